@@ -1,0 +1,45 @@
+# Compiler settings, and the functions that turn a folder into a target.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree has the layout of an install, so programs find their library and examples the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(WARPGLASS_LIBRARY_DIR "${PROJECT_BINARY_DIR}/lib/warpglass")
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    # With a base folder, checkouts in different places share their results.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE_PROGRAM}")
+endif()
+
+add_library(wg_options INTERFACE)
+target_include_directories(wg_options INTERFACE "${PROJECT_SOURCE_DIR}")
+target_compile_options(wg_options INTERFACE
+    -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual
+    -Wno-missing-field-initializers # Designated initialisers leave fields at their defaults on purpose.
+    -Wno-restrict                   # GCC 12 reports std::string concatenation (GCC bug 105651).
+    $<$<BOOL:${WARPGLASS_WERROR}>:-Werror>)
+target_link_options(wg_options INTERFACE -Wl,--as-needed)
+
+# Sets `out` to the C++ sources in the given folders.
+function(wg_sources out)
+    list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+    file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+    set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
+# wg_library(folder [PUBLIC targets...] [PRIVATE targets...]) makes the static library wg_<folder>.
+function(wg_library folder)
+    cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+    wg_sources(sources ${folder})
+    add_library(wg_${folder} STATIC ${sources})
+    target_link_libraries(wg_${folder} PUBLIC wg_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()

@@ -1,0 +1,21 @@
+wg_library(base PUBLIC Threads::Threads fmt::fmt PRIVATE ${CMAKE_DL_LIBS})
+set_source_files_properties(base/install.cpp PROPERTIES COMPILE_DEFINITIONS WARPGLASS_VERSION="${PROJECT_VERSION}")
+wg_library(format PUBLIC wg_base PRIVATE PkgConfig::zstd)
+wg_library(collect PUBLIC wg_format wg_nvidia_headers)
+wg_library(code PUBLIC wg_base PRIVATE PkgConfig::elfutils)
+wg_library(record PUBLIC wg_format PRIVATE wg_code wg_collect)
+wg_library(store PUBLIC wg_format)
+wg_library(analysis PUBLIC wg_store wg_code PRIVATE wg_nvidia_headers)
+wg_library(advice PUBLIC wg_analysis)
+wg_library(report PUBLIC wg_advice PRIVATE nlohmann_json::nlohmann_json)
+
+# The library that the CUDA driver loads into the target. It carries its own C++ runtime and exports only its entry
+# points, so it cannot clash with the target's libraries. It is never unloaded: CUPTI and NVTX hold its callbacks.
+wg_sources(inject_sources inject)
+add_library(warpglass-inject MODULE ${inject_sources})
+target_link_libraries(warpglass-inject PRIVATE wg_collect)
+target_link_options(warpglass-inject PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,nodelete -Wl,--no-undefined
+    "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map")
+set_target_properties(warpglass-inject PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${WARPGLASS_LIBRARY_DIR}"
+    LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map")
+install(TARGETS warpglass-inject LIBRARY DESTINATION lib/warpglass)

@@ -1,0 +1,124 @@
+#include "core/base/process.h"
+
+#include "core/base/file.h"
+#include "core/base/text.h"
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+struct Pipe {
+    UniqueFd readEnd;
+    UniqueFd writeEnd;
+};
+
+Result<Pipe> openPipe()
+{
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0)
+        return systemError("cannot create a pipe");
+    return Pipe{UniqueFd(ends[0]), UniqueFd(ends[1])};
+}
+
+/// Reads both pipes to their ends. False if the deadline came first.
+bool readOutput(int out, int err, TimeNs deadline, CommandOutput& output)
+{
+    std::array<pollfd, 2> pipes{{{out, POLLIN, 0}, {err, POLLIN, 0}}};
+    std::array<char, 65536> buffer{};
+    while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
+        const DurationNs leftNs = deadline - steadyClockNs();
+        if (leftNs <= 0)
+            return false;
+        if (poll(pipes.data(), pipes.size(), static_cast<int>(leftNs / millisecond) + 1) <= 0)
+            continue;
+        for (pollfd& pipe : pipes) {
+            if (pipe.revents == 0)
+                continue;
+            const ssize_t count = read(pipe.fd, buffer.data(), buffer.size());
+            if (count > 0)
+                (pipe.fd == out ? output.out : output.err).append(buffer.data(), static_cast<std::size_t>(count));
+            else if (count == 0 || errno != EINTR)
+                pipe.fd = -1;
+        }
+    }
+    return true;
+}
+
+} // namespace
+
+std::string environmentValue(const char* name)
+{
+    const char* value = std::getenv(name);
+    return value ? value : "";
+}
+
+std::optional<std::string> findProgram(const std::string& name)
+{
+    if (name.find('/') != std::string::npos)
+        return fileExists(name) ? std::optional(name) : std::nullopt;
+    const std::string searchPath = environmentValue("PATH");
+    for (const std::string& folder : split(searchPath.empty() ? "/usr/local/bin:/usr/bin:/bin" : searchPath, ':')) {
+        const std::string path = (folder.empty() ? "." : folder) + '/' + name;
+        struct stat status{};
+        if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0)
+            return path;
+    }
+    return std::nullopt;
+}
+
+std::vector<char*> toArgv(const std::vector<std::string>& words)
+{
+    std::vector<char*> argv;
+    argv.reserve(words.size() + 1);
+    for (const std::string& word : words)
+        argv.push_back(const_cast<char*>(word.c_str()));
+    argv.push_back(nullptr);
+    return argv;
+}
+
+Result<CommandOutput> runCommand(const std::vector<std::string>& command, DurationNs timeoutNs)
+{
+    auto out = openPipe();
+    WG_TRY(out);
+    auto err = openPipe();
+    WG_TRY(err);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, out->writeEnd.get(), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, err->writeEnd.get(), STDERR_FILENO);
+    pid_t pid = 0;
+    const int failure = posix_spawnp(&pid, command.at(0).c_str(), &actions, nullptr, toArgv(command).data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (failure != 0) {
+        errno = failure;
+        return systemError("cannot run " + command[0]);
+    }
+    out->writeEnd = {};
+    err->writeEnd = {};
+
+    CommandOutput output;
+    const bool finished = readOutput(out->readEnd.get(), err->readEnd.get(), steadyClockNs() + timeoutNs, output);
+    if (!finished)
+        kill(pid, SIGKILL);
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+    }
+    if (!finished)
+        return Error{command[0] + " did not finish in " + std::to_string(timeoutNs / second) + " s"};
+    output.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    return output;
+}
+
+} // namespace wg

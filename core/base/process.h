@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/base/result.h"
+#include "core/base/time.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace wg {
+
+/// The variable's value, or "" if it is not set.
+std::string environmentValue(const char* name);
+
+/// Where a shell would find `name`: as it is if it holds a slash, otherwise on PATH.
+std::optional<std::string> findProgram(const std::string& name);
+
+/// A null-terminated argv or envp that points into `words`.
+std::vector<char*> toArgv(const std::vector<std::string>& words);
+
+struct CommandOutput {
+    int status = 0; ///< The exit status, or 128+N after signal N.
+    std::string out;
+    std::string err;
+};
+
+/// Runs a helper program, with no shell and no input, and collects its output. It is killed after `timeoutNs`.
+Result<CommandOutput> runCommand(const std::vector<std::string>& command, DurationNs timeoutNs);
+
+} // namespace wg

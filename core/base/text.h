@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wg {
+
+/// The parts between separators, empty ones included. An empty text has none.
+std::vector<std::string> split(std::string_view text, char separator);
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+std::string_view trim(std::string_view text);
+
+inline bool contains(std::string_view text, std::string_view part)
+{
+    return text.find(part) != std::string_view::npos;
+}
+
+/// The text with each byte that is not valid UTF-8 replaced by U+FFFD.
+std::string validUtf8(std::string_view text);
+
+/// Valid UTF-8 on one line, with control characters escaped, so that it cannot steer a terminal.
+std::string printable(std::string_view text);
+
+/// The words as one would type them into a POSIX shell.
+std::string shellQuote(const std::vector<std::string>& words);
+
+} // namespace wg

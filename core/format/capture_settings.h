@@ -1,0 +1,76 @@
+#pragma once
+
+#include "core/base/time.h"
+#include "core/format/chunk.h"
+
+#include <string>
+#include <vector>
+
+// What passes between the recorder and its targets besides the recording itself.
+
+namespace wg {
+
+/// Names the recorder's private folder, which holds the files below.
+constexpr const char* captureFolderVariable = "WARPGLASS_CAPTURE";
+constexpr const char* socketFileName = "socket";
+constexpr const char* settingsFileName = "settings";
+
+/// A target saves each cubin that it loads under this name, so that it need not keep any in memory.
+inline std::string cubinFileName(std::uint64_t checksum)
+{
+    return std::to_string(checksum) + ".cubin";
+}
+
+/// What to collect.
+struct CaptureSettings {
+    static constexpr ChunkType type = ChunkType::Settings;
+    bool hotspots = true;
+    bool counters = false;
+    bool throughput = false;
+    bool stacks = false;
+    std::uint32_t samplingPeriodLog2 = 0; ///< 0 chooses by the size of the GPU.
+    std::int32_t device = -1;             ///< The CUDA ordinal to sample and measure; -1 for all.
+
+    TimeNs startNs = 0; ///< When the run began; `delayNs` counts from here.
+    DurationNs delayNs = 0;
+    DurationNs durationNs = 0; ///< 0 is no limit.
+    bool captureRange = false;
+
+    std::vector<std::string> metrics; ///< Set, modern or nvprof names.
+    std::string kernels;              ///< Patterns for the kernels to replay, and not to.
+    std::string excludedKernels;
+    std::uint64_t launchSkip = 0;
+    std::uint64_t launchCount = 0; ///< For each kernel and shape. 0 takes the first launch and one warm launch.
+    DurationNs replayBudgetNs = 60 * second;
+
+    std::string cuptiPath;           ///< The user's choice, if any.
+    std::string libraryFolder;       ///< One more place to look for CUPTI.
+    std::uint32_t driverVersion = 0; ///< As cuDriverGetVersion gives it.
+
+    static void columns(auto& c)
+    {
+        using R = CaptureSettings;
+        c.plain(&R::hotspots, &R::counters, &R::throughput, &R::stacks, &R::samplingPeriodLog2, &R::device, &R::startNs,
+                &R::delayNs, &R::durationNs, &R::captureRange, &R::metrics, &R::kernels, &R::excludedKernels,
+                &R::launchSkip, &R::launchCount, &R::replayBudgetNs, &R::cuptiPath, &R::libraryFolder,
+                &R::driverVersion);
+    }
+};
+
+/// The target loaded a cubin and saved it in the capture folder.
+struct ModuleLoadRecord {
+    static constexpr ChunkType type = ChunkType::ModuleLoads;
+    std::uint64_t cubin = 0;
+
+    static void columns(auto& c) { c.plain(&ModuleLoadRecord::cubin); }
+};
+
+/// The target has sent everything. A connection that closes without this lost its last moment.
+struct GoodbyeRecord {
+    static constexpr ChunkType type = ChunkType::Goodbye;
+    TimeNs timeNs = 0;
+
+    static void columns(auto& c) { c.plain(&GoodbyeRecord::timeNs); }
+};
+
+} // namespace wg

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// A recording is a sequence of chunks, and a chunk is a table of records of one type. docs/format.md has the layout.
+
+namespace wg {
+
+/// The numbers are stored in files: add to the list, never renumber it. Readers skip types they do not know.
+enum class ChunkType : std::uint16_t {
+    RunStart = 1,
+    RunEnd = 2,
+    Processes = 3,
+    Threads = 4,
+    Devices = 5,
+    Strings = 6,
+    Notices = 7,
+    Losses = 8,
+    Shapes = 16,
+    Kernels = 17,
+    Transfers = 18,
+    Calls = 19,
+    Ranges = 20,
+    Allocations = 21,
+    Functions = 32,
+    SampleIntervals = 33,
+    Cubins = 34,
+    SourceFiles = 35,
+    Tracks = 48,
+    TrackPoints = 49,
+    Metrics = 50,
+    Measurements = 51,
+    Unmeasured = 52,
+    Frames = 64,
+    Stacks = 65,
+    HostSamples = 66,
+
+    // These pass between the recorder and its targets, and are never stored.
+    Settings = 1024,
+    ModuleLoads = 1025,
+    Goodbye = 1026,
+};
+
+/// Who wrote a chunk: 0 is the recorder, and each profiled process has its own number. The ids inside records
+/// (strings, shapes, devices, ...) are private to their source and start at 1; 0 means "none".
+using SourceNumber = std::uint32_t;
+constexpr SourceNumber recorderSource = 0;
+
+struct Chunk {
+    ChunkType type{};
+    std::uint8_t version = 1;
+    SourceNumber source = recorderSource;
+    std::string payload;
+};
+
+/// Where chunks go: a socket, a file or a store. write() may be called from any thread.
+class ChunkSink {
+public:
+    virtual ~ChunkSink() = default;
+    virtual void write(Chunk chunk) = 0;
+};
+
+// What a reader accepts, so that a small file cannot demand much memory.
+constexpr std::uint32_t maxPayloadBytes = 1U << 29;
+constexpr std::uint32_t maxRecordsPerChunk = 1U << 20;
+constexpr std::uint32_t maxCompressionRatio = 256;
+
+} // namespace wg

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "core/base/time.h"
+#include "core/format/chunk.h"
+
+#include <string>
+#include <vector>
+
+// PC samples, and the code that they point into.
+
+namespace wg {
+
+/// A sampled GPU function. A definition.
+struct FunctionRecord {
+    static constexpr ChunkType type = ChunkType::Functions;
+    std::uint32_t name = 0; ///< A string: the symbol as it is in the cubin.
+    std::uint64_t cubin = 0;
+
+    static void columns(auto& c) { c.plain(&FunctionRecord::name, &FunctionRecord::cubin); }
+};
+
+/// The samples drained in one interval. The five lists have one entry for each function, PC and stall reason.
+struct SampleIntervalRecord {
+    static constexpr ChunkType type = ChunkType::SampleIntervals;
+    TimeNs beginNs = 0;
+    TimeNs endNs = 0;
+    std::uint32_t device = 0;
+    std::uint32_t periodLog2 = 0; ///< Each SM was sampled every 2^periodLog2 cycles.
+    std::uint64_t dropped = 0;
+    std::vector<std::uint32_t> functions;
+    std::vector<std::uint32_t> pcOffsets;
+    std::vector<std::uint32_t> reasons; ///< Strings, such as "long_scoreboard".
+    std::vector<std::uint32_t> samples;
+    std::vector<std::uint32_t> notIssued; ///< The part of `samples` in which the scheduler issued nothing.
+
+    static void columns(auto& c)
+    {
+        using R = SampleIntervalRecord;
+        c.plain(&R::beginNs, &R::endNs, &R::device, &R::periodLog2, &R::dropped);
+        c.delta(&R::functions, &R::pcOffsets);
+        c.plain(&R::reasons, &R::samples, &R::notIssued);
+    }
+};
+
+struct CubinRecord {
+    static constexpr ChunkType type = ChunkType::Cubins;
+    std::uint64_t checksum = 0; ///< CUPTI's, by which shapes and functions name it.
+    std::string image;
+
+    static void columns(auto& c) { c.plain(&CubinRecord::checksum, &CubinRecord::image); }
+};
+
+/// A file that a cubin's line table names, as it was on disk during the run.
+struct SourceFileRecord {
+    static constexpr ChunkType type = ChunkType::SourceFiles;
+    std::string path; ///< As the line table has it.
+    std::string content;
+    bool changedSinceBuild = false;
+
+    static void columns(auto& c)
+    {
+        c.plain(&SourceFileRecord::path, &SourceFileRecord::content, &SourceFileRecord::changedSinceBuild);
+    }
+};
+
+} // namespace wg

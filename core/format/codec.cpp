@@ -1,0 +1,257 @@
+#include "core/format/codec.h"
+
+#include "core/format/capture_settings.h"
+#include "core/format/code_records.h"
+#include "core/format/event_records.h"
+#include "core/format/metric_records.h"
+#include "core/format/run_records.h"
+#include "core/format/stack_records.h"
+
+#include <bit>
+#include <cstring>
+#include <type_traits>
+
+namespace wg {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "floating-point values are stored as they are in memory");
+
+constexpr std::uint8_t currentVersion = 1;
+
+template <class T>
+constexpr bool isList = false;
+template <class T>
+constexpr bool isList<std::vector<T>> = true;
+
+std::uint64_t zigzag(std::uint64_t bits)
+{
+    return (bits << 1) ^ (0 - (bits >> 63));
+}
+
+std::uint64_t unzigzag(std::uint64_t coded)
+{
+    return (coded >> 1) ^ (0 - (coded & 1));
+}
+
+void putVarint(std::string& out, std::uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        out += static_cast<char>(value | 0x80);
+    out += static_cast<char>(value);
+}
+
+/// Reads from untrusted bytes. After the first overrun it is failed() and gives only zeros.
+class Cursor {
+public:
+    explicit Cursor(std::string_view bytes) : m_at(bytes.data()), m_end(bytes.data() + bytes.size()) {}
+
+    bool failed() const { return m_failed; }
+    std::size_t left() const { return static_cast<std::size_t>(m_end - m_at); }
+
+    std::uint64_t varint()
+    {
+        std::uint64_t value = 0;
+        for (int shift = 0; shift < 64 && m_at != m_end; shift += 7) {
+            const auto byte = static_cast<std::uint8_t>(*m_at++);
+            value |= static_cast<std::uint64_t>(byte & 0x7F) << shift;
+            if (byte < 0x80)
+                return value;
+        }
+        return fail();
+    }
+
+    /// The length of something whose every element takes at least a byte.
+    std::size_t length()
+    {
+        const std::uint64_t value = varint();
+        return value <= left() ? value : fail();
+    }
+
+    std::string_view take(std::size_t count)
+    {
+        if (count > left())
+            count = fail();
+        return {std::exchange(m_at, m_at + count), count};
+    }
+
+private:
+    std::size_t fail()
+    {
+        m_failed = true;
+        m_at = m_end;
+        return 0;
+    }
+
+    const char* m_at;
+    const char* m_end;
+    bool m_failed = false;
+};
+
+/// `previous` carries the last integer of a delta-coded column.
+template <bool Delta, class T>
+void putValue(std::string& out, const T& value, std::uint64_t& previous)
+{
+    if constexpr (isList<T>) {
+        putVarint(out, value.size());
+        for (const auto& element : value)
+            putValue<Delta>(out, element, previous);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        putVarint(out, value.size());
+        out += value;
+    } else if constexpr (std::is_floating_point_v<T>) {
+        out.append(reinterpret_cast<const char*>(&value), sizeof value);
+    } else {
+        const auto bits = static_cast<std::uint64_t>(value);
+        if constexpr (Delta)
+            putVarint(out, zigzag(bits - std::exchange(previous, bits)));
+        else
+            putVarint(out, std::is_signed_v<T> ? zigzag(bits) : bits);
+    }
+}
+
+template <bool Delta, class T>
+void getValue(Cursor& in, T& value, std::uint64_t& previous)
+{
+    if constexpr (isList<T>) {
+        value.resize(in.length());
+        for (auto& element : value)
+            getValue<Delta>(in, element, previous);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        value = in.take(in.length());
+    } else if constexpr (std::is_floating_point_v<T>) {
+        if (const std::string_view bytes = in.take(sizeof value); !bytes.empty())
+            std::memcpy(&value, bytes.data(), sizeof value);
+    } else if constexpr (Delta) {
+        previous += unzigzag(in.varint());
+        value = static_cast<T>(previous);
+    } else {
+        value = static_cast<T>(std::is_signed_v<T> ? unzigzag(in.varint()) : in.varint());
+    }
+}
+
+template <class Record>
+class ColumnWriter {
+public:
+    ColumnWriter(std::span<const Record> records, std::string& out) : m_records(records), m_out(out) {}
+
+    void plain(auto... fields) { (column<false>(fields), ...); }
+    void delta(auto... fields) { (column<true>(fields), ...); }
+
+private:
+    template <bool Delta, class T>
+    void column(T Record::* field)
+    {
+        m_column.clear();
+        std::uint64_t previous = 0;
+        for (const Record& record : m_records)
+            putValue<Delta>(m_column, record.*field, previous);
+        putVarint(m_out, m_column.size());
+        m_out += m_column;
+    }
+
+    std::span<const Record> m_records;
+    std::string& m_out;
+    std::string m_column;
+};
+
+template <class Record>
+class ColumnReader {
+public:
+    ColumnReader(std::span<Record> records, Cursor& in) : m_records(records), m_in(in) {}
+
+    void plain(auto... fields) { (column<false>(fields), ...); }
+    void delta(auto... fields) { (column<true>(fields), ...); }
+    bool failed() const { return m_failed || m_in.failed(); }
+
+private:
+    template <bool Delta, class T>
+    void column(T Record::* field)
+    {
+        if (m_in.left() == 0)
+            return; // Written before this column existed.
+        Cursor values(m_in.take(m_in.length()));
+        std::uint64_t previous = 0;
+        for (Record& record : m_records)
+            getValue<Delta>(values, record.*field, previous);
+        m_failed = m_failed || values.failed();
+    }
+
+    std::span<Record> m_records;
+    Cursor& m_in;
+    bool m_failed = false;
+};
+
+Error unreadable(const Chunk& chunk, const char* problem)
+{
+    return {"a chunk of type " + std::to_string(static_cast<unsigned>(chunk.type)) + ' ' + problem};
+}
+
+} // namespace
+
+template <class Record>
+Chunk encode(std::span<const Record> records, SourceNumber source)
+{
+    Chunk chunk{Record::type, currentVersion, source, {}};
+    putVarint(chunk.payload, records.size());
+    ColumnWriter<Record> writer(records, chunk.payload);
+    Record::columns(writer);
+    return chunk;
+}
+
+template <class Record>
+Result<std::vector<Record>> decode(const Chunk& chunk)
+{
+    if (chunk.version != currentVersion)
+        return unreadable(chunk, "is from a newer Warpglass");
+    Cursor in(chunk.payload);
+    const std::size_t count = in.length();
+    if (chunk.type != Record::type || count > maxRecordsPerChunk)
+        return unreadable(chunk, "is malformed");
+    std::vector<Record> records(count);
+    ColumnReader<Record> reader(records, in);
+    Record::columns(reader);
+    if (reader.failed())
+        return unreadable(chunk, "is malformed");
+    return records;
+}
+
+std::uint64_t recordCount(const Chunk& chunk)
+{
+    return Cursor(chunk.payload).length();
+}
+
+#define WG_CODEC(Record)                                                                                               \
+    template Chunk encode<Record>(std::span<const Record>, SourceNumber);                                              \
+    template Result<std::vector<Record>> decode<Record>(const Chunk&)
+
+WG_CODEC(RunStartRecord);
+WG_CODEC(RunEndRecord);
+WG_CODEC(ProcessRecord);
+WG_CODEC(ThreadRecord);
+WG_CODEC(DeviceRecord);
+WG_CODEC(StringRecord);
+WG_CODEC(NoticeRecord);
+WG_CODEC(LossRecord);
+WG_CODEC(ShapeRecord);
+WG_CODEC(KernelRecord);
+WG_CODEC(TransferRecord);
+WG_CODEC(CallRecord);
+WG_CODEC(RangeRecord);
+WG_CODEC(AllocationRecord);
+WG_CODEC(FunctionRecord);
+WG_CODEC(SampleIntervalRecord);
+WG_CODEC(CubinRecord);
+WG_CODEC(SourceFileRecord);
+WG_CODEC(TrackRecord);
+WG_CODEC(TrackPointRecord);
+WG_CODEC(MetricRecord);
+WG_CODEC(MeasurementRecord);
+WG_CODEC(UnmeasuredRecord);
+WG_CODEC(FrameRecord);
+WG_CODEC(StackRecord);
+WG_CODEC(HostSampleRecord);
+WG_CODEC(ModuleLoadRecord);
+WG_CODEC(GoodbyeRecord);
+WG_CODEC(CaptureSettings);
+
+} // namespace wg

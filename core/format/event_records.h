@@ -1,0 +1,152 @@
+#pragma once
+
+#include "core/base/time.h"
+#include "core/format/chunk.h"
+
+// The trace. Records may come in any order, but they are smallest on disk when sorted by start.
+
+namespace wg {
+
+/// A kernel variant: its name, code and launch shape. A definition.
+struct ShapeRecord {
+    static constexpr ChunkType type = ChunkType::Shapes;
+    std::uint32_t name = 0;  ///< A string: the symbol as it is in the cubin.
+    std::uint64_t cubin = 0; ///< The cubin's checksum, or 0 if it is not known.
+    std::uint32_t gridX = 0;
+    std::uint32_t gridY = 0;
+    std::uint32_t gridZ = 0;
+    std::uint32_t blockX = 0;
+    std::uint32_t blockY = 0;
+    std::uint32_t blockZ = 0;
+    std::uint32_t registers = 0;
+    std::uint32_t staticSharedBytes = 0;
+    std::uint32_t dynamicSharedBytes = 0;
+    std::uint32_t localBytesPerThread = 0;
+    std::uint32_t clusterBlocks = 0;
+    std::uint32_t cooperative = 0;
+
+    static void columns(auto& c)
+    {
+        using R = ShapeRecord;
+        c.plain(&R::name, &R::cubin, &R::gridX, &R::gridY, &R::gridZ, &R::blockX, &R::blockY, &R::blockZ, &R::registers,
+                &R::staticSharedBytes, &R::dynamicSharedBytes, &R::localBytesPerThread, &R::clusterBlocks,
+                &R::cooperative);
+    }
+    auto operator<=>(const ShapeRecord&) const = default;
+};
+
+struct KernelRecord {
+    static constexpr ChunkType type = ChunkType::Kernels;
+    TimeNs startNs = 0;
+    DurationNs durationNs = 0;
+    std::uint32_t correlation = 0; ///< Shared with the call that launched it. All nodes of a graph launch share one.
+    std::uint32_t shape = 0;
+    std::uint32_t device = 0;
+    std::uint32_t stream = 0;
+    std::uint32_t stack = 0;
+    bool inGraph = false;
+    bool replayed = false; ///< Run under the counter replay: the duration is one pass, placed inside the pause.
+
+    static void columns(auto& c)
+    {
+        using R = KernelRecord;
+        c.delta(&R::startNs, &R::correlation);
+        c.plain(&R::durationNs, &R::shape, &R::device, &R::stream, &R::stack, &R::inGraph, &R::replayed);
+    }
+};
+
+enum class TransferKind : std::uint8_t {
+    Unknown,
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+    HostToHost,
+    Peer,
+    Memset
+};
+enum class MemoryKind : std::uint8_t { Unknown, Pageable, Pinned, Device, Managed };
+
+/// A copy or a memset.
+struct TransferRecord {
+    static constexpr ChunkType type = ChunkType::Transfers;
+    TimeNs startNs = 0;
+    DurationNs durationNs = 0;
+    std::uint32_t correlation = 0;
+    std::uint64_t bytes = 0;
+    TransferKind kind{};
+    MemoryKind from{};
+    MemoryKind to{};
+    std::uint32_t device = 0;
+    std::uint32_t stream = 0;
+    std::uint32_t stack = 0;
+    bool inGraph = false;
+
+    static void columns(auto& c)
+    {
+        using R = TransferRecord;
+        c.delta(&R::startNs, &R::correlation);
+        c.plain(&R::durationNs, &R::bytes, &R::kind, &R::from, &R::to, &R::device, &R::stream, &R::stack, &R::inGraph);
+    }
+};
+
+/// A CUDA runtime or driver call.
+struct CallRecord {
+    static constexpr ChunkType type = ChunkType::Calls;
+    TimeNs startNs = 0;
+    DurationNs durationNs = 0;
+    std::uint32_t correlation = 0;
+    std::uint32_t name = 0;
+    std::uint32_t thread = 0;
+    std::uint32_t stack = 0;
+
+    static void columns(auto& c)
+    {
+        using R = CallRecord;
+        c.delta(&R::startNs, &R::correlation);
+        c.plain(&R::durationNs, &R::name, &R::thread, &R::stack);
+    }
+};
+
+enum class RangeKind : std::uint8_t {
+    Nested,   ///< NVTX push and pop.
+    Spanning, ///< NVTX start and end, which need not nest or stay on one thread.
+    Mark,
+    Operator, ///< A framework's operator, from an imported trace.
+    Python,   ///< A Python call, from an imported trace.
+    Setup,    ///< The driver loading or compiling code.
+    Pause,    ///< The profiler held the program up, or was not capturing.
+};
+
+/// A named stretch of a host thread's time.
+struct RangeRecord {
+    static constexpr ChunkType type = ChunkType::Ranges;
+    TimeNs startNs = 0;
+    DurationNs durationNs = 0;
+    std::uint32_t name = 0;
+    std::uint32_t thread = 0;
+    std::uint32_t depth = 0; ///< How many ranges enclose it on its thread.
+    RangeKind kind{};
+
+    static void columns(auto& c)
+    {
+        using R = RangeRecord;
+        c.delta(&R::startNs);
+        c.plain(&R::durationNs, &R::name, &R::thread, &R::depth, &R::kind);
+    }
+};
+
+/// Device memory taken (positive) or given back (negative).
+struct AllocationRecord {
+    static constexpr ChunkType type = ChunkType::Allocations;
+    TimeNs startNs = 0;
+    std::int64_t bytes = 0;
+    std::uint32_t device = 0;
+
+    static void columns(auto& c)
+    {
+        c.delta(&AllocationRecord::startNs);
+        c.plain(&AllocationRecord::bytes, &AllocationRecord::device);
+    }
+};
+
+} // namespace wg

@@ -1,0 +1,110 @@
+#include "core/format/recording_reader.h"
+
+#include "core/format/compression.h"
+#include "core/format/file_header.h"
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+struct ForeignFormat {
+    std::string_view start;
+    std::string_view name;
+};
+
+constexpr auto foreignFormats = std::to_array<ForeignFormat>({
+    {"NVIDIA Tegra Profiler Report", "an Nsight Systems report"},
+    {"NVR", "an Nsight Compute report"},
+    {"SQLite format 3", "an SQLite database"},
+    {"\x1F\x8B", "a gzip file"},
+    {"\177ELF", "a program (to profile it: warpglass record -- PROGRAM)"},
+    {"{", "JSON"},
+    {"\x89WGP", "one that was cut short or changed in transfer"},
+});
+
+Error notARecording(const std::string& path, std::string_view start)
+{
+    const std::string refusal = path + " is not a Warpglass recording";
+    if (start.empty())
+        return {refusal + ": it is empty"};
+    for (const ForeignFormat& format : foreignFormats) {
+        if (start.starts_with(format.start))
+            return {refusal + ": it looks like " + std::string(format.name)};
+    }
+    return {refusal};
+}
+
+} // namespace
+
+RecordingReader::RecordingReader(UniqueFd file)
+    : m_file(std::move(file)), m_buffer(std::size_t{1} << 20, '\0'), m_bytesRead(sizeof(FileHeader))
+{}
+
+Result<RecordingReader> RecordingReader::open(const std::string& path)
+{
+    UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    struct stat status{};
+    if (!file || fstat(file.get(), &status) != 0)
+        return systemError("cannot open " + path);
+    if (!S_ISREG(status.st_mode))
+        return Error{path + " is not a Warpglass recording: it is " +
+                     (S_ISDIR(status.st_mode) ? "a folder" : "not a file")};
+
+    std::array<char, 32> start{};
+    const ssize_t count = pread(file.get(), start.data(), start.size(), 0);
+    if (count < 0)
+        return systemError("cannot read " + path);
+    FileHeader header;
+    std::memcpy(static_cast<void*>(&header), start.data(), sizeof header);
+    if (static_cast<std::size_t>(count) < sizeof header || header.magic != FileHeader().magic)
+        return notARecording(path, {start.data(), static_cast<std::size_t>(count)});
+    if (header.version > formatVersion)
+        return Error{path + " has format version " + std::to_string(header.version) +
+                     ", and this Warpglass reads up to " + std::to_string(formatVersion) + ": update Warpglass"};
+    return RecordingReader(std::move(file));
+}
+
+Result<std::optional<Chunk>> RecordingReader::next()
+{
+    while (true) {
+        const auto found = m_frames.next();
+        WG_TRY(found);
+        if (const std::optional<Frame>& frame = *found) {
+            auto chunk = unpackFrame(*frame);
+            WG_TRY(chunk);
+            return std::optional(std::move(*chunk));
+        }
+        const ssize_t count = pread(m_file.get(), m_buffer.data(), m_buffer.size(), static_cast<off_t>(m_bytesRead));
+        if (count == 0)
+            return std::optional<Chunk>();
+        if (count > 0) {
+            m_frames.append({m_buffer.data(), static_cast<std::size_t>(count)});
+            m_bytesRead += static_cast<std::uint64_t>(count);
+        } else if (errno != EINTR) {
+            return systemError("read failed");
+        }
+    }
+}
+
+bool RecordingReader::isBeingWritten() const
+{
+    if (flock(m_file.get(), LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(m_file.get(), LOCK_UN);
+    return false;
+}
+
+std::uint64_t RecordingReader::fileSize() const
+{
+    struct stat status{};
+    return fstat(m_file.get(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+}
+
+} // namespace wg

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/base/file.h"
+#include "core/format/framing.h"
+
+namespace wg {
+
+/// Reads the chunks of a .wgp file, finished or still growing.
+class RecordingReader {
+public:
+    /// Any other file is refused, with what it seems to be.
+    static Result<RecordingReader> open(const std::string& path);
+
+    /// The next whole chunk; nothing at the present end of the file; an error where the file is damaged.
+    Result<std::optional<Chunk>> next();
+
+    /// Whether a recorder on this machine still has the file open.
+    bool isBeingWritten() const;
+
+    /// The end of the last chunk returned.
+    std::uint64_t position() const { return m_bytesRead - m_frames.pendingBytes(); }
+    std::uint64_t fileSize() const;
+
+private:
+    explicit RecordingReader(UniqueFd file);
+
+    UniqueFd m_file;
+    FrameSplitter m_frames;
+    std::string m_buffer;
+    std::uint64_t m_bytesRead;
+};
+
+} // namespace wg

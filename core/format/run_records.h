@@ -1,0 +1,139 @@
+#pragma once
+
+#include "core/base/time.h"
+#include "core/format/chunk.h"
+
+#include <string>
+#include <vector>
+
+// Records that describe a run. In every record, columns() lists the stored fields in their stored order: add new ones
+// at the end. A column that an older file lacks keeps the field's default.
+
+namespace wg {
+
+struct RunStartRecord {
+    static constexpr ChunkType type = ChunkType::RunStart;
+    TimeNs startNs = 0;
+    std::string producer; ///< "warpglass 0.1.0", or the profiler whose trace was imported.
+    std::vector<std::string> command;
+    std::string folder;
+    std::string host;
+    std::vector<std::string> collectors; ///< What was asked for: trace, hotspots, counters, throughput, stacks.
+    std::vector<std::string> metrics;    ///< The sets and metrics asked for.
+    std::string driver;                  ///< Such as "580.95.05".
+
+    static void columns(auto& c)
+    {
+        using R = RunStartRecord;
+        c.plain(&R::startNs, &R::producer, &R::command, &R::folder, &R::host, &R::collectors, &R::metrics, &R::driver);
+    }
+};
+
+/// The last record of a complete recording.
+struct RunEndRecord {
+    static constexpr ChunkType type = ChunkType::RunEnd;
+    TimeNs endNs = 0;
+    std::int32_t exitCode = 0;
+    std::int32_t signal = 0; ///< The signal that ended the program, or 0.
+
+    static void columns(auto& c) { c.plain(&RunEndRecord::endNs, &RunEndRecord::exitCode, &RunEndRecord::signal); }
+};
+
+/// The process behind a source. A later record replaces an earlier one.
+struct ProcessRecord {
+    static constexpr ChunkType type = ChunkType::Processes;
+    std::uint32_t pid = 0;
+    std::uint32_t parentPid = 0;
+    std::string name;
+    std::int32_t rank = -1;
+    std::string framework;          ///< "pytorch", "jax", or empty.
+    std::uint32_t cuptiVersion = 0; ///< CUPTI's API version, or 0 if it was not started.
+
+    static void columns(auto& c)
+    {
+        using R = ProcessRecord;
+        c.plain(&R::pid, &R::parentPid, &R::name, &R::rank, &R::framework, &R::cuptiVersion);
+    }
+};
+
+struct ThreadRecord {
+    static constexpr ChunkType type = ChunkType::Threads;
+    std::uint32_t thread = 0;
+    std::string name;
+
+    static void columns(auto& c) { c.plain(&ThreadRecord::thread, &ThreadRecord::name); }
+};
+
+/// A GPU as one source sees it. Sources share a GPU when the UUIDs are equal. A limit of 0 is not known.
+struct DeviceRecord {
+    static constexpr ChunkType type = ChunkType::Devices;
+    std::uint32_t ordinal = 0; ///< What this source's records call the GPU.
+    std::string name;
+    std::string uuid;
+    std::uint32_t computeMajor = 0;
+    std::uint32_t computeMinor = 0;
+    std::uint32_t smCount = 0;
+    std::uint32_t maxThreadsPerSm = 0;
+    std::uint32_t maxBlocksPerSm = 0;
+    std::uint32_t registersPerSm = 0;
+    std::uint32_t sharedBytesPerSm = 0;
+    std::uint32_t maxSharedBytesPerBlock = 0;
+    std::uint32_t reservedSharedBytesPerBlock = 0;
+    std::uint32_t l2Bytes = 0;
+    std::uint64_t memoryBytes = 0;
+    std::uint32_t smClockKhz = 0;
+    std::uint32_t memoryClockKhz = 0;
+    std::uint32_t memoryBusBits = 0;
+
+    static void columns(auto& c)
+    {
+        using R = DeviceRecord;
+        c.plain(&R::ordinal, &R::name, &R::uuid, &R::computeMajor, &R::computeMinor, &R::smCount, &R::maxThreadsPerSm,
+                &R::maxBlocksPerSm, &R::registersPerSm, &R::sharedBytesPerSm, &R::maxSharedBytesPerBlock,
+                &R::reservedSharedBytesPerBlock, &R::l2Bytes, &R::memoryBytes, &R::smClockKhz, &R::memoryClockKhz,
+                &R::memoryBusBits);
+    }
+};
+
+/// Like every definition, a string takes the next id of its source and comes before the records that use it.
+struct StringRecord {
+    static constexpr ChunkType type = ChunkType::Strings;
+    std::string text;
+
+    static void columns(auto& c) { c.plain(&StringRecord::text); }
+};
+
+enum class Severity : std::uint8_t { Info, Warning, Error };
+
+/// A limit or failure that the user should know about. The message says what to do.
+struct NoticeRecord {
+    static constexpr ChunkType type = ChunkType::Notices;
+    std::string code;
+    std::string message;
+    Severity severity = Severity::Warning;
+
+    static void columns(auto& c) { c.plain(&NoticeRecord::code, &NoticeRecord::message, &NoticeRecord::severity); }
+    bool operator==(const NoticeRecord&) const = default;
+};
+
+enum class LossCause : std::uint8_t {
+    CuptiDropped, ///< CUPTI had no buffer to put them in.
+    NoTimestamps, ///< GPU work that was unfinished, or that CUPTI could not time.
+    SlowReader,   ///< The recorder did not keep up with the target.
+};
+
+/// Trace records that were lost, and when.
+struct LossRecord {
+    static constexpr ChunkType type = ChunkType::Losses;
+    TimeNs beginNs = 0;
+    TimeNs endNs = 0;
+    std::uint64_t count = 0;
+    LossCause cause{};
+
+    static void columns(auto& c)
+    {
+        c.plain(&LossRecord::beginNs, &LossRecord::endNs, &LossRecord::count, &LossRecord::cause);
+    }
+};
+
+} // namespace wg

@@ -1,0 +1,48 @@
+#include "core/format/track_names.h"
+
+#include <array>
+
+namespace wg::track {
+namespace {
+
+constexpr auto known = std::to_array<Description>({
+    {pmSmActivity, "SM activity", "%", "The share of SM cycles with at least one warp resident."},
+    {pmOccupancy, "Occupancy", "%", "Resident warps, as a share of what all SMs can hold."},
+    {pmIssue, "Issue rate", "%", "Instructions executed, as a share of the peak rate."},
+    {pmTensor, "Tensor pipe", "%", "The share of cycles in which the tensor cores worked."},
+    {pmDramRead, "DRAM read", "%", "Reads from device memory, as a share of its peak bandwidth."},
+    {pmDramWrite, "DRAM write", "%", "Writes to device memory, as a share of its peak bandwidth."},
+    {pmPcieRead, "PCIe to GPU", "B/s", "Bytes that the GPU received over PCIe."},
+    {pmPcieWrite, "PCIe from GPU", "B/s", "Bytes that the GPU sent over PCIe."},
+    {memoryAllocated, "Memory allocated", "B", "Device memory that the profiled processes hold through CUDA calls."},
+    {utilisation, "Utilisation", "%",
+     "What nvidia-smi shows: the share of time in which any kernel ran, however little of the GPU it used."},
+    {smActivity, "SM activity (NVML)", "%", "The share of SMs that were busy, averaged over time, for the whole GPU."},
+    {smOccupancy, "Occupancy (NVML)", "%", "Resident warps, as a share of what all SMs can hold, for the whole GPU."},
+    {power, "Power", "W", "The board's power draw."},
+    {temperature, "Temperature", "°C", "The temperature of the GPU die."},
+    {fan, "Fan", "%", "The fan's speed, as a share of its maximum."},
+    {smClock, "SM clock", "Hz", "The clock of the SMs."},
+    {memoryClock, "Memory clock", "Hz", "The clock of device memory."},
+    {throttleReasons, "Throttle reasons", "", "Why the clocks were held down, as NVML's bit mask."},
+    {memoryUsed, "Memory used", "B", "Device memory in use by all processes and the driver."},
+    {otherProcesses, "Other processes", "", "Processes outside this run that had a context on the GPU."},
+});
+
+} // namespace
+
+std::span<const Description> descriptions()
+{
+    return known;
+}
+
+Description describe(std::string_view name)
+{
+    for (const Description& description : known) {
+        if (description.name == name)
+            return description;
+    }
+    return {name, name, "", ""};
+}
+
+} // namespace wg::track
