@@ -1,0 +1,159 @@
+#include "core/collect/activity_trace.h"
+
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/format/call_kinds.h"
+
+#include <algorithm>
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+std::atomic<ActivityTrace*> theTrace = nullptr;
+
+/// Copies and memsets are always on: before 13.3, tracing only the kernels of a graph leaks GPU memory.
+constexpr std::array tracedKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                 CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
+                                 CUPTI_ACTIVITY_KIND_MEMORY2,           CUPTI_ACTIVITY_KIND_OVERHEAD};
+
+template <class Record>
+void writeSorted(SourceWriter& out, std::vector<Record>& records)
+{
+    const auto earlier = [](const Record& a, const Record& b) { return a.startNs < b.startNs; };
+    if (!std::is_sorted(records.begin(), records.end(), earlier))
+        std::sort(records.begin(), records.end(), earlier);
+    out.write(records);
+}
+
+std::string threadName(std::uint32_t thread)
+{
+    if (thread == static_cast<std::uint32_t>(getpid()))
+        return "main";
+    const auto name = readFile("/proc/self/task/" + std::to_string(thread) + "/comm");
+    return name ? std::string(trim(*name)) : "";
+}
+
+} // namespace
+
+ActivityTrace::ActivityTrace(CollectContext& context, const ModuleWatcher& modules)
+    : m_context(context), m_translator(context, modules)
+{}
+
+ActivityTrace::~ActivityTrace()
+{
+    ActivityTrace* self = this;
+    theTrace.compare_exchange_strong(self, nullptr);
+}
+
+Status ActivityTrace::start()
+{
+    const Cupti& cupti = m_context.cupti;
+    theTrace = this;
+    cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+    return cupti.check(cupti.cuptiActivityRegisterCallbacks(bufferRequested, bufferCompleted), "starting the trace");
+}
+
+Status ActivityTrace::setEnabled(bool enabled)
+{
+    const Cupti& cupti = m_context.cupti;
+    for (const CUpti_ActivityKind kind : tracedKinds) {
+        const CUptiResult result = enabled ? cupti.cuptiActivityEnable(kind) : cupti.cuptiActivityDisable(kind);
+        if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) // The trace is of use without any of the others.
+            WG_TRY(cupti.check(result, "tracing kernels"));
+    }
+    WG_TRY(setCallsEnabled(CUPTI_CB_DOMAIN_RUNTIME_API, enabled));
+    return setCallsEnabled(CUPTI_CB_DOMAIN_DRIVER_API, enabled);
+}
+
+Status ActivityTrace::setCallsEnabled(CUpti_CallbackDomain domain, bool enabled)
+{
+    const Cupti& cupti = m_context.cupti;
+    const bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    const auto enableOne = runtime ? cupti.cuptiActivityEnableRuntimeApi : cupti.cuptiActivityEnableDriverApi;
+    if (!enableOne) { // Before 12.5 it is every call or none; the translator drops the rest.
+        const auto kind = runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
+        return cupti.check(enabled ? cupti.cuptiActivityEnable(kind) : cupti.cuptiActivityDisable(kind),
+                           "tracing calls");
+    }
+    for (const ApiFunction& function : m_context.subscription.functions(domain)) {
+        if (callKind(function.name) != CallKind::Other)
+            enableOne(function.id, enabled ? 1 : 0);
+    }
+    return {};
+}
+
+void ActivityTrace::flush()
+{
+    flush(0);
+}
+
+void ActivityTrace::flushForced()
+{
+    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
+std::vector<KernelRecord> ActivityTrace::takeReplayed()
+{
+    const std::scoped_lock lock(m_mutex);
+    return m_translator.takeReplayed();
+}
+
+void ActivityTrace::flush(std::uint32_t flags)
+{
+    m_context.cupti.cuptiActivityFlushAll(flags);
+    std::size_t dropped = 0;
+    m_context.cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
+
+    std::unique_lock lock(m_mutex);
+    ActivityBatch batch = m_translator.takeBatch();
+    const TimeNs now = wallClockNs();
+    const TimeNs since = std::exchange(m_lastFlushNs, now);
+    std::vector<ThreadRecord> threads;
+    for (const CallRecord& call : batch.calls) {
+        if (m_namedThreads.insert(call.thread).second)
+            threads.push_back({call.thread, threadName(call.thread)});
+    }
+    lock.unlock();
+
+    m_buffers.adapt(now - since);
+    SourceWriter& out = m_context.out;
+    out.write(threads);
+    writeSorted(out, batch.calls);
+    writeSorted(out, batch.kernels);
+    writeSorted(out, batch.transfers);
+    writeSorted(out, batch.ranges);
+    writeSorted(out, batch.allocations);
+    if (dropped > 0)
+        out.writeOne(LossRecord{since, now, dropped, LossCause::CuptiDropped});
+    if (batch.untimed > 0)
+        out.writeOne(LossRecord{since, now, batch.untimed, LossCause::NoTimestamps});
+}
+
+void ActivityTrace::bufferRequested(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRecords)
+{
+    ActivityTrace* trace = theTrace;
+    const std::span<std::uint8_t> taken = trace ? trace->m_buffers.take() : BufferPool().take();
+    *buffer = taken.data();
+    *size = taken.size();
+    *maxRecords = 0;
+}
+
+void ActivityTrace::bufferCompleted(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                                    std::size_t size, std::size_t used)
+{
+    ActivityTrace* trace = theTrace;
+    try {
+        if (!trace)
+            return BufferPool().giveBack({buffer, size}, used);
+        const std::scoped_lock lock(trace->m_mutex);
+        CUpti_Activity* record = nullptr;
+        while (used > 0 && trace->m_context.cupti.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS)
+            trace->m_translator.translate(*record);
+        trace->m_buffers.giveBack({buffer, size}, used);
+    } catch (...) {
+        return; // Out of memory. An exception must not unwind through CUPTI.
+    }
+}
+
+} // namespace wg

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/collect/activity_translator.h"
+#include "core/collect/buffer_pool.h"
+
+namespace wg {
+
+/// The trace: kernels, copies, memsets, allocations, and the calls that launch, wait or allocate.
+/// CUPTI's buffer callbacks take no user data, so there is at most one in a process.
+class ActivityTrace {
+public:
+    ActivityTrace(CollectContext& context, const ModuleWatcher& modules);
+    ActivityTrace(const ActivityTrace&) = delete;
+    ActivityTrace& operator=(const ActivityTrace&) = delete;
+    ~ActivityTrace();
+
+    Status start();
+    Status setEnabled(bool enabled);
+
+    /// Writes out what is complete. Safe at any time.
+    void flush();
+
+    /// Writes out everything. Work that is still queued loses its times, so call it only when the GPU is idle or the
+    /// program is over.
+    void flushForced();
+
+    /// The replayed launches that flushes have met since the last call.
+    std::vector<KernelRecord> takeReplayed();
+
+private:
+    static void bufferRequested(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRecords);
+    static void bufferCompleted(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t size, std::size_t used);
+    Status setCallsEnabled(CUpti_CallbackDomain domain, bool enabled);
+    void flush(std::uint32_t flags);
+
+    CollectContext& m_context;
+    BufferPool m_buffers;
+    std::mutex m_mutex; ///< Guards what follows. CUPTI takes it under its own lock, so never flush while holding it.
+    ActivityTranslator m_translator;
+    TimeNs m_lastFlushNs = wallClockNs();
+    std::set<std::uint32_t> m_namedThreads;
+};
+
+} // namespace wg

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/format/capture_settings.h"
+
+#include <atomic>
+
+namespace wg {
+
+/// When to capture, by --delay, --duration and --capture-range. All that are given must agree. The duration counts
+/// from the end of the delay, or with --capture-range from the first cudaProfilerStart after it.
+class CaptureWindow {
+public:
+    explicit CaptureWindow(const CaptureSettings& settings)
+        : m_opensNs(settings.startNs + settings.delayNs), m_durationNs(settings.durationNs),
+          m_inRange(!settings.captureRange), m_firstOpenNs(settings.captureRange ? 0 : m_opensNs)
+    {}
+
+    void setInRange(bool inRange) { m_inRange = inRange; }
+
+    bool isOpenAt(TimeNs now)
+    {
+        if (!m_inRange || now < m_opensNs)
+            return false;
+        if (m_firstOpenNs == 0)
+            m_firstOpenNs = now;
+        return m_durationNs == 0 || now < m_firstOpenNs + m_durationNs;
+    }
+
+private:
+    const TimeNs m_opensNs;
+    const DurationNs m_durationNs;
+    std::atomic<bool> m_inRange;
+    std::atomic<TimeNs> m_firstOpenNs;
+};
+
+} // namespace wg

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/collect/cupti_api.h"
+#include "core/collect/driver_api.h"
+#include "core/collect/launch_notes.h"
+#include "core/collect/subscription.h"
+#include "core/format/capture_settings.h"
+#include "core/format/source_writer.h"
+
+namespace wg {
+
+/// What the collectors of one process share.
+struct CollectContext {
+    const CaptureSettings settings;
+    const Cupti cupti;
+    const Driver driver;
+    SourceWriter& out;
+    Subscription subscription{cupti};
+    LaunchNotes notes;
+
+    /// False outside the window that --delay, --duration and --capture-range set.
+    std::atomic<bool> capturing = false;
+
+    /// Added to CUPTI's times to put them on wallClockNs(). Zero except under WSL.
+    DurationNs clockOffsetNs = 0;
+
+    std::uint32_t deviceOf(CUcontext context) const
+    {
+        std::uint32_t ordinal = 0;
+        cupti.cuptiGetDeviceId(context, &ordinal);
+        return ordinal;
+    }
+
+    /// Whether samples and counters are wanted from this GPU.
+    bool isChosen(std::uint32_t device) const
+    {
+        return settings.device < 0 || static_cast<std::uint32_t>(settings.device) == device;
+    }
+};
+
+} // namespace wg

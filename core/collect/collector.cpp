@@ -1,0 +1,186 @@
+#include "core/collect/collector.h"
+
+#include "core/base/background_thread.h"
+#include "core/collect/activity_trace.h"
+#include "core/collect/capture_window.h"
+#include "core/collect/cupti_search.h"
+#include "core/collect/pc_sampler.h"
+
+#include <cstdlib>
+
+namespace wg {
+namespace {
+
+constexpr DurationNs sampleDrainIntervalNs = 100 * millisecond;
+
+class CuptiCollector final : public Collector {
+public:
+    CuptiCollector(const CaptureSettings& settings, const Cupti& cupti, const Driver& driver, SourceWriter& out,
+                   const std::string& cubinFolder)
+        : m_context{settings, cupti, driver, out}, m_window(settings),
+          m_modules(m_context, settings.hotspots ? cubinFolder : ""), m_trace(m_context, m_modules),
+          m_pausedSinceNs(settings.startNs)
+    {}
+
+    Status start();
+    void poll() override;
+    void stop() override;
+    bool isCapturing() const override { return m_context.capturing; }
+    std::uint32_t cuptiVersion() const override { return m_context.cupti.version; }
+
+private:
+    void alignClock();
+    void watchDevices();
+    void watchErrors();
+    void watchCaptureRange();
+    void addSampler();
+    Status followWindow();
+    void writePause();
+
+    CollectContext m_context;
+    CaptureWindow m_window;
+    ModuleWatcher m_modules;
+    ActivityTrace m_trace;
+    std::optional<PcSampler> m_sampler;
+    std::optional<BackgroundThread> m_samplerThread; ///< Its own thread, so that a slow drain cannot delay the trace.
+    std::mutex m_windowMutex;
+    TimeNs m_pausedSinceNs;
+    std::atomic<bool> m_stopped = false;
+};
+
+Status CuptiCollector::start()
+{
+    watchDevices();
+    watchErrors();
+    watchCaptureRange();
+    addSampler();
+    WG_TRY(m_context.subscription.start());
+    alignClock();
+    WG_TRY(m_trace.start());
+    if (m_window.isOpenAt(wallClockNs()))
+        m_pausedSinceNs = 0; // No CUDA work came before this, so nothing was missed.
+    WG_TRY(followWindow());
+    if (m_sampler)
+        m_samplerThread.emplace("warpglass-pc", sampleDrainIntervalNs, [this] { m_sampler->drain(); });
+    return {};
+}
+
+void CuptiCollector::alignClock()
+{
+    std::uint64_t timestamp = 0;
+    if (m_context.cupti.cuptiGetTimestamp(&timestamp) != CUPTI_SUCCESS)
+        return;
+    if (const DurationNs offsetNs = wallClockNs() - static_cast<TimeNs>(timestamp); std::abs(offsetNs) > 60 * second)
+        m_context.clockOffsetNs = offsetNs;
+}
+
+void CuptiCollector::watchDevices()
+{
+    m_context.subscription.onResource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, [this](const CUpti_ResourceData& resource) {
+        m_context.out.writeOne(m_context.driver.describeDevice(m_context.deviceOf(resource.context)));
+    });
+}
+
+void CuptiCollector::watchErrors()
+{
+    m_context.subscription.on(
+        CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, [this](CUpti_CallbackId, const void* data) {
+            const Status status =
+                m_context.cupti.check(static_cast<const CUpti_StateData*>(data)->notification.result, "CUPTI");
+            m_context.out.notice("cupti-failed", "Profiling stopped early, because " + status.error().message + '.',
+                                 Severity::Error);
+        });
+}
+
+void CuptiCollector::watchCaptureRange()
+{
+    if (!m_context.settings.captureRange)
+        return;
+    for (const bool starts : {true, false}) {
+        m_context.subscription.onDriverCall(
+            starts ? "cuProfilerStart" : "cuProfilerStop", [this, starts](const CUpti_CallbackData& call) {
+                if (call.callbackSite != CUPTI_API_EXIT)
+                    return;
+                if (m_sampler && !m_stopped)
+                    m_sampler->drain(); // What is there belongs to the side that is ending.
+                m_window.setInRange(starts);
+                if (const Status followed = followWindow(); !followed)
+                    m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
+            });
+    }
+}
+
+void CuptiCollector::addSampler()
+{
+    if (!m_context.settings.hotspots)
+        return;
+    if (m_context.cupti.canSampleWhileTracing()) {
+        m_sampler.emplace(m_context);
+        return;
+    }
+    m_context.out.notice("hotspots-unavailable",
+                         "There are no PC samples, because CUPTI " + cuptiRelease(m_context.cupti.version) +
+                             " cannot sample while it traces. Install 12.8 Update 1 or later (`pip install --target "
+                             "DIR nvidia-cuda-cupti-cu12`) and name it with --cupti. The trace is whole.");
+}
+
+Status CuptiCollector::followWindow()
+{
+    const std::scoped_lock lock(m_windowMutex);
+    const bool open = m_window.isOpenAt(wallClockNs());
+    if (m_stopped || open == m_context.capturing)
+        return {};
+    m_context.capturing = open;
+    WG_TRY(m_trace.setEnabled(open));
+    if (open)
+        writePause();
+    else
+        m_pausedSinceNs = wallClockNs();
+    return {};
+}
+
+void CuptiCollector::writePause()
+{
+    if (const TimeNs since = std::exchange(m_pausedSinceNs, 0); since != 0)
+        m_context.out.writeOne(RangeRecord{.startNs = since,
+                                           .durationNs = wallClockNs() - since,
+                                           .name = m_context.out.string("Not capturing"),
+                                           .kind = RangeKind::Pause});
+}
+
+void CuptiCollector::poll()
+{
+    if (const Status followed = followWindow(); !followed)
+        m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
+    m_trace.flush();
+}
+
+void CuptiCollector::stop()
+{
+    if (m_stopped.exchange(true))
+        return;
+    m_samplerThread.reset();
+    if (m_sampler)
+        m_sampler->stop();
+    m_trace.flushForced();
+    const std::scoped_lock lock(m_windowMutex);
+    writePause();
+}
+
+} // namespace
+
+Result<std::unique_ptr<Collector>> Collector::start(const CaptureSettings& settings, SourceWriter& out,
+                                                    const std::string& cubinFolder)
+{
+    const auto driver = Driver::load();
+    WG_TRY(driver);
+    const auto path = findCupti(settings);
+    WG_TRY(path);
+    const auto cupti = Cupti::load(*path);
+    WG_TRY(cupti);
+    auto collector = std::make_unique<CuptiCollector>(settings, *cupti, *driver, out, cubinFolder);
+    WG_TRY(collector->start());
+    return std::unique_ptr<Collector>(std::move(collector));
+}
+
+} // namespace wg

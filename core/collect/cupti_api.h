@@ -1,0 +1,69 @@
+#pragma once
+
+#include "core/base/result.h"
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_pcsampling.h>
+#include <cupti_pmsampling.h>
+#include <cupti_profiler_host.h>
+#include <cupti_profiler_target.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
+#include <cupti_version.h>
+
+#include <string>
+
+// clang-format off
+/// In every CUPTI from 12.0 on.
+#define WG_CUPTI_REQUIRED(X) \
+    X(cuptiGetVersion) X(cuptiGetResultString) X(cuptiGetTimestamp) X(cuptiSetThreadIdType) X(cuptiGetDeviceId) \
+    X(cuptiSubscribe) X(cuptiUnsubscribe) X(cuptiEnableCallback) X(cuptiGetCallbackName) X(cuptiGetCubinCrc) \
+    X(cuptiActivityRegisterCallbacks) X(cuptiActivityEnable) X(cuptiActivityDisable) X(cuptiActivityFlushAll) \
+    X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) \
+    X(cuptiPCSamplingEnable) X(cuptiPCSamplingDisable) X(cuptiPCSamplingGetData) \
+    X(cuptiPCSamplingSetConfigurationAttribute) X(cuptiPCSamplingGetConfigurationAttribute) \
+    X(cuptiPCSamplingGetNumStallReasons) X(cuptiPCSamplingGetStallReasons)
+
+/// Null where the library lacks them.
+#define WG_CUPTI_OPTIONAL(X) \
+    X(cuptiActivityEnableRuntimeApi) X(cuptiActivityEnableDriverApi) \
+    X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) X(cuptiProfilerGetCounterAvailability) \
+    X(cuptiProfilerHostInitialize) X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostGetSupportedChips) \
+    X(cuptiProfilerHostGetBaseMetrics) X(cuptiProfilerHostGetSubMetrics) X(cuptiProfilerHostGetMetricProperties) \
+    X(cuptiProfilerHostConfigAddMetrics) X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetConfigImage) \
+    X(cuptiProfilerHostGetNumOfPasses) X(cuptiProfilerHostEvaluateToGpuValues) \
+    X(cuptiRangeProfilerEnable) X(cuptiRangeProfilerDisable) X(cuptiRangeProfilerGetCounterDataSize) \
+    X(cuptiRangeProfilerCounterDataImageInitialize) X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) \
+    X(cuptiRangeProfilerStop) X(cuptiRangeProfilerDecodeData) X(cuptiRangeProfilerGetCounterDataInfo) \
+    X(cuptiPmSamplingEnable) X(cuptiPmSamplingDisable) X(cuptiPmSamplingSetConfig) X(cuptiPmSamplingStart) \
+    X(cuptiPmSamplingStop) X(cuptiPmSamplingDecodeData) X(cuptiPmSamplingGetCounterDataSize) \
+    X(cuptiPmSamplingCounterDataImageInitialize) X(cuptiPmSamplingGetCounterDataInfo) \
+    X(cuptiPmSamplingCounterDataGetSampleInfo)
+// clang-format on
+
+namespace wg {
+
+/// The one seam to CUPTI: its functions, from a library chosen at run time.
+struct Cupti {
+#define WG_DECLARE(name) decltype(&::name) name = nullptr; // NOLINT(bugprone-macro-parentheses): declares a member
+    WG_CUPTI_REQUIRED(WG_DECLARE)
+    WG_CUPTI_OPTIONAL(WG_DECLARE)
+#undef WG_DECLARE
+
+    std::string path;
+    std::uint32_t version = 0; ///< CUPTI's API version: 18 to 28 in CUDA 12, 130000 and up from CUDA 13.
+
+    static Result<Cupti> load(const std::string& path);
+
+    /// PC sampling beside a trace needs CUDA 12.8 Update 1, whose API version is that of 12.8.
+    bool canSampleWhileTracing() const { return version >= 26; }
+
+    /// Success, or an error that says what the result means and how to put it right.
+    Status check(CUptiResult result, const char* action) const;
+};
+
+/// "12.9" or "13.0" for an API version.
+std::string cuptiRelease(std::uint32_t version);
+
+} // namespace wg

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/base/result.h"
+#include "core/format/run_records.h"
+
+#include <cuda.h>
+
+namespace wg {
+
+/// The few functions of the CUDA driver that we call, from libcuda.so.1 at run time.
+struct Driver {
+    CUresult (*init)(unsigned flags) = nullptr;
+    CUresult (*getVersion)(int* version) = nullptr;
+    CUresult (*getErrorName)(CUresult result, const char** name) = nullptr;
+    CUresult (*deviceGetCount)(int* count) = nullptr;
+    CUresult (*deviceGetName)(char* name, int size, CUdevice device) = nullptr;
+    CUresult (*deviceGetUuid)(CUuuid* uuid, CUdevice device) = nullptr;
+    CUresult (*deviceGetAttribute)(int* value, CUdevice_attribute attribute, CUdevice device) = nullptr;
+    CUresult (*deviceTotalMem)(std::size_t* bytes, CUdevice device) = nullptr;
+    CUresult (*primaryCtxRetain)(CUcontext* context, CUdevice device) = nullptr;
+    CUresult (*primaryCtxRelease)(CUdevice device) = nullptr;
+    CUresult (*ctxSetCurrent)(CUcontext context) = nullptr;
+    CUresult (*ctxSynchronize)() = nullptr;
+
+    static Result<Driver> load();
+
+    /// 13000 for a driver that runs CUDA 13.0.
+    std::uint32_t version() const;
+
+    /// Needs no context, so it is safe while one is being created.
+    DeviceRecord describeDevice(std::uint32_t ordinal) const;
+};
+
+} // namespace wg

@@ -1,0 +1,156 @@
+#include "core/inject/session.h"
+
+#include "core/base/process.h"
+#include "core/base/shared_library.h"
+#include "core/base/text.h"
+#include "core/format/codec.h"
+
+#include <cerrno>
+#include <cstdlib>
+#include <pthread.h>
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+constexpr DurationNs pollIntervalNs = 40 * millisecond;
+constexpr DurationNs patienceAtExitNs = 2 * second;
+
+std::atomic<Session*> theSession = nullptr;
+std::atomic<bool> sessionTried = false;
+std::atomic_flag creating; ///< A lock that a forked child can reset.
+
+Result<CaptureSettings> readSettings(const std::string& folder)
+{
+    auto payload = readFile(folder + '/' + settingsFileName);
+    WG_TRY(payload);
+    const auto settings = decode<CaptureSettings>({.type = ChunkType::Settings, .payload = std::move(*payload)});
+    WG_TRY(settings);
+    return settings->at(0);
+}
+
+std::int32_t rankFromEnvironment()
+{
+    for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+        if (const std::string rank = environmentValue(variable); !rank.empty())
+            return static_cast<std::int32_t>(std::strtol(rank.c_str(), nullptr, 10));
+    }
+    return -1;
+}
+
+std::string loadedFramework()
+{
+    std::string framework;
+    for (const std::string& library : loadedLibraries()) {
+        if (fileName(library).starts_with("libtorch"))
+            return "pytorch";
+        if (contains(library, "/jaxlib/"))
+            framework = "jax";
+    }
+    return framework;
+}
+
+} // namespace
+
+Session::Session(std::string folder, CaptureSettings settings, std::unique_ptr<SocketSender> sender)
+    : m_folder(std::move(folder)), m_settings(std::move(settings)), m_sender(std::move(sender)), m_out(*m_sender),
+      m_ranges(m_out)
+{
+    describeProcess(0);
+    m_pollThread.emplace("warpglass-poll", pollIntervalNs, [this] { poll(); });
+}
+
+Session* Session::obtain()
+{
+    while (creating.test_and_set())
+        std::this_thread::yield();
+    const std::unique_ptr<std::atomic_flag, void (*)(std::atomic_flag*)> unlock(&creating, [](auto* f) { f->clear(); });
+    if (sessionTried.exchange(true))
+        return theSession;
+
+    const std::string folder = environmentValue(captureFolderVariable);
+    auto settings = readSettings(folder);
+    if (folder.empty() || !settings)
+        return nullptr;
+    auto sender = SocketSender::connect(folder + '/' + socketFileName);
+    if (!sender)
+        return nullptr;
+    theSession = new Session(folder, std::move(*settings), std::move(*sender));
+    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forgetInChild);
+    if (std::atexit(finishAtExit) != 0)
+        finishAtExit();
+    return theSession;
+}
+
+Session* Session::existing()
+{
+    return theSession.load(std::memory_order_acquire);
+}
+
+void Session::finishAtExit()
+{
+    try {
+        if (Session* session = theSession.exchange(nullptr))
+            session->finish();
+    } catch (...) {
+        return; // The program's exit must go on.
+    }
+}
+
+void Session::forgetInChild()
+{
+    if (Session* inherited = theSession.exchange(nullptr))
+        inherited->m_sender->closeAfterFork();
+    sessionTried = false;
+    creating.clear();
+}
+
+void Session::describeProcess(std::uint32_t cuptiVersion)
+{
+    m_out.writeOne(ProcessRecord{.pid = static_cast<std::uint32_t>(getpid()),
+                                 .parentPid = static_cast<std::uint32_t>(getppid()),
+                                 .name = program_invocation_short_name,
+                                 .rank = rankFromEnvironment(),
+                                 .framework = loadedFramework(),
+                                 .cuptiVersion = cuptiVersion});
+}
+
+void Session::startCollecting()
+{
+    if (m_collectorWanted.exchange(true))
+        return;
+    auto collector = Collector::start(m_settings, m_out, m_folder);
+    if (!collector) {
+        m_out.notice("trace-unavailable", "No GPU work was traced, because " + collector.error().message + '.',
+                     Severity::Error);
+        return;
+    }
+    describeProcess((*collector)->cuptiVersion());
+    m_collector = collector->release();
+
+    // Handlers run in reverse order, and ours must come before those that CUPTI has just registered.
+    if (std::atexit(finishAtExit) != 0)
+        finishAtExit();
+}
+
+void Session::poll()
+{
+    Collector* collector = m_collector;
+    if (collector)
+        collector->poll();
+    m_ranges.flush(!collector || collector->isCapturing());
+}
+
+void Session::finish()
+{
+    m_pollThread.reset();
+    Collector* collector = m_collector;
+    if (collector)
+        collector->stop();
+    m_ranges.endAll();
+    m_ranges.flush(!collector || collector->isCapturing());
+    m_out.writeOne(GoodbyeRecord{wallClockNs()});
+    m_sender->finish(patienceAtExitNs);
+}
+
+} // namespace wg

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/collect/collector.h"
+#include "core/inject/nvtx_ranges.h"
+#include "core/inject/socket_sender.h"
+
+namespace wg {
+
+/// This process's part in a recording. It is never destroyed, because CUDA and NVTX calls can come at any point of
+/// the program's exit. A forked child does not inherit it, and gets its own if it starts CUDA.
+class Session {
+public:
+    /// Connects on first use. Null if there is no recorder to be reached.
+    static Session* obtain();
+
+    /// Null before obtain(), in a forked child, and once the session is over.
+    static Session* existing();
+
+    /// Starts CUPTI, once.
+    void startCollecting();
+
+    NvtxRanges& ranges() { return m_ranges; }
+
+private:
+    Session(std::string folder, CaptureSettings settings, std::unique_ptr<SocketSender> sender);
+    static void finishAtExit();
+    static void forgetInChild();
+    void describeProcess(std::uint32_t cuptiVersion);
+    void poll();
+    void finish();
+
+    const std::string m_folder;
+    const CaptureSettings m_settings;
+    const std::unique_ptr<SocketSender> m_sender;
+    SourceWriter m_out;
+    NvtxRanges m_ranges;
+    std::atomic<bool> m_collectorWanted = false;
+    std::atomic<Collector*> m_collector = nullptr;
+    std::optional<BackgroundThread> m_pollThread;
+};
+
+} // namespace wg

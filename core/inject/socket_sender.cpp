@@ -1,0 +1,104 @@
+#include "core/inject/socket_sender.h"
+
+#include "core/format/codec.h"
+#include "core/format/framing.h"
+
+#include <cerrno>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+namespace wg {
+namespace {
+
+constexpr std::size_t maxQueuedBytes = std::size_t{24} << 20;
+constexpr DurationNs sendIntervalNs = 10 * millisecond;
+
+bool isDroppable(ChunkType type)
+{
+    return type == ChunkType::Kernels || type == ChunkType::Transfers || type == ChunkType::Calls ||
+           type == ChunkType::Ranges || type == ChunkType::Allocations || type == ChunkType::SampleIntervals ||
+           type == ChunkType::TrackPoints || type == ChunkType::HostSamples;
+}
+
+} // namespace
+
+Result<std::unique_ptr<SocketSender>> SocketSender::connect(const std::string& path)
+{
+    UniqueFd connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    sockaddr_un address{.sun_family = AF_UNIX};
+    path.copy(address.sun_path, sizeof address.sun_path - 1);
+    if (!connection || ::connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+        return systemError("cannot reach the recorder");
+    return std::unique_ptr<SocketSender>(new SocketSender(std::move(connection)));
+}
+
+SocketSender::SocketSender(UniqueFd socket) : m_socket(std::move(socket))
+{
+    m_thread.emplace("warpglass-send", sendIntervalNs, [this] { sendQueued(sendIntervalNs); });
+}
+
+void SocketSender::write(Chunk chunk)
+{
+    if (!m_connected)
+        return;
+    std::string frame = frameChunk(chunk);
+    const std::scoped_lock lock(m_mutex);
+    if (m_queuedBytes > maxQueuedBytes && isDroppable(chunk.type)) {
+        m_loss.endNs = wallClockNs();
+        m_loss.beginNs = m_loss.count == 0 ? m_loss.endNs : m_loss.beginNs;
+        m_loss.count += recordCount(chunk);
+        return;
+    }
+    m_queuedBytes += frame.size();
+    m_frames.push_back(std::move(frame));
+}
+
+std::optional<std::string> SocketSender::nextFrame()
+{
+    const std::scoped_lock lock(m_mutex);
+    if (m_loss.count > 0)
+        return frameChunk(encodeOne(std::exchange(m_loss, {.cause = LossCause::SlowReader})));
+    if (m_frames.empty())
+        return std::nullopt;
+    std::string frame = std::move(m_frames.front());
+    m_frames.pop_front();
+    m_queuedBytes -= frame.size();
+    return frame;
+}
+
+void SocketSender::sendQueued(DurationNs patienceNs)
+{
+    while (m_connected) {
+        if (m_sent == m_sending.size()) {
+            std::optional<std::string> frame = nextFrame();
+            if (!frame)
+                return;
+            m_sending = std::move(*frame);
+            m_sent = 0;
+        }
+        const ssize_t count = send(m_socket.get(), m_sending.data() + m_sent, m_sending.size() - m_sent, MSG_NOSIGNAL);
+        pollfd writable{m_socket.get(), POLLOUT, 0};
+        if (count >= 0)
+            m_sent += static_cast<std::size_t>(count);
+        else if (errno != EAGAIN && errno != EINTR)
+            m_connected = false;
+        else if (poll(&writable, 1, static_cast<int>(patienceNs / millisecond)) == 0)
+            return;
+    }
+}
+
+void SocketSender::finish(DurationNs patienceNs)
+{
+    m_thread.reset();
+    sendQueued(patienceNs);
+    m_connected = false;
+}
+
+void SocketSender::closeAfterFork()
+{
+    m_connected = false;
+    m_socket = {};
+}
+
+} // namespace wg

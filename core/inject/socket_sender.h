@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/base/background_thread.h"
+#include "core/base/file.h"
+#include "core/format/run_records.h"
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <optional>
+
+namespace wg {
+
+/// Sends chunks to the recorder without ever making the program wait for it. When the queue is full, events are
+/// dropped and counted; definitions, which are few and which later events need, are kept. When the recorder is gone,
+/// everything is dropped.
+class SocketSender final : public ChunkSink {
+public:
+    static Result<std::unique_ptr<SocketSender>> connect(const std::string& path);
+
+    void write(Chunk chunk) override;
+    bool isConnected() const { return m_connected; }
+
+    /// Sends what is queued, giving up when the recorder takes nothing for `patienceNs`.
+    void finish(DurationNs patienceNs);
+
+    /// In a forked child: lets go of the parent's connection, and touches nothing else.
+    void closeAfterFork();
+
+private:
+    explicit SocketSender(UniqueFd socket);
+    std::optional<std::string> nextFrame();
+    void sendQueued(DurationNs patienceNs);
+
+    UniqueFd m_socket;
+    std::atomic<bool> m_connected = true;
+    std::mutex m_mutex;
+    std::deque<std::string> m_frames;
+    std::size_t m_queuedBytes = 0;
+    LossRecord m_loss{.cause = LossCause::SlowReader};
+
+    std::string m_sending; ///< The frame in progress, and how much of it has gone.
+    std::size_t m_sent = 0;
+    std::optional<BackgroundThread> m_thread;
+};
+
+} // namespace wg

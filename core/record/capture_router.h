@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/record/code_embedder.h"
+#include "core/record/receiver.h"
+#include "core/record/telemetry.h"
+
+namespace wg {
+
+/// Takes each chunk from the targets to the file, past the parts of the recorder that learn from it or complete it.
+class CaptureRouter final : public Receiver::Listener {
+public:
+    CaptureRouter(ChunkSink& file, const std::string& captureFolder);
+
+    void received(Chunk chunk) override;
+    void disconnected(SourceNumber source) override;
+
+    /// Writes what is still waiting, and the notices about processes.
+    void finish();
+
+    /// For the recorder's own records.
+    SourceWriter& out() { return m_out; }
+
+    bool sawGpu() const { return m_sawGpu; }
+
+    /// Those that the targets sent, each code once.
+    const std::vector<NoticeRecord>& notices() const { return m_notices; }
+
+private:
+    struct Peer {
+        ProcessRecord process;
+        bool usedGpu = false;
+        bool saidGoodbye = false;
+        bool connected = true;
+    };
+
+    void learn(const Chunk& chunk);
+    std::string namesOf(bool connected) const;
+
+    ChunkSink& m_file;
+    SourceWriter m_out;
+    CodeEmbedder m_code;
+    std::optional<Telemetry> m_telemetry;
+    std::map<SourceNumber, Peer> m_peers;
+    bool m_sawGpu = false;
+    std::vector<NoticeRecord> m_notices;
+};
+
+} // namespace wg

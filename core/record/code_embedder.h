@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/base/background_thread.h"
+#include "core/format/chunk.h"
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+namespace wg {
+
+/// Copies into the recording the cubins that hold a launched kernel or a sampled function, each once. Of the many
+/// that a framework loads, the rest stay out. Compressing runs on its own thread, so the live trace never waits.
+class CodeEmbedder {
+public:
+    /// `cubinFolder` is where the targets save what they load.
+    CodeEmbedder(std::string cubinFolder, ChunkSink& out);
+
+    /// Learns from a target's chunk. In a chunk of shapes, fills in the cubins that the target did not know.
+    void inspect(Chunk& chunk);
+
+    /// Embeds what is still waiting.
+    void finish();
+
+private:
+    struct Source {
+        std::vector<std::string> strings{""};
+        std::unordered_map<std::string, std::uint64_t> cubinOfSymbol;
+    };
+
+    void indexModules(const Chunk& chunk);
+    void completeShapes(Chunk& chunk);
+    void want(std::uint64_t cubin);
+    void embedWaiting();
+    void embed(std::uint64_t cubin);
+
+    const std::string m_cubinFolder;
+    ChunkSink& m_out;
+    std::map<SourceNumber, Source> m_sources;
+    std::set<std::uint64_t> m_wanted;
+    std::mutex m_mutex;
+    std::deque<std::uint64_t> m_waiting;
+    std::optional<BackgroundThread> m_thread;
+};
+
+} // namespace wg

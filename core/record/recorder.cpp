@@ -1,0 +1,159 @@
+#include "core/record/recorder.h"
+
+#include "core/base/install.h"
+#include "core/base/process.h"
+#include "core/base/text.h"
+#include "core/collect/cupti_search.h"
+#include "core/collect/driver_api.h"
+#include "core/format/recording_writer.h"
+#include "core/record/capture_router.h"
+#include "core/record/launchers.h"
+#include "core/record/nvml_api.h"
+#include "core/record/target_process.h"
+
+#include <array>
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+constexpr int badUsage = 2;
+constexpr int cannotStart = 126;
+constexpr int notFound = 127;
+
+RunStartRecord describeRun(const RecordRequest& request)
+{
+    const CaptureSettings& settings = request.settings;
+    std::array<char, 256> host{};
+    gethostname(host.data(), host.size() - 1);
+    RunStartRecord run{.startNs = settings.startNs,
+                       .producer = std::string("warpglass ") + productVersion(),
+                       .command = request.command,
+                       .folder = realPath("."),
+                       .host = host.data(),
+                       .collectors = {"trace"},
+                       .metrics = settings.metrics,
+                       .driver = driverRelease()};
+    for (const auto& [name, on] : {std::pair{"hotspots", settings.hotspots},
+                                   {"counters", settings.counters},
+                                   {"throughput", settings.throughput},
+                                   {"stacks", settings.stacks}}) {
+        if (on)
+            run.collectors.emplace_back(name);
+    }
+    return run;
+}
+
+Status completeSettings(CaptureSettings& settings)
+{
+    if (!fileExists(injectedLibraryPath()))
+        return Error{"this install is incomplete: " + injectedLibraryPath() + " is missing"};
+    const auto driver = Driver::load();
+    settings.driverVersion = driver ? driver->version() : 0;
+    settings.libraryFolder = libraryFolder();
+    if (!settings.cuptiPath.empty()) {
+        const auto chosen = findCupti(settings);
+        WG_TRY(chosen);
+        settings.cuptiPath = realPath(parentFolder(*chosen)) + '/' + std::string(fileName(*chosen));
+    }
+    settings.startNs = wallClockNs();
+    return {};
+}
+
+RunEndRecord receiveUntilExit(TargetProcess& target, Receiver& receiver, CaptureRouter& router)
+{
+    std::optional<RunEndRecord> end;
+    while (!end) {
+        receiver.pump(router, second, target.eventFd());
+        end = target.update();
+    }
+    // Workers often end just after their parent. One that lives on must not hold the user's terminal.
+    const TimeNs deadline = steadyClockNs() + 400 * millisecond;
+    bool arrived = true;
+    while ((arrived || receiver.openConnections() > 0) && steadyClockNs() < deadline)
+        arrived = receiver.pump(router, receiver.openConnections() > 0 ? 20 * millisecond : 0);
+    return *end;
+}
+
+void explainEmptyRun(const RecordRequest& request, SourceWriter& out)
+{
+    std::string message = "The program used no CUDA, so the recording is empty.";
+    if (request.settings.driverVersion == 0)
+        message += " This machine has no NVIDIA driver: see `warpglass doctor`.";
+    if (const std::string hint = environmentLossHint(request.command); !hint.empty())
+        message += ' ' + hint;
+    out.notice("no-cuda", message);
+}
+
+/// `outcome` holds the status for a failure at the present step.
+Status recordProgram(RecordRequest& request, const std::string& program, RecordOutcome& outcome)
+{
+    TargetProcess target;
+    WG_TRY(completeSettings(request.settings));
+    const auto folder = TemporaryFolder::create();
+    WG_TRY(folder);
+    WG_TRY(writeFile(folder->file(settingsFileName), encodeOne(request.settings).payload));
+    auto receiver = Receiver::listen(folder->file(socketFileName));
+    WG_TRY(receiver);
+    const auto created = RecordingWriter::create(request.outputPath, request.overwrite);
+    WG_TRY(created);
+    RecordingWriter& file = **created;
+
+    CaptureRouter router(file, folder->path());
+    router.out().writeOne(describeRun(request));
+    if (!environmentValue("CUDA_INJECTION64_PATH").empty())
+        router.out().notice("other-injection", "Another tool had set CUDA_INJECTION64_PATH. A process takes only one "
+                                               "such tool, so that one saw nothing of this run.");
+    if (Status started = target.start(program, request.command,
+                                      {{"CUDA_INJECTION64_PATH", injectedLibraryPath()},
+                                       {"NVTX_INJECTION64_PATH", injectedLibraryPath()},
+                                       {captureFolderVariable, folder->path()}});
+        !started) {
+        if (readFile(request.outputPath)) // Not a device such as /dev/null.
+            unlink(request.outputPath.c_str());
+        outcome.status = cannotStart;
+        return started;
+    }
+
+    const RunEndRecord end = receiveUntilExit(target, *receiver, router);
+    outcome.ran = true;
+    outcome.status = end.signal != 0 ? 128 + end.signal : end.exitCode;
+    router.finish();
+    outcome.notices = router.notices();
+    if (!router.sawGpu() && outcome.notices.empty())
+        explainEmptyRun(request, router.out());
+    router.out().writeOne(end);
+    if (const Status written = file.status(); !written)
+        return Error{request.outputPath + " is cut short: " + written.error().message};
+    return {};
+}
+
+} // namespace
+
+RecordOutcome record(RecordRequest request)
+{
+    if (request.command.empty())
+        return {.status = badUsage, .problem = Error{"no program was given: warpglass record -- PROGRAM [ARG...]"}};
+    if (Status reachable = checkInjectionReaches(request.command); !reachable)
+        return {.status = badUsage, .problem = std::move(reachable)};
+    const std::string& name = request.command[0];
+    const std::optional<std::string> program = findProgram(name);
+    if (!program) {
+        const bool isHere = !contains(name, "/") && !name.empty() && fileExists(name);
+        return {.status = notFound,
+                .problem = Error{name + ": program not found" + (isHere ? " (try ./" + name + ')' : "")}};
+    }
+    if (access(program->c_str(), X_OK) != 0 || fileExists(*program + "/."))
+        return {.status = cannotStart, .problem = Error{name + " is not an executable file"}};
+
+    RecordOutcome outcome{.status = badUsage};
+    outcome.problem = recordProgram(request, *program, outcome);
+    return outcome;
+}
+
+std::string injectedLibraryPath()
+{
+    return libraryFolder() + "/libwarpglass-inject.so";
+}
+
+} // namespace wg

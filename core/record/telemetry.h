@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/base/background_thread.h"
+#include "core/format/source_writer.h"
+
+#include <memory>
+#include <optional>
+#include <set>
+
+namespace wg {
+
+struct Nvml;
+
+/// Samples NVML for the GPUs that the run uses. It needs no permission, and runs in the recorder, not the target.
+class Telemetry {
+public:
+    explicit Telemetry(SourceWriter& out);
+    Telemetry(const Telemetry&) = delete;
+    Telemetry& operator=(const Telemetry&) = delete;
+    ~Telemetry();
+
+    /// A profiled process has made a context on this GPU. NVML numbers GPUs differently, so they are matched by UUID.
+    void watch(const DeviceRecord& device, SourceNumber source);
+    void forget(SourceNumber source);
+
+private:
+    class Gpu;
+
+    struct Watched {
+        DeviceRecord device;
+        std::set<SourceNumber> sources;
+    };
+
+    bool startNvml();
+    void sample();
+
+    SourceWriter& m_out;
+    std::mutex m_mutex;
+    std::vector<Watched> m_watched;
+
+    std::unique_ptr<Nvml> m_nvml;
+    bool m_nvmlTried = false;
+    std::vector<std::unique_ptr<Gpu>> m_gpus; ///< In the order of m_watched.
+    std::optional<BackgroundThread> m_thread;
+};
+
+} // namespace wg
