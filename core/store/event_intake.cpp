@@ -1,0 +1,219 @@
+#include "core/store/event_intake.h"
+
+#include <utility>
+
+namespace wg {
+namespace {
+
+constexpr std::size_t maxLanes = 65536;
+
+/// Packs small enums and flags into one word of a key.
+std::uint32_t pack(auto... fields)
+{
+    std::uint32_t word = 0;
+    ((word = word << 6 | (static_cast<std::uint32_t>(fields) & 63)), ...);
+    return word;
+}
+
+/// A value from a later release reads as the first one, which is the most general.
+template <class Enum>
+Enum known(Enum value, Enum last)
+{
+    return value <= last ? value : Enum{};
+}
+
+std::string transferName(const EventType& type)
+{
+    constexpr std::array names{"Copy",         "Copy to GPU",       "Copy to host", "Copy on GPU",
+                               "Copy on host", "Copy between GPUs", "Memset"};
+    const bool pageable = type.from == MemoryKind::Pageable || type.to == MemoryKind::Pageable;
+    return std::string(names.at(static_cast<std::size_t>(type.transfer))) + (pageable ? " (pageable)" : "");
+}
+
+LaneKind laneKindOf(RangeKind kind)
+{
+    switch (kind) {
+    case RangeKind::Spanning:
+        return LaneKind::Spans;
+    case RangeKind::Operator:
+    case RangeKind::Python:
+        return LaneKind::Operators;
+    case RangeKind::Setup:
+        return LaneKind::Setup;
+    default:
+        return LaneKind::Ranges;
+    }
+}
+
+} // namespace
+
+std::size_t EventIntake::KeyHash::operator()(const Key& key) const
+{
+    std::uint64_t hash = 0;
+    for (std::size_t i = 0; i < key.size(); i += 2)
+        hash = (hash ^ (std::uint64_t{key[i]} << 32 | key[i + 1]) ^ hash >> 29) * 0x9E3779B97F4A7C15;
+    return hash ^ hash >> 32;
+}
+
+template <class Describe>
+void EventIntake::add(const Key& key, const auto& record, Event event, std::size_t row, const Describe& describe)
+{
+    const TimeRange range = m_catalog.range(record.startNs, record.durationNs);
+    auto found = m_routes.find(key);
+    if (found == m_routes.end()) {
+        const EventType type = describe();
+        found = m_routes.emplace(key, Route{TypeId(m_run.types.append(type)), type.lane}).first;
+    }
+    event.startNs = range.begin;
+    event.durationNs = record.durationNs;
+    event.type = found->second.type;
+    GrowingLane& growing = m_lanes[found->second.lane.index()];
+    growing.builder.add(event, row);
+    growing.earliestChangeNs = std::min(growing.earliestChangeNs, range.begin);
+    m_run.span = m_run.span.united(range);
+    ++m_run.eventCount;
+}
+
+EventType EventIntake::gpuType(SourceIds& source, EventKind kind, const auto& record)
+{
+    const DeviceId device = m_catalog.device(source, record.device);
+    return {.kind = kind,
+            .lane = streamLane(source.process, device, record.stream, record.inGraph),
+            .stack = source.stack(record.stack),
+            .device = device,
+            .stream = record.stream,
+            .inGraph = record.inGraph};
+}
+
+void EventIntake::add(SourceIds& source, const KernelRecord& record)
+{
+    const Key key{source.process.index(), pack(record.inGraph, record.replayed, EventKind::Kernel),
+                  record.shape,           record.device,
+                  record.stream,          record.stack};
+    add(key, record, {.correlation = record.correlation}, 0, [&] {
+        EventType type = gpuType(source, EventKind::Kernel, record);
+        type.kernel = m_catalog.kernel(source, record.shape, type.device);
+        type.name = m_run[type.kernel].shortName;
+        type.replayed = record.replayed;
+        return type;
+    });
+}
+
+void EventIntake::add(SourceIds& source, const TransferRecord& record)
+{
+    const Key key{source.process.index(),
+                  pack(record.inGraph, EventKind::Transfer),
+                  pack(record.kind, record.from, record.to),
+                  record.device,
+                  record.stream,
+                  record.stack};
+    add(key, record, {.correlation = record.correlation, .bytes = record.bytes}, 0, [&] {
+        EventType type = gpuType(source, EventKind::Transfer, record);
+        type.transfer = known(record.kind, TransferKind::Memset);
+        type.from = known(record.from, MemoryKind::Managed);
+        type.to = known(record.to, MemoryKind::Managed);
+        type.name = m_catalog.string(transferName(type));
+        return type;
+    });
+}
+
+void EventIntake::add(SourceIds& source, const CallRecord& record)
+{
+    const Key key{source.process.index(), pack(EventKind::Call), record.name, record.thread, record.stack};
+    add(key, record, {.correlation = record.correlation}, 0, [&] {
+        const StringId name = source.string(record.name);
+        return EventType{.kind = EventKind::Call,
+                         .name = name,
+                         .lane = lane(LaneKind::Calls, source.process, {}, record.thread),
+                         .stack = source.stack(record.stack),
+                         .call = callKind(m_run[name])};
+    });
+}
+
+void EventIntake::add(SourceIds& source, const RangeRecord& record)
+{
+    if (record.kind == RangeKind::Pause) {
+        const Pause pause{m_catalog.range(record.startNs, record.durationNs), source.process,
+                          source.string(record.name)};
+        const auto later = std::partition_point(m_run.pauses.begin(), m_run.pauses.end(), [&](const Pause& other) {
+            return other.range.begin <= pause.range.begin;
+        });
+        m_run.pauses.insert(later, pause);
+        m_run.span = m_run.span.united(pause.range);
+        return;
+    }
+    const Key key{source.process.index(), pack(record.kind, EventKind::Range), record.name, record.thread};
+    add(key, record, {}, record.depth, [&] {
+        return EventType{.kind = EventKind::Range,
+                         .name = source.string(record.name),
+                         .lane = lane(laneKindOf(record.kind), source.process, {}, record.thread),
+                         .range = known(record.kind, RangeKind::Pause)};
+    });
+}
+
+void EventIntake::add(SourceIds& source, const HostSampleRecord& record)
+{
+    const Key key{source.process.index(), pack(record.waiting, EventKind::HostSample), record.stack, record.thread};
+    add(key, record, {}, 0, [&] {
+        const StackId stack = source.stack(record.stack);
+        return EventType{.kind = EventKind::HostSample,
+                         .name = m_catalog.string(stack.valid() ? m_run[m_run[stack].frame].function : ""),
+                         .lane = lane(LaneKind::HostSamples, source.process, {}, record.thread),
+                         .stack = stack,
+                         .waiting = record.waiting};
+    });
+}
+
+LaneId EventIntake::lane(LaneKind kind, ProcessId process, DeviceId device, std::uint32_t number)
+{
+    if (const auto found = m_laneIds.find({kind, process, device, number}); found != m_laneIds.end())
+        return found->second;
+    if (m_lanes.size() >= maxLanes)
+        throw MalformedRecord{"goes past the limit of 65,536 lanes"};
+    const LaneId id(m_lanes.size());
+    m_lanes.emplace_back();
+    m_run.lanes.push_back({kind, process, device, number, {}});
+    m_laneIds[{kind, process, device, number}] = id;
+    return id;
+}
+
+LaneId EventIntake::streamLane(ProcessId process, DeviceId device, std::uint32_t stream, bool inGraph)
+{
+    if (m_laneIds.contains({LaneKind::Stream, process, device, stream}))
+        return lane(LaneKind::Stream, process, device, stream);
+    std::size_t& count = m_streamLaneCounts[{process, device}];
+    if (inGraph || count >= maxStreamLanes)
+        return lane(LaneKind::OtherStreams, process, device, 0);
+    ++count;
+    return lane(LaneKind::Stream, process, device, stream);
+}
+
+void EventIntake::publish()
+{
+    std::map<DeviceId, TimeNs> changes;
+    for (std::size_t i = 0; i < m_lanes.size(); ++i) {
+        const TimeNs changeNs = std::exchange(m_lanes[i].earliestChangeNs, INT64_MAX);
+        if (changeNs == INT64_MAX)
+            continue;
+        Lane& changed = m_run.lanes[i];
+        changed.rows = m_lanes[i].builder.snapshot();
+        if (changed.isGpu()) {
+            TimeNs& earliest = changes.try_emplace(changed.device, changeNs).first->second;
+            earliest = std::min(earliest, changeNs);
+        }
+    }
+    for (const auto& [device, earliestNs] : changes) {
+        const std::vector<const Row*> rows = m_run.gpuRows(device);
+        m_run.devices[device.index()].busy.update({rows, m_run.types}, earliestNs);
+    }
+}
+
+std::uint64_t EventIntake::leftOut() const
+{
+    std::uint64_t count = 0;
+    for (const GrowingLane& growing : m_lanes)
+        count += growing.builder.leftOut();
+    return count;
+}
+
+} // namespace wg

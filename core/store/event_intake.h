@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/store/catalog.h"
+#include "core/store/lane_builder.h"
+
+namespace wg {
+
+/// Gives each trace record its event type and lane. This is the hot path of opening a recording: after the first
+/// record of a type it costs one table lookup and one append.
+class EventIntake {
+public:
+    /// A process gets this many Stream lanes on a GPU; further streams share the OtherStreams lane.
+    static constexpr std::size_t maxStreamLanes = 48;
+
+    EventIntake(Run& run, Catalog& catalog) : m_run(run), m_catalog(catalog) {}
+
+    void add(SourceIds& source, const KernelRecord& record);
+    void add(SourceIds& source, const TransferRecord& record);
+    void add(SourceIds& source, const CallRecord& record);
+    void add(SourceIds& source, const RangeRecord& record);
+    void add(SourceIds& source, const HostSampleRecord& record);
+
+    /// Brings the run's lanes and busy indexes up to date.
+    void publish();
+
+    /// Events that overlapped too many others to be given a row.
+    std::uint64_t leftOut() const;
+
+private:
+    /// The process, then the record's kind and every field but its times.
+    using Key = std::array<std::uint32_t, 6>;
+    struct KeyHash {
+        std::size_t operator()(const Key& key) const;
+    };
+    struct Route {
+        TypeId type;
+        LaneId lane;
+    };
+
+    template <class Describe>
+    void add(const Key& key, const auto& record, Event event, std::size_t row, const Describe& describe);
+    EventType gpuType(SourceIds& source, EventKind kind, const auto& record);
+    LaneId lane(LaneKind kind, ProcessId process, DeviceId device, std::uint32_t number);
+    LaneId streamLane(ProcessId process, DeviceId device, std::uint32_t stream, bool inGraph);
+
+    Run& m_run;
+    Catalog& m_catalog;
+    std::unordered_map<Key, Route, KeyHash> m_routes;
+    std::map<std::tuple<LaneKind, ProcessId, DeviceId, std::uint32_t>, LaneId> m_laneIds;
+    std::map<std::pair<ProcessId, DeviceId>, std::size_t> m_streamLaneCounts;
+
+    struct GrowingLane {
+        LaneBuilder builder;
+        TimeNs earliestChangeNs = INT64_MAX;
+    };
+    std::vector<GrowingLane> m_lanes; ///< By LaneId.
+};
+
+} // namespace wg

@@ -1,0 +1,39 @@
+#include "core/store/lane_builder.h"
+
+namespace wg {
+
+void LaneBuilder::placePending()
+{
+    // Of two that start together the longer comes first, so that a parent lies above its child.
+    const auto before = [](const Event& a, const Event& b) {
+        return a.startNs != b.startNs ? a.startNs < b.startNs : a.durationNs > b.durationNs;
+    };
+    std::vector<Event> carried;
+    for (std::size_t row = 0; row < maxRows && (row < m_pending.size() || !carried.empty()); ++row) {
+        if (row == m_pending.size())
+            m_pending.emplace_back();
+        if (row == m_rows.size())
+            m_rows.emplace_back();
+        std::vector<Event>& events = m_pending[row];
+        events.insert(events.end(), carried.begin(), carried.end());
+        if (!std::is_sorted(events.begin(), events.end(), before))
+            std::stable_sort(events.begin(), events.end(), before);
+        carried = m_rows[row].place(events);
+        events.clear();
+    }
+    m_leftOut += carried.size();
+    m_pendingCount = 0;
+}
+
+std::vector<Row> LaneBuilder::snapshot()
+{
+    if (m_pendingCount > 0)
+        placePending();
+    std::vector<Row> rows;
+    rows.reserve(m_rows.size());
+    for (RowBuilder& row : m_rows)
+        rows.push_back(row.snapshot());
+    return rows;
+}
+
+} // namespace wg

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/store/row_builder.h"
+
+namespace wg {
+
+/// Gathers a lane's events in any order, and deals them out to rows in batches.
+class LaneBuilder {
+public:
+    /// More events than this at one moment in one lane are not a real trace. Those beyond it are left out and counted.
+    static constexpr std::size_t maxRows = 1024;
+
+    /// The event goes in the first row from `row` on where it overlaps nothing.
+    void add(const Event& event, std::size_t row = 0)
+    {
+        row = std::min(row, maxRows - 1);
+        if (row >= m_pending.size())
+            m_pending.resize(row + 1);
+        m_pending[row].push_back(event);
+        if (++m_pendingCount >= 2 * Block::nominalSize)
+            placePending();
+    }
+
+    std::vector<Row> snapshot();
+    std::uint64_t leftOut() const { return m_leftOut; }
+
+private:
+    void placePending();
+
+    std::vector<std::vector<Event>> m_pending; ///< By row.
+    std::size_t m_pendingCount = 0;
+    std::vector<RowBuilder> m_rows;
+    std::uint64_t m_leftOut = 0;
+};
+
+} // namespace wg

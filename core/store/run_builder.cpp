@@ -1,0 +1,288 @@
+#include "core/store/run_builder.h"
+
+#include "core/base/units.h"
+#include "core/format/codec.h"
+#include "core/format/track_names.h"
+#include "core/store/event_intake.h"
+
+namespace wg {
+
+class RunBuilder::Tables {
+public:
+    Run run;
+    Catalog catalog{run};
+    EventIntake events{run, catalog};
+
+    Status add(const Chunk& chunk);
+
+private:
+    template <class Record>
+    Status addAll(const Chunk& chunk);
+    template <class Record>
+    Status addEvents(const Chunk& chunk);
+
+    void add(SourceIds& source, RunStartRecord& record);
+    void add(SourceIds& source, RunEndRecord& record);
+    void add(SourceIds& source, ProcessRecord& record);
+    void add(SourceIds& source, ThreadRecord& record);
+    void add(SourceIds& source, DeviceRecord& record) { catalog.describeDevice(source, record); }
+    void add(SourceIds& source, StringRecord& record) { source.strings.push_back(catalog.string(record.text)); }
+    void add(SourceIds& source, NoticeRecord& record);
+    void add(SourceIds& source, LossRecord& record);
+    static void add(SourceIds& source, ShapeRecord& record) { source.shapes.push_back(record); }
+    void add(SourceIds& source, AllocationRecord& record);
+    void add(SourceIds& source, FunctionRecord& record);
+    void add(SourceIds& source, SampleIntervalRecord& record);
+    void add(SourceIds& source, CubinRecord& record);
+    void add(SourceIds& source, SourceFileRecord& record);
+    void add(SourceIds& source, TrackRecord& record);
+    void add(SourceIds& source, TrackPointRecord& record);
+    void add(SourceIds& source, MetricRecord& record) { source.metrics.push_back(catalog.metric(record)); }
+    void add(SourceIds& source, MeasurementRecord& record);
+    void add(SourceIds& source, UnmeasuredRecord& record);
+    void add(SourceIds& source, FrameRecord& record)
+    {
+        source.frames.emplace_back(run.frames.append(std::move(record)));
+    }
+    void add(SourceIds& source, StackRecord& record);
+    void addPoint(std::size_t track, TimeNs timeNs, float value);
+
+    bool m_started = false;
+    std::map<SourceNumber, SourceIds> m_sources;
+    std::map<DeviceId, double> m_allocatedBytes;
+};
+
+template <class Record>
+Status RunBuilder::Tables::addAll(const Chunk& chunk)
+{
+    auto records = decode<Record>(chunk);
+    WG_TRY(records);
+    SourceIds& source = m_sources[chunk.source];
+    for (Record& record : *records)
+        add(source, record);
+    return {};
+}
+
+template <class Record>
+Status RunBuilder::Tables::addEvents(const Chunk& chunk)
+{
+    const auto records = decode<Record>(chunk);
+    WG_TRY(records);
+    SourceIds& source = m_sources[chunk.source];
+    catalog.process(source);
+    for (const Record& record : *records)
+        events.add(source, record);
+    return {};
+}
+
+Status RunBuilder::Tables::add(const Chunk& chunk)
+{
+    if (!m_started && chunk.type != ChunkType::RunStart)
+        return Error{"it does not begin with the start of a run"};
+    // clang-format off
+    switch (chunk.type) {
+    case ChunkType::RunStart: return addAll<RunStartRecord>(chunk);
+    case ChunkType::RunEnd: return addAll<RunEndRecord>(chunk);
+    case ChunkType::Processes: return addAll<ProcessRecord>(chunk);
+    case ChunkType::Threads: return addAll<ThreadRecord>(chunk);
+    case ChunkType::Devices: return addAll<DeviceRecord>(chunk);
+    case ChunkType::Strings: return addAll<StringRecord>(chunk);
+    case ChunkType::Notices: return addAll<NoticeRecord>(chunk);
+    case ChunkType::Losses: return addAll<LossRecord>(chunk);
+    case ChunkType::Shapes: return addAll<ShapeRecord>(chunk);
+    case ChunkType::Kernels: return addEvents<KernelRecord>(chunk);
+    case ChunkType::Transfers: return addEvents<TransferRecord>(chunk);
+    case ChunkType::Calls: return addEvents<CallRecord>(chunk);
+    case ChunkType::Ranges: return addEvents<RangeRecord>(chunk);
+    case ChunkType::Allocations: return addAll<AllocationRecord>(chunk);
+    case ChunkType::Functions: return addAll<FunctionRecord>(chunk);
+    case ChunkType::SampleIntervals: return addAll<SampleIntervalRecord>(chunk);
+    case ChunkType::Cubins: return addAll<CubinRecord>(chunk);
+    case ChunkType::SourceFiles: return addAll<SourceFileRecord>(chunk);
+    case ChunkType::Tracks: return addAll<TrackRecord>(chunk);
+    case ChunkType::TrackPoints: return addAll<TrackPointRecord>(chunk);
+    case ChunkType::Metrics: return addAll<MetricRecord>(chunk);
+    case ChunkType::Measurements: return addAll<MeasurementRecord>(chunk);
+    case ChunkType::Unmeasured: return addAll<UnmeasuredRecord>(chunk);
+    case ChunkType::Frames: return addAll<FrameRecord>(chunk);
+    case ChunkType::Stacks: return addAll<StackRecord>(chunk);
+    case ChunkType::HostSamples: return addEvents<HostSampleRecord>(chunk);
+    default: return {};
+    }
+    // clang-format on
+}
+
+void RunBuilder::Tables::add(SourceIds& /*source*/, RunStartRecord& record)
+{
+    if (std::exchange(m_started, true))
+        throw MalformedRecord{"starts the run a second time"};
+    run.start = std::move(record);
+}
+
+void RunBuilder::Tables::add(SourceIds& /*source*/, RunEndRecord& record)
+{
+    record.endNs = catalog.time(record.endNs);
+    run.span.end = std::max(run.span.end, record.endNs);
+    run.end = record;
+    run.state = RunState::Complete;
+}
+
+void RunBuilder::Tables::add(SourceIds& source, ProcessRecord& record)
+{
+    const ProcessId id = catalog.process(source);
+    static_cast<ProcessRecord&>(run.processes[id.index()]) = std::move(record);
+}
+
+void RunBuilder::Tables::add(SourceIds& source, ThreadRecord& record)
+{
+    // The first name wins: one given through NVTX comes before the system's, and says more.
+    const ProcessId id = catalog.process(source);
+    run.processes[id.index()].threadNames.try_emplace(record.thread, std::move(record.name));
+}
+
+void RunBuilder::Tables::add(SourceIds& /*source*/, NoticeRecord& record)
+{
+    constexpr std::size_t maxNotices = 1024;
+    record.severity = std::min(record.severity, Severity::Error);
+    if (run.notices.size() < maxNotices &&
+        std::find(run.notices.begin(), run.notices.end(), record) == run.notices.end())
+        run.notices.push_back(std::move(record));
+}
+
+void RunBuilder::Tables::add(SourceIds& source, LossRecord& record)
+{
+    run.losses.append(
+        {catalog.between(record.beginNs, record.endNs), catalog.process(source), record.count, record.cause});
+}
+
+void RunBuilder::Tables::add(SourceIds& source, AllocationRecord& record)
+{
+    // Memory taken before the capture began is released without our having seen it.
+    const DeviceId device = catalog.device(source, record.device);
+    double& bytes = m_allocatedBytes[device];
+    bytes = std::max(bytes + static_cast<double>(record.bytes), 0.0);
+    addPoint(catalog.track(track::memoryAllocated, device), catalog.time(record.startNs), static_cast<float>(bytes));
+}
+
+void RunBuilder::Tables::add(SourceIds& source, FunctionRecord& record)
+{
+    source.functions.push_back(catalog.function(source.string(record.name), record.cubin));
+}
+
+void RunBuilder::Tables::add(SourceIds& source, SampleIntervalRecord& record)
+{
+    const std::size_t count = record.functions.size();
+    for (const auto* list : {&record.pcOffsets, &record.reasons, &record.samples, &record.notIssued}) {
+        if (list->size() != count)
+            throw MalformedRecord{"has lists of samples that differ in length"};
+    }
+    SampleInterval interval{catalog.between(record.beginNs, record.endNs),
+                            catalog.process(source),
+                            catalog.device(source, record.device),
+                            std::min(record.periodLog2, 31U),
+                            record.dropped,
+                            std::vector<PcSamples>(count)};
+    for (std::size_t i = 0; i < count; ++i) {
+        interval.samples[i] = {SourceIds::lookUp(source.functions, record.functions[i]), record.pcOffsets[i],
+                               catalog.reason(source.string(record.reasons[i])), record.samples[i],
+                               std::min(record.notIssued[i], record.samples[i])};
+    }
+    run.sampleIntervals.append(std::move(interval));
+}
+
+void RunBuilder::Tables::add(SourceIds& /*source*/, CubinRecord& record)
+{
+    run.cubins.try_emplace(record.checksum, std::make_shared<const std::string>(std::move(record.image)));
+}
+
+void RunBuilder::Tables::add(SourceIds& /*source*/, SourceFileRecord& record)
+{
+    const auto file = std::make_shared<const SourceFileRecord>(std::move(record));
+    run.sourceFiles.try_emplace(file->path, file);
+}
+
+void RunBuilder::Tables::add(SourceIds& source, TrackRecord& record)
+{
+    source.tracks.push_back(catalog.track(record.name, catalog.device(source, record.device)));
+}
+
+void RunBuilder::Tables::add(SourceIds& source, TrackPointRecord& record)
+{
+    addPoint(SourceIds::lookUp(source.tracks, record.track), catalog.time(record.timeNs), record.value);
+}
+
+void RunBuilder::Tables::addPoint(std::size_t track, TimeNs timeNs, float value)
+{
+    // Allocations from different threads can arrive slightly out of order.
+    AppendOnly<TrackPoint>& points = run.tracks[track].points;
+    points.append({points.empty() ? timeNs : std::max(timeNs, points.back().timeNs), value});
+    if (!run.end)
+        run.span.end = std::max(run.span.end, timeNs);
+}
+
+void RunBuilder::Tables::add(SourceIds& source, MeasurementRecord& record)
+{
+    if (record.metrics.size() != record.values.size())
+        throw MalformedRecord{"has more or fewer values than metrics"};
+    const DeviceId device = catalog.device(source, record.device);
+    Measurement measurement{catalog.time(record.timeNs), catalog.kernel(source, record.shape, device), device,
+                            record.launch, record.passes};
+    for (std::size_t i = 0; i < record.values.size(); ++i)
+        measurement.values.push_back({SourceIds::lookUp(source.metrics, record.metrics[i]), record.values[i]});
+    run.measurements.append(std::move(measurement));
+}
+
+void RunBuilder::Tables::add(SourceIds& source, UnmeasuredRecord& record)
+{
+    run.unmeasured.append({source.string(record.name), std::move(record.reason)});
+}
+
+void RunBuilder::Tables::add(SourceIds& source, StackRecord& record)
+{
+    source.stacks.emplace_back(
+        run.stacks.append({source.stack(record.parent), SourceIds::lookUp(source.frames, record.frame)}));
+}
+
+RunBuilder::RunBuilder() : m_tables(std::make_unique<Tables>()) {}
+RunBuilder::RunBuilder(RunBuilder&&) noexcept = default;
+RunBuilder& RunBuilder::operator=(RunBuilder&&) noexcept = default;
+RunBuilder::~RunBuilder() = default;
+
+Status RunBuilder::add(const Chunk& chunk)
+{
+    try {
+        return m_tables->add(chunk);
+    } catch (const MalformedRecord& malformed) {
+        return Error{std::string("a record ") + malformed.problem};
+    }
+}
+
+void RunBuilder::finish(const std::string& cause)
+{
+    Run& run = m_tables->run;
+    m_tables->events.publish();
+    if (const std::uint64_t leftOut = m_tables->events.leftOut(); leftOut > 0)
+        run.notices.push_back({"events-left-out", formatCount(leftOut) + " events are left out: each overlaps over " +
+                                                      formatCount(LaneBuilder::maxRows) +
+                                                      " others on its thread or stream."});
+    if (run.state != RunState::Growing)
+        return;
+    run.state = RunState::Cut;
+    run.notices.push_back({"recording-cut", "The recording stops after " +
+                                                formatDuration(static_cast<double>(run.span.end)) +
+                                                ", before the run's end" + (cause.empty() ? "" : ": " + cause) +
+                                                ". All before that point is shown."});
+}
+
+bool RunBuilder::hasEnded() const
+{
+    return m_tables->run.state != RunState::Growing;
+}
+
+RunPtr RunBuilder::snapshot()
+{
+    m_tables->events.publish();
+    return std::make_shared<const Run>(m_tables->run);
+}
+
+} // namespace wg

@@ -1,0 +1,112 @@
+#pragma once
+
+#include "core/format/run_records.h"
+#include "core/format/stack_records.h"
+#include "core/store/append_only.h"
+#include "core/store/busy_index.h"
+
+#include <map>
+
+// The tables of a Run. Times count from the start of the run, and ids are the run's own, whatever their source.
+
+namespace wg {
+
+struct Process : ProcessRecord {
+    std::map<std::uint32_t, std::string> threadNames;
+};
+
+struct Device : DeviceRecord {
+    BusyIndex busy; ///< Query it through Run::busyTime().
+};
+
+/// A kernel variant: a name, its code and a launch shape. Processes that launch the same variant share it.
+struct Kernel {
+    StringId symbol; ///< As in the cubin.
+    StringId name;   ///< Demangled, in full.
+    StringId shortName;
+    ShapeRecord shape; ///< Its `name` field is not used here.
+    DeviceId device;   ///< The GPU of its first launch.
+
+    double blocks() const { return static_cast<double>(shape.gridX) * shape.gridY * shape.gridZ; }
+    double threadsPerBlock() const { return static_cast<double>(shape.blockX) * shape.blockY * shape.blockZ; }
+};
+
+/// A GPU function that has PC samples: a kernel, or a device function that was not inlined.
+struct Function {
+    StringId symbol;
+    StringId name;
+    StringId shortName;
+    std::uint64_t cubin = 0;
+};
+
+struct PcSamples {
+    FunctionId function;
+    std::uint32_t pcOffset = 0;
+    ReasonId reason;
+    std::uint32_t samples = 0;
+    std::uint32_t notIssued = 0; ///< A part of `samples`: never add the two.
+};
+
+/// Samples have no time of their own: all that is known is the interval in which they were drained.
+struct SampleInterval {
+    TimeRange range;
+    ProcessId process;
+    DeviceId device;
+    std::uint32_t periodLog2 = 0;
+    std::uint64_t dropped = 0;
+    std::vector<PcSamples> samples;
+};
+
+struct TrackPoint {
+    TimeNs timeNs = 0;
+    float value = 0; ///< Holds until the next point, or the end of the run.
+};
+
+/// A quantity of one GPU over time; track::describe() explains the name.
+struct Track {
+    std::string name;
+    DeviceId device;
+    AppendOnly<TrackPoint> points; ///< In time order.
+};
+
+struct MetricValue {
+    MetricId metric;
+    double value = 0;
+};
+
+/// The counters of one replayed launch.
+struct Measurement {
+    TimeNs timeNs = 0;
+    KernelId kernel;
+    DeviceId device;
+    std::uint64_t launch = 0; ///< How many launches of the kernel came before it; 0 is the cold one.
+    std::uint32_t passes = 0;
+    std::vector<MetricValue> values;
+};
+
+struct UnmeasuredKernel {
+    StringId symbol;
+    std::string reason;
+};
+
+/// A frame, and the stack of its caller. A parent always has a lower id than its children.
+struct StackNode {
+    StackId parent;
+    FrameId frame;
+};
+
+/// Time in which the profiler held a process up or was not capturing. It is neither work nor idleness.
+struct Pause {
+    TimeRange range;
+    ProcessId process;
+    StringId name;
+};
+
+struct Loss {
+    TimeRange range;
+    ProcessId process;
+    std::uint64_t count = 0;
+    LossCause cause{};
+};
+
+} // namespace wg
