@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/base/result.h"
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+// The subcommands, each with its parsed arguments. Only main.cpp includes the parser, which is slow to compile.
+
+namespace wg::cli {
+
+constexpr int badUsage = 2;
+
+struct RecordArguments {
+    std::vector<std::string> command;
+    std::string output; ///< Empty chooses a free name in the present folder.
+    bool force = false;
+    bool quiet = false;
+    std::optional<std::vector<std::string>> collect;
+    std::uint32_t samplingPeriod = 0;
+    std::int32_t device = -1;
+    double delaySeconds = 0;
+    double durationSeconds = 0;
+    bool captureRange = false;
+    std::string cupti;
+};
+
+struct ReportArguments {
+    std::vector<std::string> files;
+    std::vector<std::string> sections;
+    std::string format = "text";
+    std::optional<std::size_t> top;
+};
+
+struct DoctorArguments {
+    std::string cupti;
+    std::string format = "text";
+};
+
+int runRecord(const RecordArguments& arguments);
+int runReport(const ReportArguments& arguments);
+int runDoctor(const DoctorArguments& arguments);
+int runView(const std::vector<std::string>& arguments);
+
+/// Writes one line of our own to standard error.
+void say(std::string_view message);
+
+/// Says the error, and returns `status`.
+int fail(const Error& error, int status = badUsage);
+
+/// Writes a command's result to standard output, and returns the exit status.
+int print(std::string_view text);
+
+} // namespace wg::cli

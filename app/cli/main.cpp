@@ -1,0 +1,134 @@
+#include "app/cli/commands.h"
+#include "core/base/install.h"
+
+#include <CLI/CLI.hpp>
+
+namespace wg::cli {
+namespace {
+
+constexpr double maxSeconds = 1e7;
+
+/// An option that takes one comma-separated list, and may be repeated.
+template <class List>
+CLI::Option* addList(CLI::App& app, const std::string& name, List& list, const std::string& help)
+{
+    return app.add_option(name, list, help)->delimiter(',')->allow_extra_args(false)->type_name("LIST");
+}
+
+CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>& collect)
+{
+    CLI::App& record = *app.add_subcommand("record", "Run a program and record its GPU work");
+    record.add_option("-o,--output", a.output, "The recording to write (default: PROGRAM.wgp, numbered if it exists)")
+        ->type_name("FILE");
+    record.add_flag("-f,--force", a.force, "Overwrite FILE");
+    record.add_flag("-q,--quiet", a.quiet, "Print no summary or notices at the end");
+    addList(record, "--collect", collect, "Any of trace, hotspots (default: trace,hotspots)");
+    record
+        .add_option("--sampling-period", a.samplingPeriod,
+                    "Take a PC sample every 2^N cycles (default: by the GPU's size)")
+        ->check(CLI::Range(5, 31))
+        ->type_name("N");
+    record.add_option("--device", a.device, "Sample only this GPU, by its CUDA number")
+        ->check(CLI::Range(0, 4095))
+        ->type_name("N");
+    record.add_option("--delay", a.delaySeconds, "Begin capturing after this many seconds")
+        ->check(CLI::Range(0.0, maxSeconds))
+        ->type_name("S");
+    record.add_option("--duration", a.durationSeconds, "Capture for this many seconds; the program runs on")
+        ->check(CLI::Range(1e-3, maxSeconds))
+        ->type_name("S");
+    record.add_flag("--capture-range", a.captureRange, "Capture between cudaProfilerStart and cudaProfilerStop");
+    record.add_option("--cupti", a.cupti, "Use this CUPTI library, or the one in this folder")->type_name("PATH");
+    record.add_option("program", a.command, "The program and its arguments, after --")->type_name("");
+    record.positionals_at_end();
+    return &record;
+}
+
+CLI::App* addReport(CLI::App& app, ReportArguments& a)
+{
+    CLI::App& report = *app.add_subcommand("report", "Print what a recording shows");
+    report.add_option("file", a.files, "The recording")->required()->type_name("");
+    addList(report, "--section", a.sections,
+            "Any of summary, notices, kernels, hotspots, metrics, advice (default: all)");
+    report.add_option("--format", a.format, "The output's format")
+        ->check(CLI::IsMember({"text", "json", "csv"}))
+        ->type_name("");
+    report
+        .add_option_function<int>(
+            "--top", [&a](int top) { a.top = top; }, "Keep the first N rows of each ranked list")
+        ->check(CLI::Range(0, INT32_MAX))
+        ->type_name("N");
+    return &report;
+}
+
+CLI::App* addDoctor(CLI::App& app, DoctorArguments& a)
+{
+    CLI::App& doctor = *app.add_subcommand("doctor", "Check that this machine can profile, and say how to fix it");
+    doctor.add_option("--cupti", a.cupti, "Check this CUPTI library, or the one in this folder")->type_name("PATH");
+    doctor.add_option("--format", a.format, "The output's format")
+        ->check(CLI::IsMember({"text", "json"}))
+        ->type_name("");
+    return &doctor;
+}
+
+int run(std::vector<std::string> words)
+{
+    CLI::App app("Warpglass: a GPU profiler for CUDA programs.", "warpglass");
+    app.set_version_flag("--version", std::string("warpglass ") + productVersion());
+    app.require_subcommand(0, 1);
+    RecordArguments record;
+    std::vector<std::string> collect;
+    ReportArguments report;
+    DoctorArguments doctor;
+    const CLI::App* recordCommand = addRecord(app, record, collect);
+    const CLI::App* reportCommand = addReport(app, report);
+    const CLI::App* doctorCommand = addDoctor(app, doctor);
+    app.add_subcommand("view", "Open recordings in the window; takes the options of warpglass-gui");
+
+    if (!words.empty() && words[0] == "view")
+        return runView({words.begin() + 1, words.end()});
+
+    // The program's words bypass the parser, which would split one that looks like "[a,b]".
+    std::vector<std::string> program;
+    if (const auto dashes = std::find(words.begin(), words.end(), "--");
+        dashes != words.end() && words[0] == "record") {
+        program.assign(dashes + 1, words.end());
+        words.erase(dashes, words.end());
+    }
+    try {
+        std::reverse(words.begin(), words.end());
+        app.parse(words);
+    } catch (const CLI::ParseError& error) {
+        return error.get_exit_code() == 0 ? app.exit(error) : fail({std::string(error.what()) + " (see --help)"});
+    }
+
+    if (recordCommand->parsed()) {
+        if (!record.command.empty() && !program.empty())
+            return fail({"\"" + record.command[0] + "\" stands before -- but is not an option (see --help)"});
+        if (record.command.empty())
+            record.command = program;
+        if (recordCommand->count("--collect") > 0)
+            record.collect = collect;
+        return runRecord(record);
+    }
+    if (reportCommand->parsed())
+        return runReport(report);
+    if (doctorCommand->parsed())
+        return runDoctor(doctor);
+    std::cerr << app.help();
+    return badUsage;
+}
+
+} // namespace
+} // namespace wg::cli
+
+int main(int argc, char** argv)
+{
+    try {
+        return wg::cli::run({argv + 1, argv + argc});
+    } catch (const std::bad_alloc&) {
+        return wg::cli::fail({"out of memory"});
+    } catch (const std::exception& error) {
+        return wg::cli::fail({std::string("internal error: ") + error.what()});
+    }
+}

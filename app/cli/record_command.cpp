@@ -1,0 +1,110 @@
+#include "app/cli/commands.h"
+#include "core/advice/advice.h"
+#include "core/analysis/notices.h"
+#include "core/analysis/summary.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/record/recorder.h"
+#include "core/store/run_loader.h"
+
+#include <cmath>
+#include <csignal>
+#include <fmt/core.h>
+
+namespace wg::cli {
+namespace {
+
+/// The user is waiting for their prompt, so a recording that takes longer than this to read gets no summary.
+constexpr DurationNs summaryBudgetNs = 200 * millisecond;
+constexpr std::size_t findingsShown = 3;
+
+Status chooseCollectors(const std::vector<std::string>& names, CaptureSettings& settings)
+{
+    settings.hotspots = false;
+    for (const std::string& name : names) {
+        if (name == "hotspots")
+            settings.hotspots = true;
+        else if (name != "trace")
+            return Error{"--collect: there is no collector \"" + name + "\"; choose from trace, hotspots"};
+    }
+    return {};
+}
+
+Result<CaptureSettings> settingsFrom(const RecordArguments& arguments)
+{
+    CaptureSettings settings{.samplingPeriodLog2 = arguments.samplingPeriod,
+                             .device = arguments.device,
+                             .delayNs = std::llround(arguments.delaySeconds * second),
+                             .durationNs = std::llround(arguments.durationSeconds * second),
+                             .captureRange = arguments.captureRange,
+                             .cuptiPath = arguments.cupti};
+    if (arguments.collect)
+        WG_TRY(chooseCollectors(*arguments.collect, settings));
+    return settings;
+}
+
+/// Named for the script where the program is Python, and numbered so that it replaces nothing unless asked to.
+std::string defaultOutput(const RecordArguments& arguments)
+{
+    const std::vector<std::string>& command = arguments.command;
+    const auto script =
+        std::find_if(command.begin(), command.end(), [](const std::string& word) { return word.ends_with(".py"); });
+    std::string stem(command.empty() ? "" : fileName(script != command.end() ? *script : command[0]));
+    if (script != command.end())
+        stem.resize(stem.size() - 3);
+    std::string path = stem + ".wgp";
+    for (int number = 2; !arguments.force && fileExists(path); ++number)
+        path = fmt::format("{}-{}.wgp", stem, number);
+    return path;
+}
+
+void printEnding(const std::string& path, const RecordOutcome& outcome)
+{
+    auto loader = RunLoader::open(path);
+    if (!loader)
+        return;
+    const std::string next = fmt::format("open it with `{}`", shellQuote({"warpglass", "view", path}));
+    if (loader->advance(summaryBudgetNs) != RunLoader::Progress::Finished) {
+        for (const NoticeRecord& notice : outcome.notices)
+            say(notice.message);
+        say(fmt::format("wrote {}; {}", path, next));
+        return;
+    }
+    const RunPtr run = loader->snapshot();
+    for (const NoticeRecord& notice : noticesOf(*run)) {
+        if (notice.code != "program-failed")
+            say(notice.message);
+    }
+    const Summary summary = summarize(*run);
+    say(fmt::format("wrote {} ({}, {}, GPU busy {} of {}); {}", path,
+                    formatBytes(static_cast<double>(loader->bytesRead())), formatCounted(summary.kernels, "kernel"),
+                    formatDuration(static_cast<double>(summary.gpuBusyNs)),
+                    formatDuration(static_cast<double>(summary.wallNs)), next));
+    const Advice advice = advise(*run);
+    for (std::size_t i = 0; i < std::min(advice.findings.size(), findingsShown); ++i) {
+        const Finding& finding = advice.findings[i];
+        say(fmt::format(
+            "  {}. {}{}", i + 1, finding.title,
+            finding.savingNs ? ": up to " + formatDuration(static_cast<double>(*finding.savingNs)) + " to save" : ""));
+    }
+}
+
+} // namespace
+
+int runRecord(const RecordArguments& arguments)
+{
+    const auto settings = settingsFrom(arguments);
+    if (!settings)
+        return fail(settings.error());
+    const std::string output = arguments.output.empty() ? defaultOutput(arguments) : arguments.output;
+    const RecordOutcome outcome = record({arguments.command, output, arguments.force, *settings});
+    std::signal(SIGPIPE, SIG_IGN); // A closed standard error must not change the program's exit status.
+    if (!outcome.problem)
+        say(outcome.problem.error().message);
+    if (outcome.ran && !arguments.quiet)
+        printEnding(output, outcome);
+    return outcome.status;
+}
+
+} // namespace wg::cli

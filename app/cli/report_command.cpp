@@ -1,0 +1,35 @@
+#include "app/cli/commands.h"
+#include "core/report/sections.h"
+#include "core/report/writers.h"
+#include "core/store/run_loader.h"
+
+namespace wg::cli {
+namespace {
+
+constexpr std::size_t defaultTextRows = 10;
+
+} // namespace
+
+int runReport(const ReportArguments& arguments)
+{
+    if (arguments.files.size() != 1)
+        return fail({"report takes one recording at a time"});
+    const auto run = loadRun(arguments.files[0]);
+    if (!run)
+        return fail(run.error());
+
+    ReportOptions options{arguments.top, arguments.format == "text"};
+    if (options.forText && !options.top)
+        options.top = defaultTextRows;
+    // A CSV file is one table, so without a choice it is the main one.
+    const bool csv = arguments.format == "csv";
+    const auto tables = buildReport(
+        **run, csv && arguments.sections.empty() ? std::vector<std::string>{"kernels"} : arguments.sections, options);
+    if (!tables)
+        return fail(tables.error());
+    if (csv)
+        return print(writeCsv(*tables));
+    return print(options.forText ? writeText(*tables) : writeJson(*tables));
+}
+
+} // namespace wg::cli

@@ -1,0 +1,63 @@
+#include "core/analysis/notices.h"
+
+#include "core/base/units.h"
+
+#include <cstring>
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+const char* explain(LossCause cause)
+{
+    switch (cause) {
+    case LossCause::CuptiDropped:
+        return "CUPTI had no buffer for them. Leave some GPU and host memory free";
+    case LossCause::NoTimestamps:
+        return "the work had no timestamps. Synchronise before the program exits, and leave some GPU memory free";
+    case LossCause::SlowReader:
+        return "the recorder fell behind. Write the recording to a faster disk";
+    }
+    return "the cause is not known to this version";
+}
+
+void addLosses(const Run& run, std::vector<NoticeRecord>& notices)
+{
+    std::map<LossCause, std::uint64_t> lost;
+    for (const Loss& loss : run.losses)
+        lost[loss.cause] += loss.count;
+    for (const auto& [cause, count] : lost)
+        notices.push_back({"records-lost", fmt::format("{} of the trace's records were lost: {}.", formatCount(count),
+                                                       explain(cause))});
+
+    std::uint64_t dropped = 0;
+    for (const SampleInterval& interval : run.sampleIntervals)
+        dropped += interval.dropped;
+    if (dropped > 0)
+        notices.push_back({"samples-dropped", fmt::format("The GPU dropped {} PC samples. Raise --sampling-period.",
+                                                          formatCount(dropped))});
+}
+
+} // namespace
+
+std::vector<NoticeRecord> noticesOf(const Run& run)
+{
+    std::vector<NoticeRecord> notices = run.notices;
+    addLosses(run, notices);
+    if (run.end && (run.end->signal != 0 || run.end->exitCode != 0))
+        notices.push_back({"program-failed", "The program " + describeEnd(run) + '.', Severity::Info});
+    std::stable_sort(notices.begin(), notices.end(),
+                     [](const NoticeRecord& a, const NoticeRecord& b) { return a.severity > b.severity; });
+    return notices;
+}
+
+std::string describeEnd(const Run& run)
+{
+    if (!run.end)
+        return run.state == RunState::Growing ? "is still running" : "has no recorded end";
+    if (run.end->signal == 0)
+        return fmt::format("exited with status {}", run.end->exitCode);
+    return fmt::format("was ended by signal {} ({})", run.end->signal, strsignal(run.end->signal));
+}
+
+} // namespace wg

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/store/run.h"
+
+namespace wg {
+
+/// All that the user should know about a run's limits: the stored notices, its losses and how it ended. The most
+/// severe come first.
+std::vector<NoticeRecord> noticesOf(const Run& run);
+
+/// "exited with status 0", "was ended by signal 9 (Killed)", "is still running" or "has no recorded end".
+std::string describeEnd(const Run& run);
+
+} // namespace wg

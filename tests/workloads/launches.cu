@@ -1,0 +1,123 @@
+// Ways of launching that a tracer can get wrong.
+//
+// Usage: launches MODE [COUNT]
+//   mixed   threads, streams, a forked graph and a cooperative launch; prints a checksum of its results
+//   storm   empty kernels, as fast as they can be launched
+//   queue   a deep queue of 1 ms kernels
+//   single  a <<<1, 32>>> kernel that keeps the GPU "100% utilised"
+//   ranged  a third of its launches lie between cudaProfilerStart and cudaProfilerStop
+
+#include "workload.h"
+
+#include <cooperative_groups.h>
+#include <cuda_profiler_api.h>
+
+#include <numeric>
+#include <thread>
+#include <vector>
+
+namespace {
+
+constexpr unsigned cells = 1U << 20;
+
+__global__ void empty() {}
+
+__global__ void spin(long long cycles)
+{
+    const long long start = clock64();
+    while (clock64() - start < cycles) {
+    }
+}
+
+/// Not idempotent, so a launch that is replayed without restoring memory changes the checksum.
+template <unsigned Step>
+__global__ void advance(unsigned* values)
+{
+    const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    values[i] = values[i] * 31 + i + Step;
+}
+
+__global__ void rotate(unsigned* values)
+{
+    const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
+    const unsigned next = values[(grid.thread_rank() + 1) % grid.size()];
+    grid.sync();
+    values[grid.thread_rank()] = next;
+}
+
+long launchGraph(unsigned* values, int count)
+{
+    const Range range("graph");
+    cudaStream_t trunk = nullptr;
+    cudaStream_t branch = nullptr;
+    cudaEvent_t event = nullptr;
+    check(cudaStreamCreate(&trunk));
+    check(cudaStreamCreate(&branch));
+    check(cudaEventCreate(&event));
+    check(cudaStreamBeginCapture(trunk, cudaStreamCaptureModeGlobal));
+    advance<3><<<cells / 256, 256, 0, trunk>>>(values);
+    check(cudaEventRecord(event, trunk));
+    check(cudaStreamWaitEvent(branch, event));
+    advance<4><<<cells / 512, 256, 0, trunk>>>(values);
+    advance<5><<<cells / 512, 256, 0, branch>>>(values + cells / 2);
+    check(cudaEventRecord(event, branch));
+    check(cudaStreamWaitEvent(trunk, event));
+    check(cudaMemsetAsync(values, 1, 1024, trunk));
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t instance = nullptr;
+    check(cudaStreamEndCapture(trunk, &graph));
+    check(cudaGraphInstantiate(&instance, graph, 0));
+    for (int i = 0; i < count; ++i)
+        check(cudaGraphLaunch(instance, trunk));
+    check(cudaStreamSynchronize(trunk));
+    return 3L * count;
+}
+
+long mixed(int count)
+{
+    const DeviceArray<unsigned> array(cells);
+    unsigned* values = array.get();
+    const auto worker = [count](void (*kernel)(unsigned*), unsigned* half) {
+        const Range range("worker");
+        for (int i = 0; i < count; ++i)
+            kernel<<<cells / 512, 256, 0, cudaStreamPerThread>>>(half);
+        check(cudaStreamSynchronize(cudaStreamPerThread));
+    };
+    std::thread other(worker, advance<1>, values);
+    worker(advance<2>, values + cells / 2);
+    other.join();
+
+    const long inGraph = launchGraph(values, count);
+    void* arguments[] = {static_cast<void*>(&values)};
+    check(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(rotate), 8, 256, arguments));
+
+    std::vector<unsigned> results(cells);
+    check(cudaMemcpy(results.data(), values, cells * sizeof(unsigned), cudaMemcpyDeviceToHost));
+    std::printf("checksum: %u\n", std::accumulate(results.begin(), results.end(), 0U,
+                                                  [](unsigned sum, unsigned v) { return sum * 33 + v; }));
+    return 2L * count + inGraph + 1;
+}
+
+} // namespace
+
+int main(int argc, char** argv)
+{
+    const std::string mode = wordArgument(argc, argv, 1, "mixed");
+    const int count = numberArgument(argc, argv, 2, 1000);
+    if (mode == "mixed")
+        return finish(mixed(count));
+
+    int cyclesPerMillisecond = 0;
+    check(cudaDeviceGetAttribute(&cyclesPerMillisecond, cudaDevAttrClockRate, 0));
+    for (int i = 0; i < count; ++i) {
+        if (mode == "ranged" && (i == count / 3 || i == 2 * (count / 3))) {
+            check(cudaDeviceSynchronize());
+            check(i == count / 3 ? cudaProfilerStart() : cudaProfilerStop());
+        }
+        if (mode == "queue" || mode == "single")
+            spin<<<mode == "single" ? 1 : 256, 32>>>(cyclesPerMillisecond);
+        else
+            empty<<<1, 1>>>();
+    }
+    return finish(count);
+}
