@@ -1,1 +1,12 @@
+find_package(GTest REQUIRED)
+
+wg_library(support PUBLIC wg_store GTest::gtest GTest::gmock)
+set_source_files_properties(support/test_files.cpp PROPERTIES
+    COMPILE_DEFINITIONS WARPGLASS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+wg_sources(core_tests core)
+add_executable(core-tests ${core_tests})
+target_link_libraries(core-tests PRIVATE wg_support wg_report wg_record wg_collect GTest::gtest_main)
+add_test(NAME core COMMAND core-tests --gtest_brief=1)
+
 add_subdirectory(workloads)
