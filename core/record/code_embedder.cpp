@@ -15,7 +15,8 @@ constexpr std::size_t maxCubinBytes = maxPayloadBytes - 64;
 
 } // namespace
 
-CodeEmbedder::CodeEmbedder(std::string cubinFolder, ChunkSink& out) : m_cubinFolder(std::move(cubinFolder)), m_out(out)
+CodeEmbedder::CodeEmbedder(std::string cubinFolder, ChunkSink& out)
+    : m_cubinFolder(std::move(cubinFolder)), m_out(out), m_sourceFiles(out)
 {
     m_thread.emplace("warpglass-code", second, [this] { embedWaiting(); });
 }
@@ -91,8 +92,10 @@ void CodeEmbedder::embedWaiting()
 void CodeEmbedder::embed(std::uint64_t cubin)
 {
     // A cubin is absent when the run takes no samples, or when the target could not save it and has said so.
-    if (auto image = readFile(m_cubinFolder + '/' + cubinFileName(cubin), maxCubinBytes))
+    if (auto image = readFile(m_cubinFolder + '/' + cubinFileName(cubin), maxCubinBytes)) {
+        m_sourceFiles.embedSourcesOf(*image); // First, so that a live reader never has a cubin without its sources.
         m_out.write(encodeOne(CubinRecord{cubin, std::move(*image)}));
+    }
 }
 
 void CodeEmbedder::finish()

@@ -2,6 +2,7 @@
 
 #include "core/base/background_thread.h"
 #include "core/format/chunk.h"
+#include "core/record/source_embedder.h"
 
 #include <deque>
 #include <map>
@@ -11,8 +12,9 @@
 
 namespace wg {
 
-/// Copies into the recording the cubins that hold a launched kernel or a sampled function, each once. Of the many
-/// that a framework loads, the rest stay out. Compressing runs on its own thread, so the live trace never waits.
+/// Copies into the recording the cubins that hold a launched kernel or a sampled function, each once, and their
+/// sources. Of the many that a framework loads, the rest stay out. Copying has its own thread, so the trace never
+/// waits.
 class CodeEmbedder {
 public:
     /// `cubinFolder` is where the targets save what they load.
@@ -38,6 +40,7 @@ private:
 
     const std::string m_cubinFolder;
     ChunkSink& m_out;
+    SourceEmbedder m_sourceFiles;
     std::map<SourceNumber, Source> m_sources;
     std::set<std::uint64_t> m_wanted;
     std::mutex m_mutex;

@@ -1,0 +1,137 @@
+#include "core/code/cubin.h"
+
+#include <algorithm>
+#include <cstring>
+#include <gelf.h>
+#include <memory>
+
+namespace wg {
+namespace {
+
+std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size)
+{
+    return offset <= bytes.size() && size <= bytes.size() - offset ? bytes.substr(offset, size) : std::string_view();
+}
+
+/// Zeros if the table is too short.
+template <class Entry>
+Entry entryAt(std::string_view table, std::size_t offset, std::size_t size = sizeof(Entry))
+{
+    Entry entry{};
+    if (const std::string_view bytes = slice(table, offset, size); !bytes.empty())
+        std::memcpy(&entry, bytes.data(), size);
+    return entry;
+}
+
+/// CUDA 13, and Blackwell before it, moved the architecture to the second byte of the flags.
+std::uint32_t architectureOf(const GElf_Ehdr& header)
+{
+    constexpr int firstNewAbi = 8;
+    return (header.e_ident[EI_ABIVERSION] >= firstNewAbi ? header.e_flags >> 8 : header.e_flags) & 0xFF;
+}
+
+} // namespace
+
+std::string_view stringAt(std::string_view table, std::uint64_t offset)
+{
+    constexpr std::size_t longest = 1 << 16;
+    const std::string_view rest = offset < table.size() ? table.substr(offset, longest) : std::string_view();
+    return rest.substr(0, rest.find('\0'));
+}
+
+Result<Cubin> Cubin::open(std::string_view image)
+{
+    elf_version(EV_CURRENT);
+    const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_memory(const_cast<char*>(image.data()), image.size()), elf_end);
+    GElf_Ehdr fileHeader;
+    if (!elf || elf_kind(elf.get()) != ELF_K_ELF || !gelf_getehdr(elf.get(), &fileHeader) ||
+        fileHeader.e_ident[EI_CLASS] != ELFCLASS64 || fileHeader.e_ident[EI_DATA] != ELFDATA2LSB)
+        return Error{"the cubin is not a 64-bit ELF file"};
+
+    std::vector<GElf_Shdr> headers(1);
+    for (Elf_Scn* section = elf_nextscn(elf.get(), nullptr); section; section = elf_nextscn(elf.get(), section)) {
+        if (!gelf_getshdr(section, &headers.emplace_back()))
+            return Error{"the cubin's section table is damaged"};
+    }
+    std::size_t namesIndex = 0;
+    if (elf_getshdrstrndx(elf.get(), &namesIndex) != 0 || namesIndex == 0 || namesIndex >= headers.size())
+        return Error{"the cubin's section table is damaged"};
+
+    const auto bytesOf = [&](std::size_t index) {
+        const bool stored = index < headers.size() && headers[index].sh_type != SHT_NOBITS;
+        return stored ? slice(image, headers[index].sh_offset, headers[index].sh_size) : std::string_view();
+    };
+    const auto firstOfType = [&](std::uint32_t type) -> std::size_t {
+        return std::find_if(headers.begin(), headers.end(), [&](const GElf_Shdr& h) { return h.sh_type == type; }) -
+               headers.begin();
+    };
+
+    Cubin cubin;
+    cubin.m_architecture = architectureOf(fileHeader);
+    for (std::size_t i = 0; i < headers.size(); ++i)
+        cubin.m_sections.push_back({stringAt(bytesOf(namesIndex), headers[i].sh_name), bytesOf(i)});
+    for (std::size_t i = 0; i < headers.size(); ++i) {
+        const GElf_Shdr& header = headers[i];
+        if ((header.sh_type == SHT_REL || header.sh_type == SHT_RELA) && header.sh_info < headers.size())
+            cubin.m_relocationTables.push_back(
+                {cubin.m_sections[header.sh_info].name, bytesOf(i), header.sh_type == SHT_RELA});
+    }
+    if (const std::size_t symbols = firstOfType(SHT_SYMTAB); symbols < headers.size())
+        cubin.readSymbols(bytesOf(symbols), bytesOf(headers[symbols].sh_link), bytesOf(firstOfType(SHT_SYMTAB_SHNDX)));
+    return cubin;
+}
+
+void Cubin::readSymbols(std::string_view table, std::string_view names, std::string_view wideIndices)
+{
+    for (std::size_t i = 0; i < table.size() / sizeof(Elf64_Sym); ++i) {
+        const auto symbol = entryAt<Elf64_Sym>(table, i * sizeof(Elf64_Sym));
+        const std::uint32_t section =
+            symbol.st_shndx == SHN_XINDEX ? entryAt<Elf64_Word>(wideIndices, i * sizeof(Elf64_Word)) : symbol.st_shndx;
+        m_symbolAddresses.push_back({section, symbol.st_value});
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && section != SHN_UNDEF && section < m_sections.size())
+            m_functions.push_back({stringAt(names, symbol.st_name), m_symbolAddresses.back(), symbol.st_size});
+    }
+}
+
+std::string_view Cubin::section(std::string_view name) const
+{
+    const auto found =
+        std::find_if(m_sections.begin(), m_sections.end(), [&](const Section& s) { return s.name == name; });
+    return found == m_sections.end() ? std::string_view() : found->bytes;
+}
+
+const Cubin::Function* Cubin::function(std::string_view symbol) const
+{
+    const auto found =
+        std::find_if(m_functions.begin(), m_functions.end(), [&](const Function& f) { return f.symbol == symbol; });
+    return found == m_functions.end() ? nullptr : &*found;
+}
+
+std::string_view Cubin::code(const Function& function) const
+{
+    return slice(m_sections[function.start.section].bytes, function.start.offset, function.size);
+}
+
+std::map<std::uint64_t, CodeAddress> Cubin::relocations(std::string_view sectionName) const
+{
+    std::map<std::uint64_t, CodeAddress> addresses;
+    const std::string_view target = section(sectionName);
+    int tablesLeft = 2; // One with addends and one without. A damaged file could name the same bytes many times.
+    for (const RelocationTable& table : m_relocationTables) {
+        if (table.target != sectionName || tablesLeft-- <= 0)
+            continue;
+        const std::size_t entrySize = table.hasAddends ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+        for (std::size_t at = 0; at + entrySize <= table.bytes.size(); at += entrySize) {
+            const auto entry = entryAt<Elf64_Rela>(table.bytes, at, entrySize);
+            if (ELF64_R_SYM(entry.r_info) >= m_symbolAddresses.size())
+                continue;
+            CodeAddress address = m_symbolAddresses[ELF64_R_SYM(entry.r_info)];
+            address.offset += table.hasAddends ? static_cast<std::uint64_t>(entry.r_addend)
+                                               : entryAt<std::uint64_t>(target, entry.r_offset);
+            addresses[entry.r_offset] = address;
+        }
+    }
+    return addresses;
+}
+
+} // namespace wg
