@@ -31,6 +31,16 @@ struct ReportArguments {
     std::vector<std::string> sections;
     std::string format = "text";
     std::optional<std::size_t> top;
+    std::string kernel;
+};
+
+struct ExportArguments {
+    std::string file;
+    std::string format;
+    std::string output;
+    bool strip = false;
+    bool keepOwnCode = false;
+    bool force = false;
 };
 
 struct DoctorArguments {
@@ -40,8 +50,12 @@ struct DoctorArguments {
 
 int runRecord(const RecordArguments& arguments);
 int runReport(const ReportArguments& arguments);
+int runExport(const ExportArguments& arguments);
 int runDoctor(const DoctorArguments& arguments);
 int runView(const std::vector<std::string>& arguments);
+
+/// What --to takes, as a list to print.
+std::string exportFormatNames();
 
 /// Writes one line of our own to standard error.
 void say(std::string_view message);

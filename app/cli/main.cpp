@@ -58,7 +58,22 @@ CLI::App* addReport(CLI::App& app, ReportArguments& a)
             "--top", [&a](int top) { a.top = top; }, "Keep the first N rows of each ranked list")
         ->check(CLI::Range(0, INT32_MAX))
         ->type_name("N");
+    report
+        .add_option("--kernel", a.kernel, "Hotspots of the kernels whose name holds this, with the first one's listing")
+        ->type_name("NAME");
     return &report;
+}
+
+CLI::App* addExport(CLI::App& app, ExportArguments& a)
+{
+    CLI::App& command = *app.add_subcommand("export", "Write a recording in another format, or stripped for sharing");
+    command.add_option("file", a.file, "The recording")->required()->type_name("");
+    command.add_option("--to", a.format, "One of " + exportFormatNames())->required()->type_name("FORMAT");
+    command.add_option("-o,--output", a.output, "The file to write")->required()->type_name("OUT");
+    command.add_flag("-f,--force", a.force, "Overwrite OUT");
+    CLI::Option* strip = command.add_flag("--strip", a.strip, "Remove sources, cubins, paths and host names");
+    command.add_flag("--keep-own-code", a.keepOwnCode, "Keep your own sources and their cubins")->needs(strip);
+    return &command;
 }
 
 CLI::App* addDoctor(CLI::App& app, DoctorArguments& a)
@@ -79,9 +94,11 @@ int run(std::vector<std::string> words)
     RecordArguments record;
     std::vector<std::string> collect;
     ReportArguments report;
+    ExportArguments exported;
     DoctorArguments doctor;
     const CLI::App* recordCommand = addRecord(app, record, collect);
     const CLI::App* reportCommand = addReport(app, report);
+    const CLI::App* exportCommand = addExport(app, exported);
     const CLI::App* doctorCommand = addDoctor(app, doctor);
     app.add_subcommand("view", "Open recordings in the window; takes the options of warpglass-gui");
 
@@ -113,6 +130,8 @@ int run(std::vector<std::string> words)
     }
     if (reportCommand->parsed())
         return runReport(report);
+    if (exportCommand->parsed())
+        return runExport(exported);
     if (doctorCommand->parsed())
         return runDoctor(doctor);
     std::cerr << app.help();

@@ -18,7 +18,7 @@ int runReport(const ReportArguments& arguments)
     if (!run)
         return fail(run.error());
 
-    ReportOptions options{arguments.top, arguments.format == "text"};
+    ReportOptions options{arguments.top, arguments.format == "text", arguments.kernel};
     if (options.forText && !options.top)
         options.top = defaultTextRows;
     // A CSV file is one table, so without a choice it is the main one.

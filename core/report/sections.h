@@ -9,6 +9,7 @@ namespace wg {
 struct ReportOptions {
     std::optional<std::size_t> top; ///< The most rows of a ranked list.
     bool forText = false;           ///< Fill in the parts that only the text report has.
+    std::string kernel;             ///< A part of a name, or a kernel's id. Narrows the hotspots, and adds a listing.
 };
 
 /// The names of all sections, in the order of a full report.

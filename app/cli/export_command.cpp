@@ -1,0 +1,111 @@
+#include "app/cli/commands.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/format/recording_writer.h"
+#include "core/report/recording_copy.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace wg::cli {
+namespace {
+
+Status writeRecording(const ExportArguments& arguments, const std::string& path)
+{
+    const auto file = RecordingWriter::create(path, true);
+    WG_TRY(file);
+    const Stripping stripped = arguments.keepOwnCode ? Stripping::KeepOwnCode : Stripping::All;
+    const auto copied = copyRecording(arguments.file, **file, arguments.strip ? stripped : Stripping::None);
+    WG_TRY(copied);
+    if (const Status written = (*file)->status(); !written)
+        return Error{arguments.output + ": " + written.error().message};
+    if (!copied->complete)
+        say(arguments.file + " is incomplete; the copy holds all of it that can be read");
+    if (arguments.keepOwnCode)
+        say("kept " + formatCounted(copied->cubins, "cubin") + " and " +
+            formatCounted(copied->sourceFiles, "source file"));
+    return {};
+}
+
+struct Format {
+    std::string_view name;
+    bool canStrip = false;
+    /// Writes the whole export to `path`, a temporary file that already exists and may be replaced.
+    Status (*write)(const ExportArguments& arguments, const std::string& path) = nullptr;
+};
+
+constexpr auto formats = std::to_array<Format>({
+    {"wgp", true, writeRecording},
+});
+
+Error alreadyExists(const std::string& path)
+{
+    return {path + " already exists: choose another name with -o, or overwrite it with --force"};
+}
+
+Status checkOutput(const ExportArguments& arguments)
+{
+    struct stat output{};
+    struct stat input{};
+    if (arguments.output.empty())
+        return Error{"-o needs a file name"};
+    if (stat(arguments.output.c_str(), &output) != 0)
+        return {};
+    if (!S_ISREG(output.st_mode))
+        return Error{arguments.output + " is not a regular file"};
+    if (stat(arguments.file.c_str(), &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+        return Error{arguments.output + " is the recording itself: choose another name with -o"};
+    return arguments.force ? Status() : alreadyExists(arguments.output);
+}
+
+Status moveIntoPlace(const std::string& partial, const std::string& output, bool replace)
+{
+    if (renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, output.c_str(), replace ? 0 : RENAME_NOREPLACE) == 0)
+        return {};
+    // NFS lacks RENAME_NOREPLACE, but there a link fails in the same way if the name is taken.
+    if (errno == EINVAL && link(partial.c_str(), output.c_str()) == 0)
+        return {};
+    return errno == EEXIST ? alreadyExists(output) : systemError("cannot write " + output);
+}
+
+Status exportTo(const Format& format, const ExportArguments& arguments)
+{
+    if (arguments.strip && !format.canStrip)
+        return Error{"--strip does not apply to --to " + arguments.format + "; strip to a .wgp first, and export that"};
+    WG_TRY(checkOutput(arguments));
+    std::string partial = parentFolder(arguments.output) + "/.warpglass-export-XXXXXX";
+    if (!UniqueFd(mkostemp(partial.data(), O_CLOEXEC)))
+        return systemError("cannot write " + arguments.output);
+    Status status = format.write(arguments, partial);
+    if (status)
+        status = moveIntoPlace(partial, arguments.output, arguments.force);
+    unlink(partial.c_str());
+    return status;
+}
+
+} // namespace
+
+std::string exportFormatNames()
+{
+    std::vector<std::string> names;
+    for (const Format& format : formats)
+        names.emplace_back(format.name);
+    return join(names, ", ");
+}
+
+int runExport(const ExportArguments& arguments)
+{
+    const auto format = std::ranges::find(formats, arguments.format, &Format::name);
+    if (format == formats.end())
+        return fail({"cannot export to \"" + arguments.format + "\"; choose from " + exportFormatNames()});
+    const Status exported = exportTo(*format, arguments);
+    return exported ? 0 : fail(exported.error());
+}
+
+} // namespace wg::cli
