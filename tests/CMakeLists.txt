@@ -10,3 +10,4 @@ target_link_libraries(core-tests PRIVATE wg_support wg_report wg_record wg_colle
 add_test(NAME core COMMAND core-tests --gtest_brief=1)
 
 add_subdirectory(workloads)
+add_subdirectory(standin)

@@ -1,0 +1,143 @@
+#include "tests/standin/cupti/cupti.h"
+
+#include <cupti_pcsampling.h>
+#include <cupti_version.h>
+
+#include <atomic>
+
+using namespace standin;
+
+struct CUpti_Subscriber_st {
+    std::atomic<CUpti_CallbackFunc> function = nullptr;
+    void* argument = nullptr;
+    std::array<std::array<std::atomic<bool>, 2048>, CUPTI_CB_DOMAIN_SIZE> enabled{};
+};
+
+namespace {
+
+CUpti_Subscriber_st subscriber;
+
+/// A call that a callback makes fires no callback and is not traced.
+thread_local bool inCallback = false;
+
+class Hooks final : public Tool {
+public:
+    void callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) override
+    {
+        const CUpti_CallbackFunc function = subscriber.function;
+        if (!function || inCallback || !subscriber.enabled.at(domain).at(id))
+            return;
+        inCallback = true;
+        function(subscriber.argument, domain, id, data);
+        inCallback = false;
+    }
+
+    void callEnded(CUpti_CallbackDomain domain, CUpti_ActivityAPI call) override { traceCall(domain, call); }
+    void allocated(std::uint32_t device, std::int64_t bytes) override { traceAllocation(device, bytes); }
+
+    void submitted(const Work& work) override
+    {
+        if (work.function)
+            sampleKernel(work);
+        traceWork(work, false);
+        if (work.function && work.function->name == "fatal_to_cupti") {
+            CUpti_StateData state{};
+            state.notification.result = CUPTI_ERROR_OUT_OF_MEMORY;
+            callback(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
+        }
+    }
+};
+
+} // namespace
+
+void standin::start()
+{
+    attach(everlasting<Hooks>());
+}
+
+CUptiResult standin::counterAccess()
+{
+    if (hasFault("denied"))
+        return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+    return hasFault("busy") ? CUPTI_ERROR_HARDWARE_BUSY : CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(std::uint32_t* version)
+{
+    *version = numberSwitch("STANDIN_CUPTI_VERSION", 130001);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char** name)
+{
+#define NAMED(error)                                                                                                   \
+    {                                                                                                                  \
+        error, #error                                                                                                  \
+    }
+    constexpr auto names = std::to_array<std::pair<CUptiResult, const char*>>(
+        {NAMED(CUPTI_SUCCESS), NAMED(CUPTI_ERROR_INVALID_PARAMETER), NAMED(CUPTI_ERROR_INVALID_OPERATION),
+         NAMED(CUPTI_ERROR_OUT_OF_MEMORY), NAMED(CUPTI_ERROR_NOT_INITIALIZED), NAMED(CUPTI_ERROR_NOT_SUPPORTED),
+         NAMED(CUPTI_ERROR_INVALID_METRIC_NAME), NAMED(CUPTI_ERROR_UNKNOWN)});
+#undef NAMED
+    for (const auto& [known, text] : names) {
+        if (known == result) {
+            *name = text;
+            return CUPTI_SUCCESS;
+        }
+    }
+    return CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiGetTimestamp(std::uint64_t* timestamp)
+{
+    *timestamp = nowNs();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, std::uint32_t* device)
+{
+    if (!context)
+        return CUPTI_ERROR_INVALID_CONTEXT;
+    *device = context->device;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams* params)
+{
+    params->cubinCrc = checksum({static_cast<const char*>(params->cubin), params->cubinSize});
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc function, void* argument)
+{
+    if (hasFault("old-driver"))
+        return CUPTI_ERROR_NOT_INITIALIZED;
+    if (subscriber.function || hasFault("subscribed"))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    subscriber.argument = argument;
+    subscriber.function = function;
+    *handle = &subscriber;
+    start();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+{
+    handle->function = nullptr;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id)
+{
+    if (handle != &subscriber || id >= handle->enabled.at(domain).size())
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    handle->enabled.at(domain).at(id) = enable != 0;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, const char** name)
+{
+    *name = callName(domain, id);
+    return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}

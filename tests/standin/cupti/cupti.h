@@ -1,0 +1,24 @@
+#pragma once
+
+#include "tests/standin/gpu.h"
+
+// What the parts of the stand-in CUPTI ask of each other.
+
+namespace standin {
+
+/// Attaches this CUPTI to the driver.
+void start();
+
+/// What a request for the GPU's counters gets.
+CUptiResult counterAccess();
+
+void traceCall(CUpti_CallbackDomain domain, CUpti_ActivityAPI call);
+void traceAllocation(std::uint32_t device, std::int64_t bytes);
+
+/// The record of a replayed kernel never completes.
+void traceWork(const Work& work, bool replayed);
+
+void sampleKernel(const Work& kernel);
+bool isPcSampling(CUcontext context);
+
+} // namespace standin

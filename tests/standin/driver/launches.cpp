@@ -1,0 +1,64 @@
+#include "tests/standin/driver/driver.h"
+
+using namespace standin;
+
+namespace {
+
+constexpr std::uint64_t defaultDurationNs = 10'000;
+
+/// A kernel's one argument, if it has any, is its duration in nanoseconds.
+CUresult launch(CUpti_CallbackId id, const auto& parameters, const auto& shape, bool cooperative)
+{
+    ApiCall call(id, &parameters, parameters.f ? parameters.f->name.c_str() : nullptr);
+    if (!parameters.f)
+        return call.end(CUDA_ERROR_INVALID_HANDLE);
+    if (shape.gridDimX == 0 || shape.blockDimX * shape.blockDimY * shape.blockDimZ > 1024)
+        return call.end(CUDA_ERROR_INVALID_VALUE);
+    void** arguments = parameters.kernelParams;
+    const Work work{.durationNs = arguments ? *static_cast<const std::uint64_t*>(arguments[0]) : defaultDurationNs,
+                    .function = parameters.f,
+                    .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+                    .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
+                    .sharedBytes = shape.sharedMemBytes,
+                    .cooperative = cooperative};
+    return call.end(submit(work, shape.hStream, call));
+}
+
+} // namespace
+
+CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
+                        unsigned blockY, unsigned blockZ, unsigned sharedBytes, CUstream stream, void** arguments,
+                        void** extra)
+{
+    const cuLaunchKernel_params parameters{function, gridX,       gridY,  gridZ,     blockX, blockY,
+                                           blockZ,   sharedBytes, stream, arguments, extra};
+    return launch(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, parameters, parameters, false);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
+                                   unsigned blockY, unsigned blockZ, unsigned sharedBytes, CUstream stream,
+                                   void** arguments)
+{
+    const cuLaunchCooperativeKernel_params parameters{function, gridX,  gridY,       gridZ,  blockX,
+                                                      blockY,   blockZ, sharedBytes, stream, arguments};
+    return launch(CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel, parameters, parameters, true);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra)
+{
+    const bool cooperative = config->numAttrs > 0 && config->attrs[0].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
+                             config->attrs[0].value.cooperative != 0;
+    const cuLaunchKernelEx_params parameters{config, function, arguments, extra};
+    return launch(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, parameters, *config, cooperative);
+}
+
+CUresult standinLaunch(const char* name, unsigned microseconds, unsigned blocks, unsigned threads)
+{
+    if (const CUresult ready = currentContext() ? CUDA_SUCCESS : standinSetDevice(0); ready != CUDA_SUCCESS)
+        return ready;
+    std::uint64_t durationNs = microseconds * std::uint64_t{1000};
+    void* argument = &durationNs;
+    CUfunction function = standinKernel(name);
+    ApiCall call(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, nullptr, name, CUPTI_CB_DOMAIN_RUNTIME_API);
+    return call.end(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, nullptr, &argument, nullptr));
+}

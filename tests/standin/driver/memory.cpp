@@ -1,0 +1,110 @@
+#include "tests/standin/driver/driver.h"
+
+#include <deque>
+#include <map>
+#include <set>
+
+using namespace standin;
+
+namespace {
+
+// In bytes a nanosecond.
+constexpr std::uint64_t pageableRate = 10;
+constexpr std::uint64_t pinnedRate = 50;
+constexpr std::uint64_t deviceRate = 1500;
+
+/// Addresses only: no byte is ever stored or copied.
+struct Memory {
+    CUdeviceptr next = 0x7000'0000'0000;
+    std::map<CUdeviceptr, std::size_t> sizes;
+    std::deque<char> pinnedBytes;
+    std::set<const void*> pinned;
+};
+
+bool isPinned(const void* host)
+{
+    const std::scoped_lock lock(driverMutex());
+    return everlasting<Memory>().pinned.contains(host);
+}
+
+CUresult copy(CUpti_CallbackId id, CUpti_ActivityMemcpyKind direction, const void* host, std::size_t bytes)
+{
+    ApiCall call(id);
+    const bool onDevice = direction == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD;
+    const bool pinned = isPinned(host);
+    const Work work{.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                    .durationNs = 1000 + bytes / (onDevice ? deviceRate
+                                                  : pinned ? pinnedRate
+                                                           : pageableRate),
+                    .bytes = bytes,
+                    .direction = direction,
+                    .pinned = pinned};
+    const CUresult result = submit(work, nullptr, call);
+    return call.end(result == CUDA_SUCCESS && !onDevice ? finish(nullptr) : result);
+}
+
+CUresult endAllocation(ApiCall& call, std::int64_t bytes)
+{
+    CUcontext context = currentContext();
+    if (Tool* attached = tool(); attached && context)
+        attached->allocated(context->device, bytes);
+    return call.end(context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT);
+}
+
+} // namespace
+
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes)
+{
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2);
+    {
+        const std::scoped_lock lock(driverMutex());
+        auto& memory = everlasting<Memory>();
+        *address = memory.next;
+        memory.next += bytes + 1;
+        memory.sizes[*address] = bytes;
+    }
+    return endAllocation(call, static_cast<std::int64_t>(bytes));
+}
+
+CUresult cuMemFree(CUdeviceptr address)
+{
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2);
+    std::unique_lock lock(driverMutex());
+    const auto freed = everlasting<Memory>().sizes.extract(address);
+    lock.unlock();
+    return freed ? endAllocation(call, -static_cast<std::int64_t>(freed.mapped())) : call.end(CUDA_ERROR_INVALID_VALUE);
+}
+
+CUresult cuMemAllocHost(void** host, std::size_t /*bytes*/)
+{
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemAllocHost_v2);
+    {
+        const std::scoped_lock lock(driverMutex());
+        auto& memory = everlasting<Memory>();
+        *host = &memory.pinnedBytes.emplace_back();
+        memory.pinned.insert(*host);
+    }
+    return call.end();
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr /*to*/, const void* from, std::size_t bytes)
+{
+    return copy(CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, from, bytes);
+}
+
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr /*from*/, std::size_t bytes)
+{
+    return copy(CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, to, bytes);
+}
+
+CUresult cuMemcpyDtoD(CUdeviceptr /*to*/, CUdeviceptr /*from*/, std::size_t bytes)
+{
+    return copy(CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoD_v2, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, nullptr, bytes);
+}
+
+CUresult cuMemsetD8(CUdeviceptr /*to*/, unsigned char /*value*/, std::size_t bytes)
+{
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2);
+    const Work work{.kind = CUPTI_ACTIVITY_KIND_MEMSET, .durationNs = 1000 + bytes / deviceRate, .bytes = bytes};
+    return call.end(submit(work, nullptr, call));
+}

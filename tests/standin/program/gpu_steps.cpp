@@ -1,0 +1,147 @@
+#include "tests/standin/program/script.h"
+#include "tests/standin/standin.h"
+
+#include <map>
+#include <random>
+
+namespace standin {
+namespace {
+
+thread_local CUstream capturing = nullptr;
+
+void check(CUresult result, const Step& step)
+{
+    if (result != CUDA_SUCCESS)
+        fail('"' + step.text + "\" failed with error " + std::to_string(result));
+}
+
+void ensureContext(const Step& step)
+{
+    CUcontext context = nullptr;
+    cuCtxGetCurrent(&context);
+    if (!context)
+        check(standinSetDevice(0), step);
+}
+
+CUstream streamNumbered(std::uint64_t number)
+{
+    thread_local std::map<std::uint64_t, CUstream> streams;
+    CUstream& stream = streams[number];
+    if (number != 0 && !stream)
+        cuStreamCreate(&stream, 0);
+    return stream;
+}
+
+void launch(const Step& step)
+{
+    const std::string name = step.operand();
+    CUmodule module = nullptr;
+    CUfunction function = nullptr;
+    if (const std::string code = step.option("code"); !code.empty())
+        check(cuModuleLoadData(&module, code.c_str()), step);
+    else if (const std::string path = step.option("cubin"); !path.empty())
+        check(cuModuleLoad(&module, path.c_str()), step);
+    if (module)
+        check(cuModuleGetFunction(&function, module, name.c_str()), step);
+    else
+        function = standinKernel(name.c_str());
+
+    const auto microseconds = static_cast<unsigned>(step.number("us", 10));
+    const auto grid = static_cast<unsigned>(step.number("grid", 1056));
+    const auto block = static_cast<unsigned>(step.number("block", 256));
+    CUstream stream = capturing ? capturing : streamNumbered(step.number("stream", 0));
+    const bool cooperative = step.has("cooperative");
+    CUlaunchAttribute attribute{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE};
+    attribute.value.cooperative = cooperative ? 1 : 0;
+    const CUlaunchConfig config{grid, 1, 1, block, 1, 1, 0, stream, &attribute, 1};
+    const std::string api = step.option("api");
+    const std::uint64_t jitterNs = step.number("jitter_ns", 0);
+    thread_local std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): runs must repeat
+    for (std::uint64_t left = step.number("count", 1); left > 0; --left) {
+        std::uint64_t durationNs = microseconds * std::uint64_t{1000} + random() % (jitterNs + 1);
+        void* argument = &durationNs;
+        if (api == "runtime")
+            check(standinLaunch(name.c_str(), microseconds, grid, block), step);
+        else if (api == "ex")
+            check(cuLaunchKernelEx(&config, function, &argument, nullptr), step);
+        else if (cooperative)
+            check(cuLaunchCooperativeKernel(function, grid, 1, 1, block, 1, 1, 0, stream, &argument), step);
+        else
+            check(cuLaunchKernel(function, grid, 1, 1, block, 1, 1, 0, stream, &argument, nullptr), step);
+    }
+    if (module && step.has("unload")) {
+        check(cuCtxSynchronize(), step);
+        check(cuModuleUnload(module), step);
+    }
+}
+
+void graph(const Step& step)
+{
+    CUstream stream = streamNumbered(1);
+    check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL), step);
+    capturing = stream;
+    run(step.body);
+    capturing = nullptr;
+    CUgraph captured = nullptr;
+    CUgraphExec executable = nullptr;
+    check(cuStreamEndCapture(stream, &captured), step);
+    check(cuGraphInstantiateWithFlags(&executable, captured, 0), step);
+    for (std::uint64_t left = step.number("count", 1); left > 0; --left)
+        check(cuGraphLaunch(executable, stream), step);
+}
+
+void copy(const Step& step)
+{
+    const std::size_t bytes = step.number("bytes", 1 << 20);
+    char pageable = 0;
+    void* host = &pageable;
+    if (step.has("pinned"))
+        check(cuMemAllocHost(&host, bytes), step);
+    for (std::uint64_t left = step.number("count", 1); left > 0; --left) {
+        if (step.has("dtod"))
+            check(cuMemcpyDtoD(0, 0, bytes), step);
+        else
+            check(step.has("dtoh") ? cuMemcpyDtoH(host, 0, bytes) : cuMemcpyHtoD(0, host, bytes), step);
+    }
+}
+
+void allocate(const Step& step)
+{
+    CUdeviceptr address = 0;
+    check(cuMemAlloc(&address, step.number("bytes", 1 << 20)), step);
+    if (step.has("free"))
+        check(cuMemFree(address), step);
+}
+
+void profiler(const Step& step)
+{
+    check(step.has("start") ? cuProfilerStart() : cuProfilerStop(), step);
+}
+
+} // namespace
+
+bool runOnGpu(const Step& step)
+{
+    static const std::map<std::string_view, void (*)(const Step&)> commands{
+        {"launch", launch},
+        {"graph", graph},
+        {"copy", copy},
+        {"alloc", allocate},
+        {"profiler", profiler},
+        {"memset", [](const Step& s) { check(cuMemsetD8(0, 0, s.number("bytes", 1 << 20)), s); }},
+        {"sync", [](const Step& s) { check(cuCtxSynchronize(), s); }},
+        {"reset", [](const Step& s) { check(cuDevicePrimaryCtxRelease(0), s); }},
+    };
+    if (step.verb() == "device") {
+        check(standinSetDevice(std::stoi(step.operand())), step);
+        return true;
+    }
+    const auto command = commands.find(step.verb());
+    if (command == commands.end())
+        return false;
+    ensureContext(step);
+    command->second(step);
+    return true;
+}
+
+} // namespace standin
