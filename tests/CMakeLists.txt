@@ -9,5 +9,9 @@ add_executable(core-tests ${core_tests})
 target_link_libraries(core-tests PRIVATE wg_support wg_report wg_record wg_collect GTest::gtest_main)
 add_test(NAME core COMMAND core-tests --gtest_brief=1)
 
+if(WARPGLASS_GUI)
+    add_subdirectory(ui)
+endif()
+
 add_subdirectory(workloads)
 add_subdirectory(standin)

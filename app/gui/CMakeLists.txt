@@ -1,0 +1,11 @@
+wg_sources(sources .)
+add_executable(warpglass-gui ${sources})
+target_link_libraries(warpglass-gui PRIVATE wg_ui)
+add_dependencies(warpglass-gui warpglass)
+install(TARGETS warpglass-gui)
+
+file(GLOB examples CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/resources/examples/*.wgp")
+foreach(example ${examples})
+    cmake_path(GET example FILENAME name)
+    configure_file("${example}" "${PROJECT_BINARY_DIR}/share/warpglass/examples/${name}" COPYONLY)
+endforeach()

@@ -1,0 +1,5 @@
+wg_sources(sources *)
+file(GLOB headers CONFIGURE_DEPENDS */*.h)
+add_library(wg_ui STATIC ${sources} ${headers})
+set_target_properties(wg_ui PROPERTIES AUTOMOC ON)
+target_link_libraries(wg_ui PUBLIC wg_report Qt6::Widgets PRIVATE Qt6::Charts)

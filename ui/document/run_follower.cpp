@@ -1,0 +1,79 @@
+#include "ui/document/run_follower.h"
+
+namespace wg::ui {
+namespace {
+
+constexpr DurationNs sliceNs = 30 * millisecond;
+
+/// A snapshot costs more as the run grows; reading gets at least this many times as long.
+constexpr int readingPerSnapshot = 9;
+
+} // namespace
+
+RunFollower::RunFollower(RunLoader loader, std::function<void()> notify)
+    : m_loader(std::move(loader)), m_notify(std::move(notify)), m_thread([this] { follow(); })
+{}
+
+RunFollower::~RunFollower()
+{
+    cancel();
+    m_thread.join();
+}
+
+std::optional<RunFollower::Update> RunFollower::take()
+{
+    const std::scoped_lock lock(m_mutex);
+    return std::exchange(m_update, std::nullopt);
+}
+
+void RunFollower::cancel()
+{
+    const std::scoped_lock lock(m_mutex);
+    m_cancelled = true;
+    m_wake.notify_one();
+}
+
+void RunFollower::publish(Update update)
+{
+    std::optional<Update> unread(std::move(update));
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_update.swap(unread);
+    }
+    if (!unread)
+        m_notify();
+}
+
+void RunFollower::follow()
+{
+    using Progress = RunLoader::Progress;
+    std::uint64_t publishedBytes = 0;
+    Progress published = Progress::Reading;
+    TimeNs nextSnapshotNs = 0;
+    while (published != Progress::Finished) {
+        Progress progress = Progress::Finished;
+        try {
+            progress = m_loader.advance(sliceNs);
+        } catch (const std::bad_alloc&) {
+            m_loader.stop("there is not enough memory to read the rest");
+        }
+        const TimeNs beginNs = steadyClockNs();
+        const bool changed = m_loader.bytesRead() != publishedBytes || progress != published;
+        if (changed && (progress != Progress::Reading || beginNs >= nextSnapshotNs)) {
+            publish({m_loader.snapshot(), progress, m_loader.fractionRead()});
+            publishedBytes = m_loader.bytesRead();
+            published = progress;
+            const TimeNs endNs = steadyClockNs();
+            nextSnapshotNs = endNs + (endNs - beginNs) * readingPerSnapshot;
+        }
+        std::unique_lock lock(m_mutex);
+        if (progress == Progress::Waiting)
+            m_wake.wait_for(lock, std::chrono::nanoseconds(sliceNs), [this] { return m_cancelled; });
+        if (m_cancelled) {
+            lock.unlock();
+            m_loader.stop("reading was cancelled");
+        }
+    }
+}
+
+} // namespace wg::ui

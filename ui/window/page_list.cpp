@@ -1,0 +1,35 @@
+#include "ui/window/page_list.h"
+
+#include "ui/pages/kernels_page.h"
+
+#include <array>
+
+namespace wg::ui {
+namespace {
+
+template <class PageType>
+Page* create(Document& document)
+{
+    return new PageType(document);
+}
+
+constexpr auto pages = std::to_array<PageEntry>({
+    // Before a run.
+    // The whole run.
+    // In time.
+    // By kernel.
+    {"kernels", "Kernels", create<KernelsPage>},
+    // By instruction.
+    // By counter.
+    // By caller.
+    // What to do.
+});
+
+} // namespace
+
+std::span<const PageEntry> pageList()
+{
+    return pages;
+}
+
+} // namespace wg::ui
