@@ -24,6 +24,24 @@ struct RecordArguments {
     double durationSeconds = 0;
     bool captureRange = false;
     std::string cupti;
+
+    std::vector<std::string> metrics;
+    std::string kernels;
+    std::string excludedKernels;
+    std::int64_t launchSkip = 0;
+    std::int64_t launchCount = 0;
+    bool everyLaunch = false;
+    std::optional<double> replayBudgetSeconds;
+    std::optional<double> replayTimeoutSeconds;
+    std::optional<double> throughputIntervalMicroseconds;
+};
+
+struct MetricsArguments {
+    std::string pattern;
+    std::string chip;
+    std::vector<std::string> metrics;
+    std::string cupti;
+    std::string format = "text";
 };
 
 struct ReportArguments {
@@ -51,6 +69,7 @@ struct DoctorArguments {
 int runRecord(const RecordArguments& arguments);
 int runReport(const ReportArguments& arguments);
 int runExport(const ExportArguments& arguments);
+int runMetrics(const MetricsArguments& arguments);
 int runDoctor(const DoctorArguments& arguments);
 int runView(const std::vector<std::string>& arguments);
 

@@ -1,5 +1,7 @@
 #include "app/cli/commands.h"
 #include "core/base/install.h"
+#include "core/base/text.h"
+#include "core/report/sections.h"
 
 #include <CLI/CLI.hpp>
 
@@ -15,6 +17,51 @@ CLI::Option* addList(CLI::App& app, const std::string& name, List& list, const s
     return app.add_option(name, list, help)->delimiter(',')->allow_extra_args(false)->type_name("LIST");
 }
 
+void addOptionalNumber(CLI::App& app, const std::string& name, std::optional<double>& value, const char* unit,
+                       const CLI::Range& range, const std::string& help)
+{
+    app.add_option_function<double>(
+           name, [&value](double given) { value = given; }, help)
+        ->check(range)
+        ->type_name(unit);
+}
+
+void addCounterOptions(CLI::App& record, RecordArguments& a)
+{
+    const CLI::Range count(std::int64_t{1}, std::int64_t{1} << 40);
+    addList(record, "--metrics", a.metrics, "Sets and metrics to measure; adds counters (default: full)");
+    record.add_option("--kernels", a.kernels, "Replay only kernels whose name matches")->type_name("PATTERN");
+    record.add_option("--exclude-kernels", a.excludedKernels, "Never replay kernels whose name matches")
+        ->type_name("PATTERN");
+    record.add_option("--launch-skip", a.launchSkip, "Pass over the first N launches of each kernel and shape")
+        ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 40))
+        ->type_name("N");
+    CLI::Option* launchCount =
+        record.add_option("--launch-count", a.launchCount, "Replay N launches of each kernel and shape")
+            ->check(count)
+            ->type_name("N");
+    record.add_flag("--every-launch", a.everyLaunch, "Replay every launch")->excludes(launchCount);
+    addOptionalNumber(record, "--replay-budget", a.replayBudgetSeconds, "S", CLI::Range(0.0, maxSeconds),
+                      "Stop replaying after this many seconds of pauses; 0 is no limit (default: 60)");
+    addOptionalNumber(record, "--replay-timeout", a.replayTimeoutSeconds, "S", CLI::Range(1.0, maxSeconds),
+                      "Report a replay that takes longer than this (default: 30)");
+    addOptionalNumber(record, "--throughput-interval", a.throughputIntervalMicroseconds, "US", CLI::Range(20.0, 1e5),
+                      "Microseconds between throughput samples (default: 500)");
+}
+
+CLI::App* addMetrics(CLI::App& app, MetricsArguments& a)
+{
+    CLI::App& metrics = *app.add_subcommand("metrics", "List the metrics of a chip; needs no GPU");
+    metrics.add_option("pattern", a.pattern, "Only metrics whose name or description matches")->type_name("");
+    metrics.add_option("--chip", a.chip, "Such as GH100 or AD102 (default: this machine's)")->type_name("CHIP");
+    addList(metrics, "--metrics", a.metrics, "Say how many passes these sets and metrics take");
+    metrics.add_option("--cupti", a.cupti, "Use this CUPTI library, or the one in this folder")->type_name("PATH");
+    metrics.add_option("--format", a.format, "The output's format")
+        ->check(CLI::IsMember({"text", "json"}))
+        ->type_name("");
+    return &metrics;
+}
+
 CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>& collect)
 {
     CLI::App& record = *app.add_subcommand("record", "Run a program and record its GPU work");
@@ -22,7 +69,8 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
         ->type_name("FILE");
     record.add_flag("-f,--force", a.force, "Overwrite FILE");
     record.add_flag("-q,--quiet", a.quiet, "Print no summary or notices at the end");
-    addList(record, "--collect", collect, "Any of trace, hotspots (default: trace,hotspots)");
+    addList(record, "--collect", collect,
+            "Any of trace, hotspots, counters, throughput, stacks (default: trace,hotspots)");
     record
         .add_option("--sampling-period", a.samplingPeriod,
                     "Take a PC sample every 2^N cycles (default: by the GPU's size)")
@@ -39,6 +87,7 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
         ->type_name("S");
     record.add_flag("--capture-range", a.captureRange, "Capture between cudaProfilerStart and cudaProfilerStop");
     record.add_option("--cupti", a.cupti, "Use this CUPTI library, or the one in this folder")->type_name("PATH");
+    addCounterOptions(record, a);
     record.add_option("program", a.command, "The program and its arguments, after --")->type_name("");
     record.positionals_at_end();
     return &record;
@@ -48,8 +97,7 @@ CLI::App* addReport(CLI::App& app, ReportArguments& a)
 {
     CLI::App& report = *app.add_subcommand("report", "Print what a recording shows");
     report.add_option("file", a.files, "The recording")->required()->type_name("");
-    addList(report, "--section", a.sections,
-            "Any of summary, notices, kernels, hotspots, metrics, advice (default: all)");
+    addList(report, "--section", a.sections, "Any of " + join(sectionNames(), ", ") + " (default: all)");
     report.add_option("--format", a.format, "The output's format")
         ->check(CLI::IsMember({"text", "json", "csv"}))
         ->type_name("");
@@ -95,10 +143,12 @@ int run(std::vector<std::string> words)
     std::vector<std::string> collect;
     ReportArguments report;
     ExportArguments exported;
+    MetricsArguments metrics;
     DoctorArguments doctor;
     const CLI::App* recordCommand = addRecord(app, record, collect);
     const CLI::App* reportCommand = addReport(app, report);
     const CLI::App* exportCommand = addExport(app, exported);
+    const CLI::App* metricsCommand = addMetrics(app, metrics);
     const CLI::App* doctorCommand = addDoctor(app, doctor);
     app.add_subcommand("view", "Open recordings in the window; takes the options of warpglass-gui");
 
@@ -132,6 +182,8 @@ int run(std::vector<std::string> words)
         return runReport(report);
     if (exportCommand->parsed())
         return runExport(exported);
+    if (metricsCommand->parsed())
+        return runMetrics(metrics);
     if (doctorCommand->parsed())
         return runDoctor(doctor);
     std::cerr << app.help();

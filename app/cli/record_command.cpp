@@ -1,4 +1,4 @@
-#include "app/cli/commands.h"
+#include "app/cli/record_settings.h"
 #include "core/advice/advice.h"
 #include "core/analysis/notices.h"
 #include "core/analysis/summary.h"
@@ -8,7 +8,6 @@
 #include "core/record/recorder.h"
 #include "core/store/run_loader.h"
 
-#include <cmath>
 #include <csignal>
 #include <fmt/core.h>
 
@@ -18,31 +17,6 @@ namespace {
 /// The user is waiting for their prompt, so a recording that takes longer than this to read gets no summary.
 constexpr DurationNs summaryBudgetNs = 200 * millisecond;
 constexpr std::size_t findingsShown = 3;
-
-Status chooseCollectors(const std::vector<std::string>& names, CaptureSettings& settings)
-{
-    settings.hotspots = false;
-    for (const std::string& name : names) {
-        if (name == "hotspots")
-            settings.hotspots = true;
-        else if (name != "trace")
-            return Error{"--collect: there is no collector \"" + name + "\"; choose from trace, hotspots"};
-    }
-    return {};
-}
-
-Result<CaptureSettings> settingsFrom(const RecordArguments& arguments)
-{
-    CaptureSettings settings{.samplingPeriodLog2 = arguments.samplingPeriod,
-                             .device = arguments.device,
-                             .delayNs = std::llround(arguments.delaySeconds * second),
-                             .durationNs = std::llround(arguments.durationSeconds * second),
-                             .captureRange = arguments.captureRange,
-                             .cuptiPath = arguments.cupti};
-    if (arguments.collect)
-        WG_TRY(chooseCollectors(*arguments.collect, settings));
-    return settings;
-}
 
 /// Named for the script where the program is Python, and numbered so that it replaces nothing unless asked to.
 std::string defaultOutput(const RecordArguments& arguments)
@@ -98,7 +72,7 @@ int runRecord(const RecordArguments& arguments)
     if (!settings)
         return fail(settings.error());
     const std::string output = arguments.output.empty() ? defaultOutput(arguments) : arguments.output;
-    const RecordOutcome outcome = record({arguments.command, output, arguments.force, *settings});
+    const RecordOutcome outcome = record({arguments.command, output, arguments.force, *settings, say});
     std::signal(SIGPIPE, SIG_IGN); // A closed standard error must not change the program's exit status.
     if (!outcome.problem)
         say(outcome.problem.error().message);

@@ -3,8 +3,10 @@
 #include "core/base/background_thread.h"
 #include "core/collect/activity_trace.h"
 #include "core/collect/capture_window.h"
+#include "core/collect/counter_replay.h"
 #include "core/collect/cupti_search.h"
 #include "core/collect/pc_sampler.h"
+#include "core/collect/throughput_sampler.h"
 
 #include <cstdlib>
 
@@ -18,8 +20,8 @@ public:
     CuptiCollector(const CaptureSettings& settings, const Cupti& cupti, const Driver& driver, SourceWriter& out,
                    const std::string& cubinFolder)
         : m_context{settings, cupti, driver, out}, m_window(settings),
-          m_modules(m_context, settings.hotspots ? cubinFolder : ""), m_trace(m_context, m_modules),
-          m_pausedSinceNs(settings.startNs)
+          m_modules(m_context, settings.hotspots || settings.counters ? cubinFolder : ""),
+          m_trace(m_context, m_modules), m_pausedSinceNs(settings.startNs)
     {}
 
     Status start();
@@ -42,6 +44,8 @@ private:
     ModuleWatcher m_modules;
     ActivityTrace m_trace;
     std::optional<PcSampler> m_sampler;
+    std::optional<ThroughputSampler> m_throughput;
+    std::optional<CounterReplay> m_replay;
     std::optional<BackgroundThread> m_samplerThread; ///< Its own thread, so that a slow drain cannot delay the trace.
     std::mutex m_windowMutex;
     TimeNs m_pausedSinceNs;
@@ -53,7 +57,12 @@ Status CuptiCollector::start()
     watchDevices();
     watchErrors();
     watchCaptureRange();
-    addSampler();
+    if (m_context.settings.throughput)
+        m_throughput.emplace(m_context);
+    else
+        addSampler();
+    if (m_context.settings.counters && !m_throughput)
+        m_replay.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
     WG_TRY(m_context.subscription.start());
     alignClock();
     WG_TRY(m_trace.start());
@@ -62,6 +71,8 @@ Status CuptiCollector::start()
     WG_TRY(followWindow());
     if (m_sampler)
         m_samplerThread.emplace("warpglass-pc", sampleDrainIntervalNs, [this] { m_sampler->drain(); });
+    else if (m_throughput)
+        m_samplerThread.emplace("warpglass-pm", sampleDrainIntervalNs / 2, [this] { m_throughput->drain(); });
     return {};
 }
 
@@ -101,8 +112,6 @@ void CuptiCollector::watchCaptureRange()
             starts ? "cuProfilerStart" : "cuProfilerStop", [this, starts](const CUpti_CallbackData& call) {
                 if (call.callbackSite != CUPTI_API_EXIT)
                     return;
-                if (m_sampler && !m_stopped)
-                    m_sampler->drain(); // What is there belongs to the side that is ending.
                 m_window.setInRange(starts);
                 if (const Status followed = followWindow(); !followed)
                     m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
@@ -131,7 +140,11 @@ Status CuptiCollector::followWindow()
     if (m_stopped || open == m_context.capturing)
         return {};
     m_context.capturing = open;
+    if (!open && m_sampler)
+        m_sampler->suspendAll();
     WG_TRY(m_trace.setEnabled(open));
+    if (open && m_sampler)
+        m_sampler->resumeAll();
     if (open)
         writePause();
     else
@@ -150,6 +163,13 @@ void CuptiCollector::writePause()
 
 void CuptiCollector::poll()
 {
+    const std::unique_lock<std::mutex> betweenReplays =
+        m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::mutex>();
+    if (m_replay) {
+        m_replay->watch();
+        if (!betweenReplays)
+            return;
+    }
     if (const Status followed = followWindow(); !followed)
         m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
     m_trace.flush();
@@ -162,6 +182,8 @@ void CuptiCollector::stop()
     m_samplerThread.reset();
     if (m_sampler)
         m_sampler->stop();
+    if (m_throughput)
+        m_throughput->stop();
     m_trace.flushForced();
     const std::scoped_lock lock(m_windowMutex);
     writePause();

@@ -28,14 +28,18 @@
 /// Null where the library lacks them.
 #define WG_CUPTI_OPTIONAL(X) \
     X(cuptiActivityEnableRuntimeApi) X(cuptiActivityEnableDriverApi) \
-    X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) X(cuptiProfilerGetCounterAvailability) \
+    X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) \
     X(cuptiProfilerHostInitialize) X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostGetSupportedChips) \
-    X(cuptiProfilerHostGetBaseMetrics) X(cuptiProfilerHostGetSubMetrics) X(cuptiProfilerHostGetMetricProperties) \
+    X(cuptiProfilerHostGetBaseMetrics) X(cuptiProfilerHostGetMetricProperties) \
     X(cuptiProfilerHostConfigAddMetrics) X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetConfigImage) \
     X(cuptiProfilerHostGetNumOfPasses) X(cuptiProfilerHostEvaluateToGpuValues) \
     X(cuptiRangeProfilerEnable) X(cuptiRangeProfilerDisable) X(cuptiRangeProfilerGetCounterDataSize) \
     X(cuptiRangeProfilerCounterDataImageInitialize) X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) \
     X(cuptiRangeProfilerStop) X(cuptiRangeProfilerDecodeData) X(cuptiRangeProfilerGetCounterDataInfo) \
+    X(cuptiProfilerBeginSession) X(cuptiProfilerEndSession) X(cuptiProfilerSetConfig) X(cuptiProfilerUnsetConfig) \
+    X(cuptiProfilerEnableProfiling) X(cuptiProfilerDisableProfiling) X(cuptiProfilerCounterDataImageCalculateSize) \
+    X(cuptiProfilerCounterDataImageInitialize) X(cuptiProfilerCounterDataImageCalculateScratchBufferSize) \
+    X(cuptiProfilerCounterDataImageInitializeScratchBuffer) \
     X(cuptiPmSamplingEnable) X(cuptiPmSamplingDisable) X(cuptiPmSamplingSetConfig) X(cuptiPmSamplingStart) \
     X(cuptiPmSamplingStop) X(cuptiPmSamplingDecodeData) X(cuptiPmSamplingGetCounterDataSize) \
     X(cuptiPmSamplingCounterDataImageInitialize) X(cuptiPmSamplingGetCounterDataInfo) \

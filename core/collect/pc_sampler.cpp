@@ -63,6 +63,8 @@ void PcSampler::contextCreated(CUcontext context)
 
 void PcSampler::begin(CUcontext context, Target& target)
 {
+    if (target.session || !m_context.capturing)
+        return;
     auto session = PcSamplingSession::start(m_context.cupti, context, target.periodLog2);
     if (!session) {
         m_context.out.notice("hotspots-unavailable",
@@ -114,8 +116,24 @@ void PcSampler::suspend(CUcontext context)
 void PcSampler::resume(CUcontext context)
 {
     const auto lock = lockFromCallback();
-    if (lock && m_targets.contains(context) && !m_targets[context].session)
+    if (lock && m_targets.contains(context))
         begin(context, m_targets[context]);
+}
+
+void PcSampler::suspendAll()
+{
+    if (const auto lock = lockFromCallback()) {
+        for (auto& entry : m_targets)
+            finish(entry.second);
+    }
+}
+
+void PcSampler::resumeAll()
+{
+    if (const auto lock = lockFromCallback()) {
+        for (auto& [context, target] : m_targets)
+            begin(context, target);
+    }
 }
 
 void PcSampler::stop()
@@ -129,8 +147,6 @@ void PcSampler::stop()
 
 void PcSampler::count(Target& target, const CUpti_PCSamplingData& data)
 {
-    if (!m_context.capturing)
-        return;
     target.dropped += data.droppedSamples;
     std::map<std::uint32_t, std::uint32_t> reasonIds;
     for (const CUpti_PCSamplingPCData& pc : std::span(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs))) {

@@ -19,6 +19,10 @@ public:
     void suspend(CUcontext context);
     void resume(CUcontext context);
 
+    /// The same for every context. CUPTI refuses to start tracing kernels while one is sampled.
+    void suspendAll();
+    void resumeAll();
+
     void stop();
 
     /// About two million samples a second from a full GPU: enough to rank the lines of a millisecond of kernel time,

@@ -41,7 +41,9 @@ struct CaptureSettings {
     std::string excludedKernels;
     std::uint64_t launchSkip = 0;
     std::uint64_t launchCount = 0; ///< For each kernel and shape. 0 takes the first launch and one warm launch.
-    DurationNs replayBudgetNs = 60 * second;
+    DurationNs replayBudgetNs = 60 * second; ///< 0 is no limit.
+    DurationNs replayTimeoutNs = 30 * second;
+    DurationNs throughputIntervalNs = 500 * microsecond;
 
     std::string cuptiPath;           ///< The user's choice, if any.
     std::string libraryFolder;       ///< One more place to look for CUPTI.
@@ -53,7 +55,7 @@ struct CaptureSettings {
         c.plain(&R::hotspots, &R::counters, &R::throughput, &R::stacks, &R::samplingPeriodLog2, &R::device, &R::startNs,
                 &R::delayNs, &R::durationNs, &R::captureRange, &R::metrics, &R::kernels, &R::excludedKernels,
                 &R::launchSkip, &R::launchCount, &R::replayBudgetNs, &R::cuptiPath, &R::libraryFolder,
-                &R::driverVersion);
+                &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs);
     }
 };
 

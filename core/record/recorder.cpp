@@ -3,11 +3,13 @@
 #include "core/base/install.h"
 #include "core/base/process.h"
 #include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/collect/cupti_search.h"
 #include "core/collect/driver_api.h"
 #include "core/format/recording_writer.h"
 #include "core/record/capture_router.h"
 #include "core/record/launchers.h"
+#include "core/record/metric_catalog.h"
 #include "core/record/nvml_api.h"
 #include "core/record/target_process.h"
 
@@ -56,15 +58,36 @@ Status completeSettings(CaptureSettings& settings)
         WG_TRY(chosen);
         settings.cuptiPath = realPath(parentFolder(*chosen)) + '/' + std::string(fileName(*chosen));
     }
-    settings.startNs = wallClockNs();
     return {};
 }
 
-RunEndRecord receiveUntilExit(TargetProcess& target, Receiver& receiver, CaptureRouter& router)
+Status checkMetrics(const RecordRequest& request)
+{
+    // Without a catalogue (no CUPTI here, or an old one) the target's own CUPTI has the last word, in a notice.
+    const CaptureSettings& settings = request.settings;
+    const auto catalog = MetricCatalog::open(settings);
+    if (!catalog)
+        return {};
+    const auto cost = catalog->costOf(settings.metrics);
+    WG_TRY(cost);
+    const std::string budget = formatDuration(static_cast<double>(settings.replayBudgetNs));
+    request.announce(
+        "each chosen launch is replayed in " + formatCounted(cost->passes, "pass", "passes") + " for " +
+        formatCounted(cost->metrics.size(), "counter") + " on " + catalog->chip() +
+        (settings.replayBudgetNs == 0 ? ", with no limit on time" : ", for at most " + budget + " in all"));
+    return {};
+}
+
+RunEndRecord receiveUntilExit(const RecordRequest& request, TargetProcess& target, Receiver& receiver,
+                              CaptureRouter& router)
 {
     std::optional<RunEndRecord> end;
-    while (!end) {
+    for (std::size_t seen = 0; !end;) {
         receiver.pump(router, second, target.eventFd());
+        for (; seen < router.notices().size(); ++seen) {
+            if (router.notices()[seen].code == "replay-stuck")
+                request.announce(router.notices()[seen].message);
+        }
         end = target.update();
     }
     // Workers often end just after their parent. One that lives on must not hold the user's terminal.
@@ -90,6 +113,9 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
 {
     TargetProcess target;
     WG_TRY(completeSettings(request.settings));
+    if (request.settings.counters)
+        WG_TRY(checkMetrics(request));
+    request.settings.startNs = wallClockNs();
     const auto folder = TemporaryFolder::create();
     WG_TRY(folder);
     WG_TRY(writeFile(folder->file(settingsFileName), encodeOne(request.settings).payload));
@@ -115,7 +141,7 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
         return started;
     }
 
-    const RunEndRecord end = receiveUntilExit(target, *receiver, router);
+    const RunEndRecord end = receiveUntilExit(request, target, *receiver, router);
     outcome.ran = true;
     outcome.status = end.signal != 0 ? 128 + end.signal : end.exitCode;
     router.finish();

@@ -4,6 +4,8 @@
 #include "core/format/capture_settings.h"
 #include "core/format/run_records.h"
 
+#include <functional>
+
 namespace wg {
 
 struct RecordRequest {
@@ -11,6 +13,9 @@ struct RecordRequest {
     std::string outputPath;
     bool overwrite = false;
     CaptureSettings settings; ///< The recorder fills in the start time, the driver and its own folder.
+
+    /// For what cannot wait for the end: what the run will cost, and a replay that is stuck.
+    std::function<void(const std::string&)> announce = [](const std::string&) {};
 };
 
 struct RecordOutcome {

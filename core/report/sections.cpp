@@ -13,9 +13,11 @@ struct Section {
 constexpr auto sections = std::to_array<Section>({
     {"summary", summarySection},
     {"notices", noticesSection},
+    {"load", loadSection},
     {"kernels", kernelsSection},
     {"hotspots", hotspotsSection},
     {"metrics", metricsSection},
+    {"replays", replaysSection},
     {"advice", adviceSection},
 });
 

@@ -34,6 +34,8 @@ Table noticesSection(const Run& run, const ReportOptions& options);
 Table kernelsSection(const Run& run, const ReportOptions& options);
 Table hotspotsSection(const Run& run, const ReportOptions& options);
 Table metricsSection(const Run& run, const ReportOptions& options);
+Table replaysSection(const Run& run, const ReportOptions& options);
+Table loadSection(const Run& run, const ReportOptions& options);
 Table adviceSection(const Run& run, const ReportOptions& options);
 
 } // namespace wg

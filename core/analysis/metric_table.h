@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/store/run.h"
+
+// Hardware counters by kernel. docs/metrics.md explains the conditions under which they are taken.
+
+namespace wg {
+
+struct MetricInfo {
+    std::string name; ///< A short name such as "ipc", a hardware metric, or a PM sampling track.
+    std::string title;
+    std::string unit; ///< As formatQuantity() takes it.
+    std::string description;
+    enum class Kind : std::uint8_t { Named, Hardware, Sampled } kind{};
+};
+
+struct KernelMetrics {
+    KernelId kernel;
+    DurationNs totalNs = 0;    ///< Of all its launches in the range.
+    std::uint64_t replays = 0; ///< The launches that the values are the mean of: the warm ones, if there are any.
+    bool cold = false;         ///< Only its very first launch was measured.
+    std::uint32_t passes = 0;
+    std::vector<double> values; ///< One for each of the table's metrics; NaN where it was not measured.
+    std::string whyNot;         ///< Why it has no counters, if the run asked for them.
+};
+
+struct MetricTable {
+    std::vector<MetricInfo> metrics;    ///< Those that some kernel has: sampled, then named, then hardware ones.
+    std::vector<KernelMetrics> kernels; ///< Every kernel with a launch in the range, most time first.
+
+    std::optional<std::size_t> indexOf(std::string_view name) const;
+    const KernelMetrics* find(KernelId kernel) const;
+
+    /// Nothing where it was not measured.
+    std::optional<double> value(const KernelMetrics& kernel, std::string_view name) const;
+};
+
+/// The range chooses the kernels and the PM samples. Replays stand for their kernel, wherever in the run they were.
+MetricTable metricTable(const Run& run, TimeRange range = TimeRange::all());
+
+/// A metric of one kernel over its replayed launches.
+struct MetricSeries {
+    struct Point {
+        TimeNs timeNs = 0;
+        std::uint64_t launch = 0;
+        double value = 0;
+    };
+
+    std::vector<Point> points;
+    double mean = 0;
+    std::optional<double> variance; ///< Needs two points.
+    std::optional<double> drift;    ///< The fitted line's rise from first launch to last, over the mean. Needs three.
+};
+
+MetricSeries metricSeries(const Run& run, KernelId kernel, std::string_view metric);
+
+/// A sentence on the cache and clock conditions of the run's replays; empty if it has none.
+std::string replayConditions(const Run& run);
+
+} // namespace wg

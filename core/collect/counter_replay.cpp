@@ -1,0 +1,249 @@
+#include "core/collect/counter_replay.h"
+
+#include "core/base/process.h"
+#include "core/base/symbol_names.h"
+#include "core/base/text.h"
+#include "core/collect/metric_host.h"
+
+#include <cmath>
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+constexpr DurationNs gatePatienceNs = 5 * second;
+constexpr int emptyReplaysTolerated = 2;
+
+/// Whether this thread's present launch is being replayed.
+thread_local bool replayingHere = false;
+
+std::string labelOf(const std::string& symbol)
+{
+    return shortName(demangle(symbol));
+}
+
+Result<std::unique_ptr<ReplayBackend>> makeBackend(const CollectContext& context, std::uint32_t device)
+{
+    const auto chip = MetricHost::chipOf(context.cupti, device);
+    WG_TRY(chip);
+    const std::string chosen = environmentValue("WARPGLASS_COUNTER_API");
+    const bool useRange = chosen.empty() ? context.cupti.version >= 130000 : chosen == "range";
+    return (useRange ? makeRangeBackend : makeSessionBackend)(context.cupti, *chip, context.settings.metrics);
+}
+
+} // namespace
+
+CounterReplay::CounterReplay(CollectContext& context, ActivityTrace& trace, PcSampler* sampler)
+    : m_context(context), m_trace(trace), m_sampler(sampler), m_plan(context.settings)
+{
+    onLaunch(context.subscription,
+             [this](const LaunchCall& launch) { launch.entering() ? entering(launch) : leaving(launch); });
+    guardOtherCalls();
+}
+
+void CounterReplay::guardOtherCalls()
+{
+    Subscription& subscription = m_context.subscription;
+    for (const char* family : {"cuGraphLaunch", "cuMemcpy", "cuMemset", "cuMemAlloc", "cuMemFree", "cuMemMap",
+                               "cuMemUnmap", "cuStreamBeginCapture", "cuStreamWriteValue"}) {
+        subscription.onDriverCall(family, [this](const CUpti_CallbackData& call) {
+            if (call.callbackSite == CUPTI_API_ENTER)
+                return m_gate.enter();
+            const bool began = std::string_view(call.functionName).starts_with("cuStreamBeginCapture");
+            if (began && *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
+                ++m_streamCaptures;
+            m_gate.leave();
+        });
+    }
+    subscription.onDriverCall("cuStreamEndCapture", [this](const CUpti_CallbackData& call) {
+        if (call.callbackSite == CUPTI_API_EXIT && m_streamCaptures > 0)
+            --m_streamCaptures;
+    });
+}
+
+ReplayPlan::Decision CounterReplay::decide(const LaunchCall& launch)
+{
+    // Synchronising, as a replay must, would invalidate a stream capture on any thread.
+    const CUpti_CallbackData& call = launch.call;
+    if (m_failed || !m_context.capturing || m_streamCaptures > 0 || !call.symbolName || !call.context ||
+        (m_context.settings.device >= 0 && !m_context.isChosen(m_context.deviceOf(call.context))))
+        return {};
+    const auto& [x, y, z] = launch.grid;
+    const auto& [u, v, w] = launch.block;
+    const std::scoped_lock lock(m_planMutex);
+    return m_plan.decide(
+        {launch.function, call.symbolName, {x, y, z, u, v, w, launch.dynamicSharedBytes}, launch.cooperative});
+}
+
+void CounterReplay::entering(const LaunchCall& launch)
+{
+    const ReplayPlan::Decision decision = decide(launch);
+    if (decision.newReason)
+        passOver(launch.call.symbolName, decision.newReason);
+    if (decision.replay && m_gate.close(gatePatienceNs)) {
+        m_replayMutex.lock();
+        try {
+            replayingHere = m_streamCaptures == 0 && begin(launch, decision.launch);
+        } catch (...) {
+            replayingHere = false; // Out of memory. The gate must open all the same.
+        }
+        if (replayingHere)
+            return;
+        m_replayMutex.unlock();
+        m_gate.open();
+    } else if (decision.replay) {
+        passOver(launch.call.symbolName, "another thread was inside a long CUDA call");
+    }
+    m_gate.enter();
+}
+
+void CounterReplay::leaving(const LaunchCall& launch)
+{
+    if (!replayingHere || !m_replay || m_replay->correlation != launch.call.correlationId)
+        return m_gate.leave();
+    replayingHere = false;
+    const std::unique_ptr<WorkGate, void (*)(WorkGate*)> reopen(&m_gate, [](WorkGate* gate) { gate->open(); });
+    const std::scoped_lock lock(std::adopt_lock, m_replayMutex);
+    finish(*std::exchange(m_replay, std::nullopt),
+           *static_cast<const CUresult*>(launch.call.functionReturnValue) == CUDA_SUCCESS);
+}
+
+CounterReplay::Gpu& CounterReplay::gpuOf(std::uint32_t device)
+{
+    const auto [entry, isNew] = m_gpus.try_emplace(device);
+    Gpu& gpu = entry->second;
+    if (!isNew)
+        return gpu;
+    auto backend = makeBackend(m_context, device);
+    if (!backend) {
+        giveUp(gpu, backend.error());
+        return gpu;
+    }
+    gpu.backend = std::move(*backend);
+    const MetricRequest& request = gpu.backend->request();
+    for (const MetricRecord& metric : request.metrics)
+        gpu.metricIds.push_back(m_context.out.define(metric));
+    if (!request.missing.empty())
+        m_context.out.notice("metric-unavailable",
+                             "This GPU lacks " + join(request.missing, ", ") +
+                                 ". `warpglass metrics` lists what it has. The other metrics were measured.");
+    return gpu;
+}
+
+bool CounterReplay::begin(const LaunchCall& launch, std::uint64_t number)
+{
+    const CUpti_CallbackData& call = launch.call;
+    Replay replay{call.symbolName, call.correlationId, number, call.context};
+    {
+        const std::scoped_lock lock(m_planMutex);
+        m_watchedSymbol = replay.symbol;
+        m_watchedSinceNs = steadyClockNs();
+    }
+    // The wait for queued work is the program's own time, so the pause begins after it.
+    const bool idle = m_context.driver.ctxSynchronize() == CUDA_SUCCESS;
+    replay.pausedNs = wallClockNs();
+    replay.gpu = &gpuOf(m_context.deviceOf(call.context));
+    if (idle && replay.gpu->backend) {
+        if (m_sampler)
+            m_sampler->suspend(call.context);
+        const Status started = replay.gpu->backend->begin(call.context);
+        if (started) {
+            m_context.notes.add({.correlation = call.correlationId, .replayed = true});
+            m_replay = std::move(replay);
+            return true;
+        }
+        giveUp(*replay.gpu, started.error());
+    }
+    endPause(replay);
+    return false;
+}
+
+void CounterReplay::finish(const Replay& replay, bool launched)
+{
+    Gpu& gpu = *replay.gpu;
+    const auto values = gpu.backend->end();
+    // The launch's record never completes, and would hold back every later buffer. The GPU is idle, so this is safe.
+    m_context.driver.ctxSynchronize();
+    m_trace.flushForced();
+    writeResults(replay, values ? *values : std::vector<double>());
+    if (launched && values && !values->empty()) {
+        gpu.hasMeasured = true;
+    } else if (launched) {
+        passOver(replay.symbol, values ? "CUPTI returned no counters for it" : values.error().message);
+        if (!gpu.hasMeasured && ++gpu.emptyReplays >= emptyReplaysTolerated)
+            giveUp(gpu, values ? Error{"CUPTI " + cuptiRelease(m_context.cupti.version) +
+                                       " returned no ranges. Name one of the driver's own CUDA version with --cupti"}
+                               : values.error());
+    }
+    endPause(replay);
+}
+
+void CounterReplay::writeResults(const Replay& replay, const std::vector<double>& values)
+{
+    for (KernelRecord kernel : m_trace.takeReplayed()) {
+        const TimeNs now = wallClockNs();
+        const bool timed = kernel.startNs >= replay.pausedNs && kernel.durationNs >= 0;
+        if (!values.empty() && std::isfinite(values[0])) {
+            kernel.durationNs = std::clamp<DurationNs>(std::llround(values[0]), 0, now - replay.pausedNs);
+            kernel.startNs = now - kernel.durationNs;
+        } else if (!timed) {
+            m_context.out.writeOne(LossRecord{replay.pausedNs, now, 1, LossCause::NoTimestamps});
+            continue;
+        }
+        m_context.out.writeOne(kernel);
+        if (!values.empty())
+            m_context.out.writeOne(MeasurementRecord{kernel.startNs, kernel.shape, kernel.device, replay.launch,
+                                                     replay.gpu->backend->passes(), replay.gpu->metricIds, values});
+        return; // One launch ran, whatever the number of passes.
+    }
+}
+
+void CounterReplay::endPause(const Replay& replay)
+{
+    if (m_sampler)
+        m_sampler->resume(replay.context);
+    const DurationNs pauseNs = wallClockNs() - replay.pausedNs;
+    m_context.out.writeOne(RangeRecord{.startNs = replay.pausedNs,
+                                       .durationNs = pauseNs,
+                                       .name = m_context.out.string("Replaying " + labelOf(replay.symbol)),
+                                       .thread = static_cast<std::uint32_t>(gettid()),
+                                       .kind = RangeKind::Pause});
+    const std::scoped_lock lock(m_planMutex);
+    m_watchedSinceNs = 0;
+    m_plan.spend(pauseNs);
+    if (m_plan.isOverBudget())
+        m_context.out.notice("replay-budget",
+                             "Replays used up their time, so later kernels have no counters. Raise "
+                             "--replay-budget, or narrow the run with --kernels, --metrics or --delay.");
+}
+
+void CounterReplay::giveUp(Gpu& gpu, const Error& error)
+{
+    gpu.backend.reset();
+    m_failed = true;
+    m_context.out.notice("counters-unavailable", std::string(gpu.hasMeasured ? "Later kernels have" : "There are") +
+                                                     " no counters, because " + error.message +
+                                                     ". The rest of the run is whole.");
+}
+
+void CounterReplay::passOver(std::string_view symbol, std::string reason)
+{
+    m_context.out.writeOne(UnmeasuredRecord{m_context.out.string(symbol), std::move(reason)});
+}
+
+void CounterReplay::watch()
+{
+    const DurationNs limitNs = m_context.settings.replayTimeoutNs;
+    const std::scoped_lock lock(m_planMutex);
+    if (m_watchedSinceNs == 0 || steadyClockNs() - m_watchedSinceNs < limitNs)
+        return;
+    m_watchedSinceNs = 0;
+    m_context.out.notice("replay-stuck",
+                         "The replay of " + labelOf(m_watchedSymbol) + " has not returned after " +
+                             std::to_string(limitNs / second) +
+                             " s. If it waits for another kernel, the host or another process, it never will: stop the "
+                             "program, and leave it out with --exclude-kernels.",
+                         Severity::Error);
+}
+
+} // namespace wg

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "core/collect/activity_trace.h"
+#include "core/collect/launch_calls.h"
+#include "core/collect/pc_sampler.h"
+#include "core/collect/replay_backend.h"
+#include "core/collect/replay_plan.h"
+#include "core/collect/work_gate.h"
+
+#include <optional>
+
+namespace wg {
+
+/// The `counters` collector: holds the program at a chosen launch, has CUPTI replay it, and lets the trace and the PC
+/// samples go on before and after.
+class CounterReplay {
+public:
+    /// `sampler` may be null.
+    CounterReplay(CollectContext& context, ActivityTrace& trace, PcSampler* sampler);
+
+    /// Held by whoever flushes the trace from a timer. It is not to be had during a replay.
+    std::unique_lock<std::mutex> tryLockBetweenReplays() { return {m_replayMutex, std::try_to_lock}; }
+
+    /// Reports a replay that has not returned in time. Call it from a timer.
+    void watch();
+
+private:
+    struct Gpu {
+        std::unique_ptr<ReplayBackend> backend; ///< Null once counters have failed here.
+        std::vector<std::uint32_t> metricIds;
+        bool hasMeasured = false;
+        int emptyReplays = 0;
+    };
+
+    struct Replay {
+        std::string symbol;
+        std::uint32_t correlation = 0;
+        std::uint64_t launch = 0;
+        CUcontext context = nullptr;
+        Gpu* gpu = nullptr;
+        TimeNs pausedNs = 0;
+    };
+
+    void guardOtherCalls();
+    void entering(const LaunchCall& launch);
+    void leaving(const LaunchCall& launch);
+    ReplayPlan::Decision decide(const LaunchCall& launch);
+    bool begin(const LaunchCall& launch, std::uint64_t number);
+    void finish(const Replay& replay, bool launched);
+    void writeResults(const Replay& replay, const std::vector<double>& values);
+    void endPause(const Replay& replay);
+    Gpu& gpuOf(std::uint32_t device);
+    void giveUp(Gpu& gpu, const Error& error);
+    void passOver(std::string_view symbol, std::string reason);
+
+    CollectContext& m_context;
+    ActivityTrace& m_trace;
+    PcSampler* m_sampler;
+    WorkGate m_gate;
+    std::atomic<int> m_streamCaptures = 0;
+    std::atomic<bool> m_failed = false;
+
+    std::mutex m_planMutex; ///< Guards the plan, and what watch() reads.
+    ReplayPlan m_plan;
+    std::string m_watchedSymbol;
+    TimeNs m_watchedSinceNs = 0;
+
+    std::mutex m_replayMutex; ///< Held from a replay's entry callback to its exit callback; guards what follows.
+    std::map<std::uint32_t, Gpu> m_gpus;
+    std::optional<Replay> m_replay;
+};
+
+} // namespace wg

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/format/metric_records.h"
+
+#include <functional>
+#include <optional>
+
+namespace wg {
+
+/// A hardware metric of one chip by name; nothing if the chip lacks it.
+using MetricLookup = std::function<std::optional<MetricRecord>(const std::string&)>;
+
+/// What to collect on one chip for the user's list of sets, short names and hardware metrics.
+struct MetricRequest {
+    std::vector<MetricRecord> metrics; ///< Each once. The first is the duration.
+    std::vector<std::string> missing;  ///< Asked for by name, and not on this chip. A set takes what the chip has.
+
+    std::vector<std::string> names() const;
+};
+
+/// An empty list is the default set.
+MetricRequest resolveMetrics(const std::vector<std::string>& wanted, const MetricLookup& lookUp);
+
+/// The first of "a|b|c" that the chip has.
+std::optional<MetricRecord> firstAvailable(std::string_view alternatives, const MetricLookup& lookUp);
+
+} // namespace wg

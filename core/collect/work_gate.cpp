@@ -1,0 +1,53 @@
+#include "core/collect/work_gate.h"
+
+namespace wg {
+namespace {
+
+/// How deep this thread is in gated calls. The thread that closed the gate counts as one deep, so it passes freely.
+thread_local int depth = 0;
+
+} // namespace
+
+void WorkGate::enter()
+{
+    if (depth++ > 0)
+        return;
+    std::unique_lock lock(m_mutex);
+    m_changed.wait(lock, [this] { return !m_closed; });
+    ++m_inside;
+}
+
+void WorkGate::leave()
+{
+    if (depth == 0 || --depth > 0)
+        return;
+    const std::scoped_lock lock(m_mutex);
+    if (--m_inside == 0 && m_closed)
+        m_changed.notify_all();
+}
+
+bool WorkGate::close(DurationNs patienceNs)
+{
+    if (depth > 0)
+        return false;
+    std::unique_lock lock(m_mutex);
+    m_changed.wait(lock, [this] { return !m_closed; });
+    m_closed = true;
+    if (m_changed.wait_for(lock, std::chrono::nanoseconds(patienceNs), [this] { return m_inside == 0; })) {
+        depth = 1;
+        return true;
+    }
+    m_closed = false;
+    m_changed.notify_all();
+    return false;
+}
+
+void WorkGate::open()
+{
+    depth = 0;
+    const std::scoped_lock lock(m_mutex);
+    m_closed = false;
+    m_changed.notify_all();
+}
+
+} // namespace wg

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/base/time.h"
+
+#include <condition_variable>
+#include <mutex>
+
+namespace wg {
+
+/// Keeps the program's other threads away from the GPU during a replay. Restoring memory between passes would undo
+/// their copies, and their kernels would be measured in place of the chosen one.
+class WorkGate {
+public:
+    /// Around every call that gives the GPU work or changes its memory. Waits while another thread has the gate
+    /// closed. A thread's calls may nest.
+    void enter();
+    void leave();
+
+    /// From outside any such call: waits for the others' calls to end, and keeps new ones out until open(). Gives up,
+    /// and returns false, if one takes longer than `patienceNs`.
+    bool close(DurationNs patienceNs);
+    void open();
+
+private:
+    std::mutex m_mutex;
+    std::condition_variable m_changed;
+    int m_inside = 0;
+    bool m_closed = false;
+};
+
+} // namespace wg
