@@ -139,7 +139,7 @@ void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
                     .shape = shapeOf(kernel, note.cubin),
                     .device = kernel.deviceId,
                     .stream = kernel.streamId,
-                    .stack = note.stack,
+                    .stack = m_context.graphStacks.find(kernel.graphNodeId, note.stack),
                     .inGraph = kernel.graphId != 0,
                     .replayed = note.replayed});
 }
@@ -186,6 +186,7 @@ void ActivityTranslator::addTransfer(const Activity& activity, TransferKind kind
         ++m_batch.untimed;
         return;
     }
+    const std::uint32_t callStack = m_context.notes.find(activity.correlationId).stack;
     m_batch.transfers.push_back({.startNs = timeOf(activity.start),
                                  .durationNs = durationOf(activity),
                                  .correlation = activity.correlationId,
@@ -195,7 +196,7 @@ void ActivityTranslator::addTransfer(const Activity& activity, TransferKind kind
                                  .to = to,
                                  .device = activity.deviceId,
                                  .stream = activity.streamId,
-                                 .stack = m_context.notes.find(activity.correlationId).stack,
+                                 .stack = m_context.graphStacks.find(activity.graphNodeId, callStack),
                                  .inGraph = activity.graphId != 0});
 }
 

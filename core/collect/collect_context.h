@@ -2,6 +2,7 @@
 
 #include "core/collect/cupti_api.h"
 #include "core/collect/driver_api.h"
+#include "core/collect/graph_node_stacks.h"
 #include "core/collect/launch_notes.h"
 #include "core/collect/subscription.h"
 #include "core/format/capture_settings.h"
@@ -17,6 +18,7 @@ struct CollectContext {
     SourceWriter& out;
     Subscription subscription{cupti};
     LaunchNotes notes;
+    GraphNodeStacks graphStacks;
 
     /// False outside the window that --delay, --duration and --capture-range set.
     std::atomic<bool> capturing = false;

@@ -6,6 +6,7 @@
 #include "core/collect/counter_replay.h"
 #include "core/collect/cupti_search.h"
 #include "core/collect/pc_sampler.h"
+#include "core/collect/stack_collector.h"
 #include "core/collect/throughput_sampler.h"
 
 #include <cstdlib>
@@ -47,6 +48,7 @@ private:
     std::optional<ThroughputSampler> m_throughput;
     std::optional<CounterReplay> m_replay;
     std::optional<BackgroundThread> m_samplerThread; ///< Its own thread, so that a slow drain cannot delay the trace.
+    std::optional<StackCollector> m_stacks;
     std::mutex m_windowMutex;
     TimeNs m_pausedSinceNs;
     std::atomic<bool> m_stopped = false;
@@ -57,6 +59,8 @@ Status CuptiCollector::start()
     watchDevices();
     watchErrors();
     watchCaptureRange();
+    if (m_context.settings.stacks)
+        m_stacks.emplace(m_context);
     if (m_context.settings.throughput)
         m_throughput.emplace(m_context);
     else
@@ -184,6 +188,8 @@ void CuptiCollector::stop()
         m_sampler->stop();
     if (m_throughput)
         m_throughput->stop();
+    if (m_stacks)
+        m_stacks->stop();
     m_trace.flushForced();
     const std::scoped_lock lock(m_windowMutex);
     writePause();

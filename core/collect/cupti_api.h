@@ -27,7 +27,7 @@
 
 /// Null where the library lacks them.
 #define WG_CUPTI_OPTIONAL(X) \
-    X(cuptiActivityEnableRuntimeApi) X(cuptiActivityEnableDriverApi) \
+    X(cuptiActivityEnableRuntimeApi) X(cuptiActivityEnableDriverApi) X(cuptiGetGraphNodeId) \
     X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) \
     X(cuptiProfilerHostInitialize) X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostGetSupportedChips) \
     X(cuptiProfilerHostGetBaseMetrics) X(cuptiProfilerHostGetMetricProperties) \

@@ -63,6 +63,7 @@ std::string CaptureRouter::namesOf(bool connected) const
 void CaptureRouter::finish()
 {
     m_telemetry.reset();
+    m_file.finish();
     m_code.finish();
     if (const std::string names = namesOf(false); !names.empty())
         m_out.notice("ended-abruptly", "The last moment of GPU work may be missing for " + names +

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/record/code_embedder.h"
+#include "core/record/frame_symboliser.h"
 #include "core/record/receiver.h"
 #include "core/record/telemetry.h"
 
@@ -36,7 +37,7 @@ private:
     void learn(const Chunk& chunk);
     std::string namesOf(bool connected) const;
 
-    ChunkSink& m_file;
+    FrameSymboliser m_file;
     SourceWriter m_out;
     CodeEmbedder m_code;
     std::optional<Telemetry> m_telemetry;

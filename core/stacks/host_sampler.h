@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/stacks/stack_walker.h"
+#include "core/stacks/thread_probe.h"
+
+#include <ctime>
+
+namespace wg {
+
+/// A thread that has called CUDA.
+struct WatchedThread {
+    std::uint32_t id = 0;
+    std::uintptr_t handle = 0; ///< Its pthread_t.
+    clockid_t cpuClock = 0;
+    bool runsAutograd = false; ///< One of the threads on which PyTorch runs the backward pass.
+    std::atomic<std::uintptr_t> pythonState = 0;
+    std::atomic<bool> ended = false;
+
+    PythonThread python() const { return {pythonState.load(std::memory_order_relaxed), handle}; }
+};
+
+/// Finds where one thread is, again and again, and joins equal findings into stretches. It sends the thread no signal
+/// and never stops it, so of a running thread it can read only the Python frames.
+class HostSampler {
+public:
+    explicit HostSampler(std::shared_ptr<WatchedThread> thread) : m_thread(std::move(thread)), m_probe(m_thread->id) {}
+
+    WatchedThread& thread() const { return *m_thread; }
+
+    /// Takes a sample that stands for `interval`. Returns whether the thread is somewhere else than last time.
+    bool sample(StackWalker& walker, TimeRange interval, std::vector<HostSampleRecord>& records);
+
+    /// Ends the stretch in progress.
+    void flush(std::vector<HostSampleRecord>& records);
+
+private:
+    std::optional<std::uint32_t> findStack(StackWalker& walker, const ThreadStatus& status);
+
+    std::shared_ptr<WatchedThread> m_thread;
+    ThreadProbe m_probe;
+    HostSampleRecord m_stretch;
+    DurationNs m_blockedAtCpuNs = -1; ///< The thread's CPU time, if it was blocked in the last sample.
+};
+
+} // namespace wg

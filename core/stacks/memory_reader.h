@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+namespace wg {
+
+struct AddressRange {
+    std::uintptr_t begin = 0;
+    std::uintptr_t end = 0;
+
+    bool holds(std::uintptr_t address, std::size_t size) const
+    {
+        return address >= begin && address < end && size <= end - address;
+    }
+};
+
+/// Reads this process's memory at addresses that may be wrong. Outside the trusted range it asks the kernel, so a bad
+/// address is a failed read, not a fault. That costs a system call for each block, and blocks are kept until reset().
+class MemoryReader {
+public:
+    MemoryReader();
+
+    void reset(AddressRange trusted = {})
+    {
+        m_trusted = trusted;
+        m_addresses.fill(0);
+    }
+
+    /// Zero if it cannot be read.
+    template <class T = std::uintptr_t>
+    T read(std::uintptr_t address)
+    {
+        T value{};
+        return copy(address, &value, sizeof value) ? value : T{};
+    }
+
+    bool copy(std::uintptr_t address, void* to, std::size_t size)
+    {
+        if (!m_trusted.holds(address, size))
+            return copyGuarded(address, static_cast<char*>(to), size);
+        std::memcpy(to, reinterpret_cast<const void*>(address), size);
+        return true;
+    }
+
+    /// False where a sandbox forbids the system call.
+    static bool canGuard();
+
+private:
+    static constexpr std::size_t blockSize =
+        1024; ///< Divides the page size, so a block is readable whole or not at all.
+    static constexpr std::size_t blockCount = 16;
+
+    bool copyGuarded(std::uintptr_t address, char* to, std::size_t size);
+
+    const int m_pid;
+    AddressRange m_trusted;
+    std::array<std::uintptr_t, blockCount> m_addresses{};
+    std::array<std::array<char, blockSize>, blockCount> m_blocks{};
+};
+
+} // namespace wg

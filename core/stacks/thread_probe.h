@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/base/file.h"
+#include "core/stacks/native_unwinder.h"
+
+#include <optional>
+
+namespace wg {
+
+struct ThreadStatus {
+    bool waiting = false;
+    std::optional<Registers> registers; ///< Linux tells them only for a waiting thread.
+};
+
+/// Asks the kernel what a thread of this process is doing, without disturbing the thread.
+class ThreadProbe {
+public:
+    explicit ThreadProbe(std::uint32_t thread);
+
+    /// Nothing once the thread has ended.
+    std::optional<ThreadStatus> status() const;
+
+private:
+    std::uint32_t m_thread;
+    UniqueFd m_file;
+    bool m_tellsRegisters = true;
+};
+
+} // namespace wg
