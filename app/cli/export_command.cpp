@@ -3,7 +3,9 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/format/recording_writer.h"
+#include "core/report/folded.h"
 #include "core/report/recording_copy.h"
+#include "core/store/run_loader.h"
 
 #include <algorithm>
 #include <array>
@@ -33,6 +35,20 @@ Status writeRecording(const ExportArguments& arguments, const std::string& path)
     return {};
 }
 
+Status writeFolded(const ExportArguments& arguments, const std::string& path)
+{
+    const auto run = loadRun(arguments.file);
+    WG_TRY(run);
+    const bool byStacks = hasLaunchStacks(**run);
+    if (!byStacks)
+        say(arguments.file +
+            " has no call stacks, so the paths are NVTX ranges; record with --collect stacks for them");
+    const Flame flame = flameOf(**run, {.grouping = byStacks ? FlameGrouping::Stacks : FlameGrouping::Ranges});
+    if (flame.estimated)
+        say("each kernel's total is exact; its split among ranges is estimated from a sample of the launches");
+    return writeFile(path, foldedText(flame));
+}
+
 struct Format {
     std::string_view name;
     bool canStrip = false;
@@ -42,6 +58,7 @@ struct Format {
 
 constexpr auto formats = std::to_array<Format>({
     {"wgp", true, writeRecording},
+    {"folded", false, writeFolded},
 });
 
 Error alreadyExists(const std::string& path)

@@ -1,4 +1,5 @@
 #include "core/advice/rules.h"
+#include "core/analysis/stack_frames.h"
 #include "core/base/units.h"
 
 #include <cmath>
@@ -14,9 +15,10 @@ constexpr double queuedGapNs = 1500;
 
 std::string placeName(const Run& run, const IdleBreakdown::Place& place)
 {
-    if (place.range.valid())
-        return fmt::format("the range \"{}\"", run[place.range]);
-    return place.stack.valid() ? run[run[place.stack].frame].function : "";
+    std::string code = describeStack(run, place.stack);
+    if (!place.range.valid())
+        return code;
+    return fmt::format("the range \"{}\"{}{}", run[place.range], code.empty() ? "" : ", at ", code);
 }
 
 std::string hostCodeEvidence(const Run& run, const IdleBreakdown::Place& place)
@@ -25,9 +27,8 @@ std::string hostCodeEvidence(const Run& run, const IdleBreakdown::Place& place)
     const std::string gaps = fmt::format("{} in {} gaps", formatDuration(place.idleNs),
                                          formatCount(static_cast<std::uint64_t>(std::llround(place.gaps))));
     if (name.empty())
-        return fmt::format(
-            " For {}, the launching thread ran code outside CUDA; NVTX ranges or `--collect stacks` would name it.",
-            gaps);
+        return fmt::format(" For {}, the launching thread ran code outside CUDA; NVTX ranges{} would name it.", gaps,
+                           run.asked("stacks") ? "" : " or `--collect stacks`");
     return fmt::format(" For {}, the launching thread was in {}.", gaps, name);
 }
 

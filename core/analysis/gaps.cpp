@@ -1,6 +1,7 @@
 #include "core/analysis/gaps.h"
 
 #include "core/analysis/launch_links.h"
+#include "core/analysis/stack_frames.h"
 #include "core/analysis/summary.h"
 #include "core/store/merged_cursor.h"
 
@@ -83,6 +84,16 @@ StringId coveringRange(const Run& run, const Lane& calls, TimeRange gap)
     return innermost;
 }
 
+/// None unless the samples with a stack cover half of the gap: running native code has none.
+StackId sampledStack(const Run& run, const Row& samples, TimeRange gap)
+{
+    const auto times = timeBy<StackId>(run, samples, gap, [](const EventType& type) { return type.stack; });
+    DurationNs knownNs = 0;
+    for (const auto& [stack, timeNs] : times)
+        knownNs += stack.valid() ? timeNs : 0;
+    return 2 * knownNs >= gap.length() ? typicalStack(run, times) : StackId();
+}
+
 } // namespace
 
 std::optional<Gap> gapAt(const Run& run, DeviceId device, TimeNs time)
@@ -110,8 +121,7 @@ GapExplanation explainGap(const Run& run, const Gap& gap)
             largest(timeBy<StringId>(run, calls.rows.front(), gap.range, nameOf));
         explanation.range = coveringRange(run, calls, gap.range);
         if (const Row* samples = firstRow(laneOfThread(run, calls, LaneKind::HostSamples)))
-            explanation.stack =
-                largest(timeBy<StackId>(run, *samples, gap.range, [](const EventType& t) { return t.stack; })).first;
+            explanation.stack = sampledStack(run, *samples, gap.range);
     }
     DurationNs pausedNs = 0;
     for (const TimeRange pause : pausesIn(run, gap.range))

@@ -1,5 +1,6 @@
 #include "core/analysis/idle_breakdown.h"
 
+#include "core/analysis/stack_frames.h"
 #include "core/store/merged_cursor.h"
 
 namespace wg {
@@ -93,6 +94,7 @@ void addPlace(IdleBreakdown& breakdown, const GapExplanation& why, TimeRange gap
         place = breakdown.places.insert(place, {.range = why.range, .stack = why.stack, .longest = gap});
     place->idleNs += weight * static_cast<double>(gap.length());
     place->gaps += weight;
+    place->idleNsByStack[why.stack] += static_cast<DurationNs>(weight * static_cast<double>(gap.length()));
 }
 
 } // namespace
@@ -126,6 +128,8 @@ IdleBreakdown idleBreakdown(const Run& run, DeviceId device)
         if (why.cause == GapCause::HostCode)
             addPlace(breakdown, why, gap.range, weight);
     });
+    for (IdleBreakdown::Place& place : breakdown.places)
+        place.stack = typicalStack(run, place.idleNsByStack);
     std::stable_sort(breakdown.places.begin(), breakdown.places.end(),
                      [](const auto& a, const auto& b) { return a.idleNs > b.idleNs; });
     return breakdown;

@@ -12,6 +12,7 @@ struct IdleBreakdown {
         double idleNs = 0;
         double gaps = 0;
         TimeRange longest;
+        std::map<StackId, DurationNs> idleNsByStack; ///< `stack` is the typical one of these.
     };
 
     std::array<double, gapCauseCount> idleNs{};
