@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/result.h"
+#include "core/format/cupti_release.h"
 
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
@@ -66,8 +67,5 @@ struct Cupti {
     /// Success, or an error that says what the result means and how to put it right.
     Status check(CUptiResult result, const char* action) const;
 };
-
-/// "12.9" or "13.0" for an API version.
-std::string cuptiRelease(std::uint32_t version);
 
 } // namespace wg

@@ -2,6 +2,7 @@
 #include "core/analysis/summary.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/format/cupti_release.h"
 #include "core/report/sections.h"
 #include "core/report/writers.h"
 
@@ -68,6 +69,10 @@ Table summarySection(const Run& run, const ReportOptions& /*options*/)
     add("paused_ns", summary.pausedNs);
     add("gpus", integer(summary.gpus.size()));
     add("gpu", textOrNull(summary.gpus.empty() ? "" : run[summary.gpus[0].device].name));
+    const auto traced =
+        std::find_if(run.processes.begin(), run.processes.end(), [](const Process& p) { return p.cuptiVersion != 0; });
+    add("cupti", textOrNull(traced != run.processes.end() ? cuptiRelease(traced->cuptiVersion) : ""));
+    add("driver", textOrNull(run.start.driver));
     add("command", textOrNull(shellQuote(run.start.command)));
     add("exit_code", run.end && run.end->signal == 0 ? integer(run.end->exitCode) : Cell());
     add("signal", run.end && run.end->signal != 0 ? integer(run.end->signal) : Cell());
