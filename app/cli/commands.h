@@ -49,6 +49,7 @@ struct ReportArguments {
     std::vector<std::string> sections;
     std::string format = "text";
     std::optional<std::size_t> top;
+    std::string range = ":";
     std::string kernel;
 };
 

@@ -109,6 +109,7 @@ CLI::App* addReport(CLI::App& app, ReportArguments& a)
     report
         .add_option("--kernel", a.kernel, "Hotspots of the kernels whose name holds this, with the first one's listing")
         ->type_name("NAME");
+    report.add_option("--range", a.range, "Read only this part of the run, in seconds")->type_name("BEGIN:END");
     return &report;
 }
 

@@ -14,7 +14,10 @@ int runReport(const ReportArguments& arguments)
 {
     if (arguments.files.size() != 1)
         return fail({"report takes one recording at a time"});
-    const auto run = loadRun(arguments.files[0]);
+    const auto range = parseTimeRange(arguments.range);
+    if (!range)
+        return fail(range.error());
+    const auto run = loadRun(arguments.files[0], {.range = *range});
     if (!run)
         return fail(run.error());
 

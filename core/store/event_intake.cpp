@@ -59,6 +59,9 @@ template <class Describe>
 void EventIntake::add(const Key& key, const auto& record, Event event, std::size_t row, const Describe& describe)
 {
     const TimeRange range = m_catalog.range(record.startNs, record.durationNs);
+    m_run.span = m_run.span.united(range);
+    if (!keeps(range))
+        return;
     auto found = m_routes.find(key);
     if (found == m_routes.end()) {
         const EventType type = describe();
@@ -70,7 +73,6 @@ void EventIntake::add(const Key& key, const auto& record, Event event, std::size
     GrowingLane& growing = m_lanes[found->second.lane.index()];
     growing.builder.add(event, row);
     growing.earliestChangeNs = std::min(growing.earliestChangeNs, range.begin);
-    m_run.span = m_run.span.united(range);
     ++m_run.eventCount;
 }
 
@@ -135,6 +137,8 @@ void EventIntake::add(SourceIds& source, const RangeRecord& record)
     if (record.kind == RangeKind::Pause) {
         const Pause pause{m_catalog.range(record.startNs, record.durationNs), source.process,
                           source.string(record.name)};
+        if (!keeps(pause.range))
+            return;
         const auto later = std::partition_point(m_run.pauses.begin(), m_run.pauses.end(), [&](const Pause& other) {
             return other.range.begin <= pause.range.begin;
         });

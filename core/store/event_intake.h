@@ -12,7 +12,10 @@ public:
     /// A process gets this many Stream lanes on a GPU; further streams share the OtherStreams lane.
     static constexpr std::size_t maxStreamLanes = 48;
 
-    EventIntake(Run& run, Catalog& catalog) : m_run(run), m_catalog(catalog) {}
+    EventIntake(Run& run, Catalog& catalog, TimeRange kept) : m_run(run), m_catalog(catalog), m_kept(kept) {}
+
+    /// Whether something at these times is in the part of the run that is being read.
+    bool keeps(TimeRange range) const { return range.begin < m_kept.end && range.end >= m_kept.begin; }
 
     void add(SourceIds& source, const KernelRecord& record);
     void add(SourceIds& source, const TransferRecord& record);
@@ -45,6 +48,7 @@ private:
 
     Run& m_run;
     Catalog& m_catalog;
+    TimeRange m_kept;
     std::unordered_map<Key, Route, KeyHash> m_routes;
     std::map<std::tuple<LaneKind, ProcessId, DeviceId, std::uint32_t>, LaneId> m_laneIds;
     std::map<std::pair<ProcessId, DeviceId>, std::size_t> m_streamLaneCounts;

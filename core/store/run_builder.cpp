@@ -6,14 +6,36 @@
 #include "core/store/event_intake.h"
 
 namespace wg {
+namespace {
+
+NoticeRecord partNotice(TimeRange span, TimeRange kept)
+{
+    const auto text = [](TimeNs time) { return formatDuration(static_cast<double>(time)); };
+    const TimeRange part = span.intersected(kept);
+    if (part.empty())
+        return {"part-opened", "The range that was asked for lies after the run's end, at " + text(span.end) + '.'};
+    return {"part-opened",
+            "Only the part from " + text(part.begin) + " to " + text(part.end) + " of this run of " + text(span.end) +
+                " is open. All figures are of that part.",
+            Severity::Info};
+}
+
+} // namespace
 
 class RunBuilder::Tables {
 public:
+    explicit Tables(TimeRange range) : kept(range) {}
+
+    TimeRange kept;
+    std::uint64_t tableBytes = 0; ///< Of all but the events and their types.
     Run run;
     Catalog catalog{run};
-    EventIntake events{run, catalog};
+    EventIntake events{run, catalog, kept};
 
     Status add(const Chunk& chunk);
+
+    /// Starts a track with the value that it had when the kept range began.
+    void addEarlierPoint(std::size_t track);
 
 private:
     template <class Record>
@@ -50,6 +72,7 @@ private:
     bool m_started = false;
     std::map<SourceNumber, SourceIds> m_sources;
     std::map<DeviceId, double> m_allocatedBytes;
+    std::map<std::size_t, float> m_earlierValues; ///< By track.
 };
 
 template <class Record>
@@ -60,6 +83,10 @@ Status RunBuilder::Tables::addAll(const Chunk& chunk)
     SourceIds& source = m_sources[chunk.source];
     for (Record& record : *records)
         add(source, record);
+    // Points and samples can be skipped, and count themselves. A string is held by the run and by an index.
+    if constexpr (!std::is_same_v<Record, TrackPointRecord> && !std::is_same_v<Record, AllocationRecord> &&
+                  !std::is_same_v<Record, SampleIntervalRecord>)
+        tableBytes += chunk.payload.size() + 3 * records->size() * sizeof(Record);
     return {};
 }
 
@@ -151,8 +178,8 @@ void RunBuilder::Tables::add(SourceIds& /*source*/, NoticeRecord& record)
 
 void RunBuilder::Tables::add(SourceIds& source, LossRecord& record)
 {
-    run.losses.append(
-        {catalog.between(record.beginNs, record.endNs), catalog.process(source), record.count, record.cause});
+    if (const TimeRange range = catalog.between(record.beginNs, record.endNs); events.keeps(range))
+        run.losses.append({range, catalog.process(source), record.count, record.cause});
 }
 
 void RunBuilder::Tables::add(SourceIds& source, AllocationRecord& record)
@@ -176,6 +203,9 @@ void RunBuilder::Tables::add(SourceIds& source, SampleIntervalRecord& record)
         if (list->size() != count)
             throw MalformedRecord{"has lists of samples that differ in length"};
     }
+    if (!events.keeps(catalog.between(record.beginNs, record.endNs)))
+        return;
+    tableBytes += sizeof(SampleInterval) + count * sizeof(PcSamples);
     SampleInterval interval{catalog.between(record.beginNs, record.endNs),
                             catalog.process(source),
                             catalog.device(source, record.device),
@@ -213,17 +243,32 @@ void RunBuilder::Tables::add(SourceIds& source, TrackPointRecord& record)
 
 void RunBuilder::Tables::addPoint(std::size_t track, TimeNs timeNs, float value)
 {
+    if (!run.end)
+        run.span.end = std::max(run.span.end, timeNs);
+    if (timeNs < kept.begin)
+        m_earlierValues[track] = value;
+    if (!kept.contains(timeNs))
+        return;
+    addEarlierPoint(track);
+    tableBytes += sizeof(TrackPoint) + 2;
     // Allocations from different threads can arrive slightly out of order.
     AppendOnly<TrackPoint>& points = run.tracks[track].points;
     points.append({points.empty() ? timeNs : std::max(timeNs, points.back().timeNs), value});
-    if (!run.end)
-        run.span.end = std::max(run.span.end, timeNs);
+}
+
+void RunBuilder::Tables::addEarlierPoint(std::size_t track)
+{
+    AppendOnly<TrackPoint>& points = run.tracks[track].points;
+    if (points.empty() && m_earlierValues.contains(track))
+        points.append({kept.begin, m_earlierValues[track]});
 }
 
 void RunBuilder::Tables::add(SourceIds& source, MeasurementRecord& record)
 {
     if (record.metrics.size() != record.values.size())
         throw MalformedRecord{"has more or fewer values than metrics"};
+    if (!kept.contains(catalog.time(record.timeNs)))
+        return;
     const DeviceId device = catalog.device(source, record.device);
     Measurement measurement{catalog.time(record.timeNs), catalog.kernel(source, record.shape, device), device,
                             record.launch, record.passes};
@@ -243,7 +288,8 @@ void RunBuilder::Tables::add(SourceIds& source, StackRecord& record)
         run.stacks.append({source.stack(record.parent), SourceIds::lookUp(source.frames, record.frame)}));
 }
 
-RunBuilder::RunBuilder() : m_tables(std::make_unique<Tables>()) {}
+RunBuilder::RunBuilder() : RunBuilder(TimeRange::all()) {}
+RunBuilder::RunBuilder(TimeRange range) : m_tables(std::make_unique<Tables>(range)) {}
 RunBuilder::RunBuilder(RunBuilder&&) noexcept = default;
 RunBuilder& RunBuilder::operator=(RunBuilder&&) noexcept = default;
 RunBuilder::~RunBuilder() = default;
@@ -265,6 +311,10 @@ void RunBuilder::finish(const std::string& cause)
         run.notices.push_back({"events-left-out", formatCount(leftOut) + " events are left out: each overlaps over " +
                                                       formatCount(LaneBuilder::maxRows) +
                                                       " others on its thread or stream."});
+    for (std::size_t track = 0; track < run.tracks.size(); ++track)
+        m_tables->addEarlierPoint(track);
+    if (m_tables->kept != TimeRange::all())
+        run.notices.push_back(partNotice(run.span, m_tables->kept));
     if (run.state != RunState::Growing)
         return;
     run.state = RunState::Cut;
@@ -279,10 +329,22 @@ bool RunBuilder::hasEnded() const
     return m_tables->run.state != RunState::Growing;
 }
 
+std::uint64_t RunBuilder::memoryBytes() const
+{
+    // With the blocks' totals, and the table that routes records to types.
+    constexpr std::uint64_t bytesPerEvent = 28;
+    constexpr std::uint64_t bytesPerType = 200;
+    const Run& run = m_tables->run;
+    return run.eventCount * bytesPerEvent + run.types.size() * bytesPerType + m_tables->tableBytes;
+}
+
 RunPtr RunBuilder::snapshot()
 {
     m_tables->events.publish();
-    return std::make_shared<const Run>(m_tables->run);
+    auto run = std::make_shared<Run>(m_tables->run);
+    run->span = run->span.intersected(m_tables->kept);
+    run->span.end = std::max(run->span.begin, run->span.end);
+    return run;
 }
 
 } // namespace wg

@@ -9,6 +9,9 @@ namespace wg {
 class RunBuilder {
 public:
     RunBuilder();
+
+    /// Skips what lies wholly outside `range`.
+    explicit RunBuilder(TimeRange range);
     RunBuilder(RunBuilder&&) noexcept;
     RunBuilder& operator=(RunBuilder&&) noexcept;
     ~RunBuilder();
@@ -20,6 +23,9 @@ public:
     void finish(const std::string& cause = {});
 
     bool hasEnded() const;
+
+    /// An estimate of the memory that the run takes, on the high side.
+    std::uint64_t memoryBytes() const;
 
     /// Costs by what changed since the last one and by the number of blocks, not by the number of events.
     RunPtr snapshot();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/format/recording_reader.h"
+#include "core/store/load_options.h"
 #include "core/store/run_builder.h"
 
 namespace wg {
@@ -15,7 +15,11 @@ public:
         Finished, ///< The run is Complete or Cut.
     };
 
-    static Result<RunLoader> open(const std::string& path);
+    static Result<RunLoader> open(const std::string& path, const LoadOptions& options = {});
+
+    RunLoader(RunLoader&&) noexcept;
+    RunLoader& operator=(RunLoader&&) noexcept;
+    ~RunLoader();
 
     /// Reads for about `budgetNs`. Damage is not an error: it ends the run as Cut, with a notice.
     Progress advance(DurationNs budgetNs);
@@ -25,19 +29,25 @@ public:
 
     /// From 0 to 1, of the file as it is now.
     double fractionRead() const;
-    std::uint64_t bytesRead() const { return m_reader.position(); }
+    std::uint64_t bytesRead() const;
 
-    RunPtr snapshot() { return m_builder.snapshot(); }
+    /// Why the run does not fit in memory, if it does not. The loader has then Finished with a run that is Cut.
+    struct Refusal {
+        std::string message;
+        TimeRange fitting; ///< A range that is likely to fit.
+    };
+    const std::optional<Refusal>& refusal() const;
+
+    RunPtr snapshot();
 
 private:
-    explicit RunLoader(RecordingReader reader) : m_reader(std::move(reader)) {}
+    struct State;
+    explicit RunLoader(std::unique_ptr<State> state);
 
-    RecordingReader m_reader;
-    RunBuilder m_builder;
-    bool m_finished = false;
+    std::unique_ptr<State> m_state;
 };
 
-/// Reads all that a recording holds now.
-Result<RunPtr> loadRun(const std::string& path);
+/// Reads all that a recording holds now. A run too large for memory is an error.
+Result<RunPtr> loadRun(const std::string& path, const LoadOptions& options = {});
 
 } // namespace wg
