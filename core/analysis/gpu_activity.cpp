@@ -1,0 +1,89 @@
+#include "core/analysis/gpu_activity.h"
+
+#include "core/store/merged_cursor.h"
+
+#include <utility>
+
+namespace wg {
+
+std::vector<float> busyShares(const Run& run, DeviceId device, const TimeColumns& columns)
+{
+    std::vector<double> shares(static_cast<std::size_t>(columns.count));
+    const auto spread = [&](TimeRange range, double share) {
+        const double begin = std::clamp<double>(columns.position(range.begin), 0, columns.count);
+        const double end = std::clamp<double>(columns.position(range.end), begin, columns.count);
+        for (int column = static_cast<int>(begin); column < end; ++column)
+            shares[column] += share * (std::min(end, column + 1.0) - std::max<double>(begin, column));
+    };
+    const std::vector<const Row*> rows = run.gpuRows(device);
+    const auto notes = run[device].busy.checkpoints();
+    for (std::size_t i = 0; i < notes.size(); ++i) {
+        const bool last = i + 1 == notes.size();
+        const TimeRange range{notes[i].timeNs, last ? TimeRange::all().end : notes[i + 1].timeNs};
+        if (!last && range.length() <= columns.duration(1)) {
+            spread(range, static_cast<double>(notes[i + 1].before.anyNs - notes[i].before.anyNs) /
+                              static_cast<double>(range.length()));
+            continue;
+        }
+        TimeRange busy{range.begin, range.begin};
+        for (MergedCursor work(rows, range.begin); !work.atEnd() && work.startNs() < range.end; work.next()) {
+            const TimeRange next = work.event().range().intersected(range);
+            if (next.begin > busy.end)
+                spread(std::exchange(busy, next), 1);
+            busy.end = std::max(busy.end, next.end);
+        }
+        spread(busy, 1);
+    }
+    std::vector<float> clamped(shares.size());
+    std::transform(shares.begin(), shares.end(), clamped.begin(),
+                   [](double share) { return static_cast<float>(std::min(share, 1.0)); });
+    return clamped;
+}
+
+std::vector<float> meanBusyShares(const Run& run, const TimeColumns& columns)
+{
+    std::vector<float> mean(static_cast<std::size_t>(columns.count));
+    float gpus = 0;
+    for (std::size_t device = 0; device < run.devices.size(); ++device) {
+        if (run.devices[device].busy.checkpoints().empty())
+            continue;
+        const std::vector<float> shares = busyShares(run, DeviceId(device), columns);
+        ++gpus;
+        for (std::size_t i = 0; i < mean.size(); ++i)
+            mean[i] += (shares[i] - mean[i]) / gpus;
+    }
+    return mean;
+}
+
+std::vector<TimeRange> gapsIn(const Run& run, DeviceId device, TimeRange range, DurationNs minimumNs)
+{
+    // A group no longer than the minimum hides no gap that matters, so it counts as busy.
+    std::vector<TimeRange> busy;
+    for (const Row* row : run.gpuRows(device)) {
+        const std::size_t first = busy.size();
+        const auto add = [&](TimeRange work) {
+            if (busy.size() > first && work.begin - busy.back().end <= minimumNs)
+                busy.back() = busy.back().united(work);
+            else
+                busy.push_back(work);
+        };
+        if (const auto before = row->lastBefore(range.begin))
+            add(before->range());
+        row->visit(
+            range, minimumNs, [&](const Event& event) { add(event.range()); },
+            [&](const EventGroup& group, std::size_t) { add(group.range); });
+        if (const Row::Cursor after = row->from(range.end); !after.atEnd())
+            add(after.event().range());
+    }
+    std::sort(busy.begin(), busy.end(), [](TimeRange a, TimeRange b) { return a.begin < b.begin; });
+    std::vector<TimeRange> gaps;
+    TimeNs until = busy.empty() ? 0 : busy.front().begin;
+    for (const TimeRange work : busy) {
+        if (const TimeRange gap{until, work.begin}; gap.length() > minimumNs && gap.overlaps(range))
+            gaps.push_back(gap);
+        until = std::max(until, work.end);
+    }
+    return gaps;
+}
+
+} // namespace wg
