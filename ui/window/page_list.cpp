@@ -1,6 +1,7 @@
 #include "ui/window/page_list.h"
 
 #include "ui/pages/kernels_page.h"
+#include "ui/pages/timeline_page.h"
 
 #include <array>
 
@@ -16,7 +17,7 @@ Page* create(Document& document)
 constexpr auto pages = std::to_array<PageEntry>({
     // Before a run.
     // The whole run.
-    // In time.
+    {"timeline", "Timeline", create<TimelinePage>},
     // By kernel.
     {"kernels", "Kernels", create<KernelsPage>},
     // By instruction.

@@ -1,0 +1,158 @@
+#include "ui/timeline/draw_list.h"
+
+#include "core/analysis/event_facts.h"
+#include "core/analysis/gpu_activity.h"
+#include "core/base/units.h"
+#include "core/format/track_names.h"
+
+namespace wg::ui {
+namespace {
+
+constexpr int pixelsPerTickLabel = 96;
+constexpr int minGapWidth = 12;
+constexpr int minGapCauseWidth = 130;
+constexpr int rowsPerMergedPixel = 12;
+
+class Builder {
+public:
+    Builder(const Scene& scene, const ScreenArea& area)
+        : m_scene(scene), m_run(*scene.run()), m_area(area),
+          m_columns(area.view.columns(static_cast<int>(std::lround(area.plot().width() * area.scale))))
+    {}
+
+    LaneDrawing lane(const LaneEntry& entry) const
+    {
+        LaneDrawing drawing{&entry, m_area.top(m_scene.layout(), entry)};
+        if (entry.key.role == LaneRole::Track)
+            drawing.track = track(entry.key.index);
+        else if (entry.folded && !entry.nested)
+            drawing.rows.push_back(merged(entry, drawing.top));
+        else if (entry.key.role == LaneRole::GpuGroup)
+            drawing.gaps = gaps(entry.device);
+        else if (!entry.key.isGroup())
+            addRows(entry, drawing);
+        return drawing;
+    }
+
+    std::vector<Band> bands() const
+    {
+        std::vector<Band> bands;
+        std::map<std::pair<Band::Kind, ProcessId>, std::size_t> latest;
+        const TimeRange shown = m_columns.range();
+        const auto add = [&](Band::Kind kind, TimeRange range, ProcessId process) {
+            if (range.end < shown.begin || range.begin >= shown.end)
+                return;
+            Extent extent = extentOf(range);
+            extent.right = std::max(extent.right, extent.left + 1);
+            const auto [last, first] = latest.try_emplace({kind, process});
+            if (Extent* known = first ? nullptr : &bands[last->second].extent;
+                known && extent.left >= known->left && extent.left <= known->right) {
+                known->right = std::max(known->right, extent.right);
+                return;
+            }
+            last->second = bands.size();
+            bands.push_back({kind, extent, process});
+        };
+        for (const Pause& pause : m_run.pauses)
+            add(Band::Kind::Pause, pause.range, pause.process);
+        for (const Loss& loss : m_run.losses)
+            add(Band::Kind::Loss, loss.range, loss.process);
+        return bands;
+    }
+
+private:
+    Extent extentOf(TimeRange range) const
+    {
+        const auto pixel = [&](TimeNs time) {
+            return static_cast<int>(std::clamp<double>(m_columns.position(time) + 0.5, 0, m_columns.count));
+        };
+        return {pixel(range.begin), pixel(range.end)};
+    }
+
+    void addRows(const LaneEntry& entry, LaneDrawing& drawing) const
+    {
+        // Samples in a row that found a thread in one place read better as one bar.
+        const bool joins =
+            entry.key.role == LaneRole::Events && m_run.lanes[entry.key.index].kind == LaneKind::HostSamples;
+        for (std::size_t index = 0; index < entry.rows.size() && (index == 0 || !entry.folded); ++index) {
+            RowDrawing row{drawing.top + entry.rowTop(index), entry.rowHeight};
+            if (row.top + row.height <= ScreenArea::rulerHeight || row.top >= m_area.size.height())
+                continue;
+            Density density = densityOf(*entry.rows[index], m_columns);
+            row.columns = std::move(density.columns);
+            row.bars.reserve(density.wide.size());
+            for (const Event& event : density.wide) {
+                const Extent extent = extentOf(event.range());
+                if (joins && !row.bars.empty() && row.bars.back().type == event.type &&
+                    row.bars.back().extent.right == extent.left)
+                    row.bars.back().extent.right = extent.right;
+                else if (extent.width() > 0)
+                    row.bars.push_back({extent, event.type});
+            }
+            drawing.rows.push_back(std::move(row));
+        }
+    }
+
+    /// Wider columns for more rows keep the cost of a folded group within a limit.
+    RowDrawing merged(const LaneEntry& entry, int top) const
+    {
+        const int width = 1 + static_cast<int>(entry.rows.size()) / rowsPerMergedPixel;
+        const TimeColumns columns{m_columns.beginNs, m_columns.columnNs * width, (m_columns.count + width - 1) / width};
+        return {top + entry.rowTop(0), entry.rowHeight, width, mergedDensity(entry.rows, columns)};
+    }
+
+    TrackDrawing track(std::size_t index) const
+    {
+        const Track& shown = m_run.tracks[index];
+        const TrackIndex& values = m_scene.trackIndex(index);
+        const std::string_view unit = track::describe(shown.name).unit;
+        const float highest = std::max(values.overall().high, unit == "%" ? 100.0F : 0.0F);
+        return {values.reduce(shown, m_columns, m_run.span.end), highest > 0 ? highest : 1,
+                formatQuantity(highest, unit)};
+    }
+
+    std::vector<GapDrawing> gaps(DeviceId device) const
+    {
+        std::vector<GapDrawing> drawings;
+        for (const TimeRange range :
+             gapsIn(m_run, device, m_columns.range(), m_columns.duration(minGapWidth * m_area.scale))) {
+            GapDrawing drawing{extentOf(range), formatDuration(static_cast<double>(range.length()))};
+            if (drawing.extent.width() >= minGapCauseWidth * m_area.scale) {
+                const auto gap = gapAt(m_run, device, range.end - 1);
+                const std::string cause = gap ? quickGapCause(m_run, *gap) : "";
+                drawing.label = "idle " + drawing.label + (cause.empty() ? "" : " · " + cause);
+            }
+            drawings.push_back(std::move(drawing));
+        }
+        return drawings;
+    }
+
+    const Scene& m_scene;
+    const Run& m_run;
+    const ScreenArea& m_area;
+    TimeColumns m_columns;
+};
+
+} // namespace
+
+DrawList DrawList::of(const Scene& scene, const ScreenArea& area)
+{
+    if (!scene.run())
+        return {};
+    const Builder builder(scene, area);
+    DrawList list{.bands = builder.bands(), .ruler = Ruler::of(area.view, area.plot().width() / pixelsPerTickLabel)};
+    const LaneLayout& layout = scene.layout();
+    const int frozen = area.frozenHeight(layout);
+    for (const LaneEntry& entry : layout.entries) {
+        const int top = area.top(layout, entry);
+        if (entry.top >= frozen && top + entry.height > ScreenArea::rulerHeight + frozen && top < area.size.height())
+            list.lanes.push_back(builder.lane(entry));
+    }
+    for (const LaneEntry& entry : layout.entries) {
+        if (entry.top < frozen)
+            list.lanes.push_back(builder.lane(entry));
+    }
+    return list;
+}
+
+} // namespace wg::ui

@@ -1,0 +1,271 @@
+#include "ui/timeline/lane_layout.h"
+
+#include "core/analysis/event_facts.h"
+#include "core/analysis/summary.h"
+#include "core/format/track_names.h"
+
+namespace wg::ui {
+namespace {
+
+constexpr int groupHeight = 26;
+constexpr int rowHeight = 20;
+constexpr int thinRowHeight = 8;
+constexpr int trackHeight = 42;
+constexpr std::size_t maxFullRows = 16;
+constexpr std::size_t maxOpenProcesses = 4;
+
+struct Group {
+    LaneEntry heading;
+    std::vector<LaneEntry> lanes;
+};
+
+struct KindText {
+    const char* title;
+    const char* help;
+    int order;
+};
+
+KindText textOf(LaneKind kind)
+{
+    constexpr auto texts = std::to_array<KindText>({
+        {"Stream", "The kernels and transfers of one stream. Those that overlap are on separate rows.", 0},
+        {"Graphs, other streams",
+         "The streams that graphs create and those past the first few dozen, packed into rows.", 1},
+        {"CUDA calls", "The thread's launch, copy, synchronisation and allocation calls.", 3},
+        {"NVTX", "The thread's nested NVTX ranges and marks.", 1},
+        {"NVTX spans", "The NVTX start/end ranges that the thread began.", 0},
+        {"Operators", "The framework's operators and Python calls.", 2},
+        {"Code loading", "The driver loading or compiling code.", 4},
+        {"Host samples", "Where a timer found the thread. Grey is waiting.", 5},
+    });
+    return texts.at(static_cast<std::size_t>(kind));
+}
+
+LaneEntry rowsEntry(LaneKey key, const Lane& lane, const std::vector<Row>& rows)
+{
+    LaneEntry entry{
+        .key = key, .title = textOf(lane.kind).title, .help = textOf(lane.kind).help, .process = lane.process};
+    for (const Row& row : rows) {
+        if (!row.empty())
+            entry.rows.push_back(&row);
+    }
+    entry.nested = lane.kind == LaneKind::Ranges || lane.kind == LaneKind::Operators;
+    entry.foldable = entry.rows.size() > 1;
+    entry.rowHeight = lane.isGpu() && entry.rows.size() > maxFullRows ? thinRowHeight : rowHeight;
+    return entry;
+}
+
+std::string shortProcessLabel(const Process& process)
+{
+    return process.rank >= 0 ? "rank " + std::to_string(process.rank) : "pid " + std::to_string(process.pid);
+}
+
+/// By process and thread with the main thread first, or by process and stream.
+std::vector<std::uint32_t> lanesInOrder(const Run& run)
+{
+    std::vector<std::uint32_t> order(run.lanes.size());
+    for (std::uint32_t i = 0; i < order.size(); ++i)
+        order[i] = i;
+    const auto place = [&](std::uint32_t index) {
+        const Lane& lane = run.lanes[index];
+        const bool late = lane.isGpu() ? lane.kind == LaneKind::OtherStreams : lane.number != run[lane.process].pid;
+        return std::tuple(run[lane.process].rank, lane.process, late, lane.number, textOf(lane.kind).order, index);
+    };
+    std::sort(order.begin(), order.end(), [&](std::uint32_t a, std::uint32_t b) { return place(a) < place(b); });
+    return order;
+}
+
+class Grouping {
+public:
+    explicit Grouping(const Run& run) : m_run(run) {}
+
+    void add(const ProjectedLane& projected)
+    {
+        const Lane& source = m_run[projected.source];
+        LaneEntry entry = rowsEntry({LaneRole::Projection, projected.source.index(), projected.device.index()}, source,
+                                    projected.rows);
+        entry.title += " on GPU";
+        entry.detail =
+            m_run.processes.size() > 1 ? shortProcessLabel(m_run[source.process]) : threadLabel(m_run, source);
+        entry.help = "Each host range, from the start to the end of the GPU work that was launched inside it.";
+        entry.device = projected.device;
+        gpu(projected.device).lanes.push_back(std::move(entry));
+    }
+
+    void add(LaneId id)
+    {
+        const Lane& lane = m_run[id];
+        LaneEntry entry = rowsEntry({LaneRole::Events, id.index()}, lane, lane.rows);
+        if (lane.kind == LaneKind::Stream)
+            entry.title += ' ' + std::to_string(lane.number);
+        if (!lane.isGpu())
+            entry.detail = threadLabel(m_run, lane);
+        else if (m_run.processes.size() > 1)
+            entry.detail = shortProcessLabel(m_run[lane.process]);
+        entry.device = lane.device;
+        Group& parent = lane.isGpu() ? gpu(lane.device) : process(lane.process);
+        if (lane.isGpu() || lane.kind == LaneKind::Calls)
+            parent.heading.rows.insert(parent.heading.rows.end(), entry.rows.begin(), entry.rows.end());
+        parent.lanes.push_back(std::move(entry));
+    }
+
+    void addTracks()
+    {
+        const auto known = track::descriptions();
+        std::multimap<std::ptrdiff_t, std::uint32_t> order;
+        for (std::uint32_t i = 0; i < m_run.tracks.size(); ++i) {
+            const auto same = [&](const track::Description& other) { return other.name == m_run.tracks[i].name; };
+            if (!m_run.tracks[i].points.empty())
+                order.emplace(std::find_if(known.begin(), known.end(), same) - known.begin(), i);
+        }
+        for (const auto& [place, index] : order) {
+            const Track& shown = m_run.tracks[index];
+            const track::Description about = track::describe(shown.name);
+            // A machine's other GPUs have telemetry too, but are not what the user came for.
+            const bool unused =
+                !m_groups.contains({LaneRole::GpuGroup, shown.device.index()}) && m_run.devices.size() > 1;
+            Group& parent = group({LaneRole::MetricsGroup, shown.device.index()},
+                                  "GPU " + std::to_string(shown.device.index()) + " metrics");
+            parent.heading.folded = unused;
+            parent.lanes.push_back({.key = {LaneRole::Track, index},
+                                    .title = std::string(about.title),
+                                    .help = std::string(about.meaning),
+                                    .foldable = true});
+        }
+    }
+
+    /// GPUs by number, then processes by rank, then metrics.
+    std::vector<Group> take()
+    {
+        std::vector<Group> groups;
+        for (auto& entry : m_groups)
+            groups.push_back(std::move(entry.second));
+        const auto place = [&](const Group& of) {
+            return std::pair(of.heading.key.role, of.heading.process.valid() ? m_run[of.heading.process].rank : 0);
+        };
+        std::stable_sort(groups.begin(), groups.end(),
+                         [&](const Group& a, const Group& b) { return place(a) < place(b); });
+        return groups;
+    }
+
+private:
+    Group& group(LaneKey key, std::string title)
+    {
+        return m_groups
+            .try_emplace(key, Group{{.key = key,
+                                     .title = std::move(title),
+                                     .foldable = true,
+                                     .rowHeight = groupHeight - 2 * LaneEntry::padding}})
+            .first->second;
+    }
+
+    Group& gpu(DeviceId device)
+    {
+        Group& found = group({LaneRole::GpuGroup, device.index()}, deviceLabel(m_run, device));
+        found.heading.device = device;
+        found.heading.help = "This row marks the gaps in which no stream had work. Click one to see what the host did.";
+        return found;
+    }
+
+    Group& process(ProcessId id)
+    {
+        Group& found = group({LaneRole::ProcessGroup, id.index()}, processLabel(m_run, id));
+        found.heading.process = id;
+        found.heading.folded = m_run.processes.size() > maxOpenProcesses;
+        return found;
+    }
+
+    const Run& m_run;
+    std::map<LaneKey, Group> m_groups;
+};
+
+int heightOf(const LaneEntry& entry)
+{
+    if (entry.key.role == LaneRole::Track)
+        return entry.folded ? rowHeight + 2 * LaneEntry::padding : trackHeight;
+    return entry.rowTop(std::max<std::size_t>(entry.rows.size(), 1) - 1) + entry.rowHeight + LaneEntry::padding;
+}
+
+} // namespace
+
+LaneLayout LaneLayout::of(const Run& run, std::span<const ProjectedLane> projections,
+                          const LaneArrangement& arrangement)
+{
+    Grouping grouping(run);
+    for (const ProjectedLane& projected : projections)
+        grouping.add(projected);
+    for (const std::uint32_t index : lanesInOrder(run))
+        grouping.add(LaneId(index));
+    grouping.addTracks();
+    std::vector<Group> groups = grouping.take();
+    std::stable_sort(groups.begin(), groups.end(), [&](const Group& a, const Group& b) {
+        return arrangement.rank({}, a.heading.key) < arrangement.rank({}, b.heading.key);
+    });
+
+    LaneLayout layout;
+    const auto append = [&](LaneEntry entry, LaneKey parent) {
+        entry.parent = parent;
+        entry.folded = entry.foldable && arrangement.isFolded(entry.key, entry.folded);
+        if (entry.folded)
+            entry.rowHeight = std::max(entry.rowHeight, rowHeight);
+        entry.top = layout.height;
+        entry.height = entry.key.isGroup() ? groupHeight : heightOf(entry);
+        layout.height += entry.height;
+        layout.entries.push_back(std::move(entry));
+    };
+    const auto appendAll = [&](std::vector<LaneEntry>& lanes, LaneKey parent) {
+        std::stable_sort(lanes.begin(), lanes.end(), [&](const LaneEntry& a, const LaneEntry& b) {
+            return arrangement.rank(parent, a.key) < arrangement.rank(parent, b.key);
+        });
+        for (LaneEntry& lane : lanes)
+            append(std::move(lane), parent);
+    };
+
+    std::vector<LaneEntry> pinned;
+    for (Group& group : groups) {
+        const auto isPinned = [&](const LaneEntry& lane) { return arrangement.isPinned(lane.key); };
+        std::copy_if(group.lanes.begin(), group.lanes.end(), std::back_inserter(pinned), isPinned);
+        std::erase_if(group.lanes, isPinned);
+    }
+    appendAll(pinned, {LaneRole::Pinned});
+    layout.pinnedHeight = layout.height;
+    for (Group& group : groups) {
+        const LaneKey key = group.heading.key;
+        append(std::move(group.heading), {});
+        if (!layout.entries.back().folded) {
+            appendAll(group.lanes, key);
+            continue;
+        }
+        for (const LaneEntry& lane : group.lanes)
+            layout.hiddenIn[lane.key] = key;
+    }
+    return layout;
+}
+
+const LaneEntry* LaneLayout::at(int y) const
+{
+    const auto found = std::partition_point(entries.begin(), entries.end(),
+                                            [&](const LaneEntry& entry) { return entry.top + entry.height <= y; });
+    return y >= 0 && found != entries.end() ? &*found : nullptr;
+}
+
+const LaneEntry* LaneLayout::find(LaneKey key) const
+{
+    if (const auto hidden = hiddenIn.find(key); hidden != hiddenIn.end())
+        key = hidden->second;
+    const auto found =
+        std::find_if(entries.begin(), entries.end(), [&](const LaneEntry& entry) { return entry.key == key; });
+    return found != entries.end() ? &*found : nullptr;
+}
+
+std::vector<LaneKey> LaneLayout::childrenOf(LaneKey parent) const
+{
+    std::vector<LaneKey> children;
+    for (const LaneEntry& entry : entries) {
+        if (entry.parent == parent)
+            children.push_back(entry.key);
+    }
+    return children;
+}
+
+} // namespace wg::ui

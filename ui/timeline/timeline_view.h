@@ -1,0 +1,116 @@
+#pragma once
+
+#include "ui/timeline/pick.h"
+#include "ui/timeline/scene_painter.h"
+
+#include <QWidget>
+
+class QScrollBar;
+
+namespace wg::ui {
+
+/// The ruler and the lanes of one run. It knows no document, so any number can stand side by side; to link their zoom,
+/// connect each one's viewMoved() to the other's setViewport().
+class TimelineView : public QWidget {
+    Q_OBJECT
+
+public:
+    /// What the pointer is doing, for the overlay.
+    struct Pointer {
+        std::optional<QPointF> position;
+        bool dragging = false;
+        std::optional<TimeRange> range; ///< Being dragged out.
+        std::optional<int> dropY;       ///< Of a lane being dragged.
+    };
+
+    explicit TimelineView(QWidget* parent = nullptr);
+
+    /// Forgets the run, and all that the user did in it.
+    void clear();
+
+    /// The first snapshot or a later one. Until the user moves, the view follows a live run and fits any other.
+    void setRun(RunPtr run, bool live);
+    void setProjections(Projections projections);
+    void setFilter(std::shared_ptr<const TypeFilter> filter);
+
+    const Scene& scene() const { return m_scene; }
+    ScreenArea area() const;
+    DrawList drawList() const { return DrawList::of(m_scene, area()); }
+
+    const Viewport& viewport() const { return m_view; }
+    /// Moves the view as the user would, which stops it following.
+    void setViewport(const Viewport& view);
+    void showAll();
+    /// Zooms to the picked event or gap, or else to the selected range.
+    void zoomToSelection();
+
+    bool isLive() const { return m_live; }
+    bool isFollowing() const { return m_live && m_following; }
+    void setFollowing(bool following);
+
+    const std::optional<Pick>& picked() const { return m_picked; }
+    const std::optional<Link>& link() const { return m_link; }
+    void pick(const std::optional<Pick>& pick);
+    /// Picks it and brings it into view, opening a folded group if need be.
+    void reveal(const Pick& pick);
+    /// From a launch to its work, or back.
+    void followLink();
+
+    const std::optional<TimeRange>& range() const { return m_range; }
+    void setRange(std::optional<TimeRange> range);
+    /// Sets it and tells of it.
+    void chooseRange(std::optional<TimeRange> range);
+
+    /// The lane that keys act on; null if there is none.
+    const LaneEntry* currentLane() const;
+    void setCurrentLane(LaneKey lane);
+    void toggleFolded(LaneKey lane);
+    void togglePinned(LaneKey lane);
+    /// Puts a lane at the place of a sibling.
+    void moveLane(LaneKey lane, LaneKey target);
+    void resetLanes();
+    void scrollBy(int pixels);
+
+    const Pointer& pointer() const { return m_pointer; }
+    void setPointer(const Pointer& pointer);
+
+Q_SIGNALS:
+    /// For any reason.
+    void viewChanged();
+    /// By the user, or by setViewport().
+    void viewMoved(const wg::ui::Viewport& view);
+    void followingChanged();
+    void pickChanged();
+    void rangeChosen(std::optional<wg::TimeRange> range);
+    /// After a frame with new content was painted.
+    void painted();
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+
+private:
+    void changeView(const Viewport& view);
+    void follow();
+    void layoutChanged();
+    void scrollToShow(int top, int bottom);
+    void invalidate();
+    void paintOverlay(QPainter& painter);
+
+    Scene m_scene;
+    ScenePainter m_painter;
+    QScrollBar* m_scrollBar;
+    Viewport m_view;
+    bool m_stale = true; ///< The painter's image is out of date.
+    bool m_live = false;
+    bool m_following = true;
+    bool m_moved = false;  ///< The user has chosen a view.
+    bool m_moving = false; ///< viewMoved() is being delivered.
+    std::optional<Pick> m_picked;
+    std::optional<Link> m_link;
+    std::optional<TimeRange> m_range;
+    std::optional<LaneKey> m_currentLane;
+    Pointer m_pointer;
+};
+
+} // namespace wg::ui
