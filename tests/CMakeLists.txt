@@ -11,6 +11,7 @@ add_test(NAME core COMMAND core-tests --gtest_brief=1)
 
 if(WARPGLASS_GUI)
     add_subdirectory(ui)
+    add_subdirectory(bench)
 endif()
 
 add_subdirectory(workloads)

@@ -1,0 +1,12 @@
+# Measurements, not tests: CTest runs none of them. docs/timeline.md has the commands.
+add_executable(live-latency live_latency.cpp stage.cpp)
+target_link_libraries(live-latency PRIVATE wg_ui)
+add_dependencies(live-latency warpglass warpglass-inject)
+
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+    add_executable(timeline-bench timeline_bench.cpp generated_run.cpp stage.cpp)
+    target_link_libraries(timeline-bench PRIVATE wg_ui benchmark::benchmark)
+else()
+    message(STATUS "Google Benchmark is not installed, so timeline-bench is not built")
+endif()
