@@ -1,0 +1,73 @@
+#pragma once
+
+#include "core/code/control_flow.h"
+#include "core/code/line_table.h"
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+namespace wg {
+
+using ImagePtr = std::shared_ptr<const std::string>;
+
+/// A cubin with its line table, and the image that both point into.
+struct OpenCubin {
+    explicit OpenCubin(ImagePtr bytes);
+
+    ImagePtr image;
+    Result<Cubin> cubin;
+    LineTable lines;
+};
+
+/// All that a cubin says about one function. Instruction `i` lies at offset `i * instructionBytes`.
+struct FunctionCode {
+    enum class Lack : std::uint8_t { Nothing, Cubin, Nvdisasm, ReadableCode };
+
+    /// Code that the compiler appended for an operation such as a division. It has no source lines of its own.
+    struct Routine {
+        std::uint32_t begin = 0;
+        std::uint32_t end = 0;
+        std::string name;
+    };
+
+    std::shared_ptr<const OpenCubin> cubin; ///< Null if the recording does not hold it.
+    std::vector<Instruction> instructions;  ///< Without text unless nothing is lacking.
+    std::vector<LocationId> locations;      ///< For each instruction.
+    std::vector<Routine> routines;
+    ControlFlow flow;
+    Lack lack = Lack::Nothing;
+    std::string problem; ///< Why the code is not readable.
+
+    bool hasSass() const { return lack == Lack::Nothing; }
+    bool hasLines() const;
+};
+
+using FunctionCodePtr = std::shared_ptr<const FunctionCode>;
+
+/// Opens cubins and disassembles functions on demand, and remembers both. Any thread may use it.
+class CodeLibrary {
+public:
+    struct Request {
+        ImagePtr image; ///< Null is allowed.
+        std::string_view symbol;
+    };
+
+    /// Uses the nvdisasm that findNvdisasm() finds.
+    CodeLibrary();
+    explicit CodeLibrary(std::optional<std::string> nvdisasm) : m_nvdisasm(std::move(nvdisasm)) {}
+
+    std::shared_ptr<const OpenCubin> open(const ImagePtr& image);
+
+    /// One for each request, never null. Asking for many at once is far quicker than asking for each.
+    std::vector<FunctionCodePtr> functions(std::span<const Request> requests, const std::atomic<bool>& cancelled);
+
+private:
+    const std::optional<std::string> m_nvdisasm;
+    std::mutex m_mutex;
+    std::map<ImagePtr, std::shared_ptr<const OpenCubin>> m_cubins;
+    std::map<std::pair<ImagePtr, std::string>, FunctionCodePtr> m_functions;
+    std::size_t m_instructionsKept = 0;
+};
+
+} // namespace wg
