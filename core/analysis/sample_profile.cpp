@@ -45,6 +45,19 @@ void StallCounts::add(const StallCounts& other)
         add(count);
 }
 
+void StallCounts::remove(const Count& count)
+{
+    const auto entry = std::ranges::find(byReason, count.reason, &Count::reason);
+    if (entry == byReason.end())
+        return;
+    entry->samples -= count.samples;
+    entry->notIssued -= count.notIssued;
+    samples -= count.samples;
+    notIssued -= count.notIssued;
+    if (entry->samples == 0)
+        byReason.erase(entry);
+}
+
 void StallCounts::sort()
 {
     std::sort(byReason.begin(), byReason.end(), [](const Count& a, const Count& b) {

@@ -18,6 +18,8 @@ struct StallCounts {
 
     void add(const Count& count);
     void add(const StallCounts& other);
+    /// Takes away what was added before.
+    void remove(const Count& count);
     void sort();
 
     /// The counts of a reason by name, such as "long_scoreboard"; zeros if it has none.

@@ -1,13 +1,15 @@
 #include "core/report/sections.h"
 
 #include "core/base/text.h"
+#include "core/report/hotspot_sections.h"
 
 namespace wg {
 namespace {
 
 struct Section {
     std::string_view name;
-    Table (*build)(const Run&, const ReportOptions&);
+    Table (*build)(const Run&, const ReportOptions&) = nullptr;
+    Table (HotspotReport::*buildFromSamples)() = nullptr;
 };
 
 constexpr auto sections = std::to_array<Section>({
@@ -15,11 +17,29 @@ constexpr auto sections = std::to_array<Section>({
     {"notices", noticesSection},
     {"load", loadSection},
     {"kernels", kernelsSection},
-    {"hotspots", hotspotsSection},
+    {"stalls", nullptr, &HotspotReport::stalls},
+    {"lines", nullptr, &HotspotReport::lines},
+    {"hotspots", nullptr, &HotspotReport::instructions},
+    {"listing", nullptr, &HotspotReport::listing},
     {"metrics", metricsSection},
     {"replays", replaysSection},
     {"advice", adviceSection},
 });
+
+/// A listing is long, so it comes only by name or with --kernel. To a reader, "hotspots" means all of its tables.
+std::vector<std::string> chooseSections(const std::vector<std::string>& names, const ReportOptions& options)
+{
+    std::vector<std::string> chosen;
+    for (const std::string& name : names.empty() ? sectionNames() : names) {
+        if (name == "hotspots" && options.forText)
+            chosen.insert(chosen.end(), {"stalls", "lines"});
+        if (name != "listing" || !names.empty())
+            chosen.push_back(name);
+        if (name == "hotspots" && !options.kernel.empty())
+            chosen.emplace_back("listing");
+    }
+    return chosen;
+}
 
 } // namespace
 
@@ -36,14 +56,17 @@ Result<std::vector<Table>> buildReport(const Run& run, const std::vector<std::st
                                        const ReportOptions& options)
 {
     std::vector<Table> tables;
-    for (const std::string& name : names.empty() ? sectionNames() : names) {
+    std::optional<HotspotReport> samples;
+    for (const std::string& name : chooseSections(names, options)) {
         const auto section =
             std::find_if(sections.begin(), sections.end(), [&](const Section& s) { return s.name == name; });
         if (section == sections.end())
             return Error{"there is no section \"" + name + "\"; choose from " + join(sectionNames(), ", ")};
         if (std::any_of(tables.begin(), tables.end(), [&](const Table& table) { return table.name == name; }))
             continue;
-        tables.push_back(section->build(run, options));
+        if (!section->build && !samples)
+            WG_TRY(samples.emplace(run, options).check());
+        tables.push_back(section->build ? section->build(run, options) : (*samples.*section->buildFromSamples)());
         tables.back().name = name;
     }
     return tables;

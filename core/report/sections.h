@@ -32,7 +32,6 @@ void keepTop(List& list, const ReportOptions& options, Table& table)
 Table summarySection(const Run& run, const ReportOptions& options);
 Table noticesSection(const Run& run, const ReportOptions& options);
 Table kernelsSection(const Run& run, const ReportOptions& options);
-Table hotspotsSection(const Run& run, const ReportOptions& options);
 Table metricsSection(const Run& run, const ReportOptions& options);
 Table replaysSection(const Run& run, const ReportOptions& options);
 Table loadSection(const Run& run, const ReportOptions& options);

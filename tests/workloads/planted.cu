@@ -87,7 +87,7 @@ __global__ void spilling(const float* in, float* out)
         history[i] = seed + static_cast<float>(i);
     unsigned position = threadNumber();
     float sum = 0;
-    for (int step = 0; step < 96; ++step) {
+    for (int step = 0; step < 384; ++step) {
         position = position * 1664525U + 1013904223U;
         const float old = history[position >> 26]; // planted: spilling
         sum += old;

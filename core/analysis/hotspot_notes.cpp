@@ -1,0 +1,143 @@
+#include "core/analysis/hotspot_notes.h"
+
+#include "core/base/file.h"
+#include "core/base/units.h"
+#include "core/code/nvdisasm_search.h"
+#include "core/code/source_paths.h"
+
+#include <bit>
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+NoticeRecord whyNoSamples(const Run& run)
+{
+    const auto refusal = std::ranges::find(run.notices, "hotspots-unavailable", &NoticeRecord::code);
+    if (refusal != run.notices.end())
+        return {"no-samples", refusal->message};
+    if (!run.asked("hotspots") && run.sampleIntervals.empty())
+        return {"no-samples", "The run has no PC samples. Record it with `--collect trace,hotspots`.", Severity::Info};
+    if (run.state == RunState::Growing)
+        return {"no-samples", "No PC samples have arrived yet.", Severity::Info};
+    if (!run.functions.empty())
+        return {"no-samples", "No PC sample fell in the selected time.", Severity::Info};
+    return {"no-samples", "The run has no PC samples. If its kernels are short, lower --sampling-period.",
+            Severity::Info};
+}
+
+std::string moreSamplesAdvice(std::uint32_t periodLog2, std::uint64_t samples)
+{
+    constexpr int shortestPeriod = 5;
+    const auto doublings = static_cast<int>(std::bit_width(enoughSamples / std::max<std::uint64_t>(samples, 1)));
+    const int period = std::max(static_cast<int>(std::min(periodLog2, 31U)) - doublings, shortestPeriod);
+    if (periodLog2 <= shortestPeriod)
+        return "Run it for longer.";
+    return fmt::format("Run it for longer, or record with --sampling-period {}.", period);
+}
+
+} // namespace
+
+std::vector<NoticeRecord> sampleNotes(const Run& run, const Hotspots& hotspots)
+{
+    std::vector<NoticeRecord> notes;
+    if (hotspots.samples == 0)
+        notes.push_back(whyNoSamples(run));
+    if (hotspots.dropped > 0) {
+        const auto dropped = static_cast<double>(hotspots.dropped);
+        notes.push_back({"samples-dropped",
+                         fmt::format("The GPU dropped {} ({}), so shares may be skewed. Raise --sampling-period.",
+                                     formatCounted(hotspots.dropped, "sample"),
+                                     formatPercent(dropped / (dropped + static_cast<double>(hotspots.samples))))});
+    }
+    if (hotspots.covered != hotspots.asked) {
+        notes.push_back(
+            {"range-widened",
+             fmt::format("Samples have no time of their own, and launches that were drained together cannot "
+                         "be told apart: these figures cover {} to {}, not only the {} selected.",
+                         formatDuration(static_cast<double>(hotspots.covered.begin)),
+                         formatDuration(static_cast<double>(hotspots.covered.end)),
+                         formatDuration(static_cast<double>(hotspots.asked.length()))),
+             Severity::Info});
+    }
+    return notes;
+}
+
+std::vector<NoticeRecord> functionNotes(const Hotspots& hotspots, const HotFunction& function)
+{
+    std::vector<NoticeRecord> notes;
+    if (hotspots.samples > 0 && function.samples() < enoughSamples) {
+        const std::string problem =
+            function.samples() == 0 ? "No sample fell in this kernel."
+                                    : fmt::format("With only {}, a share of this kernel can be off by {:.0f} points.",
+                                                  formatCounted(function.samples(), "sample"),
+                                                  100 * estimate(function, function.samples() / 2).margin);
+        notes.push_back({"few-samples", problem + ' ' + moreSamplesAdvice(hotspots.periodLog2, function.samples())});
+    }
+    if (function.samples() > 0 && function.profile.kernels.size() > 1) {
+        notes.push_back({"launches-merged",
+                         fmt::format("Its {} launch shapes run the same code, so their samples cannot be told apart.",
+                                     function.profile.kernels.size()),
+                         Severity::Info});
+    }
+    return notes;
+}
+
+std::optional<NoticeRecord> sassNote(const Run& run, const FunctionCode& code)
+{
+    using Lack = FunctionCode::Lack;
+    if (code.lack == Lack::Nvdisasm)
+        return NoticeRecord{"no-nvdisasm", fmt::format("SASS and blame need nvdisasm. {}.", nvdisasmFix)};
+    if (code.lack == Lack::ReadableCode)
+        return NoticeRecord{"unreadable-code", "There is no SASS, because " + code.problem + '.', Severity::Error};
+    if (code.lack == Lack::Nothing)
+        return std::nullopt;
+    const char* cause = run.state == RunState::Growing ? "This kernel's code has not arrived yet."
+                        : run.asked("hotspots")
+                            ? "The recording does not hold this kernel's code, as after `export --strip`."
+                            : "Code is kept only in a run that collects hotspots.";
+    return NoticeRecord{"no-cubin", cause, Severity::Info};
+}
+
+std::optional<NoticeRecord> lineInfoNote(const FunctionCode& code)
+{
+    if (code.instructions.empty() || code.hasLines())
+        return std::nullopt;
+    return NoticeRecord{"no-line-info",
+                        "This kernel has no line info, as is usual in a library. For your own code, add -lineinfo to "
+                        "nvcc or NVRTC (-gline-tables-only to clang); it does not slow the code.",
+                        Severity::Info};
+}
+
+std::optional<NoticeRecord> sourceNote(const ListedFile& file)
+{
+    if (!file.source) {
+        return NoticeRecord{"no-source",
+                            file.path + " is not in the recording. A file is embedded if it is at that path while the "
+                                        "program runs; for NVRTC, save the source under the program's name.",
+                            Severity::Info};
+    }
+    if (!file.source->changedSinceBuild)
+        return std::nullopt;
+    return NoticeRecord{"source-changed",
+                        std::string(fileName(file.path)) +
+                            " was modified after the build, so its lines may not match. Rebuild and record again."};
+}
+
+std::vector<NoticeRecord> listingNotes(const Run& run, const Hotspots& hotspots, const Listing& listing)
+{
+    std::vector<NoticeRecord> notes = functionNotes(hotspots, listing.function);
+    const auto add = [&](const std::optional<NoticeRecord>& note) {
+        if (note)
+            notes.push_back(*note);
+    };
+    add(sassNote(run, *listing.code));
+    add(lineInfoNote(*listing.code));
+    for (const ListedFile& file : listing.files) {
+        if (file.source || !isLibrarySource(file.path))
+            add(sourceNote(file));
+    }
+    return notes;
+}
+
+} // namespace wg
