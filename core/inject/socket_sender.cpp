@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 namespace wg {
@@ -21,6 +22,13 @@ bool isDroppable(ChunkType type)
            type == ChunkType::TrackPoints || type == ChunkType::HostSamples;
 }
 
+/// 0 for a descriptor that is not a socket.
+std::uint64_t socketIdentity(int fd)
+{
+    struct stat status{};
+    return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
 } // namespace
 
 Result<std::unique_ptr<SocketSender>> SocketSender::connect(const std::string& path)
@@ -33,7 +41,7 @@ Result<std::unique_ptr<SocketSender>> SocketSender::connect(const std::string& p
     return std::unique_ptr<SocketSender>(new SocketSender(std::move(connection)));
 }
 
-SocketSender::SocketSender(UniqueFd socket) : m_socket(std::move(socket))
+SocketSender::SocketSender(UniqueFd socket) : m_socket(std::move(socket)), m_identity(socketIdentity(m_socket.get()))
 {
     m_thread.emplace("warpglass-send", sendIntervalNs, [this] { sendQueued(sendIntervalNs); });
 }
@@ -77,6 +85,10 @@ void SocketSender::sendQueued(DurationNs patienceNs)
             m_sending = std::move(*frame);
             m_sent = 0;
         }
+        if (!ownsSocket()) {
+            m_connected = false;
+            return;
+        }
         const ssize_t count = send(m_socket.get(), m_sending.data() + m_sent, m_sending.size() - m_sent, MSG_NOSIGNAL);
         pollfd writable{m_socket.get(), POLLOUT, 0};
         if (count >= 0)
@@ -98,7 +110,13 @@ void SocketSender::finish(DurationNs patienceNs)
 void SocketSender::closeAfterFork()
 {
     m_connected = false;
-    m_socket = {};
+    if (ownsSocket())
+        m_socket = {};
+}
+
+bool SocketSender::ownsSocket() const
+{
+    return socketIdentity(m_socket.get()) == m_identity;
 }
 
 } // namespace wg

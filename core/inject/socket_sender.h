@@ -32,7 +32,11 @@ private:
     std::optional<std::string> nextFrame();
     void sendQueued(DurationNs patienceNs);
 
+    /// A program that closes all descriptors, as a daemon does, may have a file of its own under our number.
+    bool ownsSocket() const;
+
     UniqueFd m_socket;
+    const std::uint64_t m_identity;
     std::atomic<bool> m_connected = true;
     std::mutex m_mutex;
     std::deque<std::string> m_frames;
