@@ -32,8 +32,12 @@ void CaptureRouter::learn(const Chunk& chunk)
         if (notices && !notices->empty() && std::none_of(m_notices.begin(), m_notices.end(), isSame))
             m_notices.push_back(notices->back());
     } else if (chunk.type == ChunkType::Devices) {
-        m_sawGpu = peer.usedGpu = true;
-        if (const auto devices = decode<DeviceRecord>(chunk); devices && !devices->empty() && m_telemetry)
+        const auto devices = decode<DeviceRecord>(chunk);
+        if (!devices || devices->empty())
+            return;
+        peer.usedGpu = true;
+        m_ordinals.insert(devices->back().ordinal);
+        if (m_telemetry)
             m_telemetry->watch(devices->back(), chunk.source);
     }
 }

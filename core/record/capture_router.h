@@ -21,7 +21,8 @@ public:
     /// For the recorder's own records.
     SourceWriter& out() { return m_out; }
 
-    bool sawGpu() const { return m_sawGpu; }
+    bool sawGpu() const { return !m_ordinals.empty(); }
+    bool sawGpu(int ordinal) const { return m_ordinals.contains(static_cast<std::uint32_t>(ordinal)); }
 
     /// Those that the targets sent, each code once.
     const std::vector<NoticeRecord>& notices() const { return m_notices; }
@@ -42,7 +43,7 @@ private:
     CodeEmbedder m_code;
     std::optional<Telemetry> m_telemetry;
     std::map<SourceNumber, Peer> m_peers;
-    bool m_sawGpu = false;
+    std::set<std::uint32_t> m_ordinals;
     std::vector<NoticeRecord> m_notices;
 };
 

@@ -97,10 +97,19 @@ std::optional<Cupti> checkCupti(Check& check, const CaptureSettings& settings)
     return *cupti;
 }
 
-void checkCounters(Check& check, const Driver& driver, const Cupti& cupti)
+/// A library that loads may still refuse this driver.
+bool checkCuptiStarts(Check& check, const Cupti& cupti)
 {
     CUpti_SubscriberHandle subscriber = nullptr;
-    cupti.cuptiSubscribe(&subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr);
+    const auto ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
+    const Status started = cupti.check(cupti.cuptiSubscribe(&subscriber, ignore, nullptr), "subscribing to CUPTI");
+    if (!started)
+        failWith(check, started.error(), "Name another CUPTI with --cupti");
+    return static_cast<bool>(started);
+}
+
+void checkCounters(Check& check, const Driver& driver, const Cupti& cupti)
+{
     CUcontext context = nullptr;
     if (driver.primaryCtxRetain(&context, 0) != CUDA_SUCCESS)
         return fail(check, "no context can be made on the first GPU",
@@ -130,7 +139,7 @@ std::vector<Check> checkMachine(const std::string& cuptiPath)
         {.cuptiPath = cuptiPath, .libraryFolder = libraryFolder(), .driverVersion = driver ? driver->version() : 0});
     if (driver)
         checkGpus(gpuCheck, *driver);
-    if (driver && cupti && gpuCheck.result == CheckResult::Passed)
+    if (driver && cupti && gpuCheck.result == CheckResult::Passed && checkCuptiStarts(cuptiCheck, *cupti))
         checkCounters(counterCheck, *driver, *cupti);
 
     if (const auto path = findNvdisasm())

@@ -4,6 +4,7 @@
 #include "core/base/process.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/collect/cupti_api.h"
 #include "core/collect/cupti_search.h"
 #include "core/collect/driver_api.h"
 #include "core/format/recording_writer.h"
@@ -57,6 +58,8 @@ Status completeSettings(CaptureSettings& settings)
         const auto chosen = findCupti(settings);
         WG_TRY(chosen);
         settings.cuptiPath = realPath(parentFolder(*chosen)) + '/' + std::string(fileName(*chosen));
+        if (const auto loaded = Cupti::load(settings.cuptiPath); !loaded)
+            return Error{"--cupti: " + loaded.error().message};
     }
     return {};
 }
@@ -148,6 +151,11 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
     outcome.notices = router.notices();
     if (!router.sawGpu() && outcome.notices.empty())
         explainEmptyRun(request, router.out());
+    if (const int device = request.settings.device; device >= 0 && router.sawGpu() && !router.sawGpu(device))
+        router.out().notice("device-unused",
+                            "Nothing was sampled or measured, because the program did not use the GPU of --device " +
+                                std::to_string(device) +
+                                ". GPUs are numbered as in the program, after CUDA_VISIBLE_DEVICES.");
     router.out().writeOne(end);
     if (const Status written = file.status(); !written)
         return Error{request.outputPath + " is cut short: " + written.error().message};
