@@ -16,6 +16,9 @@ standin_library(standin_cuda cuda 1 ${sources})
 wg_sources(sources nvml)
 standin_library(standin_nvml nvidia-ml 1 ${sources})
 
+add_library(standin_nvperf SHARED nvperf/nvperf.cpp)
+set_target_properties(standin_nvperf PROPERTIES OUTPUT_NAME nvperf_host)
+
 wg_sources(sources cupti)
 add_library(standin_cupti_code OBJECT ${sources})
 standin_library(standin_cupti cupti 13)
@@ -29,4 +32,4 @@ add_executable(standin-program ${sources})
 target_link_libraries(standin-program PRIVATE standin_cuda)
 
 configure_file(with-standin "${folder}/with-standin" COPYONLY)
-add_custom_target(standin DEPENDS standin-program standin_cupti standin_cupti12 standin_nvml)
+add_custom_target(standin DEPENDS standin-program standin_cupti standin_cupti12 standin_nvml standin_nvperf)

@@ -19,7 +19,6 @@ struct CUctx_st {
 
 struct CUmod_st {
     std::string image;
-    std::uint32_t functions = 0;
 };
 
 struct CUfunc_st {

@@ -115,6 +115,8 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && isPcSampling())
+        return CUPTI_ERROR_NOT_COMPATIBLE;
     return setSwitch(kindEnabled, kind, true);
 }
 

@@ -32,15 +32,25 @@ public:
         inCallback = false;
     }
 
-    void callEnded(CUpti_CallbackDomain domain, CUpti_ActivityAPI call) override { traceCall(domain, call); }
+    void callEnded(CUpti_CallbackDomain domain, CUpti_ActivityAPI call) override
+    {
+        if (!inCallback)
+            traceCall(domain, call);
+    }
     void allocated(std::uint32_t device, std::int64_t bytes) override { traceAllocation(device, bytes); }
 
     void submitted(const Work& work) override
     {
-        if (work.function)
+        if (!work.function)
+            return traceWork(work, false);
+        if (isPcSampling() && isPmSampling())
+            return; // Together they lose every kernel and every PC sample, with no error.
+        const bool replayed = replayKernel(work);
+        if (!replayed)
             sampleKernel(work);
-        traceWork(work, false);
-        if (work.function && work.function->name == "fatal_to_cupti") {
+        sampleThroughput(work);
+        traceWork(work, replayed);
+        if (work.function->name == "fatal_to_cupti") {
             CUpti_StateData state{};
             state.notification.result = CUPTI_ERROR_OUT_OF_MEMORY;
             callback(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
@@ -77,7 +87,7 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char** name)
     constexpr auto names = std::to_array<std::pair<CUptiResult, const char*>>(
         {NAMED(CUPTI_SUCCESS), NAMED(CUPTI_ERROR_INVALID_PARAMETER), NAMED(CUPTI_ERROR_INVALID_OPERATION),
          NAMED(CUPTI_ERROR_OUT_OF_MEMORY), NAMED(CUPTI_ERROR_NOT_INITIALIZED), NAMED(CUPTI_ERROR_NOT_SUPPORTED),
-         NAMED(CUPTI_ERROR_INVALID_METRIC_NAME), NAMED(CUPTI_ERROR_UNKNOWN)});
+         NAMED(CUPTI_ERROR_INVALID_METRIC_NAME), NAMED(CUPTI_ERROR_NOT_COMPATIBLE), NAMED(CUPTI_ERROR_UNKNOWN)});
 #undef NAMED
     for (const auto& [known, text] : names) {
         if (known == result) {

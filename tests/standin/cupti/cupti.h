@@ -19,6 +19,12 @@ void traceAllocation(std::uint32_t device, std::int64_t bytes);
 void traceWork(const Work& work, bool replayed);
 
 void sampleKernel(const Work& kernel);
-bool isPcSampling(CUcontext context);
+bool isPcSampling();
+
+/// Returns whether a profiler is running, and so has replayed the kernel.
+bool replayKernel(const Work& kernel);
+
+void sampleThroughput(const Work& kernel);
+bool isPmSampling();
 
 } // namespace standin

@@ -95,9 +95,11 @@ void standin::sampleKernel(const Work& kernel)
     withSession(kernel.context, [&](Session& session) { session.runningUntil.emplace(kernel.endNs(), kernel); });
 }
 
-bool standin::isPcSampling(CUcontext context)
+bool standin::isPcSampling()
 {
-    return withSession(context, [](Session&) {}) == CUPTI_SUCCESS;
+    auto& sampling = everlasting<Sampling>();
+    const std::scoped_lock lock(sampling.mutex);
+    return !sampling.sessions.empty();
 }
 
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* params)

@@ -81,8 +81,8 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
         return call.end(CUDA_ERROR_INVALID_HANDLE);
     {
         const std::scoped_lock lock(driverMutex());
-        *function =
-            &everlasting<Code>().functions.emplace_back(CUfunc_st{name, checksum(module->image), ++module->functions});
+        *function = &everlasting<Code>().functions.emplace_back(
+            CUfunc_st{name, checksum(module->image), static_cast<std::uint32_t>(checksum(name))});
     }
     return call.end();
 }
