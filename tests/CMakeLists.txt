@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+include(Pytest)
 
 wg_library(support PUBLIC wg_store GTest::gtest GTest::gmock)
 set_source_files_properties(support/test_files.cpp PROPERTIES
@@ -16,3 +17,7 @@ endif()
 
 add_subdirectory(workloads)
 add_subdirectory(standin)
+add_subdirectory(cli)
+
+wg_pytest(gpu "${CMAKE_CURRENT_SOURCE_DIR}/gpu" gpu)
+set_tests_properties(gpu PROPERTIES RUN_SERIAL ON) # One process at a time can have the counters.

@@ -1,0 +1,64 @@
+import contextlib
+import itertools
+import os
+import signal
+import subprocess
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import WARPGLASS, Recording, command_of, environment, record_to  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def record(tmp_path):
+    """record(script or command, *options, env={}, status=0) runs to the end, and returns the Recording."""
+    numbers = itertools.count(1)
+    return lambda *arguments, **keywords: record_to(tmp_path / f"run{next(numbers)}.wgp", *arguments, **keywords)
+
+
+class Live:
+    """A recorder that is still running. Its program can `print` to the test, and `read` to wait for it."""
+
+    def __init__(self, path, program, options, env):
+        self.path = path
+        command = [WARPGLASS, "record", "-o", path, *options, "--", *command_of(program)]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        self.process = subprocess.Popen(command, env=environment(**env), text=True, start_new_session=True, **pipes)
+
+    def line(self):
+        return self.process.stdout.readline().strip()
+
+    def go_on(self):
+        self.process.stdin.write("\n")
+        self.process.stdin.flush()
+
+    def so_far(self):
+        return Recording(self.path)
+
+    def finish(self, status=0):
+        output, errors = self.process.communicate(timeout=120)
+        assert self.process.returncode == status, errors
+        return Recording(self.path, subprocess.CompletedProcess([], status, output, errors))
+
+
+@pytest.fixture
+def start(tmp_path):
+    """start(script or command, *options, env={}) returns a Live."""
+    started = []
+
+    def starting(program, *options, env=None):
+        started.append(Live(tmp_path / f"live{len(started)}.wgp", program, options, env or {}))
+        return started[-1]
+
+    yield starting
+    for live in started:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(live.process.pid, signal.SIGKILL)
+        live.process.wait()

@@ -1,0 +1,42 @@
+"""--delay, --duration and --capture-range."""
+
+SECOND = 1_000_000_000
+
+
+def test_nothing_before_the_delay_is_kept(record):
+    run = record("range early; launch early us=400; copy; end; sync", "--delay", "1000")
+    assert (run.counts, run.samples, run.summary["memcpys"], run.events("range")) == ({}, {}, 0, [])
+    assert run.summary["paused_ns"] > 0
+
+
+def test_capture_begins_after_the_delay(record):
+    run = record("repeat 150; launch tick; sleep 10; end; launch late count=3 us=400; sync", "--delay", "0.5")
+    assert (run.counts["late"], run.samples["late"]) == (3, 1200)
+    assert run.events("kernel")[0]["start"] >= SECOND // 2
+
+
+def test_the_program_runs_on_after_the_duration(record):
+    run = record("sync; sleep 1500; launch late us=400; sync; print finished", "--duration", "0.3")
+    assert (run.counts, run.samples, run.done.stdout) == ({}, {}, "finished\n")
+
+
+def test_the_duration_counts_from_the_start_of_the_range(record):
+    script = "sync; sleep 1200; profiler start; launch in us=400; sync; sleep 2000; launch out us=400; sync"
+    run = record(script, "--capture-range", "--duration", "1")
+    assert (run.counts, run.samples) == ({"in": 1}, {"in": 400})
+
+
+def test_work_queued_inside_the_range_is_kept_when_it_ends_later(record):
+    run = record("profiler start; launch queued count=4 us=50000; profiler stop; sync", "--capture-range")
+    assert (run.counts, run.summary["lost_records"]) == ({"queued": 4}, 0)
+
+
+def test_time_outside_the_range_is_not_idle_time(record):
+    inside = "profiler start; launch k us=300000; sync; profiler stop"
+    run = record(f"{inside}; sleep 600; {inside}", "--capture-range")
+    assert run.summary["paused_ns"] >= 0.6 * SECOND
+    assert [f for f in run.report["advice"] if f["rule"] == "gpu-idle" and f["saving_ns"] >= 0.6 * SECOND] == []
+
+
+def test_without_the_option_the_calls_change_nothing(record):
+    assert record("launch k; profiler start; launch k; profiler stop; launch k; sync").counts == {"k": 3}
