@@ -8,6 +8,7 @@ option(WARPGLASS_WERROR "Treat compiler warnings as errors" OFF)
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Targets)
 include(Dependencies)
+include(Examples)
 
 add_subdirectory(core)
 add_subdirectory(app/cli)
