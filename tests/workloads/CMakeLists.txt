@@ -8,14 +8,23 @@ endif()
 # Machine code for Hopper, and PTX that the driver compiles for any other GPU from Turing on.
 set(targets -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_75,code=compute_75)
 cmake_path(GET WARPGLASS_NVCC PARENT_PATH nvcc_bin)
-file(GLOB sources CONFIGURE_DEPENDS *.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h)
 foreach(source ${sources})
     cmake_path(GET source STEM name)
     set(program "${PROJECT_BINARY_DIR}/workloads/${name}")
-    add_custom_command(OUTPUT "${program}" DEPENDS "${source}" workload.h COMMENT "Building workload ${name}" VERBATIM
+    set(libraries "")
+    if(name MATCHES "^blas")
+        find_file(WARPGLASS_CUBLAS_HEADER cublas_v2.h HINTS "${nvcc_bin}/../include")
+        if(NOT WARPGLASS_CUBLAS_HEADER)
+            continue()
+        endif()
+        set(libraries -lcublas)
+    endif()
+    add_custom_command(OUTPUT "${program}" DEPENDS "${source}" ${headers} COMMENT "Building workload ${name}" VERBATIM
         COMMAND "${CMAKE_COMMAND}" -E make_directory "${PROJECT_BINARY_DIR}/workloads"
         COMMAND "${WARPGLASS_NVCC}" -std=c++17 -O2 -lineinfo ${targets} -ccbin "${CMAKE_CXX_COMPILER}"
-                "-L${nvcc_bin}/../lib" "${source}" -o "${program}")
+                "-I${CMAKE_CURRENT_SOURCE_DIR}" "-L${nvcc_bin}/../lib" "${source}" ${libraries} -o "${program}")
     list(APPEND programs "${program}")
 endforeach()
 add_custom_target(workloads ALL DEPENDS ${programs})
