@@ -190,10 +190,12 @@ def main():
     parser.add_argument("names", nargs="*", help="cases or programs (default: all)")
     parser.add_argument("--steps", default="time,record,ncu", help="which of these to do, in order")
     parser.add_argument("--seconds", type=float, default=600, help="begin nothing after this long")
+    parser.add_argument("--no-counters", action="store_true", help="record with the default collectors only")
     options = parser.parse_args()
 
     cases = json.loads((HERE / "cases.json").read_text())
     chosen = [case for case in cases if not options.names or {case["name"], case["program"]} & set(options.names)]
+    chosen = [{**case, "counters": case["counters"] and not options.no_counters} for case in chosen]
     session = Session(chosen, options.folder, options.seconds)
     for step in options.steps.split(","):
         if step == "ncu" and not shutil.which("ncu"):
