@@ -67,7 +67,9 @@ void addTelemetry(const Run& run, GpuLoad& load)
 {
     const Stretches time(run, load.device, load.range);
     const bool sampled = run.track(track::pmSmActivity, load.device) != nullptr;
-    load.utilisation = time.mean(track::utilisation, 0.01);
+    // NVML reports an average of the recent past, which says nothing about a shorter stretch.
+    if (load.range.length() >= second)
+        load.utilisation = time.mean(track::utilisation, 0.01);
     load.smActivity = time.mean(sampled ? track::pmSmActivity : track::smActivity, 0.01);
     load.occupancy = time.mean(sampled ? track::pmOccupancy : track::smOccupancy, 0.01);
     load.meanPowerWatts = time.mean(track::power);

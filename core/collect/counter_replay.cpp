@@ -46,19 +46,34 @@ void CounterReplay::guardOtherCalls()
     Subscription& subscription = m_context.subscription;
     for (const char* family : {"cuGraphLaunch", "cuMemcpy", "cuMemset", "cuMemAlloc", "cuMemFree", "cuMemMap",
                                "cuMemUnmap", "cuStreamBeginCapture", "cuStreamWriteValue"}) {
-        subscription.onDriverCall(family, [this](const CUpti_CallbackData& call) {
-            if (call.callbackSite == CUPTI_API_ENTER)
-                return m_gate.enter();
-            const bool began = std::string_view(call.functionName).starts_with("cuStreamBeginCapture");
-            if (began && *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
+        const bool launches = std::string_view(family) == "cuGraphLaunch";
+        const bool captures = std::string_view(family) == "cuStreamBeginCapture";
+        subscription.onDriverCall(family, [this, launches, captures](const CUpti_CallbackData& call) {
+            if (captures && call.callbackSite == CUPTI_API_EXIT &&
+                *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
                 ++m_streamCaptures;
-            m_gate.leave();
+            passGate(call, launches);
         });
     }
     subscription.onDriverCall("cuStreamEndCapture", [this](const CUpti_CallbackData& call) {
         if (call.callbackSite == CUPTI_API_EXIT && m_streamCaptures > 0)
             --m_streamCaptures;
     });
+}
+
+void CounterReplay::passGate(const CUpti_CallbackData& call, bool launches)
+{
+    // CUPTI puts off the real work of restarting PC sampling, about 90 ms, to the next launch. That is our time too.
+    thread_local TimeNs restartingSinceNs = 0;
+    if (call.callbackSite == CUPTI_API_ENTER) {
+        m_gate.enter();
+        if (launches && m_streamCaptures == 0 && m_samplingRestarts.exchange(false))
+            restartingSinceNs = wallClockNs();
+        return;
+    }
+    m_gate.leave();
+    if (launches && restartingSinceNs != 0)
+        writePause(std::exchange(restartingSinceNs, 0), "Restarting PC sampling");
 }
 
 ReplayPlan::Decision CounterReplay::decide(const LaunchCall& launch)
@@ -94,13 +109,13 @@ void CounterReplay::entering(const LaunchCall& launch)
     } else if (decision.replay) {
         passOver(launch.call.symbolName, "another thread was inside a long CUDA call");
     }
-    m_gate.enter();
+    passGate(launch.call, true);
 }
 
 void CounterReplay::leaving(const LaunchCall& launch)
 {
     if (!replayingHere || !m_replay || m_replay->correlation != launch.call.correlationId)
-        return m_gate.leave();
+        return passGate(launch.call, true);
     replayingHere = false;
     const std::unique_ptr<WorkGate, void (*)(WorkGate*)> reopen(&m_gate, [](WorkGate* gate) { gate->open(); });
     const std::scoped_lock lock(std::adopt_lock, m_replayMutex);
@@ -200,16 +215,24 @@ void CounterReplay::writeResults(const Replay& replay, const std::vector<double>
 
 void CounterReplay::endPause(const Replay& replay)
 {
-    if (m_sampler)
+    if (m_sampler) {
         m_sampler->resume(replay.context);
-    const DurationNs pauseNs = wallClockNs() - replay.pausedNs;
-    m_context.out.writeOne(RangeRecord{.startNs = replay.pausedNs,
+        m_samplingRestarts = true;
+    }
+    writePause(replay.pausedNs, "Replaying " + labelOf(replay.symbol));
+    const std::scoped_lock lock(m_planMutex);
+    m_watchedSinceNs = 0;
+}
+
+void CounterReplay::writePause(TimeNs sinceNs, const std::string& name)
+{
+    const DurationNs pauseNs = wallClockNs() - sinceNs;
+    m_context.out.writeOne(RangeRecord{.startNs = sinceNs,
                                        .durationNs = pauseNs,
-                                       .name = m_context.out.string("Replaying " + labelOf(replay.symbol)),
+                                       .name = m_context.out.string(name),
                                        .thread = static_cast<std::uint32_t>(gettid()),
                                        .kind = RangeKind::Pause});
     const std::scoped_lock lock(m_planMutex);
-    m_watchedSinceNs = 0;
     m_plan.spend(pauseNs);
     if (m_plan.isOverBudget())
         m_context.out.notice("replay-budget",

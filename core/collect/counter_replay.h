@@ -49,6 +49,8 @@ private:
     void finish(const Replay& replay, bool launched);
     void writeResults(const Replay& replay, const std::vector<double>& values);
     void endPause(const Replay& replay);
+    void writePause(TimeNs sinceNs, const std::string& name);
+    void passGate(const CUpti_CallbackData& call, bool launches);
     Gpu& gpuOf(std::uint32_t device);
     void giveUp(Gpu& gpu, const Error& error);
     void passOver(std::string_view symbol, std::string reason);
@@ -58,6 +60,7 @@ private:
     PcSampler* m_sampler;
     WorkGate m_gate;
     std::atomic<int> m_streamCaptures = 0;
+    std::atomic<bool> m_samplingRestarts = false;
     std::atomic<bool> m_failed = false;
 
     std::mutex m_planMutex; ///< Guards the plan, and what watch() reads.

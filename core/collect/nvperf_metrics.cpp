@@ -139,7 +139,7 @@ Status Nvperf::schedule(const std::vector<NVPA_RawMetricRequest>& counters, Conf
         WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_GenerateConfigImage, build));
         WG_NVPW_PARAMS(passes, NVPW_RawMetricsConfig_GetNumPasses, raw);
         WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_GetNumPasses, passes));
-        config.passes = static_cast<std::uint32_t>(passes.numPipelinedPasses + passes.numIsolatedPasses);
+        config.passes = static_cast<std::uint32_t>(passes.numIsolatedPasses);
         WG_NVPW_PARAMS(image, NVPW_RawMetricsConfig_GetConfigImage, raw);
         WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_GetConfigImage, image));
         config.image.resize(image.bytesCopied);

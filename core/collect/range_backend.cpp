@@ -55,17 +55,16 @@ private:
 
 Status RangeBackend::start()
 {
-    if (m_counterData.empty()) {
-        CUpti_RangeProfiler_GetCounterDataSize_Params size{
-            .structSize = CUpti_RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
-            .pRangeProfilerObject = m_profiler,
-            .pMetricNames = m_namePointers.data(),
-            .numMetrics = m_namePointers.size(),
-            .maxNumOfRanges = 1,
-            .maxNumRangeTreeNodes = 1};
-        WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerGetCounterDataSize(&size), "sizing the counter data"));
-        m_counterData.resize(size.counterDataSize);
-    }
+    // Each new profiler object must be asked for the size, or clearing the data crashes.
+    CUpti_RangeProfiler_GetCounterDataSize_Params size{.structSize =
+                                                           CUpti_RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
+                                                       .pRangeProfilerObject = m_profiler,
+                                                       .pMetricNames = m_namePointers.data(),
+                                                       .numMetrics = m_namePointers.size(),
+                                                       .maxNumOfRanges = 1,
+                                                       .maxNumRangeTreeNodes = 1};
+    WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerGetCounterDataSize(&size), "sizing the counter data"));
+    m_counterData.resize(size.counterDataSize);
     CUpti_RangeProfiler_CounterDataImage_Initialize_Params clear{
         CUpti_RangeProfiler_CounterDataImage_Initialize_Params_STRUCT_SIZE, nullptr, m_profiler, m_counterData.size(),
         m_counterData.data()};
