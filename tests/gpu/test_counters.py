@@ -43,7 +43,7 @@ def reference(bare, ncu, workload):
 @pytest.mark.parametrize("major", [13, 12])
 def test_counters_match_nsight_compute(record, workload, reference, request, major):
     cupti = ["--cupti", request.getfixturevalue("cupti12")] if major == 12 else []
-    recording = record(f"planted-counters{major}", workload("planted"), "--metrics", "full", *cupti)
+    recording = record(f"planted-counters{major}", workload("planted"), "--metrics", ",".join(COUNTS + PERCENTAGES), *cupti)
     assert recording.section("notices") == []
     count_errors, point_errors = {}, {}
     for kernel in PLANTED:
