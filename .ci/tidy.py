@@ -30,6 +30,7 @@ PLACES = {"-o", "-c", "-MF", "-MT", "-isystem"}
 class Unit:
     source: Path
     command: tuple[str, ...]
+    in_database: bool = True
 
 
 def read_units(build: Path) -> dict[Path, Unit]:
@@ -40,6 +41,18 @@ def read_units(build: Path) -> dict[Path, Unit]:
         if not source.is_relative_to(build):
             units.setdefault(source, Unit(source, tuple(shlex.split(entry["command"]))))
     return units
+
+
+def cuda_units() -> dict[Path, Unit]:
+    """The workloads, which nvcc builds. clang parses them only with a whole toolkit."""
+    sources = list(ROOT.glob("tests/workloads/*.cu"))
+    toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
+    if not all((toolkit / part).exists() for part in ("bin/nvcc", "include/curand_mtgp32_kernel.h")):
+        print(f"tidy: {len(sources)} .cu files are left out, because {toolkit} is no CUDA Toolkit", file=sys.stderr)
+        return {}
+    flags = ["-xcuda", "-std=c++17", "--cuda-host-only", "-nocudalib", "-Wno-unknown-cuda-version"]
+    places = [f"--cuda-path={toolkit}", "-isystem", f"{toolkit}/include/cccl"]
+    return {source: Unit(source, (f"{toolkit}/bin/nvcc", *flags, *places), in_database=False) for source in sources}
 
 
 @cache
@@ -94,7 +107,7 @@ def main() -> int:
     passed = arguments.cache / "tidy"
     passed.mkdir(parents=True, exist_ok=True)
 
-    known = read_units(build)
+    known = read_units(build) | cuda_units()
     units: set[Unit] = set()
     for path in map(Path.resolve, arguments.paths):
         matching = {u for u in known.values() if u.source.is_relative_to(path) or path in with_includes(u.source)}
@@ -109,7 +122,8 @@ def main() -> int:
         return 0
 
     def check(unit: Unit) -> bool:
-        command = [arguments.clang_tidy, "-p", build, *TIDY_OPTIONS, unit.source]
+        flags = ["-p", str(build)] if unit.in_database else ["--", *unit.command[1:]]
+        command = [arguments.clang_tidy, *TIDY_OPTIONS, unit.source, *flags]
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
         if done.returncode != 0:
             print(f"{unit.source.relative_to(ROOT)} failed:\n{done.stdout}", flush=True)

@@ -21,3 +21,4 @@ add_subdirectory(cli)
 
 wg_pytest(gpu "${CMAKE_CURRENT_SOURCE_DIR}/gpu" gpu)
 set_tests_properties(gpu PROPERTIES RUN_SERIAL ON) # One process at a time can have the counters.
+wg_pytest(packaging "${CMAKE_CURRENT_SOURCE_DIR}/packaging" packaging)
