@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/stacks/running_probe.h"
 #include "core/stacks/stack_walker.h"
 #include "core/stacks/thread_probe.h"
 
@@ -20,10 +21,12 @@ struct WatchedThread {
 };
 
 /// Finds where one thread is, again and again, and joins equal findings into stretches. It sends the thread no signal
-/// and never stops it, so of a running thread it can read only the Python frames.
+/// and never stops it, so it has the native frames of a running thread only where perf events are allowed.
 class HostSampler {
 public:
-    explicit HostSampler(std::shared_ptr<WatchedThread> thread) : m_thread(std::move(thread)), m_probe(m_thread->id) {}
+    static constexpr DurationNs intervalNs = millisecond;
+
+    explicit HostSampler(std::shared_ptr<WatchedThread> thread);
 
     WatchedThread& thread() const { return *m_thread; }
 
@@ -35,9 +38,12 @@ public:
 
 private:
     std::optional<std::uint32_t> findStack(StackWalker& walker, const ThreadStatus& status);
+    std::optional<std::uint32_t> findRunningStack(StackWalker& walker, const std::optional<ThreadSnapshot>& snapshot);
 
     std::shared_ptr<WatchedThread> m_thread;
     ThreadProbe m_probe;
+    std::unique_ptr<RunningProbe> m_running;
+    int m_samplesWithoutSnapshot = 0;
     HostSampleRecord m_stretch;
     DurationNs m_blockedAtCpuNs = -1; ///< The thread's CPU time, if it was blocked in the last sample.
 };

@@ -22,9 +22,11 @@ class MemoryReader {
 public:
     MemoryReader();
 
-    void reset(AddressRange trusted = {})
+    /// With `copy`, the trusted range is read from there instead.
+    void reset(AddressRange trusted = {}, const void* copy = nullptr)
     {
         m_trusted = trusted;
+        m_shift = copy ? reinterpret_cast<std::uintptr_t>(copy) - trusted.begin : 0;
         m_addresses.fill(0);
     }
 
@@ -40,7 +42,7 @@ public:
     {
         if (!m_trusted.holds(address, size))
             return copyGuarded(address, static_cast<char*>(to), size);
-        std::memcpy(to, reinterpret_cast<const void*>(address), size);
+        std::memcpy(to, reinterpret_cast<const void*>(address + m_shift), size);
         return true;
     }
 
@@ -56,6 +58,7 @@ private:
 
     const int m_pid;
     AddressRange m_trusted;
+    std::uintptr_t m_shift = 0;
     std::array<std::uintptr_t, blockCount> m_addresses{};
     std::array<std::array<char, blockSize>, blockCount> m_blocks{};
 };

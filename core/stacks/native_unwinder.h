@@ -16,6 +16,12 @@ struct Registers {
     std::uintptr_t fp = 0; ///< 0 if it is not known.
 };
 
+/// Where another thread was at one instant.
+struct ThreadSnapshot {
+    Registers registers;
+    std::span<const char> stack; ///< A copy of the bytes from the sp on, if the thread has run on since.
+};
+
 /// The registers in the function that calls this one.
 Registers callerRegisters();
 

@@ -23,10 +23,11 @@ void appendUtf8(std::string& text, std::uint32_t codePoint)
 
 } // namespace
 
-bool PythonUnwinder::unwind(PythonThread thread, MemoryReader& memory, std::vector<PythonFrame>& frames)
+PythonUnwinder::Outcome PythonUnwinder::unwind(PythonThread thread, MemoryReader& memory,
+                                               std::vector<PythonFrame>& frames)
 {
     if (memory.read(thread.state + m_layout.threadId) != thread.id)
-        return false;
+        return Outcome::Failed;
     const unsigned minor = m_layout.minor;
     std::uintptr_t cFrame = minor <= 12 ? memory.read(thread.state + m_layout.cFrame) : 0;
     std::uintptr_t frame = memory.read((minor == 11 || minor == 12 ? cFrame : thread.state) + m_layout.currentFrame);
@@ -43,7 +44,7 @@ bool PythonUnwinder::unwind(PythonThread thread, MemoryReader& memory, std::vect
         } else {
             const std::uintptr_t code = memory.read(frame + m_layout.code) & referenceMask;
             if (memory.read(code + m_layout.type) != m_runtime.codeType)
-                return false;
+                return Outcome::Failed;
             if (const PythonFrame described = describe(frame, code, memory); described.id != 0)
                 frames.push_back(described);
         }
@@ -53,7 +54,9 @@ bool PythonUnwinder::unwind(PythonThread thread, MemoryReader& memory, std::vect
         }
         frame = memory.read(frame + m_layout.previousFrame);
     }
-    return true;
+    const bool reachedRoot =
+        placed == frames.size() && (minor >= 12 || memory.read(cFrame + m_layout.previousCFrame) == 0);
+    return reachedRoot || frame != 0 ? Outcome::Whole : Outcome::Short;
 }
 
 PythonFrame PythonUnwinder::describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory)
@@ -67,40 +70,67 @@ PythonFrame PythonUnwinder::describe(std::uintptr_t frame, std::uintptr_t code, 
     const std::uintptr_t lineTable = memory.read(code + m_layout.lineTable);
     const auto firstLine = memory.read<std::int32_t>(code + m_layout.firstLine);
 
-    // A freed code object's address is soon used again, so the key holds what it points to as well.
-    std::uint64_t key = mixHash(static_cast<std::uint32_t>(firstLine), code);
-    for (const std::uint64_t word : {name, file, lineTable, static_cast<std::uint64_t>(byteOffset)})
-        key = mixHash(key, word);
-    return m_known.get(key, [&]() -> PythonFrame {
+    const auto read = [&]() -> Known {
         FrameRecord record{.kind = FrameKind::Python,
                            .function = readString(name, memory),
                            .file = readString(file, memory),
                            .line = pythonLine(m_layout.minor, readBytes(lineTable, memory), firstLine, byteOffset)};
-        // 3.13 runs a constructor above a frame of its own, whose file has this name.
-        if (record.function.empty() || record.file == "__init__")
+        // The interpreter's own stubs, such as the one that 3.13 puts under a constructor.
+        if (record.function.empty() || record.file == "__init__" || record.file == "<shim>")
             return {};
         const bool inAutograd = contains(record.file, "/torch/autograd/");
-        return {m_table.frame(std::move(record)), inAutograd};
-    });
+        const bool lasting = contains(record.file, "-packages/") && record.function != "<module>";
+        return {{m_table.frame(std::move(record)), inAutograd}, lasting};
+    };
+    std::uint64_t key = mixHash(static_cast<std::uint32_t>(firstLine), code);
+    for (const std::uint64_t word : {name, file, lineTable, static_cast<std::uint64_t>(byteOffset)})
+        key = mixHash(key, word);
+    if (const Known known = m_known.get(key, read); known.lasting)
+        return known.frame;
+
+    // Other code comes and goes, as in a notebook, and new objects soon take the very same addresses.
+    for (const Content content :
+         {stringContent(name, memory), stringContent(file, memory), bytesContent(lineTable, memory)}) {
+        std::array<std::uint64_t, 4> tail{};
+        const std::size_t bytes = content.length * content.width;
+        const std::size_t tailBytes = std::min(bytes, sizeof tail);
+        memory.copy(content.address + bytes - tailBytes, tail.data(), tailBytes);
+        for (const std::uint64_t word : tail)
+            key = mixHash(key + bytes, word);
+    }
+    return m_known.get(key, read).frame;
 }
 
-std::string PythonUnwinder::readString(std::uintptr_t object, MemoryReader& memory) const
+PythonUnwinder::Content PythonUnwinder::stringContent(std::uintptr_t object, MemoryReader& memory) const
 {
     constexpr std::size_t longest = 1024;
     if (memory.read(object + m_layout.type) != m_runtime.stringType)
-        return "";
+        return {};
     const std::uint32_t state = memory.read<std::uint32_t>(object + m_layout.stringState) >> m_layout.stringKindShift;
     const std::size_t width = state & 7;
     const bool compact = (state & 8) != 0;
     const bool ascii = (state & 16) != 0;
     if (!compact || width > 4)
-        return "";
-    const std::uintptr_t data = object + (ascii ? m_layout.asciiData : m_layout.compactData);
-    const std::size_t length = std::min(memory.read<std::size_t>(object + m_layout.length), longest);
+        return {};
+    return {object + (ascii ? m_layout.asciiData : m_layout.compactData),
+            std::min(memory.read<std::size_t>(object + m_layout.length), longest), width};
+}
+
+PythonUnwinder::Content PythonUnwinder::bytesContent(std::uintptr_t object, MemoryReader& memory) const
+{
+    constexpr std::size_t longest = std::size_t{4} << 20;
+    if (memory.read(object + m_layout.type) != m_runtime.bytesType)
+        return {};
+    return {object + m_layout.bytesData, std::min(memory.read<std::size_t>(object + m_layout.length), longest), 1};
+}
+
+std::string PythonUnwinder::readString(std::uintptr_t object, MemoryReader& memory) const
+{
+    const Content content = stringContent(object, memory);
     std::string text;
-    for (std::size_t i = 0; i < length; ++i) {
+    for (std::size_t i = 0; i < content.length; ++i) {
         std::uint32_t codePoint = 0;
-        if (!memory.copy(data + i * width, &codePoint, width))
+        if (!memory.copy(content.address + i * content.width, &codePoint, content.width))
             return "";
         appendUtf8(text, codePoint);
     }
@@ -109,11 +139,9 @@ std::string PythonUnwinder::readString(std::uintptr_t object, MemoryReader& memo
 
 std::string PythonUnwinder::readBytes(std::uintptr_t object, MemoryReader& memory) const
 {
-    constexpr std::size_t longest = std::size_t{4} << 20;
-    if (memory.read(object + m_layout.type) != m_runtime.bytesType)
-        return "";
-    std::string bytes(std::min(memory.read<std::size_t>(object + m_layout.length), longest), '\0');
-    return memory.copy(object + m_layout.bytesData, bytes.data(), bytes.size()) ? bytes : "";
+    const Content content = bytesContent(object, memory);
+    std::string bytes(content.length, '\0');
+    return memory.copy(content.address, bytes.data(), bytes.size()) ? bytes : "";
 }
 
 } // namespace wg

@@ -25,18 +25,38 @@ public:
         : m_runtime(runtime), m_layout(runtime.layout), m_table(table)
     {}
 
-    /// Appends the frames, innermost first. False if the thread changed them meanwhile, or they are not as expected.
-    bool unwind(PythonThread thread, MemoryReader& memory, std::vector<PythonFrame>& frames);
+    enum class Outcome : std::uint8_t {
+        Whole,
+        Short, ///< They end before the outermost, as when a generator yields during the walk.
+        Failed,
+    };
+
+    /// Appends the frames, innermost first.
+    Outcome unwind(PythonThread thread, MemoryReader& memory, std::vector<PythonFrame>& frames);
 
 private:
+    struct Known {
+        PythonFrame frame;
+        bool lasting = false; ///< A function of an installed package, which its addresses identify for good.
+    };
+
+    /// The characters of a string or bytes object.
+    struct Content {
+        std::uintptr_t address = 0;
+        std::size_t length = 0;
+        std::size_t width = 0;
+    };
+
     PythonFrame describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory);
+    Content stringContent(std::uintptr_t object, MemoryReader& memory) const;
+    Content bytesContent(std::uintptr_t object, MemoryReader& memory) const;
     std::string readString(std::uintptr_t object, MemoryReader& memory) const;
     std::string readBytes(std::uintptr_t object, MemoryReader& memory) const;
 
     const PythonRuntime& m_runtime;
     const PythonLayout m_layout;
     StackTable& m_table;
-    FlatCache<PythonFrame, 13> m_known;
+    FlatCache<Known, 14> m_known;
 };
 
 } // namespace wg

@@ -2,13 +2,15 @@
 
 #include "core/stacks/host_sampler.h"
 
+#include <list>
+
 namespace wg {
 
 /// The host stacks of one process: those of CUDA calls as they happen, and timer samples of the threads that made
 /// them. It never takes the GIL, and a calling thread never waits while a sample is read. One in a process at a time.
 class StackTracker {
 public:
-    static constexpr DurationNs sampleIntervalNs = millisecond;
+    static constexpr DurationNs sampleIntervalNs = HostSampler::intervalNs;
 
     /// Writes a notice about what it will not be able to read.
     explicit StackTracker(SourceWriter& out);
@@ -44,7 +46,7 @@ private:
     std::size_t m_adopted = 0; ///< How many of them have a sampler.
 
     std::unique_ptr<StackWalker> m_sampleWalker;
-    std::vector<HostSampler> m_samplers;
+    std::list<HostSampler> m_samplers;
     std::vector<HostSampleRecord> m_samples;
     TimeNs m_lastSampleNs = 0;
     TimeNs m_lastFlushNs = 0;

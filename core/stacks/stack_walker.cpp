@@ -23,29 +23,37 @@ std::uint32_t StackWalker::ownStack(AddressRange bounds, PythonThread python, st
     constexpr AddressRange allButNull{65536, UINTPTR_MAX};
     const bool confirmed = m_runtime && m_runtime->confirmed.load(std::memory_order_relaxed);
     m_memory.reset(confirmed ? allButNull : AddressRange{});
-    if (readPython(python) && !confirmed && !m_pythonFrames.empty())
+    if (readPython(python) != PythonUnwinder::Outcome::Failed && !confirmed && !m_pythonFrames.empty())
         m_runtime->confirmed = true;
     return merge(false, caller);
 }
 
-std::optional<std::uint32_t> StackWalker::otherStack(const std::optional<Registers>& registers, PythonThread python)
+std::optional<std::uint32_t> StackWalker::otherStack(const std::optional<ThreadSnapshot>& native, PythonThread python)
 {
-    m_memory.reset();
-    if (!readPython(python))
-        return std::nullopt;
+    for (int triesLeft = 2;; --triesLeft) {
+        m_memory.reset();
+        if (readPython(python) == PythonUnwinder::Outcome::Whole)
+            break;
+        if (triesLeft == 0)
+            return std::nullopt;
+    }
     m_nativeFrames.clear();
-    if (registers)
-        m_native.unwind(*registers, m_memory, m_nativeFrames);
+    if (native) {
+        m_memory.reset({native->registers.sp, native->registers.sp + native->stack.size()}, native->stack.data());
+        m_native.unwind(native->registers, m_memory, m_nativeFrames);
+    }
     return merge(true, 0);
 }
 
-bool StackWalker::readPython(PythonThread python)
+PythonUnwinder::Outcome StackWalker::readPython(PythonThread python)
 {
     m_pythonFrames.clear();
-    if (!m_python || python.state == 0 || m_python->unwind(python, m_memory, m_pythonFrames))
-        return true;
-    m_pythonFrames.clear();
-    return false;
+    if (!m_python || python.state == 0)
+        return PythonUnwinder::Outcome::Whole;
+    const PythonUnwinder::Outcome outcome = m_python->unwind(python, m_memory, m_pythonFrames);
+    if (outcome == PythonUnwinder::Outcome::Failed)
+        m_pythonFrames.clear();
+    return outcome;
 }
 
 std::uint32_t StackWalker::merge(bool keepDriverEntry, std::uint32_t caller)

@@ -17,13 +17,13 @@ public:
     std::uint32_t ownStack(AddressRange bounds, PythonThread python, std::uint32_t caller);
 
     /// Another thread, with guarded reads. Nothing if it moved too much to be read.
-    std::optional<std::uint32_t> otherStack(const std::optional<Registers>& registers, PythonThread python);
+    std::optional<std::uint32_t> otherStack(const std::optional<ThreadSnapshot>& native, PythonThread python);
 
     /// Whether the innermost Python frame of the last stack was in PyTorch's autograd package.
     bool wasInAutograd() const { return !m_pythonFrames.empty() && m_pythonFrames.front().inAutograd; }
 
 private:
-    bool readPython(PythonThread python);
+    PythonUnwinder::Outcome readPython(PythonThread python);
     std::uint32_t merge(bool keepDriverEntry, std::uint32_t caller);
 
     StackTable& m_table;

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,6 +15,13 @@ namespace {
 UniqueFd openTaskFile(std::uint32_t thread, const char* name)
 {
     return UniqueFd(open(("/proc/self/task/" + std::to_string(thread) + '/' + name).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::pair<std::uint64_t, std::uint64_t> identityOf(int file)
+{
+    struct stat status{};
+    fstat(file, &status);
+    return {status.st_dev, status.st_ino};
 }
 
 /// "running", or a system call's number and arguments, the sp and the pc.
@@ -41,12 +49,24 @@ ThreadProbe::ThreadProbe(std::uint32_t thread) : m_thread(thread), m_file(openTa
         m_file = openTaskFile(thread, "stat");
         m_tellsRegisters = false;
     }
+    m_fileIdentity = identityOf(m_file.get());
+}
+
+ThreadProbe::~ThreadProbe()
+{
+    if (!ownsFile())
+        m_file.release();
+}
+
+bool ThreadProbe::ownsFile() const
+{
+    return identityOf(m_file.get()) == m_fileIdentity;
 }
 
 std::optional<ThreadStatus> ThreadProbe::status() const
 {
     std::array<char, 256> buffer{};
-    const ssize_t size = pread(m_file.get(), buffer.data(), buffer.size(), 0);
+    const ssize_t size = ownsFile() ? pread(m_file.get(), buffer.data(), buffer.size(), 0) : 0;
     if (size > 0) {
         const std::string_view text(buffer.data(), static_cast<std::size_t>(size));
         return m_tellsRegisters ? parseSyscall(text) : parseStat(text);
