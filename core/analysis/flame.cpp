@@ -25,6 +25,7 @@ private:
 
     std::uint32_t item(FlameItem item, const std::string& file = {});
     std::uint32_t frameItem(FrameId frame);
+    bool addsNothing(std::uint32_t caller, std::uint32_t callee) const;
     Path pathOfStack(const EventType& type);
     void add(Path path, DurationNs totalNs, std::uint64_t count, const FlameExample& example);
 
@@ -54,10 +55,26 @@ std::uint32_t FlameBuilder::frameItem(FrameId frame)
     return known;
 }
 
+bool FlameBuilder::addsNothing(std::uint32_t caller, std::uint32_t callee) const
+{
+    const FlameItem& inner = m_flame.items[callee];
+    if (caller == callee && m_run[inner.frame].function.empty())
+        return true;
+    if (m_options.detail == FlameDetail::Everything)
+        return false;
+    // The dispatcher enters an operator more than once, and the inside of cuBLAS is not the user's to change.
+    const auto isVendors = [&](const FlameItem& item) {
+        return item.role == FrameRole::Library && m_run[item.frame].kind == FrameKind::Native &&
+               !item.label.starts_with("aten::");
+    };
+    return (caller == callee && inner.role != FrameRole::Own) || (isVendors(m_flame.items[caller]) && isVendors(inner));
+}
+
 FlameBuilder::Path FlameBuilder::pathOfStack(const EventType& type)
 {
     const bool everything = m_options.detail == FlameDetail::Everything;
     Path path;
+    std::uint32_t lastPlumbing = 0;
     for (const FrameId frame : framesOf(m_run, type.stack)) {
         const std::uint32_t next = frameItem(frame);
         const FrameRole role = m_flame.items[next].role;
@@ -66,10 +83,13 @@ FlameBuilder::Path FlameBuilder::pathOfStack(const EventType& type)
                                   !m_run[frame].module.empty() && function == m_run[m_run[type.kernel].name];
         if (!everything && (role == FrameRole::Cuda || isLaunchStub))
             break;
-        const bool repeatsModule = function.empty() && !path.empty() && path.back() == next;
-        if (!repeatsModule && (everything || role != FrameRole::Plumbing))
+        if (!everything && role == FrameRole::Plumbing)
+            lastPlumbing = next;
+        else if (path.empty() || !addsNothing(path.back(), next))
             path.push_back(next);
     }
+    if (path.empty() && lastPlumbing != 0) // The caller was inlined into it.
+        path.push_back(lastPlumbing);
     const auto isLibrary = [&](std::uint32_t index) { return m_flame.items[index].role == FrameRole::Library; };
     if (m_options.detail == FlameDetail::OwnCode && !std::ranges::all_of(path, isLibrary))
         std::erase_if(path, isLibrary);
@@ -149,6 +169,13 @@ double Flame::share(std::uint32_t node, std::uint32_t of) const
     return fraction(nodes[node].totalNs, nodes[of].totalNs);
 }
 
+double Flame::shareWithLaterSiblings(std::uint32_t node, std::uint32_t of) const
+{
+    const FlameNode& last = nodes[nodes[nodes[node].parent].children.back()];
+    return fraction(last.offsetNs - nodes[node].offsetNs, nodes[of].totalNs) +
+           fraction(last.totalNs, nodes[of].totalNs);
+}
+
 double Flame::attributedShare() const
 {
     return fraction(attributedNs, root().totalNs);
@@ -217,6 +244,31 @@ std::optional<Event> exampleOf(const Run& run, const FlameNode& node, TimeRange 
     if (!type.valid())
         return std::nullopt;
     return longestOfType(run, type, startNs ? TimeRange{*startNs, *startNs + 1} : range);
+}
+
+std::vector<FlameTotal> flameTotals(const Flame& flame)
+{
+    std::vector<FlameTotal> totals(flame.items.size());
+    for (std::uint32_t i = 1; i < flame.nodes.size(); ++i) {
+        const FlameNode& node = flame.nodes[i];
+        std::uint32_t above = node.parent;
+        while (above != 0 && flame.nodes[above].item != node.item)
+            above = flame.nodes[above].parent;
+        if (above != 0)
+            continue;
+        FlameTotal& total = totals[node.item];
+        total.item = node.item;
+        if (total.largestNode == 0 || node.totalNs > flame.nodes[total.largestNode].totalNs)
+            total.largestNode = i;
+        accumulate(total.totalNs, node.totalNs);
+        total.count += node.count;
+        total.share = fraction(total.totalNs, flame.root().totalNs);
+    }
+    std::erase_if(totals, [](const FlameTotal& total) { return total.largestNode == 0; });
+    std::ranges::stable_sort(totals, {}, [&](const FlameTotal& total) {
+        return std::pair(-total.totalNs, flame.nodes[total.largestNode].depth);
+    });
+    return totals;
 }
 
 FlameMatches searchFlame(const Flame& flame, std::string_view text)

@@ -10,7 +10,7 @@ enum class FlameGrouping : std::uint8_t { Stacks, Ranges };
 
 enum class FlameDetail : std::uint8_t {
     OwnCode,   ///< The user's frames and autograd nodes. A stack with neither shows its libraries.
-    Libraries, ///< All but plumbing.
+    Libraries, ///< All but plumbing, and the inside of native libraries.
     Everything,
 };
 
@@ -63,6 +63,7 @@ struct Flame {
 
     /// The node's time as a fraction of another's.
     double share(std::uint32_t node, std::uint32_t of = 0) const;
+    double shareWithLaterSiblings(std::uint32_t node, std::uint32_t of) const;
     double attributedShare() const;
 
     /// The labels from below the root down to the node. They name the same node in another flame.
@@ -81,6 +82,18 @@ bool hasRanges(const Run& run);
 
 /// A launch that counts towards the node: the longest of its largest share.
 std::optional<Event> exampleOf(const Run& run, const FlameNode& node, TimeRange range);
+
+/// All the nodes of one item together.
+struct FlameTotal {
+    std::uint32_t item = 0;
+    std::uint32_t largestNode = 0;
+    DurationNs totalNs = 0; ///< A launch under a recursive function counts once.
+    std::uint64_t count = 0;
+    double share = 0;
+};
+
+/// For each item that has a node, but the root; largest first, and callers before what they call.
+std::vector<FlameTotal> flameTotals(const Flame& flame);
 
 struct FlameMatches {
     std::vector<bool> items;

@@ -34,7 +34,7 @@ constexpr std::array plumbingModules{"python"sv,  "libpython"sv, "libtorch"sv, "
 constexpr std::array plumbingFunctions{"std::"sv,      "__gnu_cxx::"sv,   "c10::"sv,    "pybind11::"sv,
                                        "nanobind::"sv, "__device_stub"sv, "__invoke"sv, "__wrapper__device_stub"sv};
 
-/// Parts of frameworks that explain a wait wherever they are in the stack. The first match wins.
+/// Parts of frameworks that explain a wait wherever they are in the stack.
 constexpr auto landmarks = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"torch/utils/data/", "the DataLoader"},
     {"torch/_dynamo/convert_frame.py", "compilation by torch.compile"},
@@ -78,6 +78,11 @@ FrameView nativeView(const FrameRecord& frame)
         return {"aten::" + std::string(op), "", FrameRole::Library};
     if (const std::string_view node = between(name, "torch::autograd::", "::apply"); !node.empty())
         return {std::string(node.substr(node.rfind(':') + 1)), "", FrameRole::Autograd};
+    // The engine's own work between nodes: undoing broadcasts and casts, and adding up the gradients of a shared input.
+    if (name.starts_with("torch::autograd::validate_outputs"))
+        return {"(reduce gradients)", "", FrameRole::Autograd};
+    if (name == "torch::autograd::InputBuffer::add")
+        return {"(accumulate gradients)", "", FrameRole::Autograd};
 
     FrameRole role = FrameRole::Own;
     if (callKind(name.substr(name.starts_with("__") ? 2 : 0)) != CallKind::Other || module.starts_with("libcuda.") ||
@@ -89,6 +94,26 @@ FrameView nativeView(const FrameRecord& frame)
              startsWithAny(module, libraryModules))
         role = FrameRole::Library;
     return {std::move(name), "", role};
+}
+
+/// How well a frame can stand for its stack.
+int interest(const FrameRecord& frame, FrameRole role)
+{
+    const bool isPython = frame.kind == FrameKind::Python;
+    if (role == FrameRole::Own)
+        return isPython ? 4 : 3;
+    if (role == FrameRole::Plumbing || frame.function.empty())
+        return 0;
+    return isPython ? 2 : 1;
+}
+
+std::string_view landmarkOf(const FrameRecord& frame)
+{
+    for (const auto& [path, meaning] : landmarks) {
+        if (contains(frame.file, path))
+            return meaning;
+    }
+    return {};
 }
 
 /// The length of the bracketed text that opens `text`, brackets included.
@@ -168,24 +193,19 @@ std::string describeStack(const Run& run, StackId stack)
     if (views.empty())
         return "";
 
-    // The innermost frame of the best kind that the stack has.
-    const auto rank = [&](std::size_t i) {
-        const bool isPython = run[frames[i]].kind == FrameKind::Python;
-        return views[i].role == FrameRole::Own      ? (isPython ? 4 : 3)
-               : views[i].role > FrameRole::Library ? 0
-               : isPython                           ? 2
-                                                    : 1;
-    };
     std::size_t main = 0;
     for (std::size_t i = 0; i < views.size(); ++i)
-        main = rank(i) >= rank(main) ? i : main;
+        main = interest(run[frames[i]], views[i].role) >= interest(run[frames[main]], views[main].role) ? i : main;
 
+    // The nearest landmark counts: an import of a compiler is an import.
     const std::string label = views[main].label();
-    for (const auto& [path, meaning] : landmarks) {
-        for (std::size_t i = 0; i < views.size(); ++i) {
-            if (contains(run[frames[i]].file, path))
-                return label + (i < main ? ", under " : ", in ") + std::string(meaning);
-        }
+    for (std::size_t i = main; i < views.size(); ++i) {
+        if (const std::string_view landmark = landmarkOf(run[frames[i]]); !landmark.empty())
+            return label + ", in " + std::string(landmark);
+    }
+    for (std::size_t i = main; i-- > 0;) {
+        if (const std::string_view landmark = landmarkOf(run[frames[i]]); !landmark.empty())
+            return label + ", under " + std::string(landmark);
     }
     // What it called says more than the innermost frame, which is often a lock or a system call.
     const auto inside = std::span(views).subspan(main + 1);

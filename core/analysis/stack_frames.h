@@ -8,7 +8,7 @@ namespace wg {
 
 enum class FrameRole : std::uint8_t {
     Own,      ///< The user's code.
-    Autograd, ///< A node of PyTorch's backward pass, which stands for the forward line that made it.
+    Autograd, ///< A node of PyTorch's backward pass, or the engine's work on its gradients.
     Library,
     Plumbing, ///< The interpreter, dispatchers, wrappers and launch stubs, which only pass a call on.
     Cuda,     ///< A function of the CUDA runtime or driver.

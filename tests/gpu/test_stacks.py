@@ -6,7 +6,7 @@ import pytest
 
 STACKS = ("--collect", "trace,stacks")
 PYTHON_LINE = re.compile(r"\.py:\d+\)")
-AUTOGRAD_NODE = re.compile(r";(\w+Backward\w*|AccumulateGrad|CopySlices);")
+AUTOGRAD_NODE_OR_STEP = re.compile(r";(\w+Backward\w*|AccumulateGrad|CopySlices|\(\w+ gradients\));")
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def test_training_time_belongs_to_python_lines_and_autograd_nodes(record, worklo
     assert share(paths, lambda path: "train_step (train.py:" in path) >= 0.9
     backward = {path: ns for path, ns in paths.items() if "_engine_run_backward" in path}
     assert share(paths, backward.__contains__) > 0.3
-    assert share(backward, AUTOGRAD_NODE.search) > 0.8
+    assert share(backward, AUTOGRAD_NODE_OR_STEP.search) >= 0.95
 
 
 def test_a_slow_data_loader_is_named(record, workload):
