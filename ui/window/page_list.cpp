@@ -1,5 +1,6 @@
 #include "ui/window/page_list.h"
 
+#include "ui/flame/flame_page.h"
 #include "ui/pages/kernels_page.h"
 #include "ui/pages/timeline_page.h"
 
@@ -22,7 +23,7 @@ constexpr auto pages = std::to_array<PageEntry>({
     {"kernels", "Kernels", create<KernelsPage>},
     // By instruction.
     // By counter.
-    // By caller.
+    {"flame", "Flame graph", create<FlamePage>},
     // What to do.
 });
 
