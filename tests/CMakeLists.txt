@@ -7,7 +7,7 @@ set_source_files_properties(support/test_files.cpp PROPERTIES
 
 wg_sources(core_tests core)
 add_executable(core-tests ${core_tests})
-target_link_libraries(core-tests PRIVATE wg_support wg_report wg_record wg_collect GTest::gtest_main)
+target_link_libraries(core-tests PRIVATE wg_support wg_report wg_record wg_collect wg_stacks GTest::gtest_main)
 add_test(NAME core COMMAND core-tests --gtest_brief=1)
 
 if(WARPGLASS_GUI)
