@@ -27,7 +27,9 @@ def main():
 
     record = [warpglass, "record", "-q", "-f", "-o", recording, "--metrics", wanted, "--replay-budget", 0]
     ours_s, _ = timed(*record, "--", *TRAIN, "--steps", STEPS)
-    report = json.loads(timed(warpglass, "report", recording, "--format", "json", "--section", "summary,kernels,replays")[1])
+    report = json.loads(
+        timed(warpglass, "report", recording, "--format", "json", "--section", "summary,kernels,replays")[1]
+    )
     replays = sum(kernel["replayed_launches"] for kernel in report["kernels"])
     measured = sum(row["launches"] > 0 for row in report["replays"])
     launches = report["summary"]["kernels"]
@@ -40,9 +42,15 @@ def main():
     ncu_launch_s = (more_s - one_s) / NCU_LAUNCHES
 
     print(f"{report['summary']['gpu']}, {wanted}: {selection['passes']} passes, {launches} launches in {STEPS} steps")
-    print(f"Warpglass: {measured} of {len(report['kernels'])} kernel variants in {replays} replays; whole run {ours_s:.1f} s")
-    print(f"one replayed launch: Warpglass {report['summary']['paused_ns'] / 1e9 / replays:.3f} s, ncu {ncu_launch_s:.3f} s")
-    print(f"ncu on all launches, extrapolated: {ncu_launch_s * launches:.0f} s, {ncu_launch_s * launches / ours_s:.0f} times ours")
+    print(
+        f"Warpglass: {measured} of {len(report['kernels'])} kernel variants in {replays} replays; whole run {ours_s:.1f} s"
+    )
+    print(
+        f"one replayed launch: Warpglass {report['summary']['paused_ns'] / 1e9 / replays:.3f} s, ncu {ncu_launch_s:.3f} s"
+    )
+    print(
+        f"ncu on all launches, extrapolated: {ncu_launch_s * launches:.0f} s, {ncu_launch_s * launches / ours_s:.0f} times ours"
+    )
 
 
 if __name__ == "__main__":

@@ -32,7 +32,15 @@ def values_of(recording, kernel):
 @pytest.fixture(scope="module")
 def reference(bare, ncu, workload):
     """Nsight Compute's values for the second launch of each planted kernel."""
-    output = bare(*ncu, "--csv", "--print-units", "base", "--metrics", ",".join(COUNTS + PERCENTAGES), *workload("planted", "all", 2))
+    output = bare(
+        *ncu,
+        "--csv",
+        "--print-units",
+        "base",
+        "--metrics",
+        ",".join(COUNTS + PERCENTAGES),
+        *workload("planted", "all", 2),
+    )
     values = {}
     for row in csv.DictReader(io.StringIO(output[output.index('"ID"') :])):
         kernel = next(name for name in PLANTED if name in row["Kernel Name"])
@@ -43,7 +51,9 @@ def reference(bare, ncu, workload):
 @pytest.mark.parametrize("major", [13, 12])
 def test_counters_match_nsight_compute(record, workload, reference, request, major):
     cupti = ["--cupti", request.getfixturevalue("cupti12")] if major == 12 else []
-    recording = record(f"planted-counters{major}", workload("planted"), "--metrics", ",".join(COUNTS + PERCENTAGES), *cupti)
+    recording = record(
+        f"planted-counters{major}", workload("planted"), "--metrics", ",".join(COUNTS + PERCENTAGES), *cupti
+    )
     assert recording.section("notices") == []
     count_errors, point_errors = {}, {}
     for kernel in PLANTED:
@@ -52,7 +62,9 @@ def test_counters_match_nsight_compute(record, workload, reference, request, maj
             count_errors[kernel, name] = abs(ours[name] - reference[kernel, name]) / max(reference[kernel, name], 1)
         for name in PERCENTAGES:
             point_errors[kernel, name] = abs(ours[name] - reference[kernel, name])
-    print(f"CUPTI {major}: counts differ by at most {max(count_errors.values()):.3%}, percentages by {max(point_errors.values()):.2f} points")
+    print(
+        f"CUPTI {major}: counts differ by at most {max(count_errors.values()):.3%}, percentages by {max(point_errors.values()):.2f} points"
+    )
     assert {key: error for key, error in count_errors.items() if error > 0.01} == {}
     assert {key: error for key, error in point_errors.items() if error > 3} == {}
 

@@ -21,7 +21,21 @@ def assert_whole(recording):
 
 
 def nsys_durations(bare, nsys, command, path):
-    bare(nsys, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "--export=sqlite", "-f", "true", "-o", path, *command)
+    bare(
+        nsys,
+        "profile",
+        "-t",
+        "cuda,nvtx",
+        "-s",
+        "none",
+        "--cpuctxsw=none",
+        "--export=sqlite",
+        "-f",
+        "true",
+        "-o",
+        path,
+        *command,
+    )
     rows = sqlite3.connect(f"{path}.sqlite").execute(
         "SELECT value, gridX, gridY, gridZ, end - start FROM CUPTI_ACTIVITY_KIND_KERNEL JOIN StringIds ON id = mangledName"
     )
@@ -38,7 +52,9 @@ def assert_same_as_nsys(kernels, theirs, label):
         for kernel in kernels
         if kernel["median_ns"] > 50_000 and kernel["count"] >= 10
     ]
-    print(f"{label}: {sum(map(len, theirs.values()))} launches; {len(ratios)} medians over 50 us, ours/theirs {min(ratios):.4f} to {max(ratios):.4f}")
+    print(
+        f"{label}: {sum(map(len, theirs.values()))} launches; {len(ratios)} medians over 50 us, ours/theirs {min(ratios):.4f} to {max(ratios):.4f}"
+    )
     assert ratios == pytest.approx([1] * len(ratios), rel=0.03)
 
 
