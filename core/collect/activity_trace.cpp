@@ -88,9 +88,9 @@ void ActivityTrace::flush()
     flush(0);
 }
 
-void ActivityTrace::flushForced()
+std::uint64_t ActivityTrace::flushForced()
 {
-    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    return flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
 std::vector<KernelRecord> ActivityTrace::takeReplayed()
@@ -99,7 +99,7 @@ std::vector<KernelRecord> ActivityTrace::takeReplayed()
     return m_translator.takeReplayed();
 }
 
-void ActivityTrace::flush(std::uint32_t flags)
+std::uint64_t ActivityTrace::flush(std::uint32_t flags)
 {
     m_context.cupti.cuptiActivityFlushAll(flags);
     std::size_t dropped = 0;
@@ -128,6 +128,7 @@ void ActivityTrace::flush(std::uint32_t flags)
         out.writeOne(LossRecord{since, now, dropped, LossCause::CuptiDropped});
     if (batch.untimed > 0)
         out.writeOne(LossRecord{since, now, batch.untimed, LossCause::NoTimestamps});
+    return batch.untimed;
 }
 
 void ActivityTrace::bufferRequested(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRecords)

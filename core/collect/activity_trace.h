@@ -22,7 +22,8 @@ public:
 
     /// Writes out everything. Work that is still queued loses its times, so call it only when the GPU is idle or the
     /// program is over.
-    void flushForced();
+    /// Returns how many records it lost that way.
+    std::uint64_t flushForced();
 
     /// The replayed launches that flushes have met since the last call.
     std::vector<KernelRecord> takeReplayed();
@@ -31,7 +32,7 @@ private:
     static void bufferRequested(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRecords);
     static void bufferCompleted(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t size, std::size_t used);
     Status setCallsEnabled(CUpti_CallbackDomain domain, bool enabled);
-    void flush(std::uint32_t flags);
+    std::uint64_t flush(std::uint32_t flags);
 
     CollectContext& m_context;
     BufferPool m_buffers;

@@ -149,13 +149,14 @@ bool CounterReplay::begin(const LaunchCall& launch, std::uint64_t number)
 {
     const CUpti_CallbackData& call = launch.call;
     Replay replay{call.symbolName, call.correlationId, number, call.context};
-    {
-        const std::scoped_lock lock(m_planMutex);
-        m_watchedSymbol = replay.symbol;
-        m_watchedSinceNs = steadyClockNs();
-    }
+    setWatched(replay.symbol);
     // The wait for queued work is the program's own time, so the pause begins after it.
     const bool idle = m_context.driver.ctxSynchronize() == CUDA_SUCCESS;
+    if (!m_gate.seal()) {
+        passOver(replay.symbol, "other threads needed the GPU while earlier work was still running");
+        setWatched({});
+        return false;
+    }
     replay.pausedNs = wallClockNs();
     replay.gpu = &gpuOf(m_context.deviceOf(call.context));
     if (idle && replay.gpu->backend) {
@@ -179,7 +180,11 @@ void CounterReplay::finish(const Replay& replay, bool launched)
     const auto values = gpu.backend->end();
     // The launch's record never completes, and would hold back every later buffer. The GPU is idle, so this is safe.
     m_context.driver.ctxSynchronize();
-    m_trace.flushForced();
+    // Other contexts are not waited for: their work may be waiting for this thread's next launch.
+    if (m_trace.flushForced() > 0)
+        m_context.out.notice("replay-lost-records",
+                             "Work that was queued on another GPU or context during a replay has no times. Use a "
+                             "process for each GPU, or take the trace in a run without counters.");
     writeResults(replay, values ? *values : std::vector<double>());
     if (launched && values && !values->empty()) {
         gpu.hasMeasured = true;
@@ -220,8 +225,14 @@ void CounterReplay::endPause(const Replay& replay)
         m_samplingRestarts = true;
     }
     writePause(replay.pausedNs, "Replaying " + labelOf(replay.symbol));
+    setWatched({});
+}
+
+void CounterReplay::setWatched(const std::string& symbol)
+{
     const std::scoped_lock lock(m_planMutex);
-    m_watchedSinceNs = 0;
+    m_watchedSymbol = symbol;
+    m_watchedSinceNs = symbol.empty() ? 0 : steadyClockNs();
 }
 
 void CounterReplay::writePause(TimeNs sinceNs, const std::string& name)

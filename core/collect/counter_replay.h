@@ -49,6 +49,7 @@ private:
     void finish(const Replay& replay, bool launched);
     void writeResults(const Replay& replay, const std::vector<double>& values);
     void endPause(const Replay& replay);
+    void setWatched(const std::string& symbol);
     void writePause(TimeNs sinceNs, const std::string& name);
     void passGate(const CUpti_CallbackData& call, bool launches);
     Gpu& gpuOf(std::uint32_t device);

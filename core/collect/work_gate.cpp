@@ -6,14 +6,27 @@ namespace {
 /// How deep this thread is in gated calls. The thread that closed the gate counts as one deep, so it passes freely.
 thread_local int depth = 0;
 
+constexpr std::chrono::seconds patienceBeforeSeal(3);
+
 } // namespace
+
+bool WorkGate::waitUntilOpen(std::unique_lock<std::mutex>& lock)
+{
+    while (m_closed && !m_breached) {
+        if (m_changed.wait_for(lock, patienceBeforeSeal) == std::cv_status::timeout && m_closed && !m_sealed) {
+            m_breached = true;
+            m_changed.notify_all();
+        }
+    }
+    return !m_closed;
+}
 
 void WorkGate::enter()
 {
     if (depth++ > 0)
         return;
     std::unique_lock lock(m_mutex);
-    m_changed.wait(lock, [this] { return !m_closed; });
+    waitUntilOpen(lock);
     ++m_inside;
 }
 
@@ -31,8 +44,10 @@ bool WorkGate::close(DurationNs patienceNs)
     if (depth > 0)
         return false;
     std::unique_lock lock(m_mutex);
-    m_changed.wait(lock, [this] { return !m_closed; });
+    if (!waitUntilOpen(lock))
+        return false;
     m_closed = true;
+    m_sealed = m_breached = false;
     if (m_changed.wait_for(lock, std::chrono::nanoseconds(patienceNs), [this] { return m_inside == 0; })) {
         depth = 1;
         return true;
@@ -40,6 +55,13 @@ bool WorkGate::close(DurationNs patienceNs)
     m_closed = false;
     m_changed.notify_all();
     return false;
+}
+
+bool WorkGate::seal()
+{
+    const std::scoped_lock lock(m_mutex);
+    m_sealed = !m_breached;
+    return m_sealed;
 }
 
 void WorkGate::open()

@@ -19,13 +19,22 @@ public:
     /// From outside any such call: waits for the others' calls to end, and keeps new ones out until open(). Gives up,
     /// and returns false, if one takes longer than `patienceNs`.
     bool close(DurationNs patienceNs);
+
+    /// Call it once the GPU is idle: from then on the others wait for as long as it takes. Before that the queued work
+    /// may need their next call, as a collective does, so they push through after a while. Returns false if one did.
+    bool seal();
     void open();
 
 private:
+    /// Returns false if it had to push through.
+    bool waitUntilOpen(std::unique_lock<std::mutex>& lock);
+
     std::mutex m_mutex;
     std::condition_variable m_changed;
     int m_inside = 0;
     bool m_closed = false;
+    bool m_sealed = false;
+    bool m_breached = false;
 };
 
 } // namespace wg

@@ -1,6 +1,7 @@
 import contextlib
 import itertools
 import os
+import select
 import signal
 import subprocess
 
@@ -8,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import WARPGLASS, Recording, command_of, environment, record_to  # noqa: E402
+from harness import TIMEOUT_S, WARPGLASS, Recording, command_of, environment, record_to  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +34,7 @@ class Live:
         self.process = subprocess.Popen(command, env=environment(**env), text=True, start_new_session=True, **pipes)
 
     def line(self):
+        assert select.select([self.process.stdout], [], [], TIMEOUT_S)[0], "the program printed nothing"
         return self.process.stdout.readline().strip()
 
     def go_on(self):
@@ -43,7 +45,7 @@ class Live:
         return Recording(self.path)
 
     def finish(self, status=0):
-        output, errors = self.process.communicate(timeout=120)
+        output, errors = self.process.communicate(timeout=TIMEOUT_S)
         assert self.process.returncode == status, errors
         return Recording(self.path, subprocess.CompletedProcess([], status, output, errors))
 

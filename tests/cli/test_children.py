@@ -1,6 +1,6 @@
 """Child processes land in one recording, on one clock."""
 
-from harness import PROGRAM, wait_for
+from harness import PROGRAM, TIMEOUT_S, wait_for
 
 
 def test_children_that_take_turns_are_in_order_on_one_clock(record):
@@ -43,5 +43,5 @@ def test_a_worker_that_lives_on_does_not_hold_the_recorder(start):
     worker = live.line()
     wait_for(lambda: live.so_far().counts)
     live.go_on()
-    assert live.process.wait(timeout=120) == 0
+    assert live.process.wait(TIMEOUT_S) == 0
     assert f"(pid {worker})" in live.so_far().notices["still-running"]

@@ -127,6 +127,21 @@ def test_other_threads_wait_out_a_replay(measure):
     assert (len(replayed(run)), run.summary["memcpys"], run.summary["lost_records"]) == (20, 120, 0)
 
 
+def test_a_replay_that_waits_for_a_collective_lets_the_peers_thread_launch(start):
+    first = "launch ncclAllReduce us=3000000000; launch chosen"
+    peer = "device 1; read; launch ncclAllReduce; print launched"
+    live = start(f"thread; {peer}; end; {first}", "--metrics", BYTES, "--replay-timeout", "1", env={"STANDIN_GPUS": 2})
+    assert "chosen" in next(line for line in live.process.stderr if "has not returned" in line)
+    live.go_on()
+    assert live.line() == "launched"
+
+
+def test_work_that_a_replay_costs_on_another_gpu_is_counted_and_explained(measure):
+    run = measure("launch far us=3000000000; device 1; launch near; sync", "--device", "1", env={"STANDIN_GPUS": 2})
+    assert (replayed(run), run.summary["lost_records"]) == ([("near", 0)], 1)
+    assert "another GPU" in run.notices["replay-lost-records"]
+
+
 def test_a_replay_that_does_not_return_is_named_while_it_hangs(start):
     live = start("launch fine; launch waits_for_host", "--metrics", BYTES, "--replay-timeout", "1")
     assert "--exclude-kernels" in next(line for line in live.process.stderr if "waits_for_host" in line)

@@ -19,7 +19,9 @@ void traceAllocation(std::uint32_t device, std::int64_t bytes);
 void traceWork(const Work& work, bool replayed);
 
 void sampleKernel(const Work& kernel);
-bool isPcSampling();
+
+/// On any context, for null.
+bool isPcSampling(CUcontext context = nullptr);
 
 /// Returns whether a profiler is running, and so has replayed the kernel.
 bool replayKernel(const Work& kernel);

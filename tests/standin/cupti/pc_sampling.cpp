@@ -95,11 +95,11 @@ void standin::sampleKernel(const Work& kernel)
     withSession(kernel.context, [&](Session& session) { session.runningUntil.emplace(kernel.endNs(), kernel); });
 }
 
-bool standin::isPcSampling()
+bool standin::isPcSampling(CUcontext context)
 {
     auto& sampling = everlasting<Sampling>();
     const std::scoped_lock lock(sampling.mutex);
-    return !sampling.sessions.empty();
+    return context ? sampling.sessions.contains(context) : !sampling.sessions.empty();
 }
 
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* params)

@@ -13,6 +13,7 @@ using namespace standin;
 
 struct CUpti_RangeProfiler_Object {
     std::mutex mutex;
+    CUcontext context = nullptr;
     bool enabled = false;
     bool running = false;
     std::size_t passes = 0;
@@ -34,7 +35,7 @@ CUptiResult set(Field Profiler::* field, Field value)
     return CUPTI_SUCCESS;
 }
 
-CUptiResult enable()
+CUptiResult enable(CUcontext context)
 {
     if (const CUptiResult access = counterAccess(); access != CUPTI_SUCCESS)
         return access;
@@ -43,6 +44,7 @@ CUptiResult enable()
     if (profiler.enabled)
         return CUPTI_ERROR_INVALID_OPERATION;
     profiler.enabled = true;
+    profiler.context = context;
     return CUPTI_SUCCESS;
 }
 
@@ -58,12 +60,12 @@ bool standin::replayKernel(const Work& kernel)
 {
     auto& profiler = everlasting<Profiler>();
     std::unique_lock lock(profiler.mutex);
-    if (!profiler.running)
+    if (!profiler.running || profiler.context != kernel.context)
         return false;
     const std::string& name = kernel.function->name;
     if (name.starts_with("nccl") || kernel.cooperative || kernel.graph != 0)
         misuse(name + " was replayed, which hangs or breaks");
-    if (isPcSampling())
+    if (isPcSampling(kernel.context))
         misuse("a replay beside PC sampling silently ends the samples");
     if (profiler.data->count > 0)
         misuse(name + " ran during the replay of another kernel");
@@ -78,7 +80,7 @@ bool standin::replayKernel(const Work& kernel)
 CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params* params)
 {
     params->pRangeProfilerObject = &everlasting<Profiler>();
-    return enable();
+    return enable(params->ctx);
 }
 
 CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params* /*params*/)
@@ -151,7 +153,7 @@ CUptiResult cuptiProfilerCounterDataImageInitializeScratchBuffer(
 
 CUptiResult cuptiProfilerBeginSession(CUpti_Profiler_BeginSession_Params* params)
 {
-    const CUptiResult result = enable();
+    const CUptiResult result = enable(params->ctx);
     return result == CUPTI_SUCCESS ? set(&Profiler::data, &CounterData::in(params->pCounterDataImage)) : result;
 }
 
