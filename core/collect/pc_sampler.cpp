@@ -79,9 +79,16 @@ void PcSampler::finish(Target& target)
 {
     if (!target.session)
         return;
-    target.session->finish([&](const CUpti_PCSamplingData& data) { count(target, data); });
+    const Status drained = target.session->finish([&](const CUpti_PCSamplingData& data) { count(target, data); });
+    if (!drained)
+        reportLoss(drained.error());
     writeInterval(target);
     target.session.reset();
+}
+
+void PcSampler::reportLoss(const Error& cause)
+{
+    m_context.out.notice("samples-lost", "Some PC samples were lost, because " + cause.message + '.');
 }
 
 void PcSampler::drain()
@@ -99,7 +106,7 @@ void PcSampler::drainAll()
         const Status drained = target.session->drain([&](const CUpti_PCSamplingData& data) { count(target, data); });
         writeInterval(target);
         if (!drained) {
-            m_context.out.notice("samples-lost", "Some PC samples were lost, because " + drained.error().message + '.');
+            reportLoss(drained.error());
             target.session.reset();
             begin(entry.first, target);
         }

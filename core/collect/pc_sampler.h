@@ -50,6 +50,7 @@ private:
     void contextCreated(CUcontext context);
     void begin(CUcontext context, Target& target);
     void finish(Target& target);
+    void reportLoss(const Error& cause);
     void drainAll();
     void count(Target& target, const CUpti_PCSamplingData& data);
     void writeInterval(Target& target);

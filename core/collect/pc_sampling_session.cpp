@@ -129,12 +129,13 @@ Status PcSamplingSession::drain(const Consumer& consume)
     return {};
 }
 
-void PcSamplingSession::finish(const Consumer& consume)
+Status PcSamplingSession::finish(const Consumer& consume)
 {
-    const Status drained = drain(consume);
+    Status drained = drain(consume);
     disable();
     if (drained)
         consume(m_configured.data);
+    return drained;
 }
 
 const StallCounter& PcSamplingSession::counter(std::uint32_t index) const

@@ -30,7 +30,7 @@ public:
     Status drain(const Consumer& consume);
 
     /// Stops sampling, and hands over the rest.
-    void finish(const Consumer& consume);
+    Status finish(const Consumer& consume);
 
     std::uint32_t periodLog2() const { return m_periodLog2; }
     const StallCounter& counter(std::uint32_t index) const;

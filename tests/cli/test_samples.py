@@ -88,3 +88,7 @@ def test_sampling_starts_again_after_an_overflow(start):
     assert live.line() == "ready"
     wait_for(lambda: "samples-lost" in live.so_far().notices)
     assert live.finish().samples == {"kept": 800}
+
+
+def test_an_overflow_in_the_last_moment_is_reported_too(record):
+    assert "samples-lost" in record("launch k us=400; sync", env={"STANDIN_FAULTS": "sample-overflow"}).notices
