@@ -6,6 +6,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <cerrno>
+#include <pthread.h>
 #include <set>
 
 namespace wg {
@@ -57,15 +58,23 @@ std::string textOf(const nvtxEventAttributes_t* event)
     return {};
 }
 
+const std::string* keepCopy(std::string text)
+{
+    static auto& mutex = *new std::mutex;
+    static auto& texts = *new std::set<std::string>;
+    // A child must not inherit the lock from a thread that it does not have.
+    constexpr auto unlock = [] { mutex.unlock(); };
+    [[maybe_unused]] static const int registered = pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+    const std::scoped_lock lock(mutex);
+    return &*texts.insert(std::move(text)).first;
+}
+
 /// The handle of a domain or a registered string: the address of a copy that lives as long as the process.
 template <class Text>
 const std::string* keep(Text text) noexcept
 {
-    static auto& mutex = *new std::mutex;
-    static auto& texts = *new std::set<std::string>;
     try {
-        const std::scoped_lock lock(mutex);
-        return &*texts.emplace(textOf(text)).first;
+        return keepCopy(std::string(textOf(text)));
     } catch (...) {
         return nullptr;
     }
