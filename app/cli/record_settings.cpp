@@ -39,6 +39,20 @@ Status checkCombination(const RecordArguments& a, const CaptureSettings& setting
     return {};
 }
 
+/// The parser's range checks let "nan" through.
+Status checkNumbers(const RecordArguments& a)
+{
+    for (const auto& [option, value] : {std::pair{"--delay", a.delaySeconds},
+                                        {"--duration", a.durationSeconds},
+                                        {"--replay-budget", a.replayBudgetSeconds.value_or(0)},
+                                        {"--replay-timeout", a.replayTimeoutSeconds.value_or(0)},
+                                        {"--throughput-interval", a.throughputIntervalMicroseconds.value_or(0)}}) {
+        if (std::isnan(value))
+            return Error{std::string(option) + " needs a number"};
+    }
+    return {};
+}
+
 void setIfGiven(DurationNs& setting, std::optional<double> given, DurationNs unitNs)
 {
     if (given)
@@ -49,6 +63,7 @@ void setIfGiven(DurationNs& setting, std::optional<double> given, DurationNs uni
 
 Result<CaptureSettings> settingsFrom(const RecordArguments& arguments)
 {
+    WG_TRY(checkNumbers(arguments));
     CaptureSettings settings{.counters = !arguments.metrics.empty(),
                              .samplingPeriodLog2 = arguments.samplingPeriod,
                              .device = arguments.device,

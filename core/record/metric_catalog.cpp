@@ -68,7 +68,11 @@ std::optional<std::string> localChip(const Cupti& cupti, std::int32_t device)
 
 Result<MetricCatalog> MetricCatalog::open(const CaptureSettings& settings, const std::string& chip)
 {
-    const auto path = findCupti(settings);
+    // Only a CUPTI that the driver can run is able to name this machine's chip.
+    CaptureSettings search = settings;
+    if (const auto driver = chip.empty() ? Driver::load() : Error{})
+        search.driverVersion = driver->version();
+    const auto path = findCupti(search);
     WG_TRY(path);
     const auto cupti = Cupti::load(*path);
     WG_TRY(cupti);

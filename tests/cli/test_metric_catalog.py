@@ -50,6 +50,11 @@ def test_the_cost_of_a_selection():
     assert one["passes"] == 1 < catalog("--chip", "GH100", "--metrics", "full")["selection"]["passes"]
 
 
+def test_the_local_chip_is_asked_of_a_cupti_that_the_driver_can_run():
+    assert json.loads(output_of(warpglass("metrics", "--format", "json")))["chip"]["local"] is True
+    assert "12.6 or later" in refusal(warpglass("metrics", env={"STANDIN_DRIVER_VERSION": 12000}))
+
+
 def test_an_unknown_chip_is_refused_with_the_known_ones():
     assert "GH100" in refusal(with_real_cupti("metrics", "--chip", "H100"))
 

@@ -89,6 +89,7 @@ def test_default_names_are_numbered_and_private(tmp_path):
         (["--sampling-period", "4"], "--sampling-period"),
         (["--sampling-period", "32"], "--sampling-period"),
         (["--delay", "-1"], "--delay"),
+        (["--delay", "nan"], "--delay"),
         (["--duration", "0"], "--duration"),
         (["--duration", "soon"], "--duration"),
         (["--device", "-1"], "--device"),
