@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/collect/captured_times.h"
 #include "core/collect/cupti_api.h"
 #include "core/collect/driver_api.h"
 #include "core/collect/graph_node_stacks.h"
@@ -22,6 +23,7 @@ struct CollectContext {
 
     /// False outside the window that --delay, --duration and --capture-range set.
     std::atomic<bool> capturing = false;
+    CapturedTimes captured;
 
     /// Added to CUPTI's times to put them on wallClockNs(). Zero except under WSL.
     DurationNs clockOffsetNs = 0;

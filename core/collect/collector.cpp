@@ -28,7 +28,7 @@ public:
     Status start();
     void poll() override;
     void stop() override;
-    bool isCapturing() const override { return m_context.capturing; }
+    bool wasCapturing(TimeRange range) const override { return m_context.captured.overlaps(range); }
     std::uint32_t cuptiVersion() const override { return m_context.cupti.version; }
 
 private:
@@ -39,6 +39,7 @@ private:
     void addSampler();
     Status followWindow();
     void writePause();
+    void explainEmptyCapture();
 
     CollectContext m_context;
     CaptureWindow m_window;
@@ -144,6 +145,10 @@ Status CuptiCollector::followWindow()
     if (m_stopped || open == m_context.capturing)
         return {};
     m_context.capturing = open;
+    if (open)
+        m_context.captured.open(m_pausedSinceNs == 0 ? 0 : wallClockNs());
+    else
+        m_context.captured.close(wallClockNs());
     if (!open && m_sampler)
         m_sampler->suspendAll();
     WG_TRY(m_trace.setEnabled(open));
@@ -163,6 +168,17 @@ void CuptiCollector::writePause()
                                            .durationNs = wallClockNs() - since,
                                            .name = m_context.out.string("Not capturing"),
                                            .kind = RangeKind::Pause});
+}
+
+void CuptiCollector::explainEmptyCapture()
+{
+    const CaptureSettings& settings = m_context.settings;
+    std::string cause = "it used CUDA only outside the time that --delay and --duration set";
+    if (settings.captureRange)
+        cause = std::string("--capture-range waited for a cudaProfilerStart that never came") +
+                (settings.delayNs > 0 ? " after the --delay" : "");
+    m_context.out.notice("nothing-captured",
+                         "Nothing was captured of a process of the program, because " + cause + '.');
 }
 
 void CuptiCollector::poll()
@@ -192,7 +208,10 @@ void CuptiCollector::stop()
         m_stacks->stop();
     m_trace.flushForced();
     const std::scoped_lock lock(m_windowMutex);
+    m_context.capturing = false; // What runs in later exit handlers is not recorded, so it must not be replayed.
     writePause();
+    if (!wasCapturing(TimeRange::all()))
+        explainEmptyCapture();
 }
 
 } // namespace

@@ -23,7 +23,8 @@ public:
     /// Writes out the rest and stops. The object must outlive any CUDA call that is still in progress.
     virtual void stop() = 0;
 
-    virtual bool isCapturing() const = 0;
+    /// Whether any of this time was inside the window of --delay, --duration and --capture-range.
+    virtual bool wasCapturing(TimeRange range) const = 0;
     virtual std::uint32_t cuptiVersion() const = 0;
 };
 

@@ -135,7 +135,7 @@ Status ThroughputSampler::Gpu::drain()
 
 Status ThroughputSampler::Gpu::readSamples(std::size_t count)
 {
-    for (std::size_t i = 0; i < count && m_context.capturing; ++i) {
+    for (std::size_t i = 0; i < count; ++i) {
         CUpti_PmSampling_CounterData_GetSampleInfo_Params sample{
             CUpti_PmSampling_CounterData_GetSampleInfo_Params_STRUCT_SIZE,
             nullptr,
@@ -148,6 +148,8 @@ Status ThroughputSampler::Gpu::readSamples(std::size_t count)
         if (startNs < m_context.settings.startNs || sample.endTimestamp <= sample.startTimestamp ||
             startNs > wallClockNs() + second)
             continue; // The first sample has no start.
+        if (!m_context.captured.overlaps({startNs, static_cast<TimeNs>(sample.endTimestamp) + m_context.clockOffsetNs}))
+            continue;
         const auto values = m_host.evaluate(m_counterData, i, m_names);
         WG_TRY(values);
         addPoints(startNs, *values);

@@ -88,7 +88,7 @@ void NvtxRanges::nameThread(std::uint32_t thread, std::string_view name)
     m_out.writeOne(ThreadRecord{thread, std::string(name)});
 }
 
-void NvtxRanges::flush(bool keep)
+void NvtxRanges::flush(const std::function<bool(TimeRange)>& isWanted)
 {
     std::vector<RangeRecord> ranges;
     {
@@ -96,10 +96,10 @@ void NvtxRanges::flush(bool keep)
         ranges.swap(m_finished);
         std::erase_if(m_stacks, [](const auto& entry) { return entry.second.empty(); });
     }
+    std::erase_if(ranges, [&](const RangeRecord& r) { return !isWanted({r.startNs, r.startNs + r.durationNs}); });
     std::sort(ranges.begin(), ranges.end(),
               [](const RangeRecord& a, const RangeRecord& b) { return a.startNs < b.startNs; });
-    if (keep)
-        m_out.write(ranges);
+    m_out.write(ranges);
 }
 
 void NvtxRanges::endAll()

@@ -2,6 +2,7 @@
 
 #include "core/format/source_writer.h"
 
+#include <functional>
 #include <map>
 
 namespace wg {
@@ -21,8 +22,8 @@ public:
     void mark(Domain domain, std::string_view name);
     void nameThread(std::uint32_t thread, std::string_view name);
 
-    /// Writes the finished ranges, or with `keep` unset discards them.
-    void flush(bool keep);
+    /// Writes the finished ranges, or discards those whose time is not wanted.
+    void flush(const std::function<bool(TimeRange)>& isWanted);
 
     /// Ends the ranges that are still open, when the program exits.
     void endAll();

@@ -3,6 +3,7 @@
 #include "core/base/process.h"
 #include "core/base/shared_library.h"
 #include "core/base/text.h"
+#include "core/collect/capture_window.h"
 #include "core/format/codec.h"
 
 #include <cerrno>
@@ -133,12 +134,21 @@ void Session::startCollecting()
         finishAtExit();
 }
 
+void Session::flushRanges()
+{
+    m_ranges.flush([this](TimeRange range) {
+        if (const Collector* collector = m_collector)
+            return collector->wasCapturing(range);
+        return !m_settings.captureRange && CaptureWindow(m_settings).isOpenAt(range.end);
+    });
+}
+
 void Session::poll()
 {
     Collector* collector = m_collector;
     if (collector)
         collector->poll();
-    m_ranges.flush(!collector || collector->isCapturing());
+    flushRanges();
 }
 
 void Session::finish()
@@ -148,7 +158,7 @@ void Session::finish()
     if (collector)
         collector->stop();
     m_ranges.endAll();
-    m_ranges.flush(!collector || collector->isCapturing());
+    flushRanges();
     m_out.writeOne(GoodbyeRecord{wallClockNs()});
     m_sender->finish(patienceAtExitNs);
 }

@@ -26,6 +26,7 @@ private:
     static void finishAtExit();
     static void forgetInChild();
     void describeProcess(std::uint32_t cuptiVersion);
+    void flushRanges();
     void poll();
     void finish();
 

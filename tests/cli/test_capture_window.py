@@ -26,6 +26,15 @@ def test_the_duration_counts_from_the_start_of_the_range(record):
     assert (run.counts, run.samples) == ({"in": 1}, {"in": 400})
 
 
+def test_capture_range_keeps_exactly_what_is_inside(record):
+    outside = "range out; launch out us=400; end; sync"
+    inside = "profiler start; range in; launch in count=5 us=400; end; sync; profiler stop"
+    run = record(f"{outside}; {inside}; {outside}; {inside}; {outside}", "--capture-range")
+    assert (run.counts, run.samples) == ({"in": 10}, {"in": 4000})
+    assert [event["name"] for event in run.events("range")] == ["in", "in"]
+    assert len(run.dump["pauses"]) == 3
+
+
 def test_work_queued_inside_the_range_is_kept_when_it_ends_later(record):
     run = record("profiler start; launch queued count=4 us=50000; profiler stop; sync", "--capture-range")
     assert (run.counts, run.summary["lost_records"]) == ({"queued": 4}, 0)
@@ -36,6 +45,16 @@ def test_time_outside_the_range_is_not_idle_time(record):
     run = record(f"{inside}; sleep 600; {inside}", "--capture-range")
     assert run.summary["paused_ns"] >= 0.6 * SECOND
     assert [f for f in run.report["advice"] if f["rule"] == "gpu-idle" and f["saving_ns"] >= 0.6 * SECOND] == []
+
+
+def test_a_range_that_never_starts_is_explained(record):
+    run = record("launch k; sync", "--capture-range")
+    assert run.counts == {}
+    assert "cudaProfilerStart" in run.notices["nothing-captured"]
+
+
+def test_a_delay_that_outlasts_the_program_is_explained(record):
+    assert "--delay" in record("launch k; sync", "--delay", "1000").notices["nothing-captured"]
 
 
 def test_without_the_option_the_calls_change_nothing(record):

@@ -23,6 +23,16 @@ def test_tracks_are_live(start):
     assert live.finish().counts == {"k": 1}
 
 
+def test_a_short_capture_range_has_its_samples_and_no_others(record):
+    script = "launch out us=30000; sync; {}; sleep 200"
+    inside = record(
+        script.format("profiler start; launch in us=5000; sync; profiler stop"), "--capture-range", *THROUGHPUT
+    )
+    assert inside.dump["tracks"]["pm.sm_activity"].count(80) == 1
+    after = record(script.format("sleep 2; profiler start; sleep 100"), "--capture-range", *THROUGHPUT)
+    assert after.dump["tracks"]["pm.sm_activity"] == [0]
+
+
 @pytest.mark.parametrize(
     ("env", "code", "remedy"),
     [
