@@ -204,9 +204,9 @@ void CuptiCollector::stop()
         m_sampler->stop();
     if (m_throughput)
         m_throughput->stop();
-    if (m_stacks)
-        m_stacks->stop();
     m_trace.flushForced();
+    if (m_stacks)
+        m_stacks->stop(); // Last, so that a launch which another thread makes meanwhile has its stack.
     const std::scoped_lock lock(m_windowMutex);
     m_context.capturing = false; // What runs in later exit handlers is not recorded, so it must not be replayed.
     writePause();
