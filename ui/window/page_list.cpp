@@ -1,6 +1,7 @@
 #include "ui/window/page_list.h"
 
 #include "ui/flame/flame_page.h"
+#include "ui/pages/hotspots_page.h"
 #include "ui/pages/kernels_page.h"
 #include "ui/pages/timeline_page.h"
 
@@ -21,7 +22,7 @@ constexpr auto pages = std::to_array<PageEntry>({
     {"timeline", "Timeline", create<TimelinePage>},
     // By kernel.
     {"kernels", "Kernels", create<KernelsPage>},
-    // By instruction.
+    {"hotspots", "Hotspots", create<HotspotsPage>},
     // By counter.
     {"flame", "Flame graph", create<FlamePage>},
     // What to do.
