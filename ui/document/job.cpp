@@ -12,12 +12,17 @@ namespace {
 constexpr int restPerWork = 2;
 constexpr DurationNs longestRestNs = second;
 
+/// Not the global pool: Qt paints large fills on that one and waits for them.
 QThreadPool& pool()
 {
-    // Enough threads that a short job need not wait behind a long one, even on two cores.
-    QThreadPool& threads = *QThreadPool::globalInstance();
-    threads.setMaxThreadCount(std::max(threads.maxThreadCount(), 6));
-    return threads;
+    static QPointer<QThreadPool> threads;
+    if (!threads) {
+        threads = new QThreadPool(QCoreApplication::instance());
+        // Enough that a short job need not wait behind a long one, even on two cores.
+        threads->setMaxThreadCount(std::max(threads->maxThreadCount(), 6));
+        qAddPostRoutine([] { threads->waitForDone(); });
+    }
+    return *threads;
 }
 
 } // namespace

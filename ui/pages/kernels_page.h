@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/analysis/kernel_table.h"
 #include "ui/document/job.h"
 #include "ui/widgets/page.h"
 
@@ -8,8 +7,11 @@ class QLineEdit;
 
 namespace wg::ui {
 
-class TableView;
+class Card;
+class KernelDetails;
+class KernelTableView;
 
+/// Every kernel variant in a table, and the details of the selected one.
 class KernelsPage : public Page {
 public:
     explicit KernelsPage(Document& document);
@@ -21,13 +23,14 @@ protected:
     void clear() override;
 
 private:
-    void fill(const RunPtr& run, KernelTable table);
-    void markSelected(bool scroll);
-
     Job m_job;
+    Card* m_card;
     QLineEdit* m_search;
-    TableView* m_view;
-    std::vector<KernelRow> m_rows;
+    KernelTableView* m_view;
+    KernelDetails* m_details;
 };
+
+/// Why a run shows no GPU work, for an empty page.
+QString whyNoWork(const Run& run);
 
 } // namespace wg::ui

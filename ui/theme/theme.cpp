@@ -1,9 +1,10 @@
 #include "ui/theme/theme.h"
 
+#include "ui/theme/style.h"
+
 #include <QApplication>
 #include <QFontDatabase>
 #include <QPointer>
-#include <QStyle>
 #include <QToolTip>
 #include <QWidget>
 
@@ -65,6 +66,8 @@ struct Listener {
 
 const Theme* current = &lightTheme;
 std::vector<Listener> listeners;
+std::optional<ThemeChoice> chosen;
+std::optional<bool> systemPrefersDark;
 
 QPalette paletteOf(const Theme& t)
 {
@@ -90,10 +93,17 @@ const Theme& theme()
 
 void applyTheme(ThemeChoice choice)
 {
-    static const bool systemIsDark = QApplication::palette().window().color().lightness() < 128;
-    current = choice == ThemeChoice::Dark || (choice == ThemeChoice::System && systemIsDark) ? &darkTheme : &lightTheme;
-    QApplication::setStyle("Fusion");
-    QApplication::setFont(font(Font::Body));
+    // The desktop's palette can be read only until ours replaces it.
+    static const bool paletteIsDark = QApplication::palette().window().color().lightness() < 128 ||
+                                      qEnvironmentVariable("GTK_THEME").contains("dark", Qt::CaseInsensitive);
+    const bool dark =
+        choice == ThemeChoice::System ? systemPrefersDark.value_or(paletteIsDark) : choice == ThemeChoice::Dark;
+    current = dark ? &darkTheme : &lightTheme;
+    if (!std::exchange(chosen, choice)) {
+        QApplication::setStyle(makeStyle());
+        QApplication::setFont(font(Font::Body));
+        QToolTip::setFont(font(Font::Body));
+    }
     QApplication::setPalette(paletteOf(*current));
     QToolTip::setPalette(paletteOf(*current));
     std::erase_if(listeners, [](const Listener& listener) { return !listener.context; });
@@ -103,6 +113,13 @@ void applyTheme(ThemeChoice choice)
     }
     for (QWidget* widget : QApplication::allWidgets())
         widget->update();
+}
+
+void setSystemPrefersDark(bool dark)
+{
+    systemPrefersDark = dark;
+    if (chosen == ThemeChoice::System)
+        applyTheme(ThemeChoice::System);
 }
 
 void onThemeChange(QObject* context, std::function<void()> callback)

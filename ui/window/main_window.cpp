@@ -1,40 +1,193 @@
 #include "ui/window/main_window.h"
 
-#include "ui/widgets/page.h"
+#include "ui/launch/recent_runs.h"
+#include "ui/pages/launch_page.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/text.h"
+#include "ui/window/menus.h"
 #include "ui/window/page_list.h"
+#include "ui/window/side_bar.h"
+#include "ui/window/top_bar.h"
 
+#include <QApplication>
+#include <QBoxLayout>
+#include <QDropEvent>
+#include <QFileInfo>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QPushButton>
+#include <QScreen>
+#include <QSettings>
 #include <QStackedWidget>
-#include <QToolBar>
 
 namespace wg::ui {
+namespace {
 
-MainWindow::MainWindow(Document& document) : m_document(document), m_pages(new QStackedWidget)
+QString droppedFile(const QDropEvent& event)
 {
-    m_pages->setContentsMargins(16, 16, 16, 16);
-    setCentralWidget(m_pages);
-    auto* bar = new QToolBar;
-    bar->setFixedWidth(168);
-    addToolBar(Qt::LeftToolBarArea, bar);
-    for (const PageEntry& entry : pageList()) {
-        m_pages->addWidget(entry.create(document));
-        bar->addAction(entry.title, this, [this, &entry] { m_document.showPage(entry.name); });
-    }
-    addAction("Find", QKeySequence::Find, this, [this] { currentPage()->find(); });
+    return event.mimeData()->urls().value(0).toLocalFile();
+}
+
+} // namespace
+
+MainWindow::MainWindow(Document& document)
+    : m_document(document), m_stack(new QStackedWidget), m_launchPage(static_cast<LaunchPage*>(pageNamed("launch"))),
+      m_sideBar(new SideBar(document)), m_banner(new Banner)
+{
+    if (document.page().isEmpty())
+        document.showPage(document.state() == Document::State::Empty ? "launch" : "overview");
+    m_banner->setObjectName("problemBanner");
+    m_banner->setClosable(true);
+    auto* pageArea = new QVBoxLayout;
+    pageArea->setSpacing(spacing::medium);
+    pageArea->addWidget(m_banner);
+    pageArea->addWidget(m_stack, 1);
+    auto* column = new QVBoxLayout;
+    column->setContentsMargins(spacing::large, 0, spacing::large, spacing::large);
+    column->addWidget(new TopBar(document, m_launchPage->session()));
+    column->addLayout(pageArea, 1);
+    setCentralWidget(new QWidget);
+    auto* row = new QHBoxLayout(centralWidget());
+    row->setContentsMargins({});
+    row->setSpacing(0);
+    row->addWidget(m_sideBar);
+    row->addLayout(column, 1);
+    addMenus(*this);
+    setAcceptDrops(true);
+    setMinimumSize(900, 560);
+    resize(QSize(1440, 900).boundedTo(screen()->availableSize().expandedTo(minimumSize())));
+
     connect(&document, &Document::pageChanged, this, &MainWindow::showCurrentPage);
+    connect(&document, &Document::runReplaced, this, &MainWindow::showRun);
+    connect(&document, &Document::problem, this, &MainWindow::showProblem);
+    connect(m_launchPage, &LaunchPage::openRequested, this, [this](const QString& path) { (void)openFile(path); });
+    connect(&m_launchPage->session(), &RecordSession::finished, this, &MainWindow::showEnding);
     showCurrentPage();
+    showRun();
 }
 
 Page* MainWindow::currentPage() const
 {
-    return static_cast<Page*>(m_pages->currentWidget());
+    return static_cast<Page*>(m_stack->currentWidget());
+}
+
+Page* MainWindow::pageNamed(const QString& name)
+{
+    for (const PageEntry& entry : pageList()) {
+        if (name == entry.name && !m_pages.contains(name)) {
+            m_pages[name] = entry.create(m_document);
+            m_stack->addWidget(m_pages[name]);
+        }
+    }
+    return m_pages.contains(name) ? m_pages[name] : nullptr;
 }
 
 void MainWindow::showCurrentPage()
 {
-    for (int i = 0; i < m_pages->count(); ++i) {
-        if (m_document.page() == pageList()[i].name)
-            m_pages->setCurrentIndex(i);
+    Page* page = pageNamed(m_document.page());
+    if (page == nullptr)
+        return m_document.showPage("overview", Document::Step::Amend);
+    // Someone who walks the side bar with the arrow keys keeps the focus there.
+    const bool inSideBar = m_sideBar->isAncestorOf(QApplication::focusWidget());
+    m_stack->setCurrentWidget(page);
+    if (!inSideBar && !page->isAncestorOf(focusWidget()))
+        page->setFocus();
+}
+
+void MainWindow::showRun()
+{
+    const QString& path = m_document.path();
+    setWindowTitle(path.isEmpty() ? "Warpglass" : QFileInfo(path).fileName() + " – Warpglass");
+    if (m_document.run())
+        return;
+    m_banner->setMessage(Severity::Info, {});
+    if (m_remembers && !path.isEmpty())
+        addRecentFile(path);
+}
+
+void MainWindow::showEnding()
+{
+    const RecordSession& session = m_launchPage->session();
+    if (!session.failure().isEmpty() || session.exitStatus() == 0 || session.wasStopped() ||
+        currentPage() == m_launchPage)
+        return;
+    m_banner->setMessage(Severity::Warning, QString("The program ended with status %1.").arg(session.exitStatus()));
+    m_banner->setAction("Show its output", [this] {
+        m_banner->setMessage(Severity::Info, {});
+        m_document.showPage("launch");
+    });
+}
+
+Status MainWindow::openFile(const QString& path)
+{
+    Status status = m_document.open(path);
+    if (!status)
+        showProblem(toQt(status.error().message));
+    else if (m_document.page() == "launch")
+        m_document.showPage("overview");
+    return status;
+}
+
+void MainWindow::showProblem(const QString& message)
+{
+    m_banner->setAction({}, {});
+    m_banner->setMessage(Severity::Error, message);
+}
+
+void MainWindow::rememberState()
+{
+    m_remembers = true;
+    restoreGeometry(QSettings().value("geometry").toByteArray());
+}
+
+void MainWindow::setCompactSideBar(bool compact)
+{
+    m_sideBar->setCompact(compact);
+}
+
+void MainWindow::closeEvent(QCloseEvent* event)
+{
+    if (RecordSession& session = m_launchPage->session(); m_remembers && session.isRunning() && !session.isStopping()) {
+        QMessageBox question(QMessageBox::NoIcon, "Warpglass",
+                             "The program is still running. Whether you stop it or not, its recording is kept in\n" +
+                                 session.recordingPath(),
+                             QMessageBox::Cancel, this);
+        question.setTextFormat(Qt::PlainText);
+        const QAbstractButton* stop = question.addButton("Stop it", QMessageBox::AcceptRole);
+        const QAbstractButton* leave = question.addButton("Leave it running", QMessageBox::AcceptRole);
+        question.exec();
+        if (question.clickedButton() == stop)
+            session.stop();
+        else if (question.clickedButton() != leave)
+            return event->ignore();
     }
+    if (m_remembers)
+        QSettings().setValue("geometry", saveGeometry());
+    event->accept();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event)
+{
+    if (!droppedFile(*event).isEmpty())
+        event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event)
+{
+    const QFileInfo file(droppedFile(*event));
+    if (file.isFile() && file.suffix() != "wgp" && (file.isExecutable() || file.suffix() == "py"))
+        m_launchPage->setProgram(file.filePath());
+    else
+        (void)openFile(file.filePath());
+    event->acceptProposedAction();
+}
+
+void MainWindow::mousePressEvent(QMouseEvent* event)
+{
+    if (event->button() == Qt::BackButton)
+        m_document.goBack();
+    else if (event->button() == Qt::ForwardButton)
+        m_document.goForward();
 }
 
 } // namespace wg::ui

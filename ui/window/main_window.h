@@ -1,26 +1,58 @@
 #pragma once
 
+#include "core/base/result.h"
+
 #include <QMainWindow>
+
+#include <map>
 
 class QStackedWidget;
 
 namespace wg::ui {
 
+class Banner;
 class Document;
+class LaunchPage;
 class Page;
+class SideBar;
 
+/// The frame around one document's pages. A page is made when it is first shown.
 class MainWindow : public QMainWindow {
 public:
     /// The document must outlive the window.
     explicit MainWindow(Document& document);
 
+    Document& document() const { return m_document; }
     Page* currentPage() const;
+    LaunchPage& launchPage() const { return *m_launchPage; }
+
+    /// Opens a recording, and leaves the launch page for it. A refusal is shown in a banner too.
+    Status openFile(const QString& path);
+    void showProblem(const QString& message);
+
+    /// Takes up the size and recent files of the last time, and keeps them for the next.
+    void rememberState();
+    void setCompactSideBar(bool compact);
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
 
 private:
+    Page* pageNamed(const QString& name);
     void showCurrentPage();
+    void showRun();
+    void showEnding();
 
     Document& m_document;
-    QStackedWidget* m_pages;
+    QStackedWidget* m_stack;
+    std::map<QString, Page*> m_pages;
+    LaunchPage* m_launchPage;
+    SideBar* m_sideBar;
+    Banner* m_banner;
+    bool m_remembers = false;
 };
 
 } // namespace wg::ui

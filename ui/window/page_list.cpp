@@ -1,8 +1,11 @@
 #include "ui/window/page_list.h"
 
 #include "ui/flame/flame_page.h"
+#include "ui/pages/advice_page.h"
 #include "ui/pages/hotspots_page.h"
 #include "ui/pages/kernels_page.h"
+#include "ui/pages/launch_page.h"
+#include "ui/pages/overview_page.h"
 #include "ui/pages/timeline_page.h"
 
 #include <array>
@@ -17,15 +20,14 @@ Page* create(Document& document)
 }
 
 constexpr auto pages = std::to_array<PageEntry>({
-    // Before a run.
-    // The whole run.
+    {"launch", "Launch", create<LaunchPage>},
+    {"overview", "Overview", create<OverviewPage>},
     {"timeline", "Timeline", create<TimelinePage>},
-    // By kernel.
     {"kernels", "Kernels", create<KernelsPage>},
     {"hotspots", "Hotspots", create<HotspotsPage>},
     // By counter.
     {"flame", "Flame graph", create<FlamePage>},
-    // What to do.
+    {"advice", "Advice", create<AdvicePage>},
 });
 
 } // namespace

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/base/result.h"
+#include "ui/theme/theme.h"
+
+#include <QSize>
+#include <QStringList>
+
+namespace wg::gui {
+
+struct Options {
+    QString answer; ///< For --help and --version: print this and do nothing else.
+    QStringList files;
+    QString page;
+    std::optional<ui::ThemeChoice> theme;
+    QSize size;
+    QString screenshot;
+    bool live = false; ///< Take the screenshot while the program runs.
+
+    QStringList command;
+    QStringList collectors;
+    QStringList metrics;
+    QString output;
+};
+
+/// `words` begins with the program's own name.
+Result<Options> parseOptions(QStringList words);
+
+} // namespace wg::gui

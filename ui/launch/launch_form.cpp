@@ -1,0 +1,222 @@
+#include "ui/launch/launch_form.h"
+
+#include "ui/widgets/controls.h"
+#include "ui/widgets/text.h"
+
+#include <QButtonGroup>
+#include <QCheckBox>
+#include <QFileDialog>
+#include <QGridLayout>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPainter>
+#include <QPushButton>
+#include <QRadioButton>
+#include <QStyleOption>
+
+namespace wg::ui {
+namespace {
+
+constexpr const char* refusedProperty = "countersRefused";
+
+class PresetTile : public QRadioButton {
+public:
+    explicit PresetTile(const Preset& preset) : QRadioButton(preset.title), m_preset(preset)
+    {
+        setAttribute(Qt::WA_Hover);
+        setAccessibleDescription(QString(preset.shows) + ' ' + preset.cost);
+        setToolTip(plainToolTip(accessibleDescription() + "\n--collect " + preset.collectors));
+        setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    }
+
+    QSize sizeHint() const override { return {240, 70}; }
+    QSize minimumSizeHint() const override { return sizeHint(); }
+
+protected:
+    bool hitButton(const QPoint& at) const override { return rect().contains(at); }
+
+    void paintEvent(QPaintEvent*) override
+    {
+        const Theme& t = theme();
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.setPen(QPen(isChecked() ? t.accent : t.border, hasFocus() ? 2 : 1));
+        painter.setBrush(isChecked() ? withAlpha(t.accent, 0.07) : underMouse() ? t.hover : Qt::transparent);
+        const double inset = painter.pen().widthF() / 2;
+        painter.drawRoundedRect(QRectF(rect()).adjusted(inset, inset, -inset, -inset), 7, 7);
+        QStyleOptionButton mark;
+        initStyleOption(&mark);
+        mark.rect = QRect(12, 10, 16, 16);
+        style()->drawPrimitive(QStyle::PE_IndicatorRadioButton, &mark, &painter, this);
+
+        const auto line = [&](int top, const QString& text, const QFont& font, const QColor& color) {
+            painter.setFont(font);
+            painter.setPen(color);
+            painter.drawText(QRect(37, top, width() - 43, 18), Qt::AlignVCenter,
+                             painter.fontMetrics().elidedText(text, Qt::ElideRight, width() - 43));
+        };
+        const bool refused = m_preset.needsCounters && property(refusedProperty).toBool();
+        QFont detail = ui::font(Font::Body);
+        detail.setPixelSize(12);
+        line(9, text(), ui::font(Font::Strong), t.text);
+        line(27, m_preset.shows, detail, t.text);
+        line(44, refused ? "No counter permission here: gives the timeline only." : m_preset.cost, detail,
+             refused ? t.warning : t.mutedText);
+    }
+
+private:
+    const Preset& m_preset;
+};
+
+QString withHome(const QString& path)
+{
+    return path == "~" || path.startsWith("~/") ? QDir::homePath() + path.mid(1) : path;
+}
+
+Result<QStringList> wordsOf(const QLineEdit& field)
+{
+    auto words = splitWords(field.text());
+    if (!words)
+        return Error{field.accessibleName().toStdString() + ": " + words.error().message};
+    return words;
+}
+
+} // namespace
+
+LaunchForm::LaunchForm(std::function<void()> onRun)
+    : Card("Profile a program"), m_onRun(std::move(onRun)), m_grid(new QGridLayout), m_presets(new QButtonGroup(this)),
+      m_stacks(new QCheckBox("Call stacks")), m_run(makePrimaryButton("Run"))
+{
+    setNote("Any CUDA program or Python script, as it is");
+    m_grid->setSpacing(spacing::small + 2);
+    m_grid->setColumnStretch(1, 1);
+    m_grid->setColumnMinimumWidth(0, 88);
+    body().addLayout(m_grid);
+
+    auto* chooseProgram = new QPushButton("Browse…");
+    auto* chooseFolder = new QPushButton("Browse…");
+    m_program = addField("Program", "./train, python, torchrun…", chooseProgram);
+    m_arguments = addField("Arguments", "Quoted as in a shell");
+    m_folder = addField("Folder", QDir::currentPath(), chooseFolder);
+    m_environment = addField("Environment", "NAME=VALUE …");
+    addPresets();
+    m_metrics = addField("Metrics", "The default set");
+    m_options = addField("Options", "For warpglass record, such as --delay 5 --duration 10");
+
+    m_run->setMinimumWidth(120);
+    m_run->setToolTip(plainToolTip("Run and record (Ctrl+R)"));
+    auto* footer = new QHBoxLayout;
+    footer->addWidget(m_stacks);
+    footer->addWidget(
+        makeElidedLabel("For the flame graph. Costs a stack walk at each launch.", Font::Body, Tone::Muted), 1);
+    footer->addWidget(m_run);
+    m_grid->addLayout(footer, m_grid->rowCount(), 1, 1, 2);
+
+    connect(m_run, &QPushButton::clicked, this, m_onRun);
+    connect(chooseProgram, &QPushButton::clicked, this, [this] {
+        if (const QString path = QFileDialog::getOpenFileName(this, "Program", m_folder->text()); !path.isEmpty())
+            setProgram(path);
+    });
+    connect(chooseFolder, &QPushButton::clicked, this, [this] {
+        if (const QString path = QFileDialog::getExistingDirectory(this, "Folder", m_folder->text()); !path.isEmpty())
+            m_folder->setText(path);
+    });
+    connect(m_presets, &QButtonGroup::idToggled, this,
+            [this] { m_metrics->setEnabled(collectors().contains("counters")); });
+    setFocusProxy(m_program);
+}
+
+QLineEdit* LaunchForm::addField(const QString& label, const QString& hint, QWidget* tool)
+{
+    auto* field = new QLineEdit;
+    field->setObjectName(label.toLower());
+    field->setAccessibleName(label);
+    field->setPlaceholderText(hint);
+    const int row = m_grid->rowCount();
+    m_grid->addWidget(makeLabel(label, Font::Body, Tone::Muted), row, 0);
+    m_grid->addWidget(field, row, 1, 1, tool != nullptr ? 1 : 2);
+    if (tool != nullptr)
+        m_grid->addWidget(tool, row, 2);
+    connect(field, &QLineEdit::returnPressed, m_run, &QPushButton::click);
+    return field;
+}
+
+void LaunchForm::addPresets()
+{
+    auto* tiles = new QGridLayout;
+    tiles->setContentsMargins(0, spacing::small, 0, spacing::small);
+    const int row = m_grid->rowCount();
+    QLabel* label = makeLabel("Collect", Font::Body, Tone::Muted);
+    label->setContentsMargins(0, spacing::large, 0, 0);
+    m_grid->addWidget(label, row, 0, Qt::AlignTop);
+    m_grid->addLayout(tiles, row, 1, 1, 2);
+    for (int i = 0; const Preset& preset : presets()) {
+        auto* tile = new PresetTile(preset);
+        m_presets->addButton(tile, i);
+        tiles->addWidget(tile, i / 2, i % 2);
+        ++i;
+    }
+}
+
+QStringList LaunchForm::collectors() const
+{
+    QStringList names = QString(presets()[std::max(m_presets->checkedId(), 0)].collectors).split(',');
+    if (m_stacks->isChecked())
+        names << "stacks";
+    return names;
+}
+
+Result<LaunchSettings> LaunchForm::settings() const
+{
+    LaunchSettings settings{.folder = withHome(m_folder->text().trimmed()), .collectors = collectors()};
+    // A whole command may be typed as the program, unless that is a file's name with a space in it.
+    const QString program = withHome(m_program->text().trimmed());
+    const auto first = QFileInfo(QDir(settings.folder), program).isFile() ? QStringList(program) : wordsOf(*m_program);
+    const auto arguments = wordsOf(*m_arguments);
+    const auto environment = wordsOf(*m_environment);
+    const auto options = wordsOf(*m_options);
+    for (const auto* words : {&first, &arguments, &environment, &options})
+        WG_TRY(*words);
+    if (first->isEmpty())
+        return Error{"choose a program to run"};
+    for (const QString& word : *first + *arguments)
+        settings.command << withHome(word);
+    settings.environment = *environment;
+    settings.options = *options;
+    settings.metrics = m_metrics->text().replace(',', ' ').split(' ', Qt::SkipEmptyParts);
+    return settings;
+}
+
+void LaunchForm::setSettings(const LaunchSettings& settings)
+{
+    m_program->setText(joinWords(settings.command.mid(0, 1)));
+    m_arguments->setText(joinWords(settings.command.mid(1)));
+    m_folder->setText(settings.folder);
+    m_environment->setText(joinWords(settings.environment));
+    m_metrics->setText(settings.metrics.join(", "));
+    m_options->setText(joinWords(settings.options));
+    m_stacks->setChecked(settings.collectors.contains("stacks"));
+    m_presets->button(static_cast<int>(settings.preset()))->setChecked(true);
+}
+
+void LaunchForm::setProgram(const QString& path)
+{
+    const bool script = path.endsWith(".py") && !QFileInfo(path).isExecutable();
+    m_program->setText(script ? "python3" : path);
+    m_arguments->setText(script ? joinWords({path}) : QString());
+    m_folder->setText(QFileInfo(path).absolutePath());
+}
+
+void LaunchForm::setRunEnabled(bool enabled)
+{
+    m_run->setEnabled(enabled);
+}
+
+void LaunchForm::setCountersRefused(bool refused)
+{
+    for (QAbstractButton* tile : m_presets->buttons())
+        tile->setProperty(refusedProperty, refused);
+    update();
+}
+
+} // namespace wg::ui

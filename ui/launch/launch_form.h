@@ -1,0 +1,48 @@
+#pragma once
+
+#include "ui/launch/launch_settings.h"
+#include "ui/widgets/card.h"
+
+#include <functional>
+
+class QButtonGroup;
+class QCheckBox;
+class QGridLayout;
+class QLineEdit;
+class QPushButton;
+
+namespace wg::ui {
+
+/// The fields of LaunchSettings, and the Run button.
+class LaunchForm : public Card {
+public:
+    explicit LaunchForm(std::function<void()> onRun);
+
+    /// An error names the field at fault.
+    Result<LaunchSettings> settings() const;
+    void setSettings(const LaunchSettings& settings);
+    void setProgram(const QString& path);
+
+    void setRunEnabled(bool enabled);
+    /// Marks the presets that will give only a timeline.
+    void setCountersRefused(bool refused);
+
+private:
+    QLineEdit* addField(const QString& label, const QString& hint, QWidget* tool = nullptr);
+    void addPresets();
+    QStringList collectors() const;
+
+    std::function<void()> m_onRun;
+    QGridLayout* m_grid;
+    QLineEdit* m_program = nullptr;
+    QLineEdit* m_arguments = nullptr;
+    QLineEdit* m_folder = nullptr;
+    QLineEdit* m_environment = nullptr;
+    QLineEdit* m_metrics = nullptr;
+    QLineEdit* m_options = nullptr;
+    QButtonGroup* m_presets;
+    QCheckBox* m_stacks;
+    QPushButton* m_run;
+};
+
+} // namespace wg::ui

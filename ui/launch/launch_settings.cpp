@@ -1,0 +1,150 @@
+#include "ui/launch/launch_settings.h"
+
+#include "core/base/text.h"
+
+#include <QFileInfo>
+#include <QSettings>
+#include <QStandardPaths>
+
+#include <array>
+
+namespace wg::ui {
+namespace {
+
+constexpr auto allPresets = std::to_array<Preset>({
+    {"Timeline", "trace", "Kernels, copies, CUDA calls and NVTX ranges.", "About 2 µs a launch.", false},
+    {"Hotspots", "trace,hotspots", "The timeline, and the lines where warps stall.",
+     "As Timeline; nothing is replayed.", true},
+    {"Deep counters", "trace,hotspots,counters", "Hotspots, roofline and memory traffic.",
+     "Replays each distinct kernel twice.", true},
+    {"Throughput", "trace,throughput", "The timeline, with SM and memory load over time.",
+     "As Timeline, but no hotspots.", true},
+});
+
+QStringList toList(const std::vector<std::string>& words)
+{
+    QStringList list;
+    for (const std::string& word : words)
+        list << QString::fromStdString(word);
+    return list;
+}
+
+} // namespace
+
+std::span<const Preset> presets()
+{
+    return allPresets;
+}
+
+std::size_t LaunchSettings::preset() const
+{
+    // The last collector of each preset is the one that sets it apart.
+    std::size_t index = allPresets.size() - 1;
+    while (index > 0 && !collectors.contains(QString(allPresets.at(index).collectors).section(',', -1)))
+        --index;
+    return index;
+}
+
+void LaunchSettings::addCollector(const QString& collector)
+{
+    if (collector == "throughput") {
+        collectors.removeAll("hotspots");
+        collectors.removeAll("counters");
+    } else if (collector == "hotspots" || collector == "counters") {
+        collectors.removeAll("throughput");
+    }
+    if (!collector.isEmpty() && !collectors.contains(collector))
+        collectors << collector;
+}
+
+QStringList LaunchSettings::recordArguments(const QString& output) const
+{
+    QStringList words{"record", "-q", "-o", output, "--collect", collectors.join(',')};
+    if (collectors.contains("counters") && !metrics.isEmpty())
+        words << "--metrics" << metrics.join(',');
+    return words << options << "--" << command;
+}
+
+QString LaunchSettings::programName() const
+{
+    for (const QString& word : command) {
+        if (word.endsWith(".py"))
+            return QFileInfo(word).completeBaseName();
+    }
+    return QFileInfo(command.value(0)).fileName();
+}
+
+LaunchSettings LaunchSettings::of(const RunStartRecord& start)
+{
+    LaunchSettings settings{.command = toList(start.command), .metrics = toList(start.metrics)};
+    settings.folder = QString::fromStdString(start.folder);
+    if (!start.collectors.empty())
+        settings.collectors = toList(start.collectors);
+    return settings;
+}
+
+void LaunchSettings::remember() const
+{
+    QSettings store;
+    store.beginGroup("launch");
+    store.setValue("command", command);
+    store.setValue("folder", folder);
+    store.setValue("collectors", collectors);
+    store.setValue("metrics", metrics);
+    store.setValue("options", options);
+}
+
+LaunchSettings LaunchSettings::remembered()
+{
+    QSettings store;
+    store.beginGroup("launch");
+    return {.command = store.value("command").toStringList(),
+            .folder = store.value("folder").toString(),
+            .collectors = store.value("collectors", LaunchSettings().collectors).toStringList(),
+            .metrics = store.value("metrics").toStringList(),
+            .options = store.value("options").toStringList()};
+}
+
+Result<QStringList> splitWords(const QString& line)
+{
+    QStringList words;
+    bool inWord = false;
+    QChar quote;
+    for (qsizetype i = 0; i < line.size(); ++i) {
+        const QChar c = line[i];
+        if (quote.isNull() && c.isSpace()) {
+            inWord = false;
+            continue;
+        }
+        if (!std::exchange(inWord, true))
+            words << QString("");
+        const bool escapes = c == '\\' && i + 1 < line.size() &&
+                             (quote.isNull() || (quote == '"' && QStringView(u"\"\\$`").contains(line[i + 1])));
+        if (escapes)
+            words.last() += line[++i];
+        else if (c == quote)
+            quote = QChar();
+        else if (quote.isNull() && (c == '"' || c == '\''))
+            quote = c;
+        else
+            words.last() += c;
+    }
+    if (!quote.isNull())
+        return Error{"a quote is not closed"};
+    return words;
+}
+
+QString joinWords(const QStringList& words)
+{
+    std::vector<std::string> plain;
+    for (const QString& word : words)
+        plain.push_back(word.toStdString());
+    return QString::fromStdString(shellQuote(plain));
+}
+
+QString recordingsFolder()
+{
+    return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/warpglass/recordings";
+}
+
+} // namespace wg::ui

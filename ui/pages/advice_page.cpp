@@ -1,0 +1,122 @@
+#include "ui/pages/advice_page.h"
+
+#include "core/base/units.h"
+#include "ui/pages/finding_views.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/text.h"
+
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+
+namespace wg::ui {
+namespace {
+
+constexpr std::size_t cardsAtATime = 20;
+
+} // namespace
+
+AdvicePage::AdvicePage(Document& document)
+    : Page(document), m_job(document), m_limit(cardsAtATime), m_summary(makeElidedLabel({}, Font::Body, Tone::Muted)),
+      m_search(makeSearchField("Find in the advice")), m_hint(new Banner), m_cards(spacing::medium),
+      m_more(new QPushButton)
+{
+    setLiveInterval(1000);
+    m_search->setFixedWidth(260);
+    m_more->hide();
+    m_hint->setAction("Run again with this on", [&document] { document.requestRunAgain("hotspots"); });
+    auto* list = new QWidget;
+    auto* column = new QVBoxLayout(list);
+    column->setContentsMargins({});
+    column->setSpacing(spacing::medium);
+    column->addLayout(m_cards.layout());
+    column->addWidget(m_more, 0, Qt::AlignHCenter);
+    column->addWidget(m_hint);
+    column->addStretch(1);
+    auto* heading = new QHBoxLayout;
+    heading->addWidget(m_summary, 1);
+    heading->addWidget(m_search);
+    auto* layout = new QVBoxLayout(content());
+    layout->setContentsMargins({});
+    layout->setSpacing(spacing::medium);
+    layout->addLayout(heading);
+    QWidget* area = makeScrollable(list);
+    layout->addWidget(area, 1);
+    setFocusProxy(area);
+
+    connect(m_search, &QLineEdit::textChanged, this, &AdvicePage::fill);
+    connect(m_more, &QPushButton::clicked, this, [this] {
+        if (m_advice.findings.size() <= m_limit && !m_withMinor)
+            m_withMinor = true;
+        else
+            m_limit += cardsAtATime;
+        fill();
+    });
+}
+
+void AdvicePage::find()
+{
+    m_search->setFocus();
+    m_search->selectAll();
+}
+
+void AdvicePage::refresh(Changes changes)
+{
+    if (changes.theme || changes.range)
+        fill();
+    if (!changes.newRun && !changes.grew)
+        return;
+    m_job.start(changes, advise, [this](const RunPtr& run, Advice advice) {
+        m_advice = std::move(advice);
+        const bool unsampled = !run->asked("hotspots") && !run->kernels.empty();
+        m_hint->setMessage(Severity::Info,
+                           unsampled ? "This run has no PC samples, so the kernels' code was not judged." : "");
+        fill();
+        if (m_advice.findings.empty() && m_advice.minor.empty())
+            showEmpty(run->state == RunState::Growing ? "No findings yet" : "No findings", toQt(m_advice.verdict),
+                      unsampled ? "hotspots" : "");
+        else
+            showContent();
+    });
+}
+
+void AdvicePage::clear()
+{
+    m_advice = {};
+    m_limit = cardsAtATime;
+    m_withMinor = false;
+    m_hint->setMessage(Severity::Info, {});
+    fill();
+}
+
+void AdvicePage::fill()
+{
+    const QString wanted = m_search->text().trimmed();
+    std::vector<std::pair<const Finding*, std::size_t>> shown;
+    std::size_t rank = 0;
+    for (const std::vector<Finding>* list : {&m_advice.findings, &m_advice.minor}) {
+        for (const Finding& finding : *list) {
+            const QString text = toQt(finding.rule + ' ' + finding.title + ' ' + finding.evidence + ' ' + finding.fix);
+            ++rank;
+            if (wanted.isEmpty() ? list == &m_advice.findings || m_withMinor
+                                 : text.contains(wanted, Qt::CaseInsensitive))
+                shown.emplace_back(&finding, rank);
+        }
+    }
+    const bool cut = shown.size() > m_limit;
+    m_cards.resize(std::min(shown.size(), m_limit), document());
+    for (std::size_t i = 0; i < std::min(shown.size(), m_limit); ++i)
+        m_cards[i].setFinding(*shown[i].first, shown[i].second);
+    m_more->setVisible(cut || (!m_withMinor && !m_advice.minor.empty() && wanted.isEmpty()));
+    m_more->setText(cut ? "Show more" : toQt("Show " + formatCounted(m_advice.minor.size(), "minor finding")));
+
+    QString summary = m_advice.findings.empty() ? toQt(m_advice.verdict)
+                                                : toQt(formatCounted(m_advice.findings.size(), "finding")) +
+                                                      ", ranked by the time that each could save. Savings can overlap.";
+    if (!wanted.isEmpty())
+        summary = toQt(formatCounted(shown.size(), "match", "matches")) + '.';
+    m_summary->setText(selection().range ? summary + " Advice is for the whole run, not the selected range." : summary);
+}
+
+} // namespace wg::ui

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "ui/document/job.h"
+#include "ui/widgets/page.h"
+#include "ui/widgets/widget_list.h"
+
+class QLabel;
+
+namespace wg {
+struct Advice;
+}
+
+namespace wg::ui {
+
+class Banner;
+class Card;
+class FindingRow;
+class KernelTableView;
+class LoadCard;
+class TimeCard;
+
+/// The run on one screen: totals, where the time went, the real load, the top kernels and findings, and notices.
+class OverviewPage : public Page {
+public:
+    explicit OverviewPage(Document& document);
+
+protected:
+    void refresh(Changes changes) override;
+    void clear() override;
+
+private:
+    struct Figures;
+    class Tile;
+
+    void fill(const RunPtr& run, const Figures& figures);
+    void fillTiles(const Run& run, const Figures& figures);
+    void fillFindings(const Advice& advice);
+
+    Job m_figuresJob;
+    Job m_adviceJob;
+    QWidget* m_board;
+    WidgetList<Banner> m_notices;
+    std::vector<Tile*> m_tiles;
+    TimeCard* m_time;
+    LoadCard* m_load;
+    KernelTableView* m_kernels;
+    Card* m_findingsCard;
+    WidgetList<FindingRow> m_findings;
+    QLabel* m_verdict;
+};
+
+} // namespace wg::ui

@@ -1,0 +1,180 @@
+#include "ui/window/menus.h"
+
+#include "core/base/install.h"
+#include "ui/launch/recent_runs.h"
+#include "ui/pages/launch_page.h"
+#include "ui/widgets/saving.h"
+#include "ui/widgets/text.h"
+#include "ui/window/file_copy.h"
+#include "ui/window/main_window.h"
+#include "ui/window/page_list.h"
+
+#include <QActionGroup>
+#include <QApplication>
+#include <QFileDialog>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QSettings>
+
+#include <array>
+
+namespace wg::ui {
+namespace {
+
+constexpr std::array themeNames{"System", "Light", "Dark"};
+
+/// Keeps an action enabled exactly while `condition` holds.
+void enableWhile(QAction* action, MainWindow& window, const std::function<bool()>& condition)
+{
+    const auto update = [action, condition] { action->setEnabled(condition()); };
+    for (const auto signal : {&Document::stateChanged, &Document::selectionChanged, &Document::pageChanged})
+        QObject::connect(&window.document(), signal, action, update);
+    for (const auto signal : {&RecordSession::started, &RecordSession::finished})
+        QObject::connect(&window.launchPage().session(), signal, action, update);
+    update();
+}
+
+void addFileList(QMenu& menu, MainWindow& window, const QStringList& paths)
+{
+    for (const QString& path : paths) {
+        menu.addAction(plainCaption(QFileInfo(path).fileName()), &window,
+                       [&window, path] { (void)window.openFile(path); })
+            ->setToolTip(plainToolTip(path));
+    }
+    menu.setToolTipsVisible(true);
+}
+
+void addFileMenu(QMenu& menu, MainWindow& window)
+{
+    Document& document = window.document();
+    menu.addAction("&New Run…", QKeySequence::New, &window, [&document] { document.showPage("launch"); });
+    menu.addAction("&Open…", QKeySequence::Open, &window, [&window] {
+        const QString path = QFileDialog::getOpenFileName(&window, "Open", QFileInfo(recentFiles().value(0)).path(),
+                                                          "Recordings (*.wgp);;All files (*)");
+        if (!path.isEmpty())
+            (void)window.openFile(path);
+    });
+    QMenu* recent = menu.addMenu("Open &Recent");
+    QObject::connect(recent, &QMenu::aboutToShow, recent, [recent, &window] {
+        recent->clear();
+        addFileList(*recent, window, recentFiles());
+        recent->addSeparator();
+        recent->addAction("Clear List", clearRecentFiles)->setEnabled(!recentFiles().isEmpty());
+    });
+    QMenu* examples = menu.addMenu("Open &Example");
+    addFileList(*examples, window, exampleFiles());
+    examples->setEnabled(!examples->isEmpty());
+    menu.addSeparator();
+    QAction* save = menu.addAction("Save &As…", QKeySequence("Ctrl+Shift+S"), &window, [&window, &document] {
+        const QString from = document.path();
+        if (const QString to = askSavePath(&window, QFileInfo(from).fileName()); !to.isEmpty())
+            copyInBackground(&window, from, to);
+    });
+    enableWhile(save, window,
+                [&document] { return !document.path().isEmpty() && document.state() == Document::State::Ready; });
+    menu.addAction("Save &Page as PNG…", &window,
+                   [&window] { savePng(window.currentPage(), window.document().page()); });
+    menu.addSeparator();
+    QAction* close = menu.addAction("&Close Recording", QKeySequence("Ctrl+W"), &window, [&document] {
+        document.close();
+        document.showPage("launch");
+    });
+    enableWhile(close, window, [&document] { return document.state() != Document::State::Empty; });
+    menu.addAction("&Quit", QKeySequence("Ctrl+Q"), QApplication::closeAllWindows);
+}
+
+void addEditMenu(QMenu& menu, MainWindow& window)
+{
+    Document& document = window.document();
+    menu.addAction("&Find", QKeySequence::Find, &window, [&window, &document] {
+        // The overview has nothing of its own to search.
+        if (document.page() == "overview")
+            document.showPage("kernels");
+        window.currentPage()->find();
+    });
+    menu.addSeparator();
+    enableWhile(menu.addAction("Show Kernel on the &Timeline", QKeySequence("Ctrl+T"), &window,
+                               [&document] { document.revealKernel(document.selection().kernel); }),
+                window, [&document] { return document.selection().kernel.valid(); });
+    enableWhile(
+        menu.addAction("Clear &Selection", QKeySequence("Ctrl+Shift+A"), &window, [&document] { document.select({}); }),
+        window, [&document] { return document.selection() != Selection(); });
+}
+
+void addViewMenu(QMenu& menu, MainWindow& window)
+{
+    Document& document = window.document();
+    enableWhile(menu.addAction("&Back", QKeySequence("Alt+Left"), &document, &Document::goBack), window,
+                [&document] { return document.canGoBack(); });
+    enableWhile(menu.addAction("&Forward", QKeySequence("Alt+Right"), &document, &Document::goForward), window,
+                [&document] { return document.canGoForward(); });
+    menu.addSeparator();
+    for (int number = 1; const PageEntry& entry : pageList()) {
+        menu.addAction(entry.title, QKeySequence(QString("Ctrl+%1").arg(number++)), &window,
+                       [&document, &entry] { document.showPage(entry.name); });
+    }
+    menu.addSeparator();
+    QMenu* themes = menu.addMenu("&Theme");
+    auto* group = new QActionGroup(themes);
+    for (std::size_t i = 0; i < themeNames.size(); ++i) {
+        QAction* action = themes->addAction(themeNames.at(i), [i] {
+            QSettings().setValue("theme", themeNames.at(i));
+            applyTheme(rememberedTheme());
+        });
+        action->setCheckable(true);
+        action->setChecked(rememberedTheme() == static_cast<ThemeChoice>(i));
+        group->addAction(action);
+    }
+    QAction* compact = menu.addAction("&Narrow Side Bar", QKeySequence("Ctrl+B"), &window, [&window](bool on) {
+        QSettings().setValue("narrowSideBar", on);
+        window.setCompactSideBar(on);
+    });
+    compact->setCheckable(true);
+    compact->setChecked(QSettings().value("narrowSideBar").toBool());
+    window.setCompactSideBar(compact->isChecked());
+    menu.addAction("Full &Screen", QKeySequence("F11"), &window,
+                   [&window] { window.setWindowState(window.windowState() ^ Qt::WindowFullScreen); });
+}
+
+void addRunMenu(QMenu& menu, MainWindow& window)
+{
+    RecordSession& session = window.launchPage().session();
+    QAction* run = menu.addAction("&Run Again", QKeySequence("Ctrl+R"), &window, [&window] {
+        if (window.currentPage() == &window.launchPage())
+            window.launchPage().launchFromForm();
+        else
+            window.launchPage().runAgain({});
+    });
+    run->setAutoRepeat(false); // A held key must not run a command that the first press put up for reading.
+    enableWhile(run, window, [&session] { return !session.isRunning(); });
+    enableWhile(menu.addAction("&Stop", QKeySequence("Ctrl+."), &session, &RecordSession::stop), window,
+                [&session] { return session.isRunning(); });
+}
+
+} // namespace
+
+void addMenus(MainWindow& window)
+{
+    QMenuBar& bar = *window.menuBar();
+    addFileMenu(*bar.addMenu("&File"), window);
+    addEditMenu(*bar.addMenu("&Edit"), window);
+    addViewMenu(*bar.addMenu("&View"), window);
+    addRunMenu(*bar.addMenu("&Run"), window);
+    QMenu* help = bar.addMenu("&Help");
+    help->addAction("&About Warpglass", &window, [&window] {
+        QMessageBox::about(
+            &window, "About Warpglass",
+            QString("Warpglass %1\n\nA GPU profiler for CUDA programs.\n\nThe source is under the Apache "
+                    "License 2.0. This window uses Qt Charts, so as a binary it is under the GNU GPL 3.")
+                .arg(productVersion()));
+    });
+    help->addAction("About &Qt", QApplication::aboutQt);
+}
+
+ThemeChoice rememberedTheme()
+{
+    const auto* found = std::ranges::find(themeNames, QSettings().value("theme").toString());
+    return found == themeNames.end() ? ThemeChoice::System : static_cast<ThemeChoice>(found - themeNames.begin());
+}
+
+} // namespace wg::ui
