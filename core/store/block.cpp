@@ -7,14 +7,14 @@
 namespace wg {
 namespace {
 
-void extend(EventGroup& group, const EventGroup& next)
+[[gnu::always_inline]] inline void extend(EventGroup& group, const EventGroup& next)
 {
     group.range.end = next.range.end;
     group.busyNs += next.busyNs;
-    if (next.longestNs > group.longestNs) {
-        group.longestNs = next.longestNs;
-        group.longestType = next.longestType;
-    }
+    // Without a branch, which would be mispredicted several times a group.
+    const std::array types{group.longestType, next.longestType};
+    group.longestType = types[next.longestNs > group.longestNs ? 1 : 0];
+    group.longestNs = std::max(group.longestNs, next.longestNs);
 }
 
 template <class Part>
@@ -39,7 +39,7 @@ DurationNs medianOf(std::span<DurationNs> durations)
     return durations.size() % 2 != 0 ? *upper : std::midpoint(*std::max_element(durations.begin(), upper), *upper);
 }
 
-void Block::WideColumn::set(std::size_t index, std::uint64_t value, std::size_t size)
+[[gnu::always_inline]] inline void Block::WideColumn::set(std::size_t index, std::uint64_t value, std::size_t size)
 {
     if (value == 0)
         return;

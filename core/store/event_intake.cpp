@@ -47,30 +47,24 @@ LaneKind laneKindOf(RangeKind kind)
 
 } // namespace
 
-std::size_t EventIntake::KeyHash::operator()(const Key& key) const
-{
-    std::uint64_t hash = 0;
-    for (std::size_t i = 0; i < key.size(); i += 2)
-        hash = (hash ^ (std::uint64_t{key[i]} << 32 | key[i + 1]) ^ hash >> 29) * 0x9E3779B97F4A7C15;
-    return hash ^ hash >> 32;
-}
-
 template <class Describe>
-void EventIntake::add(const Key& key, const auto& record, Event event, std::size_t row, const Describe& describe)
+[[gnu::always_inline]] inline void EventIntake::add(const Key& key, const auto& record, Event event, std::size_t row,
+                                                    const Describe& describe)
 {
     const TimeRange range = m_catalog.range(record.startNs, record.durationNs);
     m_run.span = m_run.span.united(range);
     if (!keeps(range))
         return;
-    auto found = m_routes.find(key);
-    if (found == m_routes.end()) {
+    RouteTable::Route route = m_routes.find(key);
+    if (!route.type.valid()) [[unlikely]] {
         const EventType type = describe();
-        found = m_routes.emplace(key, Route{TypeId(m_run.types.append(type)), type.lane}).first;
+        route = {TypeId(m_run.types.append(type)), type.lane};
+        m_routes.insert(key, route);
     }
     event.startNs = range.begin;
     event.durationNs = record.durationNs;
-    event.type = found->second.type;
-    GrowingLane& growing = m_lanes[found->second.lane.index()];
+    event.type = route.type;
+    GrowingLane& growing = m_lanes[route.lane.index()];
     growing.builder.add(event, row);
     growing.earliestChangeNs = std::min(growing.earliestChangeNs, range.begin);
     ++m_run.eventCount;
@@ -192,24 +186,56 @@ LaneId EventIntake::streamLane(ProcessId process, DeviceId device, std::uint32_t
     return lane(LaneKind::Stream, process, device, stream);
 }
 
+void EventIntake::beginBusyUpdates(std::launch policy)
+{
+    BusyUpdates updates;
+    for (std::size_t i = 0; i < m_lanes.size(); ++i) {
+        Lane& changed = m_run.lanes[i];
+        if (!changed.isGpu() || m_lanes[i].earliestChangeNs == INT64_MAX)
+            continue;
+        changed.rows = m_lanes[i].builder.snapshot();
+        TimeNs& earliestNs = updates[changed.device].earliestChangeNs;
+        earliestNs = std::min(earliestNs, std::exchange(m_lanes[i].earliestChangeNs, INT64_MAX));
+    }
+    endBusyUpdates();
+    for (auto& [device, update] : updates) {
+        for (const Row* row : m_run.gpuRows(device))
+            update.rows.push_back(*row);
+        update.index = m_run[device].busy;
+    }
+    m_eventsAtLastUpdate = m_run.eventCount;
+    m_busyUpdates = std::async(policy, [updates = std::move(updates), types = m_run.types]() mutable {
+        for (auto& [device, update] : updates) {
+            std::vector<const Row*> rows;
+            for (const Row& row : update.rows)
+                rows.push_back(&row);
+            update.index.update({rows, types}, update.earliestChangeNs);
+        }
+        return std::move(updates);
+    });
+}
+
+void EventIntake::endBusyUpdates()
+{
+    for (auto& [device, update] : m_busyUpdates.valid() ? m_busyUpdates.get() : BusyUpdates())
+        m_run.devices[device.index()].busy = std::move(update.index);
+}
+
+void EventIntake::workAhead()
+{
+    constexpr std::uint64_t eventsPerUpdate = 1 << 19;
+    if (m_run.eventCount - m_eventsAtLastUpdate >= eventsPerUpdate)
+        beginBusyUpdates(std::launch::async | std::launch::deferred);
+}
+
 void EventIntake::publish()
 {
-    std::map<DeviceId, TimeNs> changes;
     for (std::size_t i = 0; i < m_lanes.size(); ++i) {
-        const TimeNs changeNs = std::exchange(m_lanes[i].earliestChangeNs, INT64_MAX);
-        if (changeNs == INT64_MAX)
-            continue;
-        Lane& changed = m_run.lanes[i];
-        changed.rows = m_lanes[i].builder.snapshot();
-        if (changed.isGpu()) {
-            TimeNs& earliest = changes.try_emplace(changed.device, changeNs).first->second;
-            earliest = std::min(earliest, changeNs);
-        }
+        if (!m_run.lanes[i].isGpu() && std::exchange(m_lanes[i].earliestChangeNs, INT64_MAX) != INT64_MAX)
+            m_run.lanes[i].rows = m_lanes[i].builder.snapshot();
     }
-    for (const auto& [device, earliestNs] : changes) {
-        const std::vector<const Row*> rows = m_run.gpuRows(device);
-        m_run.devices[device.index()].busy.update({rows, m_run.types}, earliestNs);
-    }
+    beginBusyUpdates(std::launch::deferred);
+    endBusyUpdates();
 }
 
 std::uint64_t EventIntake::leftOut() const

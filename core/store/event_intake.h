@@ -2,6 +2,9 @@
 
 #include "core/store/catalog.h"
 #include "core/store/lane_builder.h"
+#include "core/store/route_table.h"
+
+#include <future>
 
 namespace wg {
 
@@ -23,6 +26,10 @@ public:
     void add(SourceIds& source, const RangeRecord& record);
     void add(SourceIds& source, const HostSampleRecord& record);
 
+    /// Call it between chunks. After many events it has a second thread work on the busy indexes, so that publish()
+    /// stays quick.
+    void workAhead();
+
     /// Brings the run's lanes and busy indexes up to date.
     void publish();
 
@@ -30,15 +37,18 @@ public:
     std::uint64_t leftOut() const;
 
 private:
-    /// The process, then the record's kind and every field but its times.
-    using Key = std::array<std::uint32_t, 6>;
-    struct KeyHash {
-        std::size_t operator()(const Key& key) const;
+    using Key = RouteTable::Key;
+
+    /// All that it takes to update one GPU's busy index, shared with nothing that changes.
+    struct BusyUpdate {
+        TimeNs earliestChangeNs = INT64_MAX;
+        std::vector<Row> rows;
+        BusyIndex index;
     };
-    struct Route {
-        TypeId type;
-        LaneId lane;
-    };
+    using BusyUpdates = std::map<DeviceId, BusyUpdate>;
+
+    void beginBusyUpdates(std::launch policy);
+    void endBusyUpdates();
 
     template <class Describe>
     void add(const Key& key, const auto& record, Event event, std::size_t row, const Describe& describe);
@@ -49,7 +59,7 @@ private:
     Run& m_run;
     Catalog& m_catalog;
     TimeRange m_kept;
-    std::unordered_map<Key, Route, KeyHash> m_routes;
+    RouteTable m_routes;
     std::map<std::tuple<LaneKind, ProcessId, DeviceId, std::uint32_t>, LaneId> m_laneIds;
     std::map<std::pair<ProcessId, DeviceId>, std::size_t> m_streamLaneCounts;
 
@@ -58,6 +68,8 @@ private:
         TimeNs earliestChangeNs = INT64_MAX;
     };
     std::vector<GrowingLane> m_lanes; ///< By LaneId.
+    std::future<BusyUpdates> m_busyUpdates;
+    std::uint64_t m_eventsAtLastUpdate = 0;
 };
 
 } // namespace wg

@@ -8,6 +8,13 @@ void LaneBuilder::placePending()
     const auto before = [](const Event& a, const Event& b) {
         return a.startNs != b.startNs ? a.startNs < b.startNs : a.durationNs > b.durationNs;
     };
+    std::size_t late = 0;
+    for (const std::vector<Event>& events : m_pending) {
+        for (std::size_t i = 1; i < events.size(); ++i)
+            late += events[i].startNs < events[i - 1].startNs ? 1 : 0;
+    }
+    m_batchSize = late > m_pendingCount / 16 ? largeBatch : smallBatch;
+
     std::vector<Event> carried;
     for (std::size_t row = 0; row < maxRows && (row < m_pending.size() || !carried.empty()); ++row) {
         if (row == m_pending.size())

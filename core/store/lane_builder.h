@@ -11,13 +11,14 @@ public:
     static constexpr std::size_t maxRows = 1024;
 
     /// The event goes in the first row from `row` on where it overlaps nothing.
-    void add(const Event& event, std::size_t row = 0)
+    [[gnu::always_inline]] void add(const Event& event, std::size_t row = 0)
     {
         row = std::min(row, maxRows - 1);
         if (row >= m_pending.size())
             m_pending.resize(row + 1);
-        m_pending[row].push_back(event);
-        if (++m_pendingCount >= 2 * Block::nominalSize)
+        // Field by field: a copy of the whole would wait for the caller's narrower stores.
+        m_pending[row].emplace_back() = {event.startNs, event.durationNs, event.type, event.correlation, event.bytes};
+        if (++m_pendingCount >= m_batchSize)
             placePending();
     }
 
@@ -25,10 +26,15 @@ public:
     std::uint64_t leftOut() const { return m_leftOut; }
 
 private:
+    /// Small batches stay in the cache. But each late arrival rebuilds a block, so disorder calls for large ones.
+    static constexpr std::size_t smallBatch = Block::nominalSize / 4;
+    static constexpr std::size_t largeBatch = Block::nominalSize * 8;
+
     void placePending();
 
     std::vector<std::vector<Event>> m_pending; ///< By row.
     std::size_t m_pendingCount = 0;
+    std::size_t m_batchSize = smallBatch;
     std::vector<RowBuilder> m_rows;
     std::uint64_t m_leftOut = 0;
 };

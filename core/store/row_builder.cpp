@@ -13,6 +13,14 @@ void mergeInto(std::vector<Event>& events, std::span<const Event> incoming, Time
     const std::vector<Event> displaced(later, events.end());
     events.erase(later, events.end());
     auto next = displaced.begin();
+    // Nearly always a batch follows what is there and has no overlaps, so it goes in as one.
+    const auto overlap = [](const Event& a, const Event& b) { return a.endNs() > b.startNs; };
+    if (displaced.empty() && (events.empty() || !overlap(events.back(), incoming.front())) &&
+        incoming.back().endNs() <= limit &&
+        std::adjacent_find(incoming.begin(), incoming.end(), overlap) == incoming.end()) {
+        events.insert(events.end(), incoming.begin(), incoming.end());
+        return;
+    }
     for (const Event& event : incoming) {
         while (next != displaced.end() && next->startNs <= event.startNs)
             events.push_back(*next++);
@@ -48,6 +56,9 @@ std::vector<Event> RowBuilder::place(std::span<const Event> events)
     }
     if (!events.empty()) {
         const std::size_t before = m_tail.size();
+        // Doubling would leave a lane's tail with far more room than it ever uses.
+        if (const std::size_t needed = before + events.size(); needed > m_tail.capacity())
+            m_tail.reserve(needed + std::min(needed, openEvents));
         mergeInto(m_tail, events, INT64_MAX, rejected);
         if (m_tail.size() != before)
             m_frozenTail.reset();

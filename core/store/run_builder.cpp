@@ -3,10 +3,20 @@
 #include "core/base/units.h"
 #include "core/format/codec.h"
 #include "core/format/track_names.h"
+#include "core/store/chunk_feed.h"
 #include "core/store/event_intake.h"
 
 namespace wg {
 namespace {
+
+Status refusingMalformed(const auto& add)
+{
+    try {
+        return add();
+    } catch (const MalformedRecord& malformed) {
+        return Error{std::string("a record ") + malformed.problem};
+    }
+}
 
 NoticeRecord partNotice(TimeRange span, TimeRange kept)
 {
@@ -33,6 +43,7 @@ public:
     EventIntake events{run, catalog, kept};
 
     Status add(const Chunk& chunk);
+    Status add(const DecodedChunk& decoded);
 
     /// Starts a track with the value that it had when the kept range began.
     void addEarlierPoint(std::size_t track);
@@ -42,6 +53,8 @@ private:
     Status addAll(const Chunk& chunk);
     template <class Record>
     Status addEvents(const Chunk& chunk);
+    template <class Record>
+    void addEvents(SourceNumber from, const std::vector<Record>& records);
 
     void add(SourceIds& source, RunStartRecord& record);
     void add(SourceIds& source, RunEndRecord& record);
@@ -95,10 +108,30 @@ Status RunBuilder::Tables::addEvents(const Chunk& chunk)
 {
     const auto records = decode<Record>(chunk);
     WG_TRY(records);
-    SourceIds& source = m_sources[chunk.source];
+    addEvents(chunk.source, *records);
+    return {};
+}
+
+template <class Record>
+void RunBuilder::Tables::addEvents(SourceNumber from, const std::vector<Record>& records)
+{
+    SourceIds& source = m_sources[from];
     catalog.process(source);
-    for (const Record& record : *records)
+    for (const Record& record : records)
         events.add(source, record);
+    events.workAhead();
+}
+
+Status RunBuilder::Tables::add(const DecodedChunk& decoded)
+{
+    if (!m_started || std::holds_alternative<std::monostate>(decoded.records))
+        return add(decoded.chunk);
+    std::visit(
+        [&]<class Records>(const Records& records) {
+            if constexpr (!std::is_same_v<Records, std::monostate>)
+                addEvents(decoded.chunk.source, records);
+        },
+        decoded.records);
     return {};
 }
 
@@ -296,11 +329,12 @@ RunBuilder::~RunBuilder() = default;
 
 Status RunBuilder::add(const Chunk& chunk)
 {
-    try {
-        return m_tables->add(chunk);
-    } catch (const MalformedRecord& malformed) {
-        return Error{std::string("a record ") + malformed.problem};
-    }
+    return refusingMalformed([&] { return m_tables->add(chunk); });
+}
+
+Status RunBuilder::add(const DecodedChunk& decoded)
+{
+    return refusingMalformed([&] { return m_tables->add(decoded); });
 }
 
 void RunBuilder::finish(const std::string& cause)

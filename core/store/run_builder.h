@@ -5,6 +5,8 @@
 
 namespace wg {
 
+struct DecodedChunk;
+
 /// Builds a run from its chunks. One thread adds chunks and takes snapshots; any thread may read those.
 class RunBuilder {
 public:
@@ -18,6 +20,7 @@ public:
 
     /// The chunk may be untrusted. One of an unknown type is skipped. After an error, what came before it stays valid.
     Status add(const Chunk& chunk);
+    Status add(const DecodedChunk& decoded);
 
     /// No more chunks will come. Without an end record the run is Cut, and gets a notice that includes `cause`.
     void finish(const std::string& cause = {});

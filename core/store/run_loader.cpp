@@ -1,19 +1,24 @@
 #include "core/store/run_loader.h"
 
 #include "core/base/units.h"
-#include "core/format/recording_reader.h"
+#include "core/store/chunk_feed.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <utility>
 
 namespace wg {
 
 struct RunLoader::State {
+    State(std::string file, const LoadOptions& chosen, RecordingReader reader)
+        : path(std::move(file)), options(chosen), feed(std::move(reader)), builder(chosen.range)
+    {}
+
     std::string path;
     LoadOptions options;
-    RecordingReader reader;
+    ChunkFeed feed;
     RunBuilder builder;
-    bool finished = false;
+    RunPtr finished; ///< Once there is one, the builder is empty.
     std::optional<Refusal> refusal;
 };
 
@@ -25,15 +30,37 @@ bool outgrows(double limit, double used, double fractionRead, bool whole)
     return used > limit || (whole && used > 2 * limit * fractionRead);
 }
 
-RunLoader::Refusal refuse(const std::string& path, TimeRange read, double limit, double used)
+/// When the run had `share` times as many events as it has now. Past the last of them, they go on at the same pace.
+TimeNs timeOfShare(const Run& run, double share)
+{
+    std::vector<std::pair<TimeNs, std::size_t>> blocks;
+    for (const Lane& lane : run.lanes) {
+        for (const Row& row : lane.rows) {
+            for (const Row::Part& part : row.parts())
+                blocks.emplace_back(part.whole.range.begin, part.size);
+        }
+    }
+    std::sort(blocks.begin(), blocks.end());
+    const auto reached = [&](double part) {
+        double left = part * static_cast<double>(run.eventCount);
+        const auto at = std::find_if(blocks.begin(), blocks.end(), [&](const auto& block) {
+            return (left -= static_cast<double>(block.second)) < 0;
+        });
+        return static_cast<double>(at != blocks.end() ? at->first : run.span.end);
+    };
+    const double beyond = (reached(0.9) - reached(0.1)) / 0.8 * std::max(share - 0.9, 0.0);
+    return static_cast<TimeNs>(reached(std::min(share, 0.9)) + beyond);
+}
+
+RunLoader::Refusal refuse(const std::string& path, const Run& run, double limit, double used, double fractionRead)
 {
     // Streams arrive a little apart and analysis needs room too, so the suggestion stays well inside the limit.
-    const double lengthNs = std::min(0.7 * limit / used * static_cast<double>(read.length()), 1e17);
-    const TimeNs begin = std::max<TimeNs>(read.begin, 0) / millisecond * millisecond;
-    const TimeRange fitting{begin, begin + std::max(static_cast<DurationNs>(lengthNs) / millisecond, 1L) * millisecond};
-    return {fmt::format("{} is too large for the {} of memory that it may take: {} of it need {}. Open a part of it, "
-                        "as with --range {}:{}",
-                        path, formatBytes(limit), formatDuration(static_cast<double>(read.length())), formatBytes(used),
+    const TimeNs begin = std::max<TimeNs>(run.span.begin, 0) / millisecond * millisecond;
+    const TimeRange fitting{
+        begin, std::max(timeOfShare(run, 0.7 * limit / used) / millisecond * millisecond, begin + millisecond)};
+    return {fmt::format("{} is too large to open whole: {} of the file needs {} of memory, and the limit here is {}. "
+                        "Open a part of it, as with --range {}:{}",
+                        path, formatPercent(fractionRead), formatBytes(used), formatBytes(limit),
                         static_cast<double>(fitting.begin) / second, static_cast<double>(fitting.end) / second),
             fitting};
 }
@@ -49,7 +76,7 @@ Result<RunLoader> RunLoader::open(const std::string& path, const LoadOptions& op
 {
     auto reader = RecordingReader::open(path);
     WG_TRY(reader);
-    auto state = std::make_unique<State>(State{path, options, std::move(*reader), RunBuilder(options.range)});
+    auto state = std::make_unique<State>(path, options, std::move(*reader));
     if (options.memoryBytes == 0)
         state->options.memoryBytes = freeMemoryBytes() / 10 * 7;
     return RunLoader(std::move(state));
@@ -59,23 +86,21 @@ RunLoader::Progress RunLoader::advance(DurationNs budgetNs)
 {
     State& state = *m_state;
     const TimeNs deadline = steadyClockNs() + budgetNs;
-    // Asked before reading: a writer that leaves in between has by then written all that it will.
-    const bool beingWritten = state.reader.isBeingWritten();
     const bool whole = state.options.range == TimeRange::all();
     const auto limit = static_cast<double>(state.options.memoryBytes);
     while (!state.finished) {
-        const auto read = state.reader.next();
+        const auto read = state.feed.next();
         if (!read) {
             stop(read.error().message);
-        } else if (const std::optional<Chunk>& chunk = *read; !chunk) {
-            if (beingWritten)
+        } else if (const std::optional<DecodedChunk>& chunk = *read; !chunk) {
+            if (state.feed.mayGrow())
                 return Progress::Waiting;
             stop("the recorder was stopped, its disk was full, or the file was not copied whole");
         } else if (const Status added = state.builder.add(*chunk); !added || state.builder.hasEnded()) {
             stop(added.error().message);
         } else if (const auto used = static_cast<double>(state.builder.memoryBytes());
                    used > limit / 10 && outgrows(limit, used, fractionRead(), whole)) {
-            state.refusal = refuse(state.path, snapshot()->span, limit, used);
+            state.refusal = refuse(state.path, *snapshot(), limit, used, fractionRead());
             stop(state.refusal->message);
         } else if (steadyClockNs() >= deadline) {
             return Progress::Reading;
@@ -86,19 +111,26 @@ RunLoader::Progress RunLoader::advance(DurationNs budgetNs)
 
 void RunLoader::stop(const std::string& cause)
 {
-    if (!std::exchange(m_state->finished, true))
-        m_state->builder.finish(cause);
+    if (m_state->finished)
+        return;
+    m_state->builder.finish(cause);
+    m_state->finished = m_state->builder.snapshot();
+    // The builder's buffers lie between the run's blocks, where the allocator would keep them for good.
+    m_state->builder = RunBuilder();
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 double RunLoader::fractionRead() const
 {
-    const std::uint64_t size = m_state->reader.fileSize();
+    const std::uint64_t size = m_state->feed.fileSize();
     return m_state->finished || size == 0 ? 1 : static_cast<double>(bytesRead()) / static_cast<double>(size);
 }
 
 std::uint64_t RunLoader::bytesRead() const
 {
-    return m_state->reader.position();
+    return m_state->feed.position();
 }
 
 const std::optional<RunLoader::Refusal>& RunLoader::refusal() const
@@ -108,7 +140,7 @@ const std::optional<RunLoader::Refusal>& RunLoader::refusal() const
 
 RunPtr RunLoader::snapshot()
 {
-    return m_state->builder.snapshot();
+    return m_state->finished ? m_state->finished : m_state->builder.snapshot();
 }
 
 Result<RunPtr> loadRun(const std::string& path, const LoadOptions& options)
