@@ -2,6 +2,7 @@
 
 #include "core/analysis/launch_links.h"
 #include "core/analysis/occupancy.h"
+#include "core/analysis/stack_frames.h"
 #include "core/analysis/summary.h"
 #include "core/base/units.h"
 
@@ -117,20 +118,32 @@ bool isKnown(const GapExplanation& explanation)
 
 std::string causeText(const Run& run, const GapExplanation& explanation)
 {
-    const bool placed =
-        explanation.range.valid() && explanation.cause != GapCause::Paused && explanation.cause != GapCause::Queued;
-    return causeName(explanation.cause) + (placed ? " in " + run[explanation.range] : "");
+    std::string cause = causeName(explanation.cause);
+    if (explanation.cause == GapCause::Paused || explanation.cause == GapCause::Queued)
+        return cause;
+    if (explanation.cause == GapCause::HostCode && explanation.stack.valid())
+        return cause + " in " + describeStack(run, explanation.stack);
+    return cause + (explanation.range.valid() ? " in " + run[explanation.range] : "");
 }
 
 } // namespace
+
+std::string eventLabel(const Run& run, TypeId type)
+{
+    if (run[type].kind != EventKind::HostSample)
+        return run[run[type].name];
+    return run[type].stack.valid() ? describeStack(run, run[type].stack) : "no stack";
+}
 
 Facts briefFacts(const Run& run, const Event& event, bool projected)
 {
     const EventType& type = run[event.type];
     Facts about{.kind = kindName(type) + std::string(projected ? " on the GPU" : ""),
-                .title = run[type.name],
+                .title = eventLabel(run, event.type),
                 .facts = {{"Duration", duration(event.durationNs)}, {"Start", formatMoment(event.startNs)}},
                 .stack = type.stack};
+    if (type.stack.valid() && type.kind != EventKind::HostSample)
+        about.facts.push_back({"Called from", describeStack(run, type.stack)});
     if (type.kind == EventKind::Kernel) {
         const Kernel& kernel = run[type.kernel];
         about.text = run[kernel.name];
@@ -224,10 +237,9 @@ std::vector<std::string> stackLines(const Run& run, StackId stack, std::size_t m
 {
     std::vector<std::string> lines;
     for (; stack.valid() && lines.size() < maxLines; stack = run[stack].parent) {
-        const FrameRecord& frame = run[run[stack].frame];
-        const std::string& path = frame.file.empty() ? frame.module : frame.file;
-        lines.push_back((frame.function.empty() ? fmt::format("{:#x}", frame.address) : frame.function) + "  " +
-                        path.substr(path.rfind('/') + 1) + (frame.line > 0 ? ':' + std::to_string(frame.line) : ""));
+        if (const FrameView frame = viewOf(run[run[stack].frame]);
+            frame.role != FrameRole::Plumbing && frame.role != FrameRole::Cuda)
+            lines.push_back(frame.label());
     }
     return lines;
 }

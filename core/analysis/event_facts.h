@@ -19,6 +19,9 @@ struct Facts {
     StackId stack;
 };
 
+/// The name of its events; for a host sample, a few words for its stack.
+std::string eventLabel(const Run& run, TypeId type);
+
 /// Only what the event itself holds, so it is cheap enough for a hover. `projected` is for one from projectRanges().
 Facts briefFacts(const Run& run, const Event& event, bool projected = false);
 
@@ -31,7 +34,7 @@ Facts rangeFacts(const Run& run, TimeRange range);
 /// "host code in load_batch". Empty if the host made so many calls in the gap that the answer would take long.
 std::string quickGapCause(const Run& run, const Gap& gap);
 
-/// The frames from the innermost outwards, one a line.
+/// The frames from the innermost outwards, without those that only pass a call on.
 std::vector<std::string> stackLines(const Run& run, StackId stack, std::size_t maxLines);
 
 /// Seconds with all the digits that they have, such as "1.204 500 s".

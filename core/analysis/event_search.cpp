@@ -1,5 +1,6 @@
 #include "core/analysis/event_search.h"
 
+#include "core/analysis/event_facts.h"
 #include "core/analysis/type_sums.h"
 
 #include <cctype>
@@ -62,7 +63,7 @@ std::optional<Event> nearestMatch(const Run& run, const TypeFilter& filter, cons
 TypeFilter::TypeFilter(const Run& run, const auto& accepts) : m_types(run.types.size()), m_lanes(run.lanes.size())
 {
     for (std::size_t i = 0; i < m_types.size(); ++i) {
-        if (accepts(run.types[i]))
+        if (accepts(TypeId(i)))
             m_types[i] = m_lanes[run.types[i].lane.index()] = 1;
     }
 }
@@ -76,14 +77,17 @@ TypeFilter TypeFilter::named(const Run& run, std::string_view text)
             found = holds(run[name], text);
         return *found;
     };
-    return {run, [&](const EventType& type) {
+    return {run, [&](TypeId id) {
+                const EventType& type = run[id];
+                if (type.kind == EventKind::HostSample)
+                    return holds(eventLabel(run, id), text);
                 return isIn(type.name) || (type.kernel.valid() && isIn(run[type.kernel].name));
             }};
 }
 
 TypeFilter TypeFilter::ofKernel(const Run& run, KernelId kernel)
 {
-    return {run, [&](const EventType& type) { return kernel.valid() && type.kernel == kernel; }};
+    return {run, [&](TypeId type) { return kernel.valid() && run[type].kernel == kernel; }};
 }
 
 MatchProfile matchProfile(const Run& run, const TypeFilter& filter, std::size_t parts)

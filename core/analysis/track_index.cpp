@@ -78,10 +78,4 @@ std::vector<Extremes> TrackIndex::reduce(const Track& track, const TimeColumns& 
     return reduced;
 }
 
-std::optional<float> valueAt(const Track& track, TimeNs time)
-{
-    const std::size_t count = pointsUpTo(track, time);
-    return count > 0 ? std::optional(track.points[count - 1].value) : std::nullopt;
-}
-
 } // namespace wg

@@ -42,7 +42,4 @@ private:
     Extremes m_overall;
 };
 
-/// Nothing before the first point.
-std::optional<float> valueAt(const Track& track, TimeNs time);
-
 } // namespace wg

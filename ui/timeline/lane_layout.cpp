@@ -161,7 +161,10 @@ private:
 
     Group& gpu(DeviceId device)
     {
-        Group& found = group({LaneRole::GpuGroup, device.index()}, deviceLabel(m_run, device));
+        Group& found = group({LaneRole::GpuGroup, device.index()}, "GPU " + std::to_string(device.index()));
+        const std::string& name = m_run[device].name;
+        constexpr std::string_view maker = "NVIDIA ";
+        found.heading.detail = name.starts_with(maker) ? name.substr(maker.size()) : name;
         found.heading.device = device;
         found.heading.help = "This row marks the gaps in which no stream had work. Click one to see what the host did.";
         return found;

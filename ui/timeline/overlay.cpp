@@ -116,8 +116,10 @@ void Overlay::arrows(const Link& link, bool selected)
 void Overlay::cursor(double x)
 {
     clipToPlot(true);
-    m_painter.fillRect(QRect(static_cast<int>(x), ScreenArea::rulerHeight, 1, m_area.size.height()),
-                       withAlpha(theme().text, 0.22));
+    m_painter.setRenderHint(QPainter::Antialiasing, false);
+    m_painter.setPen(QPen(withAlpha(theme().text, 0.22), 0));
+    m_painter.drawLine(QLineF(x, ScreenArea::rulerHeight, x, m_area.size.height()));
+    m_painter.setRenderHint(QPainter::Antialiasing);
     // No more digits than a pixel tells apart.
     DurationNs unit = 1;
     while (unit < millisecond && static_cast<double>(unit) * 1000 <= m_area.view.lengthNs / m_area.plot().width() * 10)

@@ -1,5 +1,7 @@
 #include "ui/timeline/scene_painter.h"
 
+#include "core/analysis/event_facts.h"
+
 namespace wg::ui {
 namespace {
 
@@ -43,7 +45,7 @@ QColor eventColor(const Run& run, TypeId type)
     case EventKind::Call:
         return callColor(about.call);
     default:
-        return quiet(about.waiting ? theme().faintText : kernelColor(run[about.name]));
+        return quiet(about.waiting ? theme().faintText : kernelColor(eventLabel(run, type)));
     }
 }
 
@@ -51,6 +53,22 @@ void ScenePainter::setFilter(std::shared_ptr<const TypeFilter> filter)
 {
     m_filter = std::move(filter);
     forgetColors();
+}
+
+void ScenePainter::forgetRun()
+{
+    setFilter(nullptr);
+    m_sampleLabels.clear();
+}
+
+const std::string& ScenePainter::label(TypeId type)
+{
+    if ((*m_run)[type].kind != EventKind::HostSample)
+        return (*m_run)[(*m_run)[type].name];
+    std::string& known = m_sampleLabels[type];
+    if (known.empty())
+        known = eventLabel(*m_run, type);
+    return known;
 }
 
 const ScenePainter::Ink& ScenePainter::ink(TypeId type)
@@ -180,13 +198,19 @@ void ScenePainter::paintRow(const RowDrawing& row)
         x = end;
     }
     m_raster.paint(m_strip, rect);
+    if (row.height >= minLabelHeight)
+        paintLabels(row, rect);
+}
 
+void ScenePainter::paintLabels(const RowDrawing& row, QRect rect)
+{
     const int margin = pixels(labelMargin);
     const int minWidth = pixels(minLabelWidth);
     for (const Bar& bar : row.bars) {
-        if (bar.extent.width() >= minWidth && row.height >= minLabelHeight)
-            m_raster.text({rect.left() + bar.extent.left + margin, rect.top(), bar.extent.width() - margin - 2, height},
-                          (*m_run)[(*m_run)[bar.type].name], Font::Small, ink(bar.type).text, Qt::AlignHCenter);
+        if (bar.extent.width() >= minWidth)
+            m_raster.text(
+                {rect.left() + bar.extent.left + margin, rect.top(), bar.extent.width() - margin - 2, rect.height()},
+                label(bar.type), Font::Small, ink(bar.type).text, Qt::AlignHCenter);
     }
 }
 
@@ -219,7 +243,7 @@ void ScenePainter::paintGap(const GapDrawing& gap, const LaneDrawing& lane)
 {
     const QRect rect = plotBox(gap.extent, lane.top + 4, lane.top + lane.entry->height - 5);
     m_raster.fill(rect, mix(theme().raised, theme().warning, 0.55).rgb());
-    m_raster.fill(rect.adjusted(pixels(1), 0, -pixels(1), 0), mix(theme().raised, theme().warning, 0.14).rgb());
+    m_raster.fill(rect.adjusted(pixels(1), 0, -pixels(1), 0), mix(theme().surface, theme().warning, 0.12).rgb());
     // Half a number would mislead, so a narrow gap has no label.
     const QRect inside = rect.adjusted(pixels(labelMargin), 0, -pixels(labelMargin), 0);
     if (inside.width() >= pixels(4 * minLabelWidth) ||

@@ -17,8 +17,9 @@ public:
     /// Events that do not match fade. Null shows all alike.
     void setFilter(std::shared_ptr<const TypeFilter> filter);
 
-    /// For another run or another theme.
+    /// For another theme.
     void forgetColors() { m_inks.clear(); }
+    void forgetRun();
 
     const QImage& paint(const DrawList& list, const Scene& scene, const ScreenArea& area);
     const QImage& image() const { return m_raster.image(); }
@@ -31,6 +32,8 @@ private:
     };
 
     const Ink& ink(TypeId type);
+    const std::string& label(TypeId type);
+    void paintLabels(const RowDrawing& row, QRect rect);
     int pixels(double logical) const { return static_cast<int>(std::lround(logical * m_area.scale)); }
     QRect box(int left, int top, int right, int bottom) const;
     QRect plotBox(Extent extent, int top, int bottom) const;
@@ -46,6 +49,7 @@ private:
     Raster m_raster;
     Raster::Strip m_strip;
     std::vector<Ink> m_inks; ///< By type; filled on first use.
+    std::map<TypeId, std::string> m_sampleLabels;
     std::shared_ptr<const TypeFilter> m_filter;
 
     // Of the frame being painted.
