@@ -8,7 +8,8 @@ wg_library(record PUBLIC wg_format PRIVATE wg_code wg_collect)
 wg_library(store PUBLIC wg_format)
 wg_library(analysis PUBLIC wg_store wg_code PRIVATE wg_nvidia_headers)
 wg_library(advice PUBLIC wg_analysis)
-wg_library(report PUBLIC wg_advice PRIVATE nlohmann_json::nlohmann_json)
+wg_library(compare PUBLIC wg_advice)
+wg_library(report PUBLIC wg_compare PRIVATE nlohmann_json::nlohmann_json)
 
 # The library that the CUDA driver loads into the target. It carries its own C++ runtime and exports only its entry
 # points, so it cannot clash with the target's libraries. It is never unloaded: CUPTI and NVTX hold its callbacks.

@@ -53,6 +53,18 @@ struct ReportArguments {
     std::string kernel;
 };
 
+struct CompareArguments {
+    std::vector<std::string> files;
+    std::vector<std::string> base;
+    std::vector<std::string> next;
+    std::vector<std::string> pairs;
+    std::string format = "text";
+    std::optional<std::size_t> top;
+    std::optional<double> failAbove;
+    std::string failOn = "any";
+    std::optional<double> smallestEffect;
+};
+
 struct ExportArguments {
     std::string file;
     std::string format;
@@ -69,6 +81,7 @@ struct DoctorArguments {
 
 int runRecord(const RecordArguments& arguments);
 int runReport(const ReportArguments& arguments);
+int runCompare(const CompareArguments& arguments);
 int runExport(const ExportArguments& arguments);
 int runMetrics(const MetricsArguments& arguments);
 int runDoctor(const DoctorArguments& arguments);

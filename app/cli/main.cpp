@@ -113,6 +113,35 @@ CLI::App* addReport(CLI::App& app, ReportArguments& a)
     return &report;
 }
 
+CLI::App* addCompare(CLI::App& app, CompareArguments& a)
+{
+    CLI::App& compare = *app.add_subcommand("compare", "Say whether a new run is faster than a base run, and why");
+    compare.add_option("files", a.files, "BASE NEW: one recording of each")->type_name("");
+    compare.add_option("--base", a.base, "Recordings from before the change")->type_name("FILE");
+    compare.add_option("--new", a.next, "Recordings from after it")->type_name("FILE");
+    compare.add_option("--format", a.format, "The output's format")
+        ->check(CLI::IsMember({"text", "json", "markdown"}))
+        ->type_name("");
+    const CLI::Range percent(0.0, 1e9);
+    addOptionalNumber(compare, "--fail-above", a.failAbove, "PERCENT", percent,
+                      "Exit with 1 if the run or a kernel is significantly slower, by more than this");
+    compare.add_option("--fail-on", a.failOn, "What --fail-above looks at (default: any)")
+        ->check(CLI::IsMember({"any", "run", "kernels"}))
+        ->needs("--fail-above")
+        ->type_name("");
+    addOptionalNumber(compare, "--smallest-effect", a.smallestEffect, "PERCENT", percent,
+                      "Smaller changes count as the same (default: 2)");
+    compare.add_option("--pair", a.pairs, "Compare these two kernels as one; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name("OLD=NEW");
+    compare
+        .add_option_function<int>(
+            "--top", [&a](int top) { a.top = top; }, "List the first N kernels (default: 20, and all in JSON)")
+        ->check(CLI::Range(0, INT32_MAX))
+        ->type_name("N");
+    return &compare;
+}
+
 CLI::App* addExport(CLI::App& app, ExportArguments& a)
 {
     CLI::App& command = *app.add_subcommand("export", "Write a recording in another format, or stripped for sharing");
@@ -143,11 +172,13 @@ int run(std::vector<std::string> words)
     RecordArguments record;
     std::vector<std::string> collect;
     ReportArguments report;
+    CompareArguments compare;
     ExportArguments exported;
     MetricsArguments metrics;
     DoctorArguments doctor;
     const CLI::App* recordCommand = addRecord(app, record, collect);
     const CLI::App* reportCommand = addReport(app, report);
+    const CLI::App* compareCommand = addCompare(app, compare);
     const CLI::App* exportCommand = addExport(app, exported);
     const CLI::App* metricsCommand = addMetrics(app, metrics);
     const CLI::App* doctorCommand = addDoctor(app, doctor);
@@ -181,6 +212,8 @@ int run(std::vector<std::string> words)
     }
     if (reportCommand->parsed())
         return runReport(report);
+    if (compareCommand->parsed())
+        return runCompare(compare);
     if (exportCommand->parsed())
         return runExport(exported);
     if (metricsCommand->parsed())

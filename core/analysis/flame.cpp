@@ -144,15 +144,7 @@ void FlameBuilder::add(Path path, DurationNs totalNs, std::uint64_t count, const
 
 Flame FlameBuilder::finish(bool estimated)
 {
-    std::vector<FlameNode>& nodes = m_flame.nodes;
-    for (FlameNode& node : nodes) {
-        std::ranges::stable_sort(node.children, std::greater{}, [&](std::uint32_t i) { return nodes[i].totalNs; });
-        DurationNs offsetNs = node.offsetNs;
-        for (const std::uint32_t child : node.children) {
-            nodes[child].offsetNs = offsetNs;
-            accumulate(offsetNs, nodes[child].totalNs);
-        }
-    }
+    arrangeFlame(m_flame);
     m_flame.estimated = estimated;
     return std::move(m_flame);
 }
@@ -200,6 +192,19 @@ std::uint32_t Flame::follow(const std::vector<std::string>& path) const
         at = *child;
     }
     return at;
+}
+
+void arrangeFlame(Flame& flame)
+{
+    std::vector<FlameNode>& nodes = flame.nodes;
+    for (FlameNode& node : nodes) {
+        std::ranges::stable_sort(node.children, std::greater{}, [&](std::uint32_t i) { return nodes[i].totalNs; });
+        DurationNs offsetNs = node.offsetNs;
+        for (const std::uint32_t child : node.children) {
+            nodes[child].offsetNs = offsetNs;
+            accumulate(offsetNs, nodes[child].totalNs);
+        }
+    }
 }
 
 Flame flameOf(const Run& run, const FlameOptions& options)

@@ -73,6 +73,9 @@ struct Flame {
     std::uint32_t follow(const std::vector<std::string>& path) const;
 };
 
+/// Sorts the children of each node by their time, and sets their offsets.
+void arrangeFlame(Flame& flame);
+
 /// By stacks it merges the blocks' totals. By ranges it reads at most a fixed number of events.
 Flame flameOf(const Run& run, const FlameOptions& options);
 

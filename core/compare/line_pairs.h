@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/analysis/listing.h"
+#include "core/compare/matching.h"
+
+namespace wg {
+
+/// What a source line costs in one launch.
+struct LineCost {
+    std::string place; ///< "kernel.cu:42".
+    std::string text;  ///< Empty if the source is not embedded.
+    double share = 0;  ///< Of the kernel's samples, blamed on their cause.
+    double launchNs = 0;
+    std::vector<std::pair<std::string, double>> stalls; ///< Reasons, and their shares of the kernel's samples.
+};
+
+struct LinePair {
+    BothSides<std::optional<LineCost>> line; ///< Nothing where a side has no such line, or was not sampled.
+};
+
+struct SampledKernel {
+    const Run* run = nullptr;
+    ListingPtr listing; ///< Null if the side has no samples of it.
+    double launchNs = 0;
+};
+
+/// The lines with samples on either side, most costly first. An edit renumbers lines, so they are matched by their
+/// text, in order, and by their number only where there is no source.
+std::vector<LinePair> pairLines(const BothSides<SampledKernel>& kernels);
+
+} // namespace wg

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/compare/explanation.h"
+#include "core/compare/finding_changes.h"
+
+namespace wg {
+
+/// All that `warpglass compare` prints. The comparison must outlive it.
+struct ComparisonReport {
+    /// `top` is the most kernels to list.
+    ComparisonReport(const Comparison& of, std::optional<std::size_t> top);
+
+    const Comparison& comparison;
+    std::span<const ComparedKernel> kernels;
+    std::vector<KernelExplanation> explanations; ///< One for each of `kernels`.
+    std::vector<FindingChange> findings;
+};
+
+std::string writeComparisonText(const ComparisonReport& report);
+
+/// For a comment on a pull request. Names from the recordings cannot become markup.
+std::string writeComparisonMarkdown(const ComparisonReport& report);
+
+std::string writeComparisonJson(const ComparisonReport& report);
+
+} // namespace wg
