@@ -52,17 +52,29 @@ MachineCard::MachineCard(std::function<void(bool)> onChecked) : Card("This machi
 void MachineCard::showEvent(QShowEvent* event)
 {
     Card::showEvent(event);
-    if (!std::exchange(m_asked, true))
+    if (!m_answered)
         check();
+}
+
+void MachineCard::setPaused(bool paused)
+{
+    m_paused = paused;
+    if (paused) {
+        delete std::exchange(m_query, nullptr);
+        setNote(m_answered ? "" : "Checked after the run");
+    } else if (!m_answered && isVisible()) {
+        check();
+    }
 }
 
 void MachineCard::check()
 {
-    if (std::exchange(m_checking, true))
+    if (isChecking() || m_paused)
         return;
     setNote("Checking…");
-    queryTool(this, {"doctor"}, [this](const Result<QJsonObject>& report) {
-        m_checking = false;
+    m_query = queryTool(this, {"doctor"}, [this](const Result<QJsonObject>& report) {
+        m_query = nullptr;
+        m_answered = true;
         setNote({});
         clearLayout(body());
         if (report)
@@ -92,7 +104,8 @@ void MachineCard::fill(const QJsonObject& report)
         grid->addWidget(makeLabel(check["title"].toString()), row, 1);
         grid->addWidget(detail, row++, 2);
         if (wrong) {
-            QLabel* fix = makeParagraph(check["fix"].toString() + '.', Tone::Muted);
+            QLabel* fix = makeParagraph(detail->text() + ". " + check["fix"].toString() + '.', Tone::Muted);
+            detail->setText(result);
             fix->setFont(ui::font(Font::Small));
             grid->addWidget(fix, row++, 1, 1, 2);
         }

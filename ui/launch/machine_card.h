@@ -14,7 +14,10 @@ public:
     /// `onChecked` hears whether the GPU's counters were found to be closed to this user.
     explicit MachineCard(std::function<void(bool countersRefused)> onChecked);
 
-    bool isChecking() const { return m_checking; }
+    bool isChecking() const { return m_query != nullptr; }
+
+    /// The check takes the GPU's counters for a moment, so it must not overlap a recording.
+    void setPaused(bool paused);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -24,8 +27,9 @@ private:
     void fill(const QJsonObject& report);
 
     std::function<void(bool)> m_onChecked;
-    bool m_asked = false;
-    bool m_checking = false;
+    QObject* m_query = nullptr;
+    bool m_answered = false;
+    bool m_paused = false;
 };
 
 } // namespace wg::ui

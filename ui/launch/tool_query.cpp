@@ -28,7 +28,7 @@ public:
 
 } // namespace
 
-void queryTool(QObject* owner, const QStringList& arguments, std::function<void(const Result<QJsonObject>&)> done)
+QObject* queryTool(QObject* owner, const QStringList& arguments, std::function<void(const Result<QJsonObject>&)> done)
 {
     auto* process = new ToolProcess(owner);
     const auto answer = [process, arguments, done = std::move(done)] {
@@ -50,6 +50,7 @@ void queryTool(QObject* owner, const QStringList& arguments, std::function<void(
     });
     QTimer::singleShot(timeoutMilliseconds, process, &QProcess::kill);
     process->start(QFile::decodeName(siblingProgram("warpglass").c_str()), arguments + QStringList{"--format", "json"});
+    return process;
 }
 
 } // namespace wg::ui

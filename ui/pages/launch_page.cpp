@@ -57,6 +57,7 @@ LaunchPage::LaunchPage(Document& document)
     connect(&m_session, &RecordSession::ticked, this, &LaunchPage::showProgress);
     connect(&m_session, &RecordSession::opened, this, [this] { this->document().showPage(m_pageAfterStart); });
     connect(&m_session, &RecordSession::finished, this, [this] {
+        m_machine->setPaused(false);
         showProgress();
         if (!m_session.failure().isEmpty())
             showProblem(m_session.failure());
@@ -68,8 +69,10 @@ Status LaunchPage::launch(const LaunchSettings& settings, const RecordSession::W
 {
     if (const auto typed = m_form->settings(); !typed || *typed != settings)
         m_form->setSettings(settings);
+    m_machine->setPaused(true);
     Status status = m_session.start(settings, wiring);
     if (!status) {
+        m_machine->setPaused(m_session.isRunning());
         showProblem(toQt(status.error().message));
         return status;
     }
