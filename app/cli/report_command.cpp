@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
+#include "app/cli/open_run.h"
 #include "core/report/sections.h"
 #include "core/report/writers.h"
-#include "core/store/run_loader.h"
 
 namespace wg::cli {
 namespace {
@@ -12,12 +12,10 @@ constexpr std::size_t defaultTextRows = 10;
 
 int runReport(const ReportArguments& arguments)
 {
-    if (arguments.files.size() != 1)
-        return fail({"report takes one recording at a time"});
     const auto range = parseTimeRange(arguments.range);
     if (!range)
         return fail(range.error());
-    const auto run = loadRun(arguments.files[0], {.range = *range});
+    const auto run = openRun(arguments.files, {.range = *range});
     if (!run)
         return fail(run.error());
 

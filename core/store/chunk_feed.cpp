@@ -24,41 +24,37 @@ void decodeIf(DecodedChunk& decoded)
 
 ChunkFeed::Batch ChunkFeed::read()
 {
-    // Asked before reading: a writer that leaves in between has by then written all that it will.
-    Batch batch{.mayGrow = m_reader.isBeingWritten()};
+    Batch batch;
     for (std::size_t bytes = 0; bytes < bytesPerBatch;) {
-        auto read = m_reader.next();
-        if (!read)
-            batch.status = read.error();
-        batch.atEnd = !read || !*read;
-        if (batch.atEnd)
+        Input::Step read = m_input->next();
+        batch.push_back({read.state,
+                         {std::move(read.chunk)},
+                         std::move(read.cause),
+                         m_input->fractionRead(),
+                         m_input->bytesRead()});
+        if (read.state != Input::State::Chunk)
             break;
-        DecodedChunk decoded{std::move(**read)};
+        DecodedChunk& decoded = batch.back().decoded;
         decodeIf<KernelRecord>(decoded);
         decodeIf<CallRecord>(decoded);
         decodeIf<RangeRecord>(decoded);
         // A chunk that leaves out columns has many records in few bytes.
         bytes += sizeof decoded + std::max<std::size_t>(decoded.chunk.payload.size(), 8 * recordCount(decoded.chunk));
-        batch.chunks.emplace_back(std::move(decoded), m_reader.position());
     }
     return batch;
 }
 
-Result<std::optional<DecodedChunk>> ChunkFeed::next()
+ChunkFeed::Step ChunkFeed::next()
 {
-    while (m_batch.chunks.empty()) {
-        WG_TRY(m_batch.status);
-        if (std::exchange(m_batch.atEnd, false))
-            return std::optional<DecodedChunk>();
+    if (m_batch.empty()) {
         m_batch = m_ahead.valid() ? m_ahead.get() : read();
         // Where no thread can be started, the read is deferred to get().
-        if (!m_batch.atEnd)
+        if (m_batch.back().state == Input::State::Chunk)
             m_ahead = std::async([this] { return read(); });
     }
-    auto [chunk, position] = std::move(m_batch.chunks.front());
-    m_batch.chunks.pop_front();
-    m_position = position;
-    return std::optional(std::move(chunk));
+    Step step = std::move(m_batch.front());
+    m_batch.pop_front();
+    return step;
 }
 
 } // namespace wg

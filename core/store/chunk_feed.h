@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/format/event_records.h"
-#include "core/format/recording_reader.h"
+#include "core/import/input.h"
 
 #include <deque>
 #include <future>
@@ -15,36 +15,30 @@ struct DecodedChunk {
     std::variant<std::monostate, std::vector<KernelRecord>, std::vector<CallRecord>, std::vector<RangeRecord>> records;
 };
 
-/// The chunks of a recording in order. While there is a backlog, a second thread reads, decompresses and decodes the
+/// The chunks of an input in order. While there is a backlog, a second thread reads, decompresses and decodes the
 /// next few, which is a third of the work of opening.
 class ChunkFeed {
 public:
-    explicit ChunkFeed(RecordingReader reader) : m_reader(std::move(reader)), m_position(m_reader.position()) {}
+    struct Step {
+        Input::State state{};
+        DecodedChunk decoded;
+        std::string cause;
+        double fractionRead = 0; ///< With this step.
+        std::uint64_t bytesRead = 0;
+    };
 
-    /// The next whole chunk; nothing at the present end of the file; an error where the file is damaged.
-    Result<std::optional<DecodedChunk>> next();
+    explicit ChunkFeed(std::unique_ptr<Input> input) : m_input(std::move(input)) {}
 
-    /// After next() gave nothing: whether a recorder still had the file open, so that more may come.
-    bool mayGrow() const { return m_batch.mayGrow; }
-
-    /// The end of the last chunk returned.
-    std::uint64_t position() const { return m_position; }
-    std::uint64_t fileSize() const { return m_reader.fileSize(); }
+    Step next();
 
 private:
-    struct Batch {
-        std::deque<std::pair<DecodedChunk, std::uint64_t>> chunks; ///< Each with the position of its end.
-        Status status;                                             ///< What follows them, if it is damage.
-        bool atEnd = false;                                        ///< Nothing followed them.
-        bool mayGrow = false;
-    };
+    using Batch = std::deque<Step>;
 
     Batch read();
 
-    RecordingReader m_reader;
-    std::uint64_t m_position;
+    std::unique_ptr<Input> m_input;
     Batch m_batch;
-    std::future<Batch> m_ahead; ///< It uses the reader, and waits for its thread when destroyed.
+    std::future<Batch> m_ahead; ///< It uses the input, and waits for its thread when destroyed.
 };
 
 } // namespace wg

@@ -10,13 +10,15 @@
 namespace wg {
 
 struct RunLoader::State {
-    State(std::string file, const LoadOptions& chosen, RecordingReader reader)
-        : path(std::move(file)), options(chosen), feed(std::move(reader)), builder(chosen.range)
+    State(std::string file, const LoadOptions& chosen, std::unique_ptr<Input> input)
+        : path(std::move(file)), options(chosen), feed(std::move(input)), builder(chosen.range)
     {}
 
     std::string path;
     LoadOptions options;
-    ChunkFeed feed;
+    std::optional<ChunkFeed> feed; ///< Until finished.
+    double fractionRead = 0;
+    std::uint64_t bytesRead = 0;
     RunBuilder builder;
     RunPtr finished; ///< Once there is one, the builder is empty.
     std::optional<Refusal> refusal;
@@ -74,11 +76,16 @@ RunLoader::~RunLoader() = default;
 
 Result<RunLoader> RunLoader::open(const std::string& path, const LoadOptions& options)
 {
-    auto reader = RecordingReader::open(path);
-    WG_TRY(reader);
-    auto state = std::make_unique<State>(path, options, std::move(*reader));
-    if (options.memoryBytes == 0)
-        state->options.memoryBytes = freeMemoryBytes() / 10 * 7;
+    return open(std::vector{path}, options);
+}
+
+Result<RunLoader> RunLoader::open(const std::vector<std::string>& paths, const LoadOptions& options)
+{
+    const std::uint64_t memoryBytes = options.memoryBytes != 0 ? options.memoryBytes : freeMemoryBytes() / 10 * 7;
+    auto input = openInput(paths, memoryBytes);
+    WG_TRY(input);
+    auto state = std::make_unique<State>(paths.size() == 1 ? paths.front() : "this job", options, std::move(*input));
+    state->options.memoryBytes = memoryBytes;
     return RunLoader(std::move(state));
 }
 
@@ -89,14 +96,17 @@ RunLoader::Progress RunLoader::advance(DurationNs budgetNs)
     const bool whole = state.options.range == TimeRange::all();
     const auto limit = static_cast<double>(state.options.memoryBytes);
     while (!state.finished) {
-        const auto read = state.feed.next();
-        if (!read) {
-            stop(read.error().message);
-        } else if (const std::optional<DecodedChunk>& chunk = *read; !chunk) {
-            if (state.feed.mayGrow())
-                return Progress::Waiting;
-            stop("the recorder was stopped, its disk was full, or the file was not copied whole");
-        } else if (const Status added = state.builder.add(*chunk); !added || state.builder.hasEnded()) {
+        const ChunkFeed::Step step = state.feed->next();
+        state.fractionRead = step.fractionRead;
+        state.bytesRead = step.bytesRead;
+        if (step.state == Input::State::Waiting)
+            return Progress::Waiting;
+        if (step.state == Input::State::Refused)
+            state.refusal = Refusal{step.cause};
+        if (step.state == Input::State::Refused || step.state == Input::State::Ended) {
+            stop(step.cause);
+        } else if (const Status added = step.state == Input::State::Chunk ? state.builder.add(step.decoded) : Status();
+                   !added || state.builder.hasEnded()) {
             stop(added.error().message);
         } else if (const auto used = static_cast<double>(state.builder.memoryBytes());
                    used > limit / 10 && outgrows(limit, used, fractionRead(), whole)) {
@@ -113,6 +123,7 @@ void RunLoader::stop(const std::string& cause)
 {
     if (m_state->finished)
         return;
+    m_state->feed.reset();
     m_state->builder.finish(cause);
     m_state->finished = m_state->builder.snapshot();
     // The builder's buffers lie between the run's blocks, where the allocator would keep them for good.
@@ -124,13 +135,12 @@ void RunLoader::stop(const std::string& cause)
 
 double RunLoader::fractionRead() const
 {
-    const std::uint64_t size = m_state->feed.fileSize();
-    return m_state->finished || size == 0 ? 1 : static_cast<double>(bytesRead()) / static_cast<double>(size);
+    return m_state->finished ? 1 : m_state->fractionRead;
 }
 
 std::uint64_t RunLoader::bytesRead() const
 {
-    return m_state->feed.position();
+    return m_state->bytesRead;
 }
 
 const std::optional<RunLoader::Refusal>& RunLoader::refusal() const
@@ -145,9 +155,17 @@ RunPtr RunLoader::snapshot()
 
 Result<RunPtr> loadRun(const std::string& path, const LoadOptions& options)
 {
-    auto loader = RunLoader::open(path, options);
+    return loadRun(std::vector{path}, options);
+}
+
+Result<RunPtr> loadRun(const std::vector<std::string>& paths, const LoadOptions& options,
+                       const std::function<bool(double)>& onProgress)
+{
+    auto loader = RunLoader::open(paths, options);
     WG_TRY(loader);
-    while (loader->advance(second) == RunLoader::Progress::Reading) {
+    while (loader->advance(200 * millisecond) == RunLoader::Progress::Reading) {
+        if (onProgress && !onProgress(loader->fractionRead()))
+            return Error{"reading was cancelled"};
     }
     if (const auto& refusal = loader->refusal())
         return Error{refusal->message};

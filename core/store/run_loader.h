@@ -3,10 +3,12 @@
 #include "core/store/load_options.h"
 #include "core/store/run_builder.h"
 
+#include <functional>
+
 namespace wg {
 
 /// Reads a recording into a run, a slice of time at a go, so that the caller can show progress, stop, or follow a
-/// file that is still being written.
+/// file that is still being written. It takes whatever core/import/input.h does: traces, and several files as one job.
 class RunLoader {
 public:
     enum class Progress : std::uint8_t {
@@ -16,6 +18,7 @@ public:
     };
 
     static Result<RunLoader> open(const std::string& path, const LoadOptions& options = {});
+    static Result<RunLoader> open(const std::vector<std::string>& paths, const LoadOptions& options = {});
 
     RunLoader(RunLoader&&) noexcept;
     RunLoader& operator=(RunLoader&&) noexcept;
@@ -31,10 +34,11 @@ public:
     double fractionRead() const;
     std::uint64_t bytesRead() const;
 
-    /// Why the run does not fit in memory, if it does not. The loader has then Finished with a run that is Cut.
+    /// Set if the run does not fit in memory, or a trace proves unreadable. The loader has then Finished with a run
+    /// that is Cut.
     struct Refusal {
         std::string message;
-        TimeRange fitting; ///< A range that is likely to fit.
+        TimeRange fitting; ///< A range that is likely to fit; empty if no range would help.
     };
     const std::optional<Refusal>& refusal() const;
 
@@ -49,5 +53,9 @@ private:
 
 /// Reads all that a recording holds now. A run too large for memory is an error.
 Result<RunPtr> loadRun(const std::string& path, const LoadOptions& options = {});
+
+/// Calls `onProgress` with the fraction read, a few times a second, and gives up with an error if it returns false.
+Result<RunPtr> loadRun(const std::vector<std::string>& paths, const LoadOptions& options = {},
+                       const std::function<bool(double)>& onProgress = {});
 
 } // namespace wg
