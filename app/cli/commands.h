@@ -66,7 +66,7 @@ struct CompareArguments {
 };
 
 struct ExportArguments {
-    std::string file;
+    std::vector<std::string> files;
     std::string format;
     std::string output;
     bool strip = false;

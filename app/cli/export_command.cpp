@@ -1,15 +1,18 @@
 #include "app/cli/commands.h"
+#include "app/cli/open_run.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/format/recording_writer.h"
 #include "core/report/folded.h"
+#include "core/report/perfetto_export.h"
 #include "core/report/recording_copy.h"
-#include "core/store/run_loader.h"
+#include "core/report/sql_export.h"
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -18,17 +21,22 @@
 namespace wg::cli {
 namespace {
 
+std::string inputName(const ExportArguments& arguments)
+{
+    return arguments.files.size() == 1 ? arguments.files.front() : "the job";
+}
+
 Status writeRecording(const ExportArguments& arguments, const std::string& path)
 {
     const auto file = RecordingWriter::create(path, true);
     WG_TRY(file);
     const Stripping stripped = arguments.keepOwnCode ? Stripping::KeepOwnCode : Stripping::All;
-    const auto copied = copyRecording(arguments.file, **file, arguments.strip ? stripped : Stripping::None);
+    const auto copied = copyRecording(arguments.files, **file, arguments.strip ? stripped : Stripping::None);
     WG_TRY(copied);
     if (const Status written = (*file)->status(); !written)
         return Error{arguments.output + ": " + written.error().message};
     if (!copied->complete)
-        say(arguments.file + " is incomplete; the copy holds all of it that can be read");
+        say(inputName(arguments) + " is incomplete; the copy holds all of it that can be read");
     if (arguments.keepOwnCode)
         say("kept " + formatCounted(copied->cubins, "cubin") + " and " +
             formatCounted(copied->sourceFiles, "source file"));
@@ -37,16 +45,28 @@ Status writeRecording(const ExportArguments& arguments, const std::string& path)
 
 Status writeFolded(const ExportArguments& arguments, const std::string& path)
 {
-    const auto run = loadRun(arguments.file);
+    const auto run = openRun(arguments.files);
     WG_TRY(run);
     const bool byStacks = hasLaunchStacks(**run);
     if (!byStacks)
-        say(arguments.file +
+        say(inputName(arguments) +
             " has no call stacks, so the paths are NVTX ranges; record with --collect stacks for them");
     const Flame flame = flameOf(**run, {.grouping = byStacks ? FlameGrouping::Stacks : FlameGrouping::Ranges});
     if (flame.estimated)
         say("each kernel's total is exact; its split among ranges is estimated from a sample of the launches");
     return writeFile(path, foldedText(flame));
+}
+
+template <Status (*Write)(const Run&, const std::string&)>
+Status writeRun(const ExportArguments& arguments, const std::string& path)
+{
+    const auto run = openRun(arguments.files);
+    WG_TRY(run);
+    if (const Status written = Write(**run, path); !written)
+        return Error{arguments.output + ": " + written.error().message};
+    if ((*run)->state != RunState::Complete)
+        say(inputName(arguments) + " is incomplete; the export holds all of it that can be read");
+    return {};
 }
 
 struct Format {
@@ -58,6 +78,8 @@ struct Format {
 
 constexpr auto formats = std::to_array<Format>({
     {"wgp", true, writeRecording},
+    {"perfetto", false, writeRun<exportPerfetto>},
+    {"sqlite", false, writeRun<exportSql>},
     {"folded", false, writeFolded},
 });
 
@@ -76,8 +98,10 @@ Status checkOutput(const ExportArguments& arguments)
         return {};
     if (!S_ISREG(output.st_mode))
         return Error{arguments.output + " is not a regular file"};
-    if (stat(arguments.file.c_str(), &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-        return Error{arguments.output + " is the recording itself: choose another name with -o"};
+    for (const std::string& file : arguments.files) {
+        if (stat(file.c_str(), &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            return Error{arguments.output + " is the recording itself: choose another name with -o"};
+    }
     return arguments.force ? Status() : alreadyExists(arguments.output);
 }
 
@@ -91,6 +115,23 @@ Status moveIntoPlace(const std::string& partial, const std::string& output, bool
     return errno == EEXIST ? alreadyExists(output) : systemError("cannot write " + output);
 }
 
+/// An export that is interrupted leaves nothing behind. One that meets a limit on file sizes fails with a message.
+void removeOnSignal(const std::string& path)
+{
+    static std::string doomed;
+    doomed = path;
+    std::signal(SIGXFSZ, SIG_IGN);
+    for (const int number : {SIGHUP, SIGINT, SIGTERM}) {
+        const auto before = std::signal(number, [](int received) {
+            unlink(doomed.c_str());
+            std::signal(received, SIG_DFL);
+            std::raise(received);
+        });
+        if (before == SIG_IGN)
+            std::signal(number, SIG_IGN);
+    }
+}
+
 Status exportTo(const Format& format, const ExportArguments& arguments)
 {
     if (arguments.strip && !format.canStrip)
@@ -99,6 +140,7 @@ Status exportTo(const Format& format, const ExportArguments& arguments)
     std::string partial = parentFolder(arguments.output) + "/.warpglass-export-XXXXXX";
     if (!UniqueFd(mkostemp(partial.data(), O_CLOEXEC)))
         return systemError("cannot write " + arguments.output);
+    removeOnSignal(partial);
     Status status = format.write(arguments, partial);
     if (status)
         status = moveIntoPlace(partial, arguments.output, arguments.force);

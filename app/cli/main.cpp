@@ -96,7 +96,7 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
 CLI::App* addReport(CLI::App& app, ReportArguments& a)
 {
     CLI::App& report = *app.add_subcommand("report", "Print what a recording shows");
-    report.add_option("file", a.files, "The recording")->required()->type_name("");
+    report.add_option("file", a.files, "A recording or a trace; several are one job")->required()->type_name("");
     addList(report, "--section", a.sections, "Any of " + join(sectionNames(), ", ") + " (default: all)");
     report.add_option("--format", a.format, "The output's format")
         ->check(CLI::IsMember({"text", "json", "csv"}))
@@ -145,7 +145,7 @@ CLI::App* addCompare(CLI::App& app, CompareArguments& a)
 CLI::App* addExport(CLI::App& app, ExportArguments& a)
 {
     CLI::App& command = *app.add_subcommand("export", "Write a recording in another format, or stripped for sharing");
-    command.add_option("file", a.file, "The recording")->required()->type_name("");
+    command.add_option("file", a.files, "A recording or a trace; several are one job")->required()->type_name("");
     command.add_option("--to", a.format, "One of " + exportFormatNames())->required()->type_name("FORMAT");
     command.add_option("-o,--output", a.output, "The file to write")->required()->type_name("OUT");
     command.add_flag("-f,--force", a.force, "Overwrite OUT");

@@ -7,9 +7,10 @@
 #include "core/format/code_records.h"
 #include "core/format/codec.h"
 #include "core/format/metric_records.h"
-#include "core/format/recording_reader.h"
 #include "core/format/run_records.h"
 #include "core/format/stack_records.h"
+#include "core/import/input.h"
+#include "core/store/load_options.h"
 
 #include <algorithm>
 #include <cctype>
@@ -19,13 +20,17 @@ namespace wg {
 namespace {
 
 /// Stops at the end of the file, at damage, or when `visit` returns false.
-Status forEachChunk(const std::string& path, const auto& visit)
+Status forEachChunk(const std::vector<std::string>& paths, const auto& visit)
 {
-    auto reader = RecordingReader::open(path);
-    WG_TRY(reader);
-    for (auto chunk = reader->next(); chunk && *chunk && visit(**chunk);)
-        chunk = reader->next();
-    return {};
+    const auto input = openInput(paths, freeMemoryBytes() / 10 * 9);
+    WG_TRY(input);
+    while (true) {
+        Input::Step step = (*input)->next();
+        if (step.state == Input::State::Refused)
+            return Error{step.cause};
+        if (step.state != Input::State::Busy && (step.state != Input::State::Chunk || !visit(step.chunk)))
+            return {};
+    }
 }
 
 template <class Record>
@@ -188,11 +193,11 @@ private:
 
 } // namespace
 
-Result<CopyOutcome> copyRecording(const std::string& path, ChunkSink& out, Stripping stripping)
+Result<CopyOutcome> copyRecording(const std::vector<std::string>& paths, ChunkSink& out, Stripping stripping)
 {
     Tally tally(out);
     if (stripping == Stripping::None) {
-        WG_TRY(forEachChunk(path, [&](Chunk& chunk) {
+        WG_TRY(forEachChunk(paths, [&](Chunk& chunk) {
             tally.write(std::move(chunk));
             return true;
         }));
@@ -200,12 +205,12 @@ Result<CopyOutcome> copyRecording(const std::string& path, ChunkSink& out, Strip
     }
     Stripper stripper(tally, stripping == Stripping::KeepOwnCode);
     std::size_t learned = 0; // The file may still be growing, and nothing may be written that was not learned from.
-    WG_TRY(forEachChunk(path, [&](const Chunk& chunk) {
+    WG_TRY(forEachChunk(paths, [&](const Chunk& chunk) {
         stripper.learn(chunk);
         ++learned;
         return true;
     }));
-    WG_TRY(forEachChunk(path, [&](Chunk& chunk) { return learned-- > 0 && stripper.write(chunk); }));
+    WG_TRY(forEachChunk(paths, [&](Chunk& chunk) { return learned-- > 0 && stripper.write(chunk); }));
     return tally.outcome();
 }
 

@@ -3,6 +3,8 @@
 #include "core/base/result.h"
 #include "core/format/chunk.h"
 
+#include <vector>
+
 namespace wg {
 
 enum class Stripping : std::uint8_t {
@@ -17,8 +19,8 @@ struct CopyOutcome {
     std::size_t sourceFiles = 0;
 };
 
-/// Copies a recording a chunk at a time, so its size does not matter. When stripping, chunks of a type that this
-/// release does not know are left out, since they could hold anything.
-Result<CopyOutcome> copyRecording(const std::string& path, ChunkSink& out, Stripping stripping);
+/// Copies a recording a chunk at a time, so its size does not matter; traces and jobs become one. When stripping,
+/// chunks of a type that this release does not know are left out, since they could hold anything.
+Result<CopyOutcome> copyRecording(const std::vector<std::string>& paths, ChunkSink& out, Stripping stripping);
 
 } // namespace wg
