@@ -1,15 +1,12 @@
 #include "core/stacks/host_sampler.h"
 
 namespace wg {
-namespace {
 
 DurationNs cpuTimeNs(clockid_t clock)
 {
     timespec time{};
     return clock_gettime(clock, &time) == 0 ? time.tv_sec * second + time.tv_nsec : -1;
 }
-
-} // namespace
 
 HostSampler::HostSampler(std::shared_ptr<WatchedThread> thread) : m_thread(std::move(thread)), m_probe(m_thread->id)
 {

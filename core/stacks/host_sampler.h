@@ -8,6 +8,9 @@
 
 namespace wg {
 
+/// -1 if the clock cannot be read.
+DurationNs cpuTimeNs(clockid_t clock);
+
 /// A thread that has called CUDA.
 struct WatchedThread {
     std::uint32_t id = 0;

@@ -52,7 +52,7 @@ public:
 private:
     static constexpr std::size_t blockSize =
         1024; ///< Divides the page size, so a block is readable whole or not at all.
-    static constexpr std::size_t blockCount = 16;
+    static constexpr std::size_t blockCount = 61; ///< A prime, so that aligned pools of objects do not collide.
 
     bool copyGuarded(std::uintptr_t address, char* to, std::size_t size);
 

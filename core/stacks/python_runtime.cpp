@@ -30,8 +30,8 @@ constexpr auto describedLayouts = std::to_array<PythonLayout>({
      .file = 280, .name = 296, .lineTable = 304, .firstLine = 312, .bytecode = 344,
      .type = 360, .length = 520, .bytesData = 528, .stringState = 544, .asciiData = 560},
     {.minor = 14, .threadId = 216, .currentFrame = 208,
-     .previousFrame = 256, .code = 264, .instruction = 272, .entryMark = 288,
-     .file = 320, .name = 336, .lineTable = 344, .firstLine = 352, .bytecode = 384,
+     .previousFrame = 256, .code = 264, .instruction = 272, .entryMark = 288, .copyIndex = 304,
+     .file = 320, .name = 336, .lineTable = 344, .firstLine = 352, .bytecode = 384, .bytecodeCopies = 392,
      .type = 408, .length = 600, .bytesData = 608, .stringState = 624, .asciiData = 640},
 });
 // clang-format on
@@ -51,10 +51,11 @@ std::optional<PythonLayout> readDescription(PythonLayout layout)
     const auto cookie = memory.read<std::array<char, 8>>(table);
     if (std::string_view(cookie.data(), cookie.size()) != "xdebugpy")
         return std::nullopt;
-    for (const auto field : {&L::threadId, &L::currentFrame, &L::previousFrame, &L::code, &L::instruction,
-                             &L::entryMark, &L::file, &L::name, &L::lineTable, &L::firstLine, &L::bytecode, &L::type,
-                             &L::length, &L::bytesData, &L::stringState, &L::asciiData}) {
-        layout.*field = memory.read(table + layout.*field);
+    for (const auto field :
+         {&L::threadId, &L::currentFrame, &L::previousFrame, &L::code, &L::instruction, &L::entryMark, &L::file,
+          &L::name, &L::lineTable, &L::firstLine, &L::bytecode, &L::type, &L::length, &L::bytesData, &L::stringState,
+          &L::asciiData, &L::copyIndex, &L::bytecodeCopies}) {
+        layout.*field = layout.*field == 0 ? 0 : memory.read(table + layout.*field);
         if (layout.*field > largestOffset)
             return std::nullopt;
     }

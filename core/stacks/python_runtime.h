@@ -24,6 +24,7 @@ struct PythonLayout {
     std::size_t code = 0;
     std::size_t instruction = 0;
     std::size_t entryMark = 0; ///< `is_entry` in 3.11, `owner` later.
+    std::size_t copyIndex = 0; ///< In a free-threaded build, each thread runs its own copy of the bytecode.
 
     // In a code object.
     std::size_t file = 0;
@@ -31,6 +32,7 @@ struct PythonLayout {
     std::size_t lineTable = 0;
     std::size_t firstLine = 0;
     std::size_t bytecode = 0;
+    std::size_t bytecodeCopies = 0;
 
     // In any object, in bytes and in a string.
     std::size_t type = 8;

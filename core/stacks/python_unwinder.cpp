@@ -59,12 +59,21 @@ PythonUnwinder::Outcome PythonUnwinder::unwind(PythonThread thread, MemoryReader
     return reachedRoot || frame != 0 ? Outcome::Whole : Outcome::Short;
 }
 
+std::int64_t PythonUnwinder::instructionOffset(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory) const
+{
+    if (m_layout.minor == 10)
+        return 2 * std::int64_t{memory.read<std::int32_t>(frame + m_layout.instruction)};
+    std::uintptr_t bytecode = code + m_layout.bytecode;
+    if (m_layout.bytecodeCopies != 0) { // A count, and then a pointer to each copy.
+        const std::uintptr_t index = memory.read<std::uint32_t>(frame + m_layout.copyIndex);
+        bytecode = memory.read(memory.read(code + m_layout.bytecodeCopies) + sizeof(void*) * (1 + index));
+    }
+    return static_cast<std::int64_t>(memory.read(frame + m_layout.instruction) - bytecode);
+}
+
 PythonFrame PythonUnwinder::describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory)
 {
-    const std::int64_t byteOffset =
-        m_layout.minor == 10
-            ? 2 * std::int64_t{memory.read<std::int32_t>(frame + m_layout.instruction)}
-            : static_cast<std::int64_t>(memory.read(frame + m_layout.instruction) - code - m_layout.bytecode);
+    const std::int64_t byteOffset = instructionOffset(frame, code, memory);
     const std::uintptr_t name = memory.read(code + m_layout.name);
     const std::uintptr_t file = memory.read(code + m_layout.file);
     const std::uintptr_t lineTable = memory.read(code + m_layout.lineTable);

@@ -47,6 +47,7 @@ private:
         std::size_t width = 0;
     };
 
+    std::int64_t instructionOffset(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory) const;
     PythonFrame describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory);
     Content stringContent(std::uintptr_t object, MemoryReader& memory) const;
     Content bytesContent(std::uintptr_t object, MemoryReader& memory) const;

@@ -12,6 +12,9 @@ constexpr DurationNs flushIntervalNs = 40 * millisecond;
 /// After a longer delay, such as a stopped process, a sample does not speak for all of it.
 constexpr DurationNs longestSampleNs = 20 * millisecond;
 
+/// Deep stacks and many threads are sampled less often, so that reading them takes a twentieth of one core at most.
+constexpr DurationNs sampleRestFactor = 20;
+
 /// Each costs a file descriptor, and a share of the sampling thread's time.
 constexpr std::size_t maxSampledThreads = 64;
 
@@ -158,6 +161,10 @@ void StackTracker::adoptThreads()
 
 void StackTracker::sample()
 {
+    const TimeNs beginNs = steadyClockNs();
+    if (beginNs < m_restUntilNs)
+        return;
+    const DurationNs cpuBeforeNs = cpuTimeNs(CLOCK_THREAD_CPUTIME_ID);
     adoptThreads();
     const TimeNs now = wallClockNs();
     const TimeNs last = std::exchange(m_lastSampleNs, now);
@@ -168,6 +175,8 @@ void StackTracker::sample()
     }
     if (std::abs(now - m_lastFlushNs) >= flushIntervalNs)
         flush();
+    const DurationNs costNs = cpuTimeNs(CLOCK_THREAD_CPUTIME_ID) - cpuBeforeNs;
+    m_restUntilNs = beginNs + std::min(costNs * sampleRestFactor, longestSampleNs / 2);
 }
 
 void StackTracker::flush()

@@ -50,6 +50,7 @@ private:
     std::vector<HostSampleRecord> m_samples;
     TimeNs m_lastSampleNs = 0;
     TimeNs m_lastFlushNs = 0;
+    TimeNs m_restUntilNs = 0;
 };
 
 } // namespace wg

@@ -19,10 +19,11 @@ std::uint32_t StackWalker::ownStack(AddressRange bounds, PythonThread python, st
     m_nativeFrames.clear();
     m_native.unwind(registers, m_memory, m_nativeFrames);
 
-    // While a thread is in a native call, its own Python frames stand still and keep their code alive.
+    // While a thread is in a native call, its own Python frames stand still and keep their code alive. Only the
+    // interpreter's shutdown frees them under it, so that is checked at the last moment.
     constexpr AddressRange allButNull{65536, UINTPTR_MAX};
     const bool confirmed = m_runtime && m_runtime->confirmed.load(std::memory_order_relaxed);
-    m_memory.reset(confirmed ? allButNull : AddressRange{});
+    m_memory.reset(confirmed && m_runtime->isInitialized() != 0 ? allButNull : AddressRange{});
     if (readPython(python) != PythonUnwinder::Outcome::Failed && !confirmed && !m_pythonFrames.empty())
         m_runtime->confirmed = true;
     return merge(false, caller);
