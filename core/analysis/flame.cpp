@@ -17,7 +17,7 @@ public:
     {}
 
     void addStack(TypeId type, const TypeSum& sum);
-    void addRanges(const RangeShare& share);
+    void addRanges(const RangeShare& share, const std::map<StringId, std::string>& series);
     Flame finish(bool estimated);
 
 private:
@@ -104,11 +104,11 @@ void FlameBuilder::addStack(TypeId type, const TypeSum& sum)
         {type, sum.totalNs});
 }
 
-void FlameBuilder::addRanges(const RangeShare& share)
+void FlameBuilder::addRanges(const RangeShare& share, const std::map<StringId, std::string>& series)
 {
     Path path;
     for (const StringId name : share.ranges)
-        path.push_back(item({FlameKind::Range, m_run[name]}));
+        path.push_back(item({FlameKind::Range, series.contains(name) ? series.at(name) : m_run[name]}));
     accumulate(m_flame.attributedNs, path.empty() ? 0 : share.totalNs);
     if (path.empty())
         path.push_back(item({FlameKind::Unknown, "(outside any range)"}));
@@ -218,7 +218,7 @@ Flame flameOf(const Run& run, const FlameOptions& options)
     if (options.grouping == FlameGrouping::Ranges) {
         const RangeShares split = splitByRanges(run, options.range, sums);
         for (const RangeShare& share : split.shares)
-            builder.addRanges(share);
+            builder.addRanges(share, split.series);
         return builder.finish(split.estimated);
     }
     for (std::size_t i = 0; i < sums.size(); ++i) {

@@ -2,8 +2,10 @@
 
 #include "core/analysis/launch_links.h"
 
+#include <cctype>
 #include <cmath>
 #include <random>
+#include <unordered_map>
 
 namespace wg {
 namespace {
@@ -23,9 +25,56 @@ std::optional<Event> findCall(const Row& row, std::uint32_t correlation)
     return part->block->event(static_cast<std::size_t>(found - ids.begin()));
 }
 
+std::string withoutNumbers(std::string_view name)
+{
+    std::string pattern;
+    for (const char c : name) {
+        if (std::isdigit(static_cast<unsigned char>(c)) == 0)
+            pattern += c;
+        else if (!pattern.ends_with('#'))
+            pattern += '#';
+    }
+    return pattern;
+}
+
+/// The name to use for each type of range. Names that differ only by numbers, and that each come once, count a loop:
+/// "step 1", "step 2". They all get one of those names, which goes into `series`. Names that recur, as "layer 1" and
+/// "layer 2" do, stay apart.
+std::vector<StringId> mergeSeries(const Run& run, std::map<StringId, std::string>& series)
+{
+    constexpr std::size_t shortestSeries = 8;
+    struct Family {
+        std::vector<std::size_t> types;
+        std::uint64_t ranges = 0;
+        std::map<LaneId, std::size_t> namesByLane;
+    };
+    const std::vector<TypeSum> sums = sumByType(run, TimeRange::all(), {LaneKind::Ranges, LaneKind::Operators});
+    std::vector<StringId> names(sums.size());
+    std::unordered_map<std::string, Family> families;
+    for (std::size_t type = 0; type < sums.size(); ++type) {
+        if (sums[type].count == 0)
+            continue;
+        names[type] = run.types[type].name;
+        Family& family = families[withoutNumbers(run[names[type]])];
+        family.types.push_back(type);
+        family.ranges += sums[type].count;
+        ++family.namesByLane[run.types[type].lane];
+    }
+    for (const auto& [pattern, family] : families) {
+        const auto isLong = [](const auto& lane) { return lane.second >= shortestSeries; };
+        if (family.ranges >= 2 * family.types.size() || std::ranges::none_of(family.namesByLane, isLong))
+            continue;
+        const StringId first = names[family.types.front()];
+        series[first] = pattern;
+        for (const std::size_t type : family.types)
+            names[type] = first;
+    }
+    return names;
+}
+
 class RangeFinder {
 public:
-    explicit RangeFinder(const Run& run);
+    RangeFinder(const Run& run, std::vector<StringId> names);
 
     /// The ranges that were open when the work was launched.
     const std::vector<StringId>& rangesOf(const Event& work);
@@ -41,21 +90,23 @@ private:
     void appendBackwardCaller(const std::vector<Thread>& threads, TimeNs time);
 
     const Run& m_run;
+    std::vector<StringId> m_names;              ///< By type.
     std::vector<std::vector<Thread>> m_threads; ///< By process.
     std::vector<StringId> m_open;
 };
 
-RangeFinder::RangeFinder(const Run& run) : m_run(run), m_threads(run.processes.size())
+RangeFinder::RangeFinder(const Run& run, std::vector<StringId> names)
+    : m_run(run), m_names(std::move(names)), m_threads(run.processes.size())
 {
     for (const Lane& lane : run.lanes) {
         if (lane.kind != LaneKind::Calls)
             continue;
-        const auto& names = run[lane.process].threadNames;
-        const auto name = names.find(lane.number);
+        const auto& threadNames = run[lane.process].threadNames;
+        const auto name = threadNames.find(lane.number);
         m_threads[lane.process.index()].push_back(
             {&lane,
              {laneOfThread(run, lane, LaneKind::Ranges), laneOfThread(run, lane, LaneKind::Operators)},
-             name != names.end() && name->second.starts_with("pt_autograd")});
+             name != threadNames.end() && name->second.starts_with("pt_autograd")});
     }
 }
 
@@ -65,7 +116,7 @@ void RangeFinder::appendOpen(const Thread& thread, TimeNs time)
         for (std::size_t depth = 0; lane && depth < lane->rows.size(); ++depth) {
             const std::optional<Event> range = lane->rows[depth].lastBefore(time + 1);
             if (range && range->endNs() > time)
-                m_open.push_back(m_run[range->type].name);
+                m_open.push_back(m_names[range->type.index()]);
         }
     }
 }
@@ -180,7 +231,8 @@ RangeShares splitByRanges(const Run& run, TimeRange range, const std::vector<Typ
         Event longest;
     };
     std::vector<std::map<std::vector<StringId>, Tally>> tallies(sums.size());
-    RangeFinder finder(run);
+    RangeShares split{.estimated = stride > 1};
+    RangeFinder finder(run, mergeSeries(run, split.series));
     sampleWork(run, range, sums, stride, [&](const Event& work) {
         Tally& tally = tallies[work.type.index()][finder.rangesOf(work)];
         accumulate(tally.totalNs, work.durationNs);
@@ -188,7 +240,6 @@ RangeShares splitByRanges(const Run& run, TimeRange range, const std::vector<Typ
             tally.longest = work;
     });
 
-    RangeShares split{.estimated = stride > 1};
     for (std::size_t type = 0; type < tallies.size(); ++type) {
         const std::size_t first = split.shares.size();
         for (const auto& [ranges, tally] : tallies[type])

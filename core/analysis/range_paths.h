@@ -17,6 +17,7 @@ struct RangeShare {
 
 struct RangeShares {
     std::vector<RangeShare> shares;
+    std::map<StringId, std::string> series; ///< Names that stand for a numbered series, with a label such as "step #".
     bool estimated = false;
 };
 

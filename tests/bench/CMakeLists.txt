@@ -10,3 +10,6 @@ if(benchmark_FOUND)
 else()
     message(STATUS "Google Benchmark is not installed, so timeline-bench is not built")
 endif()
+
+add_executable(flame-bench flame_bench.cpp generated_run.cpp)
+target_link_libraries(flame-bench PRIVATE wg_analysis)

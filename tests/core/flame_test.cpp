@@ -102,6 +102,19 @@ TEST(Flame, RangesAreThoseOpenAtTheLaunchOnItsThread)
     EXPECT_DOUBLE_EQ(flame.attributedShare(), 0.2);
 }
 
+TEST(Flame, NumberedStepsMergeButNumberedLayersDoNot)
+{
+    std::string text =
+        "call cudaLaunchKernel 1 1 corr=1 repeat=100 every=10\nkernel k 5 2 corr=1 repeat=100 every=10\n";
+    for (int i = 0; i < 10; ++i) {
+        text += "range step" + std::to_string(i + 5) + ' ' + std::to_string(100 * i) + " 100\n";
+        text += "range layer" + std::to_string(i) + ' ' + std::to_string(10 * i) + " 9 depth=1 repeat=10 every=100\n";
+    }
+    const Flame flame = flameOf(*runFromText(text), {.grouping = FlameGrouping::Ranges});
+    EXPECT_EQ(flame.nodes[flame.follow({"step#"})].children.size(), 10U);
+    EXPECT_EQ(flame.nodes[flame.follow({"step#", "layer3"})].totalNs, 20);
+}
+
 TEST(Flame, PyTorchsBackwardThreadTakesTheRangesOfTheThreadThatWaitsForIt)
 {
     auto run = *runFromText(withRanges);

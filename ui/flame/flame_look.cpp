@@ -47,7 +47,7 @@ QColor flameColor(const FlameItem& item)
 QString flameKindName(const FlameItem& item)
 {
     constexpr std::array roles{"Your code", "Autograd", "Library", "Plumbing", "CUDA call"};
-    constexpr std::array kinds{"Total", "", "Range", "Kernel", "Copy or memset", "Not attributed"};
+    constexpr std::array kinds{"Total", "", "Range", "Kernel", "Transfer", "Not attributed"};
     return item.kind == FlameKind::Frame ? roles.at(static_cast<std::size_t>(item.role))
                                          : kinds.at(static_cast<std::size_t>(item.kind));
 }
