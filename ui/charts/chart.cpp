@@ -67,7 +67,7 @@ public:
         chart()->legend()->hide();
         chart()->setBackgroundVisible(false);
         chart()->layout()->setContentsMargins(0, 0, 0, 0);
-        chart()->setMargins({0, 2, 4, 0});
+        chart()->setMargins({0, 8, 6, 0});
     }
 
     void present(Plot plot, const QString& message)
@@ -98,6 +98,8 @@ protected:
             rebuild();
     }
 
+    void drawBackground(QPainter* painter, const QRectF& area) override { painter->fillRect(area, theme().surface); }
+
     void drawForeground(QPainter* painter, const QRectF&) override
     {
         painter->setPen(theme().mutedText);
@@ -109,7 +111,7 @@ protected:
         painter->setFont(ui::font(Font::Small));
         QList<QRectF> taken;
         const auto label = [&](const QString& text, QPointF left, QPointF right) {
-            const QString shown = painter->fontMetrics().elidedText(text, Qt::ElideRight, 150);
+            const QString shown = painter->fontMetrics().elidedText(text, Qt::ElideRight, 170);
             const QSizeF size = painter->fontMetrics().size(Qt::TextSingleLine, shown);
             for (const QPointF corner : {left, right - QPointF(size.width(), 0)}) {
                 const QRectF box(corner - QPointF(0, size.height() / 2), size);
@@ -123,7 +125,11 @@ protected:
         };
         for (const Plot::Line& line : m_plot.lines) {
             if (const QPointF end = positionOf(line.points.value(line.points.size() - 1)); !line.label.isEmpty()) {
+                // Above the line, or else under it.
+                const qsizetype before = taken.size();
                 label(line.label, end - QPointF(0, 8), end - QPointF(2, 8));
+                if (taken.size() == before)
+                    label(line.label, end + QPointF(0, 8), end - QPointF(2, -8));
             }
         }
         for (const Plot::Dot& dot : m_plot.dots)

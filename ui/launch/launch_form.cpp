@@ -1,5 +1,6 @@
 #include "ui/launch/launch_form.h"
 
+#include "ui/launch/metric_picker.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"
 
@@ -13,6 +14,7 @@
 #include <QPushButton>
 #include <QRadioButton>
 #include <QStyleOption>
+#include <QTimer>
 
 namespace wg::ui {
 namespace {
@@ -84,7 +86,8 @@ Result<QStringList> wordsOf(const QLineEdit& field)
 } // namespace
 
 LaunchForm::LaunchForm(std::function<void()> onRun)
-    : Card("Profile a program"), m_onRun(std::move(onRun)), m_grid(new QGridLayout), m_presets(new QButtonGroup(this)),
+    : Card("Profile a program"), m_onRun(std::move(onRun)), m_grid(new QGridLayout),
+      m_passes(makeElidedLabel({}, Font::Body, Tone::Muted)), m_presets(new QButtonGroup(this)),
       m_stacks(new QCheckBox("Call stacks")), m_run(makePrimaryButton("Run"))
 {
     setNote("Any CUDA program or Python script, as it is");
@@ -100,7 +103,7 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     m_folder = addField("Folder", QDir::currentPath(), chooseFolder);
     m_environment = addField("Environment", "NAME=VALUE …");
     addPresets();
-    m_metrics = addField("Metrics", "The default set");
+    addMetrics();
     m_options = addField("Options", "For warpglass record, such as --delay 5 --duration 10");
 
     m_run->setMinimumWidth(120);
@@ -121,8 +124,7 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
         if (const QString path = QFileDialog::getExistingDirectory(this, "Folder", m_folder->text()); !path.isEmpty())
             m_folder->setText(path);
     });
-    connect(m_presets, &QButtonGroup::idToggled, this,
-            [this] { m_metrics->setEnabled(collectors().contains("counters")); });
+
     setFocusProxy(m_program);
 }
 
@@ -158,6 +160,51 @@ void LaunchForm::addPresets()
     }
 }
 
+void LaunchForm::addMetrics()
+{
+    auto* choose = new QPushButton("Choose…");
+    m_metrics = addField("Metrics", "For Deep counters: the full set, unless you choose", choose);
+    m_grid->addWidget(m_passes, m_grid->rowCount(), 1, 1, 2);
+    m_passes->hide();
+    connect(choose, &QPushButton::clicked, this, [this] {
+        auto* picker = new MetricPicker(this, metrics());
+        picker->setAttribute(Qt::WA_DeleteOnClose);
+        connect(picker, &QDialog::accepted, this, [this, picker] {
+            m_metrics->setText(picker->chosen().join(", "));
+            m_presets->button(static_cast<int>(LaunchSettings{.collectors = {"counters"}}.preset()))->setChecked(true);
+        });
+        picker->open();
+    });
+    auto* pause = new QTimer(this);
+    pause->setSingleShot(true);
+    pause->setInterval(300);
+    connect(pause, &QTimer::timeout, this, &LaunchForm::countPasses);
+    const auto changed = [this, pause] {
+        m_metrics->setEnabled(collectors().contains("counters"));
+        m_passes->setVisible(m_metrics->isEnabled());
+        m_passes->setText("Counting passes…");
+        delete m_counting;
+        pause->start();
+    };
+    connect(m_metrics, &QLineEdit::textChanged, this, changed);
+    connect(m_presets, &QButtonGroup::idToggled, this, changed);
+}
+
+void LaunchForm::countPasses()
+{
+    if (!m_metrics->isEnabled())
+        return;
+    m_counting = queryPasses(this, metrics(), {}, [this](const QString& text) {
+        m_passes->setText(text);
+        m_passes->setToolTip(plainToolTip(text));
+    });
+}
+
+QStringList LaunchForm::metrics() const
+{
+    return m_metrics->text().replace(',', ' ').split(' ', Qt::SkipEmptyParts);
+}
+
 QStringList LaunchForm::collectors() const
 {
     QStringList names = QString(presets()[std::max(m_presets->checkedId(), 0)].collectors).split(',');
@@ -183,7 +230,7 @@ Result<LaunchSettings> LaunchForm::settings() const
         settings.command << withHome(word);
     settings.environment = *environment;
     settings.options = *options;
-    settings.metrics = m_metrics->text().replace(',', ' ').split(' ', Qt::SkipEmptyParts);
+    settings.metrics = metrics();
     return settings;
 }
 

@@ -3,6 +3,8 @@
 #include "ui/launch/launch_settings.h"
 #include "ui/widgets/card.h"
 
+#include <QPointer>
+
 #include <functional>
 
 class QButtonGroup;
@@ -30,7 +32,10 @@ public:
 private:
     QLineEdit* addField(const QString& label, const QString& hint, QWidget* tool = nullptr);
     void addPresets();
+    void addMetrics();
+    void countPasses();
     QStringList collectors() const;
+    QStringList metrics() const;
 
     std::function<void()> m_onRun;
     QGridLayout* m_grid;
@@ -40,6 +45,8 @@ private:
     QLineEdit* m_environment = nullptr;
     QLineEdit* m_metrics = nullptr;
     QLineEdit* m_options = nullptr;
+    QLabel* m_passes;
+    QPointer<QObject> m_counting;
     QButtonGroup* m_presets;
     QCheckBox* m_stacks;
     QPushButton* m_run;

@@ -16,9 +16,9 @@ constexpr auto allPresets = std::to_array<Preset>({
     {"Hotspots", "trace,hotspots", "The timeline, and the lines where warps stall.",
      "As Timeline; nothing is replayed.", true},
     {"Deep counters", "trace,hotspots,counters", "Hotspots, roofline and memory traffic.",
-     "Replays each distinct kernel twice.", true},
-    {"Throughput", "trace,throughput", "The timeline, with SM and memory load over time.",
-     "As Timeline, but no hotspots.", true},
+     "Pauses to replay each kernel, up to 60 s.", true},
+    {"Throughput", "trace,throughput", "The timeline, with SM and memory load.", "As Timeline; excludes hotspots.",
+     true},
 });
 
 QStringList toList(const std::vector<std::string>& words)

@@ -134,6 +134,8 @@ LoadCard::LoadCard()
 {
     m_gpu->setAccessibleName("GPU");
     addTool(m_gpu);
+    m_gpu->setFixedHeight(22);
+    m_gpu->hide();
     body().addWidget(m_figures);
     body().addWidget(m_conditions);
     body().addStretch();

@@ -130,7 +130,9 @@ OverviewPage::OverviewPage(Document& document)
     column->addLayout(grid, 1);
     auto* layout = new QVBoxLayout(content());
     layout->setContentsMargins({});
-    layout->addWidget(makeScrollable(m_board));
+    QWidget* area = makeScrollable(m_board);
+    layout->addWidget(area);
+    setFocusProxy(area);
     m_board->hide();
 
     connect(m_kernels, &TableView::rowActivated, this, [&document] { document.showPage("kernels"); });

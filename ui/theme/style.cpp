@@ -267,6 +267,8 @@ public:
             return {std::max(contents.width() + 6, controlHeight), controlHeight};
         case CT_HeaderSection:
             return {size.width() + 12, controlHeight};
+        case CT_TabBarTab:
+            return {size.width() + 6, controlHeight + 4};
         case CT_MenuItem:
             return size + QSize(12, size.height() > 14 ? 4 : 0);
         default:

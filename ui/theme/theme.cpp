@@ -105,6 +105,9 @@ void applyTheme(ThemeChoice choice)
         QToolTip::setFont(font(Font::Body));
     }
     QApplication::setPalette(paletteOf(*current));
+    QPalette fields = paletteOf(*current);
+    fields.setColor(QPalette::PlaceholderText, mix(current->faintText, current->mutedText, 0.3));
+    QApplication::setPalette(fields, "QLineEdit");
     QToolTip::setPalette(paletteOf(*current));
     std::erase_if(listeners, [](const Listener& listener) { return !listener.context; });
     for (const Listener& listener : std::vector(listeners)) {
@@ -134,6 +137,8 @@ QFont font(Font role)
         QFont result = QFontDatabase::systemFont(fallback);
         if (QFontDatabase::hasFamily(family))
             result.setFamilies({family});
+        // Both fonts would draw 0x40 with a multiplication sign, or -> as an arrow.
+        result.setStyleStrategy(QFont::PreferNoShaping);
         return result;
     };
     static const QFont text = preferring("Inter", QFontDatabase::GeneralFont);

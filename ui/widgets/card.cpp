@@ -26,6 +26,7 @@ Card::Card(const QString& title, Padding padding)
     layout->addLayout(m_body, 1);
     m_body->setSpacing(flush ? 0 : spacing::small + 2);
     m_tools->setSpacing(spacing::small + 2);
+    m_title->setMinimumHeight(22);
     m_tools->addWidget(m_title);
     m_note->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     m_tools->addWidget(m_note, 1);

@@ -90,7 +90,9 @@ void MainWindow::showCurrentPage()
     // Someone who walks the side bar with the arrow keys keeps the focus there.
     const bool inSideBar = m_sideBar->isAncestorOf(QApplication::focusWidget());
     m_stack->setCurrentWidget(page);
-    if (!inSideBar && !page->isAncestorOf(focusWidget()))
+    // The stack gives the focus to a page's first control, which is often a search field that would swallow its keys.
+    const bool placed = page->isAncestorOf(focusWidget()) && !focusWidget()->inherits("QLineEdit");
+    if (!inSideBar && (page->focusProxy() != nullptr || !placed))
         page->setFocus();
 }
 
@@ -124,7 +126,7 @@ Status MainWindow::openFile(const QString& path)
     if (!status)
         showProblem(toQt(status.error().message));
     else if (m_document.page() == "launch")
-        m_document.showPage("overview");
+        m_document.showPage("overview", isVisible() ? Document::Step::New : Document::Step::Amend);
     return status;
 }
 

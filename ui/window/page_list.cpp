@@ -5,6 +5,7 @@
 #include "ui/pages/hotspots_page.h"
 #include "ui/pages/kernels_page.h"
 #include "ui/pages/launch_page.h"
+#include "ui/pages/metrics_page.h"
 #include "ui/pages/overview_page.h"
 #include "ui/pages/timeline_page.h"
 
@@ -25,7 +26,7 @@ constexpr auto pages = std::to_array<PageEntry>({
     {"timeline", "Timeline", create<TimelinePage>},
     {"kernels", "Kernels", create<KernelsPage>},
     {"hotspots", "Hotspots", create<HotspotsPage>},
-    // By counter.
+    {"metrics", "Metrics", create<MetricsPage>},
     {"flame", "Flame graph", create<FlamePage>},
     {"advice", "Advice", create<AdvicePage>},
 });

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/analysis/kernel_limits.h"
+#include "ui/charts/plot.h"
+
+namespace wg::ui {
+
+class Document;
+
+/// A click on a kernel's dot selects it in the document.
+Plot rooflinePlot(const Run& run, const Roofline& roofline, KernelId marked, Document& document);
+
+/// `series` has at least one point.
+Plot seriesPlot(const MetricSeries& series, const std::string& unit, const QColor& color);
+
+} // namespace wg::ui
