@@ -1,64 +1,177 @@
 #include "core/advice/advice.h"
 
 #include "core/advice/rules.h"
+#include "core/base/units.h"
 
-#include <set>
+#include <cmath>
+#include <fmt/core.h>
 
 namespace wg {
 namespace {
 
-constexpr std::array rules{findGpuIdle, findSmallGrids, findPageableCopies, findMemoryLatency};
+constexpr std::array hostRules{gpuIdle, launchBound, excessSync, pageableCopy, smallCopies, noOverlap, allocationChurn};
 constexpr double minorShare = 0.01;
-constexpr DurationNs shortestJudgedNs = 200 * microsecond;
 
-/// A kernel on a few SMs also shows unhidden latency, but that is a symptom of its grid.
-void dropSymptoms(std::vector<Finding>& findings)
-{
-    std::set<KernelId> onFewSms;
-    for (const Finding& finding : findings) {
-        if (finding.rule == "small-grid")
-            onFewSms.insert(finding.kernels.begin(), finding.kernels.end());
+/// Below this a finding is not even folded away.
+constexpr double negligibleShare = 0.001;
+
+constexpr double shortestJudgedNs = 500 * microsecond;
+
+class Ranking {
+public:
+    explicit Ranking(const Evidence& evidence) : m_evidence(evidence) {}
+
+    /// Each fix is tried alone, and then in that order on top of those before it.
+    std::vector<Finding> rank(std::vector<Proposal> proposals) const
+    {
+        for (Proposal& proposal : proposals) {
+            if (proposal.edit)
+                tryAlone(proposal);
+        }
+        std::ranges::stable_sort(proposals, std::greater(), [](const Proposal& p) { return p.finding.aloneNs; });
+
+        std::vector<Finding> findings;
+        Schedule fixed = m_evidence.schedule;
+        double lengthNs = m_evidence.steadyNs;
+        for (Proposal& proposal : proposals) {
+            Finding& finding = proposal.finding;
+            if (proposal.edit) {
+                fixed = edited(std::move(fixed), proposal.edit);
+                const double savedNs = lengthNs - fixed.lengthNs();
+                lengthNs -= savedNs;
+                finding.laterNs = inWholeRun(proposal, savedNs);
+                finding.savingNs = std::min(finding.aloneNs, finding.laterNs);
+                finding.steadyShare = std::min(finding.steadyShare, std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs);
+            }
+            findings.push_back(std::move(finding));
+        }
+        std::ranges::stable_sort(findings, std::greater(), &Finding::savingNs);
+        return findings;
     }
-    std::erase_if(findings, [&](const Finding& finding) {
-        return finding.rule == "memory-latency" && onFewSms.contains(finding.kernels.front());
-    });
+
+private:
+    double savedBy(const Edit& edit) const { return m_evidence.steadyNs - edited(m_evidence.schedule, edit).lengthNs(); }
+
+    DurationNs inWholeRun(const Proposal& proposal, double savedNs) const
+    {
+        const SteadyWork& steady = m_evidence.steady;
+        const double bySteps = steady.steps == 0 ? 1 : static_cast<double>(steady.allSteps) / static_cast<double>(steady.steps);
+        const double wholeNs = std::max(savedNs * (proposal.scale > 0 ? proposal.scale : bySteps), proposal.unseenNs);
+        return std::llround(std::clamp(wholeNs, 0.0, static_cast<double>(m_evidence.summary.wallNs)));
+    }
+
+    void tryAlone(Proposal& proposal) const
+    {
+        Finding& finding = proposal.finding;
+        const double savedNs = savedBy(proposal.edit);
+        const bool isOutsideLoop = proposal.affectedNs > 0 && proposal.scale == 0;
+        finding.steadyShare = isOutsideLoop ? 0 : std::clamp(std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs, 0.0, 1.0);
+        finding.aloneNs = inWholeRun(proposal, savedNs);
+        finding.mostNs = proposal.utmost ? inWholeRun(proposal, savedBy(proposal.utmost)) : finding.aloneNs;
+        if (isOutsideLoop)
+            finding.mostNs = std::llround(proposal.affectedNs);
+        finding.affectedNs = std::max<DurationNs>(std::llround(proposal.affectedNs), finding.mostNs);
+    }
+
+    const Evidence& m_evidence;
+};
+
+std::vector<KernelVerdict> verdictsOn(const KernelEvidence& kernels)
+{
+    std::vector<KernelVerdict> verdicts;
+    for (const KernelFacts& kernel : kernels.facts) {
+        const auto counted = kernel.metrics ? speedOfLight(kernels.metrics, *kernel.metrics) : std::nullopt;
+        if (!counted && !kernel.hasLoad)
+            continue;
+        // Loads that queue show a memory system at work, even on bytes that nobody asked for.
+        const bool queues = kernel.mix && kernel.mix->globalWaitCycles >= queueingCycles && kernel.stalled(memoryStalls) > 0.5;
+        const double compute = counted ? counted->compute : kernel.load.compute();
+        const double memory = counted ? counted->memory : kernel.load.memory();
+        const KernelClass kind = classify(compute, memory);
+        verdicts.push_back({kernel.row.kernel, kernel.row.totalNs, kernel.row.share,
+                            !counted && queues && kind == KernelClass::LatencyBound ? KernelClass::MemoryBound : kind,
+                            compute, memory, counted.has_value()});
+    }
+    return verdicts;
+}
+
+std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence& kernels)
+{
+    double unsampled = 0;
+    double unread = 0;
+    double uncounted = 0;
+    for (const KernelFacts& kernel : kernels.facts) {
+        unsampled += !kernel.code && !kernel.hasCounters ? kernel.row.share : 0;
+        unread += kernel.code && !kernel.hasLoad && !kernel.mix ? kernel.row.share : 0;
+        uncounted += !kernel.isLibrary && kernel.code && !kernel.counter("warp_nonpred_execution_efficiency") ? kernel.row.share : 0;
+    }
+    constexpr double worthSaying = 0.2;
+    std::vector<std::string> limits;
+    if (unsampled >= worthSaying && kernels.hot.samples == 0)
+        limits.emplace_back("The run has no PC samples, so the kernels' code was not judged.");
+    else if (unsampled >= worthSaying)
+        limits.push_back(fmt::format("Kernels with {} of the kernel time have too few PC samples to judge their code. "
+                                     "Run for longer, or lower `--sampling-period`.",
+                                     formatPercent(unsampled)));
+    if (unread >= worthSaying)
+        limits.push_back(fmt::format("The instructions of kernels with {} of the kernel time were not read. That needs "
+                                     "their cubins in the recording, and nvdisasm.",
+                                     formatPercent(unread)));
+    if (uncounted >= worthSaying)
+        limits.emplace_back("Divergence shows only in counters: record with `--metrics full` to judge it, and to "
+                            "measure wasted sectors and bank conflicts.");
+    if (evidence.summary.gpus.size() > 1)
+        limits.push_back(fmt::format("Waits for the host are judged on the busiest GPU, {}.",
+                                     deviceLabel(evidence.run, evidence.device)));
+    return limits;
 }
 
 } // namespace
 
-Advice advise(const Run& run)
+Advice advise(const Run& run, const AdviceOptions& options)
 {
-    const Evidence evidence(run);
-    Advice advice{.runNs = evidence.summary.wallNs - evidence.summary.pausedNs};
-    if (evidence.summary.gpuBusyNs < shortestJudgedNs && evidence.summary.kernels < 20) {
-        advice.verdict = evidence.summary.gpus.empty()
-                             ? "The run has no GPU work to judge."
-                             : "The run has too little GPU work to judge. Let it run for longer.";
+    Summary summary = summarize(run);
+    Advice advice{.runNs = summary.wallNs - summary.pausedNs, .pausedNs = summary.pausedNs};
+    if (summary.gpus.empty()) {
+        advice.verdict = "The run has no GPU work to judge.";
         return advice;
     }
+    const Evidence evidence(run, std::move(summary));
+    const auto busyNs = static_cast<double>(evidence.summary.gpuBusyNs);
+    if (evidence.steadyNs < shortestJudgedNs || (busyNs < shortestJudgedNs && evidence.summary.kernels < 20)) {
+        advice.verdict = "The run has too little GPU work to judge. Let it run for longer.";
+        return advice;
+    }
+    const auto bounded = [&](double ns) { return std::llround(std::clamp(ns, 0.0, static_cast<double>(advice.runNs))); };
+    advice.tracingNs = bounded(evidence.tracingNs);
+    advice.runNs -= advice.tracingNs;
+    advice.steadyNs = bounded(evidence.steadyNs);
+    advice.steps = evidence.steady.steps;
 
-    std::vector<Finding> findings;
-    for (const auto rule : rules)
-        rule(evidence, findings);
-    dropSymptoms(findings);
-    std::stable_sort(findings.begin(), findings.end(),
-                     [](const Finding& a, const Finding& b) { return a.savingNs > b.savingNs; });
+    const KernelEvidence kernels(evidence, options);
+    advice.kernels = verdictsOn(kernels);
+    advice.limits = limitsOf(evidence, kernels);
+    std::vector<Proposal> proposals = kernelProposals(evidence, kernels);
+    for (const auto rule : hostRules) {
+        if (std::optional<Proposal> proposal = rule(evidence))
+            proposals.push_back(std::move(*proposal));
+    }
 
     // Start-up can be most of a short run, and would make every finding look minor.
-    DurationNs workingNs = 0;
-    for (const GpuTime& gpu : evidence.summary.gpus)
-        workingNs = std::max(workingNs, gpu.busyNs() + gpu.idleNs -
-                                            static_cast<DurationNs>(evidence.idle.at(gpu.device).startUpNs));
-    for (Finding& finding : findings) {
+    const double workingNs = std::max(evidence.steadyNs, busyNs / static_cast<double>(evidence.summary.gpus.size()));
+    for (Finding& finding : Ranking(evidence).rank(std::move(proposals))) {
         const auto savingNs = static_cast<double>(finding.savingNs.value_or(0));
         finding.savingShare = savingNs / static_cast<double>(std::max<DurationNs>(advice.runNs, 1));
-        const bool isMinor = finding.savingNs && savingNs < minorShare * static_cast<double>(workingNs);
-        (isMinor ? advice.minor : advice.findings).push_back(std::move(finding));
+        const bool isMinor = finding.savingNs && savingNs < minorShare * workingNs;
+        finding.isForLater = isMinor && static_cast<double>(finding.laterNs) >= 2 * minorShare * workingNs;
+        if (!isMinor)
+            advice.findings.push_back(std::move(finding));
+        else if (static_cast<double>(finding.laterNs) >= negligibleShare * workingNs)
+            advice.minor.push_back(std::move(finding));
     }
+    std::ranges::stable_sort(advice.minor, std::greater(), &Finding::laterNs);
     if (advice.findings.empty())
-        advice.verdict =
-            std::string("No rule found a saving of 1% or more.") +
-            (evidence.samples.samples == 0 ? " The run has no PC samples, so the kernels' code was not judged." : "");
+        advice.verdict = "No rule found a saving of 1% or more.";
     return advice;
 }
 

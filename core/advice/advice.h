@@ -1,17 +1,79 @@
 #pragma once
 
 #include "core/advice/finding.h"
-#include "core/store/run.h"
+#include "core/analysis/kernel_limits.h"
+
+#include <atomic>
 
 namespace wg {
 
-struct Advice {
-    std::vector<Finding> findings; ///< Largest saving first; those without an estimate come last.
-    std::vector<Finding> minor;    ///< Worth under 1% of the time from the first GPU work to the last.
-    DurationNs runNs = 0;          ///< What the shares are of.
-    std::string verdict;           ///< When there are no findings: why not.
+class CodeLibrary;
+
+/// What limits a kernel.
+struct KernelVerdict {
+    KernelId kernel;
+    DurationNs totalNs = 0;
+    double share = 0; ///< Of the time of all kernels.
+    KernelClass kind{};
+    double compute = 0; ///< The busiest unit of each sort, as a share of its peak.
+    double memory = 0;
+    bool fromCounters = false; ///< Otherwise both are estimated from PC samples and the code.
 };
 
-Advice advise(const Run& run);
+struct Advice {
+    std::vector<Finding> findings; ///< Largest saving first; those without an estimate come last.
+    std::vector<Finding> minor;    ///< Worth under 1% of the run, not counting its start-up.
+    DurationNs runNs = 0;          ///< The whole run, without the profiler's pauses and cost.
+    std::string verdict;           ///< When there are no findings: why not.
+
+    DurationNs steadyNs = 0;  ///< The part of `runNs` that is not start-up, warm-up or exit.
+    std::uint64_t steps = 0;  ///< In `steadyNs`; 0 if no loop was found.
+    DurationNs tracingNs = 0; ///< By how much tracing is estimated to have lengthened the run.
+    DurationNs pausedNs = 0;
+    std::vector<KernelVerdict> kernels; ///< Most time first. Only those with counters, or with samples and code.
+    std::vector<std::string> limits;    ///< What could not be judged, and what to collect for it.
+
+    double stepNs() const { return steps == 0 ? 0 : static_cast<double>(steadyNs) / static_cast<double>(steps); }
+    DurationNs oneOffNs() const { return std::max<DurationNs>(runNs - steadyNs, 0); }
+    double shareOfRecording(DurationNs ns) const
+    {
+        return static_cast<double>(ns) / static_cast<double>(std::max<DurationNs>(runNs + tracingNs + pausedNs, 1));
+    }
+};
+
+struct AdviceOptions {
+    /// Disassembles only the few kernels that matter most, in one short run of nvdisasm.
+    bool quick = false;
+    CodeLibrary* library = nullptr; ///< One that outlives the call saves disassembling again.
+    const std::atomic<bool>* cancelled = nullptr;
+};
+
+/// Its cost has a limit, apart from one pass over the blocks' totals and the PC samples.
+Advice advise(const Run& run, const AdviceOptions& options = {});
+
+/// Amdahl's law for one finding.
+struct WhatIf {
+    double savingNs = 0;
+    double runNs = 0;
+    double stepNs = 0;        ///< 0 without a loop.
+    double runSpeedUp = 1;    ///< Of the whole run.
+    double steadySpeedUp = 1; ///< Of its steady part.
+    bool isCapped = false;    ///< Something else has become the limit.
+};
+
+/// If what the finding is about ran `speedUp` times as fast.
+WhatIf whatIf(const Advice& advice, const Finding& finding, double speedUp);
+
+/// The speed-up that the finding's own estimate stands for; infinite if the fix removes the cost altogether.
+double expectedSpeedUp(const Finding& finding);
+
+/// "2.03 s: 48% of each step, 41% of the whole run", or "not known from this run".
+std::string describeSaving(const Advice& advice, const Finding& finding);
+
+/// How the saving changes with the other findings; empty if it does not.
+std::string describeOverlap(const Finding& finding);
+
+/// The steady part, the step, the start-up and the profiler's own cost, in a sentence or two.
+std::string describeRun(const Advice& advice);
 
 } // namespace wg

@@ -21,8 +21,10 @@ struct Finding {
     std::string title;
     std::string evidence;
     std::string fix;
-    std::optional<DurationNs> savingNs; ///< For the whole run. Nothing if the run's data cannot tell.
-    double savingShare = 0;             ///< Of the run's time, without the profiler's pauses.
+    /// For the whole run, less what it shares with the findings above it, so savings can be added. Nothing if the
+    /// run's data cannot tell.
+    std::optional<DurationNs> savingNs;
+    double savingShare = 0;             ///< Of Advice::runNs.
     std::vector<EvidenceBar> bars;
 
     // Where to look: any of these may be set.
@@ -32,6 +34,14 @@ struct Finding {
     std::uint32_t pcOffset = 0;
     std::string file;
     std::uint32_t line = 0;
+
+    double steadyShare = 0;    ///< Of Advice::steadyNs, and so of a step.
+    DurationNs aloneNs = 0;    ///< The saving if nothing else is changed.
+    DurationNs laterNs = 0;    ///< The saving once the findings above it are fixed.
+    DurationNs affectedNs = 0; ///< The time of what it is about: the kernel, the copies, the wait.
+    DurationNs mostNs = 0;     ///< The saving if that took no time at all.
+    bool isForLater = false; ///< It is minor only until the larger findings are fixed.
+    std::string toConfirm;     ///< What to collect to be sure; empty if the evidence is the best there is.
 };
 
 } // namespace wg

@@ -1,112 +1,94 @@
 #include "core/advice/rules.h"
-#include "core/analysis/type_sums.h"
 #include "core/base/units.h"
 
-#include <cmath>
 #include <fmt/core.h>
 
 namespace wg {
 namespace {
 
 /// What any copy costs, however small.
-constexpr double copyLatencyNs = 2500;
+constexpr float copyLatencyNs = 2500;
+
+/// Pinning a buffer costs about as much as copying it, so it pays only for one that is copied again.
+constexpr double fewestCopies = 2;
+
+bool isLargeCopy(const Run& run, const Schedule::Work& work, MemoryKind memory)
+{
+    const EventType& type = run[work.type];
+    return crossesBus(type) && hostMemory(type) == memory && work.bytes >= smallCopyBytes && work.durationNs > 0;
+}
 
 struct Copies {
     double count = 0;
     double bytes = 0;
     double totalNs = 0;
-
-    void add(const TypeSum& sum)
-    {
-        count += static_cast<double>(sum.count);
-        bytes += static_cast<double>(sum.bytes);
-        totalNs += static_cast<double>(sum.totalNs);
-    }
-    double bytesPerNs() const { return bytes / totalNs; }
 };
 
-/// What 16 lanes of the PCIe generation that came with this GPU deliver, in bytes a nanosecond.
-double usualPinnedRate(const Device& device)
+Copies copiesFrom(const Evidence& evidence, MemoryKind memory)
 {
-    if (device.computeMajor >= 9)
-        return 50;
-    return device.computeMajor == 8 ? 24 : 12;
+    const auto sum = [&](const auto& valueOf) {
+        return evidence.schedule.sumOfWork([&](const auto&, const Schedule::Work& work) {
+            return isLargeCopy(evidence.run, work, memory) ? std::invoke(valueOf, work) : 0.0F;
+        });
+    };
+    return {sum([](const auto&) { return 1.0F; }), sum(&Schedule::Work::bytes), sum(&Schedule::Work::durationNs)};
 }
 
-TimeRange longestOf(const Run& run, const std::vector<bool>& isPageable)
+Edit pinnedAt(const Run& run, float bytesPerNs)
 {
-    // Only the block with the longest such copy is read.
-    const Block* block = nullptr;
-    TypeTotal best;
-    for (const Lane& lane : run.lanes) {
-        for (const Row::Part& part :
-             lane.isGpu() && !lane.rows.empty() ? lane.rows[0].parts() : std::span<const Row::Part>()) {
-            for (const TypeTotal& total : part.block->totals()) {
-                if (isPageable[total.type.index()] && total.maxNs > best.maxNs) {
-                    best = total;
-                    block = part.block.get();
-                }
+    return [&run, bytesPerNs](Schedule::Stretch& stretch) {
+        for (Schedule::Work& work : stretch.work) {
+            if (!isLargeCopy(run, work, MemoryKind::Pageable))
+                continue;
+            work.addedNs *= std::min((work.bytes / bytesPerNs + copyLatencyNs) / work.durationNs, 1.0F);
+            // Staging also delays the start of an upload and the end of a download.
+            work.latencyNs = std::min(work.latencyNs, launchLatencyNs);
+            work.gapNs = std::min(work.gapNs, launchLatencyNs);
+            if (work.call != Schedule::none) {
+                float& insideNs = stretch.calls[static_cast<std::size_t>(work.call)].insideNs;
+                insideNs = std::clamp(insideNs, 0.0F, launchLatencyNs);
             }
         }
-    }
-    for (std::size_t i = 0; block && i < block->size(); ++i) {
-        if (block->type(i) == best.type && block->durationNs(i) == best.maxNs)
-            return block->event(i).range();
-    }
-    return run.span;
+    };
 }
 
 } // namespace
 
-void findPageableCopies(const Evidence& evidence, std::vector<Finding>& findings)
+std::optional<Proposal> pageableCopy(const Evidence& evidence)
 {
     const Run& run = evidence.run;
-    Copies pageable;
-    Copies pinned;
-    DeviceId device;
-    const std::vector<TypeSum> sums = sumGpuWork(run, TimeRange::all());
-    std::vector<bool> isPageable(sums.size());
-    for (std::size_t i = 0; i < sums.size(); ++i) {
-        const EventType& type = run.types[i];
-        if (type.transfer != TransferKind::HostToDevice && type.transfer != TransferKind::DeviceToHost)
-            continue;
-        const MemoryKind host = type.transfer == TransferKind::HostToDevice ? type.from : type.to;
-        if (host == MemoryKind::Pageable) {
-            pageable.add(sums[i]);
-            isPageable[i] = true;
-            device = type.device;
-        } else if (host == MemoryKind::Pinned) {
-            pinned.add(sums[i]);
-        }
-    }
-    if (pageable.totalNs <= 0)
-        return;
+    const Copies pageable = copiesFrom(evidence, MemoryKind::Pageable);
+    if (pageable.count < fewestCopies)
+        return std::nullopt;
+    const Copies pinned = copiesFrom(evidence, MemoryKind::Pinned);
+    const bool measured = pinned.count > 0 && pinned.bytes >= pinned.count * 0x1p20;
+    const double pinnedRate = measured ? pinned.bytes / pinned.totalNs : usualBusRate(run[evidence.device]);
+    const double rate = pageable.bytes / pageable.totalNs;
+    if (rate >= pinnedRate)
+        return std::nullopt;
 
-    const bool measured = pinned.totalNs > 0 && pinned.bytes >= pinned.count * 0x1p20;
-    const double pinnedRate = measured ? pinned.bytesPerNs() : usualPinnedRate(run[device]);
-    const double savingNs = pageable.totalNs - pageable.bytes / pinnedRate - pageable.count * copyLatencyNs;
-    if (savingNs <= 0)
-        return;
-    const std::string slow = formatQuantity(pageable.bytesPerNs() * 1e9, "B/s");
+    const std::string slow = formatQuantity(rate * 1e9, "B/s");
     const std::string fast = formatQuantity(pinnedRate * 1e9, "B/s");
-    findings.push_back(
-        {.rule = "pageable-copy",
-         .title = "Copies from pageable memory run at " + slow,
-         .evidence =
-             fmt::format("{} moved {} in {}. The driver stages pageable memory through a buffer, and the call blocks "
-                         "meanwhile. Pinned memory {} {}.",
-                         formatCounted(static_cast<std::uint64_t>(pageable.count), "copy", "copies"),
-                         formatBytes(pageable.bytes), formatDuration(pageable.totalNs),
-                         measured ? "in this run reached" : "on this generation of GPU usually reaches", fast),
-         .fix = evidence.isPyTorch
-                    ? "Pin the host tensors (DataLoader(pin_memory=True), or tensor.pin_memory() once for a buffer "
-                      "that is reused), and copy with .to(device, non_blocking=True)."
-                    : "Allocate the host buffers with cudaMallocHost, or pin them once with cudaHostRegister, and "
-                      "copy with cudaMemcpyAsync.",
-         .savingNs = std::llround(savingNs / static_cast<double>(evidence.summary.gpus.size())),
-         .bars = {{"Pageable", pageable.bytesPerNs() / pinnedRate, slow, true},
-                  {measured ? "Pinned" : "Pinned (typical)", 1, fast}},
-         .range = longestOf(run, isPageable)});
+    Finding finding{
+        .rule = "pageable-copy",
+        .title = "Copies from pageable memory run at " + slow,
+        .evidence = fmt::format("{} moved {} in {}. The driver stages pageable memory through a buffer, and the call "
+                                "blocks meanwhile. Pinned memory {} {}.",
+                                formatCounted(static_cast<std::uint64_t>(pageable.count), "copy", "copies"),
+                                formatBytes(pageable.bytes), formatDuration(pageable.totalNs),
+                                measured ? "in this run reached" : "on this generation of GPU usually reaches", fast),
+        .fix = evidence.isPyTorch ? "Pin the host tensors (DataLoader(pin_memory=True), or tensor.pin_memory() once "
+                                    "for a buffer that is reused), and copy with .to(device, non_blocking=True)."
+                                  : "Allocate the host buffers with cudaMallocHost, or pin them once with "
+                                    "cudaHostRegister, and copy with cudaMemcpyAsync.",
+        .bars = {{"Pageable", rate / pinnedRate, slow, true}, {measured ? "Pinned" : "Pinned (typical)", 1, fast}}};
+    evidence.placeAtCall(finding, [&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
+        return call.work != Schedule::none &&
+               isLargeCopy(run, stretch.work[static_cast<std::size_t>(call.work)], MemoryKind::Pageable);
+    });
+    return Proposal{.finding = std::move(finding),
+                    .edit = pinnedAt(run, static_cast<float>(pinnedRate)),
+                    .utmost = pinnedAt(run, std::numeric_limits<float>::infinity())};
 }
 
 } // namespace wg

@@ -1,39 +1,35 @@
 #pragma once
 
-#include "core/advice/finding.h"
-#include "core/analysis/idle_breakdown.h"
-#include "core/analysis/sample_profile.h"
-#include "core/analysis/summary.h"
+#include "core/advice/kernel_facts.h"
 
-// The rules, one a file, and what they work from. docs/advice.md gives each one's model.
+// The rules, one a file. docs/advice.md gives each one's model.
 
 namespace wg {
 
-/// What tracing adds to a launch on the host, which shows as idle time where the GPU keeps up with the host.
-constexpr double tracingCostPerLaunchNs = 2000;
+std::optional<Proposal> gpuIdle(const Evidence& evidence);
+std::optional<Proposal> launchBound(const Evidence& evidence);
+std::optional<Proposal> excessSync(const Evidence& evidence);
+std::optional<Proposal> pageableCopy(const Evidence& evidence);
+std::optional<Proposal> smallCopies(const Evidence& evidence);
+std::optional<Proposal> noOverlap(const Evidence& evidence);
+std::optional<Proposal> allocationChurn(const Evidence& evidence);
 
-/// The analyses that the rules share.
-struct Evidence {
-    explicit Evidence(const Run& of);
+std::optional<KernelFinding> smallGrid(const KernelFacts& kernel);
+std::optional<KernelFinding> tailWave(const KernelFacts& kernel);
+std::optional<KernelFinding> blockSize(const KernelFacts& kernel);
+std::optional<KernelFinding> lowOccupancy(const KernelFacts& kernel);
+std::optional<KernelFinding> registerSpill(const KernelFacts& kernel);
+std::optional<KernelFinding> uncoalescedAccess(const KernelFacts& kernel);
+std::optional<KernelFinding> poorLocality(const KernelFacts& kernel);
+std::optional<KernelFinding> bankConflicts(const KernelFacts& kernel);
+std::optional<KernelFinding> divergence(const KernelFacts& kernel);
+std::optional<KernelFinding> memoryLatency(const KernelFacts& kernel);
+std::optional<KernelFinding> barrierStall(const KernelFacts& kernel);
+std::optional<KernelFinding> atomicContention(const KernelFacts& kernel);
+std::optional<KernelFinding> slowMath(const KernelFacts& kernel);
+std::optional<KernelFinding> tensorCoresUnused(const KernelFacts& kernel);
 
-    /// The part of a saving in kernel time on this GPU that would shorten the run. It is less than all where kernels
-    /// overlap, and where the GPU already waits for the host between launches.
-    double criticalShare(DeviceId device) const;
-
-    const Run& run;
-    Summary summary;
-    KernelTable kernels;
-    SampleProfile samples;
-    std::map<DeviceId, IdleBreakdown> idle;
-    bool isPyTorch = false;
-};
-
-/// Whether a kernel comes from a library, so that its user can change only how it is called.
-bool isLibraryKernel(const Run& run, KernelId kernel);
-
-void findGpuIdle(const Evidence& evidence, std::vector<Finding>& findings);
-void findSmallGrids(const Evidence& evidence, std::vector<Finding>& findings);
-void findPageableCopies(const Evidence& evidence, std::vector<Finding>& findings);
-void findMemoryLatency(const Evidence& evidence, std::vector<Finding>& findings);
+/// Runs the kernel rules, drops symptoms, and joins the launch shapes of one kernel.
+std::vector<Proposal> kernelProposals(const Evidence& evidence, const KernelEvidence& kernels);
 
 } // namespace wg

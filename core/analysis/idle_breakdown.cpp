@@ -44,31 +44,7 @@ std::vector<TimeRange> slabsByIdleTime(const Device& device)
     return ranges;
 }
 
-/// For each kernel name, when it first ran on this GPU.
-std::map<StringId, TimeNs> firstLaunches(const Run& run, std::span<const Row* const> rows)
-{
-    std::map<StringId, TimeNs> first;
-    for (const Row* row : rows) {
-        std::vector<bool> seen(run.types.size());
-        for (const Row::Part& part : row->parts()) {
-            const auto totals = part.block->totals();
-            if (std::all_of(totals.begin(), totals.end(),
-                            [&](const TypeTotal& total) { return seen[total.type.index()]; }))
-                continue;
-            for (std::size_t i = 0; i < part.size; ++i) {
-                const TypeId type = part.block->type(i);
-                if (!seen[type.index()] && run[type].kind == EventKind::Kernel) {
-                    TimeNs& time = first.try_emplace(run[run[type].kernel].symbol, INT64_MAX).first->second;
-                    time = std::min(time, part.block->startNs(i));
-                }
-                seen[type.index()] = true;
-            }
-        }
-    }
-    return first;
-}
-
-void scanSlab(std::span<const Row* const> rows, TimeRange slab, double weight, IdleBreakdown& breakdown,
+void scanSlab(std::span<const Row* const> rows, TimeRange slab, double weight, const SteadyWork& steady, IdleBreakdown& breakdown,
               std::vector<WeightedGap>& longGaps)
 {
     TimeNs busyUntil = slab.begin;
@@ -77,6 +53,8 @@ void scanSlab(std::span<const Row* const> rows, TimeRange slab, double weight, I
         const TimeRange gap{busyUntil, event.startNs};
         if (gap.length() >= shortestExplainedNs) {
             longGaps.push_back({{gap, event}, weight});
+        } else if (!gap.empty() && steady.isOneOffGap(gap.end)) {
+            breakdown.startUpNs += weight * static_cast<double>(gap.length());
         } else if (!gap.empty()) {
             breakdown.shortGaps += weight;
             breakdown.shortGapNs += weight * static_cast<double>(gap.length());
@@ -101,26 +79,29 @@ void addPlace(IdleBreakdown& breakdown, const GapExplanation& why, TimeRange gap
 
 IdleBreakdown idleBreakdown(const Run& run, DeviceId device)
 {
+    return idleBreakdown(run, device, steadyWork(run, device));
+}
+
+IdleBreakdown idleBreakdown(const Run& run, DeviceId device, const SteadyWork& steady)
+{
     IdleBreakdown breakdown;
     const std::vector<const Row*> rows = run.gpuRows(device);
     const std::vector<TimeRange> slabs = slabsByIdleTime(run[device]);
     std::vector<WeightedGap> gaps;
     pickStratified(slabs.size(), slabsPerStratum,
-                   [&](std::size_t i, double weight) { scanSlab(rows, slabs[i], weight, breakdown, gaps); });
+                   [&](std::size_t i, double weight) { scanSlab(rows, slabs[i], weight, steady, breakdown, gaps); });
     breakdown.idleNs[static_cast<std::size_t>(GapCause::Launching)] = breakdown.shortGapNs;
     breakdown.estimated = slabs.size() > 2 * slabsPerStratum || gaps.size() > 2 * gapsPerStratum;
 
     std::stable_sort(gaps.begin(), gaps.end(), [](const WeightedGap& a, const WeightedGap& b) {
         return a.gap.range.length() > b.gap.range.length();
     });
-    const std::map<StringId, TimeNs> first = firstLaunches(run, rows);
     pickStratified(gaps.size(), gapsPerStratum, [&](std::size_t i, double stride) {
         const Gap& gap = gaps[i].gap;
         const double weight = stride * gaps[i].weight;
         const double idleNs = weight * static_cast<double>(gap.range.length());
         const GapExplanation why = explainGap(run, gap);
-        const KernelId kernel = run[gap.next.type].kernel;
-        if (why.cause != GapCause::Paused && kernel.valid() && first.at(run[kernel].symbol) == gap.next.startNs) {
+        if (why.cause != GapCause::Paused && steady.isOneOffGap(gap.range.end)) {
             breakdown.startUpNs += idleNs;
             return;
         }

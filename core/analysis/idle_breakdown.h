@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/gaps.h"
+#include "core/analysis/steady_work.h"
 
 namespace wg {
 
@@ -18,7 +19,7 @@ struct IdleBreakdown {
     std::array<double, gapCauseCount> idleNs{};
     double shortGaps = 0; ///< Gaps too short to explain one by one, and their part of the Launching time.
     double shortGapNs = 0;
-    double startUpNs = 0;      ///< Gaps before a kernel's first launch. They are in none of the causes.
+    double startUpNs = 0;      ///< Gaps in the warm-up, or after the loop. They are in none of the causes.
     std::vector<Place> places; ///< Of the HostCode time, largest first.
     bool estimated = false;    ///< The run is large, and the figures are scaled up from a part of it.
 
@@ -27,5 +28,6 @@ struct IdleBreakdown {
 
 /// Its cost has a limit, whatever the size of the run.
 IdleBreakdown idleBreakdown(const Run& run, DeviceId device);
+IdleBreakdown idleBreakdown(const Run& run, DeviceId device, const SteadyWork& steady);
 
 } // namespace wg

@@ -54,19 +54,23 @@ const char* className(KernelClass kind)
     return names.at(static_cast<std::size_t>(kind));
 }
 
+KernelClass classify(double compute, double memory)
+{
+    if (std::max(compute, memory) >= limitShare)
+        return compute > memory ? KernelClass::NearComputeLimit : KernelClass::NearMemoryLimit;
+    if (std::max(compute, memory) >= boundShare)
+        return compute > memory ? KernelClass::ComputeBound : KernelClass::MemoryBound;
+    return KernelClass::LatencyBound;
+}
+
 std::optional<SpeedOfLight> speedOfLight(const MetricTable& table, const KernelMetrics& kernel)
 {
     const std::optional<double> compute = shareOf(table, kernel, "compute_throughput");
     const std::optional<double> memory = shareOf(table, kernel, "memory_throughput");
     if (!compute || !memory)
         return std::nullopt;
-    SpeedOfLight speed{*compute, *memory, shareOf(table, kernel, "l1_throughput"),
-                       shareOf(table, kernel, "l2_throughput"), shareOf(table, kernel, "dram_throughput")};
-    if (std::max(*compute, *memory) >= limitShare)
-        speed.kind = *compute > *memory ? KernelClass::NearComputeLimit : KernelClass::NearMemoryLimit;
-    else if (std::max(*compute, *memory) >= boundShare)
-        speed.kind = *compute > *memory ? KernelClass::ComputeBound : KernelClass::MemoryBound;
-    return speed;
+    return SpeedOfLight{*compute, *memory, shareOf(table, kernel, "l1_throughput"),
+                       shareOf(table, kernel, "l2_throughput"), shareOf(table, kernel, "dram_throughput"), classify(*compute, *memory)};
 }
 
 std::optional<MemoryHierarchy> memoryHierarchy(const MetricTable& table, const KernelMetrics& kernel)

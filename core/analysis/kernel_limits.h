@@ -11,13 +11,16 @@ enum class KernelClass : std::uint8_t { LatencyBound, ComputeBound, MemoryBound,
 /// "latency-bound", "near the memory limit", ...
 const char* className(KernelClass kind);
 
+/// Latency-bound with both under 60%; near the limit with either at 80% or more.
+KernelClass classify(double compute, double memory);
+
 struct SpeedOfLight {
     double compute = 0;
     double memory = 0;
     std::optional<double> l1;
     std::optional<double> l2;
     std::optional<double> dram;
-    KernelClass kind{}; ///< Latency-bound with both under 60%; near the limit with either at 80% or more.
+    KernelClass kind{};
 };
 
 std::optional<SpeedOfLight> speedOfLight(const MetricTable& table, const KernelMetrics& kernel);

@@ -1,5 +1,6 @@
 #include "core/report/sections.h"
 
+#include "core/advice/advice.h"
 #include "core/base/text.h"
 #include "core/report/hotspot_sections.h"
 
@@ -10,6 +11,7 @@ struct Section {
     std::string_view name;
     Table (*build)(const Run&, const ReportOptions&) = nullptr;
     Table (HotspotReport::*buildFromSamples)() = nullptr;
+    Table (*buildFromAdvice)(const Run&, const Advice&, const ReportOptions&) = nullptr;
 };
 
 constexpr auto sections = std::to_array<Section>({
@@ -23,7 +25,9 @@ constexpr auto sections = std::to_array<Section>({
     {"listing", nullptr, &HotspotReport::listing},
     {"metrics", metricsSection},
     {"replays", replaysSection},
-    {"advice", adviceSection},
+    {"classes", nullptr, nullptr, classesSection},
+    {"steps", nullptr, nullptr, stepsSection},
+    {"advice", nullptr, nullptr, adviceSection},
 });
 
 /// A listing is long, so it comes only by name or with --kernel. To a reader, "hotspots" means all of its tables.
@@ -57,6 +61,7 @@ Result<std::vector<Table>> buildReport(const Run& run, const std::vector<std::st
 {
     std::vector<Table> tables;
     std::optional<HotspotReport> samples;
+    std::optional<Advice> advice;
     for (const std::string& name : chooseSections(names, options)) {
         const auto section =
             std::find_if(sections.begin(), sections.end(), [&](const Section& s) { return s.name == name; });
@@ -64,9 +69,14 @@ Result<std::vector<Table>> buildReport(const Run& run, const std::vector<std::st
             return Error{"there is no section \"" + name + "\"; choose from " + join(sectionNames(), ", ")};
         if (std::any_of(tables.begin(), tables.end(), [&](const Table& table) { return table.name == name; }))
             continue;
-        if (!section->build && !samples)
+        if (section->buildFromSamples && !samples)
             WG_TRY(samples.emplace(run, options).check());
-        tables.push_back(section->build ? section->build(run, options) : (*samples.*section->buildFromSamples)());
+        if (section->buildFromAdvice && !advice)
+            advice = advise(run);
+        if (section->buildFromAdvice)
+            tables.push_back(section->buildFromAdvice(run, *advice, options));
+        else
+            tables.push_back(section->build ? section->build(run, options) : (*samples.*section->buildFromSamples)());
         tables.back().name = name;
     }
     return tables;

@@ -35,6 +35,10 @@ Table kernelsSection(const Run& run, const ReportOptions& options);
 Table metricsSection(const Run& run, const ReportOptions& options);
 Table replaysSection(const Run& run, const ReportOptions& options);
 Table loadSection(const Run& run, const ReportOptions& options);
-Table adviceSection(const Run& run, const ReportOptions& options);
+
+struct Advice;
+Table adviceSection(const Run& run, const Advice& advice, const ReportOptions& options);
+Table stepsSection(const Run& run, const Advice& advice, const ReportOptions& options);
+Table classesSection(const Run& run, const Advice& advice, const ReportOptions& options);
 
 } // namespace wg

@@ -1,6 +1,8 @@
 #include "ui/pages/advice_page.h"
 
+#include "core/base/text.h"
 #include "core/base/units.h"
+#include "ui/pages/advice_cards.h"
 #include "ui/pages/finding_views.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -20,12 +22,11 @@ constexpr std::size_t cardsAtATime = 20;
 AdvicePage::AdvicePage(Document& document)
     : Page(document), m_job(document), m_limit(cardsAtATime), m_summary(makeElidedLabel({}, Font::Body, Tone::Muted)),
       m_search(makeSearchField("Find in the advice")), m_hint(new Banner), m_cards(spacing::medium),
-      m_more(new QPushButton)
+      m_more(new QPushButton), m_time(new RunTimeCard), m_classes(new KernelClassCard(document))
 {
     setLiveInterval(1000);
     m_search->setFixedWidth(260);
     m_more->hide();
-    m_hint->setAction("Run again with this on", [&document] { document.requestRunAgain("hotspots"); });
     auto* list = new QWidget;
     auto* column = new QVBoxLayout(list);
     column->setContentsMargins({});
@@ -33,6 +34,11 @@ AdvicePage::AdvicePage(Document& document)
     column->addLayout(m_cards.layout());
     column->addWidget(m_more, 0, Qt::AlignHCenter);
     column->addWidget(m_hint);
+    auto* background = new QHBoxLayout;
+    background->setSpacing(spacing::medium);
+    background->addWidget(m_time, 2, Qt::AlignTop);
+    background->addWidget(m_classes, 3, Qt::AlignTop);
+    column->addLayout(background);
     column->addStretch(1);
     auto* heading = new QHBoxLayout;
     heading->addWidget(m_summary, 1);
@@ -67,13 +73,19 @@ void AdvicePage::refresh(Changes changes)
         fill();
     if (!changes.newRun && !changes.grew)
         return;
-    m_job.start(changes, advise, [this](const RunPtr& run, Advice advice) {
+    m_job.start(changes, m_adviser.work(changes), [this](const RunPtr& run, Advice advice) {
         m_advice = std::move(advice);
         const bool unsampled = !run->asked("hotspots") && !run->kernels.empty();
-        m_hint->setMessage(Severity::Info,
-                           unsampled ? "This run has no PC samples, so the kernels' code was not judged." : "");
+        const bool uncounted = !run->asked("counters") && !run->kernels.empty();
+        m_hint->setMessage(Severity::Info, toQt(join(m_advice.limits, " ")));
+        if (unsampled || uncounted)
+            m_hint->setAction(unsampled ? "Run again with hotspots" : "Run again with counters",
+                              [this, unsampled] { document().requestRunAgain(unsampled ? "hotspots" : "counters"); });
+        else
+            m_hint->setAction({}, {});
+        m_classes->setKernels(run, m_advice.kernels);
         fill();
-        if (m_advice.findings.empty() && m_advice.minor.empty())
+        if (m_advice.steadyNs == 0)
             showEmpty(run->state == RunState::Growing ? "No findings yet" : "No findings", toQt(m_advice.verdict),
                       unsampled ? "hotspots" : "");
         else
@@ -87,6 +99,7 @@ void AdvicePage::clear()
     m_limit = cardsAtATime;
     m_withMinor = false;
     m_hint->setMessage(Severity::Info, {});
+    m_classes->setKernels(nullptr, {});
     fill();
 }
 
@@ -99,7 +112,7 @@ void AdvicePage::fill()
         for (const Finding& finding : *list) {
             const QString text = toQt(finding.rule + ' ' + finding.title + ' ' + finding.evidence + ' ' + finding.fix);
             ++rank;
-            if (wanted.isEmpty() ? list == &m_advice.findings || m_withMinor
+            if (wanted.isEmpty() ? list == &m_advice.findings || finding.isForLater || m_withMinor
                                  : text.contains(wanted, Qt::CaseInsensitive))
                 shown.emplace_back(&finding, rank);
         }
@@ -107,13 +120,16 @@ void AdvicePage::fill()
     const bool cut = shown.size() > m_limit;
     m_cards.resize(std::min(shown.size(), m_limit), document());
     for (std::size_t i = 0; i < std::min(shown.size(), m_limit); ++i)
-        m_cards[i].setFinding(*shown[i].first, shown[i].second);
-    m_more->setVisible(cut || (!m_withMinor && !m_advice.minor.empty() && wanted.isEmpty()));
-    m_more->setText(cut ? "Show more" : toQt("Show " + formatCounted(m_advice.minor.size(), "minor finding")));
+        m_cards[i].setFinding(m_advice, *shown[i].first, shown[i].second);
+    const auto folded = static_cast<std::size_t>(std::ranges::count(m_advice.minor, false, &Finding::isForLater));
+    m_more->setVisible(cut || (!m_withMinor && folded > 0 && wanted.isEmpty()));
+    m_more->setText(cut ? "Show more"
+                        : toQt("Show " + formatCounted(folded, "minor finding") + " (under 1% each)"));
 
     QString summary = m_advice.findings.empty() ? toQt(m_advice.verdict)
                                                 : toQt(formatCounted(m_advice.findings.size(), "finding")) +
-                                                      ", ranked by the time that each could save. Savings can overlap.";
+                                                      ", ranked by the time that each saves. No time is counted twice.";
+    m_time->setAdvice(m_advice);
     if (!wanted.isEmpty())
         summary = toQt(formatCounted(shown.size(), "match", "matches")) + '.';
     m_summary->setText(selection().range ? summary + " Advice is for the whole run, not the selected range." : summary);

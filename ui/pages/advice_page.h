@@ -2,6 +2,7 @@
 
 #include "core/advice/advice.h"
 #include "ui/document/job.h"
+#include "ui/pages/adviser.h"
 #include "ui/widgets/page.h"
 #include "ui/widgets/widget_list.h"
 
@@ -13,6 +14,8 @@ namespace wg::ui {
 
 class Banner;
 class FindingCard;
+class KernelClassCard;
+class RunTimeCard;
 
 /// The findings of the whole run, ranked by the time that they would save.
 class AdvicePage : public Page {
@@ -29,6 +32,7 @@ private:
     void fill();
 
     Job m_job;
+    Adviser m_adviser;
     Advice m_advice;
     std::size_t m_limit = 0;
     bool m_withMinor = false;
@@ -37,6 +41,8 @@ private:
     Banner* m_hint;
     WidgetList<FindingCard> m_cards;
     QPushButton* m_more;
+    RunTimeCard* m_time;
+    KernelClassCard* m_classes;
 };
 
 } // namespace wg::ui

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "ui/document/document.h"
 #include "ui/models/kernel_cells.h"
+#include "ui/pages/what_if_control.h"
 #include "ui/theme/icons.h"
 #include "ui/widgets/figure_list.h"
 #include "ui/widgets/text.h"
@@ -45,16 +46,17 @@ void goToFinding(Document& document, const Finding& finding)
 }
 
 FindingCard::FindingCard(Document& document)
-    : m_saving(makeLabel({}, Font::Figure)), m_share(makeLabel({}, Font::Body, Tone::Muted)),
+    : m_caption(makeLabel({}, Font::Body, Tone::Muted)), m_saving(makeLabel({}, Font::Figure)), m_share(makeLabel({}, Font::Body, Tone::Muted)),
       m_headline(makeParagraph({})), m_evidence(makeParagraph({}, Tone::Muted)), m_fix(makeParagraph({})),
-      m_bars(new FigureList("evidence")), m_code(new QPushButton(icon("hotspots"), {})),
-      m_timeline(new QPushButton(icon("timeline"), "Timeline")), m_kernel(new QPushButton(icon("kernels"), "Kernel"))
+      m_note(makeParagraph({}, Tone::Muted)), m_bars(new FigureList("evidence")), m_whatIf(new WhatIfControl),
+      m_code(new QPushButton(icon("hotspots"), {})), m_timeline(new QPushButton(icon("timeline"), "Timeline")),
+      m_kernel(new QPushButton(icon("kernels"), "Kernel"))
 {
     m_headline->setFont(ui::font(Font::Heading));
     m_saving->setForegroundRole(QPalette::Link);
     auto* gain = new QVBoxLayout;
     gain->setSpacing(0);
-    gain->addWidget(makeLabel("Saves up to", Font::Body, Tone::Muted));
+    gain->addWidget(m_caption);
     gain->addWidget(m_saving);
     gain->addWidget(m_share);
     gain->addStretch();
@@ -66,6 +68,7 @@ FindingCard::FindingCard(Document& document)
     words->addWidget(m_headline);
     words->addWidget(m_evidence);
     words->addLayout(fix);
+    words->addWidget(m_note);
     words->addStretch();
 
     auto* places = new QHBoxLayout;
@@ -74,6 +77,7 @@ FindingCard::FindingCard(Document& document)
         places->addWidget(button);
     auto* side = new QVBoxLayout;
     side->addWidget(m_bars);
+    side->addWidget(m_whatIf);
     side->addStretch();
     side->addLayout(places);
 
@@ -83,7 +87,7 @@ FindingCard::FindingCard(Document& document)
     grid->addLayout(gain, 0, 0);
     grid->addLayout(words, 0, 1);
     grid->addLayout(side, 0, 2);
-    grid->setColumnMinimumWidth(0, 118);
+    grid->setColumnMinimumWidth(0, 128);
     grid->setColumnMinimumWidth(2, 300);
     grid->setColumnStretch(1, 8);
     grid->setColumnStretch(2, 5);
@@ -98,11 +102,23 @@ FindingCard::FindingCard(Document& document)
     connect(m_timeline, &QPushButton::clicked, this, [this, &document] { showOnTimeline(document, m_finding); });
 }
 
-void FindingCard::setFinding(const Finding& finding, std::size_t rank)
+void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::size_t rank)
 {
     m_finding = finding;
-    m_saving->setText(finding.savingNs ? durationText(*finding.savingNs) : "–");
-    m_share->setText(finding.savingNs ? percentText(finding.savingShare) + " of the run" : "not estimated");
+    m_caption->setText(finding.isForLater ? "Later saves about" : "Saves about");
+    m_saving->setText(finding.savingNs ? durationText(finding.isForLater ? finding.laterNs : *finding.savingNs) : "–");
+    QString shares = percentText(finding.savingShare) + " of the run";
+    if (finding.steadyShare > 0)
+        shares.prepend(percentText(finding.steadyShare) + (advice.steps > 0 ? " of a step\n" : " after start-up\n"));
+    if (finding.isForLater)
+        shares = "once those above\nare fixed";
+    m_share->setText(finding.savingNs ? shares : "not estimated");
+    const QString line = toQt(fileName(finding.file)) + ':' + QString::number(finding.line);
+    const QString caller = finding.file.empty() || finding.function.valid() ? "" : "It happens at " + line + '.';
+    m_note->setText(
+        QStringList{caller, toQt(describeOverlap(finding)), toQt(finding.toConfirm)}.join(' ').simplified());
+    m_note->setHidden(m_note->text().isEmpty());
+    m_whatIf->setFinding(advice, finding);
     m_headline->setText(QString::number(rank) + ". " + toQt(finding.title));
     m_headline->setToolTip(plainToolTip("Rule: " + toQt(finding.rule)));
     m_evidence->setText(toQt(finding.evidence));
@@ -113,7 +129,6 @@ void FindingCard::setFinding(const Finding& finding, std::size_t rank)
             {toQt(bar.label), toQt(bar.value), bar.fraction, bar.highlighted ? theme().copies : theme().calls});
     m_bars->setFigures(std::move(figures));
 
-    const QString line = toQt(fileName(finding.file)) + ':' + QString::number(finding.line);
     m_code->setText(finding.file.empty() ? "Code" : plainCaption(fontMetrics().elidedText(line, Qt::ElideLeft, 110)));
     m_code->setVisible(finding.function.valid());
     m_kernel->setVisible(!finding.kernels.empty());
@@ -162,8 +177,9 @@ void FindingRow::paintEvent(QPaintEvent*)
     painter.setPen(theme().mutedText);
     painter.drawText(line.translated(0, 18), Qt::AlignVCenter,
                      m_finding.savingNs
-                         ? QString("Saves up to %1, %2 of the run")
-                               .arg(durationText(*m_finding.savingNs), percentText(m_finding.savingShare))
+                         ? QString("Saves about %1: %2 after start-up, %3 of the run")
+                               .arg(durationText(*m_finding.savingNs), percentText(m_finding.steadyShare),
+                                    percentText(m_finding.savingShare))
                          : "The saving is not estimated");
 }
 

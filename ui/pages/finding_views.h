@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/advice/finding.h"
+#include "core/advice/advice.h"
 #include "ui/widgets/card.h"
 
 #include <QAbstractButton>
@@ -13,6 +13,7 @@ namespace wg::ui {
 
 class Document;
 class FigureList;
+class WhatIfControl;
 
 /// Goes to the most exact place that a finding names: an instruction, a stretch of time, or a kernel.
 void goToFinding(Document& document, const Finding& finding);
@@ -22,16 +23,19 @@ class FindingCard : public Card {
 public:
     explicit FindingCard(Document& document);
 
-    void setFinding(const Finding& finding, std::size_t rank);
+    void setFinding(const Advice& advice, const Finding& finding, std::size_t rank);
 
 private:
     Finding m_finding;
+    QLabel* m_caption;
     QLabel* m_saving;
     QLabel* m_share;
     QLabel* m_headline;
     QLabel* m_evidence;
     QLabel* m_fix;
+    QLabel* m_note;
     FigureList* m_bars;
+    WhatIfControl* m_whatIf;
     QPushButton* m_code;
     QPushButton* m_timeline;
     QPushButton* m_kernel;

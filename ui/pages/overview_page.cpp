@@ -154,7 +154,8 @@ void OverviewPage::refresh(Changes changes)
             [this](const RunPtr& run, const Figures& figures) { fill(run, figures); });
     }
     if (changes.newRun || changes.grew)
-        m_adviceJob.start(changes, advise, [this](const RunPtr&, const Advice& advice) { fillFindings(advice); });
+        m_adviceJob.start(changes, m_adviser.work(changes),
+                          [this](const RunPtr&, const Advice& advice) { fillFindings(advice); });
     m_findingsCard->setNote(selection().range ? "whole run" : "");
 }
 

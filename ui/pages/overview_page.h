@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/document/job.h"
+#include "ui/pages/adviser.h"
 #include "ui/widgets/page.h"
 #include "ui/widgets/widget_list.h"
 
@@ -38,6 +39,7 @@ private:
 
     Job m_figuresJob;
     Job m_adviceJob;
+    Adviser m_adviser;
     QWidget* m_board;
     WidgetList<Banner> m_notices;
     std::vector<Tile*> m_tiles;

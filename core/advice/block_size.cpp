@@ -1,0 +1,44 @@
+#include "core/advice/rules.h"
+#include "core/base/units.h"
+
+#include <fmt/core.h>
+
+namespace wg {
+
+std::optional<KernelFinding> blockSize(const KernelFacts& kernel)
+{
+    if (kernel.isLibrary || !kernel.occupancy)
+        return std::nullopt;
+    const Occupancy& occupancy = *kernel.occupancy;
+    const double lanes = kernel.laneShare();
+    // An SM holds only so many blocks, so tiny ones leave warp slots empty. That costs only where latency shows.
+    const bool starves = occupancy.limiter == OccupancyLimiter::BlockSize && kernel.kernel.threadsPerBlock() <= 32 &&
+                         occupancy.waves > 1;
+    if (lanes > 0.85 && !starves)
+        return std::nullopt;
+
+    const Load& load = kernel.load;
+    double left = kernel.leftWith({lanes * attainable, load.dram});
+    if (starves && kernel.hasLoad)
+        left = kernel.leftWith({lanes * load.compute(), lanes * load.l1, load.dram});
+    else if (starves && kernel.load.issue < 0.5)
+        left = kernel.leftWith({lanes * occupancy.theoretical * attainable});
+
+    const double threads = kernel.kernel.threadsPerBlock();
+    Finding finding{
+        .rule = "block-size",
+        .title = fmt::format("{} runs in blocks of {}", kernel.name,
+                             formatCounted(static_cast<std::uint64_t>(threads), "thread")),
+        .evidence = lanes < 1 ? fmt::format("Threads run in warps of 32, so {} of the lanes never have a thread.",
+                                            formatPercent(1 - lanes))
+                              : "Each block is a single warp.",
+        .fix = "Use blocks of 128 or 256 threads, and always a multiple of 32.",
+        .bars = {shareBar("Lanes with a thread", lanes, lanes < 1),
+                 shareBar("Warp slots that can be filled", occupancy.theoretical, starves)}};
+    if (starves)
+        finding.evidence += fmt::format(" An SM holds at most {} blocks, which fill {} of its warp slots.",
+                                        occupancy.blocksPerSm, formatPercent(occupancy.theoretical));
+    return KernelFinding{.finding = std::move(finding), .left = left};
+}
+
+} // namespace wg

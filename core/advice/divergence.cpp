@@ -1,0 +1,37 @@
+#include "core/advice/rules.h"
+#include "core/base/units.h"
+
+#include <fmt/core.h>
+
+namespace wg {
+
+std::optional<KernelFinding> divergence(const KernelFacts& kernel)
+{
+    constexpr double poorEfficiency = 0.75;
+    const auto counted = kernel.counter("warp_nonpred_execution_efficiency");
+    // Lanes that the block's size leaves empty are the fault of that size.
+    const double efficiency = std::min(counted.value_or(1) / kernel.laneShare(), 1.0);
+    if (kernel.isLibrary || kernel.usesTensorCores() || efficiency >= poorEfficiency)
+        return std::nullopt;
+
+    Finding finding{
+        .rule = "divergence",
+        .title = fmt::format("{} leaves {} of its lanes idle", kernel.name, formatPercent(1 - efficiency)),
+        .evidence = fmt::format("The threads of a warp take different paths, which then run one after the other. On "
+                                "average {} of 32 threads take part in an instruction.",
+                                formatNumber(32 * *counted)),
+        .fix = "Let the threads of a warp take the same path: sort or group the items by the branch that they take, "
+               "give the work to consecutive threads and not to every n-th, or branch on the warp's number.",
+        .bars = {shareBar("Idle lanes", 1 - efficiency, true), shareBar("Working lanes", efficiency)}};
+    if (kernel.mix)
+        kernel.placeAt(finding, (*kernel.mix)[Operation::Fp32].caused > (*kernel.mix)[Operation::Other].caused
+                                    ? Operation::Fp32
+                                    : Operation::Other);
+    // Fewer instructions shorten the time spent on them and their short latencies, but not the wait for memory.
+    const double waiting = kernel.unhidden(memoryStalls);
+    return KernelFinding{.finding = std::move(finding),
+                         .left = kernel.leftWith({attainable * (waiting + (1 - waiting) * efficiency), kernel.load.dram,
+                                                  kernel.load.l2})};
+}
+
+} // namespace wg

@@ -1,0 +1,46 @@
+#include "core/advice/rules.h"
+#include "core/base/units.h"
+
+#include <fmt/core.h>
+
+namespace wg {
+
+std::optional<KernelFinding> registerSpill(const KernelFacts& kernel)
+{
+    constexpr double smallestShare = 0.15;
+    const auto bytes = [&](std::string_view metric) { return kernel.counter(metric).value_or(0); };
+    const double localBytes = bytes("local_load_bytes") + bytes("local_store_bytes");
+    const double globalBytes = bytes("global_load_bytes") + bytes("global_store_bytes");
+    const double ofTraffic = localBytes / std::max(localBytes + globalBytes, 1.0);
+    if (kernel.isLibrary || (kernel.mix ? (*kernel.mix)[Operation::Local].caused : ofTraffic) < smallestShare)
+        return std::nullopt;
+
+    KernelFinding result{
+        .finding = {.rule = "register-spill",
+                    .title = fmt::format("{} keeps variables in local memory", kernel.name),
+                    .fix = fmt::format("It has {} registers a thread. Allow it more (a looser __launch_bounds__ or "
+                                       "-maxrregcount), keep fewer values alive, and index local arrays only with "
+                                       "constants, by unrolling their loops, so that they can stay in registers.",
+                                       kernel.kernel.shape.registers)}};
+    Finding& finding = result.finding;
+    const Load& load = kernel.load;
+    if (!kernel.mix) {
+        finding.evidence = fmt::format("A launch moves {} of local memory, {} of its traffic.", formatBytes(localBytes),
+                                       formatPercent(ofTraffic));
+        finding.bars = {shareBar("Local traffic", ofTraffic, true), shareBar("Global traffic", 1 - ofTraffic)};
+        result.left = kernel.leftWith({load.compute(), (1 - ofTraffic) * std::max(load.memory(), attainable)});
+        return result;
+    }
+    const InstructionMix::Part& local = (*kernel.mix)[Operation::Local];
+    finding.evidence = fmt::format("{} of the instructions that it executes load or store local memory, and they cause "
+                                   "{} of its samples.",
+                                   formatPercent(local.issued), formatPercent(local.caused));
+    finding.bars = {shareBar("Samples caused by local memory", local.caused, true),
+                    shareBar("Its share of the instructions", local.issued)};
+    kernel.placeAt(finding, Operation::Local);
+    result.left = kernel.leftWith({load.issue * (1 - local.issued), load.fp64, load.special, load.tensor,
+                                   load.dram * (1 - ofTraffic), attainable * (1 - local.caused) / 2});
+    return result;
+}
+
+} // namespace wg

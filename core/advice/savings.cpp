@@ -1,0 +1,86 @@
+#include "core/advice/advice.h"
+#include "core/base/units.h"
+
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+std::string duration(DurationNs ns)
+{
+    return formatDuration(static_cast<double>(ns));
+}
+
+} // namespace
+
+WhatIf whatIf(const Advice& advice, const Finding& finding, double speedUp)
+{
+    const double unlimitedNs = static_cast<double>(finding.affectedNs) * (1 - 1 / std::max(speedUp, 1.0));
+    const auto runNs = static_cast<double>(advice.runNs);
+    WhatIf result{.savingNs = std::min({unlimitedNs, static_cast<double>(finding.mostNs), runNs}),
+                  .isCapped = unlimitedNs > 1.05 * static_cast<double>(finding.mostNs)};
+    result.runNs = runNs - result.savingNs;
+    result.runSpeedUp = runNs / std::max(result.runNs, 1.0);
+
+    const auto estimateNs = static_cast<double>(finding.savingNs.value_or(0));
+    const double steadyShare = estimateNs > 0
+                                   ? finding.steadyShare * result.savingNs / estimateNs
+                                   : result.savingNs / static_cast<double>(std::max<DurationNs>(advice.steadyNs, 1));
+    constexpr double smallestRest = 0.001;
+    const double rest = std::max(1 - steadyShare, smallestRest);
+    result.stepNs = advice.stepNs() * rest;
+    result.steadySpeedUp = 1 / rest;
+    return result;
+}
+
+double expectedSpeedUp(const Finding& finding)
+{
+    if (finding.affectedNs <= 0)
+        return 1;
+    const DurationNs restNs = finding.affectedNs - finding.aloneNs;
+    return restNs > 0 ? static_cast<double>(finding.affectedNs) / static_cast<double>(restNs)
+                      : std::numeric_limits<double>::infinity();
+}
+
+std::string describeSaving(const Advice& advice, const Finding& finding)
+{
+    if (!finding.savingNs)
+        return "not known from this run";
+    std::string steady;
+    if (finding.steadyShare > 0)
+        steady = fmt::format("{} of {}, ", formatPercent(finding.steadyShare),
+                             advice.steps > 0 ? "each step" : "the time after start-up");
+    return fmt::format("about {}: {}{} of the whole run", duration(*finding.savingNs), steady,
+                       formatPercent(finding.savingShare));
+}
+
+std::string describeOverlap(const Finding& finding)
+{
+    constexpr double notable = 1.25;
+    const double savingNs = static_cast<double>(finding.savingNs.value_or(0));
+    if (static_cast<double>(finding.aloneNs) > notable * savingNs)
+        return fmt::format("By itself it would save {}, but a finding above it saves some of the same time.",
+                           duration(finding.aloneNs));
+    if (static_cast<double>(finding.laterNs) > notable * savingNs)
+        return fmt::format("It will save {} once the larger findings are fixed.", duration(finding.laterNs));
+    return {};
+}
+
+std::string describeRun(const Advice& advice)
+{
+    if (advice.steadyNs == 0)
+        return {};
+    std::string text =
+        advice.steps > 0
+            ? fmt::format("The run repeats a step of {} ({} after the warm-up).", formatDuration(advice.stepNs()),
+                          formatCounted(advice.steps, "step"))
+            : fmt::format("The run has no repeating step; its GPU work spans {}.", duration(advice.steadyNs));
+    text += fmt::format(" Start-up, warm-up and exit took {}.", duration(advice.oneOffNs()));
+    if (advice.tracingNs > advice.steadyNs / 1000)
+        text += fmt::format(" Tracing added about {}, which is left out.", duration(advice.tracingNs));
+    if (advice.pausedNs > 0)
+        text += fmt::format(" The profiler's pauses of {} are left out.", duration(advice.pausedNs));
+    return text;
+}
+
+} // namespace wg

@@ -1,0 +1,95 @@
+#include "core/advice/rules.h"
+#include "core/base/units.h"
+
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+constexpr double smallestFp64Load = 0.15;
+constexpr double smallestExactShare = 0.15;
+constexpr double busySpecialLoad = 0.6;
+
+/// Fewer instructions shorten the time spent on them and their short latencies, but not the wait for memory.
+double leftWithInstructions(const KernelFacts& kernel, double share, double issue)
+{
+    const double waiting = kernel.unhidden(memoryStalls);
+    return kernel.leftWith({issue * share + attainable * waiting * (1 - share), kernel.load.memory()});
+}
+
+KernelFinding doublePrecision(const KernelFacts& kernel)
+{
+    const Load& load = kernel.load;
+    KernelFinding result{
+        .finding = {.title = fmt::format("{} computes in double precision", kernel.name),
+                    .evidence = fmt::format("The FP64 units are busy {} of the time.", formatPercent(load.fp64)),
+                    .fix = kernel.fix("If single precision is enough, use float throughout: write 0.5f for 0.5, and "
+                                      "call expf, sqrtf and powf. One double literal makes its whole expression double.",
+                                      "If single precision is enough, convert the tensors with .float(). NumPy arrays "
+                                      "are float64 unless they are told otherwise.",
+                                      "If single precision is enough, call the single-precision form of this routine."),
+                    .bars = {shareBar("FP64 units busy", load.fp64, true)}}};
+    // Single precision runs at twice the rate or more, and its functions need polynomials of half the length.
+    double share = 0.5;
+    if (kernel.mix) {
+        const InstructionMix& mix = *kernel.mix;
+        share = std::max(1 - mix[Operation::Fp64].issued / 2 - mix.conversions - mix.exactMath, 0.2);
+        result.finding.evidence += fmt::format(" {} of its instructions are FP64, and {} convert to or from it.",
+                                               formatPercent(mix[Operation::Fp64].issued), formatPercent(mix.conversions));
+        kernel.placeAt(result.finding, Operation::Fp64);
+    }
+    result.finding.bars.push_back(shareBar("Memory bandwidth in use", load.memory()));
+    result.left = leftWithInstructions(kernel, share, load.issue);
+    return result;
+}
+
+KernelFinding exactMath(const KernelFacts& kernel)
+{
+    const double share = std::min(kernel.mix->exactMath, 0.9);
+    Finding finding{
+        .title = fmt::format("{} spends its time on exact divisions and roots", kernel.name),
+        .evidence = fmt::format("The GPU has no instruction for them: each is a sequence of ten or more. Those "
+                                "sequences are {} of all that the kernel executes.",
+                                formatPercent(share)),
+        .fix = "Multiply by a reciprocal that is computed once, use rsqrtf or __fdividef, or compile with "
+               "-prec-div=false -prec-sqrt=false. Make an integer divisor a compile-time constant or a power of two.",
+        .bars = {shareBar("Dividing and taking roots", share, true), shareBar("Other instructions", 1 - share)}};
+    kernel.placeAtInstruction(finding, kernel.mix->worstExactMath);
+    return {.finding = std::move(finding),
+            .left = leftWithInstructions(kernel, 1 - share, std::max(kernel.load.issue, attainable * (1 - kernel.unhidden(memoryStalls))))};
+}
+
+KernelFinding specialFunctions(const KernelFacts& kernel)
+{
+    const Load& load = kernel.load;
+    Finding finding{
+        .title = fmt::format("{} is limited by special functions and conversions", kernel.name),
+        .evidence = fmt::format("The narrow unit for exponentials, roots, sines and type conversions is busy {} of the "
+                                "time, while the schedulers issue in {}.",
+                                formatPercent(load.special), formatPercent(load.issue)),
+        .fix = "Move such calls out of the loop where their arguments allow it, keep counters in the type in which "
+               "they are used, or replace some with a short polynomial.",
+        .bars = {shareBar("Special function unit busy", load.special, true), shareBar("Issuing", load.issue)}};
+    kernel.placeAt(finding, Operation::Special);
+    return {.finding = std::move(finding), .left = kernel.leftWith({load.issue, load.special / 2, load.memory()})};
+}
+
+} // namespace
+
+std::optional<KernelFinding> slowMath(const KernelFacts& kernel)
+{
+    if (!kernel.hasLoad || kernel.usesTensorCores())
+        return std::nullopt;
+    std::optional<KernelFinding> result;
+    if (kernel.load.fp64 >= smallestFp64Load)
+        result = doublePrecision(kernel);
+    else if (!kernel.isLibrary && kernel.mix && kernel.mix->exactMath >= smallestExactShare)
+        result = exactMath(kernel);
+    else if (!kernel.isLibrary && kernel.load.special >= busySpecialLoad)
+        result = specialFunctions(kernel);
+    if (result)
+        result->finding.rule = "slow-math";
+    return result;
+}
+
+} // namespace wg

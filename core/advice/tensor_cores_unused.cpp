@@ -1,0 +1,63 @@
+#include "core/advice/rules.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+/// cuBLAS, cuDNN and CUTLASS name their kernels for the units that they use.
+bool isPlainLibraryProduct(const std::string& name)
+{
+    const auto hasAny = [&](std::initializer_list<const char*> marks) {
+        return std::ranges::any_of(marks, [&](const char* mark) { return contains(name, mark); });
+    };
+    return hasAny({"sgemm", "scudnn", "_ffma"}) && !hasAny({"tf32", "tensorop", "s1688", "s16816"});
+}
+
+/// A loop that does little but load operands and add their products to running sums.
+bool looksLikeProduct(const InstructionMix& mix)
+{
+    const double operands = mix[Operation::Shared].issued;
+    return mix.products >= 0.25 && mix.products >= 0.9 * mix[Operation::Fp32].issued && operands >= mix.products / 32 &&
+           mix[Operation::Barrier].issued > 0;
+}
+
+/// The peak of TF32 on the tensor cores over that of plain FP32.
+double tensorAdvantage(const Device& device)
+{
+    return device.computeMinor == 0 && device.computeMajor <= 10 ? 7.5 : 1.5;
+}
+
+} // namespace
+
+std::optional<KernelFinding> tensorCoresUnused(const KernelFacts& kernel)
+{
+    const bool byName = kernel.isLibrary && isPlainLibraryProduct(kernel.evidence.run[kernel.kernel.name]);
+    const bool byCode = kernel.mix && looksLikeProduct(*kernel.mix);
+    if (kernel.device.computeMajor < 8 || kernel.usesTensorCores() || (!byName && !byCode))
+        return std::nullopt;
+
+    const double advantage = tensorAdvantage(kernel.device);
+    Finding finding{
+        .rule = "tensor-cores-unused",
+        .title = fmt::format("{} multiplies matrices without the tensor cores", kernel.name),
+        .evidence = (byCode ? fmt::format("{} of its instructions add a product to a running sum, and none is a tensor "
+                                          "instruction.",
+                                          formatPercent(kernel.mix->products))
+                            : "It is the library's kernel for plain FP32 arithmetic.") +
+                    fmt::format(" This GPU's tensor cores are about {} times as fast in TF32, and twice that in BF16.", advantage),
+        .fix = kernel.fix("Call cuBLAS or CUTLASS for this product, or use the tensor cores through wmma or mma.sync "
+                          "(tl.dot in Triton), if TF32, BF16 or FP16 inputs are precise enough.",
+                          "Call torch.set_float32_matmul_precision(\"high\") to allow TF32, or run the model under "
+                          "torch.autocast(\"cuda\", torch.bfloat16).",
+                          "Allow TF32 (cublasSetMathMode with CUBLAS_TF32_TENSOR_OP_MATH, or "
+                          "CUBLAS_COMPUTE_32F_FAST_TF32), or pass BF16 or FP16 matrices."),
+        .bars = {{"Peak of plain FP32", 1 / advantage, "1×", true}, {"Peak of TF32", 1, fmt::format("{}×", advantage)}}};
+    kernel.placeAt(finding, Operation::Fp32);
+    return KernelFinding{.finding = std::move(finding),
+                         .left = kernel.leftWith({1 / advantage, kernel.hasCounters ? kernel.load.dram : 0})};
+}
+
+} // namespace wg

@@ -1,0 +1,171 @@
+#include "core/advice/advice.h"
+#include "tests/support/text_run.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+// Loops whose savings can be worked out by hand.
+
+namespace wg {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Advice adviceOn(const std::string& text)
+{
+    return advise(*test::runFromText(text));
+}
+
+auto rule(const char* name)
+{
+    return Field(&Finding::rule, name);
+}
+
+/// Each step launches a kernel, waits for it, and then works on the host for the rest of the step.
+std::string takingTurns(int kernelUs, int stepUs, int steps = 50, const char* shape = "")
+{
+    return fmt::format("call cudaLaunchKernel 0 4us corr=1 repeat={2} every={1}us\n"
+                       "kernel work 6us {0}us corr=1 repeat={2} every={1}us {4}\n"
+                       "call cudaDeviceSynchronize 5us {3}us repeat={2} every={1}us\n",
+                       kernelUs, stepUs, steps, kernelUs + 4, shape);
+}
+
+/// Launches that do not wait.
+std::string launching(int kernelNs, int everyNs, int count, const char* shape = "")
+{
+    return fmt::format("call cudaLaunchKernel 0 3us corr=1 repeat={2} every={1}\n"
+                       "kernel work 6us {0} corr=1 repeat={2} every={1} {3}\n",
+                       kernelNs, everyNs, count, shape);
+}
+
+TEST(HostAdvice, HostWorkBetweenStepsIsIdleTime)
+{
+    const Advice advice = adviceOn(takingTurns(1000, 4000));
+    ASSERT_THAT(advice.findings, ElementsAre(rule("gpu-idle")));
+    EXPECT_NEAR(advice.findings[0].steadyShare, 0.75, 0.01);
+    EXPECT_NEAR(static_cast<double>(*advice.findings[0].savingNs), 50 * 3e6, 1e6);
+    EXPECT_THAT(advice.findings[0].fix, HasSubstr("overlapping the two is not enough"));
+    EXPECT_NEAR(advice.stepNs(), 4e6, 1e4);
+    EXPECT_THAT(adviceOn(takingTurns(3000, 4000)).findings.at(0).fix, HasSubstr("while the GPU is busy"));
+}
+
+TEST(HostAdvice, StartUpAndPausesAreNotIdleTime)
+{
+    const Advice advice = adviceOn("kernel initialise 0 10us\n"
+                                   "kernel work 5s 1ms repeat=50 every=1001us\n"
+                                   "pause Replaying 5050050us 999950us\n"
+                                   "kernel work 6050ms 1ms repeat=50 every=1001us");
+    EXPECT_THAT(advice.findings, IsEmpty());
+    EXPECT_NEAR(static_cast<double>(advice.steadyNs), 99e6, 1e6);
+}
+
+TEST(HostAdvice, ShortWaitsAreExcessSynchronisation)
+{
+    const Advice advice = adviceOn(takingTurns(20, 32, 500));
+    ASSERT_THAT(advice.findings, ElementsAre(rule("excess-sync")));
+    EXPECT_NEAR(advice.findings[0].steadyShare, 11.0 / 32, 0.01);
+    EXPECT_THAT(advice.findings[0].evidence, HasSubstr("cudaDeviceSynchronize"));
+    EXPECT_THAT(adviceOn(takingTurns(5000, 5012)).findings, IsEmpty());
+}
+
+TEST(HostAdvice, TheCostOfTracingDoesNotMakeAProgramLaunchBound)
+{
+    wg::Run run = *test::runFromText(launching(4000, 6500, 5000));
+    EXPECT_GT(advise(run).findings.at(0).steadyShare, 0.3);
+
+    run.start.producer = "warpglass 1.0";
+    const Advice advice = advise(run);
+    EXPECT_NEAR(static_cast<double>(advice.tracingNs), 5000 * 1500.0, 5000 * 600.0);
+    EXPECT_LT(advice.findings.empty() ? 0 : advice.findings[0].steadyShare, 0.15);
+}
+
+TEST(HostAdvice, AFasterKernelSavesNothingWhileTheGpuWaitsForTheHost)
+{
+    const Advice advice = adviceOn(launching(50'000, 100'000, 1000, "grid=4"));
+    ASSERT_THAT(advice.findings, ElementsAre(rule("launch-bound")));
+    ASSERT_THAT(advice.minor, ElementsAre(rule("small-grid")));
+    EXPECT_THAT(describeOverlap(advice.minor[0]), HasSubstr("once the larger findings are fixed"));
+    EXPECT_TRUE(whatIf(advice, advice.minor[0], 10).isCapped);
+}
+
+TEST(HostAdvice, AWaitThatTheTraceDoesNotShowIsNotHostWork)
+{
+    const Advice advice = adviceOn(launching(5'000'000, 5'040'000, 40, "grid=4"));
+    ASSERT_THAT(advice.findings, ElementsAre(rule("small-grid")));
+    EXPECT_GT(advice.findings[0].steadyShare, 0.9);
+}
+
+TEST(HostAdvice, SavingsAddUpToNoMoreThanTheRun)
+{
+    const Advice advice = adviceOn(takingTurns(2000, 4000, 50, "grid=2 block=8"));
+    ASSERT_GE(advice.findings.size(), 2U);
+    double share = 0;
+    double aloneNs = 0;
+    for (const std::vector<Finding>& list : {advice.findings, advice.minor}) {
+        for (const Finding& finding : list) {
+            share += finding.steadyShare;
+            aloneNs += static_cast<double>(finding.aloneNs);
+        }
+    }
+    EXPECT_LE(share, 1);
+    EXPECT_GT(aloneNs, 1.2 * static_cast<double>(advice.runNs));
+}
+
+TEST(HostAdvice, PinningSavesTheDifferenceInRate)
+{
+    const Advice advice = adviceOn("process 7 framework=pytorch\n"
+                                   "call cudaMemcpy 0 10010us corr=1 repeat=20 every=10020us\n"
+                                   "copy h2d 6us 10ms corr=1 bytes=100000000 pageable repeat=20 every=10020us");
+    ASSERT_THAT(advice.findings, ElementsAre(rule("pageable-copy")));
+    EXPECT_NEAR(advice.findings[0].steadyShare, 0.8, 0.01);
+    EXPECT_THAT(advice.findings[0].fix, HasSubstr("pin_memory"));
+}
+
+TEST(HostAdvice, OnlyCopiesThatKernelsDoNotYetHideCanOverlap)
+{
+    const std::string kernels = "kernel work 0 3ms repeat=20 every=4ms\n";
+    const Advice serial = adviceOn(kernels + "copy h2d 3ms 1ms bytes=50000000 repeat=20 every=4ms");
+    ASSERT_THAT(serial.findings, ElementsAre(rule("no-overlap")));
+    EXPECT_NEAR(serial.findings[0].steadyShare, 0.25, 0.01);
+    EXPECT_THAT(adviceOn("kernel work 0 3ms repeat=20 every=3ms\n"
+                         "copy h2d 1ms 1ms bytes=50000000 stream=8 repeat=20 every=3ms").findings, IsEmpty());
+    EXPECT_THAT(adviceOn(kernels + "kernel ncclDevKernel_AllReduce 3ms 1ms grid=8 repeat=20 every=4ms").findings,
+                ElementsAre(Field(&Finding::title, HasSubstr("Collectives"))));
+}
+
+TEST(HostAdvice, ALongRunIsJudgedFromStretchesAndKeepsItsRareGaps)
+{
+    const Advice even = adviceOn(takingTurns(1000, 4000, 100'000));
+    EXPECT_NEAR(even.findings.at(0).steadyShare, 0.75, 0.01);
+    EXPECT_NEAR(static_cast<double>(*even.findings[0].savingNs), 300e9, 3e9);
+
+    const Advice rare = adviceOn("kernel work 0 100us repeat=100000 every=101us\n"
+                                 "kernel work 10500ms 100us repeat=100000 every=101us");
+    ASSERT_THAT(rare.findings, ElementsAre(rule("gpu-idle")));
+    EXPECT_NEAR(static_cast<double>(*rare.findings[0].savingNs), 400e6, 10e6);
+}
+
+TEST(HostAdvice, ARunTooShortToJudgeSaysSo)
+{
+    const Advice advice = adviceOn("kernel once 1s 30us grid=1");
+    EXPECT_THAT(advice.findings, IsEmpty());
+    EXPECT_THAT(advice.verdict, HasSubstr("too little"));
+    EXPECT_THAT(adviceOn("call cudaMalloc 0 1ms").verdict, HasSubstr("no GPU work"));
+}
+
+TEST(HostAdvice, WhatIfFollowsAmdahlsLaw)
+{
+    const Advice advice = adviceOn("kernel narrow 0 1ms grid=4 repeat=100 every=4ms\n"
+                                   "kernel wide 1ms 3ms repeat=100 every=4ms");
+    const WhatIf twice = whatIf(advice, advice.findings.at(0), 2);
+    EXPECT_NEAR(twice.runNs, 350e6, 1e5);
+    EXPECT_NEAR(twice.stepNs, 3.5e6, 1e4);
+    EXPECT_FALSE(twice.isCapped);
+    EXPECT_NEAR(expectedSpeedUp(advice.findings[0]), 30, 2);
+}
+
+} // namespace
+} // namespace wg

@@ -1,0 +1,91 @@
+#include "core/advice/advice.h"
+#include "core/advice/instruction_mix.h"
+#include "tests/support/text_run.h"
+
+#include <gmock/gmock.h>
+
+// The rules that need code are tested on real recordings, in advice_score_test.cpp.
+
+namespace wg {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Advice adviceOn(const std::string& shape, const std::string& more = "", const std::string& name = "work")
+{
+    return advise(*test::runFromText("kernel " + name + " 0 1ms repeat=100 every=1ms " + shape + '\n' + more));
+}
+
+std::vector<std::string> rulesOf(const Advice& advice)
+{
+    std::vector<std::string> rules;
+    for (const Finding& finding : advice.findings)
+        rules.push_back(finding.rule);
+    return rules;
+}
+
+const std::string waitingForLoads = "samples work 16 long_scoreboard 9000 not_issued=8500\nsamples work 0 selected 300";
+
+TEST(KernelAdvice, TheLaunchShapeAloneGivesFindings)
+{
+    EXPECT_NEAR(adviceOn("grid=33").findings.at(0).steadyShare, 0.75, 0.01);
+    EXPECT_THAT(rulesOf(adviceOn("grid=270 block=1024")), ElementsAre("tail-wave"));
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000 block=48")), ElementsAre("block-size"));
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000")), IsEmpty());
+}
+
+TEST(KernelAdvice, LowOccupancyHasNoEstimateUntilSamplesShowThatItMatters)
+{
+    const std::string shape = "grid=100000 block=128 shared=100000";
+    const Finding unsure = adviceOn(shape).findings.at(0);
+    EXPECT_THAT(unsure.title, HasSubstr("shared memory"));
+    EXPECT_FALSE(unsure.savingNs);
+    EXPECT_THAT(unsure.toConfirm, HasSubstr("hotspots"));
+
+    const Advice sampled = adviceOn(shape, waitingForLoads);
+    ASSERT_THAT(rulesOf(sampled), ElementsAre("low-occupancy")) << "the latency is its symptom";
+    EXPECT_GT(sampled.findings[0].steadyShare, 0.5);
+    EXPECT_THAT(rulesOf(adviceOn(shape, "samples work 0 selected 9000")), IsEmpty());
+}
+
+TEST(KernelAdvice, WaitingForMemoryIsNoFaultInAFullKernel)
+{
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000", waitingForLoads)), IsEmpty());
+    EXPECT_THAT(rulesOf(adviceOn("grid=132 block=128", waitingForLoads)), ElementsAre("memory-latency"));
+}
+
+TEST(KernelAdvice, TooFewSamplesAreNotJudged)
+{
+    const Advice advice = adviceOn("grid=100000", "samples work 16 barrier 90 not_issued=90");
+    EXPECT_THAT(advice.findings, IsEmpty());
+    EXPECT_THAT(advice.limits, Contains(HasSubstr("too few PC samples")));
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000", "samples work 16 barrier 9000 not_issued=9000")),
+                ElementsAre("barrier-stall"));
+}
+
+TEST(KernelAdvice, ALibrarysKernelGetsOnlyWhatItsCallerCanChange)
+{
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000 block=8", "", "cudnn_winograd")), IsEmpty());
+    EXPECT_THAT(adviceOn("grid=4", "", "cudnn_winograd").findings.at(0).fix, HasSubstr("batched"));
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000", "", "ampere_sgemm_128x64_nn")), ElementsAre("tensor-cores-unused"));
+}
+
+TEST(KernelAdvice, SmallGridsThatRunSideBySideFillTheGpu)
+{
+    EXPECT_THAT(rulesOf(adviceOn("grid=66", "kernel work 1us 1ms grid=66 stream=8 repeat=100 every=1ms")), IsEmpty());
+}
+
+TEST(InstructionMix, ReadsOperationsAndWidths)
+{
+    EXPECT_EQ(operationOf("@!P0 REDG.E.ADD.F32.FTZ.RN.STRONG.GPU desc[UR4][R2.64], R5"), Operation::GlobalAtomic);
+    EXPECT_EQ(operationOf("HGMMA.64x128x16.F32.BF16 R24, gdesc[UR4], R24"), Operation::Tensor);
+    EXPECT_EQ(accessBytes("LDG.E.128.CONSTANT R4, desc[UR4][R4.64]"), 16U);
+    EXPECT_EQ(accessBytes("STG.E.U8 desc[UR4][R2.64], R5"), 1U);
+    EXPECT_EQ(accessBytes("LDG.E R4, desc[UR4][R4.64]"), 4U);
+}
+
+} // namespace
+} // namespace wg
