@@ -41,8 +41,8 @@ KEYS = {
 def wasteful(tmp_path_factory):
     """A run that breaks each of the first rules."""
     script = (
-        "repeat 10; copy bytes=200000000; launch narrow grid=2 us=20000; launch load_long_scoreboard us=15000; sync;"
-        "sleep 30; end;" + "".join(f"launch small{i} us={100 + i};" for i in range(15)) + "sync; exit 3"
+        "repeat 10; copy bytes=200000000; launch narrow grid=2 us=20000; launch load_long_scoreboard grid=132 us=15000;"
+        "sync; sleep 30; end;" + "".join(f"launch small{i} us={100 + i};" for i in range(15)) + "sync; exit 3"
     )
     return record_to(tmp_path_factory.mktemp("report") / "wasteful.wgp", script, status=3)
 
