@@ -196,6 +196,27 @@ MetricSeries metricSeries(const Run& run, KernelId kernel, std::string_view metr
     return series;
 }
 
+AskedValues askedValues(const Run& run)
+{
+    AskedValues asked{.values = std::vector<std::vector<double>>(run.measurements.size())};
+    const std::vector<Formula> formulas = formulasOf(run);
+    for (const std::string& name : run.start.metrics) {
+        const MetricSet* set = findMetricSet(name);
+        for (const Formula& formula : formulas) {
+            const NamedMetric* named = findNamedMetric(formula.info.name);
+            const bool gotSuffix = !contains(name, ".") && formula.info.name.starts_with(name + '.');
+            if (set ? !named || !isInSet(*named, *set) : formula.info.name != name && !gotSuffix)
+                continue;
+            asked.names.push_back(set ? formula.info.name : name);
+            for (std::size_t i = 0; i < asked.values.size(); ++i)
+                asked.values[i].push_back(formula.of(run.measurements[i]));
+            if (!set)
+                break;
+        }
+    }
+    return asked;
+}
+
 std::string replayConditions(const Run& run)
 {
     if (run.measurements.empty())

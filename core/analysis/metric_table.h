@@ -54,6 +54,14 @@ struct MetricSeries {
 
 MetricSeries metricSeries(const Run& run, KernelId kernel, std::string_view metric);
 
+/// Every replayed launch's values, for the metrics that the user asked for, under the names that they gave.
+struct AskedValues {
+    std::vector<std::string> names;          ///< A set gives the names of its members.
+    std::vector<std::vector<double>> values; ///< By index in Run::measurements, then by name.
+};
+
+AskedValues askedValues(const Run& run);
+
 /// A sentence on the cache and clock conditions of the run's replays; empty if it has none.
 std::string replayConditions(const Run& run);
 

@@ -13,9 +13,8 @@ namespace {
 std::atomic<ActivityTrace*> theTrace = nullptr;
 
 /// Copies and memsets are always on: before 13.3, tracing only the kernels of a graph leaks GPU memory.
-constexpr std::array tracedKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                 CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
-                                 CUPTI_ACTIVITY_KIND_MEMORY2,           CUPTI_ACTIVITY_KIND_OVERHEAD};
+constexpr std::array gpuWorkKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                  CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
 template <class Record>
 void writeSorted(SourceWriter& out, std::vector<Record>& records)
@@ -54,14 +53,22 @@ Status ActivityTrace::start()
     return cupti.check(cupti.cuptiActivityRegisterCallbacks(bufferRequested, bufferCompleted), "starting the trace");
 }
 
-Status ActivityTrace::setEnabled(bool enabled)
+Status ActivityTrace::setGpuWorkEnabled(bool enabled)
 {
     const Cupti& cupti = m_context.cupti;
-    for (const CUpti_ActivityKind kind : tracedKinds) {
+    for (const CUpti_ActivityKind kind : gpuWorkKinds) {
         const CUptiResult result = enabled ? cupti.cuptiActivityEnable(kind) : cupti.cuptiActivityDisable(kind);
         if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) // The trace is of use without any of the others.
             WG_TRY(cupti.check(result, "tracing kernels"));
     }
+    return {};
+}
+
+Status ActivityTrace::setEnabled(bool enabled)
+{
+    WG_TRY(setGpuWorkEnabled(enabled));
+    for (const CUpti_ActivityKind kind : {CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_OVERHEAD})
+        (enabled ? m_context.cupti.cuptiActivityEnable : m_context.cupti.cuptiActivityDisable)(kind);
     WG_TRY(setCallsEnabled(CUPTI_CB_DOMAIN_RUNTIME_API, enabled));
     return setCallsEnabled(CUPTI_CB_DOMAIN_DRIVER_API, enabled);
 }

@@ -17,6 +17,9 @@ public:
     Status start();
     Status setEnabled(bool enabled);
 
+    /// Kernels, copies and memsets alone, which are far quicker to switch.
+    Status setGpuWorkEnabled(bool enabled);
+
     /// Writes out what is complete. Safe at any time.
     void flush();
 

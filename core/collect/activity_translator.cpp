@@ -19,11 +19,6 @@ bool isTimed(const auto& activity)
     return activity.start != 0 && activity.end >= activity.start;
 }
 
-DurationNs durationOf(const auto& activity)
-{
-    return static_cast<DurationNs>(activity.end - activity.start);
-}
-
 MemoryKind memoryKind(unsigned kind)
 {
     switch (kind) {

@@ -43,7 +43,8 @@ private:
     template <class Activity>
     void addTransfer(const Activity& activity, TransferKind kind, MemoryKind from, MemoryKind to);
     std::uint32_t shapeOf(const CUpti_ActivityKernel9& kernel, std::uint64_t notedCubin);
-    TimeNs timeOf(std::uint64_t timestamp) const { return static_cast<TimeNs>(timestamp) + m_context.clockOffsetNs; }
+    TimeNs timeOf(std::uint64_t timestamp) const { return m_context.clock.timeOf(timestamp); }
+    DurationNs durationOf(const auto& activity) const { return m_context.clock.lengthOf(activity.start, activity.end); }
 
     struct KernelName {
         std::string text;

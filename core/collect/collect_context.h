@@ -2,6 +2,7 @@
 
 #include "core/collect/captured_times.h"
 #include "core/collect/cupti_api.h"
+#include "core/collect/cupti_clock.h"
 #include "core/collect/driver_api.h"
 #include "core/collect/graph_node_stacks.h"
 #include "core/collect/launch_notes.h"
@@ -25,8 +26,7 @@ struct CollectContext {
     std::atomic<bool> capturing = false;
     CapturedTimes captured;
 
-    /// Added to CUPTI's times to put them on wallClockNs(). Zero except under WSL.
-    DurationNs clockOffsetNs = 0;
+    CuptiClock clock;
 
     std::uint32_t deviceOf(CUcontext context) const
     {

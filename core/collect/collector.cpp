@@ -5,11 +5,10 @@
 #include "core/collect/capture_window.h"
 #include "core/collect/counter_replay.h"
 #include "core/collect/cupti_search.h"
+#include "core/collect/live_contexts.h"
 #include "core/collect/pc_sampler.h"
 #include "core/collect/stack_collector.h"
 #include "core/collect/throughput_sampler.h"
-
-#include <cstdlib>
 
 namespace wg {
 namespace {
@@ -25,14 +24,15 @@ public:
           m_trace(m_context, m_modules), m_pausedSinceNs(settings.startNs)
     {}
 
-    Status start();
+    Status start(LiveContexts* contexts);
     void poll() override;
     void stop() override;
+    void detach() override;
     bool wasCapturing(TimeRange range) const override { return m_context.captured.overlaps(range); }
     std::uint32_t cuptiVersion() const override { return m_context.cupti.version; }
 
 private:
-    void alignClock();
+    Status subscribe(bool attaching);
     void watchDevices();
     void watchErrors();
     void watchCaptureRange();
@@ -55,7 +55,7 @@ private:
     std::atomic<bool> m_stopped = false;
 };
 
-Status CuptiCollector::start()
+Status CuptiCollector::start(LiveContexts* contexts)
 {
     watchDevices();
     watchErrors();
@@ -68,12 +68,14 @@ Status CuptiCollector::start()
         addSampler();
     if (m_context.settings.counters && !m_throughput)
         m_replay.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
-    WG_TRY(m_context.subscription.start());
-    alignClock();
+    WG_TRY(subscribe(contexts != nullptr));
+    m_context.clock.align(m_context.cupti);
     WG_TRY(m_trace.start());
     if (m_window.isOpenAt(wallClockNs()))
         m_pausedSinceNs = 0; // No CUDA work came before this, so nothing was missed.
     WG_TRY(followWindow());
+    for (CUcontext context : contexts ? contexts->list() : std::vector<CUcontext>())
+        m_context.subscription.announce(context);
     if (m_sampler)
         m_samplerThread.emplace("warpglass-pc", sampleDrainIntervalNs, [this] { m_sampler->drain(); });
     else if (m_throughput)
@@ -81,13 +83,20 @@ Status CuptiCollector::start()
     return {};
 }
 
-void CuptiCollector::alignClock()
+Status CuptiCollector::subscribe(bool attaching)
 {
-    std::uint64_t timestamp = 0;
-    if (m_context.cupti.cuptiGetTimestamp(&timestamp) != CUPTI_SUCCESS)
-        return;
-    if (const DurationNs offsetNs = wallClockNs() - static_cast<TimeNs>(timestamp); std::abs(offsetNs) > 60 * second)
-        m_context.clockOffsetNs = offsetNs;
+    // torch.profiler keeps CUPTI's one subscription even when it is idle. The trace and the samples can do without.
+    Status subscribed = m_context.subscription.start();
+    if (subscribed || !attaching)
+        return subscribed;
+    if (m_replay || m_stacks)
+        return Error{"counters and stacks need CUPTI's callbacks, but " + subscribed.error().message};
+    if (m_sampler)
+        m_context.out.notice("code-not-saved",
+                             "Hotspots have no SASS or source lines, because another profiler has used CUPTI in "
+                             "this process and still holds its callbacks.",
+                             Severity::Info);
+    return {};
 }
 
 void CuptiCollector::watchDevices()
@@ -214,10 +223,15 @@ void CuptiCollector::stop()
         explainEmptyCapture();
 }
 
-} // namespace
+void CuptiCollector::detach()
+{
+    [[maybe_unused]] const Status disabled = m_trace.setEnabled(false); // Nothing is left to tell.
+    m_trace.flushForced();
+    m_context.subscription.stop();
+}
 
-Result<std::unique_ptr<Collector>> Collector::start(const CaptureSettings& settings, SourceWriter& out,
-                                                    const std::string& cubinFolder)
+Result<std::unique_ptr<Collector>> startCollector(const CaptureSettings& settings, SourceWriter& out,
+                                                  const std::string& cubinFolder, LiveContexts* contexts)
 {
     const auto driver = Driver::load();
     WG_TRY(driver);
@@ -226,8 +240,22 @@ Result<std::unique_ptr<Collector>> Collector::start(const CaptureSettings& setti
     const auto cupti = Cupti::load(*path);
     WG_TRY(cupti);
     auto collector = std::make_unique<CuptiCollector>(settings, *cupti, *driver, out, cubinFolder);
-    WG_TRY(collector->start());
+    WG_TRY(collector->start(contexts));
     return std::unique_ptr<Collector>(std::move(collector));
+}
+
+} // namespace
+
+Result<std::unique_ptr<Collector>> Collector::start(const CaptureSettings& settings, SourceWriter& out,
+                                                    const std::string& cubinFolder)
+{
+    return startCollector(settings, out, cubinFolder, nullptr);
+}
+
+Result<std::unique_ptr<Collector>> Collector::attach(const CaptureSettings& settings, SourceWriter& out,
+                                                     const std::string& cubinFolder, LiveContexts& contexts)
+{
+    return startCollector(settings, out, cubinFolder, &contexts);
 }
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 
+class LiveContexts;
 class SourceWriter;
 
 /// Everything that CUPTI collects in this process. A collector that fails leaves a notice, and the others go on.
@@ -15,6 +16,10 @@ public:
     /// Call it before the first context exists. Cubins are saved in `cubinFolder`. It fails if there can be no trace.
     static Result<std::unique_ptr<Collector>> start(const CaptureSettings& settings, SourceWriter& out,
                                                     const std::string& cubinFolder);
+
+    /// The same for a process in which CUDA is already running. Its contexts must be idle.
+    static Result<std::unique_ptr<Collector>> attach(const CaptureSettings& settings, SourceWriter& out,
+                                                     const std::string& cubinFolder, LiveContexts& contexts);
     virtual ~Collector() = default;
 
     /// Writes out the trace records that are complete. Call it often, from one thread.
@@ -22,6 +27,9 @@ public:
 
     /// Writes out the rest and stops. The object must outlive any CUDA call that is still in progress.
     virtual void stop() = 0;
+
+    /// After stop(), in a process that goes on: turns CUPTI's collection off, and leaves it free for another client.
+    virtual void detach() = 0;
 
     /// Whether any of this time was inside the window of --delay, --duration and --capture-range.
     virtual bool wasCapturing(TimeRange range) const = 0;

@@ -6,10 +6,16 @@
 
 namespace wg {
 
-Subscription::~Subscription()
+void Subscription::stop()
 {
     if (m_subscriber)
-        m_cupti.cuptiUnsubscribe(m_subscriber);
+        m_cupti.cuptiUnsubscribe(std::exchange(m_subscriber, nullptr));
+}
+
+void Subscription::announce(CUcontext context)
+{
+    const CUpti_ResourceData resource{.context = context};
+    dispatch(this, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &resource);
 }
 
 std::vector<ApiFunction> Subscription::functions(CUpti_CallbackDomain domain) const

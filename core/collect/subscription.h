@@ -24,7 +24,7 @@ public:
     explicit Subscription(const Cupti& cupti) : m_cupti(cupti) {}
     Subscription(const Subscription&) = delete;
     Subscription& operator=(const Subscription&) = delete;
-    ~Subscription();
+    ~Subscription() { stop(); }
 
     /// Every function of the runtime or driver domain that the loaded CUPTI knows.
     std::vector<ApiFunction> functions(CUpti_CallbackDomain domain) const;
@@ -37,6 +37,11 @@ public:
     void onDriverCall(std::string_view prefix, const std::function<void(const CUpti_CallbackData&)>& handler);
 
     Status start();
+    void stop();
+
+    /// Calls the handlers as if CUPTI had just reported this context, for one that was made before start().
+    void announce(CUcontext context);
+
     void wake(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
 private:

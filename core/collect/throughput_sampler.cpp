@@ -144,11 +144,11 @@ Status ThroughputSampler::Gpu::readSamples(std::size_t count)
             m_counterData.size(),
             i};
         WG_TRY(m_cupti.check(m_cupti.cuptiPmSamplingCounterDataGetSampleInfo(&sample), "timing a PM sample"));
-        const TimeNs startNs = static_cast<TimeNs>(sample.startTimestamp) + m_context.clockOffsetNs;
+        const TimeNs startNs = m_context.clock.timeOf(sample.startTimestamp);
         if (startNs < m_context.settings.startNs || sample.endTimestamp <= sample.startTimestamp ||
             startNs > wallClockNs() + second)
             continue; // The first sample has no start.
-        if (!m_context.captured.overlaps({startNs, static_cast<TimeNs>(sample.endTimestamp) + m_context.clockOffsetNs}))
+        if (!m_context.captured.overlaps({startNs, m_context.clock.timeOf(sample.endTimestamp)}))
             continue;
         const auto values = m_host.evaluate(m_counterData, i, m_names);
         WG_TRY(values);

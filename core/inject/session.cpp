@@ -1,9 +1,8 @@
 #include "core/inject/session.h"
 
 #include "core/base/process.h"
-#include "core/base/shared_library.h"
-#include "core/base/text.h"
 #include "core/collect/capture_window.h"
+#include "core/collect/process_description.h"
 #include "core/format/codec.h"
 
 #include <cerrno>
@@ -30,34 +29,13 @@ Result<CaptureSettings> readSettings(const std::string& folder)
     return settings->at(0);
 }
 
-std::int32_t rankFromEnvironment()
-{
-    for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-        if (const std::string rank = environmentValue(variable); !rank.empty())
-            return static_cast<std::int32_t>(std::strtol(rank.c_str(), nullptr, 10));
-    }
-    return -1;
-}
-
-std::string loadedFramework()
-{
-    std::string framework;
-    for (const std::string& library : loadedLibraries()) {
-        if (fileName(library).starts_with("libtorch"))
-            return "pytorch";
-        if (contains(library, "/jaxlib/"))
-            framework = "jax";
-    }
-    return framework;
-}
-
 } // namespace
 
 Session::Session(std::string folder, CaptureSettings settings, std::unique_ptr<SocketSender> sender)
     : m_folder(std::move(folder)), m_settings(std::move(settings)), m_sender(std::move(sender)), m_out(*m_sender),
       m_ranges(m_out)
 {
-    describeProcess(0);
+    m_out.writeOne(describeThisProcess(0));
     m_pollThread.emplace("warpglass-poll", pollIntervalNs, [this] { poll(); });
 }
 
@@ -106,16 +84,6 @@ void Session::forgetInChild()
     creating.clear();
 }
 
-void Session::describeProcess(std::uint32_t cuptiVersion)
-{
-    m_out.writeOne(ProcessRecord{.pid = static_cast<std::uint32_t>(getpid()),
-                                 .parentPid = static_cast<std::uint32_t>(getppid()),
-                                 .name = program_invocation_short_name,
-                                 .rank = rankFromEnvironment(),
-                                 .framework = loadedFramework(),
-                                 .cuptiVersion = cuptiVersion});
-}
-
 void Session::startCollecting()
 {
     if (m_collectorWanted.exchange(true))
@@ -126,7 +94,7 @@ void Session::startCollecting()
                      Severity::Error);
         return;
     }
-    describeProcess((*collector)->cuptiVersion());
+    m_out.writeOne(describeThisProcess((*collector)->cuptiVersion()));
     m_collector = collector->release();
 
     // Handlers run in reverse order, and ours must come before those that CUPTI has just registered.

@@ -25,7 +25,6 @@ private:
     Session(std::string folder, CaptureSettings settings, std::unique_ptr<SocketSender> sender);
     static void finishAtExit();
     static void forgetInChild();
-    void describeProcess(std::uint32_t cuptiVersion);
     void flushRanges();
     void poll();
     void finish();

@@ -11,10 +11,9 @@
 #include "core/record/capture_router.h"
 #include "core/record/launchers.h"
 #include "core/record/metric_catalog.h"
-#include "core/record/nvml_api.h"
+#include "core/record/run_description.h"
 #include "core/record/target_process.h"
 
-#include <array>
 #include <unistd.h>
 
 namespace wg {
@@ -23,29 +22,6 @@ namespace {
 constexpr int badUsage = 2;
 constexpr int cannotStart = 126;
 constexpr int notFound = 127;
-
-RunStartRecord describeRun(const RecordRequest& request)
-{
-    const CaptureSettings& settings = request.settings;
-    std::array<char, 256> host{};
-    gethostname(host.data(), host.size() - 1);
-    RunStartRecord run{.startNs = settings.startNs,
-                       .producer = std::string("warpglass ") + productVersion(),
-                       .command = request.command,
-                       .folder = realPath("."),
-                       .host = host.data(),
-                       .collectors = {"trace"},
-                       .metrics = settings.metrics,
-                       .driver = driverRelease()};
-    for (const auto& [name, on] : {std::pair{"hotspots", settings.hotspots},
-                                   {"counters", settings.counters},
-                                   {"throughput", settings.throughput},
-                                   {"stacks", settings.stacks}}) {
-        if (on)
-            run.collectors.emplace_back(name);
-    }
-    return run;
-}
 
 Status completeSettings(CaptureSettings& settings)
 {
@@ -129,7 +105,7 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
     RecordingWriter& file = **created;
 
     CaptureRouter router(file, folder->path());
-    router.out().writeOne(describeRun(request));
+    router.out().writeOne(describeRun(request.command, request.settings));
     if (!environmentValue("CUDA_INJECTION64_PATH").empty())
         router.out().notice("other-injection", "Another tool had set CUDA_INJECTION64_PATH. A process takes only one "
                                                "such tool, so that one saw nothing of this run.");

@@ -153,6 +153,21 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device)
     return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* active)
+{
+    *flags = 0;
+    *active = exists(device) && primaryContexts.at(static_cast<std::size_t>(device)).alive ? 1 : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice* device)
+{
+    if (!current)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    *device = static_cast<CUdevice>(current->device);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSetCurrent(CUcontext context)
 {
     ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuCtxSetCurrent);

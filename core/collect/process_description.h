@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/format/run_records.h"
+
+namespace wg {
+
+ProcessRecord describeThisProcess(std::uint32_t cuptiVersion);
+
+} // namespace wg

@@ -1,0 +1,101 @@
+#include "core/record/in_process_recorder.h"
+
+#include "core/collect/collector.h"
+#include "core/collect/live_contexts.h"
+#include "core/collect/process_description.h"
+#include "core/format/recording_writer.h"
+#include "core/record/capture_router.h"
+#include "core/record/run_description.h"
+
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+constexpr SourceNumber thisProcess = 1;
+constexpr DurationNs pollIntervalNs = 40 * millisecond;
+
+class Recorder final : public InProcessRecorder, private ChunkSink {
+public:
+    Recorder(LiveContexts& contexts, TemporaryFolder folder, std::unique_ptr<RecordingWriter> file)
+        : m_contexts(contexts), m_folder(std::move(folder)), m_file(std::move(file)),
+          m_router(std::in_place, *m_file, m_folder->path())
+    {}
+
+    Status begin(const Request& request)
+    {
+        m_router->out().writeOne(describeRun(request.command, request.settings));
+        auto collector = Collector::attach(request.settings, m_out, m_folder->path(), m_contexts);
+        WG_TRY(collector);
+        m_collector = std::move(*collector);
+        m_out.writeOne(describeThisProcess(m_collector->cuptiVersion()));
+        m_pollThread.emplace("warpglass-poll", pollIntervalNs, [this] { m_collector->poll(); });
+        return {};
+    }
+
+    std::vector<NoticeRecord> notices() const override
+    {
+        const std::scoped_lock lock(m_mutex);
+        return m_router ? m_router->notices() : m_finalNotices;
+    }
+
+    Status stop() override
+    {
+        const Status finished = m_contexts.synchronize();
+        const TimeNs endNs = wallClockNs();
+        m_pollThread.reset();
+        m_collector->stop();
+        m_collector->detach();
+        if (!finished)
+            m_out.notice("gpu-error", "The last GPU work may be missing: " + finished.error().message + '.');
+        m_out.writeOne(GoodbyeRecord{endNs});
+
+        const std::scoped_lock lock(m_mutex);
+        m_router->finish();
+        m_router->out().writeOne(RunEndRecord{endNs});
+        m_finalNotices = m_router->notices();
+        m_router.reset();
+        m_folder.reset();
+        return std::exchange(m_file, nullptr)->status();
+    }
+
+private:
+    void write(Chunk chunk) override
+    {
+        const std::scoped_lock lock(m_mutex);
+        if (m_router)
+            m_router->received(std::move(chunk));
+    }
+
+    LiveContexts& m_contexts;
+    std::optional<TemporaryFolder> m_folder;
+    std::unique_ptr<RecordingWriter> m_file;
+    mutable std::mutex m_mutex;
+    std::optional<CaptureRouter> m_router;
+    std::vector<NoticeRecord> m_finalNotices;
+    SourceWriter m_out{*this, thisProcess};
+    std::unique_ptr<Collector> m_collector;
+    std::optional<BackgroundThread> m_pollThread;
+};
+
+} // namespace
+
+Result<std::unique_ptr<InProcessRecorder>> InProcessRecorder::start(Request request, LiveContexts& contexts)
+{
+    // Work queued earlier would be sampled but not traced.
+    WG_TRY(contexts.synchronize());
+    auto folder = TemporaryFolder::create();
+    WG_TRY(folder);
+    auto file = RecordingWriter::create(request.outputPath, request.overwrite);
+    WG_TRY(file);
+    request.settings.startNs = wallClockNs();
+    auto recorder = std::make_unique<Recorder>(contexts, std::move(*folder), std::move(*file));
+    if (const Status begun = recorder->begin(request); !begun) {
+        if (readFile(request.outputPath)) // Not a device such as /dev/null.
+            unlink(request.outputPath.c_str());
+        return begun.error();
+    }
+    return std::unique_ptr<InProcessRecorder>(std::move(recorder));
+}
+
+} // namespace wg
