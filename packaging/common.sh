@@ -64,3 +64,14 @@ configure() {
 compile() {
     cmake --build "$build" --parallel "$(build_jobs)" --target "${@:-all}" </dev/null >&2
 }
+
+# Sets $tools to a Python environment with what builds, repairs and tests the Python package.
+python_tools() {
+    local packages=(nanobind==3.1.0 auditwheel==6.8.2 patchelf==0.19.3.0 numpy pandas pytest)
+    tools=$cache/python-$(echo "${packages[*]} $(python3 --version)" | cksum | cut -d' ' -f1)
+    [[ -e $tools/installed && -x $tools/bin/python ]] && return
+    say "will install with pip, into $tools: ${packages[*]}"
+    python3 -m venv --clear "$tools" || die "no virtual environment could be made"
+    "$tools/bin/pip" install --quiet "${packages[@]}" </dev/null >&2 || die "pip failed"
+    touch "$tools/installed"
+}

@@ -19,6 +19,12 @@ add_subdirectory(workloads)
 add_subdirectory(standin)
 add_subdirectory(cli)
 
+if(WARPGLASS_PYTHON)
+    add_test(NAME python COMMAND "${Python_EXECUTABLE}" -m pytest -q --color=no -p no:cacheprovider
+        "${CMAKE_CURRENT_SOURCE_DIR}/python")
+    set_tests_properties(python PROPERTIES LABELS python ENVIRONMENT "WARPGLASS_BUILD=${PROJECT_BINARY_DIR}")
+endif()
+
 wg_pytest(gpu "${CMAKE_CURRENT_SOURCE_DIR}/gpu" gpu)
 set_tests_properties(gpu PROPERTIES RUN_SERIAL ON) # One process at a time can have the counters.
 wg_pytest(packaging "${CMAKE_CURRENT_SOURCE_DIR}/packaging" packaging)

@@ -41,16 +41,12 @@ def main():
     more_s, _ = timed(*ncu, "--launch-count", 1 + NCU_LAUNCHES, *TRAIN, "--steps", 3)
     ncu_launch_s = (more_s - one_s) / NCU_LAUNCHES
 
+    ours_launch_s = report["summary"]["paused_ns"] / 1e9 / replays
+    ncu_s = ncu_launch_s * launches
     print(f"{report['summary']['gpu']}, {wanted}: {selection['passes']} passes, {launches} launches in {STEPS} steps")
-    print(
-        f"Warpglass: {measured} of {len(report['kernels'])} kernel variants in {replays} replays; whole run {ours_s:.1f} s"
-    )
-    print(
-        f"one replayed launch: Warpglass {report['summary']['paused_ns'] / 1e9 / replays:.3f} s, ncu {ncu_launch_s:.3f} s"
-    )
-    print(
-        f"ncu on all launches, extrapolated: {ncu_launch_s * launches:.0f} s, {ncu_launch_s * launches / ours_s:.0f} times ours"
-    )
+    print(f"Warpglass: {measured} of {len(report['kernels'])} variants in {replays} replays; {ours_s:.1f} s in all")
+    print(f"one replayed launch: Warpglass {ours_launch_s:.3f} s, ncu {ncu_launch_s:.3f} s")
+    print(f"ncu on all launches, extrapolated: {ncu_s:.0f} s, {ncu_s / ours_s:.0f} times ours")
 
 
 if __name__ == "__main__":

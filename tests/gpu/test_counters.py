@@ -62,9 +62,8 @@ def test_counters_match_nsight_compute(record, workload, reference, request, maj
             count_errors[kernel, name] = abs(ours[name] - reference[kernel, name]) / max(reference[kernel, name], 1)
         for name in PERCENTAGES:
             point_errors[kernel, name] = abs(ours[name] - reference[kernel, name])
-    print(
-        f"CUPTI {major}: counts differ by at most {max(count_errors.values()):.3%}, percentages by {max(point_errors.values()):.2f} points"
-    )
+    worst_count, worst_points = max(count_errors.values()), max(point_errors.values())
+    print(f"CUPTI {major}: counts differ by at most {worst_count:.3%}, percentages by {worst_points:.2f} points")
     assert {key: error for key, error in count_errors.items() if error > 0.01} == {}
     assert {key: error for key, error in point_errors.items() if error > 3} == {}
 

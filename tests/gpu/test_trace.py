@@ -37,24 +37,24 @@ def nsys_durations(bare, nsys, command, path):
         *command,
     )
     rows = sqlite3.connect(f"{path}.sqlite").execute(
-        "SELECT value, gridX, gridY, gridZ, end - start FROM CUPTI_ACTIVITY_KIND_KERNEL JOIN StringIds ON id = mangledName"
+        "SELECT value, gridX, gridY, gridZ, end - start "
+        "FROM CUPTI_ACTIVITY_KIND_KERNEL JOIN StringIds ON id = mangledName"
     )
     durations = defaultdict(list)
     for symbol, *grid, duration in rows:
-        durations[symbol, *grid].append(duration)
+        durations[(symbol, *grid)].append(duration)
     return durations
 
 
 def assert_same_as_nsys(kernels, theirs, label):
     assert sum(kernel["count"] for kernel in kernels) == sum(map(len, theirs.values()))
     ratios = [
-        kernel["median_ns"] / statistics.median(theirs[kernel["symbol"], *kernel["grid"]])
+        kernel["median_ns"] / statistics.median(theirs[(kernel["symbol"], *kernel["grid"])])
         for kernel in kernels
         if kernel["median_ns"] > 50_000 and kernel["count"] >= 10
     ]
-    print(
-        f"{label}: {sum(map(len, theirs.values()))} launches; {len(ratios)} medians over 50 us, ours/theirs {min(ratios):.4f} to {max(ratios):.4f}"
-    )
+    print(f"{label}: {sum(map(len, theirs.values()))} launches; {len(ratios)} medians over 50 us")
+    print(f"{label}: ours/theirs {min(ratios):.4f} to {max(ratios):.4f}")
     assert ratios == pytest.approx([1] * len(ratios), rel=0.03)
 
 

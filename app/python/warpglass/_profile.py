@@ -1,0 +1,75 @@
+import contextlib
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from . import _core
+from ._capture import EVERY_LAUNCH, Capture, check_device, check_period
+from ._patterns import Pattern
+from ._run import Run
+
+COLLECTORS = ("trace", "hotspots", "counters", "throughput", "stacks")
+
+
+def _names(given: str | Iterable[str]) -> list[str]:
+    return [name.strip() for name in given.split(",")] if isinstance(given, str) else list(given)
+
+
+def _choose_collectors(settings: _core.Settings, collect: list[str]) -> None:
+    for name in collect:
+        if name not in COLLECTORS:
+            raise ValueError(f"there is no collector {name!r}; choose from {', '.join(COLLECTORS)}")
+    settings.hotspots = "hotspots" in collect
+    settings.counters = "counters" in collect or bool(settings.metrics)
+    settings.throughput = "throughput" in collect
+    settings.stacks = "stacks" in collect
+    if settings.throughput and (settings.hotspots or settings.counters):
+        raise ValueError("throughput needs the same hardware as hotspots and counters: profile once for each")
+
+
+@contextlib.contextmanager
+def profile(
+    collect: str | Iterable[str] = ("trace", "hotspots"),
+    metrics: str | Iterable[str] = (),
+    output: str | os.PathLike[str] | None = None,
+    *,
+    kernels: Pattern = "",
+    exclude_kernels: Pattern = "",
+    every_launch: bool = False,
+    replay_budget_s: float = 60,
+    sampling_period: int | None = None,
+    device: int | None = None,
+    force: bool = False,
+) -> Iterator[Run]:
+    """Profiles the GPU work inside a `with` block. The Run that it gives can be read after the block.
+
+    The arguments are the options of `warpglass record`. Without `output` the recording is a temporary file that
+    lasts as long as the Run. A collector that is refused, for lack of permission say, gives a RuntimeWarning and a
+    notice, and the rest is still recorded. So is a block that raises.
+    """
+    settings = _core.Settings()
+    settings.metrics = _names(metrics)
+    _choose_collectors(settings, _names(collect))
+    settings.kernels = kernels if isinstance(kernels, str) else kernels.pattern
+    settings.excluded_kernels = exclude_kernels if isinstance(exclude_kernels, str) else exclude_kernels.pattern
+    settings.launch_count = EVERY_LAUNCH if every_launch else 0
+    if not 0 <= replay_budget_s <= 1e7:
+        raise ValueError(f"replay_budget_s must be a number of seconds, or 0 for no limit, not {replay_budget_s}")
+    settings.replay_budget_ns = round(replay_budget_s * 1e9)
+    if sampling_period is not None:
+        settings.sampling_period = check_period(sampling_period)
+    if device is not None:
+        settings.device = check_device(device)
+
+    capture = Capture("profile", settings, None if output is None else Path(output), force)
+    run = Run([capture.path], keep_alive=capture)
+    capture.start()
+    try:
+        yield run
+    finally:
+        notices = capture.stop()
+        run._load()
+    for code, message in notices.items():
+        if code.endswith("-unavailable"):
+            warnings.warn(message, RuntimeWarning, stacklevel=3)

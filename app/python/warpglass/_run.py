@@ -1,0 +1,142 @@
+import html
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._patterns import Pattern, matching
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Row = dict[str, Any]
+FilePath = str | os.PathLike[str]
+
+
+class Run:
+    """A recording. Its tables are those of `warpglass report --format json`: lists of dicts, which pandas.DataFrame
+    takes as they are. Times are integer nanoseconds, and what was not measured is None.
+    """
+
+    def __init__(self, paths: Sequence[Path], keep_alive: object = None) -> None:
+        """Use warpglass.open() or warpglass.profile()."""
+        self._paths = list(paths)
+        self._keep_alive = keep_alive
+        self._loaded: _core.Recording | None = None
+        self._sections: dict[str, list[Row]] = {}
+
+    def _load(self) -> None:
+        self._loaded = _core.Recording([os.fsencode(path) for path in self._paths])
+
+    @property
+    def _recording(self) -> _core.Recording:
+        if self._loaded is None:
+            raise RuntimeError("this run is still being recorded: read it after the `with` block")
+        return self._loaded
+
+    @property
+    def path(self) -> Path:
+        """The file, or the first of a job's files."""
+        return self._paths[0]
+
+    def section(self, name: str) -> list[Row]:
+        """Any section of the report by name, such as "lines" or "load"."""
+        if name not in self._sections:
+            self._sections[name] = self._recording.section(name)
+        return self._sections[name]
+
+    @property
+    def summary(self) -> Row:
+        return self.section("summary")[0]
+
+    @property
+    def notices(self) -> list[Row]:
+        return self.section("notices")
+
+    @property
+    def kernels(self) -> list[Row]:
+        """A row for each variant (name, code and launch shape), most time first."""
+        return self.section("kernels")
+
+    @property
+    def hotspots(self) -> list[Row]:
+        return self.section("hotspots")
+
+    @property
+    def metrics(self) -> list[Row]:
+        return self.section("metrics")
+
+    @property
+    def advice(self) -> list[Row]:
+        return self.section("advice")
+
+    def find_kernels(self, pattern: Pattern) -> list[Row]:
+        """The kernels whose name contains the pattern, or else matches it as a regular expression."""
+        names = matching(pattern, (kernel["name"] for kernel in self.kernels))
+        return [kernel for kernel in self.kernels if kernel["name"] in names]
+
+    @cached_property
+    def events(self) -> "dict[str, NDArray[Any]]":
+        """Every event in order of start, as NumPy columns: start_ns, duration_ns, kind, name, kernel_id, device,
+        stream, thread, pid, correlation and bytes. A number that does not apply is -1.
+        """
+        import numpy as np
+
+        raw = self._recording.events()
+        columns = {name: np.frombuffer(data, np.int64) for name, data in raw.items()}
+        types = columns.pop("type")
+        for name, values in self._recording.event_types().items():
+            columns[name] = np.array(values, object if name in ("kind", "name") else np.int64)[types]
+        return columns
+
+    def view(self, page: str | None = None) -> None:
+        """Opens the run in the window, and returns at once."""
+        window = shutil.which("warpglass-gui")
+        if window is None:
+            raise RuntimeError(
+                f"warpglass-gui is not on PATH. Install it, or open {self.path} on a machine that has it"
+            )
+        command = [window, *map(str, self._paths), *(["--page", page] if page else [])]
+        self._window = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+
+    def __repr__(self) -> str:
+        if self._loaded is None:
+            return "<warpglass.Run: still recording>"
+        return self._loaded.text(["summary", "notices", "kernels", "advice"], 5).rstrip()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+
+def open(path: FilePath, *more: FilePath) -> Run:
+    """Opens a recording or another profiler's trace, or a job's files as one run. It needs no GPU.
+
+    Raises OSError for a file that cannot be read, and ValueError for one of another kind.
+    """
+    paths = [Path(os.path.abspath(each)) for each in (path, *more)]
+    for each in paths:
+        os.close(os.open(each, os.O_RDONLY | os.O_NONBLOCK))
+    run = Run(paths)
+    run._load()
+    return run
+
+
+Side = Run | FilePath | Sequence[Run | FilePath]
+
+
+def _recordings(side: Side) -> list[_core.Recording]:
+    items = [side] if isinstance(side, Run | str | os.PathLike) else side
+    if not items:
+        raise ValueError("each side of a comparison needs at least one run")
+    return [(item if isinstance(item, Run) else open(item))._recording for item in items]
+
+
+def compare(base: Side, new: Side) -> Row:
+    """What `warpglass compare --format json` prints. Each side is a run or a path, or several for repeated runs."""
+    result: Row = json.loads(_core.compare(_recordings(base), _recordings(new)))
+    return result

@@ -1,0 +1,99 @@
+"""warpglass.profile and warpglass.bench."""
+
+
+def test_a_block_is_recorded_and_nothing_around_it(script):
+    script("""
+        launch("before")
+        with warpglass.profile(metrics="ipc", collect="trace,hotspots,stacks", output="run.wgp") as run:
+            launch("inside_barrier", 200, 5)
+            with pytest.raises(RuntimeError, match="after the `with` block"):
+                run.kernels
+        launch("after")
+        assert [(k["name"], k["count"]) for k in run.kernels] == [("inside_barrier", 5)]
+        assert "barrier" in run.hotspots[0]["stalls"]
+        assert "ipc" in {row["name"] for row in run.metrics}
+        assert run.notices == []
+        assert warpglass.open("run.wgp").summary == run.summary
+
+        with pytest.raises(FileExistsError, match="force=True"), warpglass.profile(output="run.wgp"):
+            pass
+        with warpglass.profile("throughput", output="run.wgp", force=True) as run:
+            launch("again")
+        assert run.summary["kernels"] == 1
+    """)
+
+
+def test_a_block_that_raises_or_starts_cuda_leaves_a_whole_recording(script):
+    script("""
+        with pytest.raises(KeyError), warpglass.profile() as run:
+            launch("k")
+            raise KeyError
+        assert run.summary["complete"] and run.summary["kernels"] == 1 and run.hotspots
+        path = run.path
+        del run
+        assert not path.exists()
+    """)
+
+
+def test_bad_arguments_are_refused_before_anything_is_written(script):
+    script("""
+        for arguments, cause in [
+            ({"collect": ["traec"]}, "no collector 'traec'"),
+            ({"collect": "hotspots,throughput"}, "same hardware"),
+            ({"metrics": ["nope"]}, "no metric"),
+            ({"device": 9}, "no GPU 9"),
+            ({"sampling_period": 40}, "5 to 31"),
+        ]:
+            with pytest.raises(ValueError, match=cause), warpglass.profile(output="run.wgp", **arguments):
+                pass
+        assert os.listdir() == []
+    """)
+
+
+def test_an_idle_subscriber_leaves_the_trace_and_refuses_counters(script):
+    code = """
+        launch("early")
+        with warpglass.profile() as run:
+            launch("k")
+        assert run.summary["kernels"] == 1 and run.hotspots
+        with pytest.raises(RuntimeError, match="another profiler"), warpglass.profile(metrics="ipc"):
+            pass
+    """
+    script(code, STANDIN_FAULTS="subscribed")
+
+
+def test_other_threads_run_while_the_gpu_is_awaited(script):
+    script("""
+        import threading, time
+        tracer = activity_trace.ActivityTracer()
+        tracer.start()
+        launch("slow", 1_500_000)
+        order = []
+        other = threading.Timer(0.05, order.append, ["other"])
+        other.start()
+        sys.setswitchinterval(100)
+        tracer.stop()
+        order.append("stopped")
+        other.join()
+        assert order == ["other", "stopped"]
+    """)
+
+
+def test_bench(script):
+    script("""
+        durations = iter([999, 10, 20, 30, 40, 100])
+
+        def work():
+            launch("setup", 5)
+            launch("gemm", next(durations))
+
+        timing = warpglass.bench(work, kernel="gemm", warmup=1, repeat=5, flush_l2=True)
+        assert timing.times_us == (10, 20, 30, 40, 100)
+        assert (timing.median_us, timing.spread_us, timing.kernels) == (30, 20, ("gemm",))
+        assert warpglass.bench(lambda: launch("k", 4, 2), repeat=1).median_us == 8
+        with pytest.raises(RuntimeError, match="no kernel ran"):
+            warpglass.bench(lambda: None)
+        with pytest.raises(ZeroDivisionError):
+            warpglass.bench(lambda: 1 / 0)
+        assert warpglass.bench(lambda: launch("k", 4), repeat=2).median_us == 4
+    """)
