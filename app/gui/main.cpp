@@ -79,7 +79,7 @@ int show(const Options& options)
         return window;
     };
     for (const QString& file : options.files) {
-        if (const Status opened = addWindow().openFile(file); !opened && !interactive)
+        if (const Status opened = addWindow().openFile(file, options.load); !opened && !interactive)
             return fail(opened.error());
     }
     if (workspaces.empty() && options.command.isEmpty())

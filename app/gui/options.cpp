@@ -13,6 +13,7 @@ constexpr const char* usage = R"(Usage: warpglass-gui [FILE...] [options] [-- PR
 Opens each recording in a window, or records PROGRAM and shows it live.
 
   --page NAME           Start on this page: %1
+  --range BEGIN:END     Read only this part of each recording, in seconds
   --theme light|dark    Instead of the desktop's choice
   --size WxH            The window's size
   --screenshot PNG      Wait until the page is filled and the program has ended, save the window and exit.
@@ -73,7 +74,7 @@ Result<Options> parseOptions(QStringList words)
             return bad("no program was given after --");
     }
     QCommandLineParser parser;
-    for (const char* name : {"page", "theme", "size", "screenshot", "collect", "metrics"})
+    for (const char* name : {"page", "range", "theme", "size", "screenshot", "collect", "metrics"})
         parser.addOption({name, "", "value"});
     parser.addOptions({{{"o", "output"}, "", "value"}, {{"h", "help"}, ""}, {"version", ""}, {"screenshot-live", ""}});
     if (!parser.parse(words))
@@ -85,6 +86,13 @@ Result<Options> parseOptions(QStringList words)
 
     WG_TRY(readLook(parser, options));
     options.files = parser.positionalArguments();
+    if (parser.isSet("range")) {
+        const auto range = parseTimeRange(parser.value("range").toStdString());
+        WG_TRY(range);
+        if (options.files.isEmpty())
+            return bad("--range needs a recording");
+        options.load.range = *range;
+    }
     options.screenshot = parser.value("screenshot");
     options.live = parser.isSet("screenshot-live");
     options.output = parser.value("output");

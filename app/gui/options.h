@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/result.h"
+#include "core/store/load_options.h"
 #include "ui/theme/theme.h"
 
 #include <QSize>
@@ -11,6 +11,7 @@ namespace wg::gui {
 struct Options {
     QString answer; ///< For --help and --version: print this and do nothing else.
     QStringList files;
+    LoadOptions load;
     QString page;
     std::optional<ui::ThemeChoice> theme;
     QSize size;

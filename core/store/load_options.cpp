@@ -69,8 +69,8 @@ Result<TimeRange> parseTimeRange(std::string_view text)
         if (begin && end && std::max<TimeNs>(*begin, 0) < *end)
             return TimeRange{*begin, *end};
     }
-    return Error{"--range takes BEGIN:END in seconds with BEGIN before END, such as 10:12.5, not \"" + printable(text) +
-                 '"'};
+    return Error{"a time range is BEGIN:END in seconds with BEGIN before END, such as 10:12.5, not \"" +
+                 printable(text) + '"'};
 }
 
 std::uint64_t freeMemoryBytes()

@@ -124,6 +124,19 @@ TEST(TimelineDrawing, OnlyWhatIsOnScreenIsPreparedAndPinnedLanesStay)
     EXPECT_ANY_THROW(shown.drawing("Stream 2"));
 }
 
+TEST(TimelineDrawing, HostSamplesInOnePlaceAreOneBar)
+{
+    const ShownTimeline shown(R"(
+        kernel a 0 1s
+        host train.py/memcpy 0 200us repeat=1000 every=400us
+        host train.py/memset 200us 200us repeat=1000 every=400us
+        host other.py 400ms 100ms repeat=6 every=100ms)");
+    const RowDrawing row = shown.drawing("Host samples").rows.at(0);
+    ASSERT_EQ(row.bars.size(), 2U);
+    EXPECT_THAT(shown.view().scene().label(row.bars[0].type), HasSubstr("train.py"));
+    EXPECT_NEAR(row.bars[1].extent.left, static_cast<double>(columnAt(shown, 400 * millisecond)), 2);
+}
+
 TEST(TimelineDrawing, ARunWithoutEventsSaysSo)
 {
     EXPECT_EQ(ShownTimeline("end 1s").page.emptyTitle(), "Nothing happened on a GPU");

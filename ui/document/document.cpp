@@ -16,9 +16,9 @@ Document::Document(QObject* parent) : QObject(parent) {}
 
 Document::~Document() = default;
 
-Status Document::open(const QString& path)
+Status Document::open(const QString& path, const LoadOptions& options)
 {
-    auto loader = RunLoader::open(QFile::encodeName(path).toStdString());
+    auto loader = RunLoader::open(QFile::encodeName(path).toStdString(), options);
     WG_TRY(loader);
     replaceRun(nullptr, State::Loading, path);
     m_follower = std::make_unique<RunFollower>(std::move(*loader), [this] {
@@ -86,6 +86,8 @@ void Document::takeSnapshot()
     else
         Q_EMIT runReplaced();
     Q_EMIT stateChanged();
+    if (const auto& refusal = update->refusal)
+        Q_EMIT refused(QString::fromStdString(refusal->message), refusal->fitting);
 }
 
 void Document::select(const Selection& selection, Step step)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/result.h"
+#include "core/store/load_options.h"
 #include "core/store/run.h"
 #include "ui/document/selection.h"
 
@@ -37,7 +37,7 @@ public:
     double progress() const { return m_progress; } ///< From 0 to 1, while Loading.
 
     /// Reads a recording in the background, and follows it while it grows. If it is refused, the open run stays.
-    Status open(const QString& path);
+    Status open(const QString& path, const LoadOptions& options = {});
     /// Stops reading, and keeps what has been read.
     void cancelLoading();
     void close();
@@ -87,6 +87,8 @@ Q_SIGNALS:
     void runAgainRequested(const QString& collector);
     /// Something for the window to show in a banner, such as a file that could not be saved.
     void problem(const QString& message);
+    /// Reading stopped, as the run does not fit in memory. `fitting` is a range that should, or empty.
+    void refused(const QString& message, wg::TimeRange fitting);
 
 private:
     friend class Job;

@@ -60,7 +60,7 @@ void RunFollower::follow()
         const TimeNs beginNs = steadyClockNs();
         const bool changed = m_loader.bytesRead() != publishedBytes || progress != published;
         if (changed && (progress != Progress::Reading || beginNs >= nextSnapshotNs)) {
-            publish({m_loader.snapshot(), progress, m_loader.fractionRead()});
+            publish({m_loader.snapshot(), progress, m_loader.fractionRead(), m_loader.refusal()});
             publishedBytes = m_loader.bytesRead();
             published = progress;
             const TimeNs endNs = steadyClockNs();

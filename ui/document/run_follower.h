@@ -16,6 +16,7 @@ public:
         RunPtr run;
         RunLoader::Progress progress{};
         double fractionRead = 0;
+        std::optional<RunLoader::Refusal> refusal;
     };
 
     /// `notify` is called on the reading thread when take() has something new.

@@ -35,6 +35,8 @@ TimelinePage::TimelinePage(Document& document)
     layout->setContentsMargins(0, 0, 0, 0);
     layout->addWidget(splitter);
 
+    setFocusProxy(m_timeline);
+    m_follow->setCheckable(true);
     connect(&m_timeline->view(), &TimelineView::followingChanged, this, &TimelinePage::showFollowing);
     showFollowing();
 }
@@ -72,7 +74,6 @@ void TimelinePage::showFollowing()
     const TimelineView& view = m_timeline->view();
     m_follow->setVisible(view.isLive());
     m_follow->setText(view.isFollowing() ? tr("Following live") : tr("Follow live (L)"));
-    m_follow->setCheckable(true);
     m_follow->setChecked(view.isFollowing());
 }
 
@@ -96,12 +97,6 @@ void TimelinePage::clear()
 {
     m_timeline->clear();
     m_search->clear();
-}
-
-void TimelinePage::showEvent(QShowEvent* event)
-{
-    Page::showEvent(event);
-    m_timeline->setFocus();
 }
 
 } // namespace wg::ui

@@ -23,7 +23,6 @@ public:
 protected:
     void refresh(Changes changes) override;
     void clear() override;
-    void showEvent(QShowEvent* event) override;
 
 private:
     QWidget* makeToolBar();

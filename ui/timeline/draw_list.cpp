@@ -5,12 +5,15 @@
 #include "core/base/units.h"
 #include "core/format/track_names.h"
 
+#include <utility>
+
 namespace wg::ui {
 namespace {
 
 constexpr int pixelsPerTickLabel = 96;
 constexpr int minGapWidth = 12;
 constexpr int minGapCauseWidth = 130;
+constexpr float trackHeadroom = 1.15F;
 constexpr int rowsPerMergedPixel = 12;
 
 class Builder {
@@ -71,8 +74,7 @@ private:
 
     void addRows(const LaneEntry& entry, LaneDrawing& drawing) const
     {
-        // Samples in a row that found a thread in one place read better as one bar.
-        const bool joins =
+        const bool samples =
             entry.key.role == LaneRole::Events && m_run.lanes[entry.key.index].kind == LaneKind::HostSamples;
         for (std::size_t index = 0; index < entry.rows.size() && (index == 0 || !entry.folded); ++index) {
             RowDrawing row{drawing.top + entry.rowTop(index), entry.rowHeight};
@@ -82,14 +84,30 @@ private:
             row.columns = std::move(density.columns);
             row.bars.reserve(density.wide.size());
             for (const Event& event : density.wide) {
-                const Extent extent = extentOf(event.range());
-                if (joins && !row.bars.empty() && row.bars.back().type == event.type &&
-                    row.bars.back().extent.right == extent.left)
-                    row.bars.back().extent.right = extent.right;
-                else if (extent.width() > 0)
+                if (const Extent extent = extentOf(event.range()); extent.width() > 0)
                     row.bars.push_back({extent, event.type});
             }
+            if (samples)
+                joinSamples(row);
             drawing.rows.push_back(std::move(row));
+        }
+    }
+
+    /// Samples that found a thread in one place, one after another, read better as one bar.
+    void joinSamples(RowDrawing& row) const
+    {
+        std::vector<TypeId> types(row.columns.size());
+        for (std::size_t x = 0; x < types.size(); ++x)
+            types[x] = row.columns[x].busy >= 0.25 ? m_scene.alike(row.columns[x].longest) : TypeId();
+        for (const Bar& bar : std::exchange(row.bars, {}))
+            std::fill(types.begin() + bar.extent.left, types.begin() + bar.extent.right, m_scene.alike(bar.type));
+        for (int left = 0, right = 0; left < m_columns.count; left = right) {
+            while (right < m_columns.count && types[right] == types[left])
+                ++right;
+            if (types[left].valid()) {
+                row.bars.push_back({{left, right}, types[left]});
+                std::fill(row.columns.begin() + left, row.columns.begin() + right, DensityColumn());
+            }
         }
     }
 
@@ -106,9 +124,10 @@ private:
         const Track& shown = m_run.tracks[index];
         const TrackIndex& values = m_scene.trackIndex(index);
         const std::string_view unit = track::describe(shown.name).unit;
-        const float highest = std::max(values.overall().high, unit == "%" ? 100.0F : 0.0F);
-        return {values.reduce(shown, m_columns, m_run.span.end), highest > 0 ? highest : 1,
-                formatQuantity(highest, unit)};
+        const float peak = values.overall().high;
+        const float fullScale = unit == "%" ? std::max(peak, 100.0F) : peak * trackHeadroom;
+        return {values.reduce(shown, m_columns, m_run.span.end), fullScale > 0 ? fullScale : 1,
+                "peak " + formatQuantity(peak, unit)};
     }
 
     std::vector<GapDrawing> gaps(DeviceId device) const

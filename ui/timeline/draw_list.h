@@ -31,7 +31,7 @@ struct RowDrawing {
 struct TrackDrawing {
     std::vector<Extremes> columns;
     float fullScale = 1;
-    std::string scaleLabel;
+    std::string peakLabel;
 };
 
 struct GapDrawing {

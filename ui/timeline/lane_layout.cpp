@@ -14,6 +14,10 @@ constexpr int trackHeight = 42;
 constexpr std::size_t maxFullRows = 16;
 constexpr std::size_t maxOpenProcesses = 4;
 
+/// They seldom change, so they begin folded.
+constexpr std::array quietTracks{track::temperature,     track::fan,        track::smClock,       track::memoryClock,
+                                 track::throttleReasons, track::memoryUsed, track::otherProcesses};
+
 struct Group {
     LaneEntry heading;
     std::vector<LaneEntry> lanes;
@@ -130,7 +134,8 @@ public:
             parent.lanes.push_back({.key = {LaneRole::Track, index},
                                     .title = std::string(about.title),
                                     .help = std::string(about.meaning),
-                                    .foldable = true});
+                                    .foldable = true,
+                                    .folded = std::ranges::count(quietTracks, shown.name) > 0});
         }
     }
 

@@ -1,5 +1,7 @@
 #include "ui/timeline/scene.h"
 
+#include "core/analysis/event_facts.h"
+
 namespace wg::ui {
 
 void Scene::setRun(RunPtr run)
@@ -15,6 +17,21 @@ void Scene::setProjections(Projections projections)
 {
     m_projections = std::move(projections);
     layOut();
+}
+
+const Scene::SampleLabels::value_type& Scene::describe(TypeId sample) const
+{
+    m_labelsByType.resize(m_run->types.size());
+    const SampleLabels::value_type*& known = m_labelsByType[sample.index()];
+    if (!known)
+        known = &*m_sampleLabels.try_emplace({eventLabel(*m_run, sample), (*m_run)[sample].waiting}, sample).first;
+    return *known;
+}
+
+const std::string& Scene::label(TypeId type) const
+{
+    const Run& run = *m_run;
+    return run[type].kind == EventKind::HostSample ? describe(type).first.first : run[run[type].name];
 }
 
 void Scene::layOut()

@@ -29,7 +29,16 @@ public:
     const LaneLayout& layout() const { return m_layout; }
     const TrackIndex& trackIndex(std::size_t track) const { return m_trackIndexes[track]; }
 
+    /// The text on a type's events.
+    const std::string& label(TypeId type) const;
+
+    /// For host samples: the one type that stands for all with the same label and state.
+    TypeId alike(TypeId sample) const { return describe(sample).second; }
+
 private:
+    using SampleLabels = std::map<std::pair<std::string, bool>, TypeId>;
+
+    const SampleLabels::value_type& describe(TypeId sample) const;
     void layOut();
 
     RunPtr m_run;
@@ -37,6 +46,10 @@ private:
     LaneArrangement m_arrangement;
     LaneLayout m_layout;
     std::vector<TrackIndex> m_trackIndexes;
+
+    // Describing a stack takes a while, so it is done on first sight.
+    mutable SampleLabels m_sampleLabels;
+    mutable std::vector<const SampleLabels::value_type*> m_labelsByType;
 };
 
 /// The part of a scene that is on screen, and where. Lengths are in logical pixels.

@@ -1,7 +1,5 @@
 #include "ui/timeline/scene_painter.h"
 
-#include "core/analysis/event_facts.h"
-
 namespace wg::ui {
 namespace {
 
@@ -30,10 +28,9 @@ QColor callColor(CallKind kind)
     }
 }
 
-} // namespace
-
-QColor eventColor(const Run& run, TypeId type)
+QColor eventColor(const Scene& scene, TypeId type)
 {
+    const Run& run = *scene.run();
     const EventType& about = run[type];
     // Work on the GPU has the full colours, and the host's are quieter.
     const auto quiet = [](const QColor& color) { return mix(color, theme().surface, 0.45); };
@@ -45,9 +42,11 @@ QColor eventColor(const Run& run, TypeId type)
     case EventKind::Call:
         return callColor(about.call);
     default:
-        return quiet(about.waiting ? theme().faintText : kernelColor(eventLabel(run, type)));
+        return quiet(about.waiting ? theme().faintText : kernelColor(scene.label(type)));
     }
 }
+
+} // namespace
 
 void ScenePainter::setFilter(std::shared_ptr<const TypeFilter> filter)
 {
@@ -55,29 +54,14 @@ void ScenePainter::setFilter(std::shared_ptr<const TypeFilter> filter)
     forgetColors();
 }
 
-void ScenePainter::forgetRun()
-{
-    setFilter(nullptr);
-    m_sampleLabels.clear();
-}
-
-const std::string& ScenePainter::label(TypeId type)
-{
-    if ((*m_run)[type].kind != EventKind::HostSample)
-        return (*m_run)[(*m_run)[type].name];
-    std::string& known = m_sampleLabels[type];
-    if (known.empty())
-        known = eventLabel(*m_run, type);
-    return known;
-}
-
 const ScenePainter::Ink& ScenePainter::ink(TypeId type)
 {
     Ink& ink = m_inks[type.index()];
     if (ink.solid == 0) [[unlikely]] {
         const bool faded = m_filter && !m_filter->matches(type);
-        const QColor solid = faded ? mix(theme().surface, theme().mutedText, 0.18) : eventColor(*m_run, type);
-        ink = {solid.rgb(), mix(theme().surface, solid, 0.42).rgb(), (faded ? theme().mutedText : textOn(solid)).rgb()};
+        const QColor solid = faded ? mix(theme().surface, theme().mutedText, 0.18) : eventColor(*m_scene, type);
+        ink = {solid.rgb(), mix(theme().surface, solid, theme().dark ? 0.52 : 0.45).rgb(),
+               (faded ? theme().mutedText : textOn(solid)).rgb()};
     }
     return ink;
 }
@@ -94,10 +78,10 @@ QRect ScenePainter::plotBox(Extent extent, int top, int bottom) const
 
 const QImage& ScenePainter::paint(const DrawList& list, const Scene& scene, const ScreenArea& area)
 {
-    m_run = scene.run().get();
+    m_scene = &scene;
     m_area = area;
     m_raster.resize({pixels(area.size.width()), pixels(area.size.height())}, area.scale);
-    m_inks.resize(m_run ? m_run->types.size() : 0);
+    m_inks.resize(scene.run() ? scene.run()->types.size() : 0);
 
     const int width = area.size.width();
     const int bottom = ScreenArea::rulerHeight + scene.layout().height - area.scrollY;
@@ -159,7 +143,8 @@ void ScenePainter::paintHeader(const LaneDrawing& lane)
     QRect text = box(left + 19, lane.top, right, bottom);
     text.setLeft(text.left() + pixels(8) +
                  m_raster.text(text, entry.title, group ? Font::Strong : Font::Body, theme().text.rgb()));
-    m_raster.text(text, entry.detail, Font::Small, muted, Qt::AlignRight);
+    m_raster.text(text, lane.track && entry.folded ? lane.track->peakLabel : entry.detail, Font::Small, muted,
+                  Qt::AlignRight);
 }
 
 void ScenePainter::paintRow(const RowDrawing& row)
@@ -210,7 +195,7 @@ void ScenePainter::paintLabels(const RowDrawing& row, QRect rect)
         if (bar.extent.width() >= minWidth)
             m_raster.text(
                 {rect.left() + bar.extent.left + margin, rect.top(), bar.extent.width() - margin - 2, rect.height()},
-                label(bar.type), Font::Small, ink(bar.type).text, Qt::AlignHCenter);
+                m_scene->label(bar.type), Font::Small, ink(bar.type).text, Qt::AlignHCenter);
     }
 }
 
@@ -218,7 +203,7 @@ void ScenePainter::paintTrack(const TrackDrawing& track, const LaneDrawing& lane
 {
     const QRect rect = plotBox(wholePlot(), lane.top + 2 * LaneEntry::padding, lane.top + lane.entry->height - 1);
     const QRgb line = mix(theme().surface, theme().accent, 0.85).rgb();
-    const QRgb area = mix(theme().surface, theme().accent, 0.18).rgb();
+    const QRgb area = mix(theme().surface, theme().accent, 0.13).rgb();
     const int thickness = pixels(1);
     const auto y = [&](float value) {
         return static_cast<int>((1 - std::clamp(value / track.fullScale, 0.0F, 1.0F)) *
@@ -234,9 +219,10 @@ void ScenePainter::paintTrack(const TrackDrawing& track, const LaneDrawing& lane
         }
     }
     m_raster.paint(m_strip, rect);
+    const int right = ScreenArea::headerWidth - 8;
     if (!lane.entry->folded)
-        m_raster.text(box(35, lane.top + 20, ScreenArea::headerWidth - 8, lane.top + lane.entry->height - 3),
-                      "0 to " + track.scaleLabel, Font::Small, theme().mutedText.rgb());
+        m_raster.text(box(35, lane.top + 20, right, lane.top + lane.entry->height - 3), track.peakLabel, Font::Small,
+                      theme().mutedText.rgb());
 }
 
 void ScenePainter::paintGap(const GapDrawing& gap, const LaneDrawing& lane)

@@ -6,9 +6,6 @@
 
 namespace wg::ui {
 
-/// The colour of an event, before any fading.
-QColor eventColor(const Run& run, TypeId type);
-
 /// Turns draw lists of one run into images.
 class ScenePainter {
 public:
@@ -19,7 +16,6 @@ public:
 
     /// For another theme.
     void forgetColors() { m_inks.clear(); }
-    void forgetRun();
 
     const QImage& paint(const DrawList& list, const Scene& scene, const ScreenArea& area);
     const QImage& image() const { return m_raster.image(); }
@@ -32,7 +28,6 @@ private:
     };
 
     const Ink& ink(TypeId type);
-    const std::string& label(TypeId type);
     void paintLabels(const RowDrawing& row, QRect rect);
     int pixels(double logical) const { return static_cast<int>(std::lround(logical * m_area.scale)); }
     QRect box(int left, int top, int right, int bottom) const;
@@ -49,11 +44,10 @@ private:
     Raster m_raster;
     Raster::Strip m_strip;
     std::vector<Ink> m_inks; ///< By type; filled on first use.
-    std::map<TypeId, std::string> m_sampleLabels;
     std::shared_ptr<const TypeFilter> m_filter;
 
     // Of the frame being painted.
-    const Run* m_run = nullptr;
+    const Scene* m_scene = nullptr;
     ScreenArea m_area;
 };
 

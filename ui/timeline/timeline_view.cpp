@@ -46,7 +46,7 @@ TimelineView::TimelineView(QWidget* parent) : QWidget(parent), m_scrollBar(new Q
 void TimelineView::clear()
 {
     m_scene = Scene();
-    m_painter.forgetRun();
+    m_painter.setFilter(nullptr);
     m_live = m_moved = false;
     m_following = true;
     m_range.reset();

@@ -1,5 +1,6 @@
 #include "ui/window/main_window.h"
 
+#include "core/base/units.h"
 #include "ui/launch/recent_runs.h"
 #include "ui/pages/launch_page.h"
 #include "ui/widgets/banner.h"
@@ -60,6 +61,7 @@ MainWindow::MainWindow(Document& document)
     connect(&document, &Document::pageChanged, this, &MainWindow::showCurrentPage);
     connect(&document, &Document::runReplaced, this, &MainWindow::showRun);
     connect(&document, &Document::problem, this, &MainWindow::showProblem);
+    connect(&document, &Document::refused, this, &MainWindow::showRefusal);
     connect(m_launchPage, &LaunchPage::openRequested, this, [this](const QString& path) { (void)openFile(path); });
     connect(&m_launchPage->session(), &RecordSession::finished, this, &MainWindow::showEnding);
     showCurrentPage();
@@ -120,9 +122,17 @@ void MainWindow::showEnding()
     });
 }
 
-Status MainWindow::openFile(const QString& path)
+void MainWindow::showRefusal(const QString& message, TimeRange fitting)
 {
-    Status status = m_document.open(path);
+    showProblem(message);
+    if (!fitting.empty())
+        m_banner->setAction(toQt("Open those " + formatDuration(static_cast<double>(fitting.length()))),
+                            [this, fitting] { (void)openFile(QString(m_document.path()), {.range = fitting}); });
+}
+
+Status MainWindow::openFile(const QString& path, const LoadOptions& options)
+{
+    Status status = m_document.open(path, options);
     if (!status)
         showProblem(toQt(status.error().message));
     else if (m_document.page() == "launch")

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/result.h"
+#include "core/store/load_options.h"
 
 #include <QMainWindow>
 
@@ -27,7 +27,7 @@ public:
     LaunchPage& launchPage() const { return *m_launchPage; }
 
     /// Opens a recording, and leaves the launch page for it. A refusal is shown in a banner too.
-    Status openFile(const QString& path);
+    Status openFile(const QString& path, const LoadOptions& options = {});
     void showProblem(const QString& message);
 
     /// Takes up the size and recent files of the last time, and keeps them for the next.
@@ -45,6 +45,7 @@ private:
     void showCurrentPage();
     void showRun();
     void showEnding();
+    void showRefusal(const QString& message, TimeRange fitting);
 
     Document& m_document;
     QStackedWidget* m_stack;

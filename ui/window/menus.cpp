@@ -12,6 +12,7 @@
 #include <QActionGroup>
 #include <QApplication>
 #include <QFileDialog>
+#include <QInputDialog>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QSettings>
@@ -44,6 +45,26 @@ void addFileList(QMenu& menu, MainWindow& window, const QStringList& paths)
     menu.setToolTipsVisible(true);
 }
 
+/// Opens another part of the open recording, or all of it again.
+void askForRange(MainWindow& window)
+{
+    const Document& document = window.document();
+    const TimeRange range = document.selection().range.value_or(document.run()->span);
+    const auto seconds = [](TimeNs time) {
+        return QString::number(static_cast<double>(std::max<TimeNs>(time, 0)) / second, 'g', 10);
+    };
+    const QString path = document.path();
+    const QString text =
+        QInputDialog::getText(&window, "Open a Time Range", "BEGIN:END, in seconds. Either may be left out.",
+                              QLineEdit::Normal, seconds(range.begin) + ':' + seconds(range.end));
+    if (text.isEmpty())
+        return;
+    if (const auto chosen = parseTimeRange(text.trimmed().toStdString()))
+        (void)window.openFile(path, {.range = *chosen});
+    else
+        window.showProblem(QString::fromStdString(chosen.error().message));
+}
+
 void addFileMenu(QMenu& menu, MainWindow& window)
 {
     Document& document = window.document();
@@ -64,6 +85,8 @@ void addFileMenu(QMenu& menu, MainWindow& window)
     QMenu* examples = menu.addMenu("Open &Example");
     addFileList(*examples, window, exampleFiles());
     examples->setEnabled(!examples->isEmpty());
+    enableWhile(menu.addAction("Open a &Time Range…", &window, [&window] { askForRange(window); }), window,
+                [&document] { return !document.path().isEmpty() && document.state() == Document::State::Ready; });
     menu.addSeparator();
     QAction* save = menu.addAction("Save &As…", QKeySequence("Ctrl+Shift+S"), &window, [&window, &document] {
         const QString from = document.path();
