@@ -87,12 +87,14 @@ std::optional<Pick> pickAt(const Scene& scene, const ScreenArea& area, QPointF p
     if (!lane || point.x() < ScreenArea::headerWidth)
         return std::nullopt;
     const Run& run = *scene.run();
-    const TimeNs time = area.timeAt(point.x());
+    // The middle of the pixel, so that a click finds the event that gave the pixel its colour.
+    const double x = (std::floor(point.x() * area.scale) + 0.5) / area.scale;
+    const TimeNs time = area.timeAt(x);
     // What is under the pointer wins over a longer neighbour.
-    for (const double pixels : {0.5, reach}) {
+    for (const double pixels : {0.5 / area.scale, reach}) {
         std::optional<Event> best;
         for (const Row* row : rowsAt(*lane, y - area.top(scene.layout(), *lane))) {
-            const auto event = eventNear(*row, time, around(area, point.x(), pixels));
+            const auto event = eventNear(*row, time, around(area, x, pixels));
             if (event && (!best || event->durationNs > best->durationNs))
                 best = event;
         }
