@@ -75,10 +75,11 @@ std::vector<NoticeRecord> functionNotes(const Hotspots& hotspots, const HotFunct
         notes.push_back({"few-samples", problem + ' ' + moreSamplesAdvice(hotspots.periodLog2, function.samples())});
     }
     if (function.samples() > 0 && function.profile.kernels.size() > 1) {
-        notes.push_back({"launches-merged",
-                         fmt::format("Its {} launch shapes run the same code, so their samples cannot be told apart.",
-                                     function.profile.kernels.size()),
-                         Severity::Info});
+        notes.push_back(
+            {"launches-merged",
+             fmt::format("{} launch shapes together: they run the same code, so their samples cannot be told apart.",
+                         function.profile.kernels.size()),
+             Severity::Info});
     }
     return notes;
 }

@@ -3,6 +3,8 @@
 namespace wg {
 namespace {
 
+constexpr std::size_t mostPtxBytes = std::size_t{16} << 20;
+
 class ListingBuilder {
 public:
     ListingBuilder(const Run& run, Listing& listing) : m_run(run), m_listing(listing), m_code(*listing.code) {}
@@ -33,7 +35,6 @@ public:
         for (ListedLine& line : m_listing.lines) {
             line.cost.waits.sort();
             line.cost.caused.sort();
-            m_listing.files[line.file].causedSamples += line.cost.caused.samples;
         }
     }
 
@@ -55,17 +56,28 @@ private:
             instruction.cost.caused.sort();
     }
 
+    ListedFile listedFile(const std::string& path) const
+    {
+        ListedFile file{path};
+        if (m_code.linesArePtx) {
+            file.path = ptxFileName;
+            // A damaged table could name many sections, and a function's PTX is all in one.
+            std::string text(m_listing.files.empty() ? m_code.cubin->cubin->section(path).substr(0, mostPtxBytes) : "");
+            std::ranges::replace(text, '\0', '\n');
+            file.source = std::make_shared<SourceFileRecord>(SourceFileRecord{file.path, std::move(text)});
+        } else if (const auto source = m_run.sourceFiles.find(path); source != m_run.sourceFiles.end()) {
+            file.source = source->second;
+        }
+        if (file.source)
+            file.text = linesOf(*file.source);
+        return file;
+    }
+
     LineId lineOf(const Location& location)
     {
         const auto [file, isNewFile] = m_files.try_emplace(location.file, m_listing.files.size());
-        if (isNewFile) {
-            ListedFile& listed =
-                m_listing.files.emplace_back(ListedFile{m_code.cubin->lines.files()[location.file].path});
-            if (const auto source = m_run.sourceFiles.find(listed.path); source != m_run.sourceFiles.end()) {
-                listed.source = source->second;
-                listed.text = linesOf(*listed.source);
-            }
-        }
+        if (isNewFile)
+            m_listing.files.push_back(listedFile(m_code.cubin->lines.files()[location.file].path));
         const auto [line, isNew] = m_lines.try_emplace({file->second, location.line}, m_listing.lines.size());
         if (isNew)
             m_listing.lines.push_back({file->second, location.line});
@@ -227,6 +239,12 @@ std::vector<ListingPtr> listingsOf(const Run& run, std::span<const HotFunction* 
     for (std::size_t i = 0; i < codes.size() && !cancelled; ++i)
         listings.push_back(makeListing(run, *functions[i], codes[i]));
     return listings;
+}
+
+ListingPtr ptxListing(const Run& run, const Listing& listing, CodeLibrary& library)
+{
+    FunctionCodePtr code = library.withPtxLines(listing.code, run[listing.function.names.symbol]);
+    return code ? makeListing(run, listing.function, std::move(code)) : nullptr;
 }
 
 std::vector<BlamePartner> partnersOf(const Listing& listing, std::span<const std::uint32_t> instructions, Side side)

@@ -36,11 +36,12 @@ struct ListedLine {
     bool spills = false;
 };
 
+constexpr std::string_view ptxFileName = "PTX";
+
 struct ListedFile {
     std::string path;
     std::shared_ptr<const SourceFileRecord> source; ///< Null if it is not embedded.
     std::vector<std::string_view> text;             ///< The lines of `source`.
-    std::uint64_t causedSamples = 0;
 };
 
 /// One function's instructions and source lines, with what each cost.
@@ -71,6 +72,10 @@ ListingPtr makeListing(const Run& run, const HotFunction& function, FunctionCode
 /// Disassembles what the library does not yet have, which takes half a second or more.
 std::vector<ListingPtr> listingsOf(const Run& run, std::span<const HotFunction* const> functions, CodeLibrary& library,
                                    const std::atomic<bool>& cancelled = false);
+
+/// The same by the lines of the PTX that a cubin with line info carries; null if it has none. For NVRTC, which keeps
+/// no source anywhere, this is often all there is.
+ListingPtr ptxListing(const Run& run, const Listing& listing, CodeLibrary& library);
 
 /// The other end of the links that touch some instructions.
 struct BlamePartner {

@@ -37,6 +37,16 @@ std::vector<FunctionCode::Routine> routinesIn(const Cubin& cubin, const Cubin::F
     return routines;
 }
 
+void locate(const Cubin::Function& function, FunctionCode& code)
+{
+    code.locations.clear();
+    for (std::size_t i = 0; i < code.instructions.size(); ++i)
+        code.locations.push_back(
+            code.cubin->lines.find({function.start.section, function.start.offset + i * instructionBytes}));
+    for (const FunctionCode::Routine& routine : code.routines)
+        std::fill(code.locations.begin() + routine.begin, code.locations.begin() + routine.end, LocationId());
+}
+
 /// Fills in what needs no disassembler, and returns the function's bytes.
 Result<std::string_view> readCode(std::string_view symbol, std::size_t mostInstructions, FunctionCode& code)
 {
@@ -52,13 +62,10 @@ Result<std::string_view> readCode(std::string_view symbol, std::size_t mostInstr
     if (bytes.size() / instructionBytes > mostInstructions)
         return Error{"there is too much code to list"};
 
-    for (std::size_t offset = 0; offset + instructionBytes <= bytes.size(); offset += instructionBytes) {
+    for (std::size_t offset = 0; offset + instructionBytes <= bytes.size(); offset += instructionBytes)
         code.instructions.push_back({.scheduling = decodeScheduling(bytes.substr(offset, instructionBytes))});
-        code.locations.push_back(code.cubin->lines.find({function->start.section, function->start.offset + offset}));
-    }
     code.routines = routinesIn(cubin, *function);
-    for (const FunctionCode::Routine& routine : code.routines)
-        std::fill(code.locations.begin() + routine.begin, code.locations.begin() + routine.end, LocationId());
+    locate(*function, code);
     return bytes;
 }
 
@@ -86,12 +93,18 @@ OpenCubin::OpenCubin(ImagePtr bytes)
     : image(std::move(bytes)), cubin(Cubin::open(*image)), lines(cubin ? LineTable(*cubin) : LineTable())
 {}
 
+OpenCubin::OpenCubin(ImagePtr bytes, LineTable table)
+    : image(std::move(bytes)), cubin(Cubin::open(*image)), lines(std::move(table))
+{}
+
 bool FunctionCode::hasLines() const
 {
     return std::ranges::any_of(locations, &LocationId::valid);
 }
 
 CodeLibrary::CodeLibrary() : CodeLibrary(findNvdisasm()) {}
+
+CodeLibrary::CodeLibrary(std::optional<std::string> nvdisasm) : m_nvdisasm(std::move(nvdisasm)) {}
 
 std::shared_ptr<const OpenCubin> CodeLibrary::open(const ImagePtr& image)
 {
@@ -151,6 +164,26 @@ std::vector<FunctionCodePtr> CodeLibrary::functions(std::span<const Request> req
     m_instructionsKept += total;
     m_functions.merge(fresh);
     return results;
+}
+
+FunctionCodePtr CodeLibrary::withPtxLines(const FunctionCodePtr& code, std::string_view symbol)
+{
+    if (code->instructions.empty())
+        return nullptr;
+    if (const std::scoped_lock lock(m_mutex); m_lastPtx.first == code)
+        return m_lastPtx.second;
+    const Cubin& cubin = *code->cubin->cubin;
+    const Cubin::Function& function = *cubin.function(symbol);
+    std::shared_ptr<FunctionCode> ptx;
+    if (LineTable lines = LineTable::ofPtx(cubin, function.start.section); lines.find(function.start).valid()) {
+        ptx = std::make_shared<FunctionCode>(*code);
+        ptx->cubin = std::make_shared<OpenCubin>(code->cubin->image, std::move(lines));
+        ptx->linesArePtx = true;
+        locate(function, *ptx);
+    }
+    const std::scoped_lock lock(m_mutex);
+    m_lastPtx = {code, ptx};
+    return ptx;
 }
 
 } // namespace wg

@@ -14,6 +14,7 @@ using ImagePtr = std::shared_ptr<const std::string>;
 /// A cubin with its line table, and the image that both point into.
 struct OpenCubin {
     explicit OpenCubin(ImagePtr bytes);
+    OpenCubin(ImagePtr bytes, LineTable table);
 
     ImagePtr image;
     Result<Cubin> cubin;
@@ -38,6 +39,7 @@ struct FunctionCode {
     ControlFlow flow;
     Lack lack = Lack::Nothing;
     std::string problem; ///< Why the code is not readable.
+    bool linesArePtx = false;
 
     bool hasSass() const { return lack == Lack::Nothing; }
     bool hasLines() const;
@@ -55,12 +57,15 @@ public:
 
     /// Uses the nvdisasm that findNvdisasm() finds.
     CodeLibrary();
-    explicit CodeLibrary(std::optional<std::string> nvdisasm) : m_nvdisasm(std::move(nvdisasm)) {}
+    explicit CodeLibrary(std::optional<std::string> nvdisasm);
 
     std::shared_ptr<const OpenCubin> open(const ImagePtr& image);
 
     /// One for each request, never null. Asking for many at once is far quicker than asking for each.
     std::vector<FunctionCodePtr> functions(std::span<const Request> requests, const std::atomic<bool>& cancelled);
+
+    /// The same code with the lines of its PTX in place of the source's. Null if the cubin carries no PTX.
+    FunctionCodePtr withPtxLines(const FunctionCodePtr& code, std::string_view symbol);
 
 private:
     const std::optional<std::string> m_nvdisasm;
@@ -68,6 +73,7 @@ private:
     std::map<ImagePtr, std::shared_ptr<const OpenCubin>> m_cubins;
     std::map<std::pair<ImagePtr, std::string>, FunctionCodePtr> m_functions;
     std::size_t m_instructionsKept = 0;
+    std::pair<FunctionCodePtr, FunctionCodePtr> m_lastPtx; ///< What withPtxLines() last took and gave.
 };
 
 } // namespace wg

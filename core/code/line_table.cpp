@@ -66,9 +66,10 @@ private:
 /// Runs the line programs of one cubin into a table.
 class LineProgram {
 public:
-    LineProgram(const Cubin& cubin, LineTable& table)
-        : m_table(table), m_section(cubin.section(".debug_line")), m_names(cubin.section(".debug_str")),
-          m_relocations(cubin.relocations(".debug_line"))
+    LineProgram(const Cubin& cubin, std::string_view section, LineTable& table,
+                std::optional<std::uint32_t> ptxOfSection = {})
+        : m_table(table), m_section(cubin.section(section)), m_names(cubin.section(".debug_str")),
+          m_relocations(cubin.relocations(section)), m_ptxOfSection(ptxOfSection)
     {}
 
     void run()
@@ -82,6 +83,10 @@ public:
             if (!m_state.rows.empty())
                 endSequence();
         }
+        // Of the rows at one address the last holds: it is the innermost call, and it follows the end of a neighbour.
+        std::ranges::stable_sort(m_table.m_rows, {}, [](const LineTable::Row& row) {
+            return std::tuple(row.address.section, row.address.offset, row.location.valid());
+        });
     }
 
 private:
@@ -130,6 +135,8 @@ private:
                 return false;
             addFile({joinSourcePath(folder, name), in.leb128(), in.leb128()});
         }
+        if (m_ptxOfSection && m_header.files.empty())
+            addFile({".nv_debug_ptx_txt"});
         m_header.namesOffset = in.fixed(4);
         return m_header.lineRange > 0;
     }
@@ -161,7 +168,7 @@ private:
         } else if (opcode == DW_LNS_advance_line) {
             m_state.line += in.leb128(true);
         } else if (opcode == DW_LNS_set_file) {
-            m_state.file = in.leb128();
+            m_state.file = std::max<std::uint64_t>(in.leb128(), 1); // A table of PTX calls its only file 0.
         } else if (opcode == DW_LNS_const_add_pc) {
             advance((255 - firstSpecial) / m_header.lineRange);
         } else if (opcode == DW_LNS_fixed_advance_pc) {
@@ -190,6 +197,8 @@ private:
 
     void addRow()
     {
+        if (m_ptxOfSection && m_state.address.section != *m_ptxOfSection)
+            return;
         const bool known = m_state.file - 1 < m_header.files.size() && m_state.line <= INT32_MAX;
         m_state.rows.push_back(known ? presentLocation() : LocationId());
         m_table.m_rows.push_back({m_state.address, m_state.rows.back()});
@@ -223,6 +232,7 @@ private:
     std::string_view m_section;
     std::string_view m_names;
     std::map<std::uint64_t, CodeAddress> m_relocations;
+    std::optional<std::uint32_t> m_ptxOfSection;
     std::map<std::string, std::uint32_t> m_fileOfPath;
     std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t, LocationId>, LocationId> m_locationIds;
     std::vector<std::uint8_t> m_depths; ///< By LocationId.
@@ -230,13 +240,16 @@ private:
     State m_state;
 };
 
-LineTable::LineTable(const Cubin& cubin)
+LineTable::LineTable(const Cubin& cubin, std::string_view section)
 {
-    LineProgram(cubin, *this).run();
-    // Of the rows at one address the last holds: it is the innermost call, and it follows the end of a neighbour.
-    std::stable_sort(m_rows.begin(), m_rows.end(), [](const Row& a, const Row& b) {
-        return a.address != b.address ? a.address < b.address : !a.location.valid() && b.location.valid();
-    });
+    LineProgram(cubin, section, *this).run();
+}
+
+LineTable LineTable::ofPtx(const Cubin& cubin, std::uint32_t codeSection)
+{
+    LineTable table;
+    LineProgram(cubin, ".nv_debug_line_sass", table, codeSection).run();
+    return table;
 }
 
 LocationId LineTable::find(CodeAddress address) const

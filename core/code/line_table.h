@@ -28,7 +28,11 @@ struct Location {
 class LineTable {
 public:
     LineTable() = default;
-    explicit LineTable(const Cubin& cubin);
+    explicit LineTable(const Cubin& cubin, std::string_view section = ".debug_line");
+
+    /// For the code in one section, its lines in the PTX that the cubin carries. A file's path names the section with
+    /// that text, whose lines end in NUL.
+    static LineTable ofPtx(const Cubin& cubin, std::uint32_t codeSection);
 
     bool empty() const { return m_rows.empty(); }
     const std::vector<LineFile>& files() const { return m_files; }

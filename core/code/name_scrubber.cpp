@@ -162,7 +162,8 @@ std::vector<std::string> NameScrubber::command(const std::vector<std::string>& w
         const std::size_t valueAt = equals < word.find_first_of("/ ") ? equals + 1 : 0;
         const std::string_view option = word.substr(0, valueAt);
         const std::string_view value = word.substr(valueAt);
-        const bool isPath = !contains(value, "://") && value.find('/') < value.find(' ') && !value.starts_with('-');
+        const bool isPath =
+            !contains(value, "://") && value.find('/') < value.find_first_of(" ('\"") && !value.starts_with('-');
         if (takesHost(option) || (hostFollows && !word.starts_with('-')))
             result.push_back(text(option) + std::string(neutralHost));
         else
@@ -197,13 +198,16 @@ std::string NameScrubber::cubin(std::string image)
     const auto overwrite = [&](std::string_view part, const std::string& with) {
         std::ranges::copy(with, image.begin() + (part.data() - image.data()));
     };
-    const LineTable lines(*opened);
-    for (const std::string_view folder : lines.folderSpellings()) {
-        if (folder.starts_with('/'))
-            overwrite(folder, neutralFolder(folder));
+    // Code for Blackwell has a second copy of each debug section, whose name begins with ".nv.merc".
+    for (const char* section : {".debug_line", ".nv.merc.debug_line"}) {
+        const LineTable lines(*opened, section);
+        for (const std::string_view folder : lines.folderSpellings()) {
+            if (folder.starts_with('/'))
+                overwrite(folder, neutralFolder(folder));
+        }
     }
     for (const Cubin::Section& section : opened->sections()) {
-        if (std::ranges::none_of(textSections, [&](std::string_view name) { return section.name.starts_with(name); }))
+        if (std::ranges::none_of(textSections, [&](std::string_view name) { return contains(section.name, name); }))
             continue;
         // Longest first, since one folder may lie inside another.
         for (auto known = m_neutralFolders.rbegin(); known != m_neutralFolders.rend(); ++known) {

@@ -16,11 +16,12 @@ namespace {
 constexpr std::size_t maxFileBytes = std::size_t{8} << 20;
 constexpr std::size_t maxTotalBytes = std::size_t{256} << 20;
 
+/// The last is NVRTC's name for a program that was given none.
 constexpr auto sourceEndings = std::to_array<std::string_view>(
-    {".cu",  ".cuh", ".c",  ".cc",  ".cpp", ".cxx", ".h",   ".hh",  ".hpp", ".hxx", ".inl", ".inc",
-     ".ipp", ".tcc", ".py", ".ptx", ".cuf", ".CUF", ".f90", ".F90", ".jl",  ".rs",  ".mojo"});
+    {".cu",  ".cuh", ".c",  ".cc",  ".cpp", ".cxx", ".h",   ".hh",  ".hpp", ".hxx", ".inl",  ".inc",
+     ".ipp", ".tcc", ".py", ".ptx", ".cuf", ".CUF", ".f90", ".F90", ".jl",  ".rs",  ".mojo", "/default_program"});
 
-/// A file with no known ending, as the C++ headers and NVRTC's programs are, must have the size that was compiled.
+/// A file with no known ending, such as a C++ header, must have the size that was compiled.
 bool looksLikeSource(const LineFile& file, std::uint64_t bytesOnDisk)
 {
     return bytesOnDisk == file.bytes ||

@@ -5,6 +5,7 @@
 #include "core/base/file.h"
 #include "core/base/units.h"
 #include "ui/code/sass_view.h"
+#include "ui/code/segmented_control.h"
 #include "ui/code/source_view.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/card.h"
@@ -20,6 +21,8 @@ namespace wg::ui {
 namespace {
 
 using Step = Document::Step;
+
+constexpr int toolHeight = 28;
 
 void addInset(Card& card, Banner* banner)
 {
@@ -82,7 +85,17 @@ QWidget* CodePanel::makeSourceCard()
     m_files->setAccessibleName("Source file");
     m_files->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     m_files->setMaximumWidth(260);
+    m_files->setFixedHeight(toolHeight);
     m_sourceCard->addTool(m_files);
+    m_languages = new SegmentedControl(
+        {{"Source", "The lines that were written"}, {"PTX", "What they were compiled to"}}, [this](int index) {
+            m_wantsPtx = index == 1;
+            showListing(index == 1 ? m_byPtx : m_bySource);
+        });
+    m_sourceCard->addTool(m_languages);
+    auto* strut = new QWidget; // Keeps the rows level with those of the SASS while the choosers are hidden.
+    strut->setFixedSize(0, toolHeight);
+    m_sourceCard->addTool(strut);
     addInset(*m_sourceCard, m_sourceNote);
     m_sourceCard->body().addWidget(m_source, 1);
     connect(m_files, &QComboBox::activated, this, [this](int file) {
@@ -111,6 +124,7 @@ QWidget* CodePanel::makeSassCard()
         QToolButton* button = direction < 0 ? makeIconButton("up", "Previous hottest place (Shift+F8)")
                                             : makeIconButton("down", "Next hottest place (F8)");
         connect(button, &QToolButton::clicked, this, [this, direction] { stepHottest(direction); });
+        button->setFixedSize(toolHeight, toolHeight);
         m_sassCard->addTool(button);
     }
     addInset(*m_sassCard, m_sassNote);
@@ -122,7 +136,8 @@ QWidget* CodePanel::makeSassCard()
 void CodePanel::clear(const QString& placeholder)
 {
     m_run.reset();
-    m_listing.reset();
+    m_listing = m_bySource = m_byPtx = nullptr;
+    m_languages->hide();
     m_focus.reset();
     m_files->clear();
     m_files->hide();
@@ -136,18 +151,30 @@ void CodePanel::clear(const QString& placeholder)
     markFocus();
 }
 
-void CodePanel::setListing(const RunPtr& run, const ListingPtr& listing)
+void CodePanel::setListing(const RunPtr& run, const ListingPtr& listing, const ListingPtr& ptx)
+{
+    m_run = run;
+    m_bySource = listing;
+    m_byPtx = ptx;
+    const bool hasSource = std::ranges::any_of(listing->files, [](const ListedFile& file) { return !!file.source; });
+    const bool showsPtx = ptx && (listing->files.empty() || m_wantsPtx.value_or(!hasSource));
+    m_languages->setVisible(ptx && !listing->files.empty());
+    m_languages->setCurrent(showsPtx ? 1 : 0);
+    showListing(showsPtx ? ptx : listing);
+}
+
+void CodePanel::showListing(const ListingPtr& listing)
 {
     const ListingPtr before = std::exchange(m_listing, listing);
     // Until its code and first samples have come, a live listing has nothing to hold on to.
     const bool continues = before && before->function.isSameCode(listing->function.names) &&
                            before->code->lack == listing->code->lack &&
                            (before->function.samples() > 0 || listing->function.samples() == 0);
-    m_run = run;
+    const bool sameLines = continues && before->code->linesArePtx == listing->code->linesArePtx;
     m_sass->setPlaceholder({});
-    m_sass->setListing(run, listing);
+    m_sass->setListing(m_run, listing);
     m_sourceCard->setVisible(!listing->files.empty());
-    if (!continues) {
+    if (!sameLines) {
         m_files->clear();
         for (const ListedFile& file : listing->files)
             m_files->addItem(toQt(fileName(file.path)));
@@ -156,17 +183,19 @@ void CodePanel::setListing(const RunPtr& run, const ListingPtr& listing)
     if (listing->files.empty())
         m_source->clear();
     else
-        showFile(continues && m_source->file() < listing->files.size() ? m_source->file() : 0);
+        showFile(sameLines ? m_source->file() : 0);
     showNotes();
 
-    if (!continues) {
-        m_focus.reset();
+    const std::optional<CodeFocus> focus = std::exchange(m_focus, std::nullopt);
+    const auto same =
+        continues && focus ? listing->instructionAt(before->instructions[focus->instruction].offset) : std::nullopt;
+    if (!continues)
         focusHottest();
-    } else if (m_focus) {
-        const auto same = listing->instructionAt(before->instructions[m_focus->instruction].offset);
-        m_focus = same ? std::optional(CodeFocus{*same, m_focus->line}) : std::nullopt;
-    }
-    if (m_focus || !continues)
+    else if (same && sameLines)
+        m_focus = CodeFocus{*same, focus->line};
+    else if (same)
+        applyFocus({*same, focus->line.valid() ? listing->instructions[*same].line : LineId()});
+    if (focus || !sameLines)
         markFocus();
 }
 
@@ -186,7 +215,8 @@ void CodePanel::showFile(std::uint32_t file)
 {
     m_source->setFile(m_run, m_listing, file);
     m_files->setCurrentIndex(static_cast<int>(file));
-    m_sourceCard->setNote(toQt(m_listing->files[file].path));
+    const bool standsIn = m_listing != m_bySource && !m_wantsPtx;
+    m_sourceCard->setNote(standsIn ? "not in the recording, so this is its PTX" : toQt(m_listing->files[file].path));
     showNotices(*m_sourceNote, present({sourceNote(m_listing->files[file])}));
 }
 
@@ -200,11 +230,11 @@ void CodePanel::setSide(Side side)
 void CodePanel::focusHottest()
 {
     if (const auto lines = hottestLines(*m_listing, m_side); !lines.empty())
-        setFocusPlace(focusOnLine(*m_listing, LineId(lines[0]), m_side));
+        applyFocus(focusOnLine(*m_listing, LineId(lines[0]), m_side));
     else if (const auto instructions = hottestInstructions(*m_listing, m_side); !instructions.empty())
-        setFocusPlace({instructions[0]});
+        applyFocus({instructions[0]});
     else if (!m_listing->instructions.empty())
-        setFocusPlace({0});
+        applyFocus({0});
 }
 
 void CodePanel::stepHottest(int direction)
@@ -251,12 +281,23 @@ void CodePanel::followBlame()
 
 void CodePanel::moveTo(const CodeFocus& focus, Step step)
 {
-    setFocusPlace(focus);
+    applyFocus(focus);
     if (moved)
-        moved(focus, step);
+        moved(*focusPlace(), step);
+}
+
+std::optional<CodeFocus> CodePanel::focusPlace() const
+{
+    return m_focus && m_listing != m_bySource ? CodeFocus{m_focus->instruction} : m_focus;
 }
 
 void CodePanel::setFocusPlace(const CodeFocus& focus)
+{
+    if (focus != focusPlace())
+        applyFocus(m_listing == m_bySource ? focus : CodeFocus{focus.instruction});
+}
+
+void CodePanel::applyFocus(const CodeFocus& focus)
 {
     if (std::exchange(m_focus, focus) == focus)
         return;

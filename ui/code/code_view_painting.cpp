@@ -12,8 +12,9 @@ namespace {
 constexpr std::size_t longestDrawnToken = 2000;
 constexpr int tabSize = 4;
 
-/// Shares below this are written faintly, so that the eye goes to the rest.
+/// Shares below this are written faintly, so that the eye goes to the rest, and the smallest are a dot.
 constexpr double notableShare = 0.01;
+constexpr double smallestWrittenShare = 0.001;
 
 /// Tabs become spaces, and nothing that steers layout is left. `column` moves past the token.
 QString displayed(const Token& token, int& column)
@@ -74,7 +75,7 @@ void CodeView::paintFigures(QPainter& painter, const Cost& cost, const QRect& ar
         const bool active = side == m_side || x.bar == x.caused;
         painter.setPen(share < notableShare ? theme().faintText : active ? theme().text : theme().mutedText);
         painter.drawText(QRect(left, area.top(), right - left, area.height()), Qt::AlignRight | Qt::AlignVCenter,
-                         toQt(formatPercent(share)));
+                         share < smallestWrittenShare ? "·" : toQt(formatPercent(share)));
     }
 
     const StallCounts& stalls = cost[m_side];

@@ -88,7 +88,15 @@ void HeatBar::mousePressEvent(QMouseEvent* event)
     // A click on a spot goes straight there, where a plain scroll bar would move by a page.
     const double y = event->position().y();
     const bool onHandle = y >= handle().top() && y <= handle().bottom();
-    m_grabbedRow = onHandle ? y / pixelsPerRow() - value() : pageStep() / 2.0;
+    // In a long listing a pixel is more than a page, so the click is drawn to the hottest row near it.
+    const Spot* aimedAt = nullptr;
+    for (const Spot& spot : m_spots) {
+        if (std::abs((spot.row + 0.5) * pixelsPerRow() - y) <= spotHeight && (!aimedAt || spot.heat > aimedAt->heat))
+            aimedAt = &spot;
+    }
+    const double pointedRow = y / pixelsPerRow();
+    const double firstRow = (aimedAt ? aimedAt->row : pointedRow) - pageStep() / 2.0;
+    m_grabbedRow = pointedRow - (onHandle ? value() : firstRow);
     setSliderDown(true);
     mouseMoveEvent(event);
 }

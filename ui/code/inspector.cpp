@@ -59,6 +59,7 @@ void addWords(QHBoxLayout& links, const QString& words)
     QLabel* label = makeLabel(words, Font::Body, Tone::Muted);
     label->setFixedHeight(lineHeight);
     links.addWidget(label);
+    label->show();
 }
 
 const Cost& costOf(const Listing& listing, const CodeFocus& focus)
@@ -96,15 +97,21 @@ CodeFocus focusOnLine(const Listing& listing, LineId line, Side side)
 
 std::vector<BlamePartner> mainPartners(const Listing& listing, const CodeFocus& focus, Side side)
 {
-    constexpr std::size_t most = 8;
     constexpr std::uint64_t smallestPart = 25; // A 25th of the focus's samples.
     const std::vector<std::uint32_t> own = instructionsOf(listing, focus);
     std::vector<BlamePartner> partners = partnersOf(listing, own, side);
+    // A line's partners are judged as lines: unrolling spreads one of them over many instructions.
+    const auto groupOf = [&](const BlamePartner& partner) {
+        return focus.line.valid() ? listing.instructions[partner.instruction].line.index() : partner.instruction;
+    };
+    std::map<std::uint32_t, std::uint64_t> groups;
+    for (const BlamePartner& partner : partners)
+        groups[groupOf(partner)] += partner.stalls.samples;
     std::erase_if(partners, [&](const BlamePartner& partner) {
         return std::ranges::binary_search(own, partner.instruction) ||
-               partner.stalls.samples * smallestPart < costOf(listing, focus)[side].samples;
+               groups[groupOf(partner)] * smallestPart < costOf(listing, focus)[side].samples;
     });
-    partners.resize(std::min(partners.size(), most));
+    std::ranges::stable_sort(partners, std::greater(), [&](const BlamePartner& p) { return groups[groupOf(p)]; });
     return partners;
 }
 
@@ -150,6 +157,7 @@ void Inspector::addLink(const Column& column, const QString& text, const QString
     link->setToolTip(plainToolTip(toolTip));
     connect(link, &QAbstractButton::clicked, this, [this, goal] { followed(goal); });
     column.links->addWidget(link);
+    link->show();
 }
 
 void Inspector::displayPlace(const Listing& listing, const CodeFocus& focus, Side side)

@@ -25,7 +25,7 @@ std::vector<std::uint32_t> instructionsOf(const Listing& listing, const CodeFocu
 
 CodeFocus focusOnLine(const Listing& listing, LineId line, Side side);
 
-/// The partners that matter, as rows to mark or links to follow: the few largest, and not the focus itself.
+/// The partners that matter, as rows to mark or links to follow: the largest first, and not the focus itself.
 std::vector<BlamePartner> mainPartners(const Listing& listing, const CodeFocus& focus, Side side);
 
 /// A strip that says where the focus is, what waits there and what it causes, with links to the other ends.

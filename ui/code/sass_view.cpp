@@ -142,9 +142,9 @@ void SassView::paintGutter(QPainter& painter, const QRect& area) const
     // Blame points from the instruction that waits to its cause.
     const QPen dashed(theme().error, 1.4, Qt::DashLine);
     for (const int cause : marks().causes)
-        paintArrow(painter, area, {currentRow(), cause, 1}, dashed);
+        paintArrow(painter, area, {currentRow(), cause, arrowLanes - 1}, dashed);
     for (const int waiter : marks().waiters)
-        paintArrow(painter, area, {waiter, currentRow(), 0}, dashed);
+        paintArrow(painter, area, {waiter, currentRow(), arrowLanes - 1}, dashed);
 }
 
 } // namespace wg::ui

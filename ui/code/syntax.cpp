@@ -1,6 +1,6 @@
 #include "ui/code/syntax.h"
 
-#include "core/code/instruction.h"
+#include "core/analysis/listing.h"
 #include "ui/theme/theme.h"
 
 #include <algorithm>
@@ -121,15 +121,15 @@ TokenKind opcodeKind(std::string_view opcode)
     return kind == Kind::Other ? TokenKind::Function : kind == Kind::Tensor ? TokenKind::Type : TokenKind::Keyword;
 }
 
-TokenKind operandKind(std::string_view word, bool afterDot)
+TokenKind operandKind(std::string_view word, char before)
 {
-    if (afterDot || word.empty())
+    if (before == '.' || word.empty())
         return TokenKind::Quiet;
     if (isDigit(word[0]))
         return TokenKind::Number;
     if (word.size() <= 3 && (word.starts_with('P') || word.starts_with("UP")))
         return TokenKind::Predicate;
-    return word.starts_with('R') || word.starts_with("UR") ? TokenKind::Plain : TokenKind::Type;
+    return word.starts_with('R') || word.starts_with("UR") || before == '%' ? TokenKind::Plain : TokenKind::Type;
 }
 
 /// Joins neighbours of one kind, so that they are drawn in one go.
@@ -145,11 +145,15 @@ void append(std::vector<Token>& tokens, Token token)
 
 Language languageOf(std::string_view path)
 {
+    if (path == ptxFileName || path.ends_with(".ptx"))
+        return Language::Ptx;
     return path.ends_with(".py") ? Language::Python : Language::Cuda;
 }
 
 std::vector<Token> tokenizeSource(std::string_view line, Language language, OpenBlock& open)
 {
+    if (language == Language::Ptx)
+        return tokenizeSass(line);
     std::vector<Token> tokens;
     while (!line.empty()) {
         const Token token = nextSourceToken(line, language, open);
@@ -170,11 +174,11 @@ std::vector<Token> tokenizeSass(std::string_view instruction)
     take(parts.guard.empty() ? 0 : instruction.find_first_not_of(' ', parts.guard.size()), TokenKind::Predicate);
     take(parts.opcode.size(), opcodeKind(parts.opcode));
     take(parts.modifiers.size(), TokenKind::Quiet);
-    for (bool afterDot = false; !instruction.empty();) {
+    for (char before = ' '; !instruction.empty();) {
         const std::size_t length = wordLength(instruction);
-        const bool dot = instruction[0] == '.';
-        take(std::max<std::size_t>(length, 1), operandKind(instruction.substr(0, length), afterDot));
-        afterDot = dot;
+        const char first = instruction[0];
+        take(std::max<std::size_t>(length, 1), operandKind(instruction.substr(0, length), before));
+        before = first;
     }
     return tokens;
 }

@@ -9,7 +9,7 @@
 
 namespace wg::ui {
 
-enum class Language : std::uint8_t { Cuda, Python };
+enum class Language : std::uint8_t { Cuda, Python, Ptx };
 
 enum class TokenKind : std::uint8_t {
     Plain,

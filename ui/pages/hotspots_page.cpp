@@ -50,7 +50,7 @@ bool isSelected(const HotFunction& function, const Selection& selection)
 
 HotspotsPage::HotspotsPage(Document& document)
     : Page(document), m_hotspotsJob(document), m_placesJob(document), m_listingJob(document), m_readAheadJob(document),
-      m_notes(new Banner), m_rankingCard(new Card("Hotspots", Card::Padding::Flush)), m_stallCard(new Card("Stalls")),
+      m_notes(new Banner), m_rankingCard(new Card("Slowest", Card::Padding::Flush)), m_stallCard(new Card("Stalls")),
       m_search(makeSearchField("Find")),
       m_sides(new SegmentedControl({{"Caused", sideMeaning(Side::Caused)}, {"Waits", sideMeaning(Side::Waits)}},
                                    [this](int index) { setSide(index == 0 ? Side::Caused : Side::Waits); })),
@@ -219,17 +219,26 @@ void HotspotsPage::showFunction(Changes changes)
     const bool same = m_shownFunction && function->isSameCode(*m_shownFunction);
     m_shownFunction = function->names;
     m_chart->setFunction(*m_shownRun, *function, same);
-    m_stallCard->setNote(toQt((*m_shownRun)[function->names.shortName]));
-    showNotices(*m_functionNotes, functionNotes(*m_hotspots, *function));
+    // The card is small, so only a warning gets a banner. The rest follows the name, and is whole on hover.
+    std::vector<NoticeRecord> notes = functionNotes(*m_hotspots, *function);
+    std::string caption = (*m_shownRun)[function->names.shortName];
+    for (const NoticeRecord& note : notes)
+        caption += note.severity == Severity::Info ? " · " + note.message : "";
+    std::erase_if(notes, [](const NoticeRecord& note) { return note.severity == Severity::Info; });
+    m_stallCard->setNote(toQt(caption));
+    showNotices(*m_functionNotes, notes);
 
     m_listingJob.start(
         same ? changes : Changes(),
         [hotspots = m_hotspots, function, library = m_library](const Run& run, const Cancelled& cancelled) {
-            return listingsOf(run, {&function, 1}, *library, cancelled);
+            std::vector<ListingPtr> listings = listingsOf(run, {&function, 1}, *library, cancelled);
+            if (!listings.empty())
+                listings.push_back(ptxListing(run, *listings[0], *library));
+            return listings;
         },
         [this](const RunPtr& run, const std::vector<ListingPtr>& listings) {
             const ListingPtr before = m_panel->listing();
-            m_panel->setListing(run, listings.at(0));
+            m_panel->setListing(run, listings.at(0), listings.at(1));
             if (!before || !before->function.isSameCode(listings[0]->function.names) ||
                 before->code->lack != listings[0]->code->lack)
                 showSelectedPlace();
@@ -278,7 +287,7 @@ void HotspotsPage::markRows(bool scroll)
     if (!m_places || !listing || !function || !listing->function.isSameCode(function->names))
         return;
     int row = -1;
-    if (const std::optional<CodeFocus>& focus = m_panel->focusPlace()) {
+    if (const std::optional<CodeFocus> focus = m_panel->focusPlace()) {
         const LineId line = focus->line.valid() ? focus->line : listing->instructions[focus->instruction].line;
         const auto found = std::ranges::find_if(*m_places, [&](const HotPlace& place) {
             return place.index == (m_ranking == Lines ? line.index() : focus->instruction) &&
