@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(Pytest)
 
-wg_library(support PUBLIC wg_store GTest::gtest GTest::gmock)
+wg_library(support PUBLIC wg_store wg_code GTest::gtest GTest::gmock)
 set_source_files_properties(support/test_files.cpp PROPERTIES
     COMPILE_DEFINITIONS WARPGLASS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
