@@ -45,13 +45,13 @@ def read_units(build: Path) -> dict[Path, Unit]:
 
 def cuda_units() -> dict[Path, Unit]:
     """The workloads, which nvcc builds. clang parses them only with a whole toolkit."""
-    sources = list(ROOT.glob("tests/workloads/*.cu"))
+    sources = list(ROOT.glob("tests/workloads/**/*.cu"))
     toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
     if not all((toolkit / part).exists() for part in ("bin/nvcc", "include/curand_mtgp32_kernel.h")):
         print(f"tidy: {len(sources)} .cu files are left out, because {toolkit} is no CUDA Toolkit", file=sys.stderr)
         return {}
     flags = ["-xcuda", "-std=c++17", "--cuda-host-only", "-nocudalib", "-Wno-unknown-cuda-version"]
-    places = [f"--cuda-path={toolkit}", "-isystem", f"{toolkit}/include/cccl"]
+    places = [f"-I{ROOT}/tests/workloads", f"--cuda-path={toolkit}", "-isystem", f"{toolkit}/include/cccl"]
     return {source: Unit(source, (f"{toolkit}/bin/nvcc", *flags, *places), in_database=False) for source in sources}
 
 
