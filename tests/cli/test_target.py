@@ -22,6 +22,13 @@ def test_output_and_status_are_the_programs_own(record, status):
     assert (recorded.counts, recorded.summary["exit_code"]) == ({"k": 1}, status)
 
 
+@pytest.mark.parametrize("collectors", ["hotspots,stacks", "hotspots,counters", "throughput"])
+def test_an_exit_while_other_threads_launch_is_clean(record, collectors):
+    busy = "thread; repeat 100000; range step; launch k code=new us=1; copy bytes=9; end; end; end;"
+    ended = record(f"launch first; sync; {busy * 3} sleep 50; exit 6", "--collect", collectors, status=6)
+    assert (ended.counts["first"], "ended-abruptly" in ended.notices) == (1, False)
+
+
 def test_the_recorders_own_words_go_to_standard_error(record):
     done = record("launch k; sync").done
     assert done.stdout == ""

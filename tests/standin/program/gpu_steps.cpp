@@ -122,7 +122,7 @@ void profiler(const Step& step)
 
 bool runOnGpu(const Step& step)
 {
-    static const std::map<std::string_view, void (*)(const Step&)> commands{
+    static const auto& commands = *new std::map<std::string_view, void (*)(const Step&)>{
         {"launch", launch},
         {"graph", graph},
         {"copy", copy},

@@ -13,7 +13,16 @@
 namespace standin {
 namespace {
 
-thread_local std::vector<std::thread> threads;
+/// Those still running at exit() are left to run, as a real program's are.
+struct Threads : std::vector<std::thread> {
+    ~Threads()
+    {
+        for (std::thread& thread : *this)
+            thread.detach();
+    }
+};
+
+thread_local Threads threads;
 
 int numberOf(const Step& step)
 {
@@ -121,7 +130,7 @@ void closeFiles(const Step& /*step*/)
 
 void run(const std::vector<Step>& steps)
 {
-    static const std::map<std::string_view, void (*)(const Step&)> commands{
+    static const auto& commands = *new std::map<std::string_view, void (*)(const Step&)>{
         {"repeat", repeat},
         {"range", range},
         {"mark", [](const Step& s) { nvtxMarkA(s.operand().c_str()); }},
