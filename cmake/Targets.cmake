@@ -27,6 +27,10 @@ target_compile_options(wg_options INTERFACE
     -Wno-missing-field-initializers # Designated initialisers leave fields at their defaults on purpose.
     -Wno-restrict                   # GCC 12 reports std::string concatenation (GCC bug 105651).
     $<$<BOOL:${WARPGLASS_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    # It reports any function that takes a temporary and returns a reference.
+    target_compile_options(wg_options INTERFACE -Wno-dangling-reference)
+endif()
 target_link_options(wg_options INTERFACE -Wl,--as-needed)
 
 # Sets `out` to the C++ sources in the given folders.
