@@ -20,7 +20,9 @@ std::vector<Caller> callersOf(const Run& run, KernelId kernel, TimeRange range)
             callers.push_back({node.parent != 0 ? flame.itemOf(node.parent).label : "(no frame of note)",
                                flame.pathOf(node.parent), node.totalNs, node.count, flame.share(i)});
     }
-    std::ranges::stable_sort(callers, std::greater{}, &Caller::totalNs);
+    std::ranges::sort(callers, [](const Caller& a, const Caller& b) {
+        return std::tie(b.totalNs, a.path) < std::tie(a.totalNs, b.path);
+    });
     return callers;
 }
 

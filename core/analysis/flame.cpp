@@ -10,6 +10,11 @@
 namespace wg {
 namespace {
 
+void sortLargestFirst(std::vector<std::uint32_t>& nodes, const Flame& flame)
+{
+    std::ranges::sort(nodes, {}, [&](std::uint32_t node) { return std::pair(-flame.nodes[node].totalNs, node); });
+}
+
 class FlameBuilder {
 public:
     FlameBuilder(const Run& run, const FlameOptions& options)
@@ -198,7 +203,7 @@ void arrangeFlame(Flame& flame)
 {
     std::vector<FlameNode>& nodes = flame.nodes;
     for (FlameNode& node : nodes) {
-        std::ranges::stable_sort(node.children, std::greater{}, [&](std::uint32_t i) { return nodes[i].totalNs; });
+        sortLargestFirst(node.children, flame);
         DurationNs offsetNs = node.offsetNs;
         for (const std::uint32_t child : node.children) {
             nodes[child].offsetNs = offsetNs;
@@ -270,8 +275,8 @@ std::vector<FlameTotal> flameTotals(const Flame& flame)
         total.share = fraction(total.totalNs, flame.root().totalNs);
     }
     std::erase_if(totals, [](const FlameTotal& total) { return total.largestNode == 0; });
-    std::ranges::stable_sort(totals, {}, [&](const FlameTotal& total) {
-        return std::pair(-total.totalNs, flame.nodes[total.largestNode].depth);
+    std::ranges::sort(totals, {}, [&](const FlameTotal& total) {
+        return std::tuple(-total.totalNs, flame.nodes[total.largestNode].depth, total.item);
     });
     return totals;
 }
@@ -292,7 +297,7 @@ FlameMatches searchFlame(const Flame& flame, std::string_view text)
             matches.share += flame.share(i);
         }
     }
-    std::ranges::stable_sort(matches.nodes, std::greater{}, [&](std::uint32_t i) { return flame.nodes[i].totalNs; });
+    sortLargestFirst(matches.nodes, flame);
     return matches;
 }
 

@@ -212,7 +212,9 @@ std::string describeStack(const Run& run, StackId stack)
     auto callee = std::ranges::find(inside, FrameRole::Autograd, &FrameView::role);
     if (callee == inside.end())
         callee = std::ranges::find_if(inside, [](const FrameView& view) { return view.role != FrameRole::Plumbing; });
-    return callee == inside.end() ? label : label + ", in " + callee->name;
+    const bool isInsideItself =
+        callee != inside.end() && callee->name == '[' + std::string(fileName(run[frames[main]].module)) + ']';
+    return callee == inside.end() || isInsideItself ? label : label + ", in " + callee->name;
 }
 
 StackId typicalStack(const Run& run, std::map<StackId, DurationNs> times)

@@ -27,7 +27,7 @@ struct Span {
 template <class T>
 void sortSpans(std::vector<Span<T>>& spans)
 {
-    std::stable_sort(spans.begin(), spans.end(), [](const auto& a, const auto& b) { return a.begin < b.begin; });
+    std::ranges::sort(spans, {}, &Span<T>::begin);
 }
 
 template <class T>

@@ -2,6 +2,8 @@
 
 #include "core/stacks/flat_cache.h"
 
+#include <ranges>
+
 namespace wg {
 namespace {
 
@@ -29,10 +31,10 @@ std::uint32_t StackTable::stack(std::span<const std::uint32_t> frames, std::uint
     const std::scoped_lock lock(m_mutex);
     if (m_stacks.size() > maxEntries)
         m_stacks.clear();
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-        std::uint32_t& id = m_stacks[std::uint64_t{caller} << 32 | *frame];
+    for (const std::uint32_t frame : std::views::reverse(frames)) {
+        std::uint32_t& id = m_stacks[std::uint64_t{caller} << 32 | frame];
         if (id == 0)
-            id = m_out.define(StackRecord{caller, *frame});
+            id = m_out.define(StackRecord{caller, frame});
         caller = id;
     }
     return caller;

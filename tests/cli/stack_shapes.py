@@ -108,14 +108,14 @@ def churn():
     """Threads, frames and processes come and go while they are sampled, and daemons still launch at exit."""
     holding_gil = ctypes.PyDLL("libcuda.so.1")
 
-    def work(depth):
+    def work(depth, name=b"churn"):
         if depth:
-            return sum(work(depth - 1) for _ in range(1))
-        return (holding_gil if time.monotonic_ns() % 2 else cuda).standinLaunch(b"churn", 1, 1, 32)
+            return sum(work(depth - 1, name) for _ in range(1))
+        return (holding_gil if time.monotonic_ns() % 2 else cuda).standinLaunch(name, 1, 1, 32)
 
     def forever():
         while True:
-            work(5)
+            work(5, b"daemon")
             time.sleep(0.0002)
 
     work(1)

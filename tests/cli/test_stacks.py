@@ -90,8 +90,9 @@ def test_the_backward_pass_belongs_to_the_line_that_waits_for_it(record, python)
 
 def test_a_program_survives_threads_forks_and_the_gil(record, python):
     recording = record([python, SHAPES, "churn"], *STACKS)
-    assert recording.counts["churn"] >= 481
-    assert all(any("work (stack_shapes.py" in frame for frame in path) for path, _ in folded(recording))
+    assert recording.counts["churn"] == 481
+    # Not the daemon's: once the interpreter shuts down, its frames are no longer read.
+    assert all("work (stack_shapes.py" in path[-2] for path, _ in folded(recording) if path[-1] == "churn")
 
 
 @pytest.mark.parametrize("other", PYTHONS[1:])

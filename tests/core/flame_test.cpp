@@ -152,7 +152,7 @@ TEST(Flame, AnExampleIsALaunchUnderThatNode)
 TEST(Flame, TheLongestLaunchOfATypeIsThatOfAPlainScan)
 {
     auto run = *runFromText("kernel a 0 1\nkernel b 1 1");
-    std::mt19937 random(1);
+    std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the test must repeat
     std::vector<Event> events;
     std::vector<Row::Part> parts;
     for (TimeNs i = 0; i < 2000; ++i) {

@@ -194,7 +194,7 @@ TEST(StackCapture, WrongRegistersEndTheWalkWithoutAFault)
     StackTable table(recorded.out);
     NativeUnwinder unwinder(table);
     MemoryReader memory;
-    std::mt19937_64 random(1);
+    std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed): the test must repeat
     const Registers real = callerRegisters();
     for (int i = 0; i < 3000; ++i) {
         std::vector<NativeFrame> frames;
@@ -224,7 +224,7 @@ TEST(MemoryReader, AReadThatRunsIntoAnUnreadablePageFails)
 TEST(FlatCache, StaysRightWhenItOverflows)
 {
     FlatCache<std::uint64_t, 6> cache;
-    std::mt19937 random(1);
+    std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the test must repeat
     int computed = 0;
     for (int i = 0; i < 5000; ++i) {
         const std::uint64_t key = random() % 100;

@@ -77,6 +77,7 @@ TEST(StackFrames, ADescriptionHasTheUsersLineAndTheLibrary)
     EXPECT_EQ(describe({main, python("_find_and_load", "<frozen importlib._bootstrap>", 1),
                         python("<module>", "/env/site-packages/torch/_dynamo/convert_frame.py", 1)}),
               "main (train.py:71), in an import");
+    EXPECT_EQ(describe({sleep, native("", sleep.module)}), "clock_nanosleep");
     EXPECT_EQ(describe({}), "");
 }
 

@@ -149,6 +149,8 @@ void FlameView::paintBox(QPainter& painter, const FlameBox& box) const
     const std::uint32_t item = m_flame->nodes[box.node].item;
     const bool faded = m_highlight.empty() ? box.role == FlameBox::Role::Ancestor : !m_highlight[item];
     QColor fill = mix(m_look.color(box.node), theme().surface, faded ? 0.72 : 0);
+    if (!m_highlight.empty() && !faded)
+        fill = theme().accent;
     if (m_hovered && m_flame->nodes[*m_hovered].item == item)
         fill = mix(fill, theme().text, 0.14);
     if (rect.width() < 6) {

@@ -28,7 +28,7 @@ public:
     void setFlame(std::shared_ptr<const Flame> flame, Look look);
     void clear();
 
-    /// Fades the nodes whose item is not set here. An empty list fades none.
+    /// Marks the nodes whose item is set here, and fades the rest. An empty list does neither.
     void setHighlight(std::vector<bool> items);
 
     std::uint32_t current() const { return m_current; }
