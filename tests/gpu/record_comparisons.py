@@ -13,11 +13,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-BUILD = Path(
-    os.environ.get(
-        "WARPGLASS_BUILD", Path(__file__).resolve().parents[2] / "build/release"
-    )
-).resolve()
+BUILD = Path(os.environ.get("WARPGLASS_BUILD", Path(__file__).resolve().parents[2] / "build/release")).resolve()
 PLAIN_RUNS = 40
 STEPS = 40
 
@@ -84,11 +80,7 @@ def main() -> int:
                     timeout=10,
                     check=False,
                 )
-                outcome = (
-                    "ok"
-                    if done.returncode == 0
-                    else f"status {done.returncode}: {done.stderr[-300:]}"
-                )
+                outcome = "ok" if done.returncode == 0 else f"status {done.returncode}: {done.stderr[-300:]}"
             except subprocess.TimeoutExpired:
                 outcome = "timed out"
         missing += outcome != "ok"
