@@ -54,7 +54,10 @@ int main(int argc, char** argv)
     for (const char* variable : {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR"})
         qputenv(variable, home.path().toLocal8Bit());
     qputenv("QT_QPA_PLATFORM", "offscreen");
-    qputenv("QT_LOGGING_RULES", "qt.qpa.*=false");
+    qInstallMessageHandler([](QtMsgType, const QMessageLogContext&, const QString& message) {
+        if (!message.startsWith("This plugin does not support"))
+            std::fprintf(stderr, "%s\n", qPrintable(message));
+    });
     testing::InitGoogleTest(&argc, argv);
     const QApplication application(argc, argv);
     QApplication::setOrganizationName("warpglass");

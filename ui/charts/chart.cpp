@@ -67,7 +67,7 @@ public:
         chart()->legend()->hide();
         chart()->setBackgroundVisible(false);
         chart()->layout()->setContentsMargins(0, 0, 0, 0);
-        chart()->setMargins({0, 8, 6, 0});
+        chart()->setMargins({0, 8, 14, 0});
     }
 
     void present(Plot plot, const QString& message)
@@ -141,8 +141,11 @@ protected:
             painter->setPen(QPen(dot.selected ? theme().text : theme().mutedText, 1.5));
             if (dot.selected)
                 painter->drawEllipse(at, dot.diameter / 2 + 3, dot.diameter / 2 + 3);
-            if (!dot.label.isEmpty())
-                label(dot.label, at + gap, at - gap);
+            const qsizetype before = taken.size();
+            for (const QPointF shift : {QPointF(), QPointF(0, 12), QPointF(0, -12)}) {
+                if (!dot.label.isEmpty() && taken.size() == before)
+                    label(dot.label, at + gap + shift, at - gap + shift);
+            }
         }
     }
 

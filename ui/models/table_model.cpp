@@ -109,12 +109,13 @@ void TableModel::setRows(std::size_t count, CellFunction cells)
         endRemoveRows();
     } else if (after > before) {
         beginInsertRows({}, before, after - 1);
+        m_order.resize(after, -1);
+        endInsertRows();
     }
     m_order = std::move(order);
     m_cells = std::move(cells);
     m_count = static_cast<int>(count);
-    if (after > before)
-        endInsertRows();
+
     if (after > 0)
         Q_EMIT dataChanged(index(0, 0), index(after - 1, columnCount() - 1));
 }

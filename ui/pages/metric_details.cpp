@@ -118,13 +118,10 @@ void MetricDetails::showKernel(const MetricTablePtr& table, KernelId kernel, con
 {
     m_table = table;
     const Run& run = *m_document.run();
-    const bool replayed = !run.measurements.empty();
-    m_speedCard->setVisible(replayed);
-    m_tabs->setTabVisible(1, replayed);
+
     m_speedCard->setNote(kernel.valid() ? shortNameOf(run, kernel) : QString());
-    m_tabs->setTabText(0,
-                       replayed || !kernel.valid() ? "All metrics" : plainCaption(shortNameOf(run, kernel).left(80)));
-    fillLimits(run, table->find(kernel));
+
+    fillLimits(table->find(kernel));
     fillValues(table->find(kernel), metric);
     m_job.start(
         changes, [kernel, name = metric.name](const Run& seen) { return metricSeries(seen, kernel, name); },
@@ -133,14 +130,14 @@ void MetricDetails::showKernel(const MetricTablePtr& table, KernelId kernel, con
         });
 }
 
-void MetricDetails::fillLimits(const Run& run, const KernelMetrics* kernel)
+void MetricDetails::fillLimits(const KernelMetrics* kernel)
 {
     const std::optional<SpeedOfLight> speed = kernel != nullptr ? speedOfLight(*m_table, *kernel) : std::nullopt;
     m_speed->setFigures(speed ? speedFigures(*m_table, *speed) : std::vector<Figure>());
     m_verdict->setText(verdictOf(kernel, speed));
     const std::optional<MemoryHierarchy> memory = kernel != nullptr ? memoryHierarchy(*m_table, *kernel) : std::nullopt;
     m_memory->setMemory(memory.value_or(MemoryHierarchy()));
-    m_memoryCard->setVisible(!run.measurements.empty());
+
     m_memoryCard->setNote(memory                                     ? "one launch"
                           : kernel != nullptr && kernel->replays > 0 ? "needs the memory set"
                                                                      : "not measured");

@@ -30,7 +30,7 @@ public:
     void findMetric();
 
 private:
-    void fillLimits(const Run& run, const KernelMetrics* kernel);
+    void fillLimits(const KernelMetrics* kernel);
     void fillValues(const KernelMetrics* kernel, const MetricInfo& metric);
     void fillSeries(const MetricSeries& series, const MetricInfo& metric, const QColor& color);
 

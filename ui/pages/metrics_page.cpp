@@ -6,6 +6,7 @@
 #include "ui/charts/chart.h"
 #include "ui/charts/metric_plots.h"
 #include "ui/models/kernel_cells.h"
+#include "ui/widgets/banner.h"
 #include "ui/widgets/card.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/kernel_table_view.h"
@@ -15,20 +16,24 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
-#include <QPushButton>
+
 #include <QSplitter>
 
 #include <cmath>
+#include <numeric>
 
 namespace wg::ui {
 namespace {
 
-std::vector<TableColumn> columnsFor(const MetricInfo& metric, bool withLimit)
+std::vector<TableColumn> columnsFor(const MetricTable& table, const std::vector<std::size_t>& metrics)
 {
-    std::vector<TableColumn> columns{{"Kernel"},
-                                     {"Time", "Of all its launches.", true, 82, "ns"},
-                                     {toQt(metric.title), toQt(metric.description), true, 180, toQt(metric.unit)}};
-    if (withLimit)
+    std::vector<TableColumn> columns{{"Kernel"}, {"Time", "Of all its launches.", true, 82, "ns"}};
+    for (const std::size_t index : metrics) {
+        const MetricInfo& metric = table.metrics[index];
+        columns.push_back({toQt(metric.title).remove(" (sampled)"), toQt(metric.description), true,
+                           metrics.size() == 1 ? 180 : 108, toQt(metric.unit)});
+    }
+    if (table.indexOf("compute_throughput"))
         columns.push_back({"Limit",
                            "By the busier of compute and memory: under 60% of its peak the kernel is latency-bound, "
                            "and from 80% it is near that limit.",
@@ -59,7 +64,7 @@ MetricsPage::MetricsPage(Document& document)
       m_search(makeSearchField("Find a kernel")), m_kernels(new KernelTableView(document, "metric-by-kernel", {})),
       m_rooflineCard(new Card("Roofline")), m_chart(new Chart("roofline")),
       m_details(new MetricDetails(document, [this](const std::string& name) { chooseMetric(name); })),
-      m_conditions(makeElidedLabel({}, Font::Small, Tone::Muted)), m_again(new QPushButton("Run again with this on"))
+      m_conditions(makeElidedLabel({}, Font::Small, Tone::Muted)), m_hint(new Banner)
 {
     setLiveInterval(700);
     m_choice->setAccessibleName("Metric");
@@ -72,8 +77,6 @@ MetricsPage::MetricsPage(Document& document)
     tableCard->addTool(m_search);
     tableCard->body().addWidget(m_kernels);
     m_rooflineCard->body().addWidget(m_chart);
-    m_rooflineCard->body().addWidget(m_again, 0, Qt::AlignHCenter);
-    m_again->hide();
 
     QSplitter* top = makeSplitter(Qt::Horizontal, "metrics-top");
     top->addWidget(tableCard);
@@ -85,6 +88,8 @@ MetricsPage::MetricsPage(Document& document)
     rows->setSizes({5900, 4100});
     auto* layout = new QVBoxLayout(content());
     layout->setContentsMargins({});
+    layout->setSpacing(spacing::small + 2);
+    layout->addWidget(m_hint);
     layout->addWidget(rows, 1);
     layout->addWidget(m_conditions);
     setFocusProxy(m_kernels);
@@ -92,13 +97,13 @@ MetricsPage::MetricsPage(Document& document)
     connect(m_search, &QLineEdit::textChanged, m_kernels, &TableView::setFilter);
     connect(m_choice, &QComboBox::activated, this, [this](int index) { chooseMetric(m_table->metrics[index].name); });
     connect(m_kernels, &TableView::rowActivated, this, [&document] { document.showPage("hotspots"); });
-    connect(m_again, &QPushButton::clicked, this, [&document] { document.requestRunAgain("counters"); });
+    m_hint->setAction("Run again with counters", [&document] { document.requestRunAgain("counters"); });
 }
 
 void MetricsPage::find()
 {
     // A second press moves on to the other search field.
-    if (m_search->hasFocus())
+    if (m_search->hasFocus() && m_details->isVisible())
         return m_details->findMetric();
     m_search->setFocus();
     m_search->selectAll();
@@ -149,6 +154,15 @@ void MetricsPage::take(const RunPtr& run, Figures figures, Changes changes)
             ? "Averages of the throughput samples that each kernel had to itself. Nothing was replayed."
             : toQt(figures.conditions));
     m_conditions->setToolTip(plainToolTip(m_conditions->text()));
+    const bool replayed = !run->measurements.empty();
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_choice, m_rooflineCard, m_details})
+        widget->setVisible(replayed);
+    m_hint->setMessage(
+        Severity::Info,
+        replayed
+            ? ""
+            : "A kernel that is shorter than a sample has no averages here: try a lower --throughput-interval. "
+              "Counters measure kernels of any length, and add the speed of light, the roofline and memory traffic.");
     if (sameMetrics) {
         fillTable();
         return fillKernel(changes);
@@ -190,6 +204,15 @@ std::size_t MetricsPage::metricIndex() const
     return m_table->indexOf(m_metric).value_or(0);
 }
 
+std::vector<std::size_t> MetricsPage::metricsInTable() const
+{
+    if (!m_run->measurements.empty())
+        return {metricIndex()};
+    std::vector<std::size_t> all(m_table->metrics.size());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+}
+
 void MetricsPage::chooseMetric(const std::string& name)
 {
     if (!m_table)
@@ -198,7 +221,7 @@ void MetricsPage::chooseMetric(const std::string& name)
     const MetricInfo& metric = m_table->metrics[metricIndex()];
     m_choice->setCurrentIndex(static_cast<int>(metricIndex()));
     m_choice->setToolTip(plainToolTip(toQt(metric.description), toQt(metric.name)));
-    m_kernels->setColumns(columnsFor(metric, m_table->indexOf("compute_throughput").has_value()));
+    m_kernels->setColumns(columnsFor(*m_table, metricsInTable()));
     fillTable();
     fillKernel({});
 }
@@ -208,15 +231,18 @@ void MetricsPage::fillTable()
     std::vector<KernelId> kernels;
     for (const KernelMetrics& kernel : m_table->kernels)
         kernels.push_back(kernel.kernel);
-    m_kernels->setKernels(std::move(kernels), [run = m_run, table = m_table, metric = metricIndex(),
-                                               full = fullScale(*m_table, metricIndex())](int row, int column) {
+    std::vector<std::pair<std::size_t, double>> scales;
+    for (const std::size_t metric : metricsInTable())
+        scales.emplace_back(metric, fullScale(*m_table, metric));
+    m_kernels->setKernels(std::move(kernels), [run = m_run, table = m_table, scales](int row, int column) {
         const KernelMetrics& kernel = table->kernels[row];
         if (column == 0)
             return kernelCell(*run, kernel.kernel);
         if (column == 1)
             return durationCell(static_cast<double>(kernel.totalNs));
-        if (column == 3)
+        if (std::cmp_equal(column - 2, scales.size()))
             return limitCell(*table, kernel);
+        const auto [metric, full] = scales[column - 2];
         TableCell cell = metricCell(table->metrics[metric], kernel.values[metric], kernel.whyNot);
         if (cell.value && full > 0)
             cell.bar = {{*cell.value / full, colorOf(*run, kernel.kernel)}};
@@ -228,12 +254,10 @@ void MetricsPage::fillKernel(Changes changes)
 {
     const KernelId kernel = m_kernels->focusedKernel();
     m_details->showKernel(m_table, kernel, m_table->metrics[metricIndex()], changes);
-    m_again->setVisible(m_run->measurements.empty());
+
     if (!m_roofline) {
         m_rooflineCard->setNote({});
-        return m_chart->setMessage(m_run->measurements.empty()
-                                       ? "The roofline, the speed of light and memory traffic need counters."
-                                       : "The roofline needs the roofline set of metrics.");
+        return m_chart->setMessage("The roofline needs the roofline set of metrics.");
     }
     const int row = rowOfKernel(m_roofline->points, kernel);
     const KernelMetrics* metrics = m_table->find(kernel);

@@ -4,10 +4,10 @@
 #include "ui/widgets/page.h"
 
 class QComboBox;
-class QPushButton;
 
 namespace wg::ui {
 
+class Banner;
 class KernelTableView;
 
 /// Hardware counters and PM samples: one metric across kernels, the roofline, and the selected kernel in detail.
@@ -34,6 +34,8 @@ private:
     void fillTable();
     void fillKernel(Changes changes);
     std::size_t metricIndex() const;
+    /// The chosen metric; or, of a run with only PM samples, all of its few.
+    std::vector<std::size_t> metricsInTable() const;
 
     Job m_job;
     RunPtr m_run; ///< The snapshot behind m_table.
@@ -47,7 +49,7 @@ private:
     Chart* m_chart;
     MetricDetails* m_details;
     QLabel* m_conditions;
-    QPushButton* m_again;
+    Banner* m_hint;
 };
 
 } // namespace wg::ui

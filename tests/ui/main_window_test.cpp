@@ -1,0 +1,233 @@
+#include "core/base/install.h"
+#include "tests/support/text_run.h"
+#include "tests/ui/harness.h"
+#include "tests/ui/widget_lookup.h"
+#include "ui/launch/metric_picker.h"
+#include "ui/launch/output_view.h"
+#include "ui/launch/recent_runs.h"
+#include "ui/pages/launch_page.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/table_view.h"
+#include "ui/window/file_copy.h"
+#include "ui/window/main_window.h"
+#include "ui/window/page_list.h"
+
+#include <QApplication>
+#include <QDropEvent>
+#include <QLineEdit>
+#include <QMimeData>
+#include <QSettings>
+#include <QTemporaryDir>
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+namespace wg::ui::test {
+namespace {
+
+using testing::HasSubstr;
+
+/// The window with the real recorder on the stand-in GPU.
+class MainWindowTest : public testing::Test {
+protected:
+    static QString standin()
+    {
+        return QString::fromStdString(parentFolder(parentFolder(siblingProgram("x"))) + "/standin");
+    }
+
+    void SetUp() override
+    {
+        qputenv("LD_LIBRARY_PATH", standin().toLocal8Bit());
+        qunsetenv("CUDA_HOME");
+        showActive(window);
+    }
+
+    void TearDown() override
+    {
+        session().stop();
+        EXPECT_TRUE(waitUntil([this] { return !session().isRunning(); }));
+        qunsetenv("LD_LIBRARY_PATH");
+        QSettings().clear();
+    }
+
+    RecordSession& session() const { return window.launchPage().session(); }
+    std::string text() const { return visibleText(window).toStdString(); }
+    std::string output() const { return window.findChild<QPlainTextEdit*>()->toPlainText().toStdString(); }
+    void press(Qt::Key key, Qt::KeyboardModifier modifier = Qt::ControlModifier)
+    {
+        QTest::keyClick(&window, key, modifier);
+    }
+
+    void type(const QString& program, const QString& arguments)
+    {
+        named<QLineEdit>(window, "program").setText(program);
+        named<QLineEdit>(window, "arguments").setText(arguments);
+        QTest::keyClick(&named<QLineEdit>(window, "arguments"), Qt::Key_Return);
+    }
+
+    void waitForTheEnd()
+    {
+        ASSERT_TRUE(waitUntil([this] { return !session().isRunning() && document.state() == Document::State::Ready; }));
+    }
+
+    QString written(const char* run)
+    {
+        QString path = folder.filePath("run.wgp");
+        wg::test::writeRunFromText(run, path.toStdString());
+        return path;
+    }
+
+    void drop(const QString& path)
+    {
+        QMimeData files;
+        files.setUrls({QUrl::fromLocalFile(path)});
+        QDragEnterEvent enter({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
+        QDropEvent event({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
+        QApplication::sendEvent(&window, &enter);
+        QApplication::sendEvent(&window, &event);
+    }
+
+    QTemporaryDir folder;
+    Document document;
+    MainWindow window{document};
+};
+
+TEST_F(MainWindowTest, ShowsKernelsWhileTheProgramRunsAndStopCompletesTheRecording)
+{
+    type(standin() + "/standin-program", "'print hello; repeat 100000; launch saxpy us=500; sync; sleep 5; end'");
+    ASSERT_TRUE(waitUntil([this] { return document.page() == "timeline" && window.currentPage()->hasShownKernels(); }));
+    EXPECT_TRUE(session().isRunning());
+    clickButton(window, "Stop");
+    waitForTheEnd();
+    EXPECT_EQ(document.run()->state, RunState::Complete);
+    EXPECT_EQ(document.run()->end->signal, SIGINT);
+    EXPECT_EQ(output(), "hello\n");
+    EXPECT_TRUE(document.path().startsWith(recordingsFolder()));
+    EXPECT_EQ(LaunchSettings::remembered().programName(), "standin-program");
+}
+
+TEST_F(MainWindowTest, ASecondStopKillsAProgramThatIgnoresTheFirst)
+{
+    type("sh", R"(-c 'trap "" INT; echo ready; sleep 100')");
+    ASSERT_TRUE(waitUntil([this] { return output() == "ready\n"; }));
+    clickButton(window, "Stop");
+    clickButton(window, "Kill");
+    waitForTheEnd();
+    EXPECT_EQ(document.run()->end->signal, SIGKILL);
+}
+
+TEST_F(MainWindowTest, PassesTheFolderAndEnvironmentAndRunsAgainWithACollector)
+{
+    named<QLineEdit>(window, "folder").setText(folder.path());
+    named<QLineEdit>(window, "environment").setText("WORD='a b'");
+
+    type("sh", "-c 'echo $WORD $PWD; exit 3'");
+    waitForTheEnd();
+    EXPECT_THAT(text(), HasSubstr("The program ended with status 3."));
+    EXPECT_FALSE(document.run()->asked("stacks"));
+
+    const QString first = document.path();
+    document.requestRunAgain("stacks");
+    waitForTheEnd();
+    EXPECT_NE(document.path(), first);
+    EXPECT_TRUE(document.run()->asked("stacks"));
+    EXPECT_EQ(output(), "a b " + realPath(folder.path().toStdString()) + '\n');
+    EXPECT_FALSE(QSettings().allKeys().join(' ').contains("environment"));
+}
+
+TEST_F(MainWindowTest, SaysWhyAProgramCannotRun)
+{
+    type("no-such-program", "'open");
+    EXPECT_THAT(text(), HasSubstr("Arguments: a quote is not closed"));
+    type("no-such-program", "");
+    ASSERT_TRUE(waitUntil([this] { return !session().isRunning(); }));
+    EXPECT_THAT(text(), HasSubstr("no-such-program: program not found"));
+    EXPECT_EQ(document.page(), "launch");
+}
+
+TEST_F(MainWindowTest, NeverRunsACommandOutOfARecordingUnread)
+{
+    auto run = std::make_shared<wg::Run>(*wg::test::runFromText("kernel a 0 1ms"));
+    run->start.command = {"touch", "a file"};
+    document.setRun(run);
+    document.showPage("overview");
+    press(Qt::Key_R);
+    EXPECT_FALSE(session().isRunning());
+    EXPECT_EQ(document.page(), "launch");
+    EXPECT_EQ(named<QLineEdit>(window, "arguments").text(), "'a file'");
+}
+
+TEST_F(MainWindowTest, OpensWhatIsDroppedAndReachesEveryPageByKeyboard)
+{
+    window.rememberState();
+    drop(written("kernel a 0 1ms"));
+    waitForTheEnd();
+    EXPECT_EQ(document.page(), "overview");
+    EXPECT_EQ(recentFiles(), QStringList(document.path()));
+    for (int key = Qt::Key_1; const PageEntry& entry : pageList()) {
+        press(static_cast<Qt::Key>(key++));
+        EXPECT_EQ(document.page(), entry.name);
+        waitUntilFilled(*window.currentPage());
+        EXPECT_LE(window.currentPage()->minimumSizeHint().width(), 1160) << entry.name;
+    }
+    press(Qt::Key_Left, Qt::AltModifier);
+    EXPECT_EQ(document.page(), pageList()[pageList().size() - 2].name);
+
+    drop(folder.filePath("missing.wgp"));
+    EXPECT_THAT(named<Banner>(window, "problemBanner").message().toStdString(), HasSubstr("missing.wgp"));
+    EXPECT_TRUE(document.run());
+}
+
+TEST_F(MainWindowTest, SavesACopyOrSaysWhyNot)
+{
+    const QString from = written("kernel a 0 1ms");
+    copyInBackground(&window, from, folder.filePath("copy.wgp"));
+    ASSERT_TRUE(waitUntil([] { return !recentFiles().isEmpty(); }));
+    EXPECT_EQ(*readFile(recentFiles().front().toStdString()), *readFile(from.toStdString()));
+    copyInBackground(&window, from, folder.filePath("no/copy.wgp"));
+    EXPECT_TRUE(
+        waitUntil([this] { return named<Banner>(window, "problemBanner").message().startsWith("Cannot save"); }));
+}
+
+TEST_F(MainWindowTest, ThePickerFindsAMetricAndCountsItsPasses)
+{
+    MetricPicker picker(nullptr, {});
+    showActive(picker);
+    ASSERT_TRUE(waitUntil([&] { return !picker.isBusy(); }));
+    auto& view = named<TableView>(picker, "metrics");
+    QTest::keyClicks(picker.findChild<QLineEdit*>(), "dram_read_bytes");
+    ASSERT_GT(view.table().rowCount(), 0) << visibleText(picker).toStdString();
+    EXPECT_EQ(view.table().index(0, 2).data(), "set");
+    QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, {60, 5});
+    ASSERT_TRUE(waitUntil([&] { return !picker.isBusy(); }));
+    EXPECT_EQ(picker.chosen(), QStringList("memory"));
+    EXPECT_THAT(visibleText(picker).toStdString(), testing::ContainsRegex("[0-9]+ pass(es)? on G"));
+}
+
+TEST(LaunchSettings, WordsSurviveBeingShownAndTypedBack)
+{
+    const QStringList words{"a b", "", "it's", R"(x\"y)", "$HOME"};
+    EXPECT_EQ(*splitWords(joinWords(words)), words);
+    EXPECT_EQ(*splitWords(R"(a\ b "c\"d\n")"), (QStringList{"a b", R"(c"d\n)"}));
+}
+
+TEST(LaunchSettings, ThroughputReplacesWhatItExcludes)
+{
+    LaunchSettings settings{
+        .command = {"p"}, .collectors = {"trace", "hotspots", "counters", "stacks"}, .metrics = {"ipc"}};
+    EXPECT_TRUE(settings.recordArguments("x").join(' ').endsWith("--metrics ipc -- p"));
+    settings.addCollector("throughput");
+    EXPECT_EQ(settings.recordArguments("x").join(' '), "record -q -o x --collect trace,stacks,throughput -- p");
+    EXPECT_STREQ(presets()[settings.preset()].title, "Throughput");
+}
+
+TEST(OutputView, ReadsLikeATerminal)
+{
+    OutputView view;
+    for (const char* text : {"\x1b[31m<b>one\x1b[0m\r\n10%\r", "50%\r100", "%\n"})
+        view.write(text);
+    EXPECT_EQ(view.toPlainText().toStdString(), "<b>one\n100%\n");
+}
+
+} // namespace
+} // namespace wg::ui::test

@@ -1,0 +1,188 @@
+#include "tests/support/test_files.h"
+#include "tests/support/text_run.h"
+#include "tests/ui/harness.h"
+#include "tests/ui/widget_lookup.h"
+#include "ui/charts/chart.h"
+#include "ui/pages/advice_page.h"
+#include "ui/pages/kernels_page.h"
+#include "ui/pages/metrics_page.h"
+#include "ui/pages/overview_page.h"
+#include "ui/widgets/figure_list.h"
+#include "ui/widgets/table_view.h"
+
+#include <QApplication>
+#include <QSignalSpy>
+#include <gmock/gmock.h>
+
+namespace wg::ui::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+using wg::test::kernelNamed;
+using wg::test::runFromText;
+
+constexpr const char* twoPhases = R"(
+    kernel lonely 0 1ms grid=1 block=32 repeat=60 every=1ms
+    kernel wide 60ms 2ms grid=4096 repeat=10 every=2ms
+    end 100ms)";
+
+std::string cellText(const TableView& view, int place, int column)
+{
+    return view.table().index(place, column).data().toString().toStdString();
+}
+
+std::string figuresOf(const QWidget& page, const QString& name)
+{
+    return named<QWidget>(page, name).accessibleDescription().toStdString();
+}
+
+TEST(OverviewPage, SetsUtilisationBesideTheRealLoad)
+{
+    const ShownPage<OverviewPage> shown(runFromText("kernel lonely 0 1ms grid=1 block=32 repeat=50 every=1ms"));
+    EXPECT_THAT(figuresOf(shown.page, "real-load"), HasSubstr("“Utilisation”: 100%\nReal load: 0.76%"));
+    EXPECT_THAT(visibleText(shown.page).toStdString(), HasSubstr("50 launches"));
+}
+
+TEST(OverviewPage, DraggingAcrossItsChartSelectsThatTime)
+{
+    ShownPage<OverviewPage> shown(runFromText(twoPhases));
+    const auto& chart = named<Chart>(shown.page, "gpu-activity");
+    QTest::mousePress(chart.canvas(), Qt::LeftButton, {}, chart.positionOf({65e6, 50}));
+    QTest::mouseMove(chart.canvas(), chart.positionOf({90e6, 50}));
+    QTest::mouseRelease(chart.canvas(), Qt::LeftButton, {}, chart.positionOf({90e6, 50}));
+    waitUntilFilled(shown.page);
+    EXPECT_NEAR(shown.document.selection().rangeOrAll().begin, 65e6, 0.5e6);
+    const auto& top = named<TableView>(shown.page, "top-kernels");
+    EXPECT_EQ(top.table().rowCount(), 1);
+    EXPECT_EQ(cellText(top, 0, 0), "wide");
+}
+
+TEST(OverviewPage, AFindingLeadsToItsKernel)
+{
+    const ShownPage<OverviewPage> shown(runFromText(twoPhases));
+    clickButton(shown.page, "lonely");
+    EXPECT_EQ(shown.document.page(), "kernels");
+    EXPECT_EQ(shown.document.selection().kernel, kernelNamed(*shown.document.run(), "lonely"));
+}
+
+TEST(OverviewPage, SaysWhyItIsEmpty)
+{
+    const ShownPage<OverviewPage> shown(runFromText("end 1s"));
+    EXPECT_EQ(shown.page.emptyTitle(), "No GPU work");
+}
+
+TEST(KernelsPage, ShowsTheKernelThatIsClickedAndTheOneBeforeOnBack)
+{
+    ShownPage<KernelsPage> shown(runFromText(twoPhases));
+    shown.document.showPage("kernels");
+    const auto& view = named<TableView>(shown.page, "kernels");
+    EXPECT_EQ(cellText(view, 0, 1), "75.0%");
+    QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, {40, view.rowViewportPosition(1) + 5});
+    waitUntilFilled(shown.page);
+    EXPECT_THAT(figuresOf(shown.page, "launch-shape"), HasSubstr("Grid: 4096\n"));
+    EXPECT_EQ(named<Chart>(shown.page, "duration-over-time").plot().dots.size(), 10);
+    EXPECT_EQ(named<Chart>(shown.page, "duration-histogram").plot().describe(2e6).left(11), "10 launches");
+
+    shown.document.goBack();
+    waitUntilFilled(shown.page);
+    EXPECT_EQ(view.currentRow(), -1);
+    EXPECT_THAT(figuresOf(shown.page, "launch-shape"), HasSubstr("Grid: 1\n"));
+}
+
+TEST(KernelsPage, FollowsARunThatGrows)
+{
+    ShownPage<KernelsPage> shown(runFromText("kernel lonely 0 1ms grid=1 block=32"));
+    shown.document.growRun(runFromText(twoPhases));
+    waitUntilFilled(shown.page);
+    EXPECT_EQ(cellText(named<TableView>(shown.page, "kernels"), 0, 3), "60");
+}
+
+TEST(KernelsPage, ALongNameDoesNotWidenThePage)
+{
+    const ShownPage<KernelsPage> shown(runFromText("kernel " + std::string(5000, 'x') + " 0 1ms"));
+    EXPECT_LT(shown.page.minimumSizeHint().width(), 1000);
+    EXPECT_TRUE(named<TableView>(shown.page, "kernels").toCsv().contains(QByteArray(5000, 'x')));
+}
+
+TEST(AdvicePage, IsSearchedAndLeadsToTheTimeline)
+{
+    ShownPage<AdvicePage> shown(runFromText(twoPhases));
+    EXPECT_THAT(visibleText(shown.page).toStdString(), HasSubstr("1. lonely"));
+    const QSignalSpy revealed(&shown.document, &Document::kernelRevealRequested);
+    clickButton(shown.page, "Timeline");
+    EXPECT_EQ(shown.document.page(), "timeline");
+    EXPECT_EQ(revealed.size(), 1);
+
+    shown.page.find();
+    QTest::keyClicks(QApplication::focusWidget(), "nothing like it");
+    EXPECT_THAT(visibleText(shown.page).toStdString(), Not(HasSubstr("1. lonely")));
+}
+
+std::string measured(const std::string& kernel, int launch, int memoryPercent, const std::string& multiplyAdds)
+{
+    return "\nmeasure " + kernel + " 0 launch=" + std::to_string(launch) +
+           " gpu__time_duration.sum=1e6 sm__throughput.avg.pct_of_peak_sustained_elapsed=10"
+           " sm__cycles_elapsed.avg.per_second=1e9 dram__cycles_elapsed.avg.per_second=1e9 dram__bytes_read.sum=1e9"
+           " dram__bytes.sum.peak_sustained=2000 sm__sass_thread_inst_executed_op_ffma_pred_on.sum.peak_sustained=16000"
+           " gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed=" +
+           std::to_string(memoryPercent) + " sm__sass_thread_inst_executed_op_ffma_pred_on.sum=" + multiplyAdds;
+}
+
+RunPtr runWithCounters()
+{
+    return runFromText("kernel copy 0 5ms\nkernel gemm 5ms 3ms\nkernel skipped 9ms 1ms" +
+                       measured("copy", 1, 80, "1e8") + measured("copy", 2, 90, "1e8") +
+                       measured("copy", 3, 100, "1e8") + measured("gemm", 1, 20, "1e10"));
+}
+
+TEST(MetricsPage, ShowsAMetricAcrossKernelsAndADashForTheUnmeasured)
+{
+    const ShownPage<MetricsPage> shown(runWithCounters());
+    const auto& kernels = named<TableView>(shown.page, "metric-by-kernel");
+    EXPECT_EQ(cellText(kernels, 0, 2), "90.0%");
+    EXPECT_EQ(cellText(kernels, 0, 3), "near the memory limit");
+    EXPECT_EQ(cellText(kernels, 2, 2), "–");
+    EXPECT_THAT(figuresOf(shown.page, "memory"), HasSubstr("DRAM: 954 MiB read, – written"));
+}
+
+TEST(MetricsPage, AClickOnTheRooflineSelectsTheKernel)
+{
+    const ShownPage<MetricsPage> shown(runWithCounters());
+    const auto& chart = named<Chart>(shown.page, "roofline");
+    QTest::mouseClick(chart.canvas(), Qt::LeftButton, {}, chart.positionOf({20, 2e13}));
+    EXPECT_EQ(shown.document.selection().kernel, kernelNamed(*shown.document.run(), "gemm"));
+    EXPECT_THAT(figuresOf(shown.page, "speed-of-light"), HasSubstr("Memory: 20.0%"));
+}
+
+TEST(MetricsPage, FollowsTheChosenMetricOverLaunches)
+{
+    const ShownPage<MetricsPage> shown(runWithCounters());
+    auto& values = named<TableView>(shown.page, "metric-values");
+    QTest::keyClick(&values, Qt::Key_Return);
+    EXPECT_THAT(visibleText(shown.page).toStdString(), HasSubstr("mean 90.0%, variance 100, drift +22.2%"));
+    QTest::keyClick(&values, Qt::Key_Up);
+    waitUntilFilled(shown.page);
+    EXPECT_EQ(cellText(named<TableView>(shown.page, "metric-by-kernel"), 0, 2), "10.0%");
+}
+
+TEST(MetricsPage, OffersToRunAgainWithCounters)
+{
+    const ShownPage<MetricsPage> shown(runFromText(twoPhases));
+    const QSignalSpy asked(&shown.document, &Document::runAgainRequested);
+    clickButton(shown.page, "Run again with this on");
+    EXPECT_EQ(asked.value(0).value(0).toString(), "counters");
+}
+
+TEST(Plot, TicksTellNearDurationsApart)
+{
+    QStringList labels;
+    for (const Tick& tick : ticksOf({1'030'000, 1'035'000, "ns"}, 3))
+        labels << tick.label;
+    EXPECT_EQ(labels.join(", ").toStdString(), "1.030 ms, 1.032 ms, 1.034 ms");
+    EXPECT_EQ(ticksOf({5e11, 2e13, "FLOP/s", true}, 5).back().label, "10 TFLOP/s");
+    EXPECT_TRUE(ticksOf({0, 1, "", true}, 5).empty());
+}
+
+} // namespace
+} // namespace wg::ui::test
