@@ -1,10 +1,14 @@
 #include "app/gui/desktop.h"
 
+#include "core/base/file.h"
+#include "core/base/install.h"
 #include "ui/theme/style.h"
 
 #include <QDBusConnection>
 #include <QDBusMessage>
 #include <QDBusVariant>
+#include <QFile>
+#include <QFontDatabase>
 
 #include <cstdio>
 #include <cstdlib>
@@ -41,6 +45,12 @@ bool hasDisplay()
     const QString platform = qEnvironmentVariable("QT_QPA_PLATFORM");
     return !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") ||
            !(platform.isEmpty() || platform.startsWith("xcb") || platform.startsWith("wayland"));
+}
+
+void addBundledFonts()
+{
+    for (const std::string& file : matchPaths(escapePattern(dataFolder()) + "/fonts/*"))
+        QFontDatabase::addApplicationFont(QFile::decodeName(file.c_str()));
 }
 
 void installMessageHandler()

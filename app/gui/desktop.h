@@ -9,6 +9,9 @@ namespace wg::gui {
 /// Whether the environment names a display, or a Qt platform that needs none.
 bool hasDisplay();
 
+/// The archive carries fonts, since a server may have none.
+void addBundledFonts();
+
 /// Keeps Qt's chatter off the terminal, and turns its abort for a display that does not answer into one line.
 void installMessageHandler();
 

@@ -78,9 +78,17 @@ int show(const Options& options)
             window.resize(options.size.isValid() ? options.size : QSize(1440, 900));
         return window;
     };
-    for (const QString& file : options.files) {
-        if (const Status opened = addWindow().openFile(file, options.load); !opened && !interactive)
+    Status read;
+    if (!options.files.isEmpty()) {
+        ui::MainWindow& window = addWindow();
+        if (const Status opened = window.openJob(options.files, options.load); !opened && !interactive)
             return fail(opened.error());
+        // A large trace can prove unreadable long after it was opened.
+        QObject::connect(&window.document(), &ui::Document::refused, &window,
+                         [&read](const QString& message, TimeRange fitting) {
+                             if (fitting.empty())
+                                 read = Error{message.toStdString()};
+                         });
     }
     if (workspaces.empty() && options.command.isEmpty())
         addWindow();
@@ -99,6 +107,8 @@ int show(const Options& options)
 
     ui::MainWindow& window = workspaces.front().window;
     const Status saved = takeScreenshot(window, options);
+    if (!read)
+        return fail(read.error());
     const ui::RecordSession& session = window.launchPage().session();
     return saved ? 0 : fail(saved.error(), session.failure().isEmpty() ? badUsage : session.exitStatus());
 }
@@ -121,6 +131,7 @@ int run(const QStringList& words, char* programName)
     int count = !options->screenshot.isEmpty() && qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM") ? 3 : 1;
     installMessageHandler();
     const QApplication application(count, arguments.data());
+    addBundledFonts();
     QApplication::setOrganizationName("warpglass");
     QApplication::setApplicationName("warpglass");
     QApplication::setDesktopFileName("warpglass");

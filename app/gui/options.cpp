@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* usage = R"(Usage: warpglass-gui [FILE...] [options] [-- PROGRAM [ARG...]]
 
-Opens each recording in a window, or records PROGRAM and shows it live.
+Opens a recording or a trace (several are one job), or records PROGRAM and shows it live.
 
   --page NAME           Start on this page: %1
   --range BEGIN:END     Read only this part of each recording, in seconds
@@ -104,8 +104,8 @@ Result<Options> parseOptions(QStringList words)
     }
     if ((options.live || parser.isSet("screenshot")) && options.screenshot.isEmpty())
         return bad("name the picture to save: --screenshot PNG");
-    if (!options.screenshot.isEmpty() && options.files.size() + (options.command.isEmpty() ? 0 : 1) > 1)
-        return bad("--screenshot takes one recording or one program");
+    if (!options.screenshot.isEmpty() && !options.files.isEmpty() && !options.command.isEmpty())
+        return bad("--screenshot takes recordings or a program, not both");
     return options;
 }
 

@@ -16,11 +16,14 @@ Document::Document(QObject* parent) : QObject(parent) {}
 
 Document::~Document() = default;
 
-Status Document::open(const QString& path, const LoadOptions& options)
+Status Document::openJob(const QStringList& paths, const LoadOptions& options)
 {
-    auto loader = RunLoader::open(QFile::encodeName(path).toStdString(), options);
+    std::vector<std::string> files;
+    for (const QString& path : paths)
+        files.push_back(QFile::encodeName(path).toStdString());
+    auto loader = RunLoader::open(files, options);
     WG_TRY(loader);
-    replaceRun(nullptr, State::Loading, path);
+    replaceRun(nullptr, State::Loading, paths);
     m_follower = std::make_unique<RunFollower>(std::move(*loader), [this] {
         QMetaObject::invokeMethod(this, [this] { takeSnapshot(); }, Qt::QueuedConnection);
     });
@@ -52,12 +55,13 @@ void Document::growRun(RunPtr run)
     Q_EMIT stateChanged();
 }
 
-void Document::replaceRun(RunPtr run, State state, const QString& path)
+void Document::replaceRun(RunPtr run, State state, const QStringList& paths)
 {
     m_follower.reset();
     RunPtr old = std::exchange(m_run, std::move(run));
     m_state = state;
-    m_path = path;
+    m_paths = paths;
+    m_path = paths.value(0);
     m_progress = 0;
     m_history = {{page(), {}}};
     m_position = 0;
@@ -75,6 +79,11 @@ void Document::takeSnapshot()
     if (!update)
         return;
     m_progress = update->fractionRead;
+    // A trace gives no events until all of it is parsed, and the pages should not call it empty meanwhile.
+    if (update->progress == RunLoader::Progress::Reading && !m_run && update->run->eventCount == 0) {
+        Q_EMIT stateChanged();
+        return;
+    }
     if (update->progress == RunLoader::Progress::Finished) {
         m_state = State::Ready;
         m_follower.reset();

@@ -6,6 +6,7 @@
 
 #include <QObject>
 #include <QString>
+#include <QStringList>
 
 namespace wg::ui {
 
@@ -37,7 +38,10 @@ public:
     double progress() const { return m_progress; } ///< From 0 to 1, while Loading.
 
     /// Reads a recording in the background, and follows it while it grows. If it is refused, the open run stays.
-    Status open(const QString& path, const LoadOptions& options = {});
+    Status open(const QString& path, const LoadOptions& options = {}) { return openJob({path}, options); }
+    /// Likewise for several recordings or traces, one for each rank. path() is then the first.
+    Status openJob(const QStringList& paths, const LoadOptions& options = {});
+    const QStringList& paths() const { return m_paths; }
     /// Stops reading, and keeps what has been read.
     void cancelLoading();
     void close();
@@ -98,7 +102,7 @@ private:
         Selection selection;
     };
 
-    void replaceRun(RunPtr run, State state, const QString& path);
+    void replaceRun(RunPtr run, State state, const QStringList& paths);
     void takeSnapshot();
     void announceMove(const Place& from);
     void countJob(int change);
@@ -106,6 +110,7 @@ private:
     RunPtr m_run;
     State m_state = State::Empty;
     QString m_path;
+    QStringList m_paths;
     double m_progress = 0;
     std::unique_ptr<RunFollower> m_follower;
     std::vector<Place> m_history{1};

@@ -24,9 +24,14 @@
 namespace wg::ui {
 namespace {
 
-QString droppedFile(const QDropEvent& event)
+QStringList droppedFiles(const QDropEvent& event)
 {
-    return event.mimeData()->urls().value(0).toLocalFile();
+    QStringList files;
+    for (const QUrl& url : event.mimeData()->urls()) {
+        if (url.isLocalFile())
+            files << url.toLocalFile();
+    }
+    return files;
 }
 
 } // namespace
@@ -105,7 +110,7 @@ void MainWindow::showRun()
     if (m_document.run())
         return;
     m_banner->setMessage(Severity::Info, {});
-    if (m_remembers && !path.isEmpty())
+    if (m_remembers && m_document.paths().size() == 1)
         addRecentFile(path);
 }
 
@@ -127,12 +132,12 @@ void MainWindow::showRefusal(const QString& message, TimeRange fitting)
     showProblem(message);
     if (!fitting.empty())
         m_banner->setAction(toQt("Open those " + formatDuration(static_cast<double>(fitting.length()))),
-                            [this, fitting] { (void)openFile(QString(m_document.path()), {.range = fitting}); });
+                            [this, fitting] { (void)openJob(QStringList(m_document.paths()), {.range = fitting}); });
 }
 
-Status MainWindow::openFile(const QString& path, const LoadOptions& options)
+Status MainWindow::openJob(const QStringList& paths, const LoadOptions& options)
 {
-    Status status = m_document.open(path, options);
+    Status status = m_document.openJob(paths, options);
     if (!status)
         showProblem(toQt(status.error().message));
     else if (m_document.page() == "launch")
@@ -180,17 +185,18 @@ void MainWindow::closeEvent(QCloseEvent* event)
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)
 {
-    if (!droppedFile(*event).isEmpty())
+    if (!droppedFiles(*event).isEmpty())
         event->acceptProposedAction();
 }
 
 void MainWindow::dropEvent(QDropEvent* event)
 {
-    const QFileInfo file(droppedFile(*event));
-    if (file.isFile() && file.suffix() != "wgp" && (file.isExecutable() || file.suffix() == "py"))
+    const QFileInfo file(droppedFiles(*event).value(0));
+    if (file.isFile() && !QStringList{"wgp", "json", "gz", "sqlite"}.contains(file.suffix()) &&
+        (file.isExecutable() || file.suffix() == "py"))
         m_launchPage->setProgram(file.filePath());
     else
-        (void)openFile(file.filePath());
+        (void)openJob(droppedFiles(*event));
     event->acceptProposedAction();
 }
 

@@ -27,7 +27,8 @@ public:
     LaunchPage& launchPage() const { return *m_launchPage; }
 
     /// Opens a recording, and leaves the launch page for it. A refusal is shown in a banner too.
-    Status openFile(const QString& path, const LoadOptions& options = {});
+    Status openFile(const QString& path, const LoadOptions& options = {}) { return openJob({path}, options); }
+    Status openJob(const QStringList& paths, const LoadOptions& options = {});
     void showProblem(const QString& message);
 
     /// Takes up the size and recent files of the last time, and keeps them for the next.

@@ -53,14 +53,14 @@ void askForRange(MainWindow& window)
     const auto seconds = [](TimeNs time) {
         return QString::number(static_cast<double>(std::max<TimeNs>(time, 0)) / second, 'g', 10);
     };
-    const QString path = document.path();
+    const QStringList paths = document.paths();
     const QString text =
         QInputDialog::getText(&window, "Open a Time Range", "BEGIN:END, in seconds. Either may be left out.",
                               QLineEdit::Normal, seconds(range.begin) + ':' + seconds(range.end));
     if (text.isEmpty())
         return;
     if (const auto chosen = parseTimeRange(text.trimmed().toStdString()))
-        (void)window.openFile(path, {.range = *chosen});
+        (void)window.openJob(paths, {.range = *chosen});
     else
         window.showProblem(QString::fromStdString(chosen.error().message));
 }
@@ -70,10 +70,11 @@ void addFileMenu(QMenu& menu, MainWindow& window)
     Document& document = window.document();
     menu.addAction("&New Run…", QKeySequence::New, &window, [&document] { document.showPage("launch"); });
     menu.addAction("&Open…", QKeySequence::Open, &window, [&window] {
-        const QString path = QFileDialog::getOpenFileName(&window, "Open", QFileInfo(recentFiles().value(0)).path(),
-                                                          "Recordings (*.wgp);;All files (*)");
-        if (!path.isEmpty())
-            (void)window.openFile(path);
+        const QStringList paths =
+            QFileDialog::getOpenFileNames(&window, "Open", QFileInfo(recentFiles().value(0)).path(),
+                                          "Recordings and traces (*.wgp *.json *.json.gz *.sqlite);;All files (*)");
+        if (!paths.isEmpty())
+            (void)window.openJob(paths);
     });
     QMenu* recent = menu.addMenu("Open &Recent");
     QObject::connect(recent, &QMenu::aboutToShow, recent, [recent, &window] {
@@ -86,7 +87,7 @@ void addFileMenu(QMenu& menu, MainWindow& window)
     addFileList(*examples, window, exampleFiles());
     examples->setEnabled(!examples->isEmpty());
     enableWhile(menu.addAction("Open a &Time Range…", &window, [&window] { askForRange(window); }), window,
-                [&document] { return !document.path().isEmpty() && document.state() == Document::State::Ready; });
+                [&document] { return document.paths().size() == 1 && document.state() == Document::State::Ready; });
     menu.addSeparator();
     QAction* save = menu.addAction("Save &As…", QKeySequence("Ctrl+Shift+S"), &window, [&window, &document] {
         const QString from = document.path();
@@ -94,7 +95,7 @@ void addFileMenu(QMenu& menu, MainWindow& window)
             copyInBackground(&window, from, to);
     });
     enableWhile(save, window,
-                [&document] { return !document.path().isEmpty() && document.state() == Document::State::Ready; });
+                [&document] { return document.paths().size() == 1 && document.state() == Document::State::Ready; });
     menu.addAction("Save &Page as PNG…", &window,
                    [&window] { savePng(window.currentPage(), window.document().page()); });
     menu.addSeparator();

@@ -146,7 +146,9 @@ void TopBar::showState()
     const bool live = m_document.state() == Document::State::Live || m_session.isRunning();
     const bool onLaunchPage = m_document.page() == "launch";
     const QString command = run != nullptr ? toQt(printable(shellQuote(run->start.command))).left(1000) : QString();
-    m_subject->setText(onLaunchPage ? QString() : QFileInfo(m_document.path()).fileName());
+    const qsizetype others = m_document.paths().size() - 1;
+    const QString more = others > 0 ? QString(" and %1 more").arg(others) : QString();
+    m_subject->setText(onLaunchPage ? QString() : QFileInfo(m_document.path()).fileName() + more);
     m_subject->setToolTip(onLaunchPage ? QString() : plainToolTip(m_document.path(), command));
 
     QStringList status{loading ? "Loading" : m_session.isStopping() ? "Stopping" : "Live"};
