@@ -51,8 +51,15 @@ std::vector<NoticeRecord> noticesOf(const Run& run)
     return notices;
 }
 
+bool wasImported(const Run& run)
+{
+    return !run.start.producer.empty() && !run.start.producer.starts_with("warpglass");
+}
+
 std::string describeEnd(const Run& run)
 {
+    if (wasImported(run))
+        return "was imported from " + run.start.producer;
     if (!run.end)
         return run.state == RunState::Growing ? "is still running" : "has no recorded end";
     if (run.end->signal == 0)

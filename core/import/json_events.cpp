@@ -203,7 +203,9 @@ void JsonEvents::finish()
     m_trace.processes.erase(gpuKey);
     const bool xla = m_rows.finish(gpu);
     if (m_trace.start.producer.empty())
-        m_trace.start.producer = m_sawCategories ? "PyTorch profiler" : xla ? "XLA profiler" : "Trace Event JSON";
+        m_trace.start.producer = m_sawCategories ? "the PyTorch profiler"
+                                 : xla           ? "the XLA profiler"
+                                                 : "Trace Event JSON";
     for (const auto& [device, first] : m_firstAllocations) {
         if (first.bytesBefore > 0)
             gpu.allocations.push_back({first.timeNs, first.bytesBefore, device});

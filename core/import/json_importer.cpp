@@ -49,8 +49,8 @@ void readMember(std::string_view key, JsonFields& fields, Trace& trace, Header& 
         trace.baseNs = scaledNumber(fields[""]).value_or(0);
     } else if (key == "host_name") {
         trace.start.host = fields[""];
-    } else if (key == "producer") {
-        trace.start.producer = fields[""];
+    } else if (key == "warpglassVersion") {
+        trace.start.producer = "Warpglass's Perfetto export";
     }
 }
 

@@ -118,7 +118,7 @@ void PerfettoWriter::flush()
 
 void PerfettoWriter::writeHeader()
 {
-    m_text = fmt::format(R"({{"schemaVersion":1,"producer":"warpglass {}","displayTimeUnit":"ns",)"
+    m_text = fmt::format(R"({{"schemaVersion":1,"warpglassVersion":"{}","displayTimeUnit":"ns",)"
                          R"("baseTimeNanoseconds":{},"deviceProperties":[)",
                          productVersion(), m_run.start.startNs);
     for (std::size_t i = 0; i < m_run.devices.size(); ++i) {
