@@ -35,13 +35,13 @@ std::optional<KernelFinding> bankConflicts(const KernelFacts& kernel)
     }
 
     // Without conflicts, shared memory backs up only when it is asked for all the bytes that it can give.
-    constexpr double longestPlainWaitCycles = 60;
+    
     if (!kernel.mix || kernel.usesTensorCores())
         return std::nullopt;
     const InstructionMix& mix = *kernel.mix;
     // Four schedulers of 32 lanes ask, and it gives 128 bytes a cycle.
     const double asked = load.issue * mix[Operation::Shared].bytes;
-    if (mix[Operation::Shared].caused < 0.3 || mix.sharedWaitCycles < longestPlainWaitCycles || asked > busyShare)
+    if (mix[Operation::Shared].caused < 0.2 || mix.sharedWaitCycles < conflictCycles || asked > busyShare)
         return std::nullopt;
     finding.evidence = fmt::format("Shared memory causes {} of its samples, at {:.0f} cycles an access, though it is "
                                    "asked for only {} of the bytes that it can give.",

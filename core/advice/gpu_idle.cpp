@@ -31,8 +31,7 @@ void removeWaits(Schedule::Stretch& stretch)
 std::string whereText(const Run& run, const IdleBreakdown::Place& place)
 {
     const std::string code = describeStack(run, place.stack);
-    const std::string gaps = fmt::format("For {} in {}, the launching thread", formatDuration(place.idleNs),
-                                         formatCounted(static_cast<std::uint64_t>(std::llround(place.gaps)), "gap"));
+    const std::string gaps = fmt::format("In {}, the launching thread", formatCounted(static_cast<std::uint64_t>(std::llround(place.gaps)), "gap"));
     if (place.range.valid())
         return fmt::format("{} was in the range \"{}\"{}{}.", gaps, run[place.range], code.empty() ? "" : ", at ", code);
     return code.empty() ? gaps + " ran code outside CUDA." : fmt::format("{} was in {}.", gaps, code);

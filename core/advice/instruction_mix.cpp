@@ -22,7 +22,7 @@ bool isOneOf(std::string_view opcode, std::initializer_list<std::string_view> op
 bool multipliesRegisters(const InstructionParts& parts)
 {
     const std::vector<std::string> operands = split(parts.operands, ',');
-    return parts.opcode == "FFMA" && operands.size() == 4 && trim(operands[1]) != trim(operands[2]) &&
+    return isOneOf(parts.opcode, {"FFMA", "HFMA2"}) && operands.size() == 4 && trim(operands[1]) != trim(operands[2]) &&
            std::ranges::all_of(operands, [](const std::string& operand) { return trim(operand).starts_with('R'); });
 }
 

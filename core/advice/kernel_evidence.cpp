@@ -1,6 +1,7 @@
 #include "core/advice/kernel_facts.h"
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
+#include "core/format/track_names.h"
 
 #include <cmath>
 
@@ -57,8 +58,10 @@ void addSampledLoad(KernelFacts& facts, std::uint32_t periodLog2)
         return;
     const StallCounts& stalls = facts.code->function->profile.stalls;
     Load& load = facts.load;
+    // The high end of what the samples allow, so that noise cannot make a healthy kernel look idle.
+    const auto issuing = static_cast<double>(stalls.samples - std::min(stalls.notIssued, stalls.samples));
     load.issue = activityOf(facts, periodLog2) *
-                 std::max(1 - static_cast<double>(stalls.notIssued) / static_cast<double>(stalls.samples), 0.0);
+                 std::min((issuing + 1.5 * std::sqrt(issuing) + 1) / static_cast<double>(stalls.samples), 1.0);
     if (!facts.mix || dramBytesPerNs(device) <= 0)
         return;
     const InstructionMix& mix = *facts.mix;
@@ -77,6 +80,28 @@ void addSampledLoad(KernelFacts& facts, std::uint32_t periodLog2)
         load.dram = std::min(load.dram, mix.globalWaitCycles / queueingCycles);
     // Neither the time in a matrix instruction nor the bytes of a bulk copy show in the samples.
     facts.hasLoad = !facts.usesTensorCores();
+}
+
+double peakOf(const Run& run, std::string_view name, DeviceId device)
+{
+    float peak = 0;
+    if (const Track* found = run.track(name, device)) {
+        for (const TrackPoint& point : found->points)
+            peak = std::max(peak, point.value);
+    }
+    return peak;
+}
+
+/// The traced allocations, unless the driver's own figure shows that some were missed.
+double mostBytesHeld(const Run& run, DeviceId device)
+{
+    constexpr double mostContextBytes = 0x1p30;
+    const double traced = peakOf(run, track::memoryAllocated, device);
+    const double used = peakOf(run, track::memoryUsed, device);
+    const bool sawAll = traced > 0 && std::ranges::none_of(run.pauses, [](const Pause& p) { return p.range.begin <= 0; });
+    if (sawAll && used > 0 && used - traced < mostContextBytes)
+        return traced;
+    return used > 0 ? std::max(used, traced) : std::numeric_limits<double>::infinity();
 }
 
 void addCountedLoad(KernelFacts& facts)
@@ -152,6 +177,9 @@ KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& op
             codeOf[kernel] = &code.back();
     }
     disassemble(evidence, options, code);
+    std::vector<double> heldBytes;
+    for (std::size_t i = 0; i < run.devices.size(); ++i)
+        heldBytes.push_back(mostBytesHeld(run, DeviceId(i)));
 
     for (const KernelRow& row : kernelTable(run).rows) {
         const Kernel& kernel = run[row.kernel];
@@ -166,7 +194,7 @@ KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& op
                                                            .isLibrary = isLibraryName(run[kernel.name]),
                                                            .occupancy = occupancyOf(run, row.kernel),
                                                            .table = &metrics,
-                                                           .metrics = metrics.find(row.kernel)});
+                                                           .metrics = metrics.find(row.kernel), .heldBytes = heldBytes[kernel.device.index()]});
         if (const auto sampled = codeOf.find(row.kernel); sampled != codeOf.end()) {
             each.code = sampled->second;
             each.mix = each.code->mix ? &*each.code->mix : nullptr;

@@ -51,6 +51,7 @@ struct KernelFacts {
     const InstructionMix* mix = nullptr; ///< That of `code`.
     const MetricTable* table = nullptr;
     const KernelMetrics* metrics = nullptr;
+    double heldBytes = 0; ///< The most device memory that the program held, and so the most that a launch can touch.
 
     Load load;
     bool hasLoad = false;     ///< All of `load` is known; otherwise it is a lower bound.
@@ -92,6 +93,9 @@ constexpr double attainable = 0.9;
 /// How long DRAM takes to answer an idle GPU, and the wait for a round of loads that shows them to be queueing.
 constexpr double idleDramCycles = 700;
 constexpr double queueingCycles = 1500;
+
+/// Twice the wait for an access to shared memory that has no conflict and no queue.
+constexpr double conflictCycles = 60;
 
 /// The peak; 0 if the recording does not say.
 double dramBytesPerNs(const Device& device);

@@ -11,8 +11,9 @@ constexpr std::array rules{smallGrid,     tailWave,          blockSize,    lowOc
                            uncoalescedAccess, poorLocality,  bankConflicts, divergence,      memoryLatency,
                            barrierStall,  atomicContention,  slowMath,     tensorCoresUnused};
 
-/// A smaller gain lies within the error of the models.
+/// A smaller gain lies within the error of the models. A library's kernel is tuned, and its caller can change little.
 constexpr double smallestGain = 0.15;
+constexpr double smallestLibraryGain = 0.3;
 
 constexpr std::size_t mostPerKernel = 3;
 constexpr std::size_t mostProposals = 40;
@@ -49,7 +50,7 @@ std::vector<KernelFinding> judge(const KernelFacts& kernel)
     std::vector<KernelFinding> all;
     for (const auto rule : rules) {
         std::optional<KernelFinding> found = rule(kernel);
-        if (found && (found->left ? gainOf(*found) >= smallestGain : kernel.row.share >= smallestUnestimatedShare))
+        if (found && (found->left ? gainOf(*found) >= (kernel.isLibrary ? smallestLibraryGain : smallestGain) : kernel.row.share >= smallestUnestimatedShare))
             all.push_back(std::move(*found));
     }
     // A cause stands for its symptom if it explains at least half as much.

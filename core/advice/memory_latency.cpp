@@ -35,6 +35,10 @@ std::optional<KernelFinding> memoryLatency(const KernelFacts& kernel)
     if (queues || (!kernel.hasLoad && (fill >= enoughFill || kernel.isLibrary)))
         return std::nullopt;
 
+    // All that a library's caller can do is to get it to choose wide loads.
+    if (kernel.isLibrary && kernel.mix && (*kernel.mix)[Operation::GlobalLoad].bytes >= 8 * (*kernel.mix)[Operation::GlobalLoad].issued)
+        return std::nullopt;
+
     const double stalled = kernel.stalled({"long_scoreboard"});
     Finding finding{
         .rule = "memory-latency",

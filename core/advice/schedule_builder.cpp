@@ -95,6 +95,7 @@ public:
         readCalls();
         assignChains();
         addWork();
+        findTimeAlone();
         addCalls();
         return std::move(m_stretch);
     }
@@ -173,13 +174,13 @@ private:
             const Event& event = m_work[i];
             Schedule::Work& work = m_stretch.work[i];
             const TimeNs ownBegin = std::max(busyUntil, event.startNs);
-            const TimeNs nextBegin = i + 1 < m_work.size() ? m_work[i + 1].startNs : event.endNs();
+            
             work = {.type = event.type,
                     .kernel = m_run[event.type].kernel,
                     .call = work.call,
                     .gapNs = m_clock.between(busyUntil, ownBegin),
                     .addedNs = static_cast<float>(TimeRange{ownBegin, event.endNs()}.length()),
-                    .aloneNs = static_cast<float>(TimeRange{ownBegin, std::min(event.endNs(), nextBegin)}.length()),
+                    
                     .durationNs = static_cast<float>(event.durationNs),
                     .bytes = static_cast<float>(event.bytes),
                     .startNs = event.startNs};
@@ -195,6 +196,21 @@ private:
             }
             busyUntil = std::max(busyUntil, event.endNs());
             m_busyUntil.push_back(busyUntil);
+        }
+    }
+
+    void findTimeAlone()
+    {
+        std::size_t owner = 0; // Of the work so far, the one that ends last.
+        TimeNs sharedUntil = m_work.front().startNs;
+        for (std::size_t i = 0; i < m_work.size(); ++i) {
+            m_stretch.work[i].aloneNs = m_stretch.work[i].addedNs;
+            if (i == 0)
+                continue;
+            const TimeRange shared{std::max(m_work[i].startNs, sharedUntil), std::min(m_work[i].endNs(), m_busyUntil[i - 1])};
+            m_stretch.work[owner].aloneNs -= static_cast<float>(shared.length());
+            sharedUntil = std::max(sharedUntil, shared.end);
+            owner = m_work[i].endNs() > m_busyUntil[i - 1] ? i : owner;
         }
     }
 

@@ -29,11 +29,13 @@ KernelFinding doublePrecision(const KernelFacts& kernel)
                                       "are float64 unless they are told otherwise.",
                                       "If single precision is enough, call the single-precision form of this routine."),
                     .bars = {shareBar("FP64 units busy", load.fp64, true)}}};
-    // Single precision runs at twice the rate or more, and its functions need polynomials of half the length.
-    double share = 0.5;
+    // Plain arithmetic keeps its instructions and runs at a higher rate. Functions such as exp(), which show as FP64
+    // among much else, also need polynomials of half the length.
+    double share = 1;
     if (kernel.mix) {
         const InstructionMix& mix = *kernel.mix;
-        share = std::max(1 - mix[Operation::Fp64].issued / 2 - mix.conversions - mix.exactMath, 0.2);
+        const double fp64 = mix[Operation::Fp64].issued;
+        share = std::max(1 - 2 * fp64 * (1 - fp64) - mix.conversions - mix.exactMath, 0.2);
         result.finding.evidence += fmt::format(" {} of its instructions are FP64, and {} convert to or from it.",
                                                formatPercent(mix[Operation::Fp64].issued), formatPercent(mix.conversions));
         kernel.placeAt(result.finding, Operation::Fp64);

@@ -81,6 +81,9 @@ std::optional<KernelFinding> bySamples(const KernelFacts& kernel)
     const bool isQueueFull = kernel.stalled({"lg_throttle"}) > 0.25;
     if (blamed < 0.5 || (mix.globalWaitCycles < queueingCycles && !isQueueFull) || kernel.load.l1 > 0.3)
         return std::nullopt;
+    // Global accesses also queue behind those to shared memory.
+    if (mix[Operation::Shared].caused >= 0.2 && mix.sharedWaitCycles >= conflictCycles)
+        return std::nullopt;
 
     Finding finding = describe(kernel, mix[Operation::GlobalStore].caused > mix[Operation::GlobalLoad].caused);
     finding.evidence = fmt::format("Warps queue for global memory in {} of its samples, yet the bytes that they ask "
@@ -88,8 +91,9 @@ std::optional<KernelFinding> bySamples(const KernelFacts& kernel)
                                    formatPercent(stalled), formatPercent(kernel.requestedRate));
     finding.bars = {shareBar("Waiting for memory", stalled, true), shareBar("Bandwidth put to use", kernel.requestedRate)};
     finding.toConfirm = "`--metrics memory` counts the wasted sectors.";
-    return KernelFinding{.finding = std::move(finding),
-                         .left = kernel.leftWith({kernel.load.compute(), kernel.requestedRate})};
+    // DRAM need not move more than all the data, once in each direction.
+    const double allDataRate = 2 * kernel.heldBytes / (dramBytesPerNs(kernel.device) * kernel.row.meanNs());
+    return KernelFinding{.finding = std::move(finding), .left = kernel.leftWith({kernel.load.compute(), kernel.load.l1, std::min(kernel.requestedRate, allDataRate)})};
 }
 
 } // namespace

@@ -72,14 +72,15 @@ FindingCard::FindingCard(Document& document)
     words->addStretch();
 
     auto* places = new QHBoxLayout;
-    places->addStretch();
     for (QPushButton* button : {m_code, m_kernel, m_timeline})
         places->addWidget(button);
+    places->addStretch();
+    words->addLayout(places);
     auto* side = new QVBoxLayout;
     side->addWidget(m_bars);
     side->addWidget(m_whatIf);
     side->addStretch();
-    side->addLayout(places);
+    
 
     auto* grid = new QGridLayout;
     grid->setContentsMargins(4, 4, 4, 2);

@@ -1,0 +1,60 @@
+#include "tests/support/text_run.h"
+#include "tests/ui/harness.h"
+#include "ui/pages/advice_page.h"
+#include "ui/widgets/table_view.h"
+
+#include <QPushButton>
+#include <QSlider>
+#include <QTest>
+#include <gmock/gmock.h>
+
+namespace wg::ui {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* loop = "kernel narrow 0 1ms grid=4 repeat=100 every=4ms\n"
+                             "kernel wide 1ms 2980us repeat=100 every=4ms\n"
+                             "kernel brief 3980us 20us grid=4 repeat=100 every=4ms\n"
+                             "measure wide 1ms launch=1 sm__throughput.avg.pct_of_peak_sustained_elapsed=91 "
+                             "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed=20\n";
+
+struct AdviceExtras : testing::Test, test::ShownPage<AdvicePage> {
+    AdviceExtras() : ShownPage(wg::test::runFromText(loop)) {}
+
+    std::string text() const { return test::visibleText(page).toStdString(); }
+};
+
+TEST_F(AdviceExtras, TheSliderAnswersWhatIf)
+{
+    auto* slider = page.findChild<QSlider*>();
+    QTest::keyClick(slider, Qt::Key_End);
+    EXPECT_THAT(text(), HasSubstr("the run would take 300 ms, not 400 ms, and a step 3.00 ms, not 4.00 ms"));
+    QTest::keyClick(slider, Qt::Key_Home);
+    for (int i = 0; i < 5; ++i)
+        QTest::keyClick(slider, Qt::Key_Right);
+    EXPECT_THAT(text(), HasSubstr("If this were 2× faster"));
+    EXPECT_THAT(text(), HasSubstr("the run would take 350 ms"));
+}
+
+TEST_F(AdviceExtras, MinorFindingsAreFoldedUntilAskedFor)
+{
+    EXPECT_THAT(text(), Not(HasSubstr("brief runs on")));
+    for (QPushButton* button : page.findChildren<QPushButton*>()) {
+        if (button->text().contains("1 minor finding"))
+            QTest::mouseClick(button, Qt::LeftButton);
+    }
+    EXPECT_THAT(text(), HasSubstr("brief runs on"));
+}
+
+TEST_F(AdviceExtras, ShowsTheStepAndEachMeasuredKernelsClass)
+{
+    EXPECT_THAT(text(), HasSubstr("99 steps of 4.00 ms"));
+    const TableModel& table = page.findChild<TableView*>()->table();
+    ASSERT_EQ(table.rowCount(), 1);
+    EXPECT_EQ(table.cell(table.index(0, 2)).text, "near the compute limit");
+}
+
+} // namespace
+} // namespace wg::ui
