@@ -16,3 +16,9 @@ endif()
 
 add_executable(flame-bench flame_bench.cpp generated_run.cpp)
 target_link_libraries(flame-bench PRIVATE wg_analysis)
+
+add_executable(advice-bench advice_bench.cpp generated_run.cpp)
+target_link_libraries(advice-bench PRIVATE wg_advice)
+
+add_executable(advice-score advice_score.cpp)
+target_link_libraries(advice-score PRIVATE wg_advice nlohmann_json::nlohmann_json)

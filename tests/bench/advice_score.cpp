@@ -55,7 +55,8 @@ public:
         for (const json& entry : json::parse(orThrow(readFile(list)))) {
             const std::string name = entry["name"];
             const auto has = [&](const std::string& word) {
-                return measured.contains(word) && measured[word].contains("step_us") && measured[word].contains("steps");
+                return measured.contains(word) && measured[word].contains("step_us") &&
+                       measured[word].contains("steps");
             };
             if (!has(name) || (!entry["rule"].is_null() && !has(name + ":fixed"))) {
                 fmt::print("{} was not measured\n", name);
@@ -144,9 +145,10 @@ struct Score {
             errorsBesideNcu.push_back(error);
             ncuErrors.push_back(100 * std::abs(*each.ncu - each.measured));
         }
-        fmt::print("  {:<22} {:<20} {:<20} predicted {:3.0f}%, measured {:3.0f}%, ncu {:3.0f}%, left in the twin {:3.0f}%\n",
-                   each.name, each.rule, top.rule == each.rule ? "right" : top.rule, 100 * top.steadyShare,
-                   100 * each.measured, 100 * each.ncu.value_or(std::nan("")), 100 * left);
+        fmt::print(
+            "  {:<22} {:<20} {:<20} predicted {:3.0f}%, measured {:3.0f}%, ncu {:3.0f}%, left in the twin {:3.0f}%\n",
+            each.name, each.rule, top.rule == each.rule ? "right" : top.rule, 100 * top.steadyShare,
+            100 * each.measured, 100 * each.ncu.value_or(std::nan("")), 100 * left);
     }
 
     /// The median error of the one guess that does best, chosen with hindsight.
@@ -161,7 +163,10 @@ struct Score {
         return best;
     }
 
-    bool meetsTargets() const { return 10 * static_cast<std::size_t>(cured) >= 9 * errors.size() && median(errors) <= 10; }
+    bool meetsTargets() const
+    {
+        return 10 * static_cast<std::size_t>(cured) >= 9 * errors.size() && median(errors) <= 10;
+    }
 };
 
 Score scorePairs(Cases& cases, bool textbook, Level level)
