@@ -126,7 +126,7 @@ Chunks copied(Stripping stripping)
     (*file)->write({static_cast<ChunkType>(999), 1, 0, "secret"});
     write(RunEndRecord{});
     Chunks out;
-    EXPECT_TRUE(copyRecording(folder->file("in.wgp"), out, stripping)->complete);
+    EXPECT_TRUE(copyRecording({folder->file("in.wgp")}, out, stripping)->complete);
     return out;
 }
 
