@@ -18,6 +18,8 @@ struct RecordArguments {
     std::string output; ///< Empty chooses a free name in the present folder.
     bool force = false;
     bool quiet = false;
+    std::optional<std::string> ssh;
+    std::string sshWarpglass = "warpglass";
     std::optional<std::vector<std::string>> collect;
     std::uint32_t samplingPeriod = 0;
     std::int32_t device = -1;
@@ -86,6 +88,7 @@ int runCompare(const CompareArguments& arguments);
 int runExport(const ExportArguments& arguments);
 int runMetrics(const MetricsArguments& arguments);
 int runDoctor(const DoctorArguments& arguments);
+int runServe();
 int runView(const std::vector<std::string>& arguments);
 
 /// What --to takes, as a list to print.

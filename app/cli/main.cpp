@@ -10,6 +10,17 @@ namespace {
 
 constexpr double maxSeconds = 1e7;
 
+/// Shows an option's value by its name or its choices, without the parser's ranges and flags.
+class PlainFormatter final : public CLI::Formatter {
+public:
+    std::string make_option_opts(const CLI::Option* option) const override
+    {
+        const std::string type = option->get_type_size() == 0 ? "" : option->get_type_name();
+        const std::string value = type.starts_with(":{") ? type.substr(1) : type.substr(0, type.find(':'));
+        return value.empty() ? "" : ' ' + value;
+    }
+};
+
 /// An option that takes one comma-separated list, and may be repeated.
 template <class List>
 CLI::Option* addList(CLI::App& app, const std::string& name, List& list, const std::string& help)
@@ -87,6 +98,14 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
         ->type_name("S");
     record.add_flag("--capture-range", a.captureRange, "Capture between cudaProfilerStart and cudaProfilerStop");
     record.add_option("--cupti", a.cupti, "Use this CUPTI library, or the one in this folder")->type_name("PATH");
+    CLI::Option* ssh =
+        record
+            .add_option_function<std::string>(
+                "--ssh", [&a](const std::string& host) { a.ssh = host; }, "Run the program there, and record it here")
+            ->type_name("HOST");
+    record.add_option("--ssh-warpglass", a.sshWarpglass, "The remote warpglass, if it is not on the PATH")
+        ->needs(ssh)
+        ->type_name("PATH");
     addCounterOptions(record, a);
     record.add_option("program", a.command, "The program and its arguments, after --")->type_name("");
     record.positionals_at_end();
@@ -167,6 +186,7 @@ CLI::App* addDoctor(CLI::App& app, DoctorArguments& a)
 int run(std::vector<std::string> words)
 {
     CLI::App app("Warpglass: a GPU profiler for CUDA programs.", "warpglass");
+    app.formatter(std::make_shared<PlainFormatter>());
     app.set_version_flag("--version", std::string("warpglass ") + productVersion());
     app.require_subcommand(0, 1);
     RecordArguments record;
@@ -186,6 +206,8 @@ int run(std::vector<std::string> words)
 
     if (!words.empty() && words[0] == "view")
         return runView({words.begin() + 1, words.end()});
+    if (words.size() == 1 && words[0] == "serve")
+        return runServe();
 
     // The program's words bypass the parser, which would split one that looks like "[a,b]".
     std::vector<std::string> program;

@@ -5,7 +5,9 @@
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/record/recorder.h"
+#include "core/record/output_name.h"
+#include "core/remote/client.h"
+#include "core/remote/server.h"
 #include "core/store/run_loader.h"
 
 #include <csignal>
@@ -70,14 +72,24 @@ int runRecord(const RecordArguments& arguments)
     const auto settings = settingsFrom(arguments);
     if (!settings)
         return fail(settings.error());
-    const std::string output = arguments.output.empty() ? defaultOutput(arguments) : arguments.output;
-    const RecordOutcome outcome = record({arguments.command, output, arguments.force, *settings, say});
+    const auto output = arguments.output.empty() ? defaultOutput(arguments) : expandOutputName(arguments.output);
+    if (!output)
+        return fail(output.error());
+    const RecordRequest request{arguments.command, *output, arguments.force, *settings, say};
+    const RecordOutcome outcome =
+        arguments.ssh ? recordRemotely({*arguments.ssh, arguments.sshWarpglass}, request) : record(request);
     std::signal(SIGPIPE, SIG_IGN); // A closed standard error must not change the program's exit status.
     if (!outcome.problem)
         say(outcome.problem.error().message);
     if (outcome.ran && !arguments.quiet)
-        printEnding(output, outcome);
+        printEnding(*output, outcome);
     return outcome.status;
+}
+
+int runServe()
+{
+    const Status served = serveRecording(say);
+    return served ? 0 : fail(served.error());
 }
 
 } // namespace wg::cli

@@ -1,6 +1,7 @@
 #include "core/base/process.h"
 
 #include "core/base/file.h"
+#include "core/base/pipe.h"
 #include "core/base/text.h"
 
 #include <array>
@@ -16,19 +17,6 @@
 
 namespace wg {
 namespace {
-
-struct Pipe {
-    UniqueFd readEnd;
-    UniqueFd writeEnd;
-};
-
-Result<Pipe> openPipe()
-{
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0)
-        return systemError("cannot create a pipe");
-    return Pipe{UniqueFd(ends[0]), UniqueFd(ends[1])};
-}
 
 /// Reads both pipes to their ends. False if the deadline came first.
 bool readOutput(int out, int err, TimeNs deadline, CommandOutput& output)
@@ -68,7 +56,7 @@ std::optional<std::string> findProgram(const std::string& name)
         return fileExists(name) ? std::optional(name) : std::nullopt;
     const std::string searchPath = environmentValue("PATH");
     for (const std::string& folder : split(searchPath.empty() ? "/usr/local/bin:/usr/bin:/bin" : searchPath, ':')) {
-        const std::string path = (folder.empty() ? "." : folder) + '/' + name;
+        std::string path = (folder.empty() ? "." : folder) + '/' + name;
         struct stat status{};
         if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0)
             return path;
@@ -88,9 +76,9 @@ std::vector<char*> toArgv(const std::vector<std::string>& words)
 
 Result<CommandOutput> runCommand(const std::vector<std::string>& command, DurationNs timeoutNs)
 {
-    auto out = openPipe();
+    auto out = Pipe::open();
     WG_TRY(out);
-    auto err = openPipe();
+    auto err = Pipe::open();
     WG_TRY(err);
 
     posix_spawn_file_actions_t actions;

@@ -3,21 +3,17 @@
 #include "core/base/file.h"
 #include "core/base/install.h"
 #include "core/record/nvml_api.h"
-
-#include <array>
-#include <unistd.h>
+#include "core/record/output_name.h"
 
 namespace wg {
 
 RunStartRecord describeRun(const std::vector<std::string>& command, const CaptureSettings& settings)
 {
-    std::array<char, 256> host{};
-    gethostname(host.data(), host.size() - 1);
     RunStartRecord run{.startNs = settings.startNs,
                        .producer = std::string("warpglass ") + productVersion(),
                        .command = command,
                        .folder = realPath("."),
-                       .host = host.data(),
+                       .host = hostName(),
                        .collectors = {"trace"},
                        .metrics = settings.metrics,
                        .driver = driverRelease()};

@@ -218,6 +218,11 @@ TEST(LaunchSettings, ThroughputReplacesWhatItExcludes)
     EXPECT_TRUE(settings.recordArguments("x").join(' ').endsWith("--metrics ipc -- p"));
     settings.addCollector("throughput");
     EXPECT_EQ(settings.recordArguments("x").join(' '), "record -q -o x --collect trace,stacks,throughput -- p");
+
+    const LaunchSettings remote{
+        .command = {"p"}, .folder = "~/a b", .environment = {"A=1"}, .collectors = {"trace"}, .host = "box"};
+    EXPECT_EQ(remote.recordArguments("50%p").join('|'),
+              "record|-q|-o|50%%p|--collect|trace|--ssh=box|--|env|--chdir=./a b|PYTHONUNBUFFERED=1|A=1|p");
     EXPECT_STREQ(presets()[settings.preset()].title, "Throughput");
 }
 

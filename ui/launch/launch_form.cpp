@@ -102,6 +102,7 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     m_arguments = addField("Arguments", "Quoted as in a shell");
     m_folder = addField("Folder", QDir::currentPath(), chooseFolder);
     m_environment = addField("Environment", "NAME=VALUE …");
+    m_host = addField("Host", "This machine, or one that ssh reaches with a key");
     addPresets();
     addMetrics();
     m_options = addField("Options", "For warpglass record, such as --delay 5 --duration 10");
@@ -215,9 +216,11 @@ QStringList LaunchForm::collectors() const
 
 Result<LaunchSettings> LaunchForm::settings() const
 {
-    LaunchSettings settings{.folder = withHome(m_folder->text().trimmed()), .collectors = collectors()};
+    LaunchSettings settings{.collectors = collectors(), .host = m_host->text().trimmed()};
+    const auto expanded = [&](const QString& path) { return settings.host.isEmpty() ? withHome(path) : path; };
+    settings.folder = expanded(m_folder->text().trimmed());
     // A whole command may be typed as the program, unless that is a file's name with a space in it.
-    const QString program = withHome(m_program->text().trimmed());
+    const QString program = expanded(m_program->text().trimmed());
     const auto first = QFileInfo(QDir(settings.folder), program).isFile() ? QStringList(program) : wordsOf(*m_program);
     const auto arguments = wordsOf(*m_arguments);
     const auto environment = wordsOf(*m_environment);
@@ -227,7 +230,7 @@ Result<LaunchSettings> LaunchForm::settings() const
     if (first->isEmpty())
         return Error{"choose a program to run"};
     for (const QString& word : *first + *arguments)
-        settings.command << withHome(word);
+        settings.command << expanded(word);
     settings.environment = *environment;
     settings.options = *options;
     settings.metrics = metrics();
@@ -239,6 +242,7 @@ void LaunchForm::setSettings(const LaunchSettings& settings)
     m_program->setText(joinWords(settings.command.mid(0, 1)));
     m_arguments->setText(joinWords(settings.command.mid(1)));
     m_folder->setText(settings.folder);
+    m_host->setText(settings.host);
     m_environment->setText(joinWords(settings.environment));
     m_metrics->setText(settings.metrics.join(", "));
     m_options->setText(joinWords(settings.options));

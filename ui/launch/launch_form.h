@@ -41,6 +41,7 @@ private:
     QGridLayout* m_grid;
     QLineEdit* m_program = nullptr;
     QLineEdit* m_arguments = nullptr;
+    QLineEdit* m_host = nullptr;
     QLineEdit* m_folder = nullptr;
     QLineEdit* m_environment = nullptr;
     QLineEdit* m_metrics = nullptr;

@@ -59,10 +59,15 @@ void LaunchSettings::addCollector(const QString& collector)
 
 QStringList LaunchSettings::recordArguments(const QString& output) const
 {
-    QStringList words{"record", "-q", "-o", output, "--collect", collectors.join(',')};
+    QStringList words{"record", "-q", "-o", QString(output).replace('%', "%%"), "--collect", collectors.join(',')};
     if (collectors.contains("counters") && !metrics.isEmpty())
         words << "--metrics" << metrics.join(',');
-    return words << options << "--" << command;
+    if (host.isEmpty())
+        return words << options << "--" << command;
+    words << "--ssh=" + host << options << "--" << "env";
+    if (!folder.isEmpty()) // A remote command starts in the user's home.
+        words << "--chdir=" + (folder.startsWith('~') ? '.' + folder.mid(1) : folder);
+    return words << "PYTHONUNBUFFERED=1" << environment << command;
 }
 
 QString LaunchSettings::programName() const
@@ -92,6 +97,7 @@ void LaunchSettings::remember() const
     store.setValue("collectors", collectors);
     store.setValue("metrics", metrics);
     store.setValue("options", options);
+    store.setValue("host", host);
 }
 
 LaunchSettings LaunchSettings::remembered()
@@ -102,7 +108,8 @@ LaunchSettings LaunchSettings::remembered()
             .folder = store.value("folder").toString(),
             .collectors = store.value("collectors", LaunchSettings().collectors).toStringList(),
             .metrics = store.value("metrics").toStringList(),
-            .options = store.value("options").toStringList()};
+            .options = store.value("options").toStringList(),
+            .host = store.value("host").toString()};
 }
 
 Result<QStringList> splitWords(const QString& line)

@@ -27,6 +27,7 @@ struct LaunchSettings {
     QStringList collectors{"trace", "hotspots"};
     QStringList metrics; ///< For the counters collector; empty for the recorder's choice.
     QStringList options; ///< More words for `warpglass record`.
+    QString host;        ///< For ssh. The folder and the environment are then those of the remote program.
 
     /// The index of the preset nearest to `collectors`.
     std::size_t preset() const;

@@ -45,7 +45,8 @@ Result<QStringList> environmentFor(const LaunchSettings& settings)
     for (const QString& entry : settings.environment) {
         if (entry.indexOf('=') < 1)
             return Error{"the environment takes NAME=VALUE, not \"" + entry.toStdString() + '"'};
-        environment.insert(entry.section('=', 0, 0), entry.section('=', 1));
+        if (settings.host.isEmpty())
+            environment.insert(entry.section('=', 0, 0), entry.section('=', 1));
     }
     return environment.toStringList();
 }
@@ -76,8 +77,9 @@ Status RecordSession::start(const LaunchSettings& settings, const Wiring& wiring
         return Error{"a program is still running: stop it first"};
     if (settings.command.value(0).isEmpty())
         return Error{"choose a program to run"};
-    if (!settings.folder.isEmpty() && !QFileInfo(settings.folder).isDir())
-        return Error{"there is no folder " + settings.folder.toStdString()};
+    const QString folder = settings.host.isEmpty() ? settings.folder : QString();
+    if (!folder.isEmpty() && !QFileInfo(folder).isDir())
+        return Error{"there is no folder " + folder.toStdString()};
     const auto environment = environmentFor(settings);
     WG_TRY(environment);
 
@@ -90,8 +92,8 @@ Status RecordSession::start(const LaunchSettings& settings, const Wiring& wiring
     auto log = createLog(named ? QString() : logPathOf(path));
     WG_TRY(log);
     const QString recorder = QFile::decodeName(siblingProgram("warpglass").c_str());
-    const auto process = DetachedProcess::start({QStringList(recorder) + settings.recordArguments(path),
-                                                 settings.folder, *environment, log->get(), wiring.fromTerminal});
+    const auto process = DetachedProcess::start({QStringList(recorder) + settings.recordArguments(path), folder,
+                                                 *environment, log->get(), wiring.fromTerminal});
     WG_TRY(process);
 
     m_process = *process;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/record/recorder.h"
+
+namespace wg {
+
+struct RemoteHost {
+    std::string destination;           ///< As ssh takes it: a name from the user's config, or user@host.
+    std::string program = "warpglass"; ///< The remote install.
+};
+
+/// Like record(), but the program runs on another machine, reached through the system's ssh, and the recording is
+/// streamed to a local file. A lost connection leaves that file cut but valid, with status 255.
+RecordOutcome recordRemotely(const RemoteHost& host, const RecordRequest& request);
+
+} // namespace wg

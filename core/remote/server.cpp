@@ -1,0 +1,164 @@
+#include "core/remote/server.h"
+
+#include "core/base/install.h"
+#include "core/format/codec.h"
+#include "core/record/recorder.h"
+#include "core/remote/channel.h"
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+/// Beyond this the recorder is made to wait, and the target counts what it then drops.
+constexpr std::size_t maxUnsentBytes = std::size_t{1} << 20;
+
+class Server {
+public:
+    explicit Server(const std::function<void(const std::string&)>& say) : m_request{.overwrite = true, .announce = say}
+    {}
+
+    Status serve();
+
+private:
+    Status handle(const Chunk& message);
+    Status startRecorder();
+    void step();
+    void feedInput();
+    bool relay(UniqueFd& from, Message as);
+
+    Channel m_channel{UniqueFd(STDIN_FILENO), UniqueFd(STDOUT_FILENO)};
+    RecordRequest m_request;
+    pid_t m_recorder = 0;
+    UniqueFd m_input;
+    UniqueFd m_output;
+    UniqueFd m_recording;
+    std::string m_unfed;
+    Status m_status;
+};
+
+Status Server::startRecorder()
+{
+    std::array<Result<Pipe>, 3> pipes{Pipe::open(), Pipe::open(), Pipe::open()};
+    for (const Result<Pipe>& pipe : pipes)
+        WG_TRY(pipe);
+    auto& [input, output, recording] = pipes;
+    m_recorder = fork();
+    if (m_recorder < 0)
+        return systemError("cannot start the recorder");
+    if (m_recorder == 0) {
+        dup2(input->readEnd.get(), STDIN_FILENO);
+        dup2(output->writeEnd.get(), STDOUT_FILENO);
+        *input = {};
+        *output = {};
+        recording->readEnd = {};
+        m_request.outputPath = "/dev/fd/" + std::to_string(recording->writeEnd.get());
+        const RecordOutcome outcome = record(m_request);
+        if (!outcome.problem)
+            m_request.announce(outcome.problem.error().message);
+        _exit(outcome.status);
+    }
+    std::signal(SIGPIPE, SIG_IGN); // Only now, so that the program does not inherit it.
+    m_input = std::move(input->writeEnd);
+    m_output = std::move(output->readEnd);
+    m_recording = std::move(recording->readEnd);
+    for (const UniqueFd* fd : {&m_input, &m_output, &m_recording})
+        setNonBlocking(fd->get());
+    return {};
+}
+
+Status Server::handle(const Chunk& message)
+{
+    const auto type = static_cast<Message>(message.type);
+    if (type == Message::Settings) {
+        const auto settings = decode<CaptureSettings>(message);
+        WG_TRY(settings);
+        m_request.settings = settings->at(0);
+    } else if (type == Message::Command && m_recorder == 0) {
+        const auto start = decode<RunStartRecord>(message);
+        WG_TRY(start);
+        m_request.command = start->at(0).command;
+        return startRecorder();
+    } else if (type == Message::Input) {
+        m_unfed = message.payload;
+        if (m_unfed.empty())
+            m_input = {};
+    } else if (type == Message::Signal && m_recorder > 0 && !message.payload.empty()) {
+        kill(m_recorder, message.payload[0]);
+    }
+    return {};
+}
+
+void Server::feedInput()
+{
+    if (!m_unfed.empty() && m_input) {
+        const ssize_t count = write(m_input.get(), m_unfed.data(), m_unfed.size());
+        if (count < 0 && errno != EAGAIN && errno != EINTR)
+            m_input = {};
+        if (count > 0 && m_unfed.erase(0, static_cast<std::size_t>(count)).empty())
+            m_channel.send(Message::InputTaken);
+    }
+    if (!m_channel.isOpen())
+        m_input = {};
+}
+
+/// Returns whether there was anything.
+bool Server::relay(UniqueFd& from, Message as)
+{
+    const std::optional<std::string> bytes = from ? readSome(from.get()) : std::nullopt;
+    if (!bytes)
+        from = {};
+    else if (!bytes->empty())
+        m_channel.send(as, *bytes);
+    return bytes && !bytes->empty();
+}
+
+void Server::step()
+{
+    const bool hasRoom = m_channel.unsentBytes() < maxUnsentBytes;
+    std::array<pollfd, 5> watched{
+        m_channel.reading(), m_channel.writing(), pollfd{m_unfed.empty() ? -1 : m_input.get(), POLLOUT, 0},
+        pollfd{hasRoom ? m_output.get() : -1, POLLIN, 0}, pollfd{hasRoom ? m_recording.get() : -1, POLLIN, 0}};
+    poll(watched.data(), watched.size(), -1);
+    for (const Chunk& message : m_channel.decode(m_channel.exchange()))
+        m_status = m_status ? handle(message) : m_status;
+    feedInput();
+    if (hasRoom) {
+        relay(m_output, Message::Output);
+        relay(m_recording, Message::Recording);
+    }
+}
+
+Status Server::serve()
+{
+    while (m_status && (m_recorder == 0 ? m_channel.isOpen() : static_cast<bool>(m_recording)))
+        step();
+    if (!m_status || m_recorder == 0)
+        return m_status ? Error{"serve is the far end of `warpglass record --ssh`, and got no request"} : m_status;
+
+    // A child that the program left behind may keep its output open, so only what is there now is passed on.
+    int status = 0;
+    waitpid(m_recorder, &status, 0);
+    while (m_channel.unsentBytes() < 2 * maxUnsentBytes && relay(m_output, Message::Output)) {
+    }
+    m_output = {};
+    m_channel.send(Message::Exit, std::string(1, static_cast<char>(WIFSIGNALED(status) ? 128 + WTERMSIG(status)
+                                                                                       : WEXITSTATUS(status))));
+    while (m_channel.unsentBytes() > 0)
+        step();
+    return {};
+}
+
+} // namespace
+
+Status serveRecording(const std::function<void(const std::string&)>& say)
+{
+    WG_TRY(writeAll(STDOUT_FILENO, std::string(remoteGreeting) + productVersion() + '\n'));
+    return Server(say).serve();
+}
+
+} // namespace wg

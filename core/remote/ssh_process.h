@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/base/file.h"
+
+#include <csignal>
+#include <optional>
+
+namespace wg {
+
+/// The system's ssh, with pipes for its input and output. While this lives, the signals that end a program are held
+/// back from us and from ssh, so that they can be sent on to the remote program instead.
+class SshProcess {
+public:
+    SshProcess();
+    SshProcess(const SshProcess&) = delete;
+    SshProcess& operator=(const SshProcess&) = delete;
+    ~SshProcess();
+
+    /// `command` is for the remote shell.
+    Status start(const std::string& destination, const std::string& command);
+
+    UniqueFd takeInput() { return std::move(m_input); }
+    UniqueFd takeOutput() { return std::move(m_output); }
+
+    int signalFd() const { return m_signals.get(); }
+    std::optional<int> nextSignal();
+
+    /// Gives ssh a moment to end by itself, and returns its exit status.
+    int finish();
+
+private:
+    sigset_t m_originalMask{};
+    UniqueFd m_signals;
+    UniqueFd m_input;
+    UniqueFd m_output;
+    pid_t m_pid = 0;
+};
+
+} // namespace wg
