@@ -32,7 +32,9 @@ void WorkGate::enter()
 
 void WorkGate::leave()
 {
-    if (depth == 0 || --depth > 0)
+    if (depth == 0)
+        return;
+    if (--depth > 0)
         return;
     const std::scoped_lock lock(m_mutex);
     if (--m_inside == 0 && m_closed)

@@ -120,7 +120,7 @@ void getValue(Cursor& in, T& value, std::uint64_t& previous)
         value = in.take(in.length());
     } else if constexpr (std::is_floating_point_v<T>) {
         if (const std::string_view bytes = in.take(sizeof value); !bytes.empty())
-            std::memcpy(&value, bytes.data(), sizeof value);
+            std::memcpy(&value, bytes.data(), bytes.size());
     } else if constexpr (Delta) {
         previous += unzigzag(in.varint());
         value = static_cast<T>(previous);
@@ -220,9 +220,11 @@ std::uint64_t recordCount(const Chunk& chunk)
     return Cursor(chunk.payload).length();
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define WG_CODEC(Record)                                                                                               \
     template Chunk encode<Record>(std::span<const Record>, SourceNumber);                                              \
     template Result<std::vector<Record>> decode<Record>(const Chunk&)
+// NOLINTEND(bugprone-macro-parentheses)
 
 WG_CODEC(RunStartRecord);
 WG_CODEC(RunEndRecord);
