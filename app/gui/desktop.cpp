@@ -63,6 +63,7 @@ ColorSchemeWatcher::ColorSchemeWatcher(QObject* parent) : QObject(parent)
     // Without an address, libdbus would try to start a bus.
     if (qEnvironmentVariableIsEmpty("DBUS_SESSION_BUS_ADDRESS"))
         return;
+    qRegisterMetaType<QDBusVariant>(); // The slot is found by the names of its types.
     QDBusConnection bus = QDBusConnection::sessionBus();
     bus.connect({}, portalPath, settingsInterface, "SettingChanged", this,
                 SLOT(settingChanged(QString, QString, QDBusVariant)));

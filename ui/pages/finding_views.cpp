@@ -46,11 +46,11 @@ void goToFinding(Document& document, const Finding& finding)
 }
 
 FindingCard::FindingCard(Document& document)
-    : m_caption(makeLabel({}, Font::Body, Tone::Muted)), m_saving(makeLabel({}, Font::Figure)), m_share(makeLabel({}, Font::Body, Tone::Muted)),
-      m_headline(makeParagraph({})), m_evidence(makeParagraph({}, Tone::Muted)), m_fix(makeParagraph({})),
-      m_note(makeParagraph({}, Tone::Muted)), m_bars(new FigureList("evidence")), m_whatIf(new WhatIfControl),
-      m_code(new QPushButton(icon("hotspots"), {})), m_timeline(new QPushButton(icon("timeline"), "Timeline")),
-      m_kernel(new QPushButton(icon("kernels"), "Kernel"))
+    : m_caption(makeLabel({}, Font::Body, Tone::Muted)), m_saving(makeLabel({}, Font::Figure)),
+      m_share(makeLabel({}, Font::Body, Tone::Muted)), m_headline(makeParagraph({})),
+      m_evidence(makeParagraph({}, Tone::Muted)), m_fix(makeParagraph({})), m_note(makeParagraph({}, Tone::Muted)),
+      m_bars(new FigureList("evidence")), m_whatIf(new WhatIfControl), m_code(new QPushButton(icon("hotspots"), {})),
+      m_timeline(new QPushButton(icon("timeline"), "Timeline")), m_kernel(new QPushButton(icon("kernels"), "Kernel"))
 {
     m_headline->setFont(ui::font(Font::Heading));
     m_saving->setForegroundRole(QPalette::Link);
@@ -176,12 +176,13 @@ void FindingRow::paintEvent(QPaintEvent*)
                      painter.fontMetrics().elidedText(toQt(m_finding.title), Qt::ElideMiddle, line.width()));
     painter.setFont(font());
     painter.setPen(theme().mutedText);
+    const QString saving = m_finding.savingNs
+                               ? QString("Saves about %1: %2 after start-up, %3 of the run")
+                                     .arg(durationText(*m_finding.savingNs), percentText(m_finding.steadyShare),
+                                          percentText(m_finding.savingShare))
+                               : "The saving is not estimated";
     painter.drawText(line.translated(0, 18), Qt::AlignVCenter,
-                     m_finding.savingNs
-                         ? QString("Saves about %1: %2 after start-up, %3 of the run")
-                               .arg(durationText(*m_finding.savingNs), percentText(m_finding.steadyShare),
-                                    percentText(m_finding.savingShare))
-                         : "The saving is not estimated");
+                     fontMetrics().elidedText(saving, Qt::ElideRight, line.width()));
 }
 
 } // namespace wg::ui

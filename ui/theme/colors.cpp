@@ -47,7 +47,7 @@ std::size_t stableHash(std::string_view text)
     std::uint64_t hash = 0xcbf29ce484222325;
     for (const char c : text)
         hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-    return hash >> 32;
+    return hash >> 39;
 }
 
 } // namespace

@@ -77,6 +77,16 @@ void paintIndicator(QPainter& painter, const QStyleOption& option, bool round)
         paintIcon(painter, "check", box, t.onAccent);
 }
 
+void paintSlider(QPainter& painter, const QStyleOption& option, const QRectF& handle)
+{
+    QRectF track(option.rect.left(), handle.center().y() - 2.5, option.rect.width(), 5);
+    paintBox(painter, track, theme().border, Qt::transparent, 2);
+    track.setRight(handle.center().x());
+    paintBox(painter, track, theme().accent, Qt::transparent, 2);
+    paintBox(painter, {handle.center() - QPointF(7, 7), QSizeF(14, 14)}, theme().accent,
+             hasKeyboardFocus(option) ? theme().text : theme().surface, 7);
+}
+
 void paintHeader(QPainter& painter, const QStyleOptionHeader& header)
 {
     painter.fillRect(header.rect, theme().surface);
@@ -203,6 +213,8 @@ public:
             const bool active = has(*option, State_MouseOver) || has(*option, State_Sunken);
             paintBox(*painter, subControlRect(control, option, SC_ScrollBarSlider, widget).adjusted(2, 2, -2, -2),
                      withAlpha(theme().mutedText, active ? 0.65 : 0.35), Qt::transparent, 3.5);
+        } else if (control == CC_Slider && has(*option, State_Horizontal)) {
+            paintSlider(*painter, *option, subControlRect(control, option, SC_SliderHandle, widget));
         } else if (control == CC_ComboBox) {
             paintButton(*painter, *option, false, false);
             paintIcon(*painter, "down", subControlRect(control, option, SC_ComboBoxArrow, widget).adjusted(0, 0, -4, 0),

@@ -51,7 +51,11 @@ public:
         }
         if (!cell.bar.empty()) {
             const QFontMetrics metrics = painter->fontMetrics();
-            const int textWidth = std::max(metrics.horizontalAdvance(cell.text), metrics.horizontalAdvance("0.000%"));
+            // The same room for every figure, so that the bars of a column have one scale.
+            const char* widest = cell.text.contains("/s")  ? "00.0 MB/s"
+                                 : cell.text.contains(' ') ? "00.0 MiB"
+                                                           : "<0.01%";
+            const int textWidth = std::max(metrics.horizontalAdvance(cell.text), metrics.horizontalAdvance(widest));
             paintBar(*painter, area.adjusted(0, 0, cell.text.isEmpty() ? 0 : -textWidth - 8, 0), cell.bar);
         }
         painter->setPen(cell.muted ? theme().mutedText : theme().text);
