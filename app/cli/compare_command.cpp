@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
+#include "app/cli/open_run.h"
 #include "core/compare/wording.h"
 #include "core/report/comparison_report.h"
-#include "core/store/run_loader.h"
 
 #include <fmt/core.h>
 
@@ -74,7 +74,7 @@ int runCompare(const CompareArguments& arguments)
     BothSides<Recordings> runs;
     for (std::size_t side = 0; side < 2; ++side) {
         for (const std::string& path : (*paths)[side]) {
-            const auto run = loadRun(path);
+            const auto run = openRun({path});
             if (!run)
                 return fail(run.error());
             runs[side].push_back(*run);

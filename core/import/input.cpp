@@ -49,6 +49,8 @@ Result<std::unique_ptr<Input>> openFile(const std::string& path, const std::shar
     if (*importer)
         return startImport(path, *importer, budget, patienceNs);
     auto reader = RecordingReader::open(path);
+    if (!reader && reader.error().message.ends_with("recording"))
+        return Error{reader.error().message + " or a trace: it begins as neither JSON nor SQLite does"};
     WG_TRY(reader);
     return std::unique_ptr<Input>(std::make_unique<RecordingInput>(std::move(*reader)));
 }

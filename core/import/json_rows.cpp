@@ -54,6 +54,18 @@ ShapeRecord shapeOf(std::uint32_t name, std::string_view details)
     return shape;
 }
 
+/// The stream that a row of a GPU stands for. Its other rows (steps, operators, scopes) show the same time again.
+std::optional<std::uint32_t> streamOf(std::string_view rowName, std::uint32_t tid, bool wasLaunched)
+{
+    for (const std::string_view derived : {"Steps", "TensorFlow ", "Framework ", "XLA ", "Source", "Launch Stats"}) {
+        if (rowName.starts_with(derived))
+            return std::nullopt;
+    }
+    if (!rowName.starts_with("Stream") && !wasLaunched)
+        return std::nullopt;
+    return numberAfter(rowName, "#").value_or(tid);
+}
+
 bool isCallName(std::string_view name)
 {
     for (const std::string_view api : {"cuda", "cu", "hip"}) {
@@ -186,8 +198,7 @@ bool JsonRows::finish(TraceProcess& gpu)
         const std::string& processName = m_processNames[row.first];
         xla = xla || contains(processName, "/device:") || contains(processName, "/host:");
         const auto device = numberAfter(processName, "/device:GPU:");
-        const auto stream = numberAfter(m_threadNames[row], "Stream #");
-        // A GPU's other rows (steps, operators, scopes) show the same time again.
+        const auto stream = streamOf(m_threadNames[row], row.second, events.front().correlation != 0);
         for (; !events.empty() && (!device || stream); events.pop_front()) {
             if (device)
                 addGpuWork(events.front(), *device, *stream, gpu);

@@ -6,8 +6,10 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from harness import output_of, refusal, warpglass
+from harness import BUILD, output_of, refusal, run, warpglass
 from traces import BASE_NS, EXPECTED, PUBLIC, event, kernel, needs_public, pytorch, query, report, save, save_database
+
+WINDOW = BUILD / "bin/warpglass-gui"
 
 
 def totals(*files):
@@ -108,7 +110,8 @@ def test_graph_work_and_memory_are_recognised():
     assert query("a.json", "SELECT max(value) FROM track_points") == [(2048,)]
 
 
-def test_xla_work_is_found_by_rows_that_are_named_last():
+@pytest.mark.parametrize("stream", ["Stream #13(Compute)", "renamed"])
+def test_xla_work_is_found_by_rows_that_are_named_last(stream):
     def row(pid, tid, name, ts, **args):
         return {"ph": "X", "pid": pid, "tid": tid, "name": name, "ts": ts, "dur": 2, "args": args}
 
@@ -122,7 +125,7 @@ def test_xla_work_is_found_by_rows_that_are_named_last():
         row(7, 1, "fusion", 5, correlation_id="1"),
         row(7, 1, "$model.py:3 step", 4.5),
         named("process", 1, 0, "/device:GPU:2"),
-        named("thread", 1, 13, "Stream #13(Compute)"),
+        named("thread", 1, 13, stream),
         {},
     ]
     assert totals(save("a.json", {"traceEvents": events})) == (1, 2000, 1)
@@ -198,6 +201,7 @@ def test_a_job_names_the_file_that_is_wrong():
 
 REFUSED = {
     "nsys export --type sqlite": lambda: b"NVIDIA Tegra Profiler Report 2025",
+    "neither JSON": lambda: "// saved today\n[]",
     "Nsight Compute": lambda: b"NVR\0\0\0\0",
     "iconv": lambda: json.dumps(pytorch()).encode("utf-16"),
     "gunzip": lambda: gzip.compress(b"SQLite format 3\0"),
@@ -215,8 +219,25 @@ def test_what_cannot_be_read_is_refused_by_name(words):
     assert "input " in line and words in line
 
 
+def test_a_stripped_copy_has_no_paths_or_host():
+    events = [event("python_function", "/home/ada/secret/train.py(3): step", 0, 9), kernel("k", 1, 1)]
+    save("a.json", {"host_name": "adas-box", "traceEvents": [*events, event("cpu_op", "on adas-box", 1, 1)]})
+    output_of(warpglass("export", "a.json", "--to", "wgp", "--strip", "-o", "a.wgp"))
+    names = str(query("a.wgp", "SELECT name FROM ranges"))
+    assert "train.py" in names and "ada" not in names
+
+
 def test_compare_takes_traces():
     for name, duration in (("base.json", 100), ("new.json", 200)):
         save(name, [kernel("k", i * 300, duration + i % 3) for i in range(60)])
     result = json.loads(output_of(warpglass("compare", "base.json", "new.json", "--format", "json")))
     assert result["kernels"][0]["ratio"] == pytest.approx(2, rel=0.02)
+
+
+@pytest.mark.skipif(not WINDOW.exists(), reason="the window was not built")
+def test_the_window_takes_a_job_and_tells_of_a_late_refusal():
+    files = [save("r0.json", pytorch(0)), save("r1.json", pytorch(1))]
+    output_of(run(WINDOW, *files, "--page", "timeline", "--screenshot", "job.png"))
+    assert Path("job.png").read_bytes().startswith(b"\x89PNG")
+    done = run(WINDOW, files[0], save("large", REFUSED["64.0 MiB"]()), "--screenshot", "large.png")
+    assert done.returncode == 2 and "large has an event" in done.stderr
