@@ -9,6 +9,7 @@ def machine(checkout):
     """It lacks one package, and its build is the real command line and stubs for the rest."""
     checkout.stub("dpkg-query", 'case "$*" in *libfmt-dev) exit 1 ;; *) echo installed ;; esac')
     checkout.stub("sudo", 'exec "$@"')
+    checkout.stub("python3", '[ "$2" != venv ] || { mkdir -p "$4/bin" && ln -sf /bin/true "$4/bin/pip"; }')
     for tool in ("apt-get", "cmake", "ctest"):
         checkout.stub(tool)
     build = checkout.root / "build/release"
