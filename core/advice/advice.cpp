@@ -41,7 +41,8 @@ public:
                 lengthNs -= savedNs;
                 finding.laterNs = inWholeRun(proposal, savedNs);
                 finding.savingNs = std::min(finding.aloneNs, finding.laterNs);
-                finding.steadyShare = std::min(finding.steadyShare, std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs);
+                finding.steadyShare =
+                    std::min(finding.steadyShare, std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs);
             }
             findings.push_back(std::move(finding));
         }
@@ -50,12 +51,16 @@ public:
     }
 
 private:
-    double savedBy(const Edit& edit) const { return m_evidence.steadyNs - edited(m_evidence.schedule, edit).lengthNs(); }
+    double savedBy(const Edit& edit) const
+    {
+        return m_evidence.steadyNs - edited(m_evidence.schedule, edit).lengthNs();
+    }
 
     DurationNs inWholeRun(const Proposal& proposal, double savedNs) const
     {
         const SteadyWork& steady = m_evidence.steady;
-        const double bySteps = steady.steps == 0 ? 1 : static_cast<double>(steady.allSteps) / static_cast<double>(steady.steps);
+        const double bySteps =
+            steady.steps == 0 ? 1 : static_cast<double>(steady.allSteps) / static_cast<double>(steady.steps);
         const double wholeNs = std::max(savedNs * (proposal.scale > 0 ? proposal.scale : bySteps), proposal.unseenNs);
         return std::llround(std::clamp(wholeNs, 0.0, static_cast<double>(m_evidence.summary.wallNs)));
     }
@@ -65,7 +70,8 @@ private:
         Finding& finding = proposal.finding;
         const double savedNs = savedBy(proposal.edit);
         const bool isOutsideLoop = proposal.affectedNs > 0 && proposal.scale == 0;
-        finding.steadyShare = isOutsideLoop ? 0 : std::clamp(std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs, 0.0, 1.0);
+        finding.steadyShare =
+            isOutsideLoop ? 0 : std::clamp(std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs, 0.0, 1.0);
         finding.aloneNs = inWholeRun(proposal, savedNs);
         finding.mostNs = proposal.utmost ? inWholeRun(proposal, savedBy(proposal.utmost)) : finding.aloneNs;
         if (isOutsideLoop)
@@ -84,7 +90,8 @@ std::vector<KernelVerdict> verdictsOn(const KernelEvidence& kernels)
         if (!counted && !kernel.hasLoad)
             continue;
         // Loads that queue show a memory system at work, even on bytes that nobody asked for.
-        const bool queues = kernel.mix && kernel.mix->globalWaitCycles >= queueingCycles && kernel.stalled(memoryStalls) > 0.5;
+        const bool queues =
+            kernel.mix && kernel.mix->globalWaitCycles >= queueingCycles && kernel.stalled(memoryStalls) > 0.5;
         const double compute = counted ? counted->compute : kernel.load.compute();
         const double memory = counted ? counted->memory : kernel.load.memory();
         const KernelClass kind = classify(compute, memory);
@@ -103,7 +110,9 @@ std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence
     for (const KernelFacts& kernel : kernels.facts) {
         unsampled += !kernel.code && !kernel.hasCounters ? kernel.row.share : 0;
         unread += kernel.code && !kernel.hasLoad && !kernel.mix ? kernel.row.share : 0;
-        uncounted += !kernel.isLibrary && kernel.code && !kernel.counter("warp_nonpred_execution_efficiency") ? kernel.row.share : 0;
+        uncounted += !kernel.isLibrary && kernel.code && !kernel.counter("warp_nonpred_execution_efficiency")
+                         ? kernel.row.share
+                         : 0;
     }
     constexpr double worthSaying = 0.2;
     std::vector<std::string> limits;
@@ -142,7 +151,9 @@ Advice advise(const Run& run, const AdviceOptions& options)
         advice.verdict = "The run has too little GPU work to judge. Let it run for longer.";
         return advice;
     }
-    const auto bounded = [&](double ns) { return std::llround(std::clamp(ns, 0.0, static_cast<double>(advice.runNs))); };
+    const auto bounded = [&](double ns) {
+        return std::llround(std::clamp(ns, 0.0, static_cast<double>(advice.runNs)));
+    };
     advice.tracingNs = bounded(evidence.tracingNs);
     advice.runNs -= advice.tracingNs;
     advice.steadyNs = bounded(evidence.steadyNs);

@@ -33,9 +33,10 @@ std::optional<Proposal> allocationChurn(const Evidence& evidence)
     Finding finding{
         .rule = "allocation-churn",
         .title = "Memory is allocated and freed inside the loop",
-        .evidence = fmt::format("The program makes {} to allocate or free memory. They take {}, and each free also "
-                                "waits for the GPU to finish all its work.",
-                                evidence.often(evidence.schedule.sumOfCalls(isChosen), "call"), formatDuration(insideNs)),
+        .evidence =
+            fmt::format("The program makes {} to allocate or free memory. They take {}, and each free also "
+                        "waits for the GPU to finish all its work.",
+                        evidence.often(evidence.schedule.sumOfCalls(isChosen), "call"), formatDuration(insideNs)),
         .fix = evidence.isPyTorch
                    ? "Let the caching allocator keep its blocks: take torch.cuda.empty_cache() out of the loop. If "
                      "tensor sizes keep changing, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."

@@ -11,7 +11,8 @@ std::optional<KernelFinding> atomicContention(const KernelFacts& kernel)
     if (!kernel.mix || kernel.usesTensorCores())
         return std::nullopt;
     const InstructionMix& mix = *kernel.mix;
-    const bool inShared = mix[Operation::SharedAtomic].caused > std::max(mix[Operation::GlobalAtomic].caused, smallestShare);
+    const bool inShared =
+        mix[Operation::SharedAtomic].caused > std::max(mix[Operation::GlobalAtomic].caused, smallestShare);
     const Operation operation = inShared ? Operation::SharedAtomic : Operation::GlobalAtomic;
     const InstructionMix::Part& atomics = mix[operation];
 
@@ -35,7 +36,8 @@ std::optional<KernelFinding> atomicContention(const KernelFacts& kernel)
                           "Many indices of this scatter or index_add meet. Sort them and use torch.segment_reduce, or "
                           "add up the repeated ones first.",
                           "Spread the updates over more destinations, or sort and reduce them first."),
-        .bars = {shareBar("Samples held up by atomics", blamed, true), shareBar("Their share of the instructions", atomics.issued)}};
+        .bars = {shareBar("Samples held up by atomics", blamed, true),
+                 shareBar("Their share of the instructions", atomics.issued)}};
     kernel.placeAt(finding, operation);
     const Load& load = kernel.load;
     return KernelFinding{.finding = std::move(finding),

@@ -22,7 +22,8 @@ std::optional<KernelFinding> bankConflicts(const KernelFacts& kernel)
     if (const auto conflicts = kernel.counter("shared_bank_conflicts"); conflicts && wavefronts) {
         const double share = std::min(*conflicts / *wavefronts, 1.0);
         // Shared memory does one pass a cycle.
-        const double passes = *wavefronts / (kernel.row.meanNs() * kernel.device.smClockKhz / 1e6 * kernel.device.smCount);
+        const double passes =
+            *wavefronts / (kernel.row.meanNs() * kernel.device.smClockKhz / 1e6 * kernel.device.smCount);
         if (!(share >= smallestConflictShare) || passes < busyShare * kernel.occupancy.value_or(Occupancy{}).smShare)
             return std::nullopt;
         finding.evidence = fmt::format("{} of its passes through shared memory are repeats, because several threads "
@@ -30,12 +31,13 @@ std::optional<KernelFinding> bankConflicts(const KernelFacts& kernel)
                                        formatPercent(share), formatPercent(std::min(passes, 1.0)));
         finding.bars = {shareBar("Repeated passes", share, true), shareBar("Needed passes", 1 - share)};
         const double l1Left = std::max(load.l1, passes) - passes * share;
-        return KernelFinding{.finding = std::move(finding),
-                             .left = kernel.leftWith({load.compute(), l1Left, load.l2, load.dram, attainable * (1 - share)})};
+        return KernelFinding{
+            .finding = std::move(finding),
+            .left = kernel.leftWith({load.compute(), l1Left, load.l2, load.dram, attainable * (1 - share)})};
     }
 
     // Without conflicts, shared memory backs up only when it is asked for all the bytes that it can give.
-    
+
     if (!kernel.mix || kernel.usesTensorCores())
         return std::nullopt;
     const InstructionMix& mix = *kernel.mix;
@@ -43,9 +45,10 @@ std::optional<KernelFinding> bankConflicts(const KernelFacts& kernel)
     const double asked = load.issue * mix[Operation::Shared].bytes;
     if (mix[Operation::Shared].caused < 0.2 || mix.sharedWaitCycles < conflictCycles || asked > busyShare)
         return std::nullopt;
-    finding.evidence = fmt::format("Shared memory causes {} of its samples, at {:.0f} cycles an access, though it is "
-                                   "asked for only {} of the bytes that it can give.",
-                                   formatPercent(mix[Operation::Shared].caused), mix.sharedWaitCycles, formatPercent(asked));
+    finding.evidence =
+        fmt::format("Shared memory causes {} of its samples, at {:.0f} cycles an access, though it is "
+                    "asked for only {} of the bytes that it can give.",
+                    formatPercent(mix[Operation::Shared].caused), mix.sharedWaitCycles, formatPercent(asked));
     finding.bars = {shareBar("Waiting for shared memory", mix[Operation::Shared].caused, true),
                     shareBar("Its bandwidth put to use", asked)};
     finding.toConfirm = "`--metrics memory` counts the conflicts.";

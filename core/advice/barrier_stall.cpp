@@ -20,7 +20,8 @@ std::optional<KernelFinding> barrierStall(const KernelFacts& kernel)
                                 formatPercent(stalled), formatPercent(unhidden)),
         .fix = "Spread the work before the barrier evenly over the block's warps, replace the last rounds of a "
                "reduction with warp shuffles, or use smaller blocks, so that others run while one waits.",
-        .bars = {shareBar("Waiting at a barrier", stalled, true), shareBar("Busiest part of the GPU", kernel.load.most())}};
+        .bars = {shareBar("Waiting at a barrier", stalled, true),
+                 shareBar("Busiest part of the GPU", kernel.load.most())}};
     if (kernel.mix)
         kernel.placeAt(finding, Operation::Barrier);
     else

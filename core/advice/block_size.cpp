@@ -25,16 +25,16 @@ std::optional<KernelFinding> blockSize(const KernelFacts& kernel)
         left = kernel.leftWith({lanes * occupancy.theoretical * attainable});
 
     const double threads = kernel.kernel.threadsPerBlock();
-    Finding finding{
-        .rule = "block-size",
-        .title = fmt::format("{} runs in blocks of {}", kernel.name,
-                             formatCounted(static_cast<std::uint64_t>(threads), "thread")),
-        .evidence = lanes < 1 ? fmt::format("Threads run in warps of 32, so {} of the lanes never have a thread.",
-                                            formatPercent(1 - lanes))
-                              : "Each block is a single warp.",
-        .fix = "Use blocks of 128 or 256 threads, and always a multiple of 32.",
-        .bars = {shareBar("Lanes with a thread", lanes, lanes < 1),
-                 shareBar("Warp slots that can be filled", occupancy.theoretical, starves)}};
+    Finding finding{.rule = "block-size",
+                    .title = fmt::format("{} runs in blocks of {}", kernel.name,
+                                         formatCounted(static_cast<std::uint64_t>(threads), "thread")),
+                    .evidence = lanes < 1
+                                    ? fmt::format("Threads run in warps of 32, so {} of the lanes never have a thread.",
+                                                  formatPercent(1 - lanes))
+                                    : "Each block is a single warp.",
+                    .fix = "Use blocks of 128 or 256 threads, and always a multiple of 32.",
+                    .bars = {shareBar("Lanes with a thread", lanes, lanes < 1),
+                             shareBar("Warp slots that can be filled", occupancy.theoretical, starves)}};
     if (starves)
         finding.evidence += fmt::format(" An SM holds at most {} blocks, which fill {} of its warp slots.",
                                         occupancy.blocksPerSm, formatPercent(occupancy.theoretical));

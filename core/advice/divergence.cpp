@@ -30,8 +30,8 @@ std::optional<KernelFinding> divergence(const KernelFacts& kernel)
     // Fewer instructions shorten the time spent on them and their short latencies, but not the wait for memory.
     const double waiting = kernel.unhidden(memoryStalls);
     return KernelFinding{.finding = std::move(finding),
-                         .left = kernel.leftWith({attainable * (waiting + (1 - waiting) * efficiency), kernel.load.dram,
-                                                  kernel.load.l2})};
+                         .left = kernel.leftWith(
+                             {attainable * (waiting + (1 - waiting) * efficiency), kernel.load.dram, kernel.load.l2})};
 }
 
 } // namespace wg

@@ -18,7 +18,8 @@ struct Evidence {
     EvidenceBar bar(std::string label, double timeNs, bool highlighted = false) const;
 
     /// Points a finding at a few of the commonest of the chosen calls, and with stacks at the line that makes them.
-    void placeAtCall(Finding& finding, const std::function<bool(const Schedule::Stretch&, const Schedule::Call&)>& isChosen) const;
+    void placeAtCall(Finding& finding,
+                     const std::function<bool(const Schedule::Stretch&, const Schedule::Call&)>& isChosen) const;
 
     const Run& run;
     Summary summary;

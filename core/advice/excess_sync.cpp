@@ -49,11 +49,12 @@ std::optional<Proposal> excessSync(const Evidence& evidence)
         return isAvoidable(run, stretch, call);
     };
     std::map<StringId, double> byName;
-    const double waits = evidence.schedule.sumOfCalls([&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
-        const bool chosen = isChosen(stretch, call);
-        byName[run[call.type].name] += chosen ? 1 : 0;
-        return chosen;
-    });
+    const double waits =
+        evidence.schedule.sumOfCalls([&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
+            const bool chosen = isChosen(stretch, call);
+            byName[run[call.type].name] += chosen ? 1 : 0;
+            return chosen;
+        });
     if (waits < fewestWaits)
         return std::nullopt;
 

@@ -24,7 +24,7 @@ struct Finding {
     /// For the whole run, less what it shares with the findings above it, so savings can be added. Nothing if the
     /// run's data cannot tell.
     std::optional<DurationNs> savingNs;
-    double savingShare = 0;             ///< Of Advice::runNs.
+    double savingShare = 0; ///< Of Advice::runNs.
     std::vector<EvidenceBar> bars;
 
     // Where to look: any of these may be set.
@@ -40,7 +40,7 @@ struct Finding {
     DurationNs laterNs = 0;    ///< The saving once the findings above it are fixed.
     DurationNs affectedNs = 0; ///< The time of what it is about: the kernel, the copies, the wait.
     DurationNs mostNs = 0;     ///< The saving if that took no time at all.
-    bool isForLater = false; ///< It is minor only until the larger findings are fixed.
+    bool isForLater = false;   ///< It is minor only until the larger findings are fixed.
     std::string toConfirm;     ///< What to collect to be sure; empty if the evidence is the best there is.
 };
 

@@ -31,9 +31,11 @@ void removeWaits(Schedule::Stretch& stretch)
 std::string whereText(const Run& run, const IdleBreakdown::Place& place)
 {
     const std::string code = describeStack(run, place.stack);
-    const std::string gaps = fmt::format("In {}, the launching thread", formatCounted(static_cast<std::uint64_t>(std::llround(place.gaps)), "gap"));
+    const std::string gaps = fmt::format("In {}, the launching thread",
+                                         formatCounted(static_cast<std::uint64_t>(std::llround(place.gaps)), "gap"));
     if (place.range.valid())
-        return fmt::format("{} was in the range \"{}\"{}{}.", gaps, run[place.range], code.empty() ? "" : ", at ", code);
+        return fmt::format("{} was in the range \"{}\"{}{}.", gaps, run[place.range], code.empty() ? "" : ", at ",
+                           code);
     return code.empty() ? gaps + " ran code outside CUDA." : fmt::format("{} was in {}.", gaps, code);
 }
 
@@ -61,8 +63,7 @@ std::optional<Proposal> gpuIdle(const Evidence& evidence)
     double rareNs = 0;
     for (const IdleBreakdown::Place& place : idle.places)
         rareNs += !evidence.schedule.isWhole && place.idleNs > 5 * longestDispatchNs * place.gaps ? place.idleNs : 0;
-    const double waitingNs =
-        std::max(evidence.steadyNs - edited(evidence.schedule, removeHostWork).lengthNs(), rareNs);
+    const double waitingNs = std::max(evidence.steadyNs - edited(evidence.schedule, removeHostWork).lengthNs(), rareNs);
     if (waitingNs <= 0)
         return std::nullopt;
 

@@ -22,10 +22,10 @@ constexpr CodeBudget fullBudget{0.005, 40'000};
 
 bool isLibraryName(const std::string& name)
 {
-    constexpr std::array marks{"at::native", "at::cuda",  "at_cuda_detail", "cublas",   "cudnn",   "cutlass", "nvjet",
-                               "xmma",       "cufft",     "cusparse",       "cub::",    "thrust::", "pytorch_flash",
-                               "ampere_",    "volta_",    "turing_",        "gemv2",    "gemvx",   "triton_poi_",
-                               "triton_red_", "triton_per_", "cunn_",       "fmha_"};
+    constexpr std::array marks{
+        "at::native", "at::cuda", "at_cuda_detail", "cublas",      "cudnn",         "cutlass", "nvjet",  "xmma",
+        "cufft",      "cusparse", "cub::",          "thrust::",    "pytorch_flash", "ampere_", "volta_", "turing_",
+        "gemv2",      "gemvx",    "triton_poi_",    "triton_red_", "triton_per_",   "cunn_",   "fmha_"};
     return std::ranges::any_of(marks, [&](const char* mark) { return contains(name, mark); });
 }
 
@@ -45,7 +45,8 @@ double activityOf(const KernelFacts& facts, std::uint32_t periodLog2)
 {
     const HotFunction& function = *facts.code->function;
     const double cycles = function.timeNs * facts.device.smClockKhz / 1e6 * facts.device.smCount;
-    const double measured = std::ldexp(static_cast<double>(function.samples()), static_cast<int>(std::min(periodLog2, 31U))) / cycles;
+    const double measured =
+        std::ldexp(static_cast<double>(function.samples()), static_cast<int>(std::min(periodLog2, 31U))) / cycles;
     const double blocksPerSm = facts.kernel.blocks() / facts.device.smCount;
     const double implied = blocksPerSm / std::ceil(blocksPerSm);
     return std::clamp(measured, 0.8 * implied, 1.0);
@@ -70,8 +71,10 @@ void addSampledLoad(KernelFacts& facts, std::uint32_t periodLog2)
     const double globalBytes = activeLanes * (mix[Operation::GlobalLoad].bytes + mix[Operation::GlobalStore].bytes);
     load.fp64 = std::min(perCycle * mix[Operation::Fp64].issued / fp64PerCycle(device), 1.0);
     load.special = std::min(perCycle * mix[Operation::Special].issued / specialPerCycle, 1.0);
-    load.l1 = std::min(perCycle * (globalBytes + activeLanes * (mix[Operation::Shared].bytes + mix[Operation::Local].bytes)) /
-                           l1BytesPerCycle, 1.0);
+    load.l1 =
+        std::min(perCycle * (globalBytes + activeLanes * (mix[Operation::Shared].bytes + mix[Operation::Local].bytes)) /
+                     l1BytesPerCycle,
+                 1.0);
     facts.requestedRate = perCycle * globalBytes * device.smCount * device.smClockKhz / 1e6 / dramBytesPerNs(device);
     // What warps hardly wait for comes from a cache.
     load.dram = std::min(facts.requestedRate, 1.0) * std::min(2 * facts.stalled(memoryStalls), 1.0);
@@ -98,7 +101,8 @@ double mostBytesHeld(const Run& run, DeviceId device)
     constexpr double mostContextBytes = 0x1p30;
     const double traced = peakOf(run, track::memoryAllocated, device);
     const double used = peakOf(run, track::memoryUsed, device);
-    const bool sawAll = traced > 0 && std::ranges::none_of(run.pauses, [](const Pause& p) { return p.range.begin <= 0; });
+    const bool sawAll =
+        traced > 0 && std::ranges::none_of(run.pauses, [](const Pause& p) { return p.range.begin <= 0; });
     if (sawAll && used > 0 && used - traced < mostContextBytes)
         return traced;
     return used > 0 ? std::max(used, traced) : std::numeric_limits<double>::infinity();
@@ -194,7 +198,8 @@ KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& op
                                                            .isLibrary = isLibraryName(run[kernel.name]),
                                                            .occupancy = occupancyOf(run, row.kernel),
                                                            .table = &metrics,
-                                                           .metrics = metrics.find(row.kernel), .heldBytes = heldBytes[kernel.device.index()]});
+                                                           .metrics = metrics.find(row.kernel),
+                                                           .heldBytes = heldBytes[kernel.device.index()]});
         if (const auto sampled = codeOf.find(row.kernel); sampled != codeOf.end()) {
             each.code = sampled->second;
             each.mix = each.code->mix ? &*each.code->mix : nullptr;

@@ -7,9 +7,9 @@
 namespace wg {
 namespace {
 
-constexpr std::array rules{smallGrid,     tailWave,          blockSize,    lowOccupancy,     registerSpill,
-                           uncoalescedAccess, poorLocality,  bankConflicts, divergence,      memoryLatency,
-                           barrierStall,  atomicContention,  slowMath,     tensorCoresUnused};
+constexpr std::array rules{smallGrid,         tailWave,         blockSize,     lowOccupancy,     registerSpill,
+                           uncoalescedAccess, poorLocality,     bankConflicts, divergence,       memoryLatency,
+                           barrierStall,      atomicContention, slowMath,      tensorCoresUnused};
 
 /// A smaller gain lies within the error of the models. A library's kernel is tuned, and its caller can change little.
 constexpr double smallestGain = 0.15;
@@ -50,7 +50,8 @@ std::vector<KernelFinding> judge(const KernelFacts& kernel)
     std::vector<KernelFinding> all;
     for (const auto rule : rules) {
         std::optional<KernelFinding> found = rule(kernel);
-        if (found && (found->left ? gainOf(*found) >= (kernel.isLibrary ? smallestLibraryGain : smallestGain) : kernel.row.share >= smallestUnestimatedShare))
+        if (found && (found->left ? gainOf(*found) >= (kernel.isLibrary ? smallestLibraryGain : smallestGain)
+                                  : kernel.row.share >= smallestUnestimatedShare))
             all.push_back(std::move(*found));
     }
     // A cause stands for its symptom if it explains at least half as much.
@@ -99,7 +100,8 @@ Proposal propose(const Evidence& evidence, Group group)
     std::size_t gpus = 0;
     for (const GpuTime& gpu : evidence.summary.gpus)
         gpus += gpu.kernelNs > 0 ? 1 : 0;
-    proposal.affectedNs = std::max(group.totalNs / static_cast<double>(std::max<std::size_t>(gpus, 1)), group.modelledNs);
+    proposal.affectedNs =
+        std::max(group.totalNs / static_cast<double>(std::max<std::size_t>(gpus, 1)), group.modelledNs);
     proposal.edit = speedUp(group.left, group.first.needsIdleSms);
     if (group.modelledNs > 0)
         proposal.scale = proposal.affectedNs / group.modelledNs;
@@ -123,7 +125,8 @@ std::vector<Proposal> kernelProposals(const Evidence& evidence, const KernelEvid
     std::map<std::pair<StringId, std::string>, Group> groups;
     for (const KernelFacts& kernel : kernels.facts) {
         const KernelRow& row = kernel.row;
-        const bool isOneOff = modelledNs[row.kernel] <= 0 && evidence.schedule.isWhole && kernel.kernel.device == evidence.device;
+        const bool isOneOff =
+            modelledNs[row.kernel] <= 0 && evidence.schedule.isWhole && kernel.kernel.device == evidence.device;
         if (isOneOff && row.share < smallestOneOffShare)
             continue;
         for (const KernelFinding& found : judge(kernel)) {

@@ -45,7 +45,8 @@ std::optional<Proposal> launchBound(const Evidence& evidence)
         return isCapturable(call) ? call.insideNs + (call.beforeNs <= longestDispatchNs ? call.beforeNs : 0) : 0;
     }) / launches;
     const double gpuNs = schedule.sumOfWork([](const Schedule::Stretch& stretch, const Schedule::Work& work) {
-        const bool launched = work.call != Schedule::none && isCapturable(stretch.calls[static_cast<std::size_t>(work.call)]);
+        const bool launched =
+            work.call != Schedule::none && isCapturable(stretch.calls[static_cast<std::size_t>(work.call)]);
         return launched ? work.durationNs : 0;
     }) / launches;
 

@@ -36,7 +36,8 @@ std::optional<KernelFinding> memoryLatency(const KernelFacts& kernel)
         return std::nullopt;
 
     // All that a library's caller can do is to get it to choose wide loads.
-    if (kernel.isLibrary && kernel.mix && (*kernel.mix)[Operation::GlobalLoad].bytes >= 8 * (*kernel.mix)[Operation::GlobalLoad].issued)
+    if (kernel.isLibrary && kernel.mix &&
+        (*kernel.mix)[Operation::GlobalLoad].bytes >= 8 * (*kernel.mix)[Operation::GlobalLoad].issued)
         return std::nullopt;
 
     const double stalled = kernel.stalled({"long_scoreboard"});
@@ -51,7 +52,8 @@ std::optional<KernelFinding> memoryLatency(const KernelFacts& kernel)
                           "Give this library call contiguous, aligned data and a larger problem at once."),
         .bars = {shareBar("Waiting for a load", stalled, true)}};
     if (kernel.hasLoad) {
-        finding.evidence += fmt::format(" The memory system runs at {} of its peak.", formatPercent(kernel.load.memory()));
+        finding.evidence +=
+            fmt::format(" The memory system runs at {} of its peak.", formatPercent(kernel.load.memory()));
         finding.bars.push_back(shareBar("Memory bandwidth in use", kernel.load.memory()));
     }
     if (fill < enoughFill) {

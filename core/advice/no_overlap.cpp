@@ -58,14 +58,15 @@ std::optional<Proposal> noOverlap(const Evidence& evidence)
     std::array<double, Other + 1> ownNs{};
     double movingNs = 0; // What transfers and collectives add to the busy time.
     double computingNs = 0;
-    const double transfers = evidence.schedule.sumOfWork([&](const Schedule::Stretch& stretch, const Schedule::Work& work) {
-        const Engine kind = engines.of(work);
-        const bool moves = engines.movesData(work);
-        ownNs.at(kind) += stretch.weight * work.durationNs;
-        movingNs += moves ? stretch.weight * work.addedNs : 0;
-        computingNs += kind == Compute ? stretch.weight * work.addedNs : 0;
-        return moves;
-    });
+    const double transfers =
+        evidence.schedule.sumOfWork([&](const Schedule::Stretch& stretch, const Schedule::Work& work) {
+            const Engine kind = engines.of(work);
+            const bool moves = engines.movesData(work);
+            ownNs.at(kind) += stretch.weight * work.durationNs;
+            movingNs += moves ? stretch.weight * work.addedNs : 0;
+            computingNs += kind == Compute ? stretch.weight * work.addedNs : 0;
+            return moves;
+        });
     // Side by side, they take as long as the busiest engine.
     const double busiestNs = *std::max_element(ownNs.begin(), ownNs.begin() + Other);
     const double hiddenNs = std::min(movingNs + computingNs - busiestNs, movingNs);

@@ -161,8 +161,8 @@ private:
         std::map<std::size_t, std::uint32_t> chains;
         for (Schedule::Call& call : m_stretch.calls) {
             const LaneId lane = m_run[call.type].lane;
-            call.chain = chains.try_emplace(byThread ? lane.index() : m_run[lane].process.index(), chains.size())
-                             .first->second;
+            call.chain =
+                chains.try_emplace(byThread ? lane.index() : m_run[lane].process.index(), chains.size()).first->second;
         }
         m_stretch.chains = static_cast<std::uint32_t>(chains.size());
     }
@@ -174,13 +174,13 @@ private:
             const Event& event = m_work[i];
             Schedule::Work& work = m_stretch.work[i];
             const TimeNs ownBegin = std::max(busyUntil, event.startNs);
-            
+
             work = {.type = event.type,
                     .kernel = m_run[event.type].kernel,
                     .call = work.call,
                     .gapNs = m_clock.between(busyUntil, ownBegin),
                     .addedNs = static_cast<float>(TimeRange{ownBegin, event.endNs()}.length()),
-                    
+
                     .durationNs = static_cast<float>(event.durationNs),
                     .bytes = static_cast<float>(event.bytes),
                     .startNs = event.startNs};
@@ -207,7 +207,8 @@ private:
             m_stretch.work[i].aloneNs = m_stretch.work[i].addedNs;
             if (i == 0)
                 continue;
-            const TimeRange shared{std::max(m_work[i].startNs, sharedUntil), std::min(m_work[i].endNs(), m_busyUntil[i - 1])};
+            const TimeRange shared{std::max(m_work[i].startNs, sharedUntil),
+                                   std::min(m_work[i].endNs(), m_busyUntil[i - 1])};
             m_stretch.work[owner].aloneNs -= static_cast<float>(shared.length());
             sharedUntil = std::max(sharedUntil, shared.end);
             owner = m_work[i].endNs() > m_busyUntil[i - 1] ? i : owner;

@@ -23,11 +23,12 @@ KernelFinding doublePrecision(const KernelFacts& kernel)
     KernelFinding result{
         .finding = {.title = fmt::format("{} computes in double precision", kernel.name),
                     .evidence = fmt::format("The FP64 units are busy {} of the time.", formatPercent(load.fp64)),
-                    .fix = kernel.fix("If single precision is enough, use float throughout: write 0.5f for 0.5, and "
-                                      "call expf, sqrtf and powf. One double literal makes its whole expression double.",
-                                      "If single precision is enough, convert the tensors with .float(). NumPy arrays "
-                                      "are float64 unless they are told otherwise.",
-                                      "If single precision is enough, call the single-precision form of this routine."),
+                    .fix =
+                        kernel.fix("If single precision is enough, use float throughout: write 0.5f for 0.5, and "
+                                   "call expf, sqrtf and powf. One double literal makes its whole expression double.",
+                                   "If single precision is enough, convert the tensors with .float(). NumPy arrays "
+                                   "are float64 unless they are told otherwise.",
+                                   "If single precision is enough, call the single-precision form of this routine."),
                     .bars = {shareBar("FP64 units busy", load.fp64, true)}}};
     // Plain arithmetic keeps its instructions and runs at a higher rate. Functions such as exp(), which show as FP64
     // among much else, also need polynomials of half the length.
@@ -36,8 +37,9 @@ KernelFinding doublePrecision(const KernelFacts& kernel)
         const InstructionMix& mix = *kernel.mix;
         const double fp64 = mix[Operation::Fp64].issued;
         share = std::max(1 - 2 * fp64 * (1 - fp64) - mix.conversions - mix.exactMath, 0.2);
-        result.finding.evidence += fmt::format(" {} of its instructions are FP64, and {} convert to or from it.",
-                                               formatPercent(mix[Operation::Fp64].issued), formatPercent(mix.conversions));
+        result.finding.evidence +=
+            fmt::format(" {} of its instructions are FP64, and {} convert to or from it.",
+                        formatPercent(mix[Operation::Fp64].issued), formatPercent(mix.conversions));
         kernel.placeAt(result.finding, Operation::Fp64);
     }
     result.finding.bars.push_back(shareBar("Memory bandwidth in use", load.memory()));
@@ -58,7 +60,8 @@ KernelFinding exactMath(const KernelFacts& kernel)
         .bars = {shareBar("Dividing and taking roots", share, true), shareBar("Other instructions", 1 - share)}};
     kernel.placeAtInstruction(finding, kernel.mix->worstExactMath);
     return {.finding = std::move(finding),
-            .left = leftWithInstructions(kernel, 1 - share, std::max(kernel.load.issue, attainable * (1 - kernel.unhidden(memoryStalls))))};
+            .left = leftWithInstructions(
+                kernel, 1 - share, std::max(kernel.load.issue, attainable * (1 - kernel.unhidden(memoryStalls))))};
 }
 
 KernelFinding specialFunctions(const KernelFacts& kernel)

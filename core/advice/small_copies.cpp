@@ -38,9 +38,10 @@ std::optional<Proposal> smallCopies(const Evidence& evidence)
     const double copies = evidence.schedule.sumOfCalls(isChosen);
     if (copies < fewestCopies)
         return std::nullopt;
-    const double bytes = evidence.schedule.sumOfCalls([&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
-        return isChosen(stretch, call) ? stretch.work[static_cast<std::size_t>(call.work)].bytes : 0;
-    });
+    const double bytes =
+        evidence.schedule.sumOfCalls([&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
+            return isChosen(stretch, call) ? stretch.work[static_cast<std::size_t>(call.work)].bytes : 0;
+        });
 
     const float rate = usualBusRate(run[evidence.device]);
     const Edit edit = [&run, rate](Schedule::Stretch& stretch) { batchCopies(run, rate, stretch); };

@@ -47,14 +47,16 @@ std::optional<KernelFinding> tensorCoresUnused(const KernelFacts& kernel)
                                           "instruction.",
                                           formatPercent(kernel.mix->products))
                             : "It is the library's kernel for plain FP32 arithmetic.") +
-                    fmt::format(" This GPU's tensor cores are about {} times as fast in TF32, and twice that in BF16.", advantage),
+                    fmt::format(" This GPU's tensor cores are about {} times as fast in TF32, and twice that in BF16.",
+                                advantage),
         .fix = kernel.fix("Call cuBLAS or CUTLASS for this product, or use the tensor cores through wmma or mma.sync "
                           "(tl.dot in Triton), if TF32, BF16 or FP16 inputs are precise enough.",
                           "Call torch.set_float32_matmul_precision(\"high\") to allow TF32, or run the model under "
                           "torch.autocast(\"cuda\", torch.bfloat16).",
                           "Allow TF32 (cublasSetMathMode with CUBLAS_TF32_TENSOR_OP_MATH, or "
                           "CUBLAS_COMPUTE_32F_FAST_TF32), or pass BF16 or FP16 matrices."),
-        .bars = {{"Peak of plain FP32", 1 / advantage, "1×", true}, {"Peak of TF32", 1, fmt::format("{}×", advantage)}}};
+        .bars = {{"Peak of plain FP32", 1 / advantage, "1×", true},
+                 {"Peak of TF32", 1, fmt::format("{}×", advantage)}}};
     kernel.placeAt(finding, Operation::Fp32);
     return KernelFinding{.finding = std::move(finding),
                          .left = kernel.leftWith({1 / advantage, kernel.hasCounters ? kernel.load.dram : 0})};

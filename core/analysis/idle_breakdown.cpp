@@ -44,8 +44,8 @@ std::vector<TimeRange> slabsByIdleTime(const Device& device)
     return ranges;
 }
 
-void scanSlab(std::span<const Row* const> rows, TimeRange slab, double weight, const SteadyWork& steady, IdleBreakdown& breakdown,
-              std::vector<WeightedGap>& longGaps)
+void scanSlab(std::span<const Row* const> rows, TimeRange slab, double weight, const SteadyWork& steady,
+              IdleBreakdown& breakdown, std::vector<WeightedGap>& longGaps)
 {
     TimeNs busyUntil = slab.begin;
     for (MergedCursor cursor(rows, slab.begin); !cursor.atEnd() && cursor.startNs() <= slab.end; cursor.next()) {

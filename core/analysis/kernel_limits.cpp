@@ -69,8 +69,12 @@ std::optional<SpeedOfLight> speedOfLight(const MetricTable& table, const KernelM
     const std::optional<double> memory = shareOf(table, kernel, "memory_throughput");
     if (!compute || !memory)
         return std::nullopt;
-    return SpeedOfLight{*compute, *memory, shareOf(table, kernel, "l1_throughput"),
-                       shareOf(table, kernel, "l2_throughput"), shareOf(table, kernel, "dram_throughput"), classify(*compute, *memory)};
+    return SpeedOfLight{*compute,
+                        *memory,
+                        shareOf(table, kernel, "l1_throughput"),
+                        shareOf(table, kernel, "l2_throughput"),
+                        shareOf(table, kernel, "dram_throughput"),
+                        classify(*compute, *memory)};
 }
 
 std::optional<MemoryHierarchy> memoryHierarchy(const MetricTable& table, const KernelMetrics& kernel)

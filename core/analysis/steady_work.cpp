@@ -171,7 +171,8 @@ SteadyWork steadyWork(const Run& run, DeviceId device)
     const Recurrence heaviest =
         *std::ranges::max_element(work, {}, [](const Recurrence& r) { return std::pair(r.isKernel(), r.totalNs); });
     const TimeNs middle = heaviest.first + (heaviest.last - heaviest.first) / 2;
-    std::erase_if(work, [&](const Recurrence& r) { return r.count < fewestSteps || r.first > middle || r.last < middle; });
+    std::erase_if(work,
+                  [&](const Recurrence& r) { return r.count < fewestSteps || r.first > middle || r.last < middle; });
     std::ranges::sort(work, {}, [](const Recurrence& r) { return std::tuple(!r.isKernel(), r.count, r.first); });
     work.resize(std::min(work.size(), mostMarkersTried));
     for (const Recurrence& marker : work) {

@@ -19,7 +19,8 @@ public:
         forEach<StringRecord>(chunk, [&](const StringRecord& string) {
             m_strings.push_back(std::make_shared<const std::string>(demangle(string.text)));
         });
-        forEach<ShapeRecord>(chunk, [&](const ShapeRecord& shape) { m_shapeNames.push_back(m_strings.at(shape.name - 1)); });
+        forEach<ShapeRecord>(chunk,
+                             [&](const ShapeRecord& shape) { m_shapeNames.push_back(m_strings.at(shape.name - 1)); });
         forEach<KernelRecord>(chunk, [&](const KernelRecord& k) {
             m_round.launches.push_back({m_shapeNames.at(k.shape - 1), k.startNs, k.durationNs, k.device, k.stream});
         });

@@ -14,11 +14,13 @@ Result<LiveContexts> LiveContexts::open()
     WG_TRY(library);
     LiveContexts live;
     live.m_driver = *driver;
-    if (!library->bind(live.m_getState, "cuDevicePrimaryCtxGetState") || !library->bind(live.m_getCurrent, "cuCtxGetCurrent") ||
-        !library->bind(live.m_getDevice, "cuCtxGetDevice") || !library->bind(live.m_allocate, "cuMemAlloc_v2") ||
-        !library->bind(live.m_free, "cuMemFree_v2") || !library->bind(live.m_fill, "cuMemsetD8_v2"))
+    if (!library->bind(live.m_getState, "cuDevicePrimaryCtxGetState") ||
+        !library->bind(live.m_getCurrent, "cuCtxGetCurrent") || !library->bind(live.m_getDevice, "cuCtxGetDevice") ||
+        !library->bind(live.m_allocate, "cuMemAlloc_v2") || !library->bind(live.m_free, "cuMemFree_v2") ||
+        !library->bind(live.m_fill, "cuMemsetD8_v2"))
         return Error{"the NVIDIA driver is too old: CUDA 12 needs driver 525 or later"};
-    if (driver->init(0) != CUDA_SUCCESS || driver->deviceGetCount(&live.m_deviceCount) != CUDA_SUCCESS || live.m_deviceCount == 0)
+    if (driver->init(0) != CUDA_SUCCESS || driver->deviceGetCount(&live.m_deviceCount) != CUDA_SUCCESS ||
+        live.m_deviceCount == 0)
         return Error{"CUDA sees no GPU; `warpglass doctor` says why"};
     return live;
 }
@@ -46,7 +48,8 @@ std::vector<CUcontext> LiveContexts::list()
             contexts.push_back(primary);
     }
     CUcontext current = nullptr;
-    if (m_getCurrent(&current) == CUDA_SUCCESS && current && std::find(contexts.begin(), contexts.end(), current) == contexts.end())
+    if (m_getCurrent(&current) == CUDA_SUCCESS && current &&
+        std::find(contexts.begin(), contexts.end(), current) == contexts.end())
         contexts.push_back(current);
     return contexts;
 }

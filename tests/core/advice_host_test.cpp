@@ -131,7 +131,9 @@ TEST(HostAdvice, OnlyCopiesThatKernelsDoNotYetHideCanOverlap)
     ASSERT_THAT(serial.findings, ElementsAre(rule("no-overlap")));
     EXPECT_NEAR(serial.findings[0].steadyShare, 0.25, 0.01);
     EXPECT_THAT(adviceOn("kernel work 0 3ms repeat=20 every=3ms\n"
-                         "copy h2d 1ms 1ms bytes=50000000 stream=8 repeat=20 every=3ms").findings, IsEmpty());
+                         "copy h2d 1ms 1ms bytes=50000000 stream=8 repeat=20 every=3ms")
+                    .findings,
+                IsEmpty());
     EXPECT_THAT(adviceOn(kernels + "kernel ncclDevKernel_AllReduce 3ms 1ms grid=8 repeat=20 every=4ms").findings,
                 ElementsAre(Field(&Finding::title, HasSubstr("Collectives"))));
 }

@@ -36,8 +36,8 @@ Finding findingOn(const Run& run, const Advice& advice, std::string_view kernel)
 TEST_F(RecordedAdvice, EachPlantedFaultIsNamedAtItsLineWithAndWithoutCounters)
 {
     const std::map<std::string, std::string> planted{
-        {"stridedCopy", "uncoalesced-access"}, {"bankConflict", "bank-conflicts"}, {"hotAtomic", "atomic-contention"},
-        {"unevenBarrier", "barrier-stall"},    {"doubleDivision", "slow-math"},    {"spilling", "register-spill"},
+        {"stridedCopy", "uncoalesced-access"},  {"bankConflict", "bank-conflicts"}, {"hotAtomic", "atomic-contention"},
+        {"unevenBarrier", "barrier-stall"},     {"doubleDivision", "slow-math"},    {"spilling", "register-spill"},
         {"inlinedGather", "uncoalesced-access"}};
     for (const char* path : {"tests/fixtures/planted.wgp", "resources/examples/planted-counters.wgp"}) {
         const RunPtr run = test::openRecording(path);
@@ -46,7 +46,8 @@ TEST_F(RecordedAdvice, EachPlantedFaultIsNamedAtItsLineWithAndWithoutCounters)
             const Finding finding = findingOn(*run, advice, kernel);
             ASSERT_EQ(finding.rule, rule) << kernel << " in " << path;
             EXPECT_THAT(std::string(linesOf(*run->sourceFiles.at(finding.file)).at(finding.line - 1)),
-                        HasSubstr("planted: " + kernel)) << path;
+                        HasSubstr("planted: " + kernel))
+                << path;
         }
         for (const Finding& finding : advice.findings)
             EXPECT_FALSE(finding.kernels.empty()) << "replays are no fault of the host: " << finding.title;

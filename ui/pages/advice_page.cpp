@@ -123,8 +123,7 @@ void AdvicePage::fill()
         m_cards[i].setFinding(m_advice, *shown[i].first, shown[i].second);
     const auto folded = static_cast<std::size_t>(std::ranges::count(m_advice.minor, false, &Finding::isForLater));
     m_more->setVisible(cut || (!m_withMinor && folded > 0 && wanted.isEmpty()));
-    m_more->setText(cut ? "Show more"
-                        : toQt("Show " + formatCounted(folded, "minor finding") + " (under 1% each)"));
+    m_more->setText(cut ? "Show more" : toQt("Show " + formatCounted(folded, "minor finding") + " (under 1% each)"));
 
     QString summary = m_advice.findings.empty() ? toQt(m_advice.verdict)
                                                 : toQt(formatCounted(m_advice.findings.size(), "finding")) +

@@ -80,7 +80,6 @@ FindingCard::FindingCard(Document& document)
     side->addWidget(m_bars);
     side->addWidget(m_whatIf);
     side->addStretch();
-    
 
     auto* grid = new QGridLayout;
     grid->setContentsMargins(4, 4, 4, 2);

@@ -25,7 +25,8 @@ public:
         Engine& engine = instance();
         return withoutGil([&] {
             if (engine.m_pid != getpid() && engine.m_contexts)
-                throw std::runtime_error("CUDA cannot be used in a process that was forked after it started; use the spawn method");
+                throw std::runtime_error(
+                    "CUDA cannot be used in a process that was forked after it started; use the spawn method");
             const std::scoped_lock lock(engine.m_mutex);
             engine.open();
             return work(engine);
@@ -58,7 +59,8 @@ private:
         if (m_contexts)
             return;
         if (const std::string folder = environmentValue(captureFolderVariable); !folder.empty() && fileExists(folder))
-            throw std::runtime_error("this process is already under `warpglass record`, and CUPTI serves one profiler at a time");
+            throw std::runtime_error(
+                "this process is already under `warpglass record`, and CUPTI serves one profiler at a time");
         auto contexts = LiveContexts::open();
         require(contexts);
         m_contexts = std::move(*contexts);
@@ -98,7 +100,8 @@ void startTracing()
 
 nb::tuple stopTracing()
 {
-    const auto round = Engine::use([](const Engine& engine) { return engine.tracer ? engine.tracer->stop() : Error{"no tracer was started"}; });
+    const auto round = Engine::use(
+        [](const Engine& engine) { return engine.tracer ? engine.tracer->stop() : Error{"no tracer was started"}; });
     require(round);
     nb::list launches;
     std::map<const std::string*, nb::str> names;
@@ -119,12 +122,14 @@ nb::dict toDict(const std::vector<NoticeRecord>& notices)
     return messages;
 }
 
-nb::dict startRecording(const CaptureSettings& settings, const std::vector<std::string>& command, const nb::bytes& path, bool overwrite)
+nb::dict startRecording(const CaptureSettings& settings, const std::vector<std::string>& command, const nb::bytes& path,
+                        bool overwrite)
 {
     const std::string outputPath(path.c_str(), path.size());
     return toDict(Engine::use([&](Engine& engine) {
         engine.recorder.reset();
-        auto started = InProcessRecorder::start({engine.complete(settings), command, outputPath, overwrite}, engine.contexts());
+        auto started =
+            InProcessRecorder::start({engine.complete(settings), command, outputPath, overwrite}, engine.contexts());
         require(started);
         engine.recorder = std::move(*started);
         return engine.recorder->notices();
