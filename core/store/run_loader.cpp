@@ -14,8 +14,12 @@ struct RunLoader::State {
         : path(std::move(file)), options(chosen), feed(std::move(input)), builder(chosen.range)
     {}
 
+    /// Whether the run, at `used` bytes, will not fit.
+    bool outgrows(double used);
+
     std::string path;
     LoadOptions options;
+    double limit = 0;              ///< In bytes.
     std::optional<ChunkFeed> feed; ///< Until finished.
     double fractionRead = 0;
     std::uint64_t bytesRead = 0;
@@ -26,10 +30,14 @@ struct RunLoader::State {
 
 namespace {
 
-/// A run that will plainly not fit is refused early, before it has filled the memory.
-bool outgrows(double limit, double used, double fractionRead, bool whole)
+/// Of what is free. The rest is for analysis, the window and other programs.
+constexpr int tenthsOfMemory = 7;
+
+void returnFreedMemory()
 {
-    return used > limit || (whole && used > 2 * limit * fractionRead);
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 /// When the run had `share` times as many events as it has now. Past the last of them, they go on at the same pace.
@@ -69,6 +77,23 @@ RunLoader::Refusal refuse(const std::string& path, const Run& run, double limit,
 
 } // namespace
 
+bool RunLoader::State::outgrows(double used)
+{
+    // A run that will plainly not fit is refused early, before it has filled the memory.
+    const auto tooLarge = [&] {
+        return used > limit ||
+               (options.range == TimeRange::all() && used > limit / 10 && used > 2 * limit * fractionRead);
+    };
+    if (tooLarge() && options.memoryBytes == 0) {
+        // The run that this one replaces may have been freed since the limit was set.
+        returnFreedMemory();
+        // The estimate is on the high side, so not all of it counts as room.
+        const double now = (static_cast<double>(freeMemoryBytes()) + 0.8 * used) / 10 * tenthsOfMemory;
+        limit = std::max(limit, now);
+    }
+    return tooLarge();
+}
+
 RunLoader::RunLoader(std::unique_ptr<State> state) : m_state(std::move(state)) {}
 RunLoader::RunLoader(RunLoader&&) noexcept = default;
 RunLoader& RunLoader::operator=(RunLoader&&) noexcept = default;
@@ -81,11 +106,12 @@ Result<RunLoader> RunLoader::open(const std::string& path, const LoadOptions& op
 
 Result<RunLoader> RunLoader::open(const std::vector<std::string>& paths, const LoadOptions& options)
 {
-    const std::uint64_t memoryBytes = options.memoryBytes != 0 ? options.memoryBytes : freeMemoryBytes() / 10 * 7;
+    const std::uint64_t memoryBytes =
+        options.memoryBytes != 0 ? options.memoryBytes : freeMemoryBytes() / 10 * tenthsOfMemory;
     auto input = openInput(paths, memoryBytes);
     WG_TRY(input);
     auto state = std::make_unique<State>(paths.size() == 1 ? paths.front() : "this job", options, std::move(*input));
-    state->options.memoryBytes = memoryBytes;
+    state->limit = static_cast<double>(memoryBytes);
     return RunLoader(std::move(state));
 }
 
@@ -93,8 +119,6 @@ RunLoader::Progress RunLoader::advance(DurationNs budgetNs)
 {
     State& state = *m_state;
     const TimeNs deadline = steadyClockNs() + budgetNs;
-    const bool whole = state.options.range == TimeRange::all();
-    const auto limit = static_cast<double>(state.options.memoryBytes);
     while (!state.finished) {
         const ChunkFeed::Step step = state.feed->next();
         state.fractionRead = step.fractionRead;
@@ -108,9 +132,8 @@ RunLoader::Progress RunLoader::advance(DurationNs budgetNs)
         } else if (const Status added = step.state == Input::State::Chunk ? state.builder.add(step.decoded) : Status();
                    !added || state.builder.hasEnded()) {
             stop(added.error().message);
-        } else if (const auto used = static_cast<double>(state.builder.memoryBytes());
-                   used > limit / 10 && outgrows(limit, used, fractionRead(), whole)) {
-            state.refusal = refuse(state.path, *snapshot(), limit, used, fractionRead());
+        } else if (const auto used = static_cast<double>(state.builder.memoryBytes()); state.outgrows(used)) {
+            state.refusal = refuse(state.path, *snapshot(), state.limit, used, fractionRead());
             stop(state.refusal->message);
         } else if (steadyClockNs() >= deadline) {
             return Progress::Reading;
@@ -128,9 +151,7 @@ void RunLoader::stop(const std::string& cause)
     m_state->finished = m_state->builder.snapshot();
     // The builder's buffers lie between the run's blocks, where the allocator would keep them for good.
     m_state->builder = RunBuilder();
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
+    returnFreedMemory();
 }
 
 double RunLoader::fractionRead() const

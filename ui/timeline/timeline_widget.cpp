@@ -34,7 +34,7 @@ void TimelineWidget::clear()
 {
     m_view->clear();
     m_overview->setActivity({});
-    m_derivedEvents = 0;
+    m_projectedAtNs = 0;
 }
 
 void TimelineWidget::refresh(Changes changes)
@@ -49,14 +49,11 @@ void TimelineWidget::refresh(Changes changes)
 
 void TimelineWidget::derive(Changes changes)
 {
-    // Each is a pass over the run, so a large one gets them once it is read, or after it has grown by a good part.
+    // While a large file is read, the processor is better spent on that.
     constexpr std::uint64_t smallRun = 500'000;
     const std::uint64_t events = m_document.run()->eventCount;
-    const bool due = events < smallRun ||
-                     (m_document.state() == Document::State::Live && events > m_derivedEvents + m_derivedEvents / 8);
-    if (m_document.state() != Document::State::Ready && (!due || events == m_derivedEvents))
+    if (m_document.state() == Document::State::Loading && events >= smallRun)
         return;
-    m_derivedEvents = events;
     m_activityJob.start(
         changes,
         [](const Run& run) {
@@ -64,6 +61,14 @@ void TimelineWidget::derive(Changes changes)
                                            meanBusyShares(run, TimeColumns::over(run.span, OverviewStrip::parts))};
         },
         [this](const RunPtr&, OverviewStrip::Activity activity) { m_overview->setActivity(std::move(activity)); });
+
+    // A projection is a pass over the whole run, so a large live one gets a new one only now and then.
+    const TimeNs nowNs = steadyClockNs();
+    constexpr DurationNs restPerEventNs = 150;
+    if (m_document.state() == Document::State::Live && events >= smallRun &&
+        nowNs - m_projectedAtNs < static_cast<DurationNs>(events) * restPerEventNs)
+        return;
+    m_projectedAtNs = nowNs;
     m_projectionJob.start(
         changes,
         [](const Run& run, const Cancelled& cancelled) { return projectRanges(run, [&] { return cancelled.load(); }); },

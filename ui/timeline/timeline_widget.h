@@ -25,7 +25,7 @@ private:
     OverviewStrip* m_overview;
     Job m_activityJob;
     Job m_projectionJob;
-    std::uint64_t m_derivedEvents = 0; ///< The size of the run when the jobs last began.
+    TimeNs m_projectedAtNs = 0; ///< By the steady clock.
 };
 
 } // namespace wg::ui
