@@ -137,6 +137,20 @@ TEST(TimelineDrawing, HostSamplesInOnePlaceAreOneBar)
     EXPECT_NEAR(row.bars[1].extent.left, static_cast<double>(columnAt(shown, 400 * millisecond)), 2);
 }
 
+TEST(TimelineDrawing, ANumberedLabelTakesTheRoomOfPlainText)
+{
+    Raster raster;
+    raster.resize({200, 20}, 1);
+    const auto inkOf = [&](std::string_view text) {
+        raster.fill({0, 0, 200, 20}, qRgb(255, 255, 255));
+        raster.text({0, 0, 200, 20}, text, Font::Small, qRgb(0, 0, 0));
+        return raster.image().copy();
+    };
+    EXPECT_NE(inkOf("step 12345"), inkOf("step 12346"));
+    EXPECT_NEAR(raster.textWidth("step 12345", Font::Small),
+                QFontMetrics(font(Font::Small)).horizontalAdvance("step 12345"), 5);
+}
+
 TEST(TimelineDrawing, ARunWithoutEventsSaysSo)
 {
     EXPECT_EQ(ShownTimeline("end 1s").page.emptyTitle(), "Nothing happened on a GPU");

@@ -93,6 +93,7 @@ public:
             m_run.processes.size() > 1 ? shortProcessLabel(m_run[source.process]) : threadLabel(m_run, source);
         entry.help = "Each host range, from the start to the end of the GPU work that was launched inside it.";
         entry.device = projected.device;
+        entry.folded = source.kind == LaneKind::Operators;
         gpu(projected.device).lanes.push_back(std::move(entry));
     }
 
@@ -200,10 +201,17 @@ LaneLayout LaneLayout::of(const Run& run, std::span<const ProjectedLane> project
                           const LaneArrangement& arrangement)
 {
     Grouping grouping(run);
-    for (const ProjectedLane& projected : projections)
-        grouping.add(projected);
+    // Operators nest deeply, and would push the streams off the screen.
+    const auto addProjections = [&](bool operators) {
+        for (const ProjectedLane& projected : projections) {
+            if ((run[projected.source].kind == LaneKind::Operators) == operators)
+                grouping.add(projected);
+        }
+    };
+    addProjections(false);
     for (const std::uint32_t index : lanesInOrder(run))
         grouping.add(LaneId(index));
+    addProjections(true);
     grouping.addTracks();
     std::vector<Group> groups = grouping.take();
     std::stable_sort(groups.begin(), groups.end(), [&](const Group& a, const Group& b) {

@@ -36,6 +36,7 @@ OverviewStrip::OverviewStrip(TimelineView& view) : m_view(view)
     setMouseTracking(true);
     setAttribute(Qt::WA_OpaquePaintEvent);
     setAccessibleName(tr("Overview of the run"));
+    setToolTip(tr("The whole run. The height is the share of time in which the GPUs had work."));
     connect(&view, &TimelineView::viewChanged, this, qOverload<>(&QWidget::update));
 }
 
@@ -92,7 +93,7 @@ void OverviewStrip::paintActivity(const ScreenArea& area)
 
     const QRect label(pixels(8), pixels(3), pixels(ScreenArea::headerWidth - 16), pixels(16));
     const std::string length = formatDuration(static_cast<double>(m_view.scene().run()->span.length()));
-    m_raster.text(label, "GPU busy, whole run", Font::Small, theme().mutedText.rgb());
+    m_raster.text(label, "Whole run", Font::Small, theme().mutedText.rgb());
     m_raster.text(label, length, Font::Small, theme().text.rgb(), Qt::AlignRight);
     m_raster.text(label.translated(0, pixels(15)), "In view", Font::Small, theme().mutedText.rgb());
     m_raster.text(label.translated(0, pixels(15)), formatDuration(m_view.viewport().lengthNs), Font::Small,

@@ -5,6 +5,7 @@
 #include <QFontMetricsF>
 #include <QPainter>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::size_t maxLabelBytes = 160;
 constexpr std::size_t maxMasksPerFont = 4096;
+constexpr std::size_t minCounterDigits = 3;
 constexpr int iconSize = 13;
 constexpr int fadeWidth = 10;
 
@@ -127,6 +129,45 @@ QImage Raster::blankMask(QSizeF logicalSize) const
     return image;
 }
 
+QImage Raster::typeset(std::string_view text, Font role) const
+{
+    QString label = QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
+    std::replace_if(label.begin(), label.end(), [](QChar c) { return c.isSpace(); }, QChar(' '));
+    const QFont face = font(role);
+    const QFontMetricsF metrics(face);
+    const double advance = metrics.horizontalAdvance(label);
+    QImage image = blankMask({advance, metrics.height()});
+    image.setOffset({static_cast<int>(std::lround(advance * image.devicePixelRatio())), 0});
+    QPainter painter(&image);
+    painter.setFont(face);
+    painter.drawText(QPointF(0, std::round(metrics.ascent())), label);
+    painter.end();
+    return image;
+}
+
+QImage Raster::compose(std::string_view stem, std::string_view digits, Font role)
+{
+    std::vector<QImage> pieces{mask(stem, role)};
+    for (const char& digit : digits)
+        pieces.push_back(mask({&digit, 1}, role));
+    int width = pieces.back().width();
+    for (std::size_t i = 0; i + 1 < pieces.size(); ++i)
+        width += pieces[i].offset().x();
+    QImage image(width, pieces.front().height(), QImage::Format_Alpha8);
+    image.fill(0);
+    int left = 0;
+    for (const QImage& piece : pieces) {
+        for (int y = 0; y < image.height(); ++y) {
+            const uchar* from = piece.constScanLine(y);
+            uchar* to = image.scanLine(y) + left;
+            std::transform(from, from + std::min(piece.width(), width - left), to, to,
+                           [](uchar a, uchar b) { return std::max(a, b); });
+        }
+        left += piece.offset().x();
+    }
+    return image;
+}
+
 const QImage& Raster::mask(std::string_view text, Font role)
 {
     text = text.substr(0, maxLabelBytes);
@@ -135,14 +176,11 @@ const QImage& Raster::mask(std::string_view text, Font role)
         return found->second;
     if (masks.size() >= maxMasksPerFont)
         masks.clear();
-    const QString label = QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size())).simplified();
-    const QFont face = font(role);
-    const QFontMetricsF metrics(face);
-    QImage image = blankMask({metrics.horizontalAdvance(label), metrics.height()});
-    QPainter painter(&image);
-    painter.setFont(face);
-    painter.drawText(QPointF(0, std::round(metrics.ascent())), label);
-    painter.end();
+    // Names such as "step 12345" are each new and come by the hundred, so they are put together from known parts. A
+    // mask's offset holds its advance for this.
+    const std::size_t stem = text.find_last_not_of("0123456789") + 1;
+    const bool numbered = stem > 0 && text.size() - stem >= minCounterDigits;
+    QImage image = numbered ? compose(text.substr(0, stem), text.substr(stem), role) : typeset(text, role);
     return masks.emplace(text, std::move(image)).first->second;
 }
 

@@ -51,6 +51,8 @@ private:
 
     QRgb* line(int y) { return m_pixels + static_cast<std::ptrdiff_t>(y) * m_image.width(); }
     const QImage& mask(std::string_view text, Font role);
+    QImage typeset(std::string_view text, Font role) const;
+    QImage compose(std::string_view stem, std::string_view digits, Font role);
     QImage blankMask(QSizeF logicalSize) const;
     void blend(const QImage& mask, QPoint at, int width, QRgb color);
 
