@@ -13,8 +13,9 @@ EVERYTHING = ["--collect", "trace,hotspots,counters,stacks"]
 RECORDINGS = {
     "tour": [*EVERYTHING, "--", "./tour", "slow", "1000"],
     "tour-fixed": [*EVERYTHING, "--", "./tour", "fixed", "1000"],
-    "tour-throughput": ["--collect", "throughput", "--", "./tour", "slow", "200"],
+    "tour-throughput": ["--collect", "throughput", "--", "./tour", "fixed", "300"],
     "train": ["--collect", "trace,hotspots,stacks", "--", "python3", SCRIPTS / "train.py", "--steps", "100"],
+    "planted-counters": ["--metrics", "full", "--", "./planted"],
     "planted": ["--", "./planted"],
     "triton": ["--", "python3", SCRIPTS / "triton_gather.py"],
 }
