@@ -141,7 +141,7 @@ void chunkPipeline(bool fixed, const Loop& loop)
     const std::array<Stream, chunks> streams;
     loop([&] {
         for (unsigned i = 0; i < chunks; ++i) {
-            const cudaStream_t stream = streams[fixed ? i : 0].get();
+            cudaStream_t stream = streams[fixed ? i : 0].get();
             check(cudaMemcpyAsync(values.get() + i * chunk, source.get() + i * chunk, chunk * sizeof(float),
                                   cudaMemcpyHostToDevice, stream));
             launchRelax(values.get() + i * chunk, chunk, 1000, stream);
