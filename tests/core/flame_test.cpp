@@ -187,6 +187,15 @@ TEST(Flame, SearchAndTotalsCountRecursionOnce)
     EXPECT_THAT(totals, ElementsAre(std::pair("main", 40), std::pair("k", 40), std::pair("Walk", 30)));
 }
 
+TEST(Flame, ARealTrainingLoopBelongsToPythonLinesAndAutogradNodes)
+{
+    const Flame flame = flameOf(*test::openRecording("resources/examples/train.wgp"), {});
+    EXPECT_GE(searchFlame(flame, "(train.py:").share, 0.95);
+    const double backward = searchFlame(flame, "_engine_run_backward").share;
+    EXPECT_GT(backward, 0.3);
+    EXPECT_GE(searchFlame(flame, "Backward0").share + searchFlame(flame, " gradients)").share, 0.95 * backward);
+}
+
 TEST(Callers, ComeFromStacksOrElseRanges)
 {
     const RunPtr stacks = runFromText(withStacks);
