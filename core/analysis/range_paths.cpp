@@ -62,7 +62,9 @@ std::vector<StringId> mergeSeries(const Run& run, std::map<StringId, std::string
     }
     for (const auto& [pattern, family] : families) {
         const auto isLong = [](const auto& lane) { return lane.second >= shortestSeries; };
-        if (family.ranges >= 2 * family.types.size() || std::ranges::none_of(family.namesByLane, isLong))
+        const bool countsALoop =
+            family.ranges < 2 * family.types.size() && std::ranges::any_of(family.namesByLane, isLong);
+        if (!countsALoop && pattern != "ProfilerStep#") // PyTorch's traces often hold only a few steps.
             continue;
         const StringId first = names[family.types.front()];
         series[first] = pattern;

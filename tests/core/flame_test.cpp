@@ -113,6 +113,11 @@ TEST(Flame, NumberedStepsMergeButNumberedLayersDoNot)
     const Flame flame = flameOf(*runFromText(text), {.grouping = FlameGrouping::Ranges});
     EXPECT_EQ(flame.nodes[flame.follow({"step#"})].children.size(), 10U);
     EXPECT_EQ(flame.nodes[flame.follow({"step#", "layer3"})].totalNs, 20);
+
+    const RunPtr two =
+        runFromText("call cudaLaunchKernel 1 1 corr=1 repeat=2 every=10\nkernel k 5 2 corr=1 repeat=2 every=10\n"
+                    "range ProfilerStep#8 0 10\nrange ProfilerStep#9 10 10");
+    EXPECT_EQ(foldedText(flameOf(*two, {.grouping = FlameGrouping::Ranges})), "ProfilerStep#;k 4\n");
 }
 
 TEST(Flame, PyTorchsBackwardThreadTakesTheRangesOfTheThreadThatWaitsForIt)

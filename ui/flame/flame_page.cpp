@@ -1,5 +1,6 @@
 #include "ui/flame/flame_page.h"
 
+#include "core/analysis/notices.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/report/folded.h"
@@ -23,6 +24,12 @@
 
 namespace wg::ui {
 namespace {
+
+/// Whether running it again with stacks is possible, and would be any different.
+bool couldHaveStacks(const Run& run)
+{
+    return !run.asked("stacks") && !wasImported(run);
+}
 
 QComboBox* makeChoice(const QString& name, const QStringList& choices, const QString& explanation)
 {
@@ -223,7 +230,7 @@ bool FlamePage::explainIfEmpty()
     const Run& run = *m_shown->run;
     if (m_shown->flame.root().count > 0)
         return false;
-    if (!m_shown->hasStacks && !m_shown->hasRanges && !run.asked("stacks"))
+    if (!m_shown->hasStacks && !m_shown->hasRanges && couldHaveStacks(run))
         showEmpty("No call stacks in this run",
                   "The flame graph shows which lines of your program launch its GPU time. It needs call stacks, which "
                   "take no change to the program, or NVTX ranges.",
@@ -253,7 +260,7 @@ void FlamePage::fill(std::shared_ptr<const Shown> shown)
     m_grouping->setCurrentIndex(static_cast<int>(m_shown->options.grouping));
     m_grouping->setEnabled(m_shown->hasStacks && m_shown->hasRanges);
     m_detail->setVisible(m_shown->options.grouping == FlameGrouping::Stacks);
-    const bool offer = !m_shown->hasStacks && !m_shown->run->asked("stacks");
+    const bool offer = !m_shown->hasStacks && couldHaveStacks(*m_shown->run);
     m_banner->setMessage(Severity::Info,
                          offer ? "This run has no call stacks, so GPU time is shown by NVTX range." : "");
     m_banner->setAction("Run again with stacks", [this] { document().requestRunAgain("stacks"); });
