@@ -175,9 +175,11 @@ Advice advise(const Run& run, const AdviceOptions& options)
         finding.savingShare = savingNs / static_cast<double>(std::max<DurationNs>(advice.runNs, 1));
         const bool isMinor = finding.savingNs && savingNs < minorShare * workingNs;
         finding.isForLater = isMinor && static_cast<double>(finding.laterNs) >= 2 * minorShare * workingNs;
+        // A wait that a finding above it removes is the same fault. A kernel's is not.
+        const DurationNs ownNs = std::max(finding.laterNs, finding.kernels.empty() ? 0 : finding.aloneNs);
         if (!isMinor)
             advice.findings.push_back(std::move(finding));
-        else if (static_cast<double>(finding.laterNs) >= negligibleShare * workingNs)
+        else if (static_cast<double>(ownNs) >= negligibleShare * workingNs)
             advice.minor.push_back(std::move(finding));
     }
     std::ranges::stable_sort(advice.minor, std::greater(), &Finding::laterNs);

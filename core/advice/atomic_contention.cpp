@@ -36,8 +36,7 @@ std::optional<KernelFinding> atomicContention(const KernelFacts& kernel)
                           "Many indices of this scatter or index_add meet. Sort them and use torch.segment_reduce, or "
                           "add up the repeated ones first.",
                           "Spread the updates over more destinations, or sort and reduce them first."),
-        .bars = {shareBar("Samples held up by atomics", blamed, true),
-                 shareBar("Their share of the instructions", atomics.issued)}};
+        .bars = {shareBar("Held up by atomics", blamed, true), shareBar("Share of instructions", atomics.issued)}};
     kernel.placeAt(finding, operation);
     const Load& load = kernel.load;
     return KernelFinding{.finding = std::move(finding),

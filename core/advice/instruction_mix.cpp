@@ -53,6 +53,7 @@ public:
             addInstruction(i);
             addExactMath(i);
         }
+        findWorst();
         m_mix.globalWaitCycles = globalWaitCycles();
         const InstructionMix::Part& shared = m_mix[Operation::Shared];
         if (shared.issued > 0)
@@ -73,8 +74,7 @@ private:
     {
         const std::string& text = m_code.instructions[i].text;
         InstructionMix::Part& part = m_mix.parts.at(static_cast<std::size_t>(m_operations[i]));
-        if (part.caused == 0 || caused(i) > caused(part.worst))
-            part.worst = i;
+
         part.issued += shareOf(i);
         part.caused += static_cast<double>(caused(i)) / samples();
         part.bytes += shareOf(i) * accessBytes(text);
@@ -84,6 +84,21 @@ private:
             m_mix.conversions += shareOf(i);
         if (m_code.flow.blockOf(i).loopDepth > 0 && multipliesRegisters(parts))
             m_mix.products += shareOf(i);
+    }
+
+    /// By line first, since unrolling spreads a hot line over many instructions.
+    void findWorst()
+    {
+        const auto keyOf = [&](std::uint32_t i) { return std::pair(m_operations[i], m_listing.instructions[i].line); };
+        std::map<std::pair<Operation, LineId>, std::uint64_t> byLine;
+        for (std::uint32_t i = 0; i < m_operations.size(); ++i)
+            byLine[keyOf(i)] += caused(i);
+        const auto weightOf = [&](std::uint32_t i) { return std::pair(byLine[keyOf(i)], caused(i)); };
+        for (std::uint32_t i = 0; i < m_operations.size(); ++i) {
+            std::uint32_t& worst = m_mix.parts.at(static_cast<std::size_t>(m_operations[i])).worst;
+            if (m_operations[worst] != m_operations[i] || weightOf(i) > weightOf(worst))
+                worst = i;
+        }
     }
 
     bool isInRoutine(std::uint32_t i) const

@@ -35,8 +35,8 @@ std::optional<KernelFinding> registerSpill(const KernelFacts& kernel)
     finding.evidence = fmt::format("{} of the instructions that it executes load or store local memory, and they cause "
                                    "{} of its samples.",
                                    formatPercent(local.issued), formatPercent(local.caused));
-    finding.bars = {shareBar("Samples caused by local memory", local.caused, true),
-                    shareBar("Its share of the instructions", local.issued)};
+    finding.bars = {shareBar("Held up by local memory", local.caused, true),
+                    shareBar("Share of instructions", local.issued)};
     kernel.placeAt(finding, Operation::Local);
     result.left = kernel.leftWith({load.issue * (1 - local.issued), load.fp64, load.special, load.tensor,
                                    load.dram * (1 - ofTraffic), attainable * (1 - local.caused) / 2});

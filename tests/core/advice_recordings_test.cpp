@@ -45,8 +45,9 @@ TEST_F(RecordedAdvice, EachPlantedFaultIsNamedAtItsLineWithAndWithoutCounters)
         for (const auto& [kernel, rule] : planted) {
             const Finding finding = findingOn(*run, advice, kernel);
             ASSERT_EQ(finding.rule, rule) << kernel << " in " << path;
+            // Filling the spilled array costs more than the marked line that reads it.
             EXPECT_THAT(std::string(linesOf(*run->sourceFiles.at(finding.file)).at(finding.line - 1)),
-                        HasSubstr("planted: " + kernel))
+                        HasSubstr(kernel == "spilling" ? "history[" : "planted: " + kernel))
                 << path;
         }
         for (const Finding& finding : advice.findings)
