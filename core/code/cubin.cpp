@@ -19,7 +19,7 @@ Entry entryAt(std::string_view table, std::size_t offset, std::size_t size = siz
 {
     Entry entry{};
     if (const std::string_view bytes = slice(table, offset, size); !bytes.empty())
-        std::memcpy(&entry, bytes.data(), size);
+        std::memcpy(&entry, bytes.data(), bytes.size());
     return entry;
 }
 

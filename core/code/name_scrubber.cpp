@@ -87,13 +87,14 @@ std::vector<std::string_view> urlBodies(std::string_view text)
 std::string replaced(std::string_view text, const std::vector<std::string_view>& parts, const auto& replacement)
 {
     std::string result;
-    const char* copied = text.data();
+    std::size_t copied = 0;
     for (const std::string_view part : parts) {
-        result.append(copied, part.data());
+        const auto at = static_cast<std::size_t>(part.data() - text.data());
+        result += text.substr(copied, at - copied);
         result += replacement(part);
-        copied = part.data() + part.size();
+        copied = at + part.size();
     }
-    return result.append(copied, text.data() + text.size());
+    return result.append(text.substr(copied));
 }
 
 bool takesHost(std::string_view option)
@@ -209,11 +210,11 @@ std::string NameScrubber::cubin(std::string image)
     for (const Cubin::Section& section : opened->sections()) {
         if (std::ranges::none_of(textSections, [&](std::string_view name) { return contains(section.name, name); }))
             continue;
-        // Longest first, since one folder may lie inside another.
-        for (auto known = m_neutralFolders.rbegin(); known != m_neutralFolders.rend(); ++known) {
-            if (contains(known->first, " ")) {
-                for (const std::string_view folder : wholeWords(section.bytes, known->first))
-                    overwrite(folder, known->second);
+        // A space would end a path, so the known folders that have one go first.
+        for (const auto& [known, neutral] : m_neutralFolders) {
+            if (contains(known, " ")) {
+                for (const std::string_view folder : wholeWords(section.bytes, known))
+                    overwrite(folder, neutral);
             }
         }
         for (const std::string_view path : absolutePaths(section.bytes, 2)) {

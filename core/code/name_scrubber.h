@@ -37,7 +37,7 @@ private:
     std::vector<std::string> m_hosts;
     std::string m_folder;
     std::map<std::string, std::string> m_uuids;
-    std::map<std::string, std::string, std::less<>> m_neutralFolders;
+    std::map<std::string, std::string, std::greater<>> m_neutralFolders; ///< A folder before its parent.
     std::size_t m_ownFolders = 0;
 };
 
