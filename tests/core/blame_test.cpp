@@ -116,7 +116,7 @@ TEST(Blame, AStallWithNoProducerAndAPcOutsideTheCodeAreKept)
 
 TEST(Blame, DividingLosesNoSample)
 {
-    std::mt19937 random(2);
+    std::mt19937 random(2); // NOLINT(bugprone-random-generator-seed): the test must repeat
     for (int round = 0; round < 500; ++round) {
         StallCounts::Count whole{ReasonId(0), random() % 1000};
         whole.notIssued = random() % (whole.samples + 1);

@@ -178,7 +178,7 @@ TEST(Stripping, CommandsLoseOtherHostsToo)
 
 TEST(Stripping, AMutatedCubinKeepsItsSizeOrIsDropped)
 {
-    std::mt19937 random(4);
+    std::mt19937 random(4); // NOLINT(bugprone-random-generator-seed): the test must repeat
     const std::string original = tinyCubin("k", {{"/a/b", "c.cu"}, {"/", "/d/e.h"}}, "/f/g/h");
     for (int round = 0; round < 3000; ++round) {
         const std::string image = mutated(original, random);

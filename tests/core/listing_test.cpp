@@ -161,7 +161,7 @@ TEST(Listing, WithoutLineInfoHasSassAndNamesTheFlag)
 
 TEST(Listing, SurvivesMutatedCubins)
 {
-    std::mt19937 random(3);
+    std::mt19937 random(3); // NOLINT(bugprone-random-generator-seed): the test must repeat
     const std::string& original = *planted()->cubins.begin()->second;
     const Cubin cubin = *Cubin::open(original);
     const std::vector<std::string_view> targets{std::string_view(original).substr(0, 64),

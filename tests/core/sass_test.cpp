@@ -75,7 +75,7 @@ TEST(SassParser, AddressesFollowThePieceThatHoldsThem)
 
 TEST(SassParser, MutatedOutputGivesAConsistentFlow)
 {
-    std::mt19937 random(1);
+    std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the test must repeat
     const std::string stored = storedOutput();
     for (int round = 0; round < 150; ++round) {
         std::string output = stored;

@@ -47,7 +47,7 @@ TEST(Syntax, ColoursSass)
 
 TEST(Syntax, TokensCoverAnyLine)
 {
-    std::mt19937 random(5);
+    std::mt19937 random(5); // NOLINT(bugprone-random-generator-seed): the test must repeat
     OpenBlock open;
     for (int round = 0; round < 3000; ++round) {
         const std::string line = wg::test::mutated(R"(@P0 A.B 'c\'' """ /* d */ #e 1.0f(\)", random);
@@ -62,7 +62,7 @@ TEST(Syntax, TokensCoverAnyLine)
 
 TEST(BranchArrows, NeverOverlapInALane)
 {
-    std::mt19937 random(6);
+    std::mt19937 random(6); // NOLINT(bugprone-random-generator-seed): the test must repeat
     std::string text;
     for (int i = 0; i < 400; ++i)
         text += i % 5 == 0 ? "@P0 BRA #" + std::to_string(std::max(i + static_cast<int>(random() % 60) - 30, 1)) + '\n'
