@@ -12,7 +12,7 @@ std::string_view takeDigits(std::string_view& text)
     std::size_t count = 0;
     while (count < text.size() && text[count] >= '0' && text[count] <= '9')
         ++count;
-    const std::string_view digits(text.data(), count);
+    const std::string_view digits = text.substr(0, count);
     text.remove_prefix(count);
     return digits;
 }

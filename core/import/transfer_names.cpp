@@ -42,6 +42,7 @@ constexpr std::array<std::string_view, 5> memories{"Unknown", "Pageable", "Pinne
 MemoryKind memoryKindNamed(std::string_view word)
 {
     const auto found = std::ranges::find_if(memories, [&](std::string_view memory) {
+        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): both have that many characters
         return word.size() >= memory.size() && strncasecmp(word.data(), memory.data(), memory.size()) == 0;
     });
     return found == memories.end() ? MemoryKind::Unknown : static_cast<MemoryKind>(found - memories.begin());
