@@ -64,7 +64,7 @@ struct CompareArguments {
     std::string format = "text";
     std::optional<std::size_t> top;
     std::optional<double> failAbove;
-    std::string failOn = "any";
+    std::string failOn; ///< Empty for both.
     std::optional<double> smallestEffect;
 };
 

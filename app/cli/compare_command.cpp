@@ -54,8 +54,10 @@ int gate(const Comparison& comparison, const CompareArguments& a)
     };
     if (a.failOn != "kernels" && fails("the run", comparison.change))
         return regressionFound;
+    // A kernel often slows down because it took over work, or now overlaps with some.
+    const bool kernelsCount = a.failOn.empty() ? comparison.change.verdict != Verdict::Faster : a.failOn == "kernels";
     for (const ComparedKernel& kernel : comparison.kernels) {
-        if (a.failOn != "run" && fails(labelOf(kernel), kernel.change))
+        if (kernelsCount && fails(labelOf(kernel), kernel.change))
             return regressionFound;
     }
     if (comparison.change.verdict == Verdict::Inconclusive)

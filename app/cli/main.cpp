@@ -142,10 +142,11 @@ CLI::App* addCompare(CLI::App& app, CompareArguments& a)
         ->check(CLI::IsMember({"text", "json", "markdown"}))
         ->type_name("");
     const CLI::Range percent(0.0, 1e9);
-    addOptionalNumber(compare, "--fail-above", a.failAbove, "PERCENT", percent,
-                      "Exit with 1 if the run or a kernel is significantly slower, by more than this");
-    compare.add_option("--fail-on", a.failOn, "What --fail-above looks at (default: any)")
-        ->check(CLI::IsMember({"any", "run", "kernels"}))
+    addOptionalNumber(
+        compare, "--fail-above", a.failAbove, "PERCENT", percent,
+        "Exit with 1 if the run, or a kernel of a run that is not faster, is significantly slower by over this");
+    compare.add_option("--fail-on", a.failOn, "Let --fail-above look only at this")
+        ->check(CLI::IsMember({"run", "kernels"}))
         ->needs("--fail-above")
         ->type_name("");
     addOptionalNumber(compare, "--smallest-effect", a.smallestEffect, "PERCENT", percent,

@@ -1,6 +1,7 @@
 #include "app/gui/desktop.h"
 #include "app/gui/screenshot.h"
 #include "core/base/text.h"
+#include "ui/compare/baseline.h"
 #include "ui/pages/launch_page.h"
 #include "ui/window/main_window.h"
 #include "ui/window/menus.h"
@@ -99,6 +100,11 @@ int show(const Options& options)
     if (!options.command.isEmpty()) {
         if (const Status started = launch(addWindow(), options); !started && !interactive)
             return fail(started.error());
+    }
+    if (!options.baseline.isEmpty()) {
+        if (const Status opened = ui::Baseline::of(workspaces.front().document).open(options.baseline, options.load);
+            !opened && !interactive)
+            return fail(opened.error());
     }
     for (Workspace& workspace : workspaces)
         workspace.window.show();

@@ -11,6 +11,7 @@ namespace {
 constexpr const char* usage = R"(Usage: warpglass-gui [FILE...] [options] [-- PROGRAM [ARG...]]
 
 Opens a recording or a trace (several are one job), or records PROGRAM and shows it live.
+With --page compare, the first of two recordings, or the one before PROGRAM, is the baseline.
 
   --page NAME           Start on this page: %1
   --range BEGIN:END     Read only this part of each recording, in seconds
@@ -93,6 +94,8 @@ Result<Options> parseOptions(QStringList words)
             return bad("--range needs a recording");
         options.load.range = *range;
     }
+    if (options.page == "compare" && options.files.size() + (options.command.isEmpty() ? 0 : 1) == 2)
+        options.baseline = options.files.takeFirst();
     options.screenshot = parser.value("screenshot");
     options.live = parser.isSet("screenshot-live");
     options.output = parser.value("output");

@@ -12,6 +12,7 @@ struct Options {
     QString answer; ///< For --help and --version: print this and do nothing else.
     QStringList files;
     LoadOptions load;
+    QString baseline; ///< With --page compare, the first of two things to show.
     QString page;
     std::optional<ui::ThemeChoice> theme;
     QSize size;

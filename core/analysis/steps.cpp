@@ -9,6 +9,7 @@ namespace wg {
 namespace {
 
 constexpr std::uint64_t fewestSteps = 4;
+constexpr std::size_t earlySteps = 20;
 
 /// How far into a GPU's kernels something is.
 struct Progress {
@@ -147,7 +148,7 @@ std::size_t warmUpOf(const std::vector<TimeNs>& starts)
 
     // Compilers and graph capture often wait for a few calls, so a very slow step early on ends no warm-up yet.
     std::size_t warmUp = 1;
-    for (std::size_t step = 1; step < std::min<std::size_t>(whole / 2, 20); ++step)
+    for (std::size_t step = 1; step < std::min<std::size_t>(whole / 2, earlySteps); ++step)
         warmUp = lengthNs(step) > 2 * slowestNs ? step + 1 : warmUp;
     while (warmUp < whole / 2 && lengthNs(warmUp) > usualLimitNs)
         ++warmUp;
@@ -169,6 +170,9 @@ std::optional<Steps> findSteps(const Run& run)
     steps.anchor = anchor.kernel;
     steps.starts = startsOf(run, rows, anchor);
     steps.warmUp = warmUpOf(steps.starts);
+    // A warm-up that never ends is a phase of its own.
+    if (steps.warmUp > earlySteps && steps.warmUp == (steps.starts.size() - 1) / 2)
+        return std::nullopt;
     return steps;
 }
 

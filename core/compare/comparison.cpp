@@ -1,5 +1,6 @@
 #include "core/compare/comparison.h"
 
+#include "core/analysis/kernel_table.h"
 #include "core/compare/conditions.h"
 
 #include <cmath>
@@ -204,6 +205,34 @@ void judgeRun(Comparison& comparison, const AllTimed& all)
         comparison.change = {comparison.change.baseNs, comparison.change.newNs};
 }
 
+/// A recording does not differ from itself, however noisy it is.
+void settleIfIdentical(Comparison& comparison)
+{
+    if (!std::ranges::equal(comparison.runs.base, comparison.runs.next,
+                            [](const RunPtr& a, const RunPtr& b) { return isSameRecording(*a, *b); }))
+        return;
+    const auto settle = [](Change& change) {
+        if (change.interval && change.ratio == 1)
+            change.verdict = Verdict::Same;
+    };
+    settle(comparison.change);
+    for (ComparedKernel& row : comparison.kernels)
+        settle(row.change);
+}
+
+void tellNamesakesApart(Comparison& comparison)
+{
+    std::map<std::string_view, int> uses;
+    for (const ComparedKernel& row : comparison.kernels)
+        ++uses[row.kernel().shortName];
+    for (ComparedKernel& row : comparison.kernels) {
+        const MatchedKernel& matched = row.kernel();
+        const Kernel& kernel = (*comparison.runs[row.has(1) ? 1 : 0][matched.recording])[matched.kernel];
+        if (uses[matched.shortName] > 1)
+            row.shape = matched.variants > 1 ? "several shapes" : formatGrid(kernel) + " of " + formatBlock(kernel);
+    }
+}
+
 /// A large kernel's noise can outweigh a small one's real change, so real changes come first.
 void rank(Comparison& comparison, const Matching& matching)
 {
@@ -266,6 +295,8 @@ Result<Comparison> compareRuns(BothSides<Recordings> runs, const CompareOptions&
     for (std::uint32_t i = 0; i < matching->matches.size(); ++i)
         comparison.kernels.push_back(compareKernel(all, matching->matches[i], i, comparison.basis, standard));
     judgeRun(comparison, all);
+    settleIfIdentical(comparison);
+    tellNamesakesApart(comparison);
     rank(comparison, *matching);
 
     if (comparison.basis == Basis::Step)

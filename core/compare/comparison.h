@@ -32,6 +32,7 @@ struct ComparedKernel {
     BothSides<double> launches;   ///< In a step; for any other basis, in the run.
     std::optional<double> lostNs; ///< The time lost, or if negative gained. Nothing for a kernel outside the steps.
     bool changed = false;         ///< It is faster, slower, added or removed, or a step launches it more or less often.
+    std::string shape;            ///< Grid and block, if other rows have the same short name.
 
     bool has(std::size_t side) const { return match.kernels[side].variants > 0; }
     /// As the new run has it, unless it was removed.

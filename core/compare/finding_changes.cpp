@@ -12,7 +12,7 @@ bool isSampledTrack(const Track& track)
     return track.name.starts_with("pm.");
 }
 
-Advice adviseOnSharedData(const Comparison& comparison, std::size_t side)
+Advice adviseOnSharedData(const Comparison& comparison, std::size_t side, const std::atomic<bool>* cancelled)
 {
     Run run = comparison.run(side);
     const Run& other = comparison.run(1 - side);
@@ -22,7 +22,7 @@ Advice adviseOnSharedData(const Comparison& comparison, std::size_t side)
         run.measurements = {};
     if (std::ranges::none_of(other.tracks, isSampledTrack))
         std::erase_if(run.tracks, isSampledTrack);
-    return advise(run);
+    return advise(run, {.cancelled = cancelled});
 }
 
 bool isSameFinding(const Comparison& comparison, const Finding& base, const Finding& next)
@@ -42,12 +42,12 @@ const char* statusName(FindingStatus status)
     return status == FindingStatus::New ? "new" : status == FindingStatus::Resolved ? "resolved" : "remains";
 }
 
-std::vector<FindingChange> findingChanges(const Comparison& comparison)
+std::vector<FindingChange> findingChanges(const Comparison& comparison, const std::atomic<bool>* cancelled)
 {
     if (!comparison.hasCommonKernels())
         return {};
-    auto pending = std::async(std::launch::async, [&] { return adviseOnSharedData(comparison, 0); });
-    const Advice next = adviseOnSharedData(comparison, 1);
+    auto pending = std::async(std::launch::async, [&] { return adviseOnSharedData(comparison, 0, cancelled); });
+    const Advice next = adviseOnSharedData(comparison, 1, cancelled);
     const Advice base = pending.get();
 
     // A finding on the edge of being minor would otherwise come and go with the noise.

@@ -3,6 +3,8 @@
 #include "core/advice/finding.h"
 #include "core/compare/comparison.h"
 
+#include <atomic>
+
 namespace wg {
 
 enum class FindingStatus : std::uint8_t { New, Resolved, Remains };
@@ -17,6 +19,6 @@ struct FindingChange {
 
 /// The advice on each side's first recording, matched by rule and kernel, in the order of FindingStatus. Both are
 /// judged on only the data that both have, so leaving a collector out resolves nothing.
-std::vector<FindingChange> findingChanges(const Comparison& comparison);
+std::vector<FindingChange> findingChanges(const Comparison& comparison, const std::atomic<bool>* cancelled = nullptr);
 
 } // namespace wg

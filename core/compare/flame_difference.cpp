@@ -1,20 +1,18 @@
 #include "core/compare/flame_difference.h"
 
-#include "core/compare/wording.h"
-
 #include <cmath>
 
 namespace wg {
 namespace {
 
-/// "step 17" and "ProfilerStep#3" are the same place in every step.
-std::string withoutCounter(const FlameItem& item, std::uint32_t depth)
+/// An edit moves lines, so "forward (net.py:40)" is "forward (net.py)".
+std::string withoutLine(const FlameItem& item)
 {
-    const std::size_t last = item.label.find_last_not_of("0123456789");
-    if (last == std::string::npos || last + 1 == item.label.size())
-        return item.label;
-    const bool isStepNumber = item.kind == FlameKind::Range && depth == 1;
-    return isStepNumber ? item.label.substr(0, last + 1) + 'N' : item.label;
+    const std::string& label = item.label;
+    if (item.kind != FlameKind::Frame || label.size() < 2 || !label.ends_with(')'))
+        return label;
+    const std::size_t colon = label.find_last_not_of("0123456789", label.size() - 2);
+    return colon != std::string::npos && label[colon] == ':' ? label.substr(0, colon) + ')' : label;
 }
 
 class Merger {
@@ -26,7 +24,7 @@ public:
             if (i > 0) {
                 FlameItem item = flame.itemOf(i);
                 const auto name = item.kind == FlameKind::Kernel ? renamed.find(item.label) : renamed.end();
-                item.label = name != renamed.end() ? name->second : withoutCounter(item, flame.nodes[i].depth);
+                item.label = name != renamed.end() ? name->second : withoutLine(item);
                 merged[i] = child(merged[flame.nodes[i].parent], std::move(item));
             }
             m_result.timesNs[merged[i]][side] += static_cast<double>(flame.nodes[i].totalNs) * scale;
@@ -91,7 +89,7 @@ FlameDifference flameDifference(const Comparison& comparison, FlameOptions optio
     for (std::size_t side = 0; side < 2; ++side) {
         std::map<std::string, std::string> renamed;
         for (const ComparedKernel& kernel : comparison.kernels)
-            renamed.try_emplace(kernel.match.kernels[side].shortName, labelOf(kernel));
+            renamed.try_emplace(kernel.match.kernels[side].shortName, kernel.kernel().shortName);
         options.range = comparison.range(side);
         const std::optional<Steps>& steps = comparison.steps[side];
         merger.add(flameOf(comparison.run(side), options), side,

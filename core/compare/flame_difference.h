@@ -11,6 +11,8 @@ struct FlameDifference {
     Flame flame;
     std::vector<BothSides<double>> timesNs; ///< For each node, in a step; for any other basis, in the run.
 
+    double lostNs(std::uint32_t node) const { return timesNs[node].next - timesNs[node].base; }
+
     /// From -1, where a node is gone, to 1, where it is new.
     double shift(std::uint32_t node) const;
 };

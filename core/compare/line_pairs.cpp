@@ -48,11 +48,8 @@ std::vector<LinePair> pairLines(const BothSides<SampledKernel>& kernels)
             pairs[entry->second].line[side] = std::move(cost);
         }
     }
-    const auto largest = [](const LinePair& pair, double LineCost::* field) {
-        return std::max(pair.line.base ? *pair.line.base.*field : 0, pair.line.next ? *pair.line.next.*field : 0);
-    };
-    std::erase_if(pairs, [&](const LinePair& pair) { return largest(pair, &LineCost::share) <= 0; });
-    std::ranges::stable_sort(pairs, std::greater{}, [&](const LinePair& p) { return largest(p, &LineCost::launchNs); });
+    std::erase_if(pairs, [](const LinePair& pair) { return pair.largerNs() <= 0; });
+    std::ranges::stable_sort(pairs, std::greater{}, &LinePair::largerNs);
     return pairs;
 }
 

@@ -16,6 +16,11 @@ struct LineCost {
 
 struct LinePair {
     BothSides<std::optional<LineCost>> line; ///< Nothing where a side has no such line, or was not sampled.
+
+    double largerNs() const
+    {
+        return std::max(line.base ? line.base->launchNs : 0, line.next ? line.next->launchNs : 0);
+    }
 };
 
 struct SampledKernel {

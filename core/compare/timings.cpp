@@ -13,11 +13,12 @@ TimeSplit splitOf(const GpuTime& gpu)
     return {static_cast<double>(gpu.kernelNs), static_cast<double>(gpu.transferNs), static_cast<double>(gpu.idleNs)};
 }
 
-/// The durations of a kernel in time order, in three lists, of which the first that is not empty is used.
+/// The durations of a kernel in time order, in three lists from the best to the worst.
 struct Durations {
     std::vector<float> steady;
     std::vector<float> others;
     std::vector<float> replayed;
+    std::size_t steadyLaunches = 0;
 
     // The step that `steady` is waiting for the end of.
     std::size_t step = 0;
@@ -37,7 +38,8 @@ void finish(KernelTiming& timing, Durations& durations)
     durations.endStep();
     timing.replayed = durations.steady.empty() && durations.others.empty();
     std::span<float> values = durations.steady;
-    if (values.empty()) {
+    // A kernel that mostly ran in the warm-up may reach into a step or two.
+    if (batchCount(values.size()) == 0 && (values.empty() || durations.others.size() > 10 * durations.steadyLaunches)) {
         values = timing.replayed ? durations.replayed : durations.others;
         // The first launch finds the caches cold.
         values = values.subspan(values.size() > 1 ? 1 : 0);
@@ -117,6 +119,7 @@ std::vector<KernelTiming> timeKernels(const Run& run, const Steps* steps, std::s
             list.endStep();
         list.stepNs += static_cast<double>(event.durationNs);
         ++list.stepLaunches;
+        ++list.steadyLaunches;
     }
 
     const double perStep = steps ? 1 / static_cast<double>(steps->steadyCount()) : 1;

@@ -32,8 +32,6 @@ std::string formatRatio(double ratio)
 {
     if (ratio >= largeRatio)
         return "×" + formatNumber(ratio);
-    if (ratio <= 1 / largeRatio)
-        return "÷" + formatNumber(1 / ratio);
     const std::string digits = percent(ratio - 1);
     return (digits == "0.0%" ? "" : ratio > 1 ? "+" : "−") + digits;
 }
@@ -60,6 +58,8 @@ std::string headline(const Comparison& comparison)
     if (!comparison.hasCommonKernels())
         return "Nothing in common";
     std::string word = verdict == Verdict::Same ? "Same" : "Inconclusive";
+    if (verdict == Verdict::Same && comparison.basis == Basis::Launches)
+        word += " kernel time";
     for (const Verdict change : {Verdict::Slower, Verdict::Faster}) {
         if (const std::size_t count = comparison.count(change); count > 0)
             return fmt::format("{} overall, but {} {}", word, formatCounted(count, "kernel is", "kernels are"),
@@ -95,7 +95,8 @@ std::string describeBasis(const Comparison& comparison)
     if (comparison.basis == Basis::WholeRun)
         return recordings + "No common step was found, so whole runs are compared.";
     if (comparison.basis == Basis::Launches)
-        return recordings + "No common step was found, so kernels are compared per launch, without their first.";
+        return recordings +
+               "No common step was found, so kernels are compared per launch. Copies and idle time are not judged.";
     const auto& [base, next] = comparison.steps;
     return recordings + fmt::format("Compared per step: {} and {} steps{}, after a warm-up of {} and {}.",
                                     formatCount(base->steadyCount()), formatCount(next->steadyCount()),
@@ -123,7 +124,8 @@ std::string labelOf(const ComparedKernel& kernel)
 {
     const auto& [base, next] = kernel.match.kernels;
     const bool renamed = kernel.has(0) && kernel.has(1) && base.shortName != next.shortName;
-    return renamed ? base.shortName + " → " + next.shortName : kernel.kernel().shortName;
+    return (renamed ? base.shortName + " → " : "") + kernel.kernel().shortName +
+           (kernel.shape.empty() ? "" : " [" + kernel.shape + ']');
 }
 
 } // namespace wg

@@ -6,7 +6,7 @@
 
 namespace wg {
 
-/// A ratio as "+4.9%" or "−12.0%"; from threefold up, as "×3.25" or "÷8.10".
+/// A ratio as "+4.9%" or "−12.0%"; from threefold up, as "×3.25".
 std::string formatRatio(double ratio);
 
 /// "+1.8% to +8.1%".
@@ -30,7 +30,7 @@ std::string countVerdicts(const Comparison& comparison);
 /// "a step" or "the run": what the split and the times gained or lost are of.
 const char* periodName(const Comparison& comparison);
 
-/// The short name, or "old → new" where the two differ.
+/// The short name, or "old → new" where the two differ; with the shape, where other rows share it.
 std::string labelOf(const ComparedKernel& kernel);
 
 } // namespace wg

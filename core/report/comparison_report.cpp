@@ -69,7 +69,9 @@ std::vector<ItemList> itemLists(const ComparisonReport& report)
     for (std::size_t i = 0; i < report.kernels.size(); ++i) {
         const ComparedKernel& kernel = report.kernels[i];
         if (const std::vector<std::string> moves = report.explanations[i].whatMoved(); kernel.changed && !moves.empty())
-            moved.items.push_back({verdictName(kernel.change.verdict), labelOf(kernel) + ": " + join(moves, ", ")});
+            moved.items.push_back(
+                {kernel.change.verdict == Verdict::Inconclusive ? "changed" : verdictName(kernel.change.verdict),
+                 labelOf(kernel) + ": " + join(moves, ", ")});
     }
     ItemList findings{"Findings"};
     for (const FindingChange& change : report.findings)
@@ -128,12 +130,12 @@ ComparisonReport::ComparisonReport(const Comparison& of, std::optional<std::size
 std::string writeComparisonText(const ComparisonReport& report)
 {
     const Comparison& comparison = report.comparison;
-    std::vector<Table> tables{
-        {.title = headline(comparison),
-         .text = labelledLine(verdictName(comparison.change.verdict), headlineEvidence(comparison)) +
-                 labelledLine("basis", describeBasis(comparison))},
-        splitTable(comparison),
-        kernelsTable(report)};
+    std::vector<Table> tables{{.title = headline(comparison),
+                               .text = labelledLine("verdict", verdictName(comparison.change.verdict) +
+                                                                   (". " + headlineEvidence(comparison))) +
+                                       labelledLine("basis", describeBasis(comparison))},
+                              splitTable(comparison),
+                              kernelsTable(report)};
     for (const ItemList& list : itemLists(report)) {
         std::string text;
         for (const Item& item : list.items)

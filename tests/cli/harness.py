@@ -46,6 +46,10 @@ def output_of(done):
     return done.stdout
 
 
+def comparison(*arguments):
+    return json.loads(output_of(warpglass("compare", *arguments, "--format", "json")))
+
+
 def refusal(done, status=2):
     """The one line with which a command was refused."""
     assert (done.returncode, done.stdout) == (status, ""), done.stderr

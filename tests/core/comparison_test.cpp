@@ -121,6 +121,24 @@ TEST(Comparison, ARecordingGivenThriceMeasuresNoNoise)
     EXPECT_THAT(codesOf(comparison), Contains("repeated-recording"));
 }
 
+TEST(Comparison, ANoisyRecordingIsStillTheSameAsItself)
+{
+    const auto noisy = [](int start) {
+        std::string text;
+        for (int step = start; step < start + 12; ++step)
+            text += fmt::format("kernel a {}ms {}us\n", 10 * step + step * step % 7, 100 + step * 37 % 50);
+        return text;
+    };
+    EXPECT_EQ(compared(noisy(0), noisy(0)).kernels[0].change.verdict, Verdict::Same);
+    EXPECT_EQ(compared(noisy(0), noisy(1)).kernels[0].change.verdict, Verdict::Inconclusive);
+}
+
+TEST(Comparison, NamesakesShowTheirShapes)
+{
+    const std::string run = "kernel a 0 2us repeat=9 every=1ms grid=5\nkernel a 5us 1us repeat=9 every=1ms grid=7";
+    EXPECT_EQ(labelOf(compared(run, run).kernels[0]), "a [5 of 256]");
+}
+
 TEST(Comparison, ReplayedLaunchesAreNotHeldAgainstNormalOnes)
 {
     const Comparison comparison = compared(loop(30), loop(30, 150, 10, "replayed"));

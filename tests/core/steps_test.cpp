@@ -58,6 +58,8 @@ TEST(Steps, AreFoundOnTheBusiestGpu)
 TEST(Steps, PhasesAndShortRunsHaveNone)
 {
     EXPECT_FALSE(findSteps(*runFromText("kernel a 0 1ms repeat=50 every=1ms\nkernel b 50ms 1ms repeat=50 every=1ms")));
+    EXPECT_FALSE(
+        findSteps(*runFromText("kernel a 0 5ms repeat=50 every=5ms\nkernel a 250ms 1ms repeat=50 every=1ms grid=7")));
     EXPECT_FALSE(findSteps(*runFromText("kernel a 0 1ms repeat=3 every=1ms")));
     EXPECT_FALSE(findSteps(*runFromText("copy h2d 0 1ms repeat=30 every=1ms")));
 }

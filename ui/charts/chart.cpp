@@ -9,6 +9,7 @@
 #include <QChartView>
 #include <QGraphicsLayout>
 #include <QLineSeries>
+#include <QPainterPath>
 #include <QScatterSeries>
 #include <QToolTip>
 
@@ -50,6 +51,19 @@ QCategoryAxis* makeAxis(const Plot::Axis& axis, int tickCount)
     result->setGridLineColor(theme().grid);
     result->setLineVisible(false);
     return result;
+}
+
+/// `back` runs from the head to the tail.
+void paintArrowHead(QPainter& painter, const QLineF& back, const QColor& color)
+{
+    if (back.length() < 14)
+        return;
+    const QPointF along = (back.p2() - back.p1()) / back.length();
+    const QPointF across(-along.y(), along.x());
+    QPainterPath head(back.p1() + 6 * along);
+    head.lineTo(back.p1() + 15 * along + 4.5 * across);
+    head.lineTo(back.p1() + 15 * along - 4.5 * across);
+    painter.fillPath(head, color);
 }
 
 } // namespace
@@ -124,6 +138,8 @@ protected:
             }
         };
         for (const Plot::Line& line : m_plot.lines) {
+            if (line.arrow && line.points.size() == 2)
+                paintArrowHead(*painter, {positionOf(line.points[1]), positionOf(line.points[0])}, line.color);
             if (const QPointF end = positionOf(line.points.value(line.points.size() - 1)); !line.label.isEmpty()) {
                 // Above the line, or else under it.
                 const qsizetype before = taken.size();

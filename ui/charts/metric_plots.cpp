@@ -37,9 +37,7 @@ Plot::Dot dotOf(const Run& run, const Roofline& roofline, const Roofline::Point&
 
 Plot rooflinePlot(const Run& run, const Roofline& roofline, KernelId marked, Document& document)
 {
-    Plot plot;
-    std::vector<double> intensities;
-    std::vector<double> rates;
+    std::vector<Plot::Dot> dots;
     for (std::size_t i = 0; const Roofline::Point& point : roofline.points) {
         const bool selected = point.kernel == marked;
         if (i++ >= mostDots && !selected)
@@ -48,9 +46,20 @@ Plot rooflinePlot(const Run& run, const Roofline& roofline, KernelId marked, Doc
         dot.selected = selected;
         if (i > mostLabels && !selected)
             dot.label.clear();
-        plot.dots.insert(selected ? plot.dots.begin() : plot.dots.end(), std::move(dot));
-        intensities.push_back(point.intensity);
-        rates.push_back(point.operationsPerSecond);
+        dots.insert(selected ? dots.begin() : dots.end(), std::move(dot));
+    }
+    const int row = rowOfKernel(roofline.points, marked);
+    return underRoofs(roofline, std::move(dots), row < 0 ? 0 : roofline.points[row].roof);
+}
+
+Plot underRoofs(const Roofline& roofline, std::vector<Plot::Dot> dots, std::size_t main)
+{
+    Plot plot{.dots = std::move(dots)};
+    std::vector<double> intensities;
+    std::vector<double> rates;
+    for (const Plot::Dot& dot : plot.dots) {
+        intensities.push_back(dot.at.x());
+        rates.push_back(dot.at.y());
     }
     for (const Roofline::Roof& roof : roofline.roofs) {
         intensities.insert(intensities.end(), {roof.ridge / 30, roof.ridge * 20});
@@ -60,9 +69,6 @@ Plot rooflinePlot(const Run& run, const Roofline& roofline, KernelId marked, Doc
     plot.y = axisAround(std::ranges::min(rates), std::ranges::max(rates), "FLOP/s", true);
     plot.x.title = "Operations for each byte of DRAM traffic";
 
-    // The roof over the marked kernel is drawn strongest, and labelled first.
-    const int row = rowOfKernel(roofline.points, marked);
-    const std::size_t main = row < 0 ? 0 : roofline.points[row].roof;
     const double start = std::max(plot.x.min, plot.y.min / roofline.bytesPerSecond);
     for (std::size_t i = 0; i < roofline.roofs.size(); ++i) {
         const Roofline::Roof& roof = roofline.roofs[i];

@@ -34,7 +34,8 @@ struct Plot {
         QList<QPointF> points;
         QColor color;
         bool dashed = false;
-        QString label; ///< Drawn above its right end.
+        QString label;      ///< Drawn above its right end.
+        bool arrow = false; ///< Its end has a head, which stops short of a dot there.
     };
 
     struct Dot {

@@ -169,7 +169,7 @@ void FlameView::paintBox(QPainter& painter, const FlameBox& box) const
     const QColor ink = faded ? theme().mutedText : textOn(fill);
     painter.setPen(ink);
     painter.drawText(room, Qt::AlignVCenter, metrics.elidedText(label, Qt::ElideRight, room.width()));
-    const QString share = toQt(formatPercent(m_flame->share(box.node)));
+    const QString share = m_look.figure ? m_look.figure(box.node) : toQt(formatPercent(m_flame->share(box.node)));
     if (metrics.horizontalAdvance(label) + metrics.horizontalAdvance(share) + 3 * textMargin < room.width()) {
         painter.setPen(withAlpha(ink, 0.72));
         painter.drawText(room.adjusted(0, 0, -textMargin / 2, 0), Qt::AlignVCenter | Qt::AlignRight, share);

@@ -20,6 +20,7 @@ public:
     struct Look {
         std::function<QColor(std::uint32_t node)> color;
         std::function<QString(std::uint32_t node)> toolTip;
+        std::function<QString(std::uint32_t node)> figure; ///< Beside the label; the node's share unless set.
     };
 
     FlameView();

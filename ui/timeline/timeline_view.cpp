@@ -104,7 +104,7 @@ void TimelineView::setViewport(const Viewport& view)
         return;
     m_moved = true;
     setFollowing(false);
-    changeView(view.within(m_scene.run()->span));
+    changeView(view.within(m_scene.run()->span.united(m_reach.value_or(m_scene.run()->span))));
     m_moving = true;
     Q_EMIT viewMoved(m_view);
     m_moving = false;

@@ -40,6 +40,8 @@ public:
     const Viewport& viewport() const { return m_view; }
     /// Moves the view as the user would, which stops it following.
     void setViewport(const Viewport& view);
+    /// Lets the view go to these times too, outside the run, so that it can follow the view of a longer one.
+    void setReach(TimeRange reach) { m_reach = reach; }
     void showAll();
     /// Zooms to the picked event or gap, or else to the selected range.
     void zoomToSelection();
@@ -101,6 +103,7 @@ private:
     ScenePainter m_painter;
     QScrollBar* m_scrollBar;
     Viewport m_view;
+    std::optional<TimeRange> m_reach;
     bool m_stale = true; ///< The painter's image is out of date.
     bool m_live = false;
     bool m_following = true;

@@ -1,6 +1,7 @@
 #include "ui/window/main_window.h"
 
 #include "core/base/units.h"
+#include "ui/compare/baseline.h"
 #include "ui/launch/recent_runs.h"
 #include "ui/pages/launch_page.h"
 #include "ui/widgets/banner.h"
@@ -117,6 +118,8 @@ void MainWindow::showRun()
 void MainWindow::showEnding()
 {
     const RecordSession& session = m_launchPage->session();
+    if (session.failure().isEmpty() && m_document.path() == session.recordingPath())
+        Baseline::of(m_document).runEnded();
     if (!session.failure().isEmpty() || session.exitStatus() == 0 || session.wasStopped() ||
         currentPage() == m_launchPage)
         return;

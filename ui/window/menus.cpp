@@ -1,6 +1,7 @@
 #include "ui/window/menus.h"
 
 #include "core/base/install.h"
+#include "ui/compare/baseline.h"
 #include "ui/launch/recent_runs.h"
 #include "ui/pages/launch_page.h"
 #include "ui/widgets/saving.h"
@@ -173,6 +174,15 @@ void addRunMenu(QMenu& menu, MainWindow& window)
     enableWhile(run, window, [&session] { return !session.isRunning(); });
     enableWhile(menu.addAction("&Stop", QKeySequence("Ctrl+."), &session, &RecordSession::stop), window,
                 [&session] { return session.isRunning(); });
+    menu.addSeparator();
+    Baseline& baseline = Baseline::of(window.document());
+    QAction* mark = menu.addAction("&Mark as Baseline", QKeySequence("Ctrl+D"), &window, [&window, &baseline] {
+        baseline.mark();
+        window.document().showPage("compare");
+    });
+    enableWhile(mark, window, [&baseline] { return baseline.canMark(); });
+    menu.addAction("Open &Baseline…", &window, [&window, &baseline] { baseline.choose(&window); });
+    menu.addAction("&Forget the Baseline", &baseline, &Baseline::clear);
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "ui/window/page_list.h"
 
+#include "ui/compare/compare_page.h"
 #include "ui/flame/flame_page.h"
 #include "ui/pages/advice_page.h"
 #include "ui/pages/hotspots_page.h"
@@ -29,6 +30,7 @@ constexpr auto pages = std::to_array<PageEntry>({
     {"metrics", "Metrics", create<MetricsPage>},
     {"flame", "Flame graph", create<FlamePage>},
     {"advice", "Advice", create<AdvicePage>},
+    {"compare", "Compare", create<ComparePage>},
 });
 
 } // namespace

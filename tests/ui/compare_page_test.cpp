@@ -1,0 +1,245 @@
+#include "tests/support/test_files.h"
+#include "tests/support/text_run.h"
+#include "tests/ui/harness.h"
+#include "ui/charts/chart.h"
+#include "ui/compare/baseline.h"
+#include "ui/compare/compare_page.h"
+#include "ui/flame/flame_view.h"
+#include "ui/pages/launch_page.h"
+#include "ui/timeline/timeline_view.h"
+#include "ui/widgets/table_view.h"
+#include "ui/window/main_window.h"
+
+#include <QAbstractItemModelTester>
+#include <QComboBox>
+#include <QMenu>
+#include <QProcess>
+#include <QPushButton>
+#include <QSettings>
+#include <QTemporaryDir>
+#include <QTest>
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+namespace wg::ui::test {
+namespace {
+
+using wg::test::kernelNamed;
+using wg::test::openRecording;
+using wg::test::runFromText;
+
+/// Steps of two kernels, from `startMs` on.
+std::string loop(int startMs, int secondUs, const std::string& second = "second")
+{
+    return fmt::format("kernel first {0}ms 800us repeat=30 every={1}us stack=main/forward\n"
+                       "kernel {3} {0}.8ms {2}us repeat=30 every={1}us stack=main/backward\n",
+                       startMs, 810 + secondUs, secondUs, second);
+}
+
+struct ShownComparison : ShownPage<ComparePage> {
+    ShownComparison(RunPtr base, RunPtr next) : ShownPage(std::move(base))
+    {
+        Baseline::of(document).mark();
+        document.setRun(std::move(next));
+        waitUntilFilled(page);
+    }
+    ShownComparison(const std::string& base, const std::string& next)
+        : ShownComparison(runFromText(base), runFromText(next))
+    {}
+
+    bool says(const QString& text) const { return visibleText(page).contains(text); }
+    TableView& table(const char* name) const { return *page.findChild<TableView*>(name); }
+    QString cell(const char* name, int row, int column) const
+    {
+        return table(name).table().index(row, column).data().toString();
+    }
+    void press(const QString& caption)
+    {
+        for (QAbstractButton* button : page.findChildren<QAbstractButton*>()) {
+            if (button->isVisible() && (button->text() == caption || button->accessibleName() == caption))
+                QTest::mouseClick(button, Qt::LeftButton);
+        }
+        waitUntilFilled(page);
+    }
+    void clickRow(int row)
+    {
+        TableView& ranking = table("comparison");
+        QTest::mouseClick(ranking.viewport(), Qt::LeftButton, {},
+                          ranking.visualRect(ranking.table().index(row, 0)).center());
+        waitUntilFilled(page);
+    }
+};
+
+TEST(ComparePage, SaysHowToGetAComparison)
+{
+    ShownPage<ComparePage> shown(runFromText(loop(1, 100)));
+    EXPECT_TRUE(visibleText(shown.page).contains("There is no baseline yet"));
+    Baseline::of(shown.document).mark();
+    EXPECT_TRUE(visibleText(shown.page).contains("This run is the baseline"));
+    EXPECT_FALSE(Baseline::of(shown.document).open("/no/such/file.wgp"));
+    EXPECT_EQ(Baseline::of(shown.document).run(), shown.document.run());
+}
+
+TEST(ComparePage, RanksKernelsAndSharesTheSelection)
+{
+    ShownComparison shown(loop(1, 100), loop(1, 200));
+    const QAbstractItemModelTester tester(&shown.table("comparison").table());
+    EXPECT_TRUE(shown.says("Slower by 11.0%"));
+    EXPECT_EQ(shown.cell("comparison", 0, 0), "second");
+    EXPECT_EQ(shown.cell("comparison", 0, 2), "+100 µs");
+    EXPECT_EQ(shown.page.findChild<Chart*>("durations")->plot().areas.size(), 2U);
+
+    shown.clickRow(1);
+    EXPECT_EQ(shown.document.selection().kernel, kernelNamed(*shown.document.run(), "first"));
+    shown.document.selectKernel(kernelNamed(*shown.document.run(), "second"));
+    EXPECT_EQ(shown.table("comparison").currentRow(), 0);
+
+    shown.press("Swap the two runs");
+    EXPECT_TRUE(shown.says("Faster by 9.9%"));
+    shown.press("Forget the baseline");
+    EXPECT_TRUE(shown.says("There is no baseline yet"));
+}
+
+TEST(ComparePage, TimelinesZoomTogetherAroundTheAlignedMoments)
+{
+    ShownComparison shown(loop(1, 100), loop(500, 100));
+    const QList<TimelineView*> views = shown.page.findChildren<TimelineView*>();
+    ASSERT_EQ(views.size(), 2);
+    const auto shiftNs = [&] { return views[1]->viewport().beginNs - views[0]->viewport().beginNs; };
+    EXPECT_NEAR(shiftNs(), 499e6, 1);
+    views[1]->showAll();
+    EXPECT_NEAR(shiftNs(), 499e6, 1);
+    EXPECT_NEAR(views[0]->viewport().lengthNs, views[1]->viewport().lengthNs, 1);
+
+    for (QComboBox* box : shown.page.findChildren<QComboBox*>()) {
+        if (box->accessibleName() == "Align on")
+            box->setCurrentText("the program's start");
+    }
+    EXPECT_NEAR(shiftNs(), 0, 1);
+}
+
+TEST(ComparePage, PairsARemovedKernelWithAnAddedOne)
+{
+    ShownComparison shown(loop(1, 300, "old"), loop(1, 100, "fresh"));
+    const auto chooseFromMenu = [&](const QString& caption) {
+        QMenu menu;
+        Q_EMIT shown.table("comparison").menuOpening(&menu, 0);
+        ASSERT_EQ(menu.actions().size(), 1);
+        EXPECT_EQ(menu.actions()[0]->text(), caption);
+        menu.actions()[0]->trigger();
+        waitUntilFilled(shown.page);
+    };
+    EXPECT_EQ(shown.cell("comparison", 0, 1), "removed");
+    chooseFromMenu("Pair with fresh");
+    EXPECT_EQ(shown.cell("comparison", 0, 0), "old → fresh");
+    EXPECT_EQ(shown.cell("comparison", 0, 1), "faster");
+    chooseFromMenu("Unpair");
+    EXPECT_EQ(shown.table("comparison").table().rowCount(), 3);
+
+    chooseFromMenu("Pair with fresh");
+    shown.document.setRun(runFromText(loop(1, 100, "third")));
+    waitUntilFilled(shown.page);
+    EXPECT_TRUE(shown.says("1 added, 1 removed"));
+}
+
+TEST(ComparePage, WhatOneSideLacksIsNotMeasured)
+{
+    ShownComparison shown(loop(1, 100) + "samples second 0 wait 500", loop(1, 200));
+    shown.press("Stalls");
+    EXPECT_EQ(shown.cell("stall-comparison", 0, 1), "100%");
+    EXPECT_EQ(shown.cell("stall-comparison", 0, 2), "–");
+    shown.press("Roofline");
+    EXPECT_TRUE(shown.page.findChild<Chart*>("roofline-comparison")->message().startsWith("Not measured"));
+}
+
+TEST(ComparePage, TheRooflineHasAnArrowFromOldToNew)
+{
+    const auto counters = [](double durationNs) {
+        return fmt::format("measure second 1ms gpu__time_duration.sum={} dram__bytes.sum.peak_sustained=1000 "
+                           "dram__cycles_elapsed.avg.per_second=2e9 sm__cycles_elapsed.avg.per_second=2e9 "
+                           "sm__sass_thread_inst_executed_op_ffma_pred_on.sum.peak_sustained=16000 "
+                           "sm__sass_thread_inst_executed_op_ffma_pred_on.sum=1e8 dram__bytes_read.sum=1e8",
+                           durationNs);
+    };
+    ShownComparison shown(loop(1, 400) + counters(4e5), loop(1, 100) + counters(1e5));
+    shown.press("Roofline");
+    const Plot& plot = shown.page.findChild<Chart*>("roofline-comparison")->plot();
+    ASSERT_FALSE(plot.lines.empty());
+    EXPECT_TRUE(plot.lines.back().arrow);
+    EXPECT_EQ(plot.lines.back().points, (QList<QPointF>{{2, 5e11}, {2, 2e12}}));
+}
+
+TEST(ComparePage, TheFlameGraphHoldsBothRuns)
+{
+    ShownComparison shown(loop(1, 100, "old"), loop(1, 100, "fresh"));
+    shown.press("Flame graph");
+    // The root, main, forward, backward and three kernels.
+    EXPECT_EQ(shown.page.findChild<FlameView*>()->boxes().size(), 7U);
+}
+
+TEST(ComparePage, ShowsRealHotspotsSideBySide)
+{
+    ShownComparison shown(openRecording("resources/examples/tour.wgp"),
+                          openRecording("resources/examples/tour-fixed.wgp"));
+    EXPECT_EQ(shown.cell("comparison", 0, 0), "histogram");
+    shown.press("Findings");
+    EXPECT_TRUE(shown.table("findings-comparison").toCsv().contains("resolved"));
+    shown.press("Lines");
+    EXPECT_TRUE(shown.cell("lines-comparison", 0, 0).startsWith("tour.cu:"));
+    EXPECT_TRUE(shown.cell("lines-comparison", 0, 1).startsWith("atomicAdd"));
+    EXPECT_EQ(shown.cell("lines-comparison", 0, 1), shown.cell("lines-comparison", 0, 4));
+}
+
+TEST(ComparePage, RunAgainLandsOnTheComparison)
+{
+    const QTemporaryDir folder;
+    const QString standin = QCoreApplication::applicationDirPath() + "/../standin";
+    const auto rebuild = [&](int kernelUs) {
+        QFile script(folder.filePath("program.sh"));
+        ASSERT_TRUE(script.open(QIODevice::WriteOnly));
+        script.write(QString("exec '%1/standin-program' 'launch work count=40 us=%2; sync'")
+                         .arg(standin)
+                         .arg(kernelUs)
+                         .toUtf8());
+    };
+    Document document;
+    MainWindow window(document);
+    showActive(window);
+    const auto hasEnded = [&] {
+        return !window.launchPage().session().isRunning() && document.state() == Document::State::Ready;
+    };
+    rebuild(4000);
+    ASSERT_TRUE(window.launchPage().launch(
+        {{"sh", "program.sh"}, folder.path(), {"LD_LIBRARY_PATH=" + standin, "CUDA_HOME="}}));
+    ASSERT_TRUE(waitUntil(hasEnded));
+    QTest::keyClick(&window, Qt::Key_D, Qt::ControlModifier);
+    EXPECT_TRUE(visibleText(window).contains("This run is the baseline"));
+
+    rebuild(1000);
+    document.showPage("kernels");
+    QTest::keyClick(&window, Qt::Key_R, Qt::ControlModifier);
+    QSettings().clear(); // The command was remembered, and its folder will be gone.
+    ASSERT_TRUE(window.launchPage().session().isRunning());
+    ASSERT_TRUE(waitUntil(hasEnded));
+    EXPECT_EQ(document.page(), "compare");
+    waitUntilFilled(*window.currentPage());
+    EXPECT_TRUE(visibleText(window).contains("1 faster")) << visibleText(window).toStdString();
+}
+
+TEST(ComparePage, TwoFilesOnTheCommandLineAreCompared)
+{
+    const QTemporaryDir folder;
+    wg::test::writeRunFromText(loop(1, 100), folder.filePath("a.wgp").toStdString());
+    wg::test::writeRunFromText(loop(1, 200), folder.filePath("b.wgp").toStdString());
+    const auto statusWith = [&](const char* base) {
+        return QProcess::execute(QCoreApplication::applicationDirPath() + "/warpglass-gui",
+                                 {folder.filePath(base), folder.filePath("b.wgp"), "--page", "compare", "--screenshot",
+                                  folder.filePath("page.png")});
+    };
+    EXPECT_EQ(statusWith("missing.wgp"), 2);
+    EXPECT_EQ(statusWith("a.wgp"), 0);
+    EXPECT_FALSE(QImage(folder.filePath("page.png")).isNull());
+}
+
+} // namespace
+} // namespace wg::ui::test
