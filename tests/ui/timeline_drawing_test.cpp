@@ -151,6 +151,18 @@ TEST(TimelineDrawing, ANumberedLabelTakesTheRoomOfPlainText)
                 QFontMetrics(font(Font::Small)).horizontalAdvance("step 12345"), 5);
 }
 
+TEST(TimelineDrawing, RangesThatPileUpOnTheGpuShareALastRow)
+{
+    const ShownTimeline shown(R"(
+        range layer 0 8us repeat=20 every=10us
+        call cudaGraphLaunch 1us 2us corr=1 repeat=20 every=10us
+        kernel early 1ms 5us corr=1 repeat=20 every=10us
+        kernel late 5ms 50us corr=1 repeat=20 every=100us stream=8)");
+    EXPECT_EQ(shown.drawing("NVTX on GPU").rows.size(), 3U);
+    shown.click(shown.at("NVTX on GPU", 6900 * microsecond) + QPoint(0, 40));
+    EXPECT_EQ(shown.view().picked().value().event.endNs(), 6950 * microsecond);
+}
+
 TEST(TimelineDrawing, ARunWithoutEventsSaysSo)
 {
     EXPECT_EQ(ShownTimeline("end 1s").page.emptyTitle(), "Nothing happened on a GPU");

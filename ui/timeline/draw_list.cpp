@@ -29,7 +29,7 @@ public:
         if (entry.key.role == LaneRole::Track)
             drawing.track = track(entry.key.index);
         else if (entry.folded && !entry.nested)
-            drawing.rows.push_back(merged(entry, drawing.top));
+            drawing.rows.push_back(merged(entry, drawing.top, 0));
         else if (entry.key.role == LaneRole::GpuGroup)
             drawing.gaps = gaps(entry.device);
         else if (!entry.key.isGroup())
@@ -80,6 +80,10 @@ private:
             RowDrawing row{drawing.top + entry.rowTop(index), entry.rowHeight};
             if (row.top + row.height <= ScreenArea::rulerHeight || row.top >= m_area.size.height())
                 continue;
+            if (index == entry.lastRow && index + 1 < entry.rows.size()) {
+                drawing.rows.push_back(merged(entry, drawing.top, index));
+                break;
+            }
             Density density = densityOf(*entry.rows[index], m_columns);
             row.columns = std::move(density.columns);
             row.bars.reserve(density.wide.size());
@@ -112,11 +116,12 @@ private:
     }
 
     /// Wider columns for more rows keep the cost of a folded group within a limit.
-    RowDrawing merged(const LaneEntry& entry, int top) const
+    RowDrawing merged(const LaneEntry& entry, int top, std::size_t firstRow) const
     {
-        const int width = 1 + static_cast<int>(entry.rows.size()) / rowsPerMergedPixel;
+        const auto rows = std::span(entry.rows).subspan(firstRow);
+        const int width = 1 + static_cast<int>(rows.size()) / rowsPerMergedPixel;
         const TimeColumns columns{m_columns.beginNs, m_columns.columnNs * width, (m_columns.count + width - 1) / width};
-        return {top + entry.rowTop(0), entry.rowHeight, width, mergedDensity(entry.rows, columns)};
+        return {top + entry.rowTop(firstRow), entry.rowHeight, width, mergedDensity(rows, columns)};
     }
 
     TrackDrawing track(std::size_t index) const

@@ -93,6 +93,8 @@ public:
             m_run.processes.size() > 1 ? shortProcessLabel(m_run[source.process]) : threadLabel(m_run, source);
         entry.help = "Each host range, from the start to the end of the GPU work that was launched inside it.";
         entry.device = projected.device;
+        // One long kernel can make dozens of ranges overlap, which must not make the lane tall for the whole run.
+        entry.lastRow = source.rows.size() + 1;
         entry.folded = source.kind == LaneKind::Operators;
         gpu(projected.device).lanes.push_back(std::move(entry));
     }

@@ -23,9 +23,13 @@ struct LaneEntry {
     int top = 0;
     int height = 0;
     int rowHeight = 0;
+    std::size_t lastRow = SIZE_MAX; ///< Any rows after this one are drawn together with it.
 
     bool pinned() const { return parent.role == LaneRole::Pinned; }
-    int rowTop(std::size_t row) const { return padding + (folded ? 0 : static_cast<int>(row) * rowHeight); }
+    int rowTop(std::size_t row) const
+    {
+        return padding + (folded ? 0 : static_cast<int>(std::min(row, lastRow)) * rowHeight);
+    }
 };
 
 /// The lanes from top to bottom: pinned ones, each GPU's work, each process's threads, each GPU's metrics. It points

@@ -35,7 +35,7 @@ std::span<const Row* const> rowsAt(const LaneEntry& lane, int y)
     if (lane.key.isGroup())
         return {};
     const auto row = static_cast<std::size_t>(lane.folded ? 0 : std::max(y - LaneEntry::padding, 0) / lane.rowHeight);
-    return rows.subspan(std::min(row, rows.size() - 1), 1);
+    return rows.subspan(std::min({row, rows.size() - 1, lane.lastRow}), row < lane.lastRow ? 1 : std::dynamic_extent);
 }
 
 Pick pickIn(const Run& run, const LaneEntry& lane, const Event& event)
