@@ -70,10 +70,10 @@ std::vector<Extremes> TrackIndex::reduce(const Track& track, const TimeColumns& 
             break;
         if (begin < 0 && end <= 0)
             continue;
-        auto column = static_cast<std::size_t>(std::max(begin, 0.0));
-        do
-            reduced[column].add(next.values);
-        while (++column < reduced.size() && static_cast<double>(column) < end);
+        const int first = static_cast<int>(std::max(begin, 0.0));
+        const double last = std::clamp<double>(end, first + 1, columns.count);
+        for (int column = first; column < last; ++column)
+            reduced[static_cast<std::size_t>(column)].add(next.values);
     }
     return reduced;
 }

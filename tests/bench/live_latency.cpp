@@ -88,7 +88,7 @@ int measure(const QStringList& arguments)
 } // namespace wg::bench
 
 int main(int argc, char** argv)
-{
+try {
     QStringList arguments;
     for (int i = 1; i < argc; ++i)
         arguments += QString::fromLocal8Bit(argv[i]);
@@ -99,4 +99,7 @@ int main(int argc, char** argv)
     const QApplication application(count, argv);
     wg::ui::applyTheme(wg::ui::ThemeChoice::Light);
     return wg::bench::measure(arguments);
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "live-latency: %s\n", error.what());
+    return 2;
 }

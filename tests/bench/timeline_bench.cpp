@@ -69,7 +69,7 @@ void open(Stage& stage, const std::string& path)
 /// over the events, so no frame finds its data in a cache.
 void measureFrames(benchmark::State& state, Stage& stage)
 {
-    std::mt19937_64 random(seed);
+    std::mt19937_64 random(stage.shown->eventCount);
     const auto chance = [&] { return std::generate_canonical<double, 53>(random); };
     const ui::Viewport whole = ui::Viewport::of(stage.shown->span);
     std::vector<DurationNs> all;

@@ -23,6 +23,20 @@ struct Group {
     std::vector<LaneEntry> lanes;
 };
 
+/// A stable sort that works out each place once.
+template <class Item>
+void sortBy(std::vector<Item>& items, const auto& placeOf)
+{
+    std::multimap<decltype(placeOf(items.front())), Item> sorted;
+    for (Item& item : items) {
+        const auto place = placeOf(item);
+        sorted.emplace(place, std::move(item));
+    }
+    items.clear();
+    for (auto& entry : sorted)
+        items.push_back(std::move(entry.second));
+}
+
 struct KindText {
     const char* title;
     const char* help;
@@ -151,8 +165,7 @@ public:
         const auto place = [&](const Group& of) {
             return std::pair(of.heading.key.role, of.heading.process.valid() ? m_run[of.heading.process].rank : 0);
         };
-        std::stable_sort(groups.begin(), groups.end(),
-                         [&](const Group& a, const Group& b) { return place(a) < place(b); });
+        sortBy(groups, place);
         return groups;
     }
 
@@ -216,9 +229,7 @@ LaneLayout LaneLayout::of(const Run& run, std::span<const ProjectedLane> project
     addProjections(true);
     grouping.addTracks();
     std::vector<Group> groups = grouping.take();
-    std::stable_sort(groups.begin(), groups.end(), [&](const Group& a, const Group& b) {
-        return arrangement.rank({}, a.heading.key) < arrangement.rank({}, b.heading.key);
-    });
+    sortBy(groups, [&](const Group& group) { return arrangement.rank({}, group.heading.key); });
 
     LaneLayout layout;
     const auto append = [&](LaneEntry entry, LaneKey parent) {
@@ -232,9 +243,7 @@ LaneLayout LaneLayout::of(const Run& run, std::span<const ProjectedLane> project
         layout.entries.push_back(std::move(entry));
     };
     const auto appendAll = [&](std::vector<LaneEntry>& lanes, LaneKey parent) {
-        std::stable_sort(lanes.begin(), lanes.end(), [&](const LaneEntry& a, const LaneEntry& b) {
-            return arrangement.rank(parent, a.key) < arrangement.rank(parent, b.key);
-        });
+        sortBy(lanes, [&](const LaneEntry& lane) { return arrangement.rank(parent, lane.key); });
         for (LaneEntry& lane : lanes)
             append(std::move(lane), parent);
     };
