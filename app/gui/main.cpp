@@ -150,8 +150,13 @@ int run(const QStringList& words, char* programName)
 
 int main(int argc, char** argv)
 {
-    QStringList words;
-    for (int i = 0; i < argc; ++i)
-        words << QFile::decodeName(argv[i]);
-    return wg::gui::run(words, argv[0]);
+    try {
+        QStringList words;
+        for (int i = 0; i < argc; ++i)
+            words << QFile::decodeName(argv[i]);
+        return wg::gui::run(words, argv[0]);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "warpglass-gui: internal error: %s\n", error.what());
+        return wg::gui::badUsage;
+    }
 }

@@ -14,6 +14,7 @@
 #include <QToolTip>
 
 #include <cmath>
+#include <ranges>
 
 namespace wg::ui {
 namespace {
@@ -280,10 +281,10 @@ private:
             series->setPen(QPen(line.color, 1.5, line.dashed ? Qt::DashLine : Qt::SolidLine));
             add(series);
         }
-        for (auto dot = m_plot.dots.rbegin(); dot != m_plot.dots.rend(); ++dot) {
-            auto* series = makeSeries<QScatterSeries>({dot->at});
-            series->setMarkerSize(dot->diameter);
-            series->setBrush(dot->color);
+        for (const Plot::Dot& dot : std::views::reverse(m_plot.dots)) {
+            auto* series = makeSeries<QScatterSeries>({dot.at});
+            series->setMarkerSize(dot.diameter);
+            series->setBrush(dot.color);
             series->setPen(theme().surface);
             add(series);
         }
