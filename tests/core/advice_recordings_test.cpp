@@ -57,8 +57,8 @@ TEST_F(RecordedAdvice, EachPlantedFaultIsNamedAtItsLineWithAndWithoutCounters)
 
 TEST_F(RecordedAdvice, TheToursFaultsAreFoundAndAreGoneFromItsFixedTwin)
 {
-    const RunPtr slow = test::openRecording("resources/examples/tour.wgp");
-    const RunPtr fixed = test::openRecording("resources/examples/tour-fixed.wgp");
+    const RunPtr slow = test::openRecording("tests/fixtures/tour-samples.wgp");
+    const RunPtr fixed = test::openRecording("tests/fixtures/tour-fixed-samples.wgp");
     const Advice before = advise(*slow);
     const Advice after = advise(*fixed);
     EXPECT_EQ(before.findings.at(0).rule, "pageable-copy");
