@@ -22,9 +22,10 @@ ROOT = Path(__file__).resolve().parents[1]
 INCLUDE = re.compile(rb'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
 TIDY_OPTIONS = ["--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 
-# libstdc++ 12's stable_sort calls a function that it deprecates itself, and clang reports that against our code. GCC
-# still rejects our own uses. Silencing cannot turn a pass into a failure, so this is not in the key.
-SILENCED = ["--extra-arg=-Wno-deprecated-declarations"]
+# clang reports these against our code: libstdc++ 12's stable_sort calls a function that it deprecates itself (GCC still
+# rejects our own uses), and Google Benchmark's macros use __COUNTER__. Silencing cannot turn a pass into a failure, so
+# this is not in the key.
+SILENCED = ["--extra-arg=-Wno-deprecated-declarations", "--extra-arg=-Wno-c2y-extensions"]
 
 # Options whose value says where things are, not how to compile.
 PLACES = {"-o", "-c", "-MF", "-MT", "-isystem"}
@@ -127,7 +128,7 @@ def main() -> int:
 
     def check(unit: Unit) -> bool:
         flags = ["-p", str(build)] if unit.in_database else ["--", *unit.command[1:]]
-        command = [arguments.clang_tidy, *TIDY_OPTIONS, *SILENCED, unit.source, *flags]
+        command = [arguments.clang_tidy, *TIDY_OPTIONS, unit.source, *SILENCED, *flags]
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
         if done.returncode != 0:
             print(f"{unit.source.relative_to(ROOT)} failed:\n{done.stdout}", flush=True)

@@ -97,8 +97,9 @@ Candidate chooseAnchor(std::vector<Candidate> candidates)
     for (const Candidate& candidate : candidates)
         allNs += candidate.totalNs;
     auto rarest = candidates.begin();
-    for (double rarerNs = rarest->totalNs; rarerNs < 0.01 * allNs; rarerNs += rarest->totalNs)
-        ++rarest;
+    double rarerNs = rarest->totalNs;
+    while (rarerNs < 0.01 * allNs)
+        rarerNs += (++rarest)->totalNs;
 
     // A kernel may miss the first step, or be used once more in the set-up, so near counts vote.
     const std::uint64_t count = rarest->count;

@@ -75,7 +75,7 @@ void StallChart::paintEvent(QPaintEvent*)
     const int nameWidth = std::min(width * 46 / 100, 210);
     const int figureWidth = 58;
     const int first = verticalScrollBar()->value();
-    for (int i = first; i < std::min<int>(first + verticalScrollBar()->pageStep(), std::ssize(m_bars)); ++i) {
+    for (int i = first; i < std::min(first + verticalScrollBar()->pageStep(), static_cast<int>(m_bars.size())); ++i) {
         const Bar& bar = m_bars[i];
         const QRectF row(0, (i - first) * rowHeight, width, rowHeight);
         painter.setPen(Qt::NoPen);
