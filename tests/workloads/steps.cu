@@ -234,6 +234,9 @@ int main(int argc, char** argv)
     unsigned* const ids = tokenIds.get();
     unsigned seed = 0;
     fillRandom<<<5 * narrowSize / 256, 256>>>(table);
+    // The further rows of a slowed stage need tokens too. Were they all 0, they would cost far more or less than
+    // others.
+    nextTokens<<<mostTokens / 256, 256>>>(ids, seed);
 
     const dim3 square(tile, tile);
     const auto tiles = [](int columns, int rows) { return dim3(columns / tile, rows / tile); };
@@ -274,7 +277,7 @@ int main(int argc, char** argv)
         return 2;
     }
 
-    long launches = 1;
+    long launches = 2;
     for (int step = 0; step < numberArgument(argc, argv, 1, 40); ++step) {
         const Range range("step");
         seed = static_cast<unsigned>(step) * mostTokens;
