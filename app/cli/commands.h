@@ -88,6 +88,7 @@ int runCompare(const CompareArguments& arguments);
 int runExport(const ExportArguments& arguments);
 int runMetrics(const MetricsArguments& arguments);
 int runDoctor(const DoctorArguments& arguments);
+int runPause(const std::vector<std::string>& files, bool pause);
 int runServe();
 int runView(const std::vector<std::string>& arguments);
 

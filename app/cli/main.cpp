@@ -184,6 +184,13 @@ CLI::App* addDoctor(CLI::App& app, DoctorArguments& a)
     return &doctor;
 }
 
+CLI::App* addPause(CLI::App& app, const char* name, const char* help, std::vector<std::string>& files)
+{
+    CLI::App& command = *app.add_subcommand(name, help);
+    command.add_option("file", files, "A recording that is being made on this machine")->required()->type_name("");
+    return &command;
+}
+
 int run(std::vector<std::string> words)
 {
     CLI::App app("Warpglass: a GPU profiler for CUDA programs.", "warpglass");
@@ -192,12 +199,15 @@ int run(std::vector<std::string> words)
     app.require_subcommand(0, 1);
     RecordArguments record;
     std::vector<std::string> collect;
+    std::vector<std::string> running;
     ReportArguments report;
     CompareArguments compare;
     ExportArguments exported;
     MetricsArguments metrics;
     DoctorArguments doctor;
     const CLI::App* recordCommand = addRecord(app, record, collect);
+    const CLI::App* pauseCommand = addPause(app, "pause", "Pause a running capture; the program runs on", running);
+    const CLI::App* resumeCommand = addPause(app, "resume", "Resume a paused capture", running);
     const CLI::App* reportCommand = addReport(app, report);
     const CLI::App* compareCommand = addCompare(app, compare);
     const CLI::App* exportCommand = addExport(app, exported);
@@ -233,6 +243,8 @@ int run(std::vector<std::string> words)
             record.collect = collect;
         return runRecord(record);
     }
+    if (pauseCommand->parsed() || resumeCommand->parsed())
+        return runPause(running, pauseCommand->parsed());
     if (reportCommand->parsed())
         return runReport(report);
     if (compareCommand->parsed())

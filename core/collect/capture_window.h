@@ -26,6 +26,13 @@ public:
         return m_durationNs == 0 || now < m_firstOpenNs + m_durationNs;
     }
 
+    /// When the duration ran out, or `otherwise` if it has not.
+    TimeNs endedAt(TimeNs now, TimeNs otherwise) const
+    {
+        const TimeNs end = m_firstOpenNs + m_durationNs;
+        return m_firstOpenNs != 0 && m_durationNs != 0 && end <= now ? end : otherwise;
+    }
+
 private:
     const TimeNs m_opensNs;
     const DurationNs m_durationNs;

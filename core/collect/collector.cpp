@@ -9,17 +9,21 @@
 #include "core/collect/pc_sampler.h"
 #include "core/collect/stack_collector.h"
 #include "core/collect/throughput_sampler.h"
+#include "core/format/pause_protocol.h"
 
 namespace wg {
 namespace {
 
 constexpr DurationNs sampleDrainIntervalNs = 100 * millisecond;
 
+/// A pause is written in pieces, which readers join, so that it shows live and survives the death of the process.
+constexpr DurationNs pausePieceNs = 200 * millisecond;
+
 class CuptiCollector final : public Collector {
 public:
     CuptiCollector(const CaptureSettings& settings, const Cupti& cupti, const Driver& driver, SourceWriter& out,
                    const std::string& cubinFolder)
-        : m_context{settings, cupti, driver, out}, m_window(settings),
+        : m_context{settings, cupti, driver, out}, m_folder(cubinFolder), m_window(settings),
           m_modules(m_context, settings.hotspots || settings.counters ? cubinFolder : ""),
           m_trace(m_context, m_modules), m_pausedSinceNs(settings.startNs)
     {}
@@ -38,10 +42,11 @@ private:
     void watchCaptureRange();
     void addSampler();
     Status followWindow();
-    void writePause();
+    void writePause(TimeNs until);
     void explainEmptyCapture();
 
     CollectContext m_context;
+    const std::string m_folder;
     CaptureWindow m_window;
     ModuleWatcher m_modules;
     ActivityTrace m_trace;
@@ -72,7 +77,9 @@ Status CuptiCollector::start(LiveContexts* contexts)
     m_context.clock.align(m_context.cupti);
     WG_TRY(m_trace.start());
     if (m_window.isOpenAt(wallClockNs()))
-        m_pausedSinceNs = 0; // No CUDA work came before this, so nothing was missed.
+        m_pausedSinceNs = userPauseStart(m_folder); // No CUDA work came before this, so no more was missed.
+    else
+        m_pausedSinceNs = m_window.endedAt(wallClockNs(), m_pausedSinceNs);
     WG_TRY(followWindow());
     for (CUcontext context : contexts ? contexts->list() : std::vector<CUcontext>())
         m_context.subscription.announce(context);
@@ -150,7 +157,12 @@ void CuptiCollector::addSampler()
 Status CuptiCollector::followWindow()
 {
     const std::scoped_lock lock(m_windowMutex);
-    const bool open = m_window.isOpenAt(wallClockNs());
+    const TimeNs now = wallClockNs();
+    const bool open = m_window.isOpenAt(now) && userPauseStart(m_folder) == 0;
+    if (!m_stopped && !open && !m_context.capturing && now - m_pausedSinceNs >= pausePieceNs) {
+        writePause(now);
+        m_pausedSinceNs = now;
+    }
     if (m_stopped || open == m_context.capturing)
         return {};
     m_context.capturing = open;
@@ -164,17 +176,17 @@ Status CuptiCollector::followWindow()
     if (open && m_sampler)
         m_sampler->resumeAll();
     if (open)
-        writePause();
+        writePause(wallClockNs());
     else
         m_pausedSinceNs = wallClockNs();
     return {};
 }
 
-void CuptiCollector::writePause()
+void CuptiCollector::writePause(TimeNs until)
 {
     if (const TimeNs since = std::exchange(m_pausedSinceNs, 0); since != 0)
         m_context.out.writeOne(RangeRecord{.startNs = since,
-                                           .durationNs = wallClockNs() - since,
+                                           .durationNs = until - since,
                                            .name = m_context.out.string("Not capturing"),
                                            .kind = RangeKind::Pause});
 }
@@ -186,6 +198,8 @@ void CuptiCollector::explainEmptyCapture()
     if (settings.captureRange)
         cause = std::string("--capture-range waited for a cudaProfilerStart that never came") +
                 (settings.delayNs > 0 ? " after the --delay" : "");
+    if (userPauseStart(m_folder) != 0)
+        cause = "the capture was paused while it ran";
     m_context.out.notice("nothing-captured",
                          "Nothing was captured of a process of the program, because " + cause + '.');
 }
@@ -218,7 +232,7 @@ void CuptiCollector::stop()
         m_stacks->stop(); // Last, so that a launch which another thread makes meanwhile has its stack.
     const std::scoped_lock lock(m_windowMutex);
     m_context.capturing = false; // What runs in later exit handlers is not recorded, so it must not be replayed.
-    writePause();
+    writePause(wallClockNs());
     if (!wasCapturing(TimeRange::all()))
         explainEmptyCapture();
 }

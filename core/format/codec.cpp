@@ -4,6 +4,7 @@
 #include "core/format/code_records.h"
 #include "core/format/event_records.h"
 #include "core/format/metric_records.h"
+#include "core/format/pause_protocol.h"
 #include "core/format/run_records.h"
 #include "core/format/stack_records.h"
 
@@ -254,6 +255,7 @@ WG_CODEC(StackRecord);
 WG_CODEC(HostSampleRecord);
 WG_CODEC(ModuleLoadRecord);
 WG_CODEC(GoodbyeRecord);
+WG_CODEC(PauseFollowedRecord);
 WG_CODEC(CaptureSettings);
 
 } // namespace wg

@@ -4,6 +4,7 @@
 #include "core/collect/capture_window.h"
 #include "core/collect/process_description.h"
 #include "core/format/codec.h"
+#include "core/format/pause_protocol.h"
 
 #include <cerrno>
 #include <cstdlib>
@@ -33,9 +34,10 @@ Result<CaptureSettings> readSettings(const std::string& folder)
 
 Session::Session(std::string folder, CaptureSettings settings, std::unique_ptr<SocketSender> sender)
     : m_folder(std::move(folder)), m_settings(std::move(settings)), m_sender(std::move(sender)), m_out(*m_sender),
-      m_ranges(m_out)
+      m_ranges(m_out), m_paused(userPauseStart(m_folder) != 0)
 {
     m_out.writeOne(describeThisProcess(0));
+    m_out.writeOne(PauseFollowedRecord{m_paused});
     m_pollThread.emplace("warpglass-poll", pollIntervalNs, [this] { poll(); });
 }
 
@@ -107,16 +109,19 @@ void Session::flushRanges()
     m_ranges.flush([this](TimeRange range) {
         if (const Collector* collector = m_collector)
             return collector->wasCapturing(range);
-        return !m_settings.captureRange && CaptureWindow(m_settings).isOpenAt(range.end);
+        return !m_paused && !m_settings.captureRange && CaptureWindow(m_settings).isOpenAt(range.end);
     });
 }
 
 void Session::poll()
 {
+    const bool paused = userPauseStart(m_folder) != 0; // Read first: the collector then sees it too.
     Collector* collector = m_collector;
     if (collector)
         collector->poll();
     flushRanges();
+    if (std::exchange(m_paused, paused) != paused)
+        m_out.writeOne(PauseFollowedRecord{paused});
 }
 
 void Session::finish()

@@ -36,6 +36,7 @@ private:
     NvtxRanges m_ranges;
     std::atomic<bool> m_collectorWanted = false;
     std::atomic<Collector*> m_collector = nullptr;
+    bool m_paused; ///< By the user, as the recorder was last told.
     std::optional<BackgroundThread> m_pollThread;
 };
 

@@ -1,6 +1,7 @@
 #include "core/record/capture_router.h"
 
 #include "core/base/text.h"
+#include "core/format/pause_protocol.h"
 
 #include <algorithm>
 
@@ -23,6 +24,9 @@ void CaptureRouter::learn(const Chunk& chunk)
     Peer& peer = m_peers[chunk.source];
     if (chunk.type == ChunkType::Goodbye) {
         peer.saidGoodbye = true;
+    } else if (chunk.type == PauseFollowedRecord::type) {
+        if (const auto answers = decode<PauseFollowedRecord>(chunk); answers && !answers->empty())
+            peer.paused = answers->back().paused;
     } else if (chunk.type == ChunkType::Processes) {
         if (const auto processes = decode<ProcessRecord>(chunk); processes && !processes->empty())
             peer.process = processes->back();
@@ -47,6 +51,14 @@ void CaptureRouter::disconnected(SourceNumber source)
     m_peers[source].connected = false;
     if (m_telemetry)
         m_telemetry->forget(source);
+}
+
+bool CaptureRouter::allFollowed(bool paused) const
+{
+    return std::ranges::all_of(m_peers, [paused](const auto& entry) {
+        const Peer& peer = entry.second;
+        return peer.paused == paused || peer.saidGoodbye || !peer.connected;
+    });
 }
 
 std::string CaptureRouter::namesOf(bool connected) const

@@ -24,6 +24,9 @@ public:
     bool sawGpu() const { return !m_ordinals.empty(); }
     bool sawGpu(int ordinal) const { return m_ordinals.contains(static_cast<std::uint32_t>(ordinal)); }
 
+    /// Whether every process that is still there has said that it is in this state.
+    bool allFollowed(bool paused) const;
+
     /// Those that the targets sent, each code once.
     const std::vector<NoticeRecord>& notices() const { return m_notices; }
 
@@ -33,6 +36,7 @@ private:
         bool usedGpu = false;
         bool saidGoodbye = false;
         bool connected = true;
+        bool paused = false;
     };
 
     void learn(const Chunk& chunk);

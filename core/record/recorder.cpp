@@ -11,6 +11,7 @@
 #include "core/record/capture_router.h"
 #include "core/record/launchers.h"
 #include "core/record/metric_catalog.h"
+#include "core/record/pause_control.h"
 #include "core/record/run_description.h"
 #include "core/record/target_process.h"
 
@@ -58,11 +59,12 @@ Status checkMetrics(const RecordRequest& request)
 }
 
 RunEndRecord receiveUntilExit(const RecordRequest& request, TargetProcess& target, Receiver& receiver,
-                              CaptureRouter& router)
+                              CaptureRouter& router, PauseControl& pause)
 {
     std::optional<RunEndRecord> end;
     for (std::size_t seen = 0; !end;) {
-        receiver.pump(router, second, target.eventFd());
+        receiver.pump(router, PauseControl::intervalNs, target.eventFd());
+        pause.update(router);
         for (; seen < router.notices().size(); ++seen) {
             if (router.notices()[seen].code == "replay-stuck")
                 request.announce(router.notices()[seen].message);
@@ -104,6 +106,7 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
     WG_TRY(created);
     RecordingWriter& file = **created;
 
+    PauseControl pause(folder->path(), request.outputPath, request.controlFd);
     CaptureRouter router(file, folder->path());
     router.out().writeOne(describeRun(request.command, request.settings));
     if (!environmentValue("CUDA_INJECTION64_PATH").empty())
@@ -120,7 +123,7 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
         return started;
     }
 
-    const RunEndRecord end = receiveUntilExit(request, target, *receiver, router);
+    const RunEndRecord end = receiveUntilExit(request, target, *receiver, router, pause);
     outcome.ran = true;
     outcome.status = end.signal != 0 ? 128 + end.signal : end.exitCode;
     router.finish();

@@ -16,6 +16,8 @@ struct RecordRequest {
 
     /// For what cannot wait for the end: what the run will cost, and a replay that is stuck.
     std::function<void(const std::string&)> announce = [](const std::string&) {};
+
+    int controlFd = -1; ///< A connected socket that may pause the capture, for an output that is not a file.
 };
 
 struct RecordOutcome {

@@ -25,6 +25,8 @@ enum class Message : std::uint16_t {
     Output,
     Recording, ///< The next bytes of the .wgp file.
     Exit,      ///< One byte: the status.
+
+    Control, ///< Both ways: the bytes of the recorder's control socket.
 };
 
 /// Messages in both directions, without ever blocking. SIGPIPE must be blocked or ignored.

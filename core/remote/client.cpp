@@ -1,11 +1,14 @@
 #include "core/remote/client.h"
 
+#include "core/base/control_socket.h"
 #include "core/base/install.h"
 #include "core/base/text.h"
 #include "core/format/codec.h"
 #include "core/format/compression.h"
 #include "core/format/file_header.h"
+#include "core/format/pause_protocol.h"
 #include "core/format/recording_writer.h"
+#include "core/record/pause_control.h"
 #include "core/remote/channel.h"
 #include "core/remote/ssh_process.h"
 
@@ -44,6 +47,7 @@ private:
     std::size_t m_headerLeft = sizeof(FileHeader);
     FrameSplitter m_recording;
     std::unique_ptr<RecordingWriter> m_file;
+    ControlServer m_control{capturingState};
     std::optional<int> m_exitStatus;
 };
 
@@ -85,6 +89,7 @@ Status Client::store(std::string_view bytes)
             auto created = RecordingWriter::create(m_request.outputPath, m_request.overwrite);
             WG_TRY(created);
             m_file = std::move(*created);
+            m_control.listenFor(m_request.outputPath);
         }
         m_file->write(std::move(*chunk));
     }
@@ -99,6 +104,8 @@ Status Client::handle(const Chunk& message)
         m_mayReadInput = true;
     else if (type == Message::Output && !writeAll(STDOUT_FILENO, message.payload))
         m_channel.send(Message::Signal, std::string(1, SIGTERM)); // Our reader has gone, as under `| head`.
+    else if (type == Message::Control && !message.payload.empty())
+        m_control.setState(message.payload[0]);
     else if (type == Message::Exit && !message.payload.empty())
         m_exitStatus = static_cast<unsigned char>(message.payload[0]);
     return {};
@@ -108,7 +115,9 @@ Status Client::step()
 {
     std::array<pollfd, 4> watched{pollfd{m_mayReadInput ? STDIN_FILENO : -1, POLLIN, 0},
                                   pollfd{m_ssh.signalFd(), POLLIN, 0}, m_channel.reading(), m_channel.writing()};
-    poll(watched.data(), watched.size(), -1);
+    poll(watched.data(), watched.size(), PauseControl::intervalNs / millisecond);
+    if (const std::string requests = m_control.receive(); !requests.empty())
+        m_channel.send(Message::Control, requests);
     while (const std::optional<int> signal = m_ssh.nextSignal()) {
         if (!m_greeted)
             return Error{"stopped before " + m_host.destination + " answered"};

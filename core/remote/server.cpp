@@ -1,5 +1,6 @@
 #include "core/remote/server.h"
 
+#include "core/base/control_socket.h"
 #include "core/base/install.h"
 #include "core/format/codec.h"
 #include "core/record/recorder.h"
@@ -8,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,6 +39,7 @@ private:
     UniqueFd m_input;
     UniqueFd m_output;
     UniqueFd m_recording;
+    ControlLink m_control{UniqueFd()};
     std::string m_unfed;
     Status m_status;
 };
@@ -47,6 +50,11 @@ Status Server::startRecorder()
     for (const Result<Pipe>& pipe : pipes)
         WG_TRY(pipe);
     auto& [input, output, recording] = pipes;
+    std::array<int, 2> control{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control.data()) != 0)
+        return systemError("cannot start the recorder");
+    m_control = ControlLink(UniqueFd(control[0]));
+    UniqueFd recordersControl(control[1]);
     m_recorder = fork();
     if (m_recorder < 0)
         return systemError("cannot start the recorder");
@@ -57,6 +65,7 @@ Status Server::startRecorder()
         *output = {};
         recording->readEnd = {};
         m_request.outputPath = "/dev/fd/" + std::to_string(recording->writeEnd.get());
+        m_request.controlFd = recordersControl.release();
         const RecordOutcome outcome = record(m_request);
         if (!outcome.problem)
             m_request.announce(outcome.problem.error().message);
@@ -89,6 +98,8 @@ Status Server::handle(const Chunk& message)
             m_input = {};
     } else if (type == Message::Signal && m_recorder > 0 && !message.payload.empty()) {
         kill(m_recorder, message.payload[0]);
+    } else if (type == Message::Control) {
+        m_control.send(message.payload);
     }
     return {};
 }
@@ -120,13 +131,18 @@ bool Server::relay(UniqueFd& from, Message as)
 void Server::step()
 {
     const bool hasRoom = m_channel.unsentBytes() < maxUnsentBytes;
-    std::array<pollfd, 5> watched{
-        m_channel.reading(), m_channel.writing(), pollfd{m_unfed.empty() ? -1 : m_input.get(), POLLOUT, 0},
-        pollfd{hasRoom ? m_output.get() : -1, POLLIN, 0}, pollfd{hasRoom ? m_recording.get() : -1, POLLIN, 0}};
+    std::array<pollfd, 6> watched{pollfd{m_control.fd(), POLLIN, 0},
+                                  m_channel.reading(),
+                                  m_channel.writing(),
+                                  pollfd{m_unfed.empty() ? -1 : m_input.get(), POLLOUT, 0},
+                                  pollfd{hasRoom ? m_output.get() : -1, POLLIN, 0},
+                                  pollfd{hasRoom ? m_recording.get() : -1, POLLIN, 0}};
     poll(watched.data(), watched.size(), -1);
     for (const Chunk& message : m_channel.decode(m_channel.exchange()))
         m_status = m_status ? handle(message) : m_status;
     feedInput();
+    for (const char state : m_control.receive())
+        m_channel.send(Message::Control, {&state, 1});
     if (hasRoom) {
         relay(m_output, Message::Output);
         relay(m_recording, Message::Recording);

@@ -45,6 +45,23 @@ LaneKind laneKindOf(RangeKind kind)
     }
 }
 
+/// A long pause arrives in pieces, each beginning where its process's last one ended.
+void addPause(std::vector<Pause>& pauses, const Pause& pause)
+{
+    constexpr std::ptrdiff_t mostOtherProcesses = 1024;
+    const auto later = std::partition_point(pauses.begin(), pauses.end(),
+                                            [&](const Pause& other) { return other.range.begin <= pause.range.begin; });
+    for (auto at = later; at != pauses.begin() && later - at <= mostOtherProcesses;) {
+        if ((--at)->process != pause.process)
+            continue;
+        if (at->name != pause.name || at->range.end != pause.range.begin)
+            break;
+        at->range.end = pause.range.end;
+        return;
+    }
+    pauses.insert(later, pause);
+}
+
 } // namespace
 
 template <class Describe>
@@ -133,10 +150,7 @@ void EventIntake::add(SourceIds& source, const RangeRecord& record)
                           source.string(record.name)};
         if (!keeps(pause.range))
             return;
-        const auto later = std::partition_point(m_run.pauses.begin(), m_run.pauses.end(), [&](const Pause& other) {
-            return other.range.begin <= pause.range.begin;
-        });
-        m_run.pauses.insert(later, pause);
+        addPause(m_run.pauses, pause);
         m_run.span = m_run.span.united(pause.range);
         return;
     }

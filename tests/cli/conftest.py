@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import TIMEOUT_S, WARPGLASS, Recording, command_of, environment, record_to  # noqa: E402
+from harness import TIMEOUT_S, WARPGLASS, Recording, command_of, environment, output_of, record_to, warpglass  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +40,10 @@ class Live:
     def go_on(self):
         self.process.stdin.write("\n")
         self.process.stdin.flush()
+
+    def control(self, command):
+        """`pause` or `resume`; on return every process has followed."""
+        assert output_of(warpglass(command, self.path)) == ""
 
     def so_far(self):
         return Recording(self.path)

@@ -48,7 +48,10 @@ Json describe(const wg::Run& run)
     for (const auto& cubin : run.cubins)
         all["cubins"].push_back(cubin.second->substr(0, 256));
     for (const wg::Pause& pause : run.pauses)
-        all["pauses"].push_back({{"name", run[pause.name]}, {"start", pause.range.begin}, {"end", pause.range.end}});
+        all["pauses"].push_back({{"name", run[pause.name]},
+                                 {"start", pause.range.begin},
+                                 {"end", pause.range.end},
+                                 {"pid", run[pause.process].pid}});
     for (const wg::SampleInterval& interval : run.sampleIntervals)
         all["periods"].push_back(interval.periodLog2);
     for (const wg::Process& process : run.processes)

@@ -59,3 +59,8 @@ def test_a_delay_that_outlasts_the_program_is_explained(record):
 
 def test_without_the_option_the_calls_change_nothing(record):
     assert record("launch k; profiler start; launch k; profiler stop; launch k; sync").counts == {"k": 3}
+
+
+def test_a_process_that_starts_after_the_duration_does_not_undo_it(record):
+    run = record("sleep 600; launch late; sync", "--duration", "0.3")
+    assert [pause["start"] for pause in run.dump["pauses"]] == [3 * SECOND // 10]

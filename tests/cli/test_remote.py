@@ -69,6 +69,20 @@ def test_the_run_is_live_and_a_signal_ends_the_remote_program(start, ssh):
     assert live.so_far().summary["signal"] == signal.SIGTERM
 
 
+def test_a_remote_run_is_paused_through_the_local_file(start, ssh):
+    steps = (f"launch {name} count=2; sync; print {name}; read" for name in ("before", "during", "after"))
+    live = start("; ".join(steps), *REMOTE, env=ssh)
+    assert live.line() == "before"
+    wait_for(lambda: live.path.exists() and live.so_far().counts)
+    for command, name in [("pause", "during"), ("resume", "after")]:
+        live.control(command)
+        live.go_on()
+        assert live.line() == name
+    live.go_on()
+    run = live.finish()
+    assert (run.counts, len(run.dump["pauses"])) == ({"before": 2, "after": 2}, 1)
+
+
 def test_a_lost_connection_leaves_a_valid_file_and_the_program_alone(start, ssh, tmp_path):
     done = tmp_path / "done"
     script = f"{PROGRAM} 'launch saxpy count=5; sync'; echo ready; cat; seq 100000 && touch {done}"
