@@ -78,17 +78,10 @@ void tinyKernels(bool fixed, const Loop& loop)
         for (int i = 0; i < 100; ++i)
             launchRelax(values.get(), mebi / 16, 8, stream.get());
     };
-    if (!fixed)
-        return loop(launchAll);
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t instance = nullptr;
-    check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal));
-    launchAll();
-    check(cudaStreamEndCapture(stream.get(), &graph));
-    check(cudaGraphInstantiate(&instance, graph, 0));
-    loop([&] { check(cudaGraphLaunch(instance, stream.get())); });
-    check(cudaGraphExecDestroy(instance));
-    check(cudaGraphDestroy(graph));
+    if (fixed)
+        loopAsGraph(stream.get(), launchAll, loop);
+    else
+        loop(launchAll);
 }
 
 void residualCheck(bool fixed, const Loop& loop)

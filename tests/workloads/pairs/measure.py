@@ -21,7 +21,6 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("WARPGLASS_BUILD", HERE.parents[2] / "build/release")).resolve()
 WARPGLASS = BUILD / "bin/warpglass"
-TORCH = "torch_pairs.py"
 SET_UP_KERNEL = "fillRandomly"
 STEADY_MICROSECONDS = 80_000
 COUNTERS = [
@@ -39,8 +38,12 @@ def variants(case):
     return [case["name"], case["name"] + ":fixed"] if case["rule"] else [case["name"]]
 
 
+def is_python(program):
+    return program.endswith(".py")
+
+
 def command_of(program, *arguments):
-    start = [sys.executable, HERE / program] if program == TORCH else [BUILD / "workloads" / program]
+    start = [sys.executable, HERE / program] if is_python(program) else [BUILD / "workloads" / program]
     return [*start, *arguments]
 
 
@@ -148,21 +151,21 @@ class Session:
 
     def record(self):
         words = [(case, word) for case in self.cases for word in variants(case)]
-        importing = [(word, *self.start_recording(case, word)) for case, word in words if case["program"] == TORCH]
+        importing = [(word, *self.start_recording(case, word)) for case, word in words if is_python(case["program"])]
         for _, process, _ in importing:
             process.hold_when_ready()
         for waiting in importing:
             self.finish_recording(*waiting)
         for case, word in words:
-            if case["program"] != TORCH and self.left(2) >= 2:
+            if not is_python(case["program"]) and self.left(2) >= 2:
                 self.finish_recording(word, *self.start_recording(case, word))
 
     def ncu(self):
         start = ["ncu", "--clock-control", "none", "--set", "full", "--csv", "--print-details", "header"]
         start += ["--kernel-name", f"regex:^(?!{SET_UP_KERNEL}).*"]
         for program, cases in self.by_program(lambda case: case["counters"] and case["rule"]):
-            if self.left(5) < 5:
-                return
+            if is_python(program) or self.left(5) < 5:
+                continue
             names = [case["name"] for case in cases]
             output = Process([*start, *command_of(program, "once", *names)]).finish(self.left(60))
             (self.raw / f"{program}.csv").write_text(output)
@@ -187,14 +190,15 @@ class Session:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", help="cases or programs (default: all)")
+    parser.add_argument("names", nargs="*", help="cases, programs or sets (default: all)")
     parser.add_argument("--steps", default="time,record,ncu", help="which of these to do, in order")
     parser.add_argument("--seconds", type=float, default=600, help="begin nothing after this long")
     parser.add_argument("--no-counters", action="store_true", help="record with the default collectors only")
     options = parser.parse_args()
 
     cases = json.loads((HERE / "cases.json").read_text())
-    chosen = [case for case in cases if not options.names or {case["name"], case["program"]} & set(options.names)]
+    wanted = set(options.names)
+    chosen = [case for case in cases if not wanted or wanted & {case["name"], case["program"], case["set"]}]
     chosen = [{**case, "counters": case["counters"] and not options.no_counters} for case in chosen]
     session = Session(chosen, options.folder, options.seconds)
     for step in options.steps.split(","):

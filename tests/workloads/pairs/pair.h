@@ -92,6 +92,20 @@ inline unsigned smCount()
     return static_cast<unsigned>(count);
 }
 
+/// Captures what `launchAll` puts on the stream, and replays that as the step.
+inline void loopAsGraph(cudaStream_t stream, const Step& launchAll, const Loop& loop)
+{
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t instance = nullptr;
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    launchAll();
+    check(cudaStreamEndCapture(stream, &graph));
+    check(cudaGraphInstantiate(&instance, graph, 0));
+    loop([&] { check(cudaGraphLaunch(instance, stream)); });
+    check(cudaGraphExecDestroy(instance));
+    check(cudaGraphDestroy(graph));
+}
+
 inline double microsecondsPerStep(const Step& step, int steps)
 {
     const auto begin = Clock::now();

@@ -46,7 +46,7 @@ void unpaddedTranspose(bool fixed, const Loop& loop)
     transposeWith(fixed ? transposeByTile<tile + 1> : transposeByTile<tile>, loop);
 }
 
-template <bool Packed>
+template <bool Packed, bool ByMask = false>
 __global__ void sumByTree(const float* in, float* sums)
 {
     __shared__ float partial[threads];
@@ -60,7 +60,7 @@ __global__ void sumByTree(const float* in, float* sums)
         }
     } else {
         for (unsigned gap = 1; gap < blockDim.x; gap *= 2) {
-            if (threadIdx.x % (2 * gap) == 0)
+            if ((ByMask ? threadIdx.x & (2 * gap - 1) : threadIdx.x % (2 * gap)) == 0)
                 partial[threadIdx.x] += partial[threadIdx.x + gap];
             __syncthreads();
         }
@@ -73,6 +73,14 @@ void interleavedSum(bool fixed, const Loop& loop)
 {
     const Floats in(64 * mebi), sums(64 * mebi / threads);
     loop([&] { (fixed ? sumByTree<true> : sumByTree<false>)<<<64 * mebi / threads, threads>>>(in.get(), sums.get()); });
+}
+
+/// The same slow kernel, whose twin keeps the divergence and loses only the modulo.
+void moduloSum(bool fixed, const Loop& loop)
+{
+    const Floats in(64 * mebi), sums(64 * mebi / threads);
+    const auto kernel = fixed ? sumByTree<false, true> : sumByTree<false>;
+    loop([&] { kernel<<<64 * mebi / threads, threads>>>(in.get(), sums.get()); });
 }
 
 template <bool LanesAlongRow>
@@ -209,6 +217,7 @@ int main(int argc, char** argv)
                     {{"direct-transpose", directTranspose},
                      {"unpadded-transpose", unpaddedTranspose},
                      {"interleaved-sum", interleavedSum},
+                     {"modulo-sum", moduloSum},
                      {"column-product", columnProduct},
                      {"untiled-product", untiledProduct},
                      {"row-softmax", threadPerRowSoftmax},

@@ -137,7 +137,7 @@ def median_step_microseconds(step):
     return statistics.median(microseconds_per_step(step, steps) for _ in range(3))
 
 
-def main():
+def run_cases(cases):
     mode, *words = sys.argv[1:]
     torch.set_grad_enabled(False)
     torch.optim.SGD([torch.zeros(1)])  # The first optimiser imports much of the compiler.
@@ -145,7 +145,7 @@ def main():
     sys.stdin.readline()
     for word in words:
         name, _, variant = word.partition(":")
-        step = CASES[name](variant == "fixed")
+        step = cases[name](variant == "fixed")
         microseconds_per_step(step, 2)
         result = median_step_microseconds(step) if mode == "time" else microseconds_per_step(step, int(mode))
         print(f"{word} {result:.3f}", flush=True)
@@ -155,4 +155,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    run_cases(CASES)
