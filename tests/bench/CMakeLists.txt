@@ -24,3 +24,7 @@ target_link_libraries(advice-bench PRIVATE wg_advice)
 
 add_executable(advice-score advice_score.cpp)
 target_link_libraries(advice-score PRIVATE wg_advice nlohmann_json::nlohmann_json)
+
+add_library(cupti-floor MODULE cupti_floor.cpp)
+target_link_libraries(cupti-floor PRIVATE wg_options wg_nvidia_headers "${WARPGLASS_CUPTI}")
+set_target_properties(cupti-floor PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/workloads")

@@ -3,15 +3,22 @@
 // Usage: launches MODE [COUNT]
 //   mixed   threads, streams, a forked graph and a cooperative launch; prints a checksum of its results
 //   storm   empty kernels, as fast as they can be launched
+//   turns   a storm for each line of input; prints the microseconds that a launch took
 //   queue   a deep queue of 1 ms kernels
 //   single  a <<<1, 32>>> kernel that keeps the GPU "100% utilised"
 //   ranged  a third of its launches lie between cudaProfilerStart and cudaProfilerStop
+//   reset   calls cudaDeviceReset half way
+//   fault   then writes through a bad pointer
+//   killed  queues as `queue` does, and dies by SIGKILL when half have ended
 
 #include "workload.h"
 
 #include <cooperative_groups.h>
 #include <cuda_profiler_api.h>
 
+#include <chrono>
+#include <csignal>
+#include <iostream>
 #include <numeric>
 #include <thread>
 #include <vector>
@@ -27,6 +34,11 @@ __global__ void spin(long long cycles)
     const long long start = clock64();
     while (clock64() - start < cycles) {
     }
+}
+
+__global__ void stray(int* nowhere)
+{
+    *nowhere = 1;
 }
 
 /// Not idempotent, so a launch that is replayed without restoring memory changes the checksum.
@@ -98,6 +110,33 @@ long mixed(int count)
     return 2L * count + inGraph + 1;
 }
 
+long takeTurns(int count)
+{
+    long launches = 0;
+    for (std::string line; std::getline(std::cin, line); launches += count) {
+        const auto begin = std::chrono::steady_clock::now();
+        for (int i = 0; i < count; ++i)
+            empty<<<1, 1>>>();
+        check(cudaDeviceSynchronize());
+        const std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - begin;
+        std::cout << took.count() / count << '\n' << std::flush;
+    }
+    return launches;
+}
+
+void dieHalfWay(int count, int cycles)
+{
+    cudaEvent_t half = nullptr;
+    check(cudaEventCreate(&half));
+    for (int i = 0; i < count; ++i) {
+        if (i == count / 2)
+            check(cudaEventRecord(half));
+        spin<<<256, 32>>>(cycles);
+    }
+    check(cudaEventSynchronize(half));
+    std::raise(SIGKILL);
+}
+
 } // namespace
 
 int main(int argc, char** argv)
@@ -106,10 +145,16 @@ int main(int argc, char** argv)
     const int count = numberArgument(argc, argv, 2, 1000);
     if (mode == "mixed")
         return finish(mixed(count));
+    if (mode == "turns")
+        return finish(takeTurns(count));
 
     int cyclesPerMillisecond = 0;
     check(cudaDeviceGetAttribute(&cyclesPerMillisecond, cudaDevAttrClockRate, 0));
+    if (mode == "killed")
+        dieHalfWay(count, cyclesPerMillisecond);
     for (int i = 0; i < count; ++i) {
+        if (mode == "reset" && i == count / 2)
+            check(cudaDeviceReset());
         if (mode == "ranged" && (i == count / 3 || i == 2 * (count / 3))) {
             check(cudaDeviceSynchronize());
             check(i == count / 3 ? cudaProfilerStart() : cudaProfilerStop());
@@ -119,5 +164,7 @@ int main(int argc, char** argv)
         else
             empty<<<1, 1>>>();
     }
+    if (mode == "fault")
+        stray<<<1, 1>>>(nullptr);
     return finish(count);
 }

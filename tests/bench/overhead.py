@@ -1,0 +1,91 @@
+"""What Warpglass costs a program, beside Nsight Systems and torch.profiler. Needs a GPU; `training` needs PyTorch.
+
+launches  the time of an empty launch
+training  the time of a launch-bound and of a GPU-bound step
+long      memory in the target, file size, and the time from the program's exit to a finished file
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+
+from players import NSYS, Player
+
+ROOT = Path(__file__).resolve().parents[2]
+PEERS = ["Nsight Systems"] if NSYS else []
+DEFAULT = "trace,hotspots"
+
+
+def take_turns(options, modes, command, rounds):
+    """Prints the times of each mode. `rounds` gives a title, a line of input and a number of turns for each table."""
+    times = {title: defaultdict(list) for title, _, _ in rounds}
+    for _ in range(options.repeat):  # A process keeps its luck with memory and cores for life, so there are several.
+        with ExitStack() as stack:
+            players = [stack.enter_context(Player(options.build, mode, [*command, mode])) for mode in modes]
+            # PC sampling is a state of the whole GPU. It starts with a program's first turn, after the others' last.
+            for group in ([p for p in players if p.mode != DEFAULT], [p for p in players if p.mode == DEFAULT]):
+                for title, line, turns in rounds:
+                    for player in group:
+                        player.play(line)
+                        player.pin()
+                    for player in group * turns:
+                        times[title][player.mode].append(player.play(line))
+    for title, of_mode in times.items():
+        print(f"{title}: median (quartiles), and what is added to the bare program")
+        bare = statistics.median(of_mode["bare"])
+        for mode, values in of_mode.items():
+            low, median, high = statistics.quantiles(values)
+            print(f"  {mode:16}{median:8.2f} ({low:.2f} to {high:.2f}) {median - bare:+7.2f} {median / bare - 1:+7.1%}")
+
+
+def launches(options):
+    modes = ["bare", "CUPTI alone", "trace", *PEERS, "trace,stacks", DEFAULT]
+    take_turns(options, modes, [options.build / "workloads/launches", "turns", 20_000], [("µs a launch", "", 5)])
+
+
+def training(options):
+    modes = ["bare", "trace", *PEERS, "torch.profiler", "trace,stacks", DEFAULT]
+    rounds = [("ms a launch-bound step", "launch-bound 8", 6), ("ms a GPU-bound step", "gpu-bound 3", 3)]
+    take_turns(options, modes, [sys.executable, ROOT / "tests/workloads/train_turns.py"], rounds)
+
+
+def long(options):
+    command = [options.build / "workloads/launches", "turns", 250_000]
+    for mode, millions in (("bare", 1), ("CUPTI alone", 1), (DEFAULT, 1), ("trace", options.millions)):
+        with Player(options.build, mode, command) as player:
+            sizes = [(player.play(), player.resident_mb())[1] for _ in range(4 * millions)]
+            print(f"{mode}: MB after each million launches:", *(round(size) for size in sizes[3::4]))
+            asked = time.perf_counter()
+            player.let_end()
+            gone = time.perf_counter()
+            player.launcher.wait()
+            print(
+                f"  the exit takes {gone - asked:.2f} s; the launcher ends {time.perf_counter() - gone:.2f} s after it"
+            )
+            if player.recording.exists():
+                report = [options.build / "bin/warpglass", "report", player.recording, "--format", "json"]
+                summary = json.loads(subprocess.check_output([*report, "--section", "summary"]))["summary"]
+                size = player.recording.stat().st_size / summary["kernels"]
+                print(f"  {summary['kernels']} kernels, {summary['lost_records']} lost, {size:.1f} bytes each")
+
+
+def main():
+    parts = {part.__name__: part for part in (launches, training, long)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--build", type=Path, default=ROOT / "build/release")
+    parser.add_argument("--repeat", type=int, default=3, help="processes for each mode")
+    parser.add_argument("--millions", type=int, default=20, help="launches of the long run")
+    options = parser.parse_args()
+    for name in options.parts:
+        parts[name](options)
+
+
+if __name__ == "__main__":
+    main()

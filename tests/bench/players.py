@@ -1,0 +1,75 @@
+"""One program under several profilers at once. They take turns, so that drift of the machine falls on all alike."""
+
+import glob
+import os
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+REDIRECT = 'exec <"$0/in" >"$0/out"; echo $$; exec "$@"'
+NSYS = shutil.which("nsys") or next(iter(glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")), None)
+
+
+class Player:
+    """A program that works for each line of input, and answers with a time. It talks through named pipes, since a
+    profiler may keep the standard streams for itself."""
+
+    def __init__(self, build, mode, command):
+        self.mode = mode
+        self.temporary = tempfile.TemporaryDirectory()
+        folder = Path(self.temporary.name)
+        self.recording = folder / "run.wgp"
+        launchers = {
+            "bare": [],
+            "torch.profiler": [],
+            "CUPTI alone": ["env", f"CUDA_INJECTION64_PATH={build}/workloads/libcupti-floor.so"],
+            "Nsight Systems": [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-o", folder / "r"],
+        }
+        ours = [build / "bin/warpglass", "record", "-q", "-o", self.recording, "--collect", mode, "--"]
+        os.mkfifo(folder / "in")
+        os.mkfifo(folder / "out")
+        words = [*launchers.get(mode, ours), "sh", "-c", REDIRECT, folder, *command]
+        self.launcher = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, start_new_session=True)
+        # Opened for both directions, a pipe does not wait for its other end.
+        self.input, self.output = (os.open(folder / name, os.O_RDWR) for name in ("in", "out"))
+        self.pid = int(self.answer())
+
+    def answer(self):
+        line = b""
+        while not line.endswith(b"\n"):
+            if not select.select([self.output], [], [], 30)[0]:
+                raise TimeoutError(f"no answer from the program under {self.mode}")
+            line += os.read(self.output, 100)
+        return line
+
+    def play(self, line=""):
+        os.write(self.input, f"{line}\n".encode())
+        return float(self.answer())
+
+    def pin(self):
+        """Puts the main thread on the core where all players have theirs: cores differ in their way to the GPU."""
+        os.sched_setaffinity(self.pid, {max(os.sched_getaffinity(0))})
+
+    def resident_mb(self):
+        return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    def let_end(self):
+        """Ends its input, and returns when the program's process is gone."""
+        process = os.pidfd_open(self.pid)
+        os.close(self.input)
+        select.select([process], [], [], 60)
+        os.close(process)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.launcher.poll() is None:
+            os.kill(self.pid, signal.SIGKILL)
+            os.killpg(self.launcher.pid, signal.SIGKILL)
+            self.launcher.wait()
+        os.close(self.output)
+        self.temporary.cleanup()
