@@ -131,6 +131,11 @@ std::uint64_t ActivityTrace::flush(std::uint32_t flags)
     writeSorted(out, batch.transfers);
     writeSorted(out, batch.ranges);
     writeSorted(out, batch.allocations);
+    if (batch.fault)
+        out.notice("gpu-fault",
+                   std::string("The GPU's work ended in a fault: a kernel ") + batch.fault +
+                       ". compute-sanitizer finds which.",
+                   Severity::Error);
     if (dropped > 0)
         out.writeOne(LossRecord{since, now, dropped, LossCause::CuptiDropped});
     if (batch.untimed > 0)

@@ -75,6 +75,29 @@ const char* setupName(CUpti_ActivityOverheadKind kind)
     }
 }
 
+/// The errors after which a context runs nothing more. The runtime numbers them as the driver does.
+const char* faultOf(std::uint32_t result)
+{
+    switch (result) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+        return "used an illegal address";
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+        return "used a misaligned address";
+    case CUDA_ERROR_ASSERT:
+        return "failed an assertion";
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+        return "ran past the display's time limit";
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+        return "crashed";
+    default:
+        return nullptr;
+    }
+}
+
 } // namespace
 
 ActivityTranslator::ActivityTranslator(CollectContext& context, const ModuleWatcher& modules)
@@ -200,6 +223,8 @@ void ActivityTranslator::addCall(const CUpti_ActivityAPI& call, std::vector<Call
     // A call has no end yet when a forced flush comes from inside it or beside it.
     if (call.cbid >= names.size() || names[call.cbid].text.empty() || !isTimed(call))
         return;
+    if (const char* fault = faultOf(call.returnValue))
+        m_batch.fault = fault;
     CallName& name = names[call.cbid];
     if (name.id == 0)
         name.id = m_context.out.string(name.text);

@@ -15,6 +15,7 @@ struct ActivityBatch {
     std::vector<RangeRecord> ranges;
     std::vector<AllocationRecord> allocations;
     std::uint64_t untimed = 0;
+    const char* fault = nullptr; ///< What a kernel did, if a call has reported a fault of the GPU.
 };
 
 /// Turns CUPTI's activity records into ours. It reads each through its CUDA 12.0 layout, which later versions only

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/collect/captured_times.h"
+#include "core/collect/counter_claims.h"
 #include "core/collect/cupti_api.h"
 #include "core/collect/cupti_clock.h"
 #include "core/collect/driver_api.h"
@@ -27,6 +28,7 @@ struct CollectContext {
     CapturedTimes captured;
 
     CuptiClock clock;
+    CounterClaims claims;
 
     std::uint32_t deviceOf(CUcontext context) const
     {
@@ -39,6 +41,14 @@ struct CollectContext {
     bool isChosen(std::uint32_t device) const
     {
         return settings.device < 0 || static_cast<std::uint32_t>(settings.device) == device;
+    }
+
+    /// Whether they can be had.
+    Status claim(std::uint32_t device)
+    {
+        if (claims.claim(driver.describeDevice(device).uuid))
+            return {};
+        return Error{"another profiled process shares the GPU, whose counters serve one at a time"};
     }
 };
 

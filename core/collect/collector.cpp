@@ -7,6 +7,7 @@
 #include "core/collect/cupti_search.h"
 #include "core/collect/live_contexts.h"
 #include "core/collect/pc_sampler.h"
+#include "core/collect/right_of_way.h"
 #include "core/collect/stack_collector.h"
 #include "core/collect/throughput_sampler.h"
 #include "core/format/pause_protocol.h"
@@ -41,6 +42,7 @@ private:
     void watchErrors();
     void watchCaptureRange();
     void addSampler();
+    void drain();
     Status followWindow();
     void writePause(TimeNs until);
     void explainEmptyCapture();
@@ -50,6 +52,7 @@ private:
     CaptureWindow m_window;
     ModuleWatcher m_modules;
     ActivityTrace m_trace;
+    RightOfWay m_rightOfWay{m_context.subscription};
     std::optional<PcSampler> m_sampler;
     std::optional<ThroughputSampler> m_throughput;
     std::optional<CounterReplay> m_replay;
@@ -83,11 +86,15 @@ Status CuptiCollector::start(LiveContexts* contexts)
     WG_TRY(followWindow());
     for (CUcontext context : contexts ? contexts->list() : std::vector<CUcontext>())
         m_context.subscription.announce(context);
-    if (m_sampler)
-        m_samplerThread.emplace("warpglass-pc", sampleDrainIntervalNs, [this] { m_sampler->drain(); });
-    else if (m_throughput)
-        m_samplerThread.emplace("warpglass-pm", sampleDrainIntervalNs / 2, [this] { m_throughput->drain(); });
+    if (m_sampler || m_throughput)
+        m_samplerThread.emplace("warpglass-drain", sampleDrainIntervalNs / (m_sampler ? 1 : 2), [this] { drain(); });
     return {};
+}
+
+void CuptiCollector::drain()
+{
+    m_rightOfWay.watch();
+    m_sampler ? m_sampler->drain() : m_throughput->drain();
 }
 
 Status CuptiCollector::subscribe(bool attaching)
@@ -206,8 +213,7 @@ void CuptiCollector::explainEmptyCapture()
 
 void CuptiCollector::poll()
 {
-    const std::unique_lock<std::mutex> betweenReplays =
-        m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::mutex>();
+    const auto betweenReplays = m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::timed_mutex>();
     if (m_replay) {
         m_replay->watch();
         if (!betweenReplays)
@@ -215,7 +221,9 @@ void CuptiCollector::poll()
     }
     if (const Status followed = followWindow(); !followed)
         m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
+    m_rightOfWay.flushBegins();
     m_trace.flush();
+    m_rightOfWay.flushEnds();
 }
 
 void CuptiCollector::stop()
@@ -225,8 +233,11 @@ void CuptiCollector::stop()
     m_samplerThread.reset();
     if (m_sampler)
         m_sampler->stop();
+    if (m_replay)
+        m_replay->release();
     if (m_throughput)
         m_throughput->stop();
+    m_context.claims.releaseAll();
     m_trace.flushForced();
     if (m_stacks)
         m_stacks->stop(); // Last, so that a launch which another thread makes meanwhile has its stack.

@@ -12,6 +12,7 @@ namespace wg {
 namespace {
 
 constexpr DurationNs gatePatienceNs = 5 * second;
+constexpr std::chrono::milliseconds holderPatience(200);
 constexpr int emptyReplaysTolerated = 2;
 
 /// Whether this thread's present launch is being replayed.
@@ -22,8 +23,16 @@ std::string labelOf(const std::string& symbol)
     return shortName(demangle(symbol));
 }
 
-Result<std::unique_ptr<ReplayBackend>> makeBackend(const CollectContext& context, std::uint32_t device)
+ReplayPlan::Launch planned(const LaunchCall& launch)
 {
+    const auto& [x, y, z] = launch.grid;
+    const auto& [u, v, w] = launch.block;
+    return {launch.function, launch.call.symbolName, {x, y, z, u, v, w, launch.dynamicSharedBytes}, launch.cooperative};
+}
+
+Result<std::unique_ptr<ReplayBackend>> makeBackend(CollectContext& context, std::uint32_t device)
+{
+    WG_TRY(context.claim(device));
     const auto chip = MetricHost::chipOf(context.cupti, device);
     WG_TRY(chip);
     const std::string chosen = environmentValue("WARPGLASS_COUNTER_API");
@@ -39,6 +48,8 @@ CounterReplay::CounterReplay(CollectContext& context, ActivityTrace& trace, PcSa
     onLaunch(context.subscription,
              [this](const LaunchCall& launch) { launch.entering() ? entering(launch) : leaving(launch); });
     guardOtherCalls();
+    context.subscription.onResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+                                    [this](const CUpti_ResourceData&) { release(); });
 }
 
 void CounterReplay::guardOtherCalls()
@@ -52,7 +63,7 @@ void CounterReplay::guardOtherCalls()
             if (captures && call.callbackSite == CUPTI_API_EXIT &&
                 *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
                 ++m_streamCaptures;
-            passGate(call, launches);
+            passGate(call, launches, launches || captures);
         });
     }
     subscription.onDriverCall("cuStreamEndCapture", [this](const CUpti_CallbackData& call) {
@@ -61,12 +72,14 @@ void CounterReplay::guardOtherCalls()
     });
 }
 
-void CounterReplay::passGate(const CUpti_CallbackData& call, bool launches)
+void CounterReplay::passGate(const CUpti_CallbackData& call, bool launches, bool endsReplays)
 {
     // CUPTI puts off the real work of restarting PC sampling, about 90 ms, to the next launch. That is our time too.
     thread_local TimeNs restartingSinceNs = 0;
     if (call.callbackSite == CUPTI_API_ENTER) {
         m_gate.enter();
+        if (endsReplays)
+            release();
         if (launches && m_streamCaptures == 0 && m_samplingRestarts.exchange(false))
             restartingSinceNs = wallClockNs();
         return;
@@ -83,11 +96,8 @@ ReplayPlan::Decision CounterReplay::decide(const LaunchCall& launch)
     if (m_failed || !m_context.capturing || m_streamCaptures > 0 || !call.symbolName || !call.context ||
         (m_context.settings.device >= 0 && !m_context.isChosen(m_context.deviceOf(call.context))))
         return {};
-    const auto& [x, y, z] = launch.grid;
-    const auto& [u, v, w] = launch.block;
     const std::scoped_lock lock(m_planMutex);
-    return m_plan.decide(
-        {launch.function, call.symbolName, {x, y, z, u, v, w, launch.dynamicSharedBytes}, launch.cooperative});
+    return m_plan.decide(planned(launch));
 }
 
 void CounterReplay::entering(const LaunchCall& launch)
@@ -109,18 +119,17 @@ void CounterReplay::entering(const LaunchCall& launch)
     } else if (decision.replay) {
         passOver(launch.call.symbolName, "another thread was inside a long CUDA call");
     }
-    passGate(launch.call, true);
+    passGate(launch.call, true, !decision.brief);
 }
 
 void CounterReplay::leaving(const LaunchCall& launch)
 {
     if (!replayingHere || !m_replay || m_replay->correlation != launch.call.correlationId)
-        return passGate(launch.call, true);
+        return passGate(launch.call, true, false);
     replayingHere = false;
     const std::unique_ptr<WorkGate, void (*)(WorkGate*)> reopen(&m_gate, [](WorkGate* gate) { gate->open(); });
     const std::scoped_lock lock(std::adopt_lock, m_replayMutex);
-    finish(*std::exchange(m_replay, std::nullopt),
-           *static_cast<const CUresult*>(launch.call.functionReturnValue) == CUDA_SUCCESS);
+    finish(*std::exchange(m_replay, std::nullopt), launch);
 }
 
 CounterReplay::Gpu& CounterReplay::gpuOf(std::uint32_t device)
@@ -160,8 +169,12 @@ bool CounterReplay::begin(const LaunchCall& launch, std::uint64_t number)
     replay.pausedNs = wallClockNs();
     replay.gpu = &gpuOf(m_context.deviceOf(call.context));
     if (idle && replay.gpu->backend) {
+        if (m_holder.context != call.context)
+            handBack();
         if (m_sampler)
             m_sampler->suspend(call.context);
+        m_holder = {call.context, replay.gpu};
+        m_holding = true;
         const Status started = replay.gpu->backend->begin(call.context);
         if (started) {
             m_context.notes.add({.correlation = call.correlationId, .replayed = true});
@@ -174,8 +187,9 @@ bool CounterReplay::begin(const LaunchCall& launch, std::uint64_t number)
     return false;
 }
 
-void CounterReplay::finish(const Replay& replay, bool launched)
+void CounterReplay::finish(const Replay& replay, const LaunchCall& launch)
 {
+    const bool launched = *static_cast<const CUresult*>(launch.call.functionReturnValue) == CUDA_SUCCESS;
     Gpu& gpu = *replay.gpu;
     const auto values = gpu.backend->end();
     // The launch's record never completes, and would hold back every later buffer. The GPU is idle, so this is safe.
@@ -188,6 +202,8 @@ void CounterReplay::finish(const Replay& replay, bool launched)
     writeResults(replay, values ? *values : std::vector<double>());
     if (launched && values && !values->empty()) {
         gpu.hasMeasured = true;
+        const std::scoped_lock lock(m_planMutex);
+        m_plan.measured(planned(launch), std::isfinite(values->front()) ? std::llround(values->front()) : 0);
     } else if (launched) {
         passOver(replay.symbol, values ? "CUPTI returned no counters for it" : values.error().message);
         if (!gpu.hasMeasured && ++gpu.emptyReplays >= emptyReplaysTolerated)
@@ -220,12 +236,33 @@ void CounterReplay::writeResults(const Replay& replay, const std::vector<double>
 
 void CounterReplay::endPause(const Replay& replay)
 {
-    if (m_sampler) {
-        m_sampler->resume(replay.context);
-        m_samplingRestarts = true;
-    }
     writePause(replay.pausedNs, "Replaying " + labelOf(replay.symbol));
     setWatched({});
+}
+
+void CounterReplay::release()
+{
+    if (!m_holding || replayingHere)
+        return;
+    const std::unique_lock lock(m_replayMutex, holderPatience);
+    const TimeNs sinceNs = wallClockNs();
+    if (!lock || !m_holding)
+        return;
+    handBack();
+    writePause(sinceNs, "Ending replays");
+}
+
+void CounterReplay::handBack()
+{
+    if (!m_holding.exchange(false))
+        return;
+    const Holder holder = std::exchange(m_holder, {});
+    if (holder.gpu->backend)
+        holder.gpu->backend->release();
+    if (m_sampler) {
+        m_sampler->resume(holder.context);
+        m_samplingRestarts = true;
+    }
 }
 
 void CounterReplay::setWatched(const std::string& symbol)
@@ -253,6 +290,7 @@ void CounterReplay::writePause(TimeNs sinceNs, const std::string& name)
 
 void CounterReplay::giveUp(Gpu& gpu, const Error& error)
 {
+    handBack();
     gpu.backend.reset();
     m_failed = true;
     m_context.out.notice("counters-unavailable", std::string(gpu.hasMeasured ? "Later kernels have" : "There are") +

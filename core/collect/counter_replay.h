@@ -13,16 +13,22 @@ namespace wg {
 
 /// The `counters` collector: holds the program at a chosen launch, has CUPTI replay it, and lets the trace and the PC
 /// samples go on before and after.
+///
+/// Passing the hardware between the profiler and the PC sampler costs about as much as a replay, and replays come in
+/// runs. So the profiler keeps it until a launch comes that is worth sampling.
 class CounterReplay {
 public:
     /// `sampler` may be null.
     CounterReplay(CollectContext& context, ActivityTrace& trace, PcSampler* sampler);
 
     /// Held by whoever flushes the trace from a timer. It is not to be had during a replay.
-    std::unique_lock<std::mutex> tryLockBetweenReplays() { return {m_replayMutex, std::try_to_lock}; }
+    std::unique_lock<std::timed_mutex> tryLockBetweenReplays() { return {m_replayMutex, std::try_to_lock}; }
 
     /// Reports a replay that has not returned in time. Call it from a timer.
     void watch();
+
+    /// Frees the hardware, if the last replay still has it. It gives way to a replay in progress.
+    void release();
 
 private:
     struct Gpu {
@@ -41,17 +47,23 @@ private:
         TimeNs pausedNs = 0;
     };
 
+    struct Holder {
+        CUcontext context = nullptr;
+        Gpu* gpu = nullptr;
+    };
+
     void guardOtherCalls();
     void entering(const LaunchCall& launch);
     void leaving(const LaunchCall& launch);
     ReplayPlan::Decision decide(const LaunchCall& launch);
     bool begin(const LaunchCall& launch, std::uint64_t number);
-    void finish(const Replay& replay, bool launched);
+    void finish(const Replay& replay, const LaunchCall& launch);
     void writeResults(const Replay& replay, const std::vector<double>& values);
     void endPause(const Replay& replay);
+    void handBack();
     void setWatched(const std::string& symbol);
     void writePause(TimeNs sinceNs, const std::string& name);
-    void passGate(const CUpti_CallbackData& call, bool launches);
+    void passGate(const CUpti_CallbackData& call, bool launches, bool endsReplays);
     Gpu& gpuOf(std::uint32_t device);
     void giveUp(Gpu& gpu, const Error& error);
     void passOver(std::string_view symbol, std::string reason);
@@ -63,15 +75,17 @@ private:
     std::atomic<int> m_streamCaptures = 0;
     std::atomic<bool> m_samplingRestarts = false;
     std::atomic<bool> m_failed = false;
+    std::atomic<bool> m_holding = false; ///< Whether m_holder is set, for those who have no lock.
 
     std::mutex m_planMutex; ///< Guards the plan, and what watch() reads.
     ReplayPlan m_plan;
     std::string m_watchedSymbol;
     TimeNs m_watchedSinceNs = 0;
 
-    std::mutex m_replayMutex; ///< Held from a replay's entry callback to its exit callback; guards what follows.
+    std::timed_mutex m_replayMutex; ///< Held from a replay's entry callback to its exit; guards what follows.
     std::map<std::uint32_t, Gpu> m_gpus;
     std::optional<Replay> m_replay;
+    Holder m_holder;
 };
 
 } // namespace wg

@@ -54,6 +54,11 @@ void PcSampler::contextCreated(CUcontext context)
                              Severity::Info);
         return;
     }
+    if (const Status claimed = m_context.claim(device); !claimed) {
+        m_context.out.notice("hotspots-unavailable", "A process has no PC samples, because " + claimed.error().message +
+                                                         ". Its trace is whole.");
+        return;
+    }
     const std::uint32_t chosen = m_context.settings.samplingPeriodLog2;
     Target& target = m_targets[context];
     target.device = device;
@@ -63,7 +68,7 @@ void PcSampler::contextCreated(CUcontext context)
 
 void PcSampler::begin(CUcontext context, Target& target)
 {
-    if (target.session || !m_context.capturing)
+    if (target.session || target.lent || !m_context.capturing)
         return;
     auto session = PcSamplingSession::start(m_context.cupti, context, target.periodLog2);
     if (!session) {
@@ -116,15 +121,19 @@ void PcSampler::drainAll()
 void PcSampler::suspend(CUcontext context)
 {
     const auto lock = lockFromCallback();
-    if (lock && m_targets.contains(context))
-        finish(m_targets[context]);
+    if (!lock || !m_targets.contains(context))
+        return;
+    m_targets[context].lent = true;
+    finish(m_targets[context]);
 }
 
 void PcSampler::resume(CUcontext context)
 {
     const auto lock = lockFromCallback();
-    if (lock && m_targets.contains(context))
-        begin(context, m_targets[context]);
+    if (!lock || !m_targets.contains(context))
+        return;
+    m_targets[context].lent = false;
+    begin(context, m_targets[context]);
 }
 
 void PcSampler::suspendAll()

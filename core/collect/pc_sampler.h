@@ -15,7 +15,7 @@ public:
 
     void drain();
 
-    /// Stops sampling a context, which frees the hardware for a counter replay.
+    /// Stops sampling a context, which frees the hardware for a counter replay. Only resume() starts it again.
     void suspend(CUcontext context);
     void resume(CUcontext context);
 
@@ -41,6 +41,7 @@ private:
         std::unique_ptr<PcSamplingSession> session;
         TimeNs intervalBeginNs = 0;
         std::uint64_t dropped = 0;
+        bool lent = false;                                     ///< To a replay.
         std::map<std::array<std::uint32_t, 3>, Counts> counts; ///< By function, PC and reason.
     };
 

@@ -16,32 +16,36 @@ public:
 
     Status begin(CUcontext context) override
     {
-        CUpti_RangeProfiler_Enable_Params enable{CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, nullptr, context};
-        WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerEnable(&enable), "starting the range profiler"));
-        m_profiler = enable.pRangeProfilerObject;
+        if (!m_profiler) {
+            CUpti_RangeProfiler_Enable_Params enable{CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, nullptr, context};
+            WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerEnable(&enable), "starting the range profiler"));
+            m_profiler = enable.pRangeProfilerObject;
+        }
         Status started = start();
         if (!started)
-            disable();
+            release();
         return started;
     }
 
     Result<std::vector<double>> end() override
     {
         const Result<std::size_t> ranges = stop();
-        disable();
+        if (!ranges)
+            release();
         WG_TRY(ranges);
         return *ranges == 0 ? std::vector<double>() : m_host.evaluate(m_counterData, 0, m_namePointers);
+    }
+
+    void release() override
+    {
+        CUpti_RangeProfiler_Disable_Params params{CUpti_RangeProfiler_Disable_Params_STRUCT_SIZE, nullptr, m_profiler};
+        if (std::exchange(m_profiler, nullptr))
+            m_cupti.cuptiRangeProfilerDisable(&params);
     }
 
 private:
     Status start();
     Result<std::size_t> stop();
-
-    void disable()
-    {
-        CUpti_RangeProfiler_Disable_Params params{CUpti_RangeProfiler_Disable_Params_STRUCT_SIZE, nullptr, m_profiler};
-        m_cupti.cuptiRangeProfilerDisable(&params);
-    }
 
     const Cupti& m_cupti;
     MetricHost m_host;

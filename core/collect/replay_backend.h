@@ -19,8 +19,11 @@ public:
     /// The context must be idle, and not sampled.
     virtual Status begin(CUcontext context) = 0;
 
-    /// A value for each requested metric, or none at all if CUPTI measured no kernel. It frees the hardware either way.
+    /// A value for each requested metric, or none at all if CUPTI measured no kernel.
     virtual Result<std::vector<double>> end() = 0;
+
+    /// Frees the hardware, which may be kept from one replay to the next. Call it before a change of context.
+    virtual void release() {}
 };
 
 /// The Range Profiler API, from CUPTI 12.6 Update 2.

@@ -41,10 +41,17 @@ ReplayPlan::Decision ReplayPlan::decide(const Launch& launch)
         Shape& shape = kernel.shapes.try_emplace(launch.shape, Shape{0, wanted}).first->second;
         decision.launch = shape.seen++;
         decision.replay = decision.launch >= m_skip && decision.launch - m_skip < shape.wanted && !isOverBudget();
+        m_sinceReplayNs = decision.replay ? 0 : m_sinceReplayNs + shape.durationNs;
+        decision.brief = !decision.replay && shape.durationNs > 0 && m_sinceReplayNs <= millisecond;
     } else if (std::exchange(kernel.reported, reason) != reason) {
         decision.newReason = reason;
     }
     return decision;
+}
+
+void ReplayPlan::measured(const Launch& launch, DurationNs durationNs)
+{
+    m_kernels[launch.function].shapes[launch.shape].durationNs = durationNs;
 }
 
 } // namespace wg

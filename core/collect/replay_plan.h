@@ -25,11 +25,18 @@ public:
         bool replay = false;
         std::uint64_t launch = 0;        ///< How many of this kernel and shape came before.
         const char* newReason = nullptr; ///< Why not, the first time that a kernel is passed over for it.
+
+        /// It is not replayed, and it and all since the last replay are known to take too little time to be worth
+        /// a restart of PC sampling.
+        bool brief = false;
     };
 
     explicit ReplayPlan(const CaptureSettings& settings);
 
     Decision decide(const Launch& launch);
+
+    /// Notes how long a launch that was replayed takes.
+    void measured(const Launch& launch, DurationNs durationNs);
 
     /// Charges a replay to the time budget.
     void spend(DurationNs pauseNs) { m_spentNs += pauseNs; }
@@ -39,6 +46,7 @@ private:
     struct Shape {
         std::uint64_t seen = 0;
         std::uint64_t wanted = 0;
+        DurationNs durationNs = 0; ///< 0 until it has been measured.
     };
 
     struct KnownKernel {
@@ -56,6 +64,7 @@ private:
     std::uint64_t m_count;
     DurationNs m_budgetNs;
     DurationNs m_spentNs = 0;
+    DurationNs m_sinceReplayNs = 0;
     std::map<const void*, KnownKernel> m_kernels;
 };
 

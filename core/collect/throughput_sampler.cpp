@@ -195,7 +195,8 @@ void ThroughputSampler::contextCreated(CUcontext context)
     if (!lock || m_stopped || !m_context.isChosen(device) || !m_gpus.try_emplace(device).second)
         return;
     starting = true;
-    auto gpu = Gpu::start(m_context, device);
+    const Status claimed = m_context.claim(device);
+    auto gpu = claimed ? Gpu::start(m_context, device) : claimed.error();
     starting = false;
     if (gpu)
         m_gpus[device] = std::move(*gpu);

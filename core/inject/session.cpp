@@ -5,9 +5,12 @@
 #include "core/collect/process_description.h"
 #include "core/format/codec.h"
 #include "core/format/pause_protocol.h"
+#include "core/inject/exit_hook.h"
+#include "core/inject/other_profilers.h"
 
 #include <cerrno>
 #include <cstdlib>
+#include <poll.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -16,6 +19,7 @@ namespace {
 
 constexpr DurationNs pollIntervalNs = 40 * millisecond;
 constexpr DurationNs patienceAtExitNs = 2 * second;
+constexpr DurationNs patienceAtBareExitNs = second;
 
 std::atomic<Session*> theSession = nullptr;
 std::atomic<bool> sessionTried = false;
@@ -78,6 +82,32 @@ void Session::finishAtExit()
     }
 }
 
+void Session::beforeBareExit()
+{
+    // This may be a signal handler, or a child of vfork. So the work is the poll thread's, and the wait has an end.
+    Session* session = theSession;
+    if (!session || session->m_pid != getpid())
+        return;
+    session->m_exiting = true;
+    const TimeNs deadline = steadyClockNs() + patienceAtBareExitNs;
+    while (!session->m_finished && steadyClockNs() < deadline)
+        ::poll(nullptr, 0, 1);
+}
+
+void Session::stepDown()
+try {
+    Session* session = theSession;
+    if (!session)
+        return;
+    const std::scoped_lock lock(session->m_pollMutex);
+    if (Collector* collector = session->m_collector.exchange(nullptr)) {
+        collector->stop();
+        collector->detach();
+    }
+} catch (...) {
+    return; // The program's call must go on.
+}
+
 void Session::forgetInChild()
 {
     if (Session* inherited = theSession.exchange(nullptr))
@@ -97,7 +127,9 @@ void Session::startCollecting()
         return;
     }
     m_out.writeOne(describeThisProcess((*collector)->cuptiVersion()));
+    watchOtherProfilers((*collector)->cuptiVersion(), m_out, stepDown);
     m_collector = collector->release();
+    callBeforeBareExit(beforeBareExit);
 
     // Handlers run in reverse order, and ours must come before those that CUPTI has just registered.
     if (std::atexit(finishAtExit) != 0)
@@ -115,6 +147,9 @@ void Session::flushRanges()
 
 void Session::poll()
 {
+    const std::scoped_lock lock(m_pollMutex);
+    if (m_exiting)
+        return sendRest();
     const bool paused = userPauseStart(m_folder) != 0; // Read first: the collector then sees it too.
     Collector* collector = m_collector;
     if (collector)
@@ -127,6 +162,13 @@ void Session::poll()
 void Session::finish()
 {
     m_pollThread.reset();
+    sendRest();
+}
+
+void Session::sendRest()
+{
+    if (m_finished)
+        return;
     Collector* collector = m_collector;
     if (collector)
         collector->stop();
@@ -134,6 +176,7 @@ void Session::finish()
     flushRanges();
     m_out.writeOne(GoodbyeRecord{wallClockNs()});
     m_sender->finish(patienceAtExitNs);
+    m_finished = true;
 }
 
 } // namespace wg

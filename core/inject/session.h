@@ -4,6 +4,8 @@
 #include "core/inject/nvtx_ranges.h"
 #include "core/inject/socket_sender.h"
 
+#include <unistd.h>
+
 namespace wg {
 
 /// This process's part in a recording. It is never destroyed, because CUDA and NVTX calls can come at any point of
@@ -25,9 +27,12 @@ private:
     Session(std::string folder, CaptureSettings settings, std::unique_ptr<SocketSender> sender);
     static void finishAtExit();
     static void forgetInChild();
+    static void beforeBareExit();
+    static void stepDown();
     void flushRanges();
     void poll();
     void finish();
+    void sendRest();
 
     const std::string m_folder;
     const CaptureSettings m_settings;
@@ -37,6 +42,10 @@ private:
     std::atomic<bool> m_collectorWanted = false;
     std::atomic<Collector*> m_collector = nullptr;
     bool m_paused; ///< By the user, as the recorder was last told.
+    std::mutex m_pollMutex;
+    std::atomic<bool> m_exiting = false; ///< The program waits in _exit for the poll thread.
+    std::atomic<bool> m_finished = false;
+    const pid_t m_pid = getpid();
     std::optional<BackgroundThread> m_pollThread;
 };
 

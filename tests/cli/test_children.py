@@ -1,5 +1,8 @@
 """Child processes land in one recording, on one clock."""
 
+import sys
+
+import pytest
 from harness import PROGRAM, TIMEOUT_S, wait_for
 
 
@@ -13,9 +16,42 @@ def test_children_that_take_turns_are_in_order_on_one_clock(record):
 
 
 def test_many_workers_at_once(record):
-    run = record("repeat 12; fork; launch shared count=500; sync; end; end; wait")
+    run = record("repeat 12; fork; launch shared count=500; sync; end; end; wait", "--collect", "trace")
     assert (run.summary["processes"], run.notices) == (12, {})
     assert [(kernel["name"], kernel["count"]) for kernel in run.report["kernels"]] == [("shared", 6000)]
+
+
+@pytest.mark.parametrize("collector", ["hotspots", "counters", "throughput"])
+def test_of_two_processes_on_a_gpu_only_the_first_gets_its_counters(record, collector):
+    run = record("launch first count=3; sync; spawn; launch second count=3; sync; end; wait", "--collect", collector)
+    assert run.counts == {"first": 3, "second": 3}
+    assert "shares the GPU" in run.notices[f"{collector}-unavailable"]
+    assert "second" not in run.samples and "second" not in {row["kernel"] for row in run.dump["measurements"]}
+
+
+def test_the_counters_pass_on_when_a_process_ends_although_its_forked_child_lives(start):
+    script = (
+        '"$0" "launch a us=100; sync; fork; sleep 600000; end; signal 9" >/dev/null 2>&1; "$0" "launch b us=100; sync"'
+    )
+    assert start(["sh", "-c", script, PROGRAM]).finish().samples["b"] == 100
+
+
+def test_workers_that_skip_exit_handlers_keep_their_last_moment(record):
+    script = """
+import ctypes, multiprocessing
+def work():
+    cuda = ctypes.CDLL("libcuda.so.1")
+    for _ in range(7):
+        cuda.standinLaunch(b"last", 10, 1, 32)
+    cuda.cuCtxSynchronize()
+worker = multiprocessing.get_context("fork").Process(target=work)
+worker.start()
+worker.join()
+raise SystemExit(worker.exitcode)
+"""
+    for run in (record([sys.executable, "-c", script]), record("launch last count=7; sync; _exit 3", status=3)):
+        assert (run.counts, run.samples) == ({"last": 7}, {"last": 70})
+        assert "ended-abruptly" not in run.notices
 
 
 def test_a_child_forked_after_cuda_started_adds_nothing(record):

@@ -42,8 +42,14 @@ def test_each_shape_is_replayed(measure):
 
 
 def test_the_trace_and_the_samples_go_on_around_replays(measure):
-    run = measure("launch a count=12 us=4000; launch b count=12 us=400; copy; sync")
-    assert (run.samples, run.summary["memcpys"], run.notices) == ({"a": 40_000, "b": 4000}, 1, {})
+    run = measure("launch a count=12 us=4000; launch b count=12 us=1400; copy; sync")
+    assert (run.samples, run.summary["memcpys"], run.notices) == ({"a": 40_000, "b": 14_000}, 1, {})
+
+
+def test_sampling_stays_off_between_replays_for_at_most_a_millisecond_of_kernels(measure):
+    run = measure("launch a count=3 us=400; launch b count=12 us=400; sync")
+    assert run.samples == {"b": 8 * 400}
+    assert [pause["name"] for pause in run.dump["pauses"]].count("Restarting PC sampling") == 1
 
 
 def test_later_kernels_are_live_after_a_replay(start):
@@ -57,7 +63,7 @@ def test_pauses_stay_out_of_durations_and_idle_time(record):
     run = record("launch k count=4 us=50000; sync", "--collect", "counters")
     passes = run.report["replays"][0]["passes"]
     assert passes > 2 and f"in {passes} passes" in run.done.stderr
-    assert [pause["name"] for pause in run.dump["pauses"]] == ["Replaying k"] * 2
+    assert [pause["name"] for pause in run.dump["pauses"]] == ["Replaying k", "Replaying k", "Ending replays"]
     assert run.summary["paused_ns"] >= 2 * passes * 50_000_000
     assert (run.report["kernels"][0]["max_ns"], run.summary["kernel_time_ns"]) == (50_000_000, 200_000_000)
     idle = [finding["saving_ns"] for finding in run.report["advice"] if finding["rule"] == "gpu-idle"]

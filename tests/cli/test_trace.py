@@ -127,3 +127,9 @@ def test_a_cupti_that_does_not_start_leaves_the_program_whole(record, fault, rem
 
 def test_a_fatal_error_of_cupti_is_reported(record):
     assert "CUPTI_ERROR_OUT_OF_MEMORY" in record("launch fatal_to_cupti; sync").notices["cupti-failed"]
+
+
+def test_a_gpu_fault_is_named_and_earlier_work_is_kept(record):
+    run = record("launch k count=3; sync; launch faults", status=70)
+    assert run.counts == {"k": 3}
+    assert "illegal address" in run.notices["gpu-fault"]

@@ -12,6 +12,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,10 +24,10 @@ WARPGLASS = BUILD / "bin/warpglass"
 TIMEOUT_S = 120
 
 
-def run(*command, **options):
-    """Runs a command that must succeed, and returns its output."""
+def run(*command, status=0, **options):
+    """Runs a command that must end with this status, and returns its output."""
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=TIMEOUT_S, **options)
-    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    assert done.returncode == status, done.stdout[-2000:] + done.stderr[-2000:]
     return done.stdout
 
 
@@ -40,6 +41,18 @@ class Recording:
 
     def section(self, name, *options):
         return self.report(name, *options)[name]
+
+    @property
+    def notices(self):
+        return {notice["code"]: notice["message"] for notice in self.section("notices")}
+
+    @property
+    def counts(self):
+        """Launches by short name."""
+        counts = Counter()
+        for row in self.section("kernels"):
+            counts[row["short_name"]] += row["count"]
+        return counts
 
     def printed(self, label):
         """The value that the program printed after "label:"."""
@@ -79,6 +92,12 @@ def workload():
 
 
 @pytest.fixture(scope="session")
+def needs():
+    """Skips the test without this Python package."""
+    return lambda package: importlib.util.find_spec(package) or pytest.skip(f"needs {package}")
+
+
+@pytest.fixture(scope="session")
 def keep(tmp_path_factory):
     """The folder for recordings and other results."""
     folder = Path(os.environ.get("WARPGLASS_KEEP") or tmp_path_factory.mktemp("recordings"))
@@ -91,10 +110,11 @@ def record(keep):
     """record(name, command, *options) makes NAME.wgp. Tests that give the same name share one run."""
     made = {}
 
-    def recording(name, command, *options):
+    def recording(name, command, *options, status=0):
         if name not in made:
             path = keep / f"{name}.wgp"
-            made[name] = Recording(path, run(WARPGLASS, "record", "-q", "-f", "-o", path, *options, "--", *command))
+            words = ["record", "-q", "-f", "-o", path, *options, "--", *command]
+            made[name] = Recording(path, run(WARPGLASS, *words, status=status))
         return made[name]
 
     return recording

@@ -2,9 +2,12 @@
 
 import sqlite3
 import statistics
+import subprocess
+import time
 from collections import defaultdict
 
 import pytest
+from conftest import WARPGLASS, Recording
 
 TRAINING_STEPS = 30
 
@@ -120,3 +123,20 @@ def test_pytorch_matches_nsight_systems(record, workload, bare, nsys, tmp_path):
     command = workload("train.py", "--steps", TRAINING_STEPS)
     ours = assert_whole(record("train", command))["kernels"]
     assert_same_as_nsys(ours, nsys_durations(bare, nsys, command, tmp_path / "train"), "PyTorch")
+
+
+def test_a_busy_capture_pauses_and_resumes(workload, warpglass, keep):
+    path = keep / "paused.wgp"
+    command = [WARPGLASS, "record", "-q", "-f", "-o", path, "--", *workload("train_turns.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as recorder:
+        print("launch-bound 1\nlaunch-bound 250", file=recorder.stdin, flush=True)
+        recorder.stdout.readline()
+        for verb in ("pause", "resume") * 2:
+            time.sleep(0.4)
+            warpglass(verb, path)
+        recorder.communicate(timeout=60)
+    assert recorder.returncode == 0
+    report = Recording(path, "").report("summary,notices,hotspots")
+    print(report["summary"], report["notices"])
+    assert report["summary"]["paused_ns"] > 0.7e9 and report["hotspots"]
+    assert (report["summary"]["lost_records"], report["notices"]) == (0, [])

@@ -131,6 +131,12 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc fu
     return CUPTI_SUCCESS;
 }
 
+/// The real one leaves a sampling thread with nothing under it.
+CUptiResult cuptiFinalize()
+{
+    std::_Exit(70);
+}
+
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 {
     handle->function = nullptr;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <unistd.h>
 #include <utility>
 
 using namespace standin;
@@ -84,6 +85,10 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice device)
 extern "C" CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device)
 {
     std::memset(uuid->bytes, 0xa0 + device, sizeof uuid->bytes);
+    // Each recording has GPUs of its own, so that tests which run at once do not compete for the counters.
+    const char* recording = std::getenv("WARPGLASS_CAPTURE");
+    const std::size_t serial = std::hash<std::string>()(recording ? recording : std::to_string(getpid()));
+    std::memcpy(uuid->bytes + sizeof uuid->bytes - sizeof serial, &serial, sizeof serial);
     return exists(device) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 

@@ -14,6 +14,8 @@ CUresult launch(CUpti_CallbackId id, const auto& parameters, const auto& shape, 
         return call.end(CUDA_ERROR_INVALID_HANDLE);
     if (shape.gridDimX == 0 || shape.blockDimX * shape.blockDimY * shape.blockDimZ > 1024)
         return call.end(CUDA_ERROR_INVALID_VALUE);
+    if (parameters.f->name == "faults")
+        return call.end(CUDA_ERROR_ILLEGAL_ADDRESS);
     void** arguments = parameters.kernelParams;
     const Work work{.durationNs = arguments ? *static_cast<const std::uint64_t*>(arguments[0]) : defaultDurationNs,
                     .function = parameters.f,

@@ -1,0 +1,35 @@
+"""Programs that use CUPTI themselves."""
+
+import sys
+
+SCRIPT = """
+import ctypes
+cuda, cupti = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL("libcupti.so.13")
+nothing = ctypes.CFUNCTYPE(None)(lambda: None)
+def subscribe():
+    print(cupti.cuptiSubscribe(ctypes.byref(ctypes.c_void_p()), nothing, None))
+def launch(name):
+    assert cuda.standinLaunch(name, 10, 1, 32) == cuda.cuCtxSynchronize() == 0
+"""
+
+
+def python(steps):
+    return [sys.executable, "-c", SCRIPT + steps]
+
+
+def test_one_that_comes_later_is_named_and_cannot_tear_cupti_down(record):
+    run = record(python("launch(b'a'); subscribe(); cupti.cuptiFinalize(); launch(b'b')"))
+    assert (run.done.stdout, run.counts) == ("39\n", {"a": 1, "b": 1})
+    assert "gets no GPU events" in run.notices["other-profiler"]
+
+
+def test_one_that_came_first_keeps_cupti_and_is_named(record):
+    run = record(python("subscribe(); launch(b'a')"))
+    assert (run.done.stdout, run.counts) == ("0\n", {})
+    assert "another profiler" in run.notices["trace-unavailable"]
+
+
+def test_one_that_takes_the_buffers_without_subscribing_is_let_and_named(record):
+    run = record(python("launch(b'a'); print(cupti.cuptiActivityRegisterCallbacks(nothing, nothing))"))
+    assert (run.done.stdout, run.counts) == ("0\n", {"a": 1})
+    assert "took over the trace" in run.notices["trace-taken"]
