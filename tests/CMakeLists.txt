@@ -22,7 +22,9 @@ add_subdirectory(cli)
 if(WARPGLASS_PYTHON)
     add_test(NAME python COMMAND "${Python_EXECUTABLE}" -m pytest -q --color=no -p no:cacheprovider
         "${CMAKE_CURRENT_SOURCE_DIR}/python")
-    set_tests_properties(python PROPERTIES LABELS python ENVIRONMENT "WARPGLASS_BUILD=${PROJECT_BINARY_DIR}")
+    set_tests_properties(python PROPERTIES LABELS python ENVIRONMENT "WARPGLASS_BUILD=${PROJECT_BINARY_DIR}"
+        # Where the build puts an nvdisasm that it had to fetch. Only the programs look there by themselves.
+        ENVIRONMENT_MODIFICATION "PATH=path_list_append:${WARPGLASS_LIBRARY_DIR}/nvidia/cu13/bin")
 endif()
 
 wg_pytest(gpu "${CMAKE_CURRENT_SOURCE_DIR}/gpu" gpu)

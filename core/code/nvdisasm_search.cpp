@@ -5,7 +5,24 @@
 #include "core/base/process.h"
 #include "core/base/text.h"
 
+#include <dlfcn.h>
+
 namespace wg {
+namespace {
+
+/// The Python environment that holds this code, whether or not it is active; empty outside of one.
+std::string ownPackagesFolder()
+{
+    Dl_info info{};
+    if (dladdr(reinterpret_cast<const void*>(&ownPackagesFolder), &info) == 0 || !info.dli_fname)
+        return {};
+    const std::string path = realPath(info.dli_fname);
+    constexpr std::string_view ending = "-packages";
+    const std::size_t at = path.rfind(std::string(ending) + "/warpglass/");
+    return at == std::string::npos ? "" : path.substr(0, at + ending.size());
+}
+
+} // namespace
 
 std::optional<std::string> findNvdisasm()
 {
@@ -22,10 +39,14 @@ std::optional<std::string> findNvdisasm()
     folders.emplace_back("/usr/local/cuda*/bin");
     std::vector<std::string> binFolders = split(environmentValue("PATH"), ':');
     binFolders.push_back(environmentValue("HOME") + "/.local/bin");
+    std::vector<std::string> environments;
+    if (const std::string own = ownPackagesFolder(); !own.empty())
+        environments.push_back(escapePattern(own));
     for (const std::string& bin : binFolders) {
-        if (!bin.starts_with('/'))
-            continue;
-        const std::string packages = escapePattern(parentFolder(bin)) + "/lib/python3*/*-packages";
+        if (bin.starts_with('/'))
+            environments.push_back(escapePattern(parentFolder(bin)) + "/lib/python3*/*-packages");
+    }
+    for (const std::string& packages : environments) {
         folders.push_back(packages + "/nvidia/cu13/bin");
         folders.push_back(packages + "/triton/backends/nvidia/bin");
     }
