@@ -42,7 +42,8 @@ ReplayPlan::Decision ReplayPlan::decide(const Launch& launch)
         decision.launch = shape.seen++;
         decision.replay = decision.launch >= m_skip && decision.launch - m_skip < shape.wanted && !isOverBudget();
         m_sinceReplayNs = decision.replay ? 0 : m_sinceReplayNs + shape.durationNs;
-        decision.brief = !decision.replay && shape.durationNs > 0 && m_sinceReplayNs <= millisecond;
+        decision.brief = !decision.replay && shape.durationNs > 0 && shape.durationNs <= 100 * microsecond &&
+                         m_sinceReplayNs <= millisecond;
     } else if (std::exchange(kernel.reported, reason) != reason) {
         decision.newReason = reason;
     }

@@ -30,10 +30,12 @@ def test_of_two_processes_on_a_gpu_only_the_first_gets_its_counters(record, coll
 
 
 def test_the_counters_pass_on_when_a_process_ends_although_its_forked_child_lives(start):
-    script = (
-        '"$0" "launch a us=100; sync; fork; sleep 600000; end; signal 9" >/dev/null 2>&1; "$0" "launch b us=100; sync"'
-    )
-    assert start(["sh", "-c", script, PROGRAM]).finish().samples["b"] == 100
+    first, second = "launch a; sync; fork; print forked; sleep 600000; end; read; signal 9", "launch b us=100; sync"
+    live = start(["sh", "-c", '"$0" "$1"; "$0" "$2"', PROGRAM, first, second])
+    assert live.line() == "forked"
+    live.go_on()
+    assert live.process.wait(TIMEOUT_S) == 0
+    assert live.so_far().samples["b"] == 100
 
 
 def test_workers_that_skip_exit_handlers_keep_their_last_moment(record):

@@ -42,13 +42,13 @@ def test_each_shape_is_replayed(measure):
 
 
 def test_the_trace_and_the_samples_go_on_around_replays(measure):
-    run = measure("launch a count=12 us=4000; launch b count=12 us=1400; copy; sync")
-    assert (run.samples, run.summary["memcpys"], run.notices) == ({"a": 40_000, "b": 14_000}, 1, {})
+    run = measure("launch a count=12 us=4000; launch b count=12 us=400; copy; sync")
+    assert (run.samples, run.summary["memcpys"], run.notices) == ({"a": 40_000, "b": 4000}, 1, {})
 
 
-def test_sampling_stays_off_between_replays_for_at_most_a_millisecond_of_kernels(measure):
-    run = measure("launch a count=3 us=400; launch b count=12 us=400; sync")
-    assert run.samples == {"b": 8 * 400}
+def test_sampling_stays_off_between_replays_for_at_most_a_millisecond_of_short_kernels(measure):
+    run = measure("launch a count=3 us=80; launch b count=20 us=80; sync")
+    assert run.samples == {"b": (20 - 2 - 12) * 80}
     assert [pause["name"] for pause in run.dump["pauses"]].count("Restarting PC sampling") == 1
 
 
