@@ -102,9 +102,12 @@ int show(const Options& options)
             return fail(started.error());
     }
     if (!options.baseline.isEmpty()) {
-        if (const Status opened = ui::Baseline::of(workspaces.front().document).open(options.baseline, options.load);
-            !opened && !interactive)
-            return fail(opened.error());
+        ui::Baseline& baseline = ui::Baseline::of(workspaces.front().document);
+        for (const Status& opened :
+             {baseline.open(options.baseline, options.load), baseline.add(1, options.further, options.load)}) {
+            if (!opened && !interactive)
+                return fail(opened.error());
+        }
     }
     for (Workspace& workspace : workspaces)
         workspace.window.show();

@@ -14,6 +14,8 @@ Opens a recording or a trace (several are one job), or records PROGRAM and shows
 With --page compare, the first of two recordings, or the one before PROGRAM, is the baseline.
 
   --page NAME           Start on this page: %1
+  --base FILE...        Compare: the recordings of the baseline
+  --new FILE...         With --base: the recordings to compare with them, unless that is PROGRAM
   --range BEGIN:END     Read only this part of each recording, in seconds
   --theme light|dark    Instead of the desktop's choice
   --size WxH            The window's size
@@ -63,6 +65,37 @@ Status readLook(const QCommandLineParser& parser, Options& options)
     return {};
 }
 
+/// Takes each `option FILE...` out of the words, since the parser knows only options of one value.
+Result<QStringList> takeFiles(QStringList& words, const QString& option)
+{
+    QStringList files;
+    for (qsizetype at = words.indexOf(option); at >= 0; at = words.indexOf(option)) {
+        words.removeAt(at);
+        if (at == words.size() || words[at].startsWith('-'))
+            return bad(option + " needs a recording");
+        while (at < words.size() && !words[at].startsWith('-'))
+            files << words.takeAt(at);
+    }
+    return files;
+}
+
+Status readSides(const QStringList& base, const QStringList& next, Options& options)
+{
+    if (base.isEmpty() && next.isEmpty()) {
+        if (options.page == "compare" && options.files.size() + (options.command.isEmpty() ? 0 : 1) == 2)
+            options.baseline = {options.files.takeFirst()};
+        return {};
+    }
+    if (base.isEmpty() || !options.files.isEmpty() || next.isEmpty() == options.command.isEmpty())
+        return bad("give --base FILE..., and either --new FILE... or -- PROGRAM");
+    options.baseline = base;
+    options.files = next.mid(0, 1);
+    options.further = next.mid(1);
+    if (options.page.isEmpty())
+        options.page = "compare";
+    return {};
+}
+
 } // namespace
 
 Result<Options> parseOptions(QStringList words)
@@ -74,6 +107,10 @@ Result<Options> parseOptions(QStringList words)
         if (options.command.isEmpty())
             return bad("no program was given after --");
     }
+    const auto next = takeFiles(words, "--new");
+    WG_TRY(next);
+    const auto base = takeFiles(words, "--base");
+    WG_TRY(base);
     QCommandLineParser parser;
     for (const char* name : {"page", "range", "theme", "size", "screenshot", "collect", "metrics"})
         parser.addOption({name, "", "value"});
@@ -87,15 +124,14 @@ Result<Options> parseOptions(QStringList words)
 
     WG_TRY(readLook(parser, options));
     options.files = parser.positionalArguments();
+    WG_TRY(readSides(*base, *next, options));
     if (parser.isSet("range")) {
         const auto range = parseTimeRange(parser.value("range").toStdString());
         WG_TRY(range);
-        if (options.files.isEmpty())
+        if (options.files.isEmpty() && options.baseline.isEmpty())
             return bad("--range needs a recording");
         options.load.range = *range;
     }
-    if (options.page == "compare" && options.files.size() + (options.command.isEmpty() ? 0 : 1) == 2)
-        options.baseline = options.files.takeFirst();
     options.screenshot = parser.value("screenshot");
     options.live = parser.isSet("screenshot-live");
     options.output = parser.value("output");

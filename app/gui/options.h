@@ -12,7 +12,8 @@ struct Options {
     QString answer; ///< For --help and --version: print this and do nothing else.
     QStringList files;
     LoadOptions load;
-    QString baseline; ///< With --page compare, the first of two things to show.
+    QStringList baseline; ///< From --base, or with --page compare the first of two things to show.
+    QStringList further;  ///< From --new, all but the first, which is in `files`.
     QString page;
     std::optional<ui::ThemeChoice> theme;
     QSize size;

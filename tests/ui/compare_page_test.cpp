@@ -76,8 +76,8 @@ TEST(ComparePage, SaysHowToGetAComparison)
     EXPECT_TRUE(visibleText(shown.page).contains("There is no baseline yet"));
     Baseline::of(shown.document).mark();
     EXPECT_TRUE(visibleText(shown.page).contains("This run is the baseline"));
-    EXPECT_FALSE(Baseline::of(shown.document).open("/no/such/file.wgp"));
-    EXPECT_EQ(Baseline::of(shown.document).run(), shown.document.run());
+    EXPECT_FALSE(Baseline::of(shown.document).open({"/no/such/file.wgp"}));
+    EXPECT_EQ(Baseline::of(shown.document).runs().base, Recordings{shown.document.run()});
 }
 
 TEST(ComparePage, RanksKernelsAndSharesTheSelection)
@@ -94,10 +94,45 @@ TEST(ComparePage, RanksKernelsAndSharesTheSelection)
     shown.document.selectKernel(kernelNamed(*shown.document.run(), "second"));
     EXPECT_EQ(shown.table("comparison").currentRow(), 0);
 
-    shown.press("Swap the two runs");
+    shown.press("Swap the two sides");
     EXPECT_TRUE(shown.says("Faster by 9.9%"));
     shown.press("Forget the baseline");
     EXPECT_TRUE(shown.says("There is no baseline yet"));
+}
+
+TEST(ComparePage, TakesSeveralRecordingsASide)
+{
+    const QTemporaryDir folder;
+    const auto recordings = [&](std::initializer_list<int> secondsUs) {
+        QStringList paths;
+        for (const int secondUs : secondsUs) {
+            paths << folder.filePath(QString::number(secondUs) + ".wgp");
+            wg::test::writeRunFromText(loop(1, secondUs), paths.back().toStdString());
+        }
+        return paths;
+    };
+    ShownComparison shown(loop(1, 100), loop(1, 200));
+    Baseline& baseline = Baseline::of(shown.document);
+    ASSERT_TRUE(baseline.add(0, recordings({99, 101})));
+    ASSERT_TRUE(baseline.add(1, recordings({198, 199, 203})));
+    EXPECT_FALSE(baseline.add(1, recordings({204}) << "/no/such/file.wgp"));
+    waitUntilFilled(shown.page);
+    EXPECT_TRUE(shown.says("Slower by 11.0%"));
+    EXPECT_TRUE(shown.says("3 recordings against 4"));
+    EXPECT_TRUE(shown.says("Noise between runs is measured"));
+
+    shown.press("Swap the two sides");
+    EXPECT_TRUE(shown.says("4 recordings against 3"));
+    EXPECT_TRUE(shown.says("Faster by 9.9%"));
+    shown.press("Make the new side the baseline (Ctrl+D)");
+    EXPECT_TRUE(shown.says("These 3 runs are the baseline"));
+
+    ASSERT_TRUE(shown.document.open(recordings({300}).front()));
+    ASSERT_TRUE(baseline.add(1, recordings({301})));
+    ASSERT_TRUE(waitUntil([&] { return shown.says("3 recordings against 2"); }));
+    shown.document.setRun(runFromText(loop(1, 400)));
+    waitUntilFilled(shown.page);
+    EXPECT_TRUE(shown.says("3 recordings against 1"));
 }
 
 TEST(ComparePage, TimelinesZoomTogetherAroundTheAlignedMoments)
@@ -224,6 +259,13 @@ TEST(ComparePage, RunAgainLandsOnTheComparison)
     EXPECT_EQ(document.page(), "compare");
     waitUntilFilled(*window.currentPage());
     EXPECT_TRUE(visibleText(window).contains("1 faster")) << visibleText(window).toStdString();
+
+    Baseline::of(document).repeat();
+    QSettings().clear();
+    ASSERT_TRUE(window.launchPage().session().isRunning());
+    ASSERT_TRUE(waitUntil(hasEnded));
+    waitUntilFilled(*window.currentPage());
+    EXPECT_TRUE(visibleText(window).contains("1 recording against 2")) << visibleText(window).toStdString();
 }
 
 TEST(ComparePage, TwoFilesOnTheCommandLineAreCompared)
@@ -239,6 +281,18 @@ TEST(ComparePage, TwoFilesOnTheCommandLineAreCompared)
     EXPECT_EQ(statusWith("missing.wgp"), 2);
     EXPECT_EQ(statusWith("a.wgp"), 0);
     EXPECT_FALSE(QImage(folder.filePath("page.png")).isNull());
+
+    const auto statusOf = [&](const QString& words) {
+        QProcess window;
+        window.setWorkingDirectory(folder.path());
+        window.start(QCoreApplication::applicationDirPath() + "/warpglass-gui",
+                     (words + " --screenshot page.png").split(' '));
+        return window.waitForFinished(-1) ? window.exitCode() : -1;
+    };
+    EXPECT_EQ(statusOf("--base a.wgp b.wgp --new b.wgp --new a.wgp"), 0);
+    EXPECT_EQ(statusOf("--base a.wgp --new b.wgp missing.wgp"), 2);
+    EXPECT_EQ(statusOf("--base a.wgp b.wgp"), 2);
+    EXPECT_EQ(statusOf("--base --new a.wgp"), 2);
 }
 
 } // namespace

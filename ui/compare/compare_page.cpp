@@ -134,7 +134,7 @@ void ComparePage::find()
 
 bool ComparePage::isFilled() const
 {
-    return Page::isFilled() && !m_stale && (!m_baseline.isSet() || m_baseline.run());
+    return Page::isFilled() && !m_stale && !m_baseline.isOpening();
 }
 
 void ComparePage::refresh(Changes changes)
@@ -168,18 +168,19 @@ void ComparePage::compare()
     m_stale = false;
     if (!run())
         return;
-    const RunPtr base = m_baseline.run();
+    const BothSides<Recordings> runs = m_baseline.runs();
     if (document().state() == Document::State::Live)
         return wait("The program is running", "It can be compared once it has ended.");
-    if (document().state() != Document::State::Ready || (m_baseline.isSet() && !base))
+    if (document().state() != Document::State::Ready || m_baseline.isOpening())
         return wait("Opening…", {});
-    if (!base) {
+    if (!m_baseline.isSet()) {
         wait("There is no baseline yet",
              "Mark this run as the baseline (Ctrl+D), edit and rebuild your program, and press Run again (Ctrl+R).");
         return m_offers->show();
     }
-    if (base == run()) {
-        wait("This run is the baseline",
+    if (runs.base.front() == run() && runs.next.size() == 1) {
+        wait(runs.base.size() == 1 ? "This run is the baseline"
+                                   : QString("These %1 runs are the baseline").arg(runs.base.size()),
              "Edit and rebuild your program, then press Run again (Ctrl+R), or open another recording. The comparison "
              "appears here.");
         return m_waiting->setAction("Run again", [this] { document().requestRunAgain({}); });
@@ -187,9 +188,7 @@ void ComparePage::compare()
     if (!m_subject.compared)
         wait("Comparing…", {});
     m_job.start(
-        [runs = BothSides<Recordings>{{base}, {run()}}, options = m_options](const Run&) {
-            return compareWithUsablePairs(runs, options);
-        },
+        [runs, options = m_options](const Run&) { return compareWithUsablePairs(runs, options); },
         [this](const RunPtr&, std::shared_ptr<const Compared> compared) { showComparison(std::move(compared)); });
 }
 

@@ -10,10 +10,35 @@
 #include <QBoxLayout>
 #include <QFileInfo>
 #include <QLabel>
+#include <QMenu>
 #include <QPainter>
 #include <QToolButton>
 
 namespace wg::ui {
+namespace {
+
+QToolButton* makeMoreButton(Baseline& baseline)
+{
+    QToolButton* button = makeIconButton("plus", "Add recordings, to measure the noise between runs");
+    button->setFixedSize(26, 22);
+    auto* menu = new QMenu(button);
+    menu->addAction("Run once more, and add it to the new side", &baseline, &Baseline::repeat);
+    menu->addAction("Add recordings to the new side…", button, [&baseline, button] { baseline.chooseMore(1, button); });
+    menu->addAction("Add recordings to the base…", button, [&baseline, button] { baseline.chooseMore(0, button); });
+    QObject::connect(button, &QToolButton::clicked, menu,
+                     [menu, button] { menu->popup(button->mapToGlobal(button->rect().bottomLeft())); });
+    return button;
+}
+
+QString noiseText(RunNoise noise)
+{
+    if (noise == RunNoise::Measured)
+        return "Noise between runs is measured.";
+    return noise == RunNoise::Checked ? "Noise between runs is partly assumed."
+                                      : "Noise between runs is assumed, not measured.";
+}
+
+} // namespace
 
 /// A bar for each side on one scale, over a legend that gives each part's change.
 class VerdictCard::SplitBars : public QWidget {
@@ -107,8 +132,9 @@ VerdictCard::VerdictCard(Baseline& baseline)
         connect(button, &QToolButton::clicked, &baseline, action);
         against->addWidget(button);
     };
-    addButton("pin", "Make the new run the baseline (Ctrl+D)", &Baseline::mark);
-    addButton("compare", "Swap the two runs", &Baseline::swap);
+    against->addWidget(makeMoreButton(baseline));
+    addButton("pin", "Make the new side the baseline (Ctrl+D)", &Baseline::mark);
+    addButton("compare", "Swap the two sides", &Baseline::swap);
     addButton("folder", "Open another baseline", [this] { m_baseline.choose(this); });
     addButton("close", "Forget the baseline", &Baseline::clear);
     auto* figures = new QWidget;
@@ -136,12 +162,15 @@ void VerdictCard::present(const Comparison& comparison)
     m_headline->setPalette(colors);
     m_headline->setText(toQt(headline(comparison)));
     m_evidence->setText(toQt(headlineEvidence(comparison)));
-    const QString basis = toQt(describeBasis(comparison)) + " Noise between runs is assumed, not measured.";
+    const QString basis = toQt(describeBasis(comparison)) + ' ' + noiseText(comparison.noise);
     m_basis->setText(basis);
-    m_basis->setToolTip(plainToolTip(basis + " To measure it, give three recordings a side to warpglass compare."));
-    const QString& path = m_baseline.path();
-    m_against->setText(path.isEmpty() ? "Against the baseline" : "Against " + QFileInfo(path).fileName());
-    m_against->setToolTip(plainToolTip(path));
+    m_basis->setToolTip(plainToolTip(basis + (comparison.noise == RunNoise::Measured
+                                                  ? ""
+                                                  : " Three recordings a side measure it: add them with +.")));
+    const auto [base, next] = m_baseline.paths();
+    const QString first = base.value(0).isEmpty() ? "the baseline" : QFileInfo(base.front()).fileName();
+    m_against->setText("Against " + first + (base.size() > 1 ? QString(" and %1 more").arg(base.size() - 1) : ""));
+    m_against->setToolTip(plainToolTip("Base:\n" + base.join('\n') + "\n\nNew:\n" + next.join('\n')));
     m_split->setSplit(comparison.split, periodName(comparison));
 }
 
