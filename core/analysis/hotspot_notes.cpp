@@ -91,7 +91,7 @@ std::optional<NoticeRecord> sassNote(const Run& run, const FunctionCode& code)
         return NoticeRecord{"no-nvdisasm", fmt::format("SASS and blame need nvdisasm. {}.", nvdisasmFix)};
     if (code.lack == Lack::ReadableCode)
         return NoticeRecord{"unreadable-code", "There is no SASS, because " + code.problem + '.', Severity::Error};
-    if (code.lack == Lack::Nothing)
+    if (code.lack == Lack::Nothing || code.lack == Lack::Rest)
         return std::nullopt;
     const char* cause = run.state == RunState::Growing ? "This kernel's code has not arrived yet."
                         : run.asked("hotspots")

@@ -15,6 +15,8 @@ constexpr std::uint32_t oldestArchitecture = 70;
 constexpr std::size_t mostInstructionsInFunction = std::size_t{1} << 20;
 constexpr std::size_t mostInstructionsAtOnce = std::size_t{1} << 23;
 constexpr std::size_t mostInstructionsKept = std::size_t{1} << 21;
+constexpr std::size_t instructionsInFirstPart = 2048;
+constexpr std::size_t fewestInstructionsInLongFunction = 16384;
 
 /// Such a symbol is "$__internal_0_$__cuda_sm20_div_rn_f64_full", or has the kernel's name in front.
 std::vector<FunctionCode::Routine> routinesIn(const Cubin& cubin, const Cubin::Function& function)
@@ -164,6 +166,27 @@ std::vector<FunctionCodePtr> CodeLibrary::functions(std::span<const Request> req
     m_instructionsKept += total;
     m_functions.merge(fresh);
     return results;
+}
+
+FunctionCodePtr CodeLibrary::firstPart(const Request& request, std::uint32_t pcOffset)
+{
+    if (const std::scoped_lock lock(m_mutex);
+        !m_nvdisasm || !request.image || m_functions.contains({request.image, std::string(request.symbol)}))
+        return nullptr;
+    const auto code = std::make_shared<FunctionCode>(FunctionCode{.cubin = open(request.image), .lack = Lack::Rest});
+    const auto bytes = readCode(request.symbol, mostInstructionsInFunction, *code);
+    if (!bytes || code->instructions.size() < fewestInstructionsInLongFunction)
+        return nullptr;
+    constexpr std::size_t half = instructionsInFirstPart / 2;
+    const std::size_t first =
+        std::clamp<std::size_t>(pcOffset / instructionBytes, half, code->instructions.size() - half) - half;
+    const auto offset = static_cast<std::uint32_t>(first * instructionBytes);
+    Disassembly part{.architecture = code->cubin->cubin->architecture(),
+                     .code = bytes->substr(offset),
+                     .instructions = std::span(code->instructions).subspan(first, instructionsInFirstPart),
+                     .offset = offset};
+    disassemble(*m_nvdisasm, {&part, 1}, false);
+    return part.status ? code : nullptr;
 }
 
 FunctionCodePtr CodeLibrary::withPtxLines(const FunctionCodePtr& code, std::string_view symbol)

@@ -23,7 +23,13 @@ struct OpenCubin {
 
 /// All that a cubin says about one function. Instruction `i` lies at offset `i * instructionBytes`.
 struct FunctionCode {
-    enum class Lack : std::uint8_t { Nothing, Cubin, Nvdisasm, ReadableCode };
+    enum class Lack : std::uint8_t {
+        Nothing,
+        Cubin,
+        Nvdisasm,
+        ReadableCode,
+        Rest, ///< Only the part that was asked for first has its text.
+    };
 
     /// Code that the compiler appended for an operation such as a division. It has no source lines of its own.
     struct Routine {
@@ -33,7 +39,7 @@ struct FunctionCode {
     };
 
     std::shared_ptr<const OpenCubin> cubin; ///< Null if the recording does not hold it.
-    std::vector<Instruction> instructions;  ///< Without text unless nothing is lacking.
+    std::vector<Instruction> instructions;  ///< Without text unless nothing, or only the rest, is lacking.
     std::vector<LocationId> locations;      ///< For each instruction.
     std::vector<Routine> routines;
     ControlFlow flow;
@@ -63,6 +69,10 @@ public:
 
     /// One for each request, never null. Asking for many at once is far quicker than asking for each.
     std::vector<FunctionCodePtr> functions(std::span<const Request> requests, const std::atomic<bool>& cancelled);
+
+    /// Something to show while a long function is disassembled: it has text only around `pcOffset`, and takes little
+    /// more than nvdisasm's start. Null where functions() would be about as quick, or has a problem to tell of.
+    FunctionCodePtr firstPart(const Request& request, std::uint32_t pcOffset);
 
     /// The same code with the lines of its PTX in place of the source's. Null if the cubin carries no PTX.
     FunctionCodePtr withPtxLines(const FunctionCodePtr& code, std::string_view symbol);

@@ -94,7 +94,7 @@ private:
         std::vector<SassPiece> pieces;
         for (const Part& part : batch) {
             code += part.function->code.substr(part.first * instructionBytes, part.count * instructionBytes);
-            pieces.push_back({static_cast<std::uint32_t>(part.first * instructionBytes),
+            pieces.push_back({part.function->offset + static_cast<std::uint32_t>(part.first * instructionBytes),
                               part.function->instructions.subspan(part.first, part.count)});
         }
         const auto folder = TemporaryFolder::create();

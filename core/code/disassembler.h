@@ -16,6 +16,7 @@ struct Disassembly {
     std::uint32_t architecture = 0;
     std::string_view code;
     std::span<Instruction> instructions; ///< One for each instructionBytes of `code`, to be filled in.
+    std::uint32_t offset = 0;            ///< Of `code` in its function, which branch targets count from.
     Status status;                       ///< Set by disassemble().
 };
 

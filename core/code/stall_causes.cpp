@@ -1,7 +1,5 @@
 #include "core/code/stall_causes.h"
 
-#include "core/code/register_use.h"
-
 #include <algorithm>
 #include <utility>
 
@@ -51,6 +49,14 @@ CauseFinder::CauseFinder(std::span<const Instruction> instructions, const Contro
     : m_instructions(instructions), m_flow(flow), m_lastWalk(instructions.size())
 {}
 
+const RegisterUse& CauseFinder::registersOf(std::uint32_t instruction)
+{
+    const auto [known, isNew] = m_registers.try_emplace(instruction);
+    if (isNew)
+        known->second = registerUse(m_instructions[instruction].text);
+    return known->second;
+}
+
 template <class Visitor>
 void CauseFinder::walkBack(std::uint32_t start, std::size_t budget, const Visitor& goOn)
 {
@@ -77,7 +83,7 @@ void CauseFinder::walkBack(std::uint32_t start, std::size_t budget, const Visito
 std::vector<Cause> CauseFinder::scoreboardCauses(std::uint32_t waiter, bool wantLong)
 {
     const unsigned awaited = barrierWaits(m_instructions[waiter]).awaited;
-    const RegisterSet reads = registerUse(m_instructions[waiter].text).reads;
+    const RegisterSet reads = registersOf(waiter).reads;
     std::vector<Cause> causes;
     for (std::uint8_t barrier = 0; barrier < Scheduling::barrierCount; ++barrier) {
         if ((awaited >> barrier & 1) == 0)
@@ -88,7 +94,7 @@ std::vector<Cause> CauseFinder::scoreboardCauses(std::uint32_t waiter, bool want
             // Loads return in order, so the compiler may give a barrier only to the last of several.
             const bool covered = scheduling.writeBarrier == Scheduling::noBarrier &&
                                  (isLong(earlier.kind) || earlier.kind == Kind::SharedMemory) &&
-                                 (registerUse(earlier.text).writes & reads).any();
+                                 (registersOf(index).writes & reads).any();
             if (scheduling.writeBarrier == barrier || covered)
                 causes.push_back({index});
             else if (scheduling.readBarrier == barrier)
@@ -125,12 +131,12 @@ std::vector<Cause> CauseFinder::committedCopies(const std::vector<Cause>& causes
 
 std::vector<Cause> CauseFinder::fixedLatencyCauses(std::uint32_t waiter)
 {
-    const RegisterSet reads = registerUse(m_instructions[waiter].text).reads;
+    const RegisterSet reads = registersOf(waiter).reads;
     std::vector<Cause> causes;
     walkBack(waiter, nearBudget, [&](std::uint32_t index, std::uint32_t cycles) {
         const Instruction& earlier = m_instructions[index];
-        const bool produces = earlier.scheduling.writeBarrier == Scheduling::noBarrier &&
-                              (registerUse(earlier.text).writes & reads).any();
+        const bool produces =
+            earlier.scheduling.writeBarrier == Scheduling::noBarrier && (registersOf(index).writes & reads).any();
         if (produces && (cycles <= longestFixedLatency || earlier.kind == Kind::Tensor))
             causes.push_back({index});
         return !produces && cycles <= 2 * longestFixedLatency;
@@ -153,7 +159,7 @@ std::vector<Cause> CauseFinder::lastStores(std::uint32_t waiter)
     walkBack(afterExit ? waiter - 1 : waiter, farBudget, [&](std::uint32_t index, std::uint32_t) {
         const Instruction& earlier = m_instructions[index];
         const bool stores = (earlier.kind == Kind::GlobalMemory || earlier.kind == Kind::LocalMemory) &&
-                            registerUse(earlier.text).writes.none();
+                            registersOf(index).writes.none();
         if (stores)
             causes.push_back({index});
         return !stores || earlier.conditional;

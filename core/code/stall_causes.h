@@ -1,6 +1,9 @@
 #pragma once
 
 #include "core/code/control_flow.h"
+#include "core/code/register_use.h"
+
+#include <unordered_map>
 
 // A PC sample names the instruction that a warp is about to issue. What holds it up is usually an earlier one.
 
@@ -38,6 +41,9 @@ private:
     template <class Visitor>
     void walkBack(std::uint32_t start, std::size_t budget, const Visitor& goOn);
 
+    /// Parsed once, since the walks from neighbouring instructions meet the same ones.
+    const RegisterUse& registersOf(std::uint32_t instruction);
+
     std::vector<Cause> scoreboardCauses(std::uint32_t waiter, bool wantLong);
     std::vector<Cause> committedCopies(const std::vector<Cause>& causes);
     std::vector<Cause> fixedLatencyCauses(std::uint32_t waiter);
@@ -48,6 +54,7 @@ private:
     const ControlFlow& m_flow;
     std::vector<std::uint32_t> m_lastWalk; ///< For each instruction, the number of the last walk that saw it.
     std::uint32_t m_walks = 0;
+    std::unordered_map<std::uint32_t, RegisterUse> m_registers;
 };
 
 } // namespace wg

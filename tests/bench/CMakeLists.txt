@@ -3,7 +3,7 @@ add_executable(live-latency live_latency.cpp stage.cpp)
 target_link_libraries(live-latency PRIVATE wg_ui)
 add_dependencies(live-latency warpglass warpglass-inject)
 
-add_executable(listing-speed listing_speed.cpp)
+add_executable(listing-speed listing_speed.cpp stage.cpp)
 target_link_libraries(listing-speed PRIVATE wg_ui)
 
 find_package(benchmark QUIET)

@@ -1,110 +1,146 @@
-// Measures how long listings take to open and to scroll.
+// Measures how long listings take to open on the real hotspots page, with nothing cached, and to scroll.
 //
-// Usage: listing-speed RECORDING
+// Usage: listing-speed FILE
+//
+// Of a recording it opens the longest function, and the one in the largest cubin. Of a bare cubin it opens the longest
+// function, with generated samples on every other instruction.
 
-#include "core/code/disassembler.h"
-#include "core/code/nvdisasm_search.h"
+#include "core/analysis/hot_places.h"
+#include "core/base/file.h"
+#include "core/format/source_writer.h"
 #include "core/store/run_loader.h"
+#include "tests/bench/stage.h"
 #include "ui/code/sass_view.h"
-#include "ui/theme/theme.h"
+#include "ui/pages/hotspots_page.h"
 
 #include <QApplication>
+#include <QFile>
 #include <QScrollBar>
 
 #include <fmt/core.h>
 
-namespace wg {
+#include <random>
+
+namespace wg::bench {
 namespace {
 
-constexpr std::size_t longListing = 50'000;
+class BuildingSink : public ChunkSink {
+public:
+    void write(Chunk chunk) override
+    {
+        if (const Status added = builder.add(chunk); !added)
+            throw std::runtime_error(added.error().message);
+    }
 
-double millisecondsOf(const auto& work)
-{
-    const TimeNs beginNs = steadyClockNs();
-    work();
-    return static_cast<double>(steadyClockNs() - beginNs) / millisecond;
-}
+    RunBuilder builder;
+};
 
-void openCold(const Run& run, const HotFunction* function, const char* title)
+Result<RunPtr> runOfCubin(const std::string& image)
 {
-    ListingPtr listing;
-    CodeLibrary library;
-    const double ms = millisecondsOf([&] { listing = listingsOf(run, {&function, 1}, library).front(); });
-    fmt::print("{}: {} instructions in a cubin of {} bytes, opened in {:.0f} ms\n", title, listing->instructions.size(),
-               listing->code->cubin->image->size(), ms);
-}
+    const auto cubin = Cubin::open(image);
+    WG_TRY(cubin);
+    if (cubin->functions().empty())
+        return Error{"the cubin has no functions"};
+    const Cubin::Function& longest = *std::ranges::max_element(cubin->functions(), {}, &Cubin::Function::size);
+    BuildingSink sink;
+    sink.write(encodeOne(RunStartRecord{.producer = "listing-speed", .collectors = {"trace", "hotspots"}}));
+    SourceWriter out(sink, 1);
+    out.writeOne(CubinRecord{1, image});
+    const std::uint32_t name = out.string(longest.symbol);
+    out.writeOne(KernelRecord{.durationNs = second, .shape = out.define(ShapeRecord{.name = name, .cubin = 1})});
 
-/// The recording's sampled functions end to end, with their samples, as one function.
-ListingPtr joinedListing(const Run& run, const std::vector<ListingPtr>& listings, const std::string& nvdisasm)
-{
-    std::string bytes;
-    HotFunction joined{listings.front()->function.names};
-    for (std::size_t i = 0; bytes.size() < longListing * instructionBytes; ++i) {
-        const Listing& part = *listings[i % listings.size()];
-        for (const PcProfile& pc : part.function.profile.pcs) {
-            joined.profile.pcs.push_back({static_cast<std::uint32_t>(bytes.size() + pc.pcOffset), pc.stalls});
-            joined.profile.stalls.add(pc.stalls);
+    const std::uint32_t function = out.define(FunctionRecord{name, 1});
+    SampleIntervalRecord interval{.endNs = second, .periodLog2 = 12};
+    std::mt19937 random(static_cast<std::uint32_t>(longest.size));
+    for (std::uint32_t offset = 0; offset < longest.size; offset += 2 * instructionBytes) {
+        for (const char* reason : {"selected", "wait", "long_scoreboard", "short_scoreboard"}) {
+            interval.functions.push_back(function);
+            interval.pcOffsets.push_back(offset);
+            interval.reasons.push_back(out.string(reason));
+            interval.samples.push_back(1 + random() % 1000);
+            interval.notIssued.push_back(0);
         }
-        const Cubin& cubin = *part.code->cubin->cubin;
-        bytes += cubin.code(*cubin.function(run[part.function.names.symbol]));
     }
-    const auto code = std::make_shared<FunctionCode>();
-    for (std::size_t at = 0; at < bytes.size(); at += instructionBytes)
-        code->instructions.push_back({.scheduling = decodeScheduling(std::string_view(bytes).substr(at))});
-    Disassembly work{listings.front()->code->cubin->cubin->architecture(), bytes, code->instructions};
-    disassemble(nvdisasm, {&work, 1}, false);
-    code->flow = ControlFlow(code->instructions);
-    return work.status ? makeListing(run, joined, code) : nullptr;
+    out.writeOne(interval);
+    sink.write(encodeOne(RunEndRecord{.endNs = second}));
+    return sink.builder.snapshot();
 }
 
-void scroll(const RunPtr& run, const ListingPtr& listing)
+Result<RunPtr> open(const std::string& path)
 {
-    ui::SassView view;
-    view.resize(960, 1000);
-    view.show();
-    QApplication::processEvents();
-    fmt::print("  shown in {:.1f} ms\n", millisecondsOf([&] { view.setListing(run, listing); }));
-    std::vector<double> frames;
-    for (int row = 0; row < view.rowCount(); row += view.rowCount() / 500) {
-        frames.push_back(millisecondsOf([&] {
-            view.verticalScrollBar()->setValue(row);
-            view.repaint();
-        }));
+    QFile file(QFile::decodeName(path.c_str()));
+    return file.open(QIODevice::ReadOnly) && file.peek(4) == "\177ELF" ? runOfCubin(file.readAll().toStdString())
+                                                                       : loadRun(path);
+}
+
+void scroll(ui::SassView& view)
+{
+    std::vector<DurationNs> frames;
+    for (int row = 0; row < view.rowCount(); row += view.rowCount() / 500 + 1) {
+        const TimeNs beginNs = steadyClockNs();
+        view.verticalScrollBar()->setValue(row);
+        view.repaint();
+        frames.push_back(steadyClockNs() - beginNs);
     }
-    std::ranges::sort(frames);
     fmt::print("  a frame of {} rows: median {:.1f} ms, 99th percentile {:.1f} ms\n", view.visibleRowCount(),
-               frames[frames.size() / 2], frames[frames.size() * 99 / 100]);
+               percentileMs(frames, 0.5), percentileMs(frames, 0.99));
+}
+
+Status openOnPage(const RunPtr& run, const Listing& outline, const char* title)
+{
+    ui::Document document;
+    ui::HotspotsPage page(document);
+    page.setFixedSize(1920, 1080);
+    auto& view = dynamic_cast<ui::SassView&>(*page.findChild<QWidget*>("sass"));
+    document.setRun(run);
+    const HotFunction& function = outline.function;
+    document.select({.kernel = function.profile.kernels.empty() ? KernelId() : function.profile.kernels.front(),
+                     .function = function.profile.function});
+
+    const auto hasText = [&](int row) { return row < view.rowCount() && !view.row(row).tokens.empty(); };
+    const auto fillsTheView = [&] {
+        const int last = std::min(view.firstVisibleRow() + view.visibleRowCount(), view.rowCount()) - 1;
+        return last >= 0 && hasText(view.firstVisibleRow()) && hasText(last);
+    };
+    const auto isWhole = [&] { return hasText(0) && hasText(static_cast<int>(outline.code->instructions.size()) - 1); };
+    const TimeNs beginNs = steadyClockNs();
+    const auto millisecondsUntil = [&](const auto& shown) {
+        runUntil([&] { return shown() || page.isFilled(); });
+        view.repaint();
+        return (steadyClockNs() - beginNs) / millisecond;
+    };
+    page.show();
+    const DurationNs firstMs = millisecondsUntil(fillsTheView);
+    const DurationNs wholeMs = millisecondsUntil(isWhole);
+    if (!isWhole())
+        return Error{"the code could not be disassembled, or nvdisasm is missing"};
+    fmt::print(
+        "{}: {} instructions in a cubin of {} bytes\n  SASS on screen in {} ms; all of it, with blame, in {} ms\n",
+        title, outline.code->instructions.size(), outline.code->cubin->image->size(), firstMs, wholeMs);
+    runUntil([&] { return page.isFilled(); });
+    scroll(view);
+    return {};
 }
 
 Status measure(const std::string& path)
 {
-    const auto run = loadRun(path);
+    const auto run = open(path);
     WG_TRY(run);
     const Hotspots all = hotspots(**run);
-    std::vector<ListingPtr> listings;
-    CodeLibrary library;
-    const double allMs =
-        millisecondsOf([&] { listings = listingsOf(**run, functionsMatching(**run, all, ""), library); });
-    std::erase_if(listings, [](const ListingPtr& listing) { return !listing->code->hasSass(); });
-    if (listings.empty())
-        return Error{"the recording has no code, or nvdisasm is missing"};
-    fmt::print("SASS for {} of {} functions, all in {:.0f} ms\n", listings.size(), all.functions.size(), allMs);
-
-    const auto largestBy = [&](const auto& size) { return &(*std::ranges::max_element(listings, {}, size))->function; };
-    openCold(**run, largestBy([](const ListingPtr& l) { return l->code->cubin->image->size(); }), "largest cubin");
-    openCold(**run, largestBy([](const ListingPtr& l) { return l->instructions.size(); }), "largest function");
-
-    ListingPtr joined;
-    const double joinedMs = millisecondsOf([&] { joined = joinedListing(**run, listings, *findNvdisasm()); });
-    if (!joined)
-        return Error{"the joined functions could not be disassembled"};
-    fmt::print("functions joined: {} instructions, opened in {:.0f} ms\n", joined->instructions.size(), joinedMs);
-    scroll(*run, joined);
-    return {};
+    CodeLibrary withoutSass(std::nullopt);
+    std::vector<ListingPtr> outlines = listingsOf(**run, functionsMatching(**run, all, ""), withoutSass);
+    std::erase_if(outlines, [](const ListingPtr& listing) { return listing->code->instructions.empty(); });
+    if (outlines.empty())
+        return Error{"the recording has no code"};
+    const auto largestBy = [&](const auto& size) { return *std::ranges::max_element(outlines, {}, size); };
+    const ListingPtr longest = largestBy([](const ListingPtr& l) { return l->code->instructions.size(); });
+    const ListingPtr inLargest = largestBy([](const ListingPtr& l) { return l->code->cubin->image->size(); });
+    WG_TRY(openOnPage(*run, *longest, "longest function"));
+    return inLargest->code->cubin == longest->code->cubin ? Status() : openOnPage(*run, *inLargest, "largest cubin");
 }
 
 } // namespace
-} // namespace wg
+} // namespace wg::bench
 
 int main(int argc, char** argv)
 {
@@ -112,7 +148,7 @@ int main(int argc, char** argv)
         qputenv("QT_QPA_PLATFORM", "offscreen");
         const QApplication application(argc, argv);
         wg::ui::applyTheme(wg::ui::ThemeChoice::Light);
-        const wg::Status status = argc == 2 ? wg::measure(argv[1]) : wg::Error{"usage: listing-speed RECORDING"};
+        const wg::Status status = argc == 2 ? wg::bench::measure(argv[1]) : wg::Error{"usage: listing-speed FILE"};
         if (status)
             return 0;
         qWarning("%s", status.error().message.c_str());

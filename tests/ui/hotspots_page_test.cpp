@@ -10,6 +10,7 @@
 
 #include <QAbstractButton>
 #include <QAbstractItemModelTester>
+#include <QScrollBar>
 #include <QTest>
 
 #include <gmock/gmock.h>
@@ -200,6 +201,29 @@ TEST(HotspotsPage, SaysWhatIsWrongWithTheSourceOrTheCode)
     EXPECT_THAT(reopen([](wg::Run& run) { run.cubins.begin()->second = std::make_shared<std::string>("junk"); }),
                 HasSubstr("There is no SASS, because"));
     EXPECT_GT(shown.sass().rowCount(), 0);
+}
+
+TEST(HotspotsPage, ALongListingShowsItsHottestPartFirst)
+{
+    WG_NEEDS_NVDISASM();
+    constexpr int hottest = 10'000;
+    const auto run = std::make_shared<wg::Run>(*runFromText(
+        "kernel long 0 1ms cubin=5\nsamples long 160000 wait 500 cubin=5\nsamples long 16 wait 9 cubin=5"));
+    run->cubins[5] = std::make_shared<std::string>(
+        wg::test::tinyCubin("long", std::vector<wg::test::TinyFile>(17'000, {"/src", "long.cu"})));
+    Shown shown(runFromText("end 1s"));
+    std::optional<std::array<std::string, 2>> atFirst;
+    QObject::connect(shown.sass().verticalScrollBar(), &QScrollBar::rangeChanged, &shown.page, [&] {
+        if (!atFirst && shown.sass().rowCount() > hottest)
+            atFirst = {rowText(shown.sass(), 0), rowText(shown.sass(), hottest)};
+    });
+    shown.document.setRun(run);
+    waitUntilFilled(shown.page);
+    ASSERT_TRUE(atFirst);
+    EXPECT_EQ(atFirst->at(0), "");
+    EXPECT_THAT(atFirst->at(1), HasSubstr("NOP"));
+    EXPECT_THAT(rowText(shown.sass(), 0), HasSubstr("NOP"));
+    EXPECT_THAT(shown.text(), Not(HasSubstr("disassembling")));
 }
 
 constexpr std::string_view firstInterval = "kernel a 10ms 9ms\nsamples a 32 wait 50 begin=0 end=100ms\n";

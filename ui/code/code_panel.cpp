@@ -208,6 +208,8 @@ void CodePanel::showNotes()
         note += " · " + formatCounted(code.instructions.size(), "instruction");
     if (!code.flow.loops().empty())
         note += " · " + formatCounted(code.flow.loops().size(), "loop");
+    if (code.lack == FunctionCode::Lack::Rest)
+        note += " · disassembling the rest…";
     m_sassCard->setNote(toQt(note));
 }
 
@@ -229,7 +231,9 @@ void CodePanel::setSide(Side side)
 
 void CodePanel::focusHottest()
 {
-    if (const auto lines = hottestLines(*m_listing, m_side); !lines.empty())
+    // A first part has its SASS around the hottest instruction, which need not be on the hottest line.
+    const bool whole = m_listing->code->lack != FunctionCode::Lack::Rest;
+    if (const auto lines = hottestLines(*m_listing, m_side); whole && !lines.empty())
         applyFocus(focusOnLine(*m_listing, LineId(lines[0]), m_side));
     else if (const auto instructions = hottestInstructions(*m_listing, m_side); !instructions.empty())
         applyFocus({instructions[0]});

@@ -199,9 +199,10 @@ void Inspector::displaySide(const Run& run, const Listing& listing, const CodeFo
     const StallCounts& stalls = costOf(listing, focus)[side];
     const bool blamed = side == Side::Waits || listing.code->hasSass();
     if (stalls.samples == 0 || !blamed) {
-        column.detail->setText(listing.function.samples() == 0 ? "Not measured"
-                               : blamed                        ? "No samples"
-                                                               : "Not known without SASS");
+        column.detail->setText(listing.function.samples() == 0                  ? "Not measured"
+                               : blamed                                         ? "No samples"
+                               : listing.code->lack == FunctionCode::Lack::Rest ? "Not known yet"
+                                                                                : "Not known without SASS");
         return;
     }
     const Estimate part = estimate(listing.function, stalls.samples);

@@ -46,6 +46,19 @@ bool isSelected(const HotFunction& function, const Selection& selection)
                                       : std::ranges::find(kernels, selection.kernel) != kernels.end();
 }
 
+/// The listing of a long function with the SASS of only the chosen place, or else of the hottest. Null for any other.
+ListingPtr firstListing(const Run& run, const HotFunction& function, std::optional<std::uint32_t> pcOffset,
+                        CodeLibrary& library)
+{
+    const std::vector<PcProfile>& pcs = function.profile.pcs;
+    const auto hottest = std::ranges::max_element(pcs, {}, [](const PcProfile& pc) {
+        return std::pair(pc.stalls.samples, ~pc.pcOffset); // The first of equals, as the panel chooses.
+    });
+    FunctionCodePtr code = library.firstPart({cubinImage(run, function.names.cubin), run[function.names.symbol]},
+                                             pcOffset.value_or(pcs.empty() ? 0 : hottest->pcOffset));
+    return code ? makeListing(run, function, std::move(code)) : nullptr;
+}
+
 } // namespace
 
 HotspotsPage::HotspotsPage(Document& document)
@@ -230,7 +243,11 @@ void HotspotsPage::showFunction(Changes changes)
 
     m_listingJob.start(
         same ? changes : Changes(),
-        [hotspots = m_hotspots, function, library = m_library](const Run& run, const Cancelled& cancelled) {
+        [hotspots = m_hotspots, function, library = m_library, same,
+         pcOffset = isSelected(*function, selection()) ? selection().pcOffset
+                                                       : std::nullopt](const Run& run, const Cancelled& cancelled) {
+            if (const ListingPtr first = same ? nullptr : firstListing(run, *function, pcOffset, *library))
+                return std::vector<ListingPtr>{first, nullptr};
             std::vector<ListingPtr> listings = listingsOf(run, {&function, 1}, *library, cancelled);
             if (!listings.empty())
                 listings.push_back(ptxListing(run, *listings[0], *library));
@@ -243,7 +260,10 @@ void HotspotsPage::showFunction(Changes changes)
                 before->code->lack != listings[0]->code->lack)
                 showSelectedPlace();
             markRows(false);
-            readAhead();
+            if (listings[0]->code->lack != FunctionCode::Lack::Rest)
+                readAhead();
+            else if (chosenFunction() != nullptr)
+                showFunction({});
         });
     QTimer::singleShot(patienceMs, this, [this] {
         const ListingPtr& shown = m_panel->listing();
