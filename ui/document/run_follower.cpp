@@ -5,6 +5,11 @@ namespace {
 
 constexpr DurationNs sliceNs = 30 * millisecond;
 
+/// Looking at a file that has not grown costs two system calls, so it is done often. Snapshots come no faster than a
+/// screen shows them.
+constexpr DurationNs pollNs = 4 * millisecond;
+constexpr DurationNs frameNs = 16 * millisecond;
+
 /// A snapshot costs more as the run grows; reading gets at least this many times as long.
 constexpr int readingPerSnapshot = 9;
 
@@ -59,16 +64,18 @@ void RunFollower::follow()
         }
         const TimeNs beginNs = steadyClockNs();
         const bool changed = m_loader.bytesRead() != publishedBytes || progress != published;
+        DurationNs restNs = pollNs;
         if (changed && (progress != Progress::Reading || beginNs >= nextSnapshotNs)) {
             publish({m_loader.snapshot(), progress, m_loader.fractionRead(), m_loader.refusal()});
             publishedBytes = m_loader.bytesRead();
             published = progress;
             const TimeNs endNs = steadyClockNs();
             nextSnapshotNs = endNs + (endNs - beginNs) * readingPerSnapshot;
+            restNs = std::clamp(2 * (endNs - beginNs), frameNs, sliceNs);
         }
         std::unique_lock lock(m_mutex);
         if (progress == Progress::Waiting)
-            m_wake.wait_for(lock, std::chrono::nanoseconds(sliceNs), [this] { return m_cancelled; });
+            m_wake.wait_for(lock, std::chrono::nanoseconds(restNs), [this] { return m_cancelled; });
         if (m_cancelled) {
             lock.unlock();
             m_loader.stop("reading was cancelled");
