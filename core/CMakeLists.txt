@@ -1,5 +1,12 @@
 wg_library(base PUBLIC Threads::Threads fmt::fmt PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(base/install.cpp PROPERTIES COMPILE_DEFINITIONS WARPGLASS_VERSION="${PROJECT_VERSION}")
+
+# The one form of libstdc++'s demangler that can be stopped is in its static library only.
+execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libsupc++.a
+    OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+add_custom_command(OUTPUT cp-demangle.o COMMAND "${CMAKE_AR}" x "${runtime}" cp-demangle.o DEPENDS "${runtime}" VERBATIM)
+target_sources(wg_base PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/cp-demangle.o")
+
 wg_library(format PUBLIC wg_base PRIVATE PkgConfig::zstd)
 wg_library(stacks PUBLIC wg_format PRIVATE ${CMAKE_DL_LIBS})
 wg_library(collect PUBLIC wg_format wg_nvidia_headers PRIVATE wg_stacks)
@@ -18,8 +25,11 @@ wg_library(report PUBLIC wg_compare PRIVATE nlohmann_json::nlohmann_json)
 wg_sources(inject_sources inject)
 add_library(warpglass-inject MODULE ${inject_sources})
 target_link_libraries(warpglass-inject PRIVATE wg_collect)
-target_link_options(warpglass-inject PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,nodelete -Wl,--no-undefined
+target_link_options(warpglass-inject PRIVATE -Wl,-z,nodelete -Wl,--no-undefined
     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map")
+if(NOT CMAKE_BUILD_TYPE STREQUAL Tsan) # ThreadSanitizer cannot see the locks of a private runtime.
+    target_link_options(warpglass-inject PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 set_target_properties(warpglass-inject PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${WARPGLASS_LIBRARY_DIR}"
     LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map")
 install(TARGETS warpglass-inject LIBRARY DESTINATION lib/warpglass)

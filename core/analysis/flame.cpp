@@ -10,6 +10,9 @@
 namespace wg {
 namespace {
 
+/// Past this, the time of a new path stays with the last of its frames that is in the graph.
+constexpr std::size_t mostNodes = 1 << 20;
+
 void sortLargestFirst(std::vector<std::uint32_t>& nodes, const Flame& flame)
 {
     std::ranges::sort(nodes, {}, [&](std::uint32_t node) { return std::pair(-flame.nodes[node].totalNs, node); });
@@ -137,7 +140,10 @@ void FlameBuilder::add(Path path, DurationNs totalNs, std::uint64_t count, const
     std::uint32_t at = 0;
     credit(nodes[at]);
     for (const std::uint32_t next : path) {
-        const auto [child, isNew] = m_children.try_emplace(std::uint64_t{at} << 32 | next, nodes.size());
+        const std::uint64_t key = std::uint64_t{at} << 32 | next;
+        if (nodes.size() >= mostNodes && !m_children.contains(key))
+            break;
+        const auto [child, isNew] = m_children.try_emplace(key, nodes.size());
         if (isNew) {
             nodes[at].children.push_back(child->second);
             nodes.push_back({.item = next, .parent = at, .depth = nodes[at].depth + 1});

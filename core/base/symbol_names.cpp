@@ -6,14 +6,18 @@
 #include <array>
 #include <cctype>
 #include <charconv>
-#include <cstdlib>
-#include <cxxabi.h>
-#include <memory>
+#include <stdexcept>
+
+// The C++ runtime's demangler, in the form that hands over its text in pieces. See core/CMakeLists.txt.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" int __gcclibcxx_demangle_callback(const char* symbol, void (*onText)(const char*, std::size_t, void*),
+                                             void* context);
 
 namespace wg {
 namespace {
 
 constexpr std::size_t longestArguments = 24;
+constexpr std::size_t longestDemangled = 1 << 16;
 
 bool isWordCharacter(char c)
 {
@@ -86,9 +90,18 @@ std::string demangle(const std::string& symbol)
 {
     if (!symbol.starts_with("_Z"))
         return symbol;
-    const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                                      std::free);
-    return name ? name.get() : symbol;
+    // A symbol can refer to its own parts, so 300 characters can stand for terabytes. The demangler holds nothing but
+    // stack, so it is safe to leave by an exception.
+    const auto append = [](const char* text, std::size_t size, void* name) {
+        if (static_cast<std::string*>(name)->append(text, size).size() > longestDemangled)
+            throw std::length_error("name");
+    };
+    try {
+        std::string name;
+        return __gcclibcxx_demangle_callback(symbol.c_str(), append, &name) == 0 ? name : symbol;
+    } catch (const std::length_error&) {
+        return symbol;
+    }
 }
 
 std::string shortName(std::string_view demangled)

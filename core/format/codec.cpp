@@ -68,6 +68,13 @@ public:
         return value <= left() ? value : fail();
     }
 
+    /// The length of a list of texts. An empty one takes a byte here and 32 in memory, so they count as records do.
+    std::size_t textCount()
+    {
+        const std::size_t count = length();
+        return (m_texts += count) <= maxRecordsPerChunk ? count : fail();
+    }
+
     std::string_view take(std::size_t count)
     {
         if (count > left())
@@ -85,6 +92,7 @@ private:
 
     const char* m_at;
     const char* m_end;
+    std::size_t m_texts = 0;
     bool m_failed = false;
 };
 
@@ -114,7 +122,7 @@ template <bool Delta, class T>
 void getValue(Cursor& in, T& value, std::uint64_t& previous)
 {
     if constexpr (isList<T>) {
-        value.resize(in.length());
+        value.resize(std::is_same_v<T, std::vector<std::string>> ? in.textCount() : in.length());
         for (auto& element : value)
             getValue<Delta>(in, element, previous);
     } else if constexpr (std::is_same_v<T, std::string>) {

@@ -81,6 +81,7 @@ KernelId Catalog::kernel(const SourceIds& source, std::uint32_t shape, DeviceId 
     if (!id.valid()) {
         const Names names = namesOf(symbol);
         id = KernelId(m_run.kernels.append({symbol, names.full, names.brief, key, device}));
+        m_kernelNameBytes += m_run[names.full].size();
     }
     return id;
 }

@@ -50,6 +50,9 @@ public:
     MetricId metric(const MetricRecord& record);
     std::size_t track(std::string_view name, DeviceId device);
 
+    /// Of the names of all kernel variants. The run holds each name once, but its tables spell it out in every row.
+    std::uint64_t kernelNameBytes() const { return m_kernelNameBytes; }
+
     /// A record's times as the run's, after checking that sums of them cannot overflow.
     TimeRange range(TimeNs startNs, DurationNs durationNs) const
     {
@@ -82,6 +85,7 @@ private:
     std::map<std::pair<StringId, std::uint64_t>, FunctionId> m_functions;
     std::map<StringId, ReasonId> m_reasons;
     std::map<std::string, MetricId> m_metrics;
+    std::uint64_t m_kernelNameBytes = 0;
 };
 
 } // namespace wg

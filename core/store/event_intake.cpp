@@ -49,9 +49,7 @@ LaneKind laneKindOf(RangeKind kind)
 void addPause(std::vector<Pause>& pauses, const Pause& pause)
 {
     constexpr std::ptrdiff_t mostOtherProcesses = 1024;
-    const auto later = std::partition_point(pauses.begin(), pauses.end(),
-                                            [&](const Pause& other) { return other.range.begin <= pause.range.begin; });
-    for (auto at = later; at != pauses.begin() && later - at <= mostOtherProcesses;) {
+    for (auto at = pauses.end(); at != pauses.begin() && pauses.end() - at <= mostOtherProcesses;) {
         if ((--at)->process != pause.process)
             continue;
         if (at->name != pause.name || at->range.end != pause.range.begin)
@@ -59,7 +57,7 @@ void addPause(std::vector<Pause>& pauses, const Pause& pause)
         at->range.end = pause.range.end;
         return;
     }
-    pauses.insert(later, pause);
+    pauses.push_back(pause); // publish() sorts them.
 }
 
 } // namespace
@@ -183,7 +181,7 @@ LaneId EventIntake::lane(LaneKind kind, ProcessId process, DeviceId device, std:
     if (m_lanes.size() >= maxLanes)
         throw MalformedRecord{"goes past the limit of 65,536 lanes"};
     const LaneId id(m_lanes.size());
-    m_lanes.emplace_back();
+    m_lanes.push_back({LaneBuilder(&m_spareRows)});
     m_run.lanes.push_back({kind, process, device, number, {}});
     m_laneIds[{kind, process, device, number}] = id;
     return id;
@@ -244,6 +242,9 @@ void EventIntake::workAhead()
 
 void EventIntake::publish()
 {
+    const auto beginOf = [](const Pause& pause) { return pause.range.begin; };
+    if (!std::ranges::is_sorted(m_run.pauses, {}, beginOf))
+        std::ranges::stable_sort(m_run.pauses, {}, beginOf);
     for (std::size_t i = 0; i < m_lanes.size(); ++i) {
         if (!m_run.lanes[i].isGpu() && std::exchange(m_lanes[i].earliestChangeNs, INT64_MAX) != INT64_MAX)
             m_run.lanes[i].rows = m_lanes[i].builder.snapshot();

@@ -15,6 +15,9 @@ public:
     /// A process gets this many Stream lanes on a GPU; further streams share the OtherStreams lane.
     static constexpr std::size_t maxStreamLanes = 48;
 
+    /// Over all lanes, beside the first row of each. A row takes up to a kilobyte, however little it holds.
+    static constexpr std::size_t maxExtraRows = 1 << 18;
+
     EventIntake(Run& run, Catalog& catalog, TimeRange kept) : m_run(run), m_catalog(catalog), m_kept(kept) {}
 
     /// Whether something at these times is in the part of the run that is being read.
@@ -68,6 +71,7 @@ private:
         TimeNs earliestChangeNs = INT64_MAX;
     };
     std::vector<GrowingLane> m_lanes; ///< By LaneId.
+    std::size_t m_spareRows = maxExtraRows;
     std::future<BusyUpdates> m_busyUpdates;
     std::uint64_t m_eventsAtLastUpdate = 0;
 };

@@ -60,6 +60,8 @@ std::vector<Event> RowBuilder::place(std::span<const Event> events)
         if (const std::size_t needed = before + events.size(); needed > m_tail.capacity())
             m_tail.reserve(needed + std::min(needed, openEvents));
         mergeInto(m_tail, events, INT64_MAX, rejected);
+        if (rejected.size() > m_tail.size())
+            m_tail.shrink_to_fit();
         if (m_tail.size() != before)
             m_frozenTail.reset();
         sealTail();

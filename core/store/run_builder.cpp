@@ -9,6 +9,9 @@
 namespace wg {
 namespace {
 
+constexpr std::size_t longestName = 64 << 10;
+constexpr std::size_t longestFrameText = 16 << 10;
+
 Status refusingMalformed(const auto& add)
 {
     try {
@@ -61,7 +64,7 @@ private:
     void add(SourceIds& source, ProcessRecord& record);
     void add(SourceIds& source, ThreadRecord& record);
     void add(SourceIds& source, DeviceRecord& record) { catalog.describeDevice(source, record); }
-    void add(SourceIds& source, StringRecord& record) { source.strings.push_back(catalog.string(record.text)); }
+    void add(SourceIds& source, StringRecord& record);
     void add(SourceIds& source, NoticeRecord& record);
     void add(SourceIds& source, LossRecord& record);
     static void add(SourceIds& source, ShapeRecord& record) { source.shapes.push_back(record); }
@@ -75,10 +78,7 @@ private:
     void add(SourceIds& source, MetricRecord& record) { source.metrics.push_back(catalog.metric(record)); }
     void add(SourceIds& source, MeasurementRecord& record);
     void add(SourceIds& source, UnmeasuredRecord& record);
-    void add(SourceIds& source, FrameRecord& record)
-    {
-        source.frames.emplace_back(run.frames.append(std::move(record)));
-    }
+    void add(SourceIds& source, FrameRecord& record);
     void add(SourceIds& source, StackRecord& record);
     void addPoint(std::size_t track, TimeNs timeNs, float value);
 
@@ -200,6 +200,11 @@ void RunBuilder::Tables::add(SourceIds& source, ThreadRecord& record)
     run.processes[id.index()].threadNames.try_emplace(record.thread, std::move(record.name));
 }
 
+void RunBuilder::Tables::add(SourceIds& source, StringRecord& record)
+{
+    source.strings.push_back(catalog.string(std::string_view(record.text).substr(0, longestName)));
+}
+
 void RunBuilder::Tables::add(SourceIds& /*source*/, NoticeRecord& record)
 {
     constexpr std::size_t maxNotices = 1024;
@@ -315,6 +320,13 @@ void RunBuilder::Tables::add(SourceIds& source, UnmeasuredRecord& record)
     run.unmeasured.append({source.string(record.name), std::move(record.reason)});
 }
 
+void RunBuilder::Tables::add(SourceIds& source, FrameRecord& record)
+{
+    for (std::string* text : {&record.function, &record.file, &record.module})
+        text->resize(std::min(text->size(), longestFrameText));
+    source.frames.emplace_back(run.frames.append(std::move(record)));
+}
+
 void RunBuilder::Tables::add(SourceIds& source, StackRecord& record)
 {
     source.stacks.emplace_back(
@@ -342,9 +354,12 @@ void RunBuilder::finish(const std::string& cause)
     Run& run = m_tables->run;
     m_tables->events.publish();
     if (const std::uint64_t leftOut = m_tables->events.leftOut(); leftOut > 0)
-        run.notices.push_back({"events-left-out", formatCount(leftOut) + " events are left out: each overlaps over " +
-                                                      formatCount(LaneBuilder::maxRows) +
-                                                      " others on its thread or stream."});
+        run.notices.push_back(
+            {"events-left-out", formatCount(leftOut) +
+                                    " events are left out: each overlaps too many others on its thread or stream. "
+                                    "A lane has at most " +
+                                    formatCount(LaneBuilder::maxRows) + " rows, and a run " +
+                                    formatCount(EventIntake::maxExtraRows) + " more than it has lanes."});
     for (std::size_t track = 0; track < run.tracks.size(); ++track)
         m_tables->addEarlierPoint(track);
     if (m_tables->kept != TimeRange::all())
@@ -369,7 +384,8 @@ std::uint64_t RunBuilder::memoryBytes() const
     constexpr std::uint64_t bytesPerEvent = 28;
     constexpr std::uint64_t bytesPerType = 200;
     const Run& run = m_tables->run;
-    return run.eventCount * bytesPerEvent + run.types.size() * bytesPerType + m_tables->tableBytes;
+    return run.eventCount * bytesPerEvent + run.types.size() * bytesPerType + run.pauses.size() * 3 * sizeof(Pause) +
+           m_tables->catalog.kernelNameBytes() + m_tables->tableBytes;
 }
 
 RunPtr RunBuilder::snapshot()

@@ -33,6 +33,11 @@ namespace {
 /// Of what is free. The rest is for analysis, the window and other programs.
 constexpr int tenthsOfMemory = 7;
 
+/// A run takes this much and so many times its file's size, at most. Real ones take about 5 times their size; the
+/// most regular trace that the format can hold takes 1,500 times.
+constexpr double memoryForAnyFile = 128 << 20;
+constexpr double memoryPerFileByte = 2048;
+
 void returnFreedMemory()
 {
 #ifdef __GLIBC__
@@ -73,6 +78,15 @@ RunLoader::Refusal refuse(const std::string& path, const Run& run, double limit,
                         path, formatPercent(fractionRead), formatBytes(used), formatBytes(limit),
                         static_cast<double>(fitting.begin) / second, static_cast<double>(fitting.end) / second),
             fitting};
+}
+
+RunLoader::Refusal refuseExpansion(const std::string& path, double used, std::uint64_t bytesRead)
+{
+    return {
+        fmt::format("{} is damaged, or was made to exhaust memory: its first {} ask for {}, and the limit is {} plus "
+                    "{:.0f} times the size",
+                    path, formatBytes(static_cast<double>(bytesRead)), formatBytes(used), formatBytes(memoryForAnyFile),
+                    memoryPerFileByte)};
 }
 
 } // namespace
@@ -132,7 +146,11 @@ RunLoader::Progress RunLoader::advance(DurationNs budgetNs)
         } else if (const Status added = step.state == Input::State::Chunk ? state.builder.add(step.decoded) : Status();
                    !added || state.builder.hasEnded()) {
             stop(added.error().message);
-        } else if (const auto used = static_cast<double>(state.builder.memoryBytes()); state.outgrows(used)) {
+        } else if (const auto used = static_cast<double>(state.builder.memoryBytes());
+                   used > memoryForAnyFile + memoryPerFileByte * static_cast<double>(state.bytesRead)) {
+            state.refusal = refuseExpansion(state.path, used, state.bytesRead);
+            stop(state.refusal->message);
+        } else if (state.outgrows(used)) {
             state.refusal = refuse(state.path, *snapshot(), state.limit, used, fractionRead());
             stop(state.refusal->message);
         } else if (steadyClockNs() >= deadline) {
