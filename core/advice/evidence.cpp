@@ -87,7 +87,8 @@ bool isBatchable(const Run& run, const Schedule::Stretch& stretch, std::int32_t 
         return false;
     const Schedule::Work& copy = stretch.work[static_cast<std::size_t>(work)];
     const EventType& type = run[copy.type];
-    if (type.kind != EventKind::Transfer || type.transfer == TransferKind::Memset || copy.bytes >= smallCopyBytes)
+    if (type.kind != EventKind::Transfer || type.transfer == TransferKind::Memset || copy.bytes == 0 ||
+        copy.bytes >= smallCopyBytes)
         return false;
     return type.transfer == TransferKind::HostToDevice ||
            type.transfer == run[stretch.work[static_cast<std::size_t>(work - 1)].type].transfer;

@@ -1,5 +1,6 @@
 #include "core/analysis/event_facts.h"
 
+#include "core/analysis/copied_bytes.h"
 #include "core/analysis/launch_links.h"
 #include "core/analysis/occupancy.h"
 #include "core/analysis/stack_frames.h"
@@ -153,8 +154,8 @@ Facts briefFacts(const Run& run, const Event& event, bool projected)
         }
     } else if (type.kind == EventKind::Transfer) {
         const auto bytes = static_cast<double>(event.bytes);
-        about.facts.push_back({"Size", formatBytes(bytes)});
-        if (event.durationNs > 0)
+        about.facts.push_back({"Size", bytes > 0 ? formatBytes(bytes) : "not in the trace"});
+        if (bytes > 0 && event.durationNs > 0)
             about.facts.push_back(
                 {"Rate", formatQuantity(bytes * second / static_cast<double>(event.durationNs), "B/s")});
     }
@@ -212,7 +213,7 @@ Facts rangeFacts(const Run& run, TimeRange range)
                  {"Kernels", formatCount(summary.kernels)},
                  {"Kernel time", duration(summary.kernelTimeNs)},
                  {"Copies", formatCount(summary.memcpys)},
-                 {"Copied", formatBytes(static_cast<double>(summary.memcpyBytes))}}};
+                 {"Copied", copiedText(summary)}}};
     for (const GpuTime& gpu : summary.gpus)
         about.facts.push_back(
             {fmt::format("GPU {} busy", gpu.device.index()), withShare(gpu.busyNs(), range.length())});

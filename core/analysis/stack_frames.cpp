@@ -3,6 +3,7 @@
 #include "core/analysis/type_sums.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
+#include "core/import/operator_frames.h"
 
 #include <algorithm>
 #include <array>
@@ -72,6 +73,8 @@ FrameRole pythonRole(const FrameRecord& frame)
 
 FrameView nativeView(const FrameRecord& frame)
 {
+    if (frame.module == operatorModule)
+        return {frame.function, "", contains(frame.function, "Backward") ? FrameRole::Autograd : FrameRole::Library};
     const std::string_view module = fileName(frame.module);
     std::string name = frame.function.empty() ? '[' + std::string(module) + ']' : qualifiedName(frame.function);
     if (const std::string_view op = between(name, "at::_ops::", "::call"); !op.empty())

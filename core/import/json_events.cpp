@@ -155,6 +155,7 @@ void JsonEvents::addTimed(const JsonEvent& event, TimeNs startNs, DurationNs dur
 {
     const auto category = std::ranges::find(categories, event.category, &Category::name);
     if (category == categories.end()) {
+        m_sawTimedOperators = m_sawTimedOperators || event.pid == "CUDA functions";
         m_rows.add(event, startNs, durationNs);
         return;
     }
@@ -165,6 +166,7 @@ void JsonEvents::addTimed(const JsonEvent& event, TimeNs startNs, DurationNs dur
         const auto [pid, thread] = m_rows.rowOf(event);
         m_rows.process(pid).calls.push_back(
             {startNs, durationNs, smallNumber(event.correlation), m_trace.names.id(plainCallName(event.name)), thread});
+        m_arguments.note(event);
     } else if (category->meaning == Meaning::Kernel) {
         auto kernel = gpuWork<KernelRecord>(event, startNs, durationNs);
         // PyTorch gives only the sum of static and dynamic shared memory, and only the dynamic part can be that large.
@@ -188,12 +190,15 @@ void JsonEvents::addTimed(const JsonEvent& event, TimeNs startNs, DurationNs dur
 void JsonEvents::addRange(const JsonEvent& event, TimeNs startNs, DurationNs durationNs, RangeKind kind)
 {
     const auto [pid, thread] = m_rows.rowOf(event);
-    std::deque<RangeRecord>& ranges = m_rows.process(pid).ranges;
+    TraceProcess& process = m_rows.process(pid);
+    std::deque<RangeRecord>& ranges = process.ranges;
     // Old files have operators in the order of their ends, and new ones in that of their starts.
     const auto order = static_cast<std::uint32_t>(ranges.size());
     ranges.push_back({startNs, durationNs, m_trace.names.id(event.name),
                       event.hostThread.empty() ? thread : rowNumber(event.hostThread),
                       event.category == "Operator" ? ~order : order, kind});
+    if (kind == RangeKind::Operator && !event.callStack.empty())
+        process.callStacks.emplace_back(ranges.back()).name = m_trace.names.id(event.callStack);
 }
 
 void JsonEvents::finish()
@@ -201,7 +206,13 @@ void JsonEvents::finish()
     m_trace.untimedEvents += m_begun;
     TraceProcess gpu = std::move(m_trace.process(gpuKey));
     m_trace.processes.erase(gpuKey);
+    m_arguments.complete(gpu);
     const bool xla = m_rows.finish(gpu);
+    if (m_sawTimedOperators)
+        m_trace.notices.push_back({"trace-without-kernels",
+                                   "This trace is from the legacy torch.autograd.profiler, which times operators and "
+                                   "sees no kernels. Their GPU times are the rows of \"CUDA functions\". Profile with "
+                                   "torch.profiler to get kernels."});
     if (m_trace.start.producer.empty())
         m_trace.start.producer = m_sawCategories ? "the PyTorch profiler"
                                  : xla           ? "the XLA profiler"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/import/call_arguments.h"
 #include "core/import/json_rows.h"
 
 namespace wg {
@@ -7,7 +8,7 @@ namespace wg {
 /// Turns the entries of traceEvents into a Trace, by their category. Those without one that we know go to JsonRows.
 class JsonEvents {
 public:
-    explicit JsonEvents(Trace& trace) : m_trace(trace), m_rows(trace) {}
+    explicit JsonEvents(Trace& trace) : m_trace(trace), m_rows(trace), m_arguments(trace) {}
 
     void add(const JsonEvent& event);
 
@@ -16,7 +17,10 @@ public:
 
     /// Whether anything had the form of a trace event.
     bool sawEvents() const { return m_sawEvents; }
-    std::uint64_t memoryBytes() { return m_trace.memoryBytes() + m_rows.memoryBytes() + m_begun * sizeof(Begun); }
+    std::uint64_t memoryBytes()
+    {
+        return m_trace.memoryBytes() + m_rows.memoryBytes() + m_arguments.memoryBytes() + m_begun * sizeof(Begun);
+    }
 
 private:
     struct Begun {
@@ -42,11 +46,13 @@ private:
 
     Trace& m_trace;
     JsonRows m_rows;
+    CallArguments m_arguments;
     std::map<JsonRows::RowId, std::vector<Begun>> m_open;
     std::uint64_t m_begun = 0;
     std::map<std::uint32_t, FirstAllocation> m_firstAllocations; ///< By device.
     bool m_sawEvents = false;
     bool m_sawCategories = false;
+    bool m_sawTimedOperators = false;
 };
 
 } // namespace wg

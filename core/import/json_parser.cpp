@@ -4,6 +4,7 @@
 #include "core/import/json_numbers.h"
 
 #include <algorithm>
+#include <cstring>
 #include <simdjson.h>
 
 namespace wg {
@@ -40,6 +41,8 @@ constexpr auto argumentFields = std::to_array<Field>({
     {"Device Type", &JsonEvent::deviceType},
     {"Bytes", &JsonEvent::bytes},
     {"Total Allocated", &JsonEvent::totalAllocated},
+    {"size", &JsonEvent::bytes},
+    {"Call stack", &JsonEvent::callStack},
     // XLA
     {"correlation_id", &JsonEvent::correlation},
     {"kernel_details", &JsonEvent::kernelDetails},
@@ -116,15 +119,16 @@ void readArguments(json::value& arguments, JsonEvent& event)
 }
 
 /// Most of a trace is flows and the arguments of operators. Both are passed over where the order of keys allows.
-bool readEvent(json::value& object, JsonEvent& event)
+bool readEvent(json::value& object, JsonEvent& event, bool withCallStacks)
 {
+    const auto isOperator = [&] { return event.category == "cpu_op" || event.category == "Operator"; };
     for (json::field field : object.get_object()) {
         const std::string_view key = keyOf(field);
         if (setField(event, eventFields, key, field.value())) {
             if (event.phase == "s" || event.phase == "f")
                 return false;
-        } else if (key == "args" && event.category != "cpu_op" && event.category != "python_function" &&
-                   event.category != "Operator" && is(field.value(), json::json_type::object)) {
+        } else if (key == "args" && event.category != "python_function" && (withCallStacks || !isOperator()) &&
+                   is(field.value(), json::json_type::object)) {
             readArguments(field.value(), event);
         }
     }
@@ -186,8 +190,10 @@ JsonParser::~JsonParser() = default;
 
 bool JsonParser::readEvents(std::string& array, const std::function<void(const JsonEvent&)>& onEvent)
 {
+    constexpr std::string_view stackKey = "\"Call stack\"";
+    const bool withCallStacks = memmem(array.data(), array.size(), stackKey.data(), stackKey.size()) != nullptr;
     return m_reader->forEach(array, [&](json::value& element) {
-        if (JsonEvent event; is(element, json::json_type::object) && readEvent(element, event))
+        if (JsonEvent event; is(element, json::json_type::object) && readEvent(element, event, withCallStacks))
             onEvent(event);
     });
 }

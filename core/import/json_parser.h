@@ -34,6 +34,7 @@ struct JsonEvent {
     std::string_view graph;
     std::string_view deviceType;
     std::string_view totalAllocated;
+    std::string_view callStack;
     std::string_view kernelDetails;
     std::string_view copyDetails;
     std::string_view memsetDetails;

@@ -11,8 +11,8 @@
 namespace wg {
 namespace {
 
-constexpr std::size_t readBytes = std::size_t{256} << 10;
-constexpr std::size_t batchBytes = std::size_t{128} << 10; // With simdjson's index, it stays in the cache.
+constexpr std::size_t readBytes = std::size_t{64} << 10;
+constexpr std::size_t batchBytes = std::size_t{32} << 10; // With simdjson's index, it stays in the cache.
 constexpr std::size_t lookAhead = 16;
 constexpr int endOfFile = -1;
 

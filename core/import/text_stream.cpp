@@ -20,7 +20,7 @@ Result<TextStream> TextStream::open(const std::string& path)
     if (!opened)
         return systemError("cannot be opened");
     file.release();
-    gzbuffer(opened, 1U << 16);
+    gzbuffer(opened, 1U << 15);
     TextStream stream;
     stream.m_file = {opened, gzclose};
     stream.m_fileBytes = static_cast<std::uint64_t>(status.st_size);

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/format/call_kinds.h"
+#include "core/import/call_stacks.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -158,14 +159,18 @@ std::uint64_t Trace::eventCount()
 std::uint64_t Trace::memoryBytes()
 {
     std::uint64_t bytes = names.memoryBytes() + shapes.size() * 3 * sizeof(ShapeRecord);
-    for (auto& [key, each] : processes)
-        each.forEachList([&](const auto& records) { bytes += records.size() * sizeof(records.front()); });
+    const auto count = [&](const auto& records) { bytes += records.size() * sizeof(records.front()); };
+    for (auto& [key, each] : processes) {
+        each.forEachList(count);
+        count(each.callStacks);
+    }
     return bytes;
 }
 
 void settle(Trace& trace, const ImportProgress& progress)
 {
     keepTimedEvents(trace, sortEvents(trace, progress));
+    attachCallStacks(trace);
     std::vector<bool> launchesGraph;
     for (const std::string& name : trace.names.texts())
         launchesGraph.push_back(callKind(name) == CallKind::GraphLaunch);

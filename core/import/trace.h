@@ -2,6 +2,7 @@
 
 #include "core/format/event_records.h"
 #include "core/format/run_records.h"
+#include "core/format/stack_records.h"
 #include "core/import/import_progress.h"
 
 #include <deque>
@@ -32,7 +33,7 @@ private:
     std::uint64_t m_memoryBytes = 0;
 };
 
-/// Its records name strings and shapes by the Trace's ids.
+/// Its records name strings, shapes and stacks by the Trace's ids.
 struct TraceProcess {
     ProcessRecord record;
     std::map<std::uint32_t, std::string> threadNames;
@@ -44,6 +45,9 @@ struct TraceProcess {
 
     /// Until settle(), `depth` only breaks ties: of two ranges with the same times, the lower encloses the other.
     std::deque<RangeRecord> ranges;
+
+    /// For each operator that has a Python stack: its times and thread, with the stack's text as the name.
+    std::deque<RangeRecord> callStacks;
 
     void forEachList(const auto& visit)
     {
@@ -60,7 +64,9 @@ struct Trace {
     TimeNs baseNs = 0;             ///< The wall-clock time from which the events count.
     std::optional<TimeRange> span; ///< Of the capture, if the file says. settle() widens it to hold every event.
     NameTable names;
-    std::vector<ShapeRecord> shapes; ///< By id less one.
+    std::vector<ShapeRecord> shapes; ///< By id less one, as the next two are.
+    std::vector<FrameRecord> frames;
+    std::vector<StackRecord> stacks;
     std::map<std::int64_t, TraceProcess> processes;
     std::vector<NoticeRecord> notices;
     std::uint64_t untimedEvents = 0; ///< Left out, for want of a time that makes sense.

@@ -8,9 +8,9 @@
 namespace wg {
 namespace {
 
-constexpr std::size_t recordsPerChunk = 8192;
+constexpr std::size_t recordsPerChunk = 4096;
 constexpr std::size_t maxPendingTextBytes = std::size_t{8} << 20;
-constexpr std::uint64_t recordsPerTrim = 1 << 19;
+constexpr double trimsPerTrace = 32;
 
 /// Writes one process, and defines each name, shape, thread and GPU when a record first uses it.
 class ProcessWriter {
@@ -41,6 +41,8 @@ private:
         record.startNs += m_trace.baseNs;
         if constexpr (requires { record.shape; })
             record.shape = shape(record.shape);
+        if constexpr (requires { record.stack; })
+            record.stack = stack(record.stack);
         if constexpr (requires { record.device; }) {
             describeDevice(record.device);
         } else {
@@ -70,6 +72,21 @@ private:
         return ours;
     }
 
+    std::uint32_t stack(std::uint32_t id)
+    {
+        if (id == 0)
+            return 0;
+        std::uint32_t& ours = m_stacks[id];
+        if (ours == 0) {
+            const StackRecord record = m_trace.stacks[id - 1];
+            std::uint32_t& frame = m_frames[record.frame];
+            if (frame == 0)
+                frame = m_out.define(m_trace.frames[record.frame - 1]);
+            ours = m_out.define(StackRecord{stack(record.parent), frame});
+        }
+        return ours;
+    }
+
     void describeDevice(std::uint32_t ordinal)
     {
         if (!m_devices.insert(ordinal).second)
@@ -93,6 +110,8 @@ private:
     SourceWriter m_out;
     std::unordered_map<std::uint32_t, std::uint32_t> m_names;
     std::unordered_map<std::uint32_t, std::uint32_t> m_shapes;
+    std::unordered_map<std::uint32_t, std::uint32_t> m_frames;
+    std::unordered_map<std::uint32_t, std::uint32_t> m_stacks;
     std::set<std::uint32_t> m_devices;
     std::set<std::uint32_t> m_threads;
     std::size_t m_pendingTextBytes = 0;
@@ -134,7 +153,7 @@ void writeTrace(Trace& trace, ChunkSink& sink, std::atomic<double>& fractionWrit
         }
         fractionWritten = static_cast<double>(written) / total;
         // The store grows in another thread's arena, so what is freed here must go back to the system to serve it.
-        if (written - trimmed >= recordsPerTrim) {
+        if (static_cast<double>(written - trimmed) >= std::max<double>(total / trimsPerTrace, recordsPerChunk)) {
             malloc_trim(0);
             trimmed = written;
         }

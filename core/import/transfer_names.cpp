@@ -32,6 +32,10 @@ constexpr auto directions = std::to_array<Direction>({
     {"PtoP", TransferKind::Peer},
     {"P2P", TransferKind::Peer},
     {"Memset", TransferKind::Memset},
+    // Early PyTorch on ROCm has the number of the hipMemcpyKind.
+    {"Memcpy 1 (", TransferKind::HostToDevice},
+    {"Memcpy 2 (", TransferKind::DeviceToHost},
+    {"Memcpy 3 (", TransferKind::DeviceToDevice},
 });
 
 /// By MemoryKind.

@@ -136,9 +136,10 @@ void PerfettoWriter::writeHeader()
 
 void PerfettoWriter::writeProcesses()
 {
+    // Perfetto counts an empty name as an error in the file.
     for (std::size_t i = 0; i < m_run.processes.size(); ++i)
         add(R"({{"ph":"M","name":"process_name","pid":{},"tid":0,"args":{{"name":{},"rank":{}}}}})", m_pids[i],
-            jsonText(m_run.processes[i].name), m_run.processes[i].rank);
+            jsonText(m_run.processes[i].name.empty() ? "process" : m_run.processes[i].name), m_run.processes[i].rank);
     for (std::size_t i = 0; i < m_run.devices.size(); ++i)
         add(R"({{"ph":"M","name":"process_name","pid":{},"tid":0,"args":{{"name":{}}}}})", pidOf(DeviceId(i)),
             jsonText(deviceLabel(m_run, DeviceId(i))));

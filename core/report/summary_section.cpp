@@ -1,3 +1,4 @@
+#include "core/analysis/copied_bytes.h"
 #include "core/analysis/notices.h"
 #include "core/analysis/summary.h"
 #include "core/base/text.h"
@@ -37,8 +38,7 @@ std::string summaryText(const Run& run, const Summary& summary)
     text += labelledLine("Kernels", fmt::format("{}, {}", formatCounted(summary.kernels, "launch", "launches"),
                                                 formatDuration(static_cast<double>(summary.kernelTimeNs))));
     if (summary.memcpys > 0)
-        text += labelledLine("Copies", fmt::format("{}, {}, {}", formatCount(summary.memcpys),
-                                                   formatBytes(static_cast<double>(summary.memcpyBytes)),
+        text += labelledLine("Copies", fmt::format("{}, {}, {}", formatCount(summary.memcpys), copiedText(summary),
                                                    formatDuration(static_cast<double>(summary.memcpyTimeNs))));
     for (const GpuTime& gpu : summary.gpus)
         text += describeGpu(run, gpu, summary.wallNs);
@@ -63,7 +63,7 @@ Table summarySection(const Run& run, const ReportOptions& /*options*/)
     add("processes", integer(summary.processes));
     add("complete", summary.complete);
     add("lost_records", integer(summary.lostRecords));
-    add("memcpy_bytes", integer(summary.memcpyBytes));
+    add("memcpy_bytes", knowsCopiedBytes(summary) ? Cell(integer(summary.memcpyBytes)) : Cell());
     add("memcpy_time_ns", summary.memcpyTimeNs);
     add("memsets", integer(summary.memsets));
     add("paused_ns", summary.pausedNs);

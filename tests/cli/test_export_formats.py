@@ -44,6 +44,12 @@ def test_perfetto_slices_nest_and_each_arrow_has_a_tail():
     assert heads and heads <= tails
 
 
+def test_perfetto_gets_no_empty_names_which_it_counts_as_errors():
+    events = json.loads(export(save("a.json", [kernel("k", 0, 1)]), "perfetto").read_text())["traceEvents"]
+    names = [each["args"]["name"] for each in events if each["ph"] == "M"]
+    assert names and all(names)
+
+
 def test_sql_agrees_with_the_report():
     example = EXAMPLES / "tour.wgp"
     rows = sorted((row["id"], row["count"], row["total_ns"]) for row in report(example)["kernels"])

@@ -110,6 +110,63 @@ def test_graph_work_and_memory_are_recognised():
     assert query("a.json", "SELECT max(value) FROM track_points") == [(2048,)]
 
 
+def test_rocm_work_takes_its_size_and_shape_from_its_call():
+    def call(name, correlation, **args):
+        return event("cuda_runtime", name, correlation, 1, correlation=correlation, **args)
+
+    def work(category, name, correlation):
+        return event(category, name, 10 * correlation, 1, 2, 0, device=2, stream=0, correlation=correlation)
+
+    events = [
+        work("gpu_memcpy", "Memcpy HtoD (Host -> Device)", 1),
+        work("kernel", "in blocks", 2),
+        work("kernel", "in threads", 3),
+        call("hipMemcpyWithStream", 1, size="2560"),
+        call("hipLaunchKernel", 2, grid=[512, 8, 1], block=[256, 1, 1]),
+        call("hipExtModuleLaunchKernel", 3, grid=[512, 8, 1], block=[256, 1, 1]),
+    ]
+    assert report(save("a.json", events))["summary"]["memcpy_bytes"] == 2560
+    shapes = query("a.json", "SELECT name, grid_x, grid_y, block_x FROM kernels ORDER BY name")
+    assert shapes == [("in blocks", 512, 8, 256), ("in threads", 2, 8, 256)]
+
+
+def test_a_copy_of_unknown_size_is_not_shown_as_empty():
+    save("a.json", [event("gpu_memcpy", "Memcpy 2 (0x7f00 -> 0x5500)", 0, 9, 0, 7)])
+    assert report("a.json")["summary"]["memcpy_bytes"] is None
+    assert "unknown size" in output_of(warpglass("report", "a.json"))
+    assert query("a.json", "SELECT kind, bytes FROM transfers") == [("DtoH", None)]
+
+
+@pytest.mark.parametrize("category", ["Operator", "cpu_op"])
+def test_the_call_stacks_of_older_operators_make_the_flame_graph(category):
+    def operator(name, ts, dur, stack=None, tid=100):
+        return event(category, name, ts, dur, tid=tid, **({"Call stack": stack} if stack else {}))
+
+    forward = "/src/model (v2).py(12): forward;train.py(54): <module>"
+    events = [
+        operator("a step", 0, 100, "train.py(50): <module>"),
+        operator("aten::linear", 10, 20, forward),
+        operator("aten::addmm", 12, 10, forward),
+        operator("MmBackward", 40, 20, tid=101),
+        operator("aten::mm", 42, 10, tid=101),
+        event("cuda_runtime", "cudaLaunchKernel", 14, 2, correlation=1),
+        event("cuda_runtime", "cudaLaunchKernel", 44, 2, tid=101, correlation=2),
+        kernel("forth", 20, 5, 1),
+        kernel("back", 50, 7, 2),
+    ]
+    output_of(warpglass("export", save("a.json", events), "--to", "folded", "-o", "folded"))
+    assert sorted(Path("folded").read_text().splitlines()) == [
+        "<module> (train.py:54);forward (model (v2).py:12);aten::linear;aten::addmm;forth 5000",
+        "MmBackward;aten::mm;back 7000",
+    ]
+
+
+def test_a_trace_of_the_legacy_profiler_says_why_it_has_no_kernels():
+    rows = ("CPU functions", "CUDA functions")
+    save("a.json", [{"name": "aten::add", "ph": "X", "ts": 1, "dur": 2, "tid": 0, "pid": pid} for pid in rows])
+    assert (totals("a.json"), codes("a.json")) == ((0, 0, 0), ["trace-without-kernels"])
+
+
 @pytest.mark.parametrize("stream", ["Stream #13(Compute)", "renamed"])
 def test_xla_work_is_found_by_rows_that_are_named_last(stream):
     def row(pid, tid, name, ts, **args):

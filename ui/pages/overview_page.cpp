@@ -1,6 +1,7 @@
 #include "ui/pages/overview_page.h"
 
 #include "core/advice/advice.h"
+#include "core/analysis/copied_bytes.h"
 #include "core/analysis/kernel_table.h"
 #include "core/analysis/notices.h"
 #include "core/base/text.h"
@@ -203,8 +204,7 @@ void OverviewPage::fillTiles(const Run& run, const Figures& figures)
                      toQt(formatCounted(summary.kernels, "launch", "launches")),
                      "The sum of the launches' durations. Kernels that overlap count twice.");
     m_tiles[3]->fill("Copies", durationText(summary.memcpyTimeNs),
-                     toQt(formatBytes(static_cast<double>(summary.memcpyBytes)) + " in " +
-                          formatCounted(summary.memcpys, "copy", "copies")),
+                     toQt(copiedText(summary) + " in " + formatCounted(summary.memcpys, "copy", "copies")),
                      "The sum of the copies' durations.");
 }
 
