@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <filesystem>
 #include <glob.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -72,6 +73,11 @@ Result<std::string> readFile(const std::string& path, std::size_t maxBytes)
 
 Status writeFile(const std::string& path, std::string_view content)
 {
+    // Writing past `ulimit -f` raises a signal, which would end a program that is being profiled.
+    if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && content.size() > limit.rlim_cur) {
+        errno = EFBIG;
+        return systemError("cannot write " + path);
+    }
     std::string partial = path + ".XXXXXX";
     const UniqueFd fd(mkostemp(partial.data(), O_CLOEXEC));
     if (!fd)

@@ -1,5 +1,7 @@
 #include "core/format/recording_writer.h"
 
+#include "core/base/units.h"
+#include "core/format/codec.h"
 #include "core/format/compression.h"
 #include "core/format/file_header.h"
 
@@ -35,22 +37,26 @@ Result<std::unique_ptr<RecordingWriter>> RecordingWriter::create(const std::stri
 
 void RecordingWriter::write(Chunk chunk)
 {
-    append(frameCompressed(chunk));
+    append(frameCompressed(chunk), recordCount(chunk));
 }
 
-void RecordingWriter::append(std::string_view bytes)
+void RecordingWriter::append(std::string_view bytes, std::uint64_t records)
 {
     const std::scoped_lock lock(m_mutex);
     if (m_status)
         m_status = writeAll(m_file.get(), bytes);
     if (m_status)
         m_bytesWritten += bytes.size();
+    else
+        m_recordsLost += records;
 }
 
 Status RecordingWriter::status() const
 {
     const std::scoped_lock lock(m_mutex);
-    return m_status;
+    if (m_recordsLost == 0)
+        return m_status;
+    return Error{m_status.error().message + ". Not written: " + formatCounted(m_recordsLost, "record")};
 }
 
 std::uint64_t RecordingWriter::bytesWritten() const

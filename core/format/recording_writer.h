@@ -18,18 +18,19 @@ public:
     /// Does nothing after a failure: what is in the file by then stays readable.
     void write(Chunk chunk) override;
 
-    /// The first failure, such as a full disk.
+    /// The first failure, such as a full disk, and how many records it has cost.
     Status status() const;
     std::uint64_t bytesWritten() const;
 
 private:
     explicit RecordingWriter(UniqueFd file) : m_file(std::move(file)) {}
-    void append(std::string_view bytes);
+    void append(std::string_view bytes, std::uint64_t records = 0);
 
     mutable std::mutex m_mutex;
     UniqueFd m_file;
     Status m_status;
     std::uint64_t m_bytesWritten = 0;
+    std::uint64_t m_recordsLost = 0;
 };
 
 } // namespace wg
