@@ -75,3 +75,20 @@ python_tools() {
     "$tools/bin/pip" install --quiet "${packages[@]}" </dev/null >&2 || die "pip failed"
     touch "$tools/installed"
 }
+
+# The clang that lints and fuzzes. Pinned, because each release has opinions of its own.
+clang_version=22.1.0
+clang=${WARPGLASS_CLANG:-$cache/clang-$clang_version}
+
+need_clang() {
+    [[ -n ${WARPGLASS_CLANG:-} || -e $clang/installed ]] && return
+    command -v micromamba >/dev/null ||
+        die "clang-tools $clang_version comes through micromamba, which is missing. Install it (see \"Micromamba" \
+            "Installation\" in the Mamba manual), or set WARPGLASS_CLANG to a folder whose bin/ has clang-format and" \
+            "clang-tidy 22."
+    say "will install with micromamba, into $clang: clang-tools and clang-22 $clang_version"
+    rm -rf "$clang"
+    micromamba create --yes --quiet --prefix "$clang" --override-channels --channel conda-forge \
+        "clang-tools=$clang_version" "clang-22=$clang_version" || die "micromamba failed"
+    touch "$clang/installed"
+}

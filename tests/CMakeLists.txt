@@ -15,6 +15,8 @@ if(WARPGLASS_GUI)
     add_subdirectory(bench)
 endif()
 
+add_subdirectory(fuzz)
+add_subdirectory(races)
 add_subdirectory(workloads)
 add_subdirectory(standin)
 add_subdirectory(cli)

@@ -1,0 +1,160 @@
+#include "tests/fuzz/read_file.h"
+
+#include "core/analysis/activity_slices.h"
+#include "core/analysis/callers.h"
+#include "core/analysis/density.h"
+#include "core/analysis/event_facts.h"
+#include "core/analysis/event_search.h"
+#include "core/analysis/gpu_activity.h"
+#include "core/analysis/kernel_table.h"
+#include "core/analysis/kernel_throughput.h"
+#include "core/analysis/launch_durations.h"
+#include "core/analysis/range_projection.h"
+#include "core/analysis/track_index.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/report/comparison_report.h"
+#include "core/report/folded.h"
+#include "core/report/perfetto_export.h"
+#include "core/report/recording_copy.h"
+#include "core/report/sections.h"
+#include "core/report/sql_export.h"
+#include "core/report/writers.h"
+#include "core/store/run_loader.h"
+#include "tests/fuzz/target.h"
+
+#include <cstdlib>
+
+namespace wg::fuzz {
+namespace {
+
+constexpr int columnCount = 24;
+
+/// Of each kind of thing, so that the time for one input does not grow with its square.
+constexpr std::size_t examples = 3;
+
+struct NoSink final : ChunkSink {
+    void write(Chunk /*chunk*/) override {}
+};
+
+void report(const Run& run, bool forText)
+{
+    const auto tables = buildReport(run, {}, {.forText = forText});
+    require(static_cast<bool>(tables), "every run has a report");
+    if (forText) {
+        const std::string text = writeText(*tables);
+        require(!contains(text, "\x1B") && validUtf8(text) == text, "a text report is safe for a terminal");
+    } else {
+        writeJson(*tables);
+        writeCsv(*tables);
+    }
+    if (!run.functions.empty()) {
+        if (const auto listing = buildReport(run, {"listing"}, {.forText = forText, .kernel = "0"}))
+            writeText(*listing);
+    }
+}
+
+void drawRow(const Run& run, const Row& row, const TimeColumns& columns)
+{
+    densityOf(row, columns);
+    TimeNs endNs = INT64_MIN;
+    std::size_t seen = 0;
+    row.forEach(TimeRange::all(), [&](const Event& event) {
+        require(event.startNs >= endNs && event.durationNs >= 0, "a row's events follow each other");
+        endNs = event.endNs();
+        if (seen++ < examples)
+            eventFacts(run, event);
+    });
+}
+
+void drawTimeline(const Run& run)
+{
+    const TimeColumns columns = TimeColumns::over(run.span, columnCount);
+    for (const Lane& lane : run.lanes) {
+        for (const Row& row : lane.rows)
+            drawRow(run, row, columns);
+    }
+    for (const Track& track : run.tracks) {
+        TrackIndex index;
+        index.update(track);
+        index.reduce(track, columns, run.span.end);
+    }
+    for (std::size_t i = 0; i < std::min(run.devices.size(), examples); ++i) {
+        busyShares(run, DeviceId(i), columns);
+        for (const TimeRange idle : gapsIn(run, DeviceId(i), run.span, run.span.length() / columnCount + 1)) {
+            if (const std::optional<Gap> gap = gapAt(run, DeviceId(i), idle.begin))
+                gapFacts(run, *gap);
+        }
+    }
+    projectRanges(run);
+    rangeFacts(run, {run.span.begin, run.span.end / 2});
+    matchProfile(run, TypeFilter::named(run, "a"), columnCount);
+}
+
+void drawPages(const Run& run)
+{
+    activitySlices(run, run.span, columnCount);
+    kernelThroughput(run);
+    const KernelTable table = kernelTable(run);
+    for (const KernelRow& row : std::span(table.rows).first(std::min(table.rows.size(), examples))) {
+        launchDurations(run, row.kernel);
+        callersOf(run, row.kernel);
+    }
+    for (const FlameGrouping grouping : {FlameGrouping::Stacks, FlameGrouping::Ranges}) {
+        foldedText(flameOf(run, {.grouping = grouping}));
+        const Flame flame = flameOf(run, {.grouping = grouping, .detail = FlameDetail::Everything, .bottomUp = true});
+        flameTotals(flame);
+        exampleOf(run, flame.nodes.back(), TimeRange::all());
+    }
+}
+
+void compareWithPart(const RunPtr& run, const std::string& path)
+{
+    const auto part = loadRun(path, {.range = {run->span.end / 4, run->span.end / 4 * 3 + 1}});
+    const auto comparison = compareRuns({Recordings{run}, Recordings{part ? *part : run}});
+    require(static_cast<bool>(comparison), "any two runs compare");
+    const ComparisonReport written(*comparison, std::nullopt);
+    writeComparisonText(written);
+    writeComparisonMarkdown(written);
+    writeComparisonJson(written);
+}
+
+void exportAll(const Run& run, const std::string& path)
+{
+    require(static_cast<bool>(exportPerfetto(run, scratchFile("export"))), "every run exports as JSON");
+    require(static_cast<bool>(exportSql(run, scratchFile("export"))), "every run exports as SQL");
+    NoSink sink;
+    [[maybe_unused]] const auto copied = copyRecording({path}, sink, Stripping::KeepOwnCode);
+}
+
+} // namespace
+
+std::string scratchFile(std::string_view name, std::string_view content)
+{
+    static const auto folder = TemporaryFolder::create();
+    std::string path = folder->file(name);
+    require(static_cast<bool>(writeFile(path, content)), "the temporary folder has room");
+    return path;
+}
+
+RunPtr readEverything(std::string_view file)
+{
+    // Starting nvdisasm takes as long as a hundred inputs. What it prints has a target of its own.
+    setenv("WARPGLASS_NVDISASM", "/dev/null/nvdisasm", 1); // NOLINT(concurrency-mt-unsafe): no other thread runs
+    const std::string path = scratchFile("input", file);
+    const auto opened = loadRun(path);
+    if (!opened) {
+        require(contains(opened.error().message, path), "a refusal names the file");
+        return nullptr;
+    }
+    const Run& run = **opened;
+    report(run, true);
+    report(run, false);
+    drawTimeline(run);
+    drawPages(run);
+    compareWithPart(*opened, path);
+    exportAll(run, path);
+    return *opened;
+}
+
+} // namespace wg::fuzz
