@@ -107,7 +107,7 @@ bool takesHost(std::string_view option)
 
 void NameScrubber::learnHost(const std::string& host)
 {
-    m_hosts = {host, host.substr(0, host.find('.'))};
+    m_hosts.insert(m_hosts.end(), {host, host.substr(0, host.find('.'))});
 }
 
 void NameScrubber::learnFolder(const std::string& folder)

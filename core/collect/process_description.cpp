@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 
 #include <cerrno>
-#include <cstdlib>
+#include <charconv>
 #include <unistd.h>
 
 namespace wg {
@@ -15,8 +15,11 @@ namespace {
 std::int32_t rankFromEnvironment()
 {
     for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-        if (const std::string rank = environmentValue(variable); !rank.empty())
-            return static_cast<std::int32_t>(std::strtol(rank.c_str(), nullptr, 10));
+        const std::string text = environmentValue(variable);
+        std::int32_t rank = -1;
+        const char* end = text.data() + text.size();
+        if (std::from_chars(text.data(), end, rank).ptr == end && rank >= 0) // RANK may mean something else.
+            return rank;
     }
     return -1;
 }

@@ -1,7 +1,7 @@
 #include "core/import/job_input.h"
 
 #include "core/format/codec.h"
-#include "core/format/run_records.h"
+#include "core/format/job_hosts.h"
 
 #include <algorithm>
 #include <deque>
@@ -65,6 +65,7 @@ private:
         std::map<SourceNumber, SourceNumber> sources;
     };
 
+    void addHostToNames(const Member& member, Chunk& chunk) const;
     Step readStart();
     Step startJob();
     Step readFrom(Member& member);
@@ -72,17 +73,27 @@ private:
 
     std::vector<Member> m_members;
     std::size_t m_started = 0;
+    std::size_t m_introduced = 0;
     std::size_t m_done = 0;
     std::size_t m_turn = 0;
     SourceNumber m_lastSource = recorderSource;
     std::deque<Chunk> m_closing;
     std::string m_cutCause;
+    bool m_spansHosts = false;
 };
 
 Input::Step JobInput::next()
 {
     if (m_started < m_members.size())
         return readStart();
+    // GPUs are numbered as they appear, so each file first gets as far as its own: the numbers then follow the files.
+    for (; m_introduced < m_members.size(); ++m_introduced) {
+        Member& member = m_members[m_introduced];
+        if (Step step = member.done ? Step{State::Waiting} : readFrom(member); step.state != State::Waiting) {
+            m_introduced += step.chunk.type == ChunkType::Devices ? 1 : 0;
+            return step;
+        }
+    }
     // By turns, so that the ranks fill in together.
     for (std::size_t asked = 0; asked < m_members.size(); ++asked) {
         Member& member = m_members[m_turn++ % m_members.size()];
@@ -125,11 +136,29 @@ Input::Step JobInput::startJob()
                 first->file.path + " and " + last->file.path + " are not one job: their clocks are " +
                     std::to_string(days) + " days apart. Open them one at a time, or use `warpglass compare`"};
     RunStartRecord job = first->start;
+    std::vector<std::string> hosts;
     for (const Member& member : m_members) {
+        addMissing(hosts, hostsOf(member.start));
+        m_spansHosts = m_spansHosts || member.start.host != job.host;
         addMissing(job.collectors, member.start.collectors);
         addMissing(job.metrics, member.start.metrics);
     }
+    if (m_spansHosts)
+        job.host = join(hosts, ",") + ',';
     return {State::Chunk, encodeOne(job)};
+}
+
+void JobInput::addHostToNames(const Member& member, Chunk& chunk) const
+{
+    if (chunk.type != ChunkType::Processes || !m_spansHosts || member.start.host.empty() || spansHosts(member.start))
+        return;
+    auto processes = decode<ProcessRecord>(chunk);
+    if (!processes)
+        return;
+    constexpr std::size_t longestHost = 255;
+    for (ProcessRecord& process : *processes)
+        process.name += '@' + member.start.host.substr(0, longestHost);
+    chunk = encode<ProcessRecord>(*processes, chunk.source);
 }
 
 Input::Step JobInput::readFrom(Member& member)
@@ -149,6 +178,7 @@ Input::Step JobInput::readFrom(Member& member)
         if (isNew)
             source->second = ++m_lastSource;
         step.chunk.source = source->second;
+        addHostToNames(member, step.chunk);
     }
     return step;
 }

@@ -6,6 +6,7 @@
 #include "core/code/source_paths.h"
 #include "core/format/code_records.h"
 #include "core/format/codec.h"
+#include "core/format/job_hosts.h"
 #include "core/format/metric_records.h"
 #include "core/format/run_records.h"
 #include "core/format/stack_records.h"
@@ -64,7 +65,9 @@ public:
     void learn(const Chunk& chunk)
     {
         for (const RunStartRecord& run : recordsOf<RunStartRecord>(chunk)) {
-            m_names.learnHost(run.host);
+            m_start = run;
+            for (const std::string& host : hostsOf(run))
+                m_names.learnHost(host);
             m_names.learnFolder(run.folder);
         }
         for (const DeviceRecord& device : recordsOf<DeviceRecord>(chunk))
@@ -95,7 +98,11 @@ public:
                 scrub(frame.function);
             });
         case ChunkType::Processes:
-            return rewrite<ProcessRecord>(chunk, [&](auto& process) { process.name = m_names.path(process.name); });
+            return rewrite<ProcessRecord>(chunk, [&](ProcessRecord& process) {
+                if (spansHosts(m_start) && !hostOf(m_start, process).empty())
+                    process.name.resize(process.name.rfind('@'));
+                process.name = m_names.path(process.name);
+            });
         case ChunkType::Threads:
             return rewrite<ThreadRecord>(chunk, [&](auto& thread) { scrub(thread.name); });
         case ChunkType::Devices:
@@ -166,6 +173,7 @@ private:
 
     ChunkSink& m_out;
     bool m_keepOwnCode;
+    RunStartRecord m_start;
     NameScrubber m_names;
     std::map<std::string, SourceFileRecord> m_ownSources;
     std::set<std::string> m_writtenSources;

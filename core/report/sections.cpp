@@ -3,6 +3,7 @@
 #include "core/advice/advice.h"
 #include "core/base/text.h"
 #include "core/report/hotspot_sections.h"
+#include "core/report/rank_sections.h"
 
 namespace wg {
 namespace {
@@ -12,12 +13,15 @@ struct Section {
     Table (*build)(const Run&, const ReportOptions&) = nullptr;
     Table (HotspotReport::*buildFromSamples)() = nullptr;
     Table (*buildFromAdvice)(const Run&, const Advice&, const ReportOptions&) = nullptr;
+    Table (*buildFromRanks)(const Run&, const RankTable&) = nullptr;
 };
 
 constexpr auto sections = std::to_array<Section>({
     {"summary", summarySection},
     {"notices", noticesSection},
     {"load", loadSection},
+    {"ranks", nullptr, nullptr, nullptr, ranksSection},
+    {"straggler", nullptr, nullptr, nullptr, stragglerSection},
     {"kernels", kernelsSection},
     {"stalls", nullptr, &HotspotReport::stalls},
     {"lines", nullptr, &HotspotReport::lines},
@@ -30,7 +34,8 @@ constexpr auto sections = std::to_array<Section>({
     {"advice", nullptr, nullptr, adviceSection},
 });
 
-/// A listing is long, so it comes only by name or with --kernel. To a reader, "hotspots" means all of its tables.
+/// A listing is long, so it comes only by name or with --kernel. To a reader, "hotspots" means all of its tables,
+/// and "ranks" the straggler too.
 std::vector<std::string> chooseSections(const std::vector<std::string>& names, const ReportOptions& options)
 {
     std::vector<std::string> chosen;
@@ -39,6 +44,8 @@ std::vector<std::string> chooseSections(const std::vector<std::string>& names, c
             chosen.insert(chosen.end(), {"stalls", "lines"});
         if (name != "listing" || !names.empty())
             chosen.push_back(name);
+        if (name == "ranks" && options.forText)
+            chosen.emplace_back("straggler");
         if (name == "hotspots" && !options.kernel.empty())
             chosen.emplace_back("listing");
     }
@@ -62,6 +69,7 @@ Result<std::vector<Table>> buildReport(const Run& run, const std::vector<std::st
     std::vector<Table> tables;
     std::optional<HotspotReport> samples;
     std::optional<Advice> advice;
+    std::optional<RankTable> ranks;
     for (const std::string& name : chooseSections(names, options)) {
         const auto section =
             std::find_if(sections.begin(), sections.end(), [&](const Section& s) { return s.name == name; });
@@ -73,7 +81,11 @@ Result<std::vector<Table>> buildReport(const Run& run, const std::vector<std::st
             WG_TRY(samples.emplace(run, options).check());
         if (section->buildFromAdvice && !advice)
             advice = advise(run);
-        if (section->buildFromAdvice)
+        if (section->buildFromRanks && !ranks)
+            ranks = rankTable(run);
+        if (section->buildFromRanks)
+            tables.push_back(section->buildFromRanks(run, *ranks));
+        else if (section->buildFromAdvice)
             tables.push_back(section->buildFromAdvice(run, *advice, options));
         else
             tables.push_back(section->build ? section->build(run, options) : (*samples.*section->buildFromSamples)());

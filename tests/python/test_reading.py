@@ -27,6 +27,13 @@ def test_tables_are_those_of_the_report(run, name):
     assert getattr(run, name) == command_line("report", TOUR, "--section", name)[name]
 
 
+def test_a_job_has_ranks_and_one_run_has_none(run):
+    assert (run.ranks, run.straggler) == ([], None)
+    job, expected = warpglass.open(TOUR, FIXED), command_line("report", TOUR, FIXED, "--section", "ranks,straggler")
+    assert (job.ranks, [job.straggler]) == (expected["ranks"], expected["straggler"])
+    assert (len(job.ranks), job.straggler["verdict"]) == (2, "no-collectives")
+
+
 def test_pandas_takes_tables_and_events(run):
     kernels = pd.DataFrame(run.kernels).set_index("id")
     events = pd.DataFrame(run.events)

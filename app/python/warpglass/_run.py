@@ -75,6 +75,16 @@ class Run:
     def advice(self) -> list[Row]:
         return self.section("advice")
 
+    @property
+    def ranks(self) -> list[Row]:
+        """A row for each process on each GPU, if there are several: compute, communication, overlap and waits."""
+        return self.section("ranks")
+
+    @property
+    def straggler(self) -> Row | None:
+        """The verdict on which rank the others wait for; its "name" is None if none is named. None for one rank."""
+        return next(iter(self.section("straggler")), None)
+
     def find_kernels(self, pattern: Pattern) -> list[Row]:
         """The kernels whose name contains the pattern, or else matches it as a regular expression."""
         names = matching(pattern, (kernel["name"] for kernel in self.kernels))

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/store/run.h"
+
+#include <functional>
+
+namespace wg {
+
+/// A rank is a process on a GPU. Its time runs from its own first work to its last, so it needs no shared clock, and
+/// is the sum of compute, exposed communication, copies, idle and paused.
+struct RankTime {
+    ProcessId process;
+    DeviceId device;
+    TimeRange span;
+    DurationNs computeNs = 0;       ///< A kernel that does not communicate ran.
+    DurationNs communicationNs = 0; ///< One that does ran, waiting included.
+    DurationNs overlapNs = 0;       ///< Both at once.
+    DurationNs copyNs = 0;          ///< Only copies or memsets ran.
+    DurationNs idleNs = 0;
+    DurationNs pausedNs = 0; ///< Nothing ran, in one of its own profiler pauses.
+
+    DurationNs exposedNs() const { return communicationNs - overlapNs; }
+};
+
+/// One rank's communication kernel.
+struct Collective {
+    TimeRange range;
+    StringId name;
+};
+
+/// Disjoint stretches in order, of which the time within any range is found by search.
+class Stretches {
+public:
+    /// It must begin no earlier than the last.
+    void add(TimeRange range);
+    DurationNs within(TimeRange range) const { return range.empty() ? 0 : before(range.end) - before(range.begin); }
+
+private:
+    DurationNs before(TimeNs time) const;
+
+    std::vector<std::pair<TimeRange, DurationNs>> m_parts; ///< Each with the total of the earlier ones.
+};
+
+struct RankWork {
+    RankTime time;
+    std::vector<Collective> collectives; ///< Those wholly in the range, in order of end.
+    Stretches overlap;
+    Stretches pauses;
+};
+
+/// How many pairs of a process and a GPU have work. It reads no event.
+std::size_t countRanks(const Run& run);
+
+/// The ranks that have work in `range`, by rank number. It reads every GPU event in the range, and returns nothing
+/// once `cancelled` says so.
+std::vector<RankWork> rankWork(const Run& run, TimeRange range, const std::function<bool()>& cancelled = {});
+
+} // namespace wg
