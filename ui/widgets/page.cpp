@@ -7,6 +7,20 @@
 #include <QTimer>
 
 namespace wg::ui {
+namespace {
+
+/// A page keeps the focus when its content comes or goes. Left to Qt, it would pass to the side bar.
+void showIn(QWidget& page, QStackedLayout& stack, QWidget* shown, bool isContent)
+{
+    if (stack.currentWidget() == shown)
+        return;
+    const bool hadFocus = page.isAncestorOf(page.window()->focusWidget());
+    stack.setCurrentWidget(shown);
+    if (hadFocus)
+        (isContent ? &page : shown)->setFocus();
+}
+
+} // namespace
 
 Page::Page(Document& document)
     : m_document(document), m_stack(new QStackedLayout(this)), m_content(new QWidget), m_empty(new EmptyState),
@@ -49,7 +63,7 @@ QString Page::emptyTitle() const
 
 void Page::showContent()
 {
-    m_stack->setCurrentWidget(m_content);
+    showIn(*this, *m_stack, m_content, true);
 }
 
 void Page::showEmpty(const QString& title, const QString& explanation, const QString& collector)
@@ -57,7 +71,7 @@ void Page::showEmpty(const QString& title, const QString& explanation, const QSt
     m_empty->setText(title, explanation);
     m_empty->setAction(collector.isEmpty() ? "" : "Run again with this on",
                        [this, collector] { m_document.requestRunAgain(collector); });
-    m_stack->setCurrentWidget(m_empty);
+    showIn(*this, *m_stack, m_empty, false);
 }
 
 void Page::setLiveInterval(int milliseconds)
