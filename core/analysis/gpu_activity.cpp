@@ -1,5 +1,6 @@
 #include "core/analysis/gpu_activity.h"
 
+#include "core/analysis/summary.h"
 #include "core/store/merged_cursor.h"
 
 #include <utility>
@@ -84,6 +85,34 @@ std::vector<TimeRange> gapsIn(const Run& run, DeviceId device, TimeRange range, 
         until = std::max(until, work.end);
     }
     return gaps;
+}
+
+std::vector<TimeRange> idlePartsOf(const Run& run, std::span<const TimeRange> gaps)
+{
+    if (gaps.empty())
+        return {};
+    const TimeRange all = gaps.front().united(gaps.back());
+    std::vector<TimeRange> unknown = pausesIn(run, all);
+    for (const Loss& loss : run.losses) {
+        if (loss.range.overlaps(all))
+            unknown.push_back(loss.range);
+    }
+    std::ranges::sort(unknown, {}, &TimeRange::begin);
+    std::vector<TimeRange> parts;
+    auto next = unknown.begin();
+    TimeNs unknownUntil = all.begin;
+    for (const TimeRange gap : gaps) {
+        const auto addUpTo = [&](TimeNs end) {
+            if (const TimeRange part = gap.intersected({unknownUntil, end}); !part.empty())
+                parts.push_back(part);
+        };
+        for (; next != unknown.end() && next->begin < gap.end; ++next) {
+            addUpTo(next->begin);
+            unknownUntil = std::max(unknownUntil, next->end);
+        }
+        addUpTo(gap.end);
+    }
+    return parts;
 }
 
 } // namespace wg

@@ -18,4 +18,8 @@ std::vector<float> meanBusyShares(const Run& run, const TimeColumns& columns);
 /// range / minimumNs.
 std::vector<TimeRange> gapsIn(const Run& run, DeviceId device, TimeRange range, DurationNs minimumNs);
 
+/// The parts of `gaps`, which are in order, that are known to be idle: in no pause of the profiler's, and in no time
+/// from which records were lost.
+std::vector<TimeRange> idlePartsOf(const Run& run, std::span<const TimeRange> gaps);
+
 } // namespace wg

@@ -90,11 +90,26 @@ TEST(TimelineDrawing, PausesAndLossesAreMarkedAndExplained)
     ASSERT_EQ(bands.size(), 2U);
     EXPECT_EQ(bands[1].kind, Band::Kind::Loss);
     EXPECT_NEAR(bands[1].extent.left, static_cast<double>(columnAt(shown, 6 * millisecond)), 1);
+    EXPECT_EQ(shown.drawing("GPU 0").gaps.size(), 3U); // Before, between and after.
     const auto hover = [&](TimeNs time) {
         return hoverFacts(shown.view().scene(), shown.view().area(), shown.at("Stream 7", time), {}).value().title;
     };
     EXPECT_EQ(hover(2500 * microsecond), "replay");
     EXPECT_EQ(hover(6500 * microsecond), "1,234 records");
+}
+
+TEST(TimelineDrawing, OnlyTheTimeOutsideAPauseIsMarkedIdle)
+{
+    const ShownTimeline shown(R"(
+        kernel a 0 1ms
+        pause off 1ms 4ms
+        kernel a 5ms 1ms
+        pause off 6ms 2ms
+        kernel a 9ms 1ms)");
+    const std::vector<GapDrawing> gaps = shown.drawing("GPU 0").gaps;
+    ASSERT_EQ(gaps.size(), 1U);
+    EXPECT_NEAR(gaps[0].extent.left, static_cast<double>(columnAt(shown, 8 * millisecond)), 1);
+    EXPECT_THAT(gaps[0].label, HasSubstr("1.00 ms"));
 }
 
 TEST(TimelineDrawing, ATrackIsBlankBeforeItsFirstPoint)

@@ -138,12 +138,14 @@ private:
     std::vector<GapDrawing> gaps(DeviceId device) const
     {
         std::vector<GapDrawing> drawings;
-        for (const TimeRange range :
-             gapsIn(m_run, device, m_columns.range(), m_columns.duration(minGapWidth * m_area.scale))) {
+        const DurationNs shortestNs = m_columns.duration(minGapWidth * m_area.scale);
+        for (const TimeRange range : idlePartsOf(m_run, gapsIn(m_run, device, m_columns.range(), shortestNs))) {
+            if (range.length() <= shortestNs || !range.overlaps(m_columns.range()))
+                continue;
             GapDrawing drawing{extentOf(range), formatDuration(static_cast<double>(range.length()))};
             if (drawing.extent.width() >= minGapCauseWidth * m_area.scale) {
                 const auto gap = gapAt(m_run, device, range.end - 1);
-                const std::string cause = gap ? quickGapCause(m_run, *gap) : "";
+                const std::string cause = gap && gap->range == range ? quickGapCause(m_run, *gap) : "";
                 drawing.label = "idle " + drawing.label + (cause.empty() ? "" : " · " + cause);
             }
             drawings.push_back(std::move(drawing));
