@@ -35,4 +35,17 @@ double busyShare(const Summary& summary)
     return availableNs > 0 ? static_cast<double>(summary.gpuBusyNs) / availableNs : NAN;
 }
 
+GpuTime meanOf(std::span<const GpuTime> gpus)
+{
+    GpuTime mean;
+    for (const auto part :
+         {&GpuTime::kernelNs, &GpuTime::transferNs, &GpuTime::idleNs, &GpuTime::outsideNs, &GpuTime::pausedNs}) {
+        double sum = 0;
+        for (const GpuTime& gpu : gpus)
+            sum += static_cast<double>(gpu.*part);
+        mean.*part = std::llround(sum / static_cast<double>(gpus.size()));
+    }
+    return mean;
+}
+
 } // namespace wg

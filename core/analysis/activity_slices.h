@@ -17,4 +17,7 @@ std::vector<ActivitySlice> activitySlices(const Run& run, TimeRange range, std::
 /// The share of the working GPUs' time in which they were busy, without the profiler's pauses. NaN if they had no time.
 double busyShare(const Summary& summary);
 
+/// The mean of at least one.
+GpuTime meanOf(std::span<const GpuTime> gpus);
+
 } // namespace wg

@@ -16,8 +16,8 @@
 namespace wg::ui {
 namespace {
 
-/// A recording can claim any number of GPUs.
-constexpr std::size_t mostBars = 16;
+/// More would push the rest off the screen, and the table of ranks has each GPU.
+constexpr std::size_t mostBars = 2;
 
 std::vector<StackedBar::Part> partsOf(const GpuTime& time)
 {
@@ -118,11 +118,15 @@ TimeCard::TimeCard(Document& document)
 void TimeCard::fill(const Run& run, const std::vector<GpuTime>& gpus, const std::vector<ActivitySlice>& activity)
 {
     const bool one = gpus.size() == 1;
-    setNote(toQt(one ? deviceLabel(run, gpus.front().device)
-                     : formatCounted(gpus.size(), "GPU") + "; the chart is their mean"));
-    m_bars.resize(std::min(gpus.size(), mostBars));
-    for (std::size_t i = 0; i < std::min(gpus.size(), mostBars); ++i)
-        m_bars[i].fill(one ? QString() : toQt(deviceLabel(run, gpus[i].device)), gpus[i]);
+    const bool each = !one && gpus.size() <= mostBars;
+    setNote(toQt(one    ? deviceLabel(run, gpus.front().device)
+                 : each ? formatCounted(gpus.size(), "GPU") + "; the chart is their mean"
+                        : "the mean of " + formatCounted(gpus.size(), "GPU")));
+    m_bars.resize(each ? gpus.size() : 1);
+    for (std::size_t i = 0; each && i < gpus.size(); ++i)
+        m_bars[i].fill(toQt(deviceLabel(run, gpus[i].device)), gpus[i]);
+    if (!each)
+        m_bars[0].fill({}, meanOf(gpus));
     if (activity.empty())
         m_activity->setMessage("The selected time range is outside the run.");
     else

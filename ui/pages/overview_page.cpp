@@ -10,6 +10,7 @@
 #include "ui/pages/finding_views.h"
 #include "ui/pages/gpu_cards.h"
 #include "ui/pages/kernels_page.h"
+#include "ui/pages/ranks_card.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/kernel_table_view.h"
@@ -93,8 +94,8 @@ private:
 };
 
 OverviewPage::OverviewPage(Document& document)
-    : Page(document), m_figuresJob(document), m_adviceJob(document), m_board(new QWidget), m_notices(spacing::small),
-      m_time(new TimeCard(document)), m_load(new LoadCard),
+    : Page(document), m_figuresJob(document), m_ranksJob(document), m_adviceJob(document), m_board(new QWidget),
+      m_notices(spacing::small), m_ranks(new RanksCard(document)), m_time(new TimeCard(document)), m_load(new LoadCard),
       m_kernels(new KernelTableView(document, "top-kernels", kernelColumns())),
       m_findingsCard(new Card("What to fix first")), m_findings(spacing::small),
       m_verdict(makeParagraph({}, Tone::Muted))
@@ -128,6 +129,7 @@ OverviewPage::OverviewPage(Document& document)
     column->setSpacing(spacing::medium);
     column->addLayout(m_notices.layout());
     column->addLayout(tiles);
+    column->addWidget(m_ranks);
     column->addLayout(grid, 1);
     auto* layout = new QVBoxLayout(content());
     layout->setContentsMargins({});
@@ -153,6 +155,12 @@ void OverviewPage::refresh(Changes changes)
                 return figures;
             },
             [this](const RunPtr& run, const Figures& figures) { fill(run, figures); });
+        m_ranksJob.start(
+            changes,
+            [range = selection().rangeOrAll()](const Run& run, const Cancelled& cancelled) {
+                return rankTable(run, range, [&] { return cancelled.load(); });
+            },
+            [this](const RunPtr& run, RankTable table) { m_ranks->fill(run, std::move(table)); });
     }
     if (changes.newRun || changes.grew)
         m_adviceJob.start(changes, m_adviser.work(changes),
@@ -163,6 +171,7 @@ void OverviewPage::refresh(Changes changes)
 void OverviewPage::clear()
 {
     m_board->hide();
+    m_ranks->fill({}, {});
     fillFindings({.verdict = "Looking…"});
 }
 

@@ -18,9 +18,10 @@ class Card;
 class FindingRow;
 class KernelTableView;
 class LoadCard;
+class RanksCard;
 class TimeCard;
 
-/// The run on one screen: totals, where the time went, the real load, the top kernels and findings, and notices.
+/// The run on one screen: totals, ranks, where the time went, the real load, the top kernels and findings, and notices.
 class OverviewPage : public Page {
 public:
     explicit OverviewPage(Document& document);
@@ -38,11 +39,13 @@ private:
     void fillFindings(const Advice& advice);
 
     Job m_figuresJob;
+    Job m_ranksJob;
     Job m_adviceJob;
     Adviser m_adviser;
     QWidget* m_board;
     WidgetList<Banner> m_notices;
     std::vector<Tile*> m_tiles;
+    RanksCard* m_ranks;
     TimeCard* m_time;
     LoadCard* m_load;
     KernelTableView* m_kernels;

@@ -93,6 +93,13 @@ std::vector<std::uint32_t> lanesInOrder(const Run& run)
     return order;
 }
 
+/// As the other pages call it.
+std::string gpuTitle(const Run& run, DeviceId device)
+{
+    const std::string label = deviceLabel(run, device);
+    return label.substr(0, label.find(':'));
+}
+
 class Grouping {
 public:
     explicit Grouping(const Run& run) : m_run(run) {}
@@ -145,8 +152,8 @@ public:
             // A machine's other GPUs have telemetry too, but are not what the user came for.
             const bool unused =
                 !m_groups.contains({LaneRole::GpuGroup, shown.device.index()}) && m_run.devices.size() > 1;
-            Group& parent = group({LaneRole::MetricsGroup, shown.device.index()},
-                                  "GPU " + std::to_string(shown.device.index()) + " metrics");
+            Group& parent =
+                group({LaneRole::MetricsGroup, shown.device.index()}, gpuTitle(m_run, shown.device) + " metrics");
             parent.heading.folded = unused;
             parent.lanes.push_back({.key = {LaneRole::Track, index},
                                     .title = std::string(about.title),
@@ -182,7 +189,7 @@ private:
 
     Group& gpu(DeviceId device)
     {
-        Group& found = group({LaneRole::GpuGroup, device.index()}, "GPU " + std::to_string(device.index()));
+        Group& found = group({LaneRole::GpuGroup, device.index()}, gpuTitle(m_run, device));
         const std::string& name = m_run[device].name;
         constexpr std::string_view maker = "NVIDIA ";
         found.heading.detail = name.starts_with(maker) ? name.substr(maker.size()) : name;

@@ -74,8 +74,13 @@ void TimelineView::setRun(RunPtr run, bool live)
 
 void TimelineView::setProjections(Projections projections)
 {
+    // New lanes above must not push away those that the user has scrolled to.
+    const LaneEntry* top = m_scrollBar->value() > 0 ? m_scene.layout().at(m_scrollBar->value()) : nullptr;
+    const auto [key, before] = top ? std::pair(top->key, top->top) : std::pair(LaneKey(), 0);
     m_scene.setProjections(std::move(projections));
     layoutChanged();
+    if (const LaneEntry* moved = m_scene.layout().find(key))
+        scrollBy(moved->top - before);
 }
 
 void TimelineView::setFilter(std::shared_ptr<const TypeFilter> filter)
@@ -166,6 +171,26 @@ void TimelineView::reveal(const Pick& pick)
     setViewport(m_view.revealing(pick.range()));
     if (const auto rect = rectOf(m_scene, area(), pick); rect && !m_scene.layout().find(pick.lane)->pinned())
         scrollToShow(static_cast<int>(rect->top()), static_cast<int>(rect->bottom()));
+}
+
+void TimelineView::revealRank(ProcessId process, DeviceId device)
+{
+    if (!m_scene.run())
+        return;
+    const LaneKey gpu{LaneRole::GpuGroup, device.index()};
+    m_scene.rearrange([&](LaneArrangement& lanes) {
+        lanes.setFolded(gpu, false);
+        lanes.setFolded({LaneRole::ProcessGroup, process.index()}, false);
+    });
+    layoutChanged();
+    const LaneLayout& layout = m_scene.layout();
+    const auto stream = std::ranges::find_if(layout.entries, [&](const LaneEntry& entry) {
+        return entry.key.role == LaneRole::Events && entry.process == process && entry.device == device;
+    });
+    if (const LaneEntry* heading = layout.find(gpu); heading && stream != layout.entries.end()) {
+        m_scrollBar->setValue(heading->top - area().frozenHeight(layout));
+        setCurrentLane(stream->key);
+    }
 }
 
 void TimelineView::followLink()

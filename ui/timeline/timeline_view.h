@@ -55,6 +55,8 @@ public:
     void pick(const std::optional<Pick>& pick);
     /// Picks it and brings it into view, opening a folded group if need be.
     void reveal(const Pick& pick);
+    /// Opens the groups of a process and its GPU, and scrolls its streams to the top.
+    void revealRank(ProcessId process, DeviceId device);
     /// From a launch to its work, or back.
     void followLink();
 

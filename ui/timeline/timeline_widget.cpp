@@ -1,6 +1,7 @@
 #include "ui/timeline/timeline_widget.h"
 
 #include "core/analysis/gpu_activity.h"
+#include "ui/timeline/rank_jump.h"
 
 #include <QVBoxLayout>
 
@@ -28,6 +29,7 @@ TimelineWidget::TimelineWidget(Document& document, QWidget* parent)
     });
     connect(&document, &Document::rangeRevealRequested, this,
             [this](TimeRange range) { m_view->setViewport(Viewport::of(range, 0.25)); });
+    connect(&RankJump::of(document), &RankJump::requested, m_view, &TimelineView::revealRank);
 }
 
 void TimelineWidget::clear()
