@@ -4,8 +4,11 @@
 #include "tests/ui/widget_lookup.h"
 #include "ui/launch/metric_picker.h"
 #include "ui/launch/output_view.h"
+#include "ui/launch/own_recordings.h"
 #include "ui/launch/recent_runs.h"
 #include "ui/pages/launch_page.h"
+#include "ui/pages/timeline_page.h"
+#include "ui/timeline/timeline_widget.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/table_view.h"
 #include "ui/window/file_copy.h"
@@ -13,9 +16,13 @@
 #include "ui/window/page_list.h"
 
 #include <QApplication>
+#include <QDateTime>
+#include <QDir>
 #include <QDropEvent>
 #include <QLineEdit>
+#include <QMenu>
 #include <QMimeData>
+#include <QProcess>
 #include <QSettings>
 #include <QTemporaryDir>
 #include <gmock/gmock.h>
@@ -104,6 +111,96 @@ TEST_F(MainWindowTest, ShowsKernelsWhileTheProgramRunsAndStopCompletesTheRecordi
     EXPECT_EQ(output(), "hello\n");
     EXPECT_TRUE(document.path().startsWith(recordingsFolder()));
     EXPECT_EQ(LaunchSettings::remembered().programName(), "standin-program");
+}
+
+TEST_F(MainWindowTest, PausesAndResumesByKeyButtonAndScript)
+{
+    type(standin() + "/standin-program", "'repeat 100000; launch saxpy us=500; sync; sleep 5; end'");
+    const PauseSwitch& pause = window.launchPage().pauseSwitch();
+    const auto shows = [this](const char* status) {
+        return waitUntil([&] { return visibleText(window).contains(QString(status) + " · "); });
+    };
+    ASSERT_TRUE(waitUntil([&] { return pause.isAvailable() && window.currentPage()->hasShownKernels(); }));
+    press(Qt::Key_P);
+    ASSERT_TRUE(shows("Paused"));
+    ASSERT_TRUE(waitUntil([this] { return !document.run()->pauses.empty(); }));
+
+    clickButton(window, "Resume");
+    ASSERT_TRUE(shows("Live"));
+    EXPECT_TRUE(waitUntil([this] {
+        const wg::Run& run = *document.run();
+        return run.gpuRows(DeviceId(0)).front()->range().end > run.pauses.front().range.end;
+    }));
+
+    ASSERT_EQ(QProcess::execute(QString::fromStdString(siblingProgram("warpglass")), {"pause", document.path()}), 0);
+    EXPECT_TRUE(shows("Paused"));
+    EXPECT_FALSE(trashRecording(document.path()));
+    clickButton(window, "Stop");
+    waitForTheEnd();
+    EXPECT_FALSE(pause.isAvailable());
+    EXPECT_EQ(document.run()->end->signal, SIGINT);
+}
+
+TEST_F(MainWindowTest, RecordsThatCuptiDroppedAreDrawn)
+{
+    named<QLineEdit>(window, "environment").setText("STANDIN_DROP=4");
+    type(standin() + "/standin-program", "'launch saxpy count=10 us=500; sync'");
+    waitForTheEnd();
+    waitUntilFilled(*window.currentPage());
+    TimelineView& view = dynamic_cast<TimelinePage&>(*window.currentPage()).timeline().view();
+    view.showAll();
+    EXPECT_THAT(view.drawList().bands, testing::ElementsAre(testing::Field(&Band::kind, Band::Kind::Loss)));
+}
+
+TEST_F(MainWindowTest, OldRecordingsStayListedUntilTheyAreMovedToTheTrash)
+{
+    QDir(recordingsFolder()).removeRecursively();
+    QDir().mkpath(recordingsFolder());
+    const auto make = [](const QString& name, int daysOld) {
+        QString path = recordingsFolder() + '/' + name + ".wgp";
+        wg::test::writeRunFromText("kernel a 0 1ms", path.toStdString());
+        EXPECT_TRUE(writeFile(logPathOf(path).toStdString(), "output"));
+        QFile file(path);
+        EXPECT_TRUE(file.open(QIODevice::Append) &&
+                    file.setFileTime(QDateTime::currentDateTime().addDays(-daysOld), QFile::FileModificationTime));
+        return path;
+    };
+    const QStringList paths{make("fresh", 2), make("open", 40), make("old", 50)};
+    ASSERT_TRUE(document.open(paths[1]));
+    waitForTheEnd();
+    auto& list = named<TableView>(window, "recordings");
+    ASSERT_TRUE(waitUntil([&] { return list.table().rowCount() == 3 + exampleFiles().size(); }));
+
+    clickButton(window, "Clean up");
+    auto& menu = named<QMenu>(window, "cleanUp");
+    EXPECT_THAT(menu.actions()[0]->text().toStdString(), HasSubstr("a month to the trash (1 recording, "));
+    menu.actions()[0]->trigger();
+    menu.close();
+    EXPECT_EQ(QDir(recordingsFolder()).entryList(QDir::Files).join(' '), "fresh.log fresh.wgp open.log open.wgp");
+    const QDir trash(recordingsFolder() + "/../../Trash/files");
+    EXPECT_EQ(trash.entryList(QDir::Files).join(' '), "old.log old.wgp");
+
+    showActive(window);
+    list.setFocus();
+    for (const int row : {2, 0}) { // An example, and then "fresh".
+        list.setCurrentRow(row);
+        QTest::keyClick(&list, Qt::Key_Delete);
+    }
+    EXPECT_EQ(trash.entryList({"*.wgp"}).join(' '), "fresh.wgp old.wgp");
+}
+
+TEST_F(MainWindowTest, APageHasTheFocusWhenItsRunHasBeenRead)
+{
+    for (const char* page : {"overview", "timeline", "kernels", "flame"}) {
+        Document other;
+        MainWindow fresh(other);
+        ASSERT_TRUE(fresh.openFile(written("kernel a 0 1ms")));
+        other.showPage(page);
+        showActive(fresh);
+        ASSERT_TRUE(waitUntil([&] { return other.state() == Document::State::Ready; }));
+        waitUntilFilled(*fresh.currentPage());
+        EXPECT_TRUE(fresh.currentPage()->isAncestorOf(QApplication::focusWidget())) << page;
+    }
 }
 
 TEST_F(MainWindowTest, ASecondStopKillsAProgramThatIgnoresTheFirst)

@@ -4,7 +4,13 @@
 
 #include <functional>
 
+class QMenu;
+class QToolButton;
+
 namespace wg::ui {
+
+class Banner;
+class Document;
 
 /// The recordings opened lately that still exist, latest first.
 QStringList recentFiles();
@@ -14,14 +20,21 @@ void clearRecentFiles();
 /// The recordings that come with Warpglass.
 QStringList exampleFiles();
 
-/// Recent runs and examples, to open with a click.
+/// Recent runs, all others that the window has recorded, and examples: to open with a click, or to clear away.
 class RecentRunsCard : public Card {
 public:
-    explicit RecentRunsCard(const std::function<void(const QString& path)>& open);
+    RecentRunsCard(Document& document, const std::function<void(const QString& path)>& open);
 
     void reload();
 
 private:
+    QStringList inUse() const;
+    void fillCleanUpMenu(QMenu& menu);
+    void trash(const QStringList& paths);
+
+    Document& m_document;
+    QToolButton* m_cleanUp;
+    Banner* m_reminder;
     class TableView* m_view;
     QStringList m_paths;
 };

@@ -2,6 +2,7 @@
 
 #include "core/base/install.h"
 #include "ui/document/document.h"
+#include "ui/launch/own_recordings.h"
 
 #include <QDateTime>
 #include <QDir>
@@ -20,11 +21,6 @@ constexpr int pollMilliseconds = 40;
 
 /// More output than this between two polls is left out of the window, so that a flood cannot stall it.
 constexpr qint64 outputPerPoll = qint64{32} * 1024;
-
-QString logPathOf(const QString& recording)
-{
-    return recording.chopped(4) + ".log";
-}
 
 QString newRecordingPath(const LaunchSettings& settings)
 {

@@ -16,10 +16,12 @@
 namespace wg::ui {
 
 LaunchPage::LaunchPage(Document& document)
-    : Page(document), m_session(document), m_banner(new Banner), m_form(new LaunchForm([this] { launchFromForm(); })),
+    : Page(document), m_session(document), m_pauseSwitch(document, m_session), m_banner(new Banner),
+      m_form(new LaunchForm([this] { launchFromForm(); })),
       m_machine(new MachineCard([this](bool refused) { m_form->setCountersRefused(refused); })),
-      m_recent(new RecentRunsCard([this](const QString& path) { Q_EMIT openRequested(path); })),
-      m_outputCard(new Card("Output")), m_output(new OutputView), m_stop(new QPushButton(icon("stop"), "Stop"))
+      m_recent(new RecentRunsCard(document, [this](const QString& path) { Q_EMIT openRequested(path); })),
+      m_outputCard(new Card("Output")), m_output(new OutputView), m_pause(m_pauseSwitch.makeButton()),
+      m_stop(new QPushButton(icon("stop"), "Stop"))
 {
     setNeedsRun(false);
     setFocusProxy(m_form);
@@ -28,8 +30,10 @@ LaunchPage::LaunchPage(Document& document)
     m_output->setPlaceholderText("What the program prints appears here.");
     m_output->setMinimumHeight(60);
     m_output->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+    m_outputCard->addTool(m_pause);
     m_outputCard->addTool(m_stop);
     m_outputCard->body().addWidget(m_output);
+    m_pause->hide();
     m_stop->hide();
 
     auto* board = new QWidget;
@@ -55,9 +59,11 @@ LaunchPage::LaunchPage(Document& document)
     connect(m_stop, &QPushButton::clicked, &m_session, &RecordSession::stop);
     connect(&m_session, &RecordSession::output, m_output, &OutputView::write);
     connect(&m_session, &RecordSession::ticked, this, &LaunchPage::showProgress);
+    connect(&m_pauseSwitch, &PauseSwitch::changed, this, &LaunchPage::showProgress);
     connect(&m_session, &RecordSession::opened, this, [this] { this->document().showPage(m_pageAfterStart); });
     connect(&m_session, &RecordSession::finished, this, [this] {
         m_machine->setPaused(false);
+        m_recent->reload();
         showProgress();
         if (!m_session.failure().isEmpty())
             showProblem(m_session.failure());
@@ -143,11 +149,13 @@ void LaunchPage::showProblem(const QString& message)
 void LaunchPage::showProgress()
 {
     m_form->setRunEnabled(!m_session.isRunning());
+    m_pause->setVisible(m_session.isRunning() && m_pauseSwitch.isAvailable());
     m_stop->setVisible(m_session.isRunning());
     m_stop->setText(m_session.isStopping() ? "Kill" : "Stop");
     QStringList parts;
     if (!m_session.recordingPath().isEmpty() && m_session.failure().isEmpty()) {
-        parts << (m_session.isRunning() ? "Running" : QString("Ended with status %1").arg(m_session.exitStatus()))
+        parts << (m_session.isRunning() ? m_pauseSwitch.status("Running")
+                                        : QString("Ended with status %1").arg(m_session.exitStatus()))
               << toQt(formatDuration(static_cast<double>(m_session.elapsedNs())));
         if (run() && document().path() == m_session.recordingPath())
             parts << toQt(formatCounted(run()->eventCount, "event"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/launch/pause_switch.h"
 #include "ui/launch/record_session.h"
 #include "ui/widgets/page.h"
 
@@ -22,6 +23,7 @@ public:
     explicit LaunchPage(Document& document);
 
     RecordSession& session() { return m_session; }
+    PauseSwitch& pauseSwitch() { return m_pauseSwitch; }
 
     /// Starts recording, and goes to `page` once there is a recording to show. An error is shown here too.
     Status launch(const LaunchSettings& settings, const RecordSession::Wiring& wiring = {},
@@ -48,12 +50,14 @@ private:
     void showProgress();
 
     RecordSession m_session;
+    PauseSwitch m_pauseSwitch;
     Banner* m_banner;
     LaunchForm* m_form;
     MachineCard* m_machine;
     RecentRunsCard* m_recent;
     Card* m_outputCard;
     OutputView* m_output;
+    QPushButton* m_pause;
     QPushButton* m_stop;
     QString m_pageAfterStart;
 };

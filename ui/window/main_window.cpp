@@ -51,7 +51,7 @@ MainWindow::MainWindow(Document& document)
     pageArea->addWidget(m_stack, 1);
     auto* column = new QVBoxLayout;
     column->setContentsMargins(spacing::large, 0, spacing::large, spacing::large);
-    column->addWidget(new TopBar(document, m_launchPage->session()));
+    column->addWidget(new TopBar(document, m_launchPage->session(), m_launchPage->pauseSwitch()));
     column->addLayout(pageArea, 1);
     setCentralWidget(new QWidget);
     auto* row = new QHBoxLayout(centralWidget());

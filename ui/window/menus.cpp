@@ -172,6 +172,15 @@ void addRunMenu(QMenu& menu, MainWindow& window)
     });
     run->setAutoRepeat(false); // A held key must not run a command that the first press put up for reading.
     enableWhile(run, window, [&session] { return !session.isRunning(); });
+    PauseSwitch& pauseSwitch = window.launchPage().pauseSwitch();
+    QAction* pause = menu.addAction(QString(), QKeySequence("Ctrl+P"), &pauseSwitch, &PauseSwitch::toggle);
+    const auto showPause = [pause, &pauseSwitch] {
+        pause->setText(pauseSwitch.caption() + " the &Capture");
+        pause->setEnabled(pauseSwitch.isAvailable());
+    };
+    showPause();
+    pause->setAutoRepeat(false);
+    QObject::connect(&pauseSwitch, &PauseSwitch::changed, pause, showPause);
     enableWhile(menu.addAction("&Stop", QKeySequence("Ctrl+."), &session, &RecordSession::stop), window,
                 [&session] { return session.isRunning(); });
     menu.addSeparator();

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "ui/document/document.h"
+#include "ui/launch/pause_switch.h"
 #include "ui/launch/record_session.h"
 #include "ui/models/kernel_cells.h"
 #include "ui/theme/icons.h"
@@ -71,13 +72,14 @@ private:
     QColor m_color;
 };
 
-TopBar::TopBar(Document& document, RecordSession& session)
-    : m_document(document), m_session(session), m_back(makeIconButton("back", "Back (Alt+Left)")),
-      m_forward(makeIconButton("forward", "Forward (Alt+Right)")), m_title(makeLabel({}, Font::Title)),
-      m_subject(makeElidedLabel({}, Font::Body, Tone::Muted)), m_kernel(new Chip("kernelChip")),
-      m_range(new Chip("rangeChip")), m_status(makeLabel({}, Font::Code, Tone::Muted)), m_progress(new QProgressBar),
-      m_cancel(new QPushButton("Cancel")), m_stop(new QPushButton(icon("stop"), "Stop")),
-      m_again(new QPushButton(icon("again"), "Run again"))
+TopBar::TopBar(Document& document, RecordSession& session, PauseSwitch& pauseSwitch)
+    : m_document(document), m_session(session), m_pauseSwitch(pauseSwitch),
+      m_back(makeIconButton("back", "Back (Alt+Left)")), m_forward(makeIconButton("forward", "Forward (Alt+Right)")),
+      m_title(makeLabel({}, Font::Title)), m_subject(makeElidedLabel({}, Font::Body, Tone::Muted)),
+      m_kernel(new Chip("kernelChip")), m_range(new Chip("rangeChip")),
+      m_status(makeLabel({}, Font::Code, Tone::Muted)), m_progress(new QProgressBar),
+      m_cancel(new QPushButton("Cancel")), m_pause(pauseSwitch.makeButton()),
+      m_stop(new QPushButton(icon("stop"), "Stop")), m_again(new QPushButton(icon("again"), "Run again"))
 {
     setFixedHeight(56);
     m_progress->setFixedWidth(120);
@@ -97,7 +99,7 @@ TopBar::TopBar(Document& document, RecordSession& session)
     layout->addWidget(m_title);
     layout->addWidget(m_subject, 1);
     for (QWidget* widget :
-         std::initializer_list<QWidget*>{m_kernel, m_range, m_status, m_progress, m_cancel, m_stop, m_again})
+         std::initializer_list<QWidget*>{m_kernel, m_range, m_status, m_progress, m_cancel, m_pause, m_stop, m_again})
         layout->addWidget(widget);
 
     connect(m_back, &QToolButton::clicked, &document, &Document::goBack);
@@ -112,6 +114,7 @@ TopBar::TopBar(Document& document, RecordSession& session)
     connect(&document, &Document::stateChanged, this, &TopBar::showState);
     for (const auto signal : {&RecordSession::started, &RecordSession::ticked, &RecordSession::finished})
         connect(&session, signal, this, &TopBar::showState);
+    connect(&pauseSwitch, &PauseSwitch::changed, this, &TopBar::showState);
     showPlace();
 }
 
@@ -151,7 +154,7 @@ void TopBar::showState()
     m_subject->setText(onLaunchPage ? QString() : QFileInfo(m_document.path()).fileName() + more);
     m_subject->setToolTip(onLaunchPage ? QString() : plainToolTip(m_document.path(), command));
 
-    QStringList status{loading ? "Loading" : m_session.isStopping() ? "Stopping" : "Live"};
+    QStringList status{loading ? "Loading" : m_session.isStopping() ? "Stopping" : m_pauseSwitch.status("Live")};
     if (m_session.isRunning() || (live && run != nullptr))
         status << durationText(m_session.isRunning() ? m_session.elapsedNs() : run->span.length());
     if (run != nullptr && (!m_session.isRunning() || m_document.path() == m_session.recordingPath()))
@@ -161,6 +164,7 @@ void TopBar::showState()
     m_progress->setValue(static_cast<int>(m_document.progress() * 100));
     m_progress->setVisible(loading);
     m_cancel->setVisible(loading);
+    m_pause->setVisible(m_pauseSwitch.isAvailable() && !onLaunchPage);
     m_stop->setVisible(m_session.isRunning() && !onLaunchPage);
     m_stop->setText(m_session.isStopping() ? "Kill" : "Stop");
     m_again->setVisible(run != nullptr && !run->start.command.empty() && !loading && !live && !onLaunchPage);
