@@ -154,7 +154,8 @@ TEST_F(MainWindowTest, RecordsThatCuptiDroppedAreDrawn)
 
 TEST_F(MainWindowTest, OldRecordingsStayListedUntilTheyAreMovedToTheTrash)
 {
-    QDir(recordingsFolder()).removeRecursively();
+    for (const char* earlier : {"/../../Trash", ""})
+        QDir(QDir::cleanPath(recordingsFolder() + earlier)).removeRecursively();
     QDir().mkpath(recordingsFolder());
     const auto make = [](const QString& name, int daysOld) {
         QString path = recordingsFolder() + '/' + name + ".wgp";
@@ -189,17 +190,16 @@ TEST_F(MainWindowTest, OldRecordingsStayListedUntilTheyAreMovedToTheTrash)
     EXPECT_EQ(trash.entryList({"*.wgp"}).join(' '), "fresh.wgp old.wgp");
 }
 
-TEST_F(MainWindowTest, APageHasTheFocusWhenItsRunHasBeenRead)
+TEST_F(MainWindowTest, APageKeepsTheFocusWhenItsRunArrives)
 {
-    for (const char* page : {"overview", "timeline", "kernels", "flame"}) {
+    for (const PageEntry& entry : pageList()) {
         Document other;
         MainWindow fresh(other);
-        ASSERT_TRUE(fresh.openFile(written("kernel a 0 1ms")));
-        other.showPage(page);
+        other.showPage(entry.name);
         showActive(fresh);
-        ASSERT_TRUE(waitUntil([&] { return other.state() == Document::State::Ready; }));
+        other.setRun(wg::test::runFromText("kernel a 0 1ms"));
         waitUntilFilled(*fresh.currentPage());
-        EXPECT_TRUE(fresh.currentPage()->isAncestorOf(QApplication::focusWidget())) << page;
+        EXPECT_TRUE(fresh.currentPage()->isAncestorOf(QApplication::focusWidget())) << entry.name;
     }
 }
 
