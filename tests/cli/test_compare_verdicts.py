@@ -1,43 +1,78 @@
-"""How often the verdicts are right, on separate runs of a real GPU. docs/compare.md says how to record them."""
+"""How often the verdicts are right, on separate runs of a real GPU. docs/compare.md says how to record them.
+
+The two sets are of one program in two sittings. In the noisy one the host held up a quarter of the steps, and the
+runs are too short to rule out a change of 2%: there the verdict for the run is inconclusive, and must not be wrong.
+"""
 
 import itertools
 import runpy
 
+import pytest
 from harness import ROOT, comparison
 
-FIXTURES = ROOT / "tests/fixtures/compare"
+QUIET = ROOT / "tests/fixtures/compare/quiet"
+NOISY = ROOT / "tests/fixtures/compare/noisy"
 CHANGES = {"faster", "slower"}
 
 # The kernel that does 5% more work in slowed-NN.wgp.
 SLOWED = runpy.run_path(str(ROOT / "tests/gpu/record_comparisons.py"))["SLOWED"]
 
-
-def plain(number):
-    return FIXTURES / f"plain-{number:02}.wgp"
+on_both_sets = pytest.mark.parametrize("runs", [QUIET, NOISY], ids=["quiet", "noisy"])
 
 
-def slowed(number):
-    return FIXTURES / f"slowed-{number:02}.wgp"
+def plain(runs, number):
+    return runs / f"plain-{number:02}.wgp"
 
 
 def raises_alarm(result):
     return bool(CHANGES & {result["verdict"], *(kernel["verdict"] for kernel in result["kernels"])})
 
 
-def test_a_program_is_the_same_as_itself():
+def tally(runs, results):
+    """How many are the same, and how many have a faster or slower for the run or for any kernel."""
+    same = sum(result["verdict"] == "same" for result in results)
+    alarms = sum(map(raises_alarm, results))
+    print(f"{runs.name}: of {len(results)} comparisons, {same} same and {alarms} with a false alarm")
+    return same, alarms
+
+
+def twenty_pairs(runs):
     """No recording is used twice, and the two of a pair were made as far apart as they can be."""
-    results = [comparison(plain(number), plain(number + 20)) for number in range(20)]
-    verdicts = [result["verdict"] for result in results]
-    alarms = list(filter(raises_alarm, results))
-    print(f"same: {verdicts.count('same')} of 20; with any faster or slower, for the run or a kernel: {len(alarms)}")
-    assert len(alarms) <= 1
-    assert verdicts.count("same") >= 16
+    return [comparison(plain(runs, number), plain(runs, number + 20)) for number in range(20)]
+
+
+def test_a_program_is_the_same_as_itself():
+    same, alarms = tally(QUIET, twenty_pairs(QUIET))
+    assert alarms <= 1
+    assert same >= 16
+
+
+def test_a_noisy_host_raises_no_alarm():
+    _, alarms = tally(NOISY, twenty_pairs(NOISY))
+    assert alarms <= 1
+
+
+@on_both_sets
+def test_false_alarms_are_rare_over_every_pair(runs):
+    pairs = list(itertools.combinations(range(40), 2))
+    _, alarms = tally(runs, [comparison(plain(runs, a), plain(runs, b)) for a, b in pairs])
+    assert alarms <= 0.05 * len(pairs)
+
+
+@on_both_sets
+def test_three_recordings_a_side_measure_the_noise(runs):
+    threes = [[plain(runs, number) for number in range(first, first + 3)] for first in range(0, 36, 3)]
+    results = [comparison("--base", *base, "--new", *new) for base, new in zip(threes[::2], threes[1::2], strict=True)]
+    same, alarms = tally(runs, results)
+    assert all(result["noise_measured"] for result in results)
+    assert alarms == 0
+    assert runs == NOISY or same == len(results)
 
 
 def test_a_planted_slowdown_of_5_percent_is_ranked_first():
     caught = 0
     for number, name in enumerate(SLOWED):
-        kernels = comparison(plain(number + 20), slowed(number))["kernels"]
+        kernels = comparison(plain(NOISY, number + 20), NOISY / f"slowed-{number:02}.wgp")["kernels"]
         assert len(kernels) >= 20
         caught += (kernels[0]["short_name"], kernels[0]["verdict"]) == (name, "slower")
         planted = next(kernel for kernel in kernels if kernel["short_name"] == name)
@@ -46,22 +81,6 @@ def test_a_planted_slowdown_of_5_percent_is_ranked_first():
 
 
 def test_three_times_the_steps_is_the_same():
-    result = comparison(plain(0), FIXTURES / "longer.wgp")
+    result = comparison(plain(QUIET, 0), QUIET / "longer.wgp")
     assert (result["verdict"], result["basis"]) == ("same", "step")
     assert (result["base"]["steps"], result["new"]["steps"]) == (40, 120)
-
-
-def test_false_alarms_are_rare_over_every_pair():
-    results = [comparison(plain(a), plain(b)) for a, b in itertools.combinations(range(40), 2)]
-    same = sum(result["verdict"] == "same" for result in results)
-    alarms = sum(map(raises_alarm, results))
-    print(f"of all {len(results)} pairs: {same} same; {alarms} with any faster or slower")
-    assert alarms <= 0.05 * len(results)
-
-
-def test_three_recordings_a_side_measure_the_noise():
-    for first in range(0, 36, 6):
-        result = comparison(
-            "--base", *map(plain, range(first, first + 3)), "--new", *map(plain, range(first + 3, first + 6))
-        )
-        assert (result["verdict"], result["noise_measured"], raises_alarm(result)) == ("same", True, False)

@@ -1,4 +1,4 @@
-"""Records the runs in tests/fixtures/compare, on which CI checks the verdicts of `warpglass compare`.
+"""Records a set of runs like those in tests/fixtures/compare, on which CI checks the verdicts of `warpglass compare`.
 
 Usage: record_comparisons.py FOLDER [SECONDS]
 
