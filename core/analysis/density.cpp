@@ -1,5 +1,9 @@
 #include "core/analysis/density.h"
 
+#include "core/analysis/level_walk.h"
+
+#include <limits>
+
 namespace wg {
 namespace {
 
@@ -10,7 +14,7 @@ public:
     {}
 
     /// Spreads the group's busy time evenly over its range.
-    void add(const EventGroup& group)
+    [[gnu::always_inline]] void add(const EventGroup& group)
     {
         const double begin = (static_cast<double>(group.range.begin) - m_beginNs) * m_perNs;
         const double end = (static_cast<double>(group.range.end) - m_beginNs) * m_perNs;
@@ -18,8 +22,12 @@ public:
         if (end < 0 || begin >= m_count)
             return;
         int column = static_cast<int>(std::max(begin, 0.0));
-        if (begin >= 0 && end <= column + 1) {
-            add(column, busy, group);
+        // Whether a group crosses into the next column is a coin toss, so one path without a branch serves both.
+        if (begin >= 0 && end <= std::min(column + 2.0, m_count)) {
+            const double beyond = std::max(end - (column + 1), 0.0);
+            const double busyBeyond = busy * beyond / std::max(end - begin, std::numeric_limits<double>::min());
+            add(column, busy - busyBeyond, group);
+            add(column + static_cast<int>(beyond > 0), busyBeyond, group);
             return;
         }
         const double share = busy / (end - begin);
@@ -27,9 +35,17 @@ public:
             add(column, share * (std::min(end, column + 1.0) - std::max<double>(begin, column)), group);
     }
 
-    void add(const Event& event)
+    [[gnu::always_inline]] void add(const Block& block, std::size_t i)
     {
-        add({{event.startNs, event.endNs()}, event.durationNs, static_cast<float>(event.durationNs), event.type});
+        const DurationNs durationNs = block.durationNs(i);
+        const EventGroup alone{
+            {block.startNs(i), block.endNs(i)}, durationNs, static_cast<float>(durationNs), block.type(i)};
+        const double begin = (static_cast<double>(alone.range.begin) - m_beginNs) * m_perNs;
+        const double busy = static_cast<double>(durationNs) * m_perNs;
+        if (begin >= 0 && begin < m_count && begin + busy <= static_cast<int>(begin) + 1)
+            add(static_cast<int>(begin), busy, alone);
+        else
+            add(alone);
     }
 
 private:
@@ -37,8 +53,9 @@ private:
     {
         DensityColumn& column = m_out[index];
         column.busy += static_cast<float>(busy);
-        const bool longer = group.longestNs > column.longestNs;
-        column.longest = longer ? group.longestType : column.longest;
+        // Without a branch, which would often be mispredicted.
+        const std::uint32_t longer = 0 - static_cast<std::uint32_t>(group.longestNs > column.longestNs);
+        column.longest = TypeId((group.longestType.index() & longer) | (column.longest.index() & ~longer));
         column.longestNs = std::max(column.longestNs, group.longestNs);
     }
 
@@ -61,15 +78,15 @@ Density densityOf(const Row& row, const TimeColumns& columns)
     Density density{.columns = std::vector<DensityColumn>(static_cast<std::size_t>(columns.count))};
     Accumulator sum(columns, density.columns);
     const DurationNs shortNs = justUnder(columns, Density::resolution);
-    row.visit(
-        columns.range(), shortNs,
-        [&](const Event& event) {
-            if (event.durationNs > shortNs)
-                density.wide.push_back(event);
+    LevelWalk::over(
+        row, columns.range(), shortNs,
+        [&](const Block& block, std::size_t i) {
+            if (block.durationNs(i) > shortNs)
+                density.wide.push_back(block.event(i));
             else
-                sum.add(event);
+                sum.add(block, i);
         },
-        [&](const EventGroup& group, std::size_t) { sum.add(group); });
+        [&](const EventGroup& group) { sum.add(group); });
     return density;
 }
 
@@ -78,9 +95,10 @@ std::vector<DensityColumn> mergedDensity(std::span<const Row* const> rows, const
     std::vector<DensityColumn> merged(static_cast<std::size_t>(columns.count));
     Accumulator sum(columns, merged);
     for (const Row* row : rows) {
-        row->visit(
-            columns.range(), justUnder(columns, Density::resolution), [&](const Event& event) { sum.add(event); },
-            [&](const EventGroup& group, std::size_t) { sum.add(group); });
+        LevelWalk::over(
+            *row, columns.range(), justUnder(columns, Density::resolution),
+            [&](const Block& block, std::size_t i) { sum.add(block, i); },
+            [&](const EventGroup& group) { sum.add(group); });
     }
     for (DensityColumn& column : merged)
         column.busy = std::min(column.busy, 1.0F);
