@@ -61,6 +61,38 @@ public:
         return fail();
     }
 
+    /// Calls `take(value)` for up to `most` varints, and stops before the last few bytes or a value of over four bytes.
+    /// It first finds where the values in 64 bytes end, so that none waits for the one before and no branch depends on
+    /// their lengths.
+    [[gnu::always_inline]] void shortVarints(std::size_t most, const auto& take)
+    {
+        constexpr std::size_t window = 64;
+        std::size_t count = 0;
+        while (left() >= window + sizeof(std::uint32_t) && most - count >= window) {
+            const char* const bytes = m_at;
+            std::uint64_t ends = 0;
+            for (std::size_t at = 0; at < window; at += 8) {
+                std::uint64_t word = 0;
+                std::memcpy(&word, bytes + at, sizeof word);
+                ends |= ((~word & 0x8080808080808080) * 0x0002040810204081 >> 56) << at;
+            }
+            unsigned begin = 0;
+            for (; ends != 0; ends &= ends - 1, ++count) {
+                std::uint32_t word = 0;
+                std::memcpy(&word, bytes + begin, sizeof word);
+                const std::uint32_t last = ~word & 0x80808080U;
+                if (last == 0) [[unlikely]]
+                    break;
+                word &= last ^ (last - 1);
+                take((word & 0x7F) | (word >> 1 & 0x3F80) | (word >> 2 & 0x1FC000) | (word >> 3 & 0xFE00000));
+                begin = static_cast<unsigned>(std::countr_zero(ends)) + 1;
+            }
+            m_at = bytes + begin;
+            if (ends != 0 || begin == 0)
+                return;
+        }
+    }
+
     /// The length of something whose every element takes at least a byte.
     std::size_t length()
     {
@@ -119,6 +151,15 @@ void putValue(std::string& out, const T& value, std::uint64_t& previous)
 }
 
 template <bool Delta, class T>
+[[gnu::always_inline]] inline void setInteger(T& value, std::uint64_t coded, std::uint64_t& previous)
+{
+    if constexpr (Delta)
+        value = static_cast<T>(previous += unzigzag(coded));
+    else
+        value = static_cast<T>(std::is_signed_v<T> ? unzigzag(coded) : coded);
+}
+
+template <bool Delta, class T>
 void getValue(Cursor& in, T& value, std::uint64_t& previous)
 {
     if constexpr (isList<T>) {
@@ -130,11 +171,8 @@ void getValue(Cursor& in, T& value, std::uint64_t& previous)
     } else if constexpr (std::is_floating_point_v<T>) {
         if (const std::string_view bytes = in.take(sizeof value); !bytes.empty())
             std::memcpy(&value, bytes.data(), bytes.size());
-    } else if constexpr (Delta) {
-        previous += unzigzag(in.varint());
-        value = static_cast<T>(previous);
     } else {
-        value = static_cast<T>(std::is_signed_v<T> ? unzigzag(in.varint()) : in.varint());
+        setInteger<Delta>(value, in.varint(), previous);
     }
 }
 
@@ -178,10 +216,45 @@ private:
     {
         if (m_in.left() == 0)
             return; // Written before this column existed.
-        Cursor values(m_in.take(m_in.length()));
+        const std::string_view bytes = m_in.take(m_in.length());
+        // Only the trace's records come by the million.
+        if constexpr ((std::is_integral_v<T> || std::is_enum_v<T>) && requires(Record r) { r.durationNs; }) {
+            integers<Delta>(bytes, field);
+        } else {
+            Cursor values(bytes);
+            std::uint64_t previous = 0;
+            for (Record& record : m_records)
+                getValue<Delta>(values, record.*field, previous);
+            m_failed = m_failed || values.failed();
+        }
+    }
+
+    template <bool Delta, class T>
+    [[gnu::flatten]] void integers(std::string_view bytes, T Record::* field)
+    {
         std::uint64_t previous = 0;
-        for (Record& record : m_records)
-            getValue<Delta>(values, record.*field, previous);
+        Record* next = m_records.data();
+        Record* const end = next + m_records.size();
+        const auto take = [&](std::uint64_t coded) { setInteger<Delta>(next++->*field, coded, previous); };
+        if (bytes.size() == m_records.size()) {
+            // A byte for each value, and in many columns always 0, which the records already hold.
+            const bool same = !bytes.empty() && bytes.substr(1) == bytes.substr(0, bytes.size() - 1);
+            if (same && bytes.front() == 0 && next->*field == T{})
+                return;
+            unsigned allBits = 0;
+            for (const char byte : bytes) {
+                allBits |= static_cast<std::uint8_t>(byte);
+                take(static_cast<std::uint8_t>(byte));
+            }
+            m_failed = m_failed || allBits >= 0x80;
+            return;
+        }
+        Cursor values(bytes);
+        while (next != end) {
+            values.shortVarints(static_cast<std::size_t>(end - next), take);
+            if (next != end)
+                take(values.varint());
+        }
         m_failed = m_failed || values.failed();
     }
 

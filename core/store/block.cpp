@@ -12,8 +12,8 @@ namespace {
     group.range.end = next.range.end;
     group.busyNs += next.busyNs;
     // Without a branch, which would be mispredicted several times a group.
-    const std::array types{group.longestType, next.longestType};
-    group.longestType = types[next.longestNs > group.longestNs ? 1 : 0];
+    const std::uint32_t longer = 0 - static_cast<std::uint32_t>(next.longestNs > group.longestNs);
+    group.longestType = TypeId((next.longestType.index() & longer) | (group.longestType.index() & ~longer));
     group.longestNs = std::max(group.longestNs, next.longestNs);
 }
 
@@ -55,16 +55,25 @@ DurationNs medianOf(std::span<DurationNs> durations)
 Block::Block(std::span<const Event> events)
     : m_starts(events.size()), m_types(events.size()), m_correlations(events.size())
 {
-    for (std::size_t i = 0; i < events.size(); ++i) {
+    const std::size_t count = events.size();
+    // In locals, which the stores cannot alias.
+    const std::span starts(m_starts);
+    const std::span types(m_types);
+    const std::span correlations(m_correlations);
+    std::uint32_t minCorrelation = UINT32_MAX;
+    std::uint32_t maxCorrelation = 0;
+    for (std::size_t i = 0; i < count; ++i) {
         const Event& event = events[i];
-        m_starts[i] = event.startNs;
-        m_durations.set(i, static_cast<std::uint64_t>(event.durationNs), events.size());
-        m_types[i] = event.type;
-        m_correlations[i] = event.correlation;
-        m_bytes.set(i, event.bytes, events.size());
-        m_minCorrelation = std::min(m_minCorrelation, event.correlation);
-        m_maxCorrelation = std::max(m_maxCorrelation, event.correlation);
+        starts[i] = event.startNs;
+        m_durations.set(i, static_cast<std::uint64_t>(event.durationNs), count);
+        types[i] = event.type;
+        correlations[i] = event.correlation;
+        m_bytes.set(i, event.bytes, count);
+        minCorrelation = std::min(minCorrelation, event.correlation);
+        maxCorrelation = std::max(maxCorrelation, event.correlation);
     }
+    m_minCorrelation = minCorrelation;
+    m_maxCorrelation = maxCorrelation;
     m_groups[0] = groupEvery(events, groupSizes[0], [](const Event& event) {
         return EventGroup{event.range(), event.durationNs, static_cast<float>(event.durationNs), event.type};
     });

@@ -1,6 +1,6 @@
 #include "core/store/busy_index.h"
 
-#include "core/store/merged_cursor.h"
+#include "core/store/start_order.h"
 
 namespace wg {
 namespace {
@@ -14,8 +14,9 @@ struct Union {
 
     void add(TimeRange range)
     {
-        totalNs += TimeRange{std::max(range.begin, until), range.end}.length();
-        until = std::max(until, range.end);
+        const TimeNs end = std::max(until, range.end);
+        totalNs += end - std::max(until, range.begin);
+        until = end;
     }
 
     /// `time` is at or after every start so far.
@@ -27,11 +28,11 @@ struct Sweep {
         : any{from.timeNs, from.before.anyNs}, kernels{from.timeNs, from.before.kernelNs}
     {}
 
-    void add(const Event& event, const AppendOnly<EventType>& types)
+    void add(const StartOrder::Work& work)
     {
-        any.add(event.range());
-        if (types[event.type.index()].kind == EventKind::Kernel)
-            kernels.add(event.range());
+        any.add(work.range);
+        if (work.isKernel)
+            kernels.add(work.range);
     }
 
     BusyTime upTo(TimeNs time) const { return {any.upTo(time), kernels.upTo(time)}; }
@@ -45,24 +46,25 @@ struct Sweep {
 void BusyIndex::update(const Work& work, TimeNs earliestChangeNs)
 {
     std::erase_if(m_checkpoints, [&](const Checkpoint& checkpoint) { return checkpoint.timeNs >= earliestChangeNs; });
-    MergedCursor cursor(work.rows, m_checkpoints.empty() ? TimeRange::all().begin : m_checkpoints.back().timeNs);
+    StartOrder cursor(work.rows, work.types,
+                      m_checkpoints.empty() ? TimeRange::all().begin : m_checkpoints.back().timeNs);
     if (cursor.atEnd())
         return;
     if (m_checkpoints.empty())
-        m_checkpoints.push_back({.timeNs = cursor.startNs()});
+        m_checkpoints.push_back({.timeNs = cursor.work().range.begin});
     m_checkpoints.back().longestGap = {};
 
     Sweep sweep(m_checkpoints.back());
     for (std::size_t count = 0; !cursor.atEnd(); cursor.next(), ++count) {
-        const Event event = cursor.event();
+        const TimeNs startNs = cursor.work().range.begin;
         Checkpoint& current = m_checkpoints.back();
-        if (const TimeRange gap{sweep.any.until, event.startNs}; gap.length() > current.longestGap.length())
-            current.longestGap = gap;
-        if (count >= eventsPerCheckpoint && event.startNs > current.timeNs) {
-            m_checkpoints.push_back({.timeNs = event.startNs, .before = sweep.upTo(event.startNs)});
+        if (startNs - sweep.any.until > current.longestGap.end - current.longestGap.begin)
+            current.longestGap = {sweep.any.until, startNs};
+        if (count >= eventsPerCheckpoint && startNs > current.timeNs) {
+            m_checkpoints.push_back({.timeNs = startNs, .before = sweep.upTo(startNs)});
             count = 0;
         }
-        sweep.add(event, work.types);
+        sweep.add(cursor.work());
     }
 }
 
@@ -74,8 +76,9 @@ BusyTime BusyIndex::before(const Work& work, TimeNs time) const
         return {};
     const Checkpoint& from = *(after - 1);
     Sweep sweep(from);
-    for (MergedCursor cursor(work.rows, from.timeNs); !cursor.atEnd() && cursor.startNs() < time; cursor.next())
-        sweep.add(cursor.event(), work.types);
+    for (StartOrder cursor(work.rows, work.types, from.timeNs); !cursor.atEnd() && cursor.work().range.begin < time;
+         cursor.next())
+        sweep.add(cursor.work());
     return sweep.upTo(time);
 }
 

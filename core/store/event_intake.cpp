@@ -60,6 +60,12 @@ void addPause(std::vector<Pause>& pauses, const Pause& pause)
     pauses.push_back(pause); // publish() sorts them.
 }
 
+/// Keeps what is done once for a type out of the loop over all records.
+[[gnu::noinline]] EventType apart(const auto& describe)
+{
+    return describe();
+}
+
 } // namespace
 
 template <class Describe>
@@ -70,11 +76,12 @@ template <class Describe>
     m_run.span = m_run.span.united(range);
     if (!keeps(range))
         return;
-    RouteTable::Route route = m_routes.find(key);
+    RouteTable& routes = std::is_same_v<decltype(record), const RangeRecord&> ? m_rangeRoutes : m_routes;
+    RouteTable::Route route = routes.find(key);
     if (!route.type.valid()) [[unlikely]] {
-        const EventType type = describe();
+        const EventType type = apart(describe);
         route = {TypeId(m_run.types.append(type)), type.lane};
-        m_routes.insert(key, route);
+        routes.insert(key, route);
     }
     event.startNs = range.begin;
     event.durationNs = record.durationNs;
@@ -173,6 +180,19 @@ void EventIntake::add(SourceIds& source, const HostSampleRecord& record)
                          .waiting = record.waiting};
     });
 }
+
+template <class Record>
+[[gnu::flatten]] void EventIntake::addAll(SourceIds& source, std::span<const Record> records)
+{
+    for (const Record& record : records)
+        add(source, record);
+}
+
+template void EventIntake::addAll(SourceIds&, std::span<const KernelRecord>);
+template void EventIntake::addAll(SourceIds&, std::span<const TransferRecord>);
+template void EventIntake::addAll(SourceIds&, std::span<const CallRecord>);
+template void EventIntake::addAll(SourceIds&, std::span<const RangeRecord>);
+template void EventIntake::addAll(SourceIds&, std::span<const HostSampleRecord>);
 
 LaneId EventIntake::lane(LaneKind kind, ProcessId process, DeviceId device, std::uint32_t number)
 {

@@ -23,11 +23,9 @@ public:
     /// Whether something at these times is in the part of the run that is being read.
     bool keeps(TimeRange range) const { return range.begin < m_kept.end && range.end >= m_kept.begin; }
 
-    void add(SourceIds& source, const KernelRecord& record);
-    void add(SourceIds& source, const TransferRecord& record);
-    void add(SourceIds& source, const CallRecord& record);
-    void add(SourceIds& source, const RangeRecord& record);
-    void add(SourceIds& source, const HostSampleRecord& record);
+    /// Takes the records of kernels, transfers, calls, ranges or host samples.
+    template <class Record>
+    void addAll(SourceIds& source, std::span<const Record> records);
 
     /// Call it between chunks. After many events it has a second thread work on the busy indexes, so that publish()
     /// stays quick.
@@ -53,6 +51,11 @@ private:
     void beginBusyUpdates(std::launch policy);
     void endBusyUpdates();
 
+    void add(SourceIds& source, const KernelRecord& record);
+    void add(SourceIds& source, const TransferRecord& record);
+    void add(SourceIds& source, const CallRecord& record);
+    void add(SourceIds& source, const RangeRecord& record);
+    void add(SourceIds& source, const HostSampleRecord& record);
     template <class Describe>
     void add(const Key& key, const auto& record, Event event, std::size_t row, const Describe& describe);
     EventType gpuType(SourceIds& source, EventKind kind, const auto& record);
@@ -63,6 +66,7 @@ private:
     Catalog& m_catalog;
     TimeRange m_kept;
     RouteTable m_routes;
+    RouteTable m_rangeRoutes; ///< Apart, since names such as "step 123" would spread the others over megabytes.
     std::map<std::tuple<LaneKind, ProcessId, DeviceId, std::uint32_t>, LaneId> m_laneIds;
     std::map<std::pair<ProcessId, DeviceId>, std::size_t> m_streamLaneCounts;
 

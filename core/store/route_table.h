@@ -35,7 +35,9 @@ public:
 
     void insert(const Key& key, Route route)
     {
-        if (2 * ++m_count > m_entries.size()) {
+        // A collision is a mispredicted branch for every record of its type, so a small table is kept nearly empty.
+        constexpr std::size_t smallSize = 32768;
+        if (++m_count * (m_entries.size() < smallSize ? 16 : 2) > m_entries.size()) {
             std::vector<Entry> old(2 * m_entries.size());
             old.swap(m_entries);
             for (const Entry& entry : old) {

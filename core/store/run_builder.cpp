@@ -117,8 +117,7 @@ void RunBuilder::Tables::addEvents(SourceNumber from, const std::vector<Record>&
 {
     SourceIds& source = m_sources[from];
     catalog.process(source);
-    for (const Record& record : records)
-        events.add(source, record);
+    events.addAll<Record>(source, records);
     events.workAhead();
 }
 

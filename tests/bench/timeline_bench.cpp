@@ -59,6 +59,14 @@ double secondsSince(TimeNs beginNs)
     return static_cast<double>(steadyClockNs() - beginNs) / second;
 }
 
+/// Unlike the time on the clock, it says something on a busy machine too.
+DurationNs processorNs(clockid_t clock)
+{
+    timespec time{};
+    clock_gettime(clock, &time);
+    return time.tv_sec * second + time.tv_nsec;
+}
+
 void open(Stage& stage, const std::string& path)
 {
     if (const Status opened = stage.document.open(QString::fromStdString(path)); !opened)
@@ -74,11 +82,14 @@ void measureFrames(benchmark::State& state, Stage& stage)
     const ui::Viewport whole = ui::Viewport::of(stage.shown->span);
     std::vector<DurationNs> all;
     double worstMs = 0;
+    double worstProcessorMs = 0;
     for (int halvings = 0; std::ldexp(whole.lengthNs, -halvings) > microsecond; ++halvings) {
         std::vector<DurationNs> times;
+        std::vector<DurationNs> processorTimes;
         for (int frame = 0; frame < framesPerZoom; ++frame) {
             const std::size_t before = stage.frames;
             const TimeNs beginNs = steadyClockNs();
+            const DurationNs usedNs = processorNs(CLOCK_THREAD_CPUTIME_ID);
             stage.view().setViewport(whole.zoomed(std::ldexp(1 - 0.01 * chance(), -halvings), chance()));
             stage.view().scrollBy(static_cast<int>(chance() * stage.view().scene().layout().height) -
                                   stage.view().area().scrollY - 400);
@@ -86,13 +97,16 @@ void measureFrames(benchmark::State& state, Stage& stage)
             while (stage.frames == before)
                 QCoreApplication::processEvents();
             times.push_back(steadyClockNs() - beginNs);
+            processorTimes.push_back(processorNs(CLOCK_THREAD_CPUTIME_ID) - usedNs);
         }
+        worstProcessorMs = std::max(worstProcessorMs, percentileMs(processorTimes, 0.95));
         worstMs = std::max(worstMs, percentileMs(times, 0.95));
         all.insert(all.end(), times.begin(), times.end());
     }
     state.counters["frame_p50_ms"] = percentileMs(all, 0.5);
     state.counters["frame_p95_ms"] = percentileMs(all, 0.95);
     state.counters["frame_p95_worst_zoom_ms"] = worstMs;
+    state.counters["frame_p95_worst_zoom_cpu_ms"] = worstProcessorMs;
 }
 
 /// Its time is from opening to the first frame that shows the whole run.
@@ -105,11 +119,13 @@ void openAndBrowse(benchmark::State& state)
         malloc_trim(0);
         const double emptyBytes = residentBytes();
         const TimeNs beginNs = steadyClockNs();
+        const DurationNs usedNs = processorNs(CLOCK_PROCESS_CPUTIME_ID);
         open(stage, path);
         DurationNs stallNs = runUntil([&] { return stage.shown && stage.shown->eventCount > 0; });
         state.counters["first_events_s"] = secondsSince(beginNs);
         stallNs = std::max(stallNs, runUntil([&] { return stage.showsAll(); }));
         state.SetIterationTime(secondsSince(beginNs));
+        state.counters["open_cpu_s"] = static_cast<double>(processorNs(CLOCK_PROCESS_CPUTIME_ID) - usedNs) / second;
         stallNs = std::max(stallNs, runUntil([&] { return stage.page.isFilled(); }));
         state.counters["nvtx_projected_s"] = secondsSince(beginNs);
         state.counters["longest_stall_ms"] = static_cast<double>(stallNs) / millisecond;

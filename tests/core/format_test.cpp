@@ -39,6 +39,34 @@ TEST(Codec, ExtremeValuesSurvive)
     }
 }
 
+TEST(Codec, LongColumnsOfEveryMixOfLengthsSurviveAndShortOnesAreRefused)
+{
+    const auto fields = [](const TransferRecord& r) {
+        return std::tuple(r.startNs, r.durationNs, r.correlation, r.bytes, r.stream, r.device, r.inGraph);
+    };
+    for (unsigned mostBits = 0; mostBits < 64; ++mostBits) {
+        std::mt19937_64 random(mostBits);
+        const auto value = [&] { return random() & ((std::uint64_t{1} << random() % (mostBits + 1)) - 1); };
+        std::vector<TransferRecord> records(500 + mostBits);
+        for (TransferRecord& record : records) {
+            record = {static_cast<TimeNs>(value()), static_cast<DurationNs>(value()),
+                      static_cast<std::uint32_t>(value()), value()};
+            record.stream = 7;
+            record.inGraph = value() % 2 == 1;
+        }
+        Chunk chunk = encode<TransferRecord>(records);
+        const auto decoded = decode<TransferRecord>(chunk);
+        ASSERT_TRUE(decoded) << mostBits;
+        EXPECT_TRUE(std::ranges::equal(*decoded, records, {}, fields, fields)) << mostBits;
+
+        chunk.payload.back() = '\x80'; // The last value of a column with a byte for each now goes on.
+        EXPECT_FALSE(decode<TransferRecord>(chunk)) << mostBits;
+        chunk = encode<TransferRecord>(records);
+        chunk.payload[1] = static_cast<char>(chunk.payload[1] + 1); // 128 more records than there are values.
+        EXPECT_FALSE(decode<TransferRecord>(chunk)) << mostBits;
+    }
+}
+
 TEST(Codec, ListsAndBinaryTextSurvive)
 {
     const std::string binary("a\0\xFF", 3);

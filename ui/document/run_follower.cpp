@@ -13,6 +13,9 @@ constexpr DurationNs frameNs = 16 * millisecond;
 /// A snapshot costs more as the run grows; reading gets at least this many times as long.
 constexpr int readingPerSnapshot = 9;
 
+/// While a file is first read, snapshots come further and further apart, up to this: each takes time from reading.
+constexpr DurationNs longestOpeningRestNs = 250 * millisecond;
+
 } // namespace
 
 RunFollower::RunFollower(RunLoader loader, std::function<void()> notify)
@@ -55,6 +58,8 @@ void RunFollower::follow()
     std::uint64_t publishedBytes = 0;
     Progress published = Progress::Reading;
     TimeNs nextSnapshotNs = 0;
+    const TimeNs openedNs = steadyClockNs();
+    bool hasCaughtUp = false;
     while (published != Progress::Finished) {
         Progress progress = Progress::Finished;
         try {
@@ -70,7 +75,9 @@ void RunFollower::follow()
             publishedBytes = m_loader.bytesRead();
             published = progress;
             const TimeNs endNs = steadyClockNs();
-            nextSnapshotNs = endNs + (endNs - beginNs) * readingPerSnapshot;
+            hasCaughtUp = hasCaughtUp || progress == Progress::Waiting;
+            const DurationNs openingRestNs = hasCaughtUp ? 0 : std::min(2 * (endNs - openedNs), longestOpeningRestNs);
+            nextSnapshotNs = endNs + std::max((endNs - beginNs) * readingPerSnapshot, openingRestNs);
             restNs = std::clamp(2 * (endNs - beginNs), frameNs, sliceNs);
         }
         std::unique_lock lock(m_mutex);
