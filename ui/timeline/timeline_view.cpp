@@ -327,12 +327,12 @@ void TimelineView::paintOverlay(QPainter& painter)
 
     if (const LaneEntry* lane = currentLane())
         overlay.header(*lane, theme().selection, false);
+    if (const auto range = m_pointer.range ? m_pointer.range : m_range)
+        overlay.range(*range);
     if (hovering && point.x() >= ScreenArea::headerWidth)
         overlay.cursor(point.x());
     else if (const LaneEntry* lane = hovering ? shown.entryAt(m_scene.layout(), point.toPoint().y()) : nullptr)
         overlay.header(*lane, theme().hover, !lane->key.isGroup() && !lane->pinned());
-    if (const auto range = m_pointer.range ? m_pointer.range : m_range)
-        overlay.range(*range);
     if (hovered && hovered != m_picked) {
         overlay.outline(*hovered, false);
         if (const auto link = hovered->gap ? std::nullopt : linkOf(*m_scene.run(), *hovered))
