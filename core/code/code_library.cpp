@@ -16,7 +16,7 @@ constexpr std::size_t mostInstructionsInFunction = std::size_t{1} << 20;
 constexpr std::size_t mostInstructionsAtOnce = std::size_t{1} << 23;
 constexpr std::size_t mostInstructionsKept = std::size_t{1} << 21;
 constexpr std::size_t instructionsInFirstPart = 2048;
-constexpr std::size_t fewestInstructionsInLongFunction = 16384;
+constexpr std::size_t fewestInstructionsInLongFunction = 12288;
 
 /// Such a symbol is "$__internal_0_$__cuda_sm20_div_rn_f64_full", or has the kernel's name in front.
 std::vector<FunctionCode::Routine> routinesIn(const Cubin& cubin, const Cubin::Function& function)

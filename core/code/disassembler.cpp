@@ -14,7 +14,8 @@
 namespace wg {
 namespace {
 
-constexpr std::size_t smallestBatch = 4096;
+/// Starting nvdisasm costs as much as some 20,000 instructions, so a further run must take a good part of them over.
+constexpr std::size_t smallestBatch = 8192;
 constexpr std::size_t largestBatch = 65536;
 constexpr DurationNs timeoutNs = 60 * second;
 
@@ -45,7 +46,7 @@ std::vector<Batch> planBatches(std::span<Disassembly> functions, std::size_t wor
     }
     std::ranges::stable_sort(ordered, {}, &Disassembly::architecture);
     const std::size_t rounds = total / (workers * largestBatch) + 1;
-    const std::size_t batchSize = std::max(total / (workers * rounds) + 1, smallestBatch);
+    const std::size_t batchSize = total / std::clamp<std::size_t>(total / smallestBatch, 1, workers * rounds) + 1;
 
     std::vector<Batch> batches;
     std::size_t room = 0;
