@@ -146,7 +146,7 @@ bool holdsEvents(const Chunk& chunk)
     return chunk.type >= ChunkType::Kernels && chunk.type <= ChunkType::Ranges;
 }
 
-/// A second thread compresses and writes a run at the second argument's millions of events a second, as a recorder
+/// A second thread compresses and writes a run at the second argument's thousands of events a second, as a recorder
 /// would, while the page follows. The lag is from the writing of a chunk to the first frame that has it.
 void followLive(benchmark::State& state)
 {
@@ -154,7 +154,7 @@ void followLive(benchmark::State& state)
     RecordingReader reader = orThrow(RecordingReader::open(recordingOf(state.range(0))));
     while (std::optional<Chunk> chunk = orThrow(reader.next()))
         chunks.push_back(std::move(*chunk));
-    const DurationNs nsPerThousand = millisecond / state.range(1);
+    const DurationNs nsPerThousand = second / state.range(1);
 
     for ([[maybe_unused]] const auto once : state) {
         Stage stage;
@@ -212,7 +212,7 @@ int main(int argc, char** argv)
             ->Unit(benchmark::kMillisecond);
     };
     add("open", bench::openAndBrowse)->Arg(1)->Arg(10)->Arg(100);
-    add("live", bench::followLive)->Args({20, 2})->Args({20, 5});
+    add("live", bench::followLive)->Args({1, 100})->Args({20, 2000})->Args({20, 5000});
     try {
         benchmark::RunSpecifiedBenchmarks();
     } catch (const std::exception& error) {
