@@ -6,6 +6,7 @@
 #include "core/code/source_paths.h"
 
 #include <bit>
+#include <cmath>
 #include <fmt/core.h>
 
 namespace wg {
@@ -34,6 +35,28 @@ std::string moreSamplesAdvice(std::uint32_t periodLog2, std::uint64_t samples)
     if (periodLog2 <= shortestPeriod)
         return "Run it for longer.";
     return fmt::format("Run it for longer, or record with --sampling-period {}.", period);
+}
+
+/// An SM samples one warp slot in each period, and starts the same way at each launch. On an H100, shares were up to 27
+/// points off for launches of under three rounds of its 64 slots, and within 4 for longer ones.
+std::optional<NoticeRecord> coarseNote(const Run& run, const Hotspots& hotspots, const HotFunction& function)
+{
+    constexpr double enoughPeriods = 3 * 64;
+    constexpr int shortestUseful = 9;
+    if (function.samples() < enoughSamples || function.launches == 0 || run.devices.empty())
+        return std::nullopt;
+    const double cycles =
+        function.timeNs / static_cast<double>(function.launches) * run.devices.front().smClockKhz / 1e6;
+    if (cycles < 1)
+        return std::nullopt;
+    const int period = std::max(std::ilogb(cycles / enoughPeriods), shortestUseful);
+    if (std::cmp_greater_equal(period, hotspots.periodLog2))
+        return std::nullopt;
+    return NoticeRecord{"coarse-period",
+                        fmt::format("Each launch is sampled at the same few moments, which can shift shares by several "
+                                    "points. For exact ones, record a short run with --sampling-period {}.",
+                                    period),
+                        Severity::Info};
 }
 
 } // namespace
@@ -132,6 +155,7 @@ std::vector<NoticeRecord> listingNotes(const Run& run, const Hotspots& hotspots,
         if (note)
             notes.push_back(*note);
     };
+    add(coarseNote(run, hotspots, listing.function));
     add(sassNote(run, *listing.code));
     add(lineInfoNote(*listing.code));
     for (const ListedFile& file : listing.files) {
