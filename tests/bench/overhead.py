@@ -32,7 +32,9 @@ def take_turns(options, modes, command, rounds):
             for group in ([p for p in players if p.mode != DEFAULT], [p for p in players if p.mode == DEFAULT]):
                 for title, line, turns in rounds:
                     for player in group:
-                        player.play(line)
+                        player.ask(line)  # All warm up at once.
+                    for player in group:
+                        player.answer()
                         player.pin()
                     for player in group * turns:
                         times[title][player.mode].append(player.play(line))
@@ -57,7 +59,7 @@ def training(options):
 
 def long(options):
     command = [options.build / "workloads/launches", "turns", 250_000]
-    for mode, millions in (("bare", 1), ("CUPTI alone", 1), (DEFAULT, 1), ("trace", options.millions)):
+    for mode, millions in ((DEFAULT, 1), ("bare", 1), ("CUPTI alone", 1), ("trace", options.millions)):
         with Player(options.build, mode, command) as player:
             sizes = [(player.play(), player.resident_mb())[1] for _ in range(4 * millions)]
             print(f"{mode}: MB after each million launches:", *(round(size) for size in sizes[3::4]))

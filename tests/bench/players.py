@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 REDIRECT = 'exec <"$0/in" >"$0/out"; echo $$; exec "$@"'
@@ -38,15 +39,19 @@ class Player:
         self.pid = int(self.answer())
 
     def answer(self):
-        line = b""
+        line, deadline = b"", time.monotonic() + 60
         while not line.endswith(b"\n"):
-            if not select.select([self.output], [], [], 30)[0]:
-                raise TimeoutError(f"no answer from the program under {self.mode}")
-            line += os.read(self.output, 100)
+            if select.select([self.output], [], [], 1)[0]:
+                line += os.read(self.output, 100)
+            elif self.launcher.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"no answer from the program under {self.mode}")
         return line
 
-    def play(self, line=""):
+    def ask(self, line):
         os.write(self.input, f"{line}\n".encode())
+
+    def play(self, line=""):
+        self.ask(line)
         return float(self.answer())
 
     def pin(self):

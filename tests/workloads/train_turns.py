@@ -11,7 +11,7 @@ import time
 import torch
 from train import SEQUENCE, VOCABULARY, LanguageModel, train_step
 
-MODELS = {"launch-bound": (32, 512, 4), "gpu-bound": (256, 1024, 8)}  # Batch, width and layers.
+MODELS = {"launch-bound": (32, 512, 4), "gpu-bound": (96, 2048, 4)}  # Batch, width and layers.
 
 
 @functools.cache
