@@ -90,6 +90,13 @@ Status ActivityTrace::setCallsEnabled(CUpti_CallbackDomain domain, bool enabled)
     return {};
 }
 
+void ActivityTrace::setPolled(bool polled)
+{
+    constexpr std::uint32_t rarelyMs = 1000;
+    if (m_context.cupti.cuptiActivityFlushPeriod)
+        m_context.cupti.cuptiActivityFlushPeriod(polled ? rarelyMs : 0);
+}
+
 void ActivityTrace::flush()
 {
     flush(0);
@@ -98,6 +105,13 @@ void ActivityTrace::flush()
 std::uint64_t ActivityTrace::flushForced()
 {
     return flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
+void ActivityTrace::flushFully()
+{
+    flush();
+    if (!m_buffers.isWhole())
+        flushForced();
 }
 
 std::vector<KernelRecord> ActivityTrace::takeReplayed()

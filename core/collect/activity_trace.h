@@ -20,6 +20,10 @@ public:
     /// Kernels, copies and memsets alone, which are far quicker to switch.
     Status setGpuWorkEnabled(bool enabled);
 
+    /// Says that flush() will be called often. CUPTI then need not wake its own thread for each full buffer, which
+    /// holds the launch up for as much as 0.4 ms in a virtual machine.
+    void setPolled(bool polled);
+
     /// Writes out what is complete. Safe at any time.
     void flush();
 
@@ -27,6 +31,9 @@ public:
     /// program is over.
     /// Returns how many records it lost that way.
     std::uint64_t flushForced();
+
+    /// The same, but by force only if something is held back: a forced flush costs the next launch 0.25 ms.
+    void flushFully();
 
     /// The replayed launches that flushes have met since the last call.
     std::vector<KernelRecord> takeReplayed();

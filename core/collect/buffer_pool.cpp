@@ -15,6 +15,7 @@ BufferPool::~BufferPool()
 std::span<std::uint8_t> BufferPool::take()
 {
     const std::scoped_lock lock(m_mutex);
+    ++m_lent;
     if (m_free.empty()) {
         auto* fresh = new (std::nothrow) std::uint8_t[m_size];
         return {fresh, fresh ? m_size : 0};
@@ -28,11 +29,18 @@ void BufferPool::giveBack(std::span<std::uint8_t> buffer, std::size_t usedBytes)
 {
     constexpr std::size_t keptBytes = std::size_t{4} << 20;
     const std::scoped_lock lock(m_mutex);
+    --m_lent;
     m_completedBytes += usedBytes;
     if (buffer.size() == m_size && m_free.size() * m_size < keptBytes)
         m_free.push_back(buffer.data());
     else
         delete[] buffer.data();
+}
+
+bool BufferPool::isWhole()
+{
+    const std::scoped_lock lock(m_mutex);
+    return m_lent <= 0;
 }
 
 void BufferPool::adapt(DurationNs elapsedNs)

@@ -25,6 +25,9 @@ public:
     std::span<std::uint8_t> take();
     void giveBack(std::span<std::uint8_t> buffer, std::size_t usedBytes);
 
+    /// Whether every buffer that was taken has come back.
+    bool isWhole();
+
     /// Sizes later buffers by what came back since the last call.
     void adapt(DurationNs elapsedNs);
 
@@ -37,6 +40,7 @@ private:
     std::mutex m_mutex;
     std::size_t m_size = smallest;
     std::size_t m_completedBytes = 0;
+    std::ptrdiff_t m_lent = 0;
     std::vector<std::uint8_t*> m_free; ///< All of m_size bytes.
 };
 

@@ -44,6 +44,7 @@ private:
     void addSampler();
     void drain();
     Status followWindow();
+    Status setCapturing(bool open);
     void writePause(TimeNs until);
     void explainEmptyCapture();
 
@@ -60,6 +61,7 @@ private:
     std::optional<StackCollector> m_stacks;
     std::mutex m_windowMutex;
     TimeNs m_pausedSinceNs;
+    std::atomic<bool> m_sampling = false; ///< Started, with hotspots: launches must not race a switch of the sampler.
     std::atomic<bool> m_stopped = false;
 };
 
@@ -79,6 +81,7 @@ Status CuptiCollector::start(LiveContexts* contexts)
     WG_TRY(subscribe(contexts != nullptr));
     m_context.clock.align(m_context.cupti);
     WG_TRY(m_trace.start());
+    m_trace.setPolled(true);
     if (m_window.isOpenAt(wallClockNs()))
         m_pausedSinceNs = userPauseStart(m_folder); // No CUDA work came before this, so no more was missed.
     else
@@ -86,6 +89,7 @@ Status CuptiCollector::start(LiveContexts* contexts)
     WG_TRY(followWindow());
     for (CUcontext context : contexts ? contexts->list() : std::vector<CUcontext>())
         m_context.subscription.announce(context);
+    m_sampling = m_sampler.has_value();
     if (m_sampler || m_throughput)
         m_samplerThread.emplace("warpglass-drain", sampleDrainIntervalNs / (m_sampler ? 1 : 2), [this] { drain(); });
     return {};
@@ -172,6 +176,11 @@ Status CuptiCollector::followWindow()
     }
     if (m_stopped || open == m_context.capturing)
         return {};
+    return m_sampling ? m_rightOfWay.holdFor([&] { return setCapturing(open); }) : setCapturing(open);
+}
+
+Status CuptiCollector::setCapturing(bool open)
+{
     m_context.capturing = open;
     if (open)
         m_context.captured.open(m_pausedSinceNs == 0 ? 0 : wallClockNs());
@@ -252,6 +261,7 @@ void CuptiCollector::detach()
 {
     [[maybe_unused]] const Status disabled = m_trace.setEnabled(false); // Nothing is left to tell.
     m_trace.flushForced();
+    m_trace.setPolled(false);
     m_context.subscription.stop();
 }
 
@@ -262,7 +272,8 @@ Result<std::unique_ptr<Collector>> startCollector(const CaptureSettings& setting
     WG_TRY(driver);
     const auto path = findCupti(settings);
     WG_TRY(path);
-    const auto cupti = Cupti::load(*path);
+    const bool counts = settings.hotspots || settings.counters || settings.throughput;
+    const auto cupti = Cupti::load(*path, counts ? Cupti::Use::Counters : Cupti::Use::Trace);
     WG_TRY(cupti);
     auto collector = std::make_unique<CuptiCollector>(settings, *cupti, *driver, out, cubinFolder);
     WG_TRY(collector->start(contexts));

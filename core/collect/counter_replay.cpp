@@ -260,7 +260,7 @@ void CounterReplay::handBack()
     if (holder.gpu->backend)
         holder.gpu->backend->release();
     if (m_sampler) {
-        m_sampler->resume(holder.context);
+        m_sampler->resume(holder.context, holder.gpu->hasMeasured);
         m_samplingRestarts = true;
     }
 }

@@ -6,13 +6,12 @@
 
 namespace wg {
 
-Result<Cupti> Cupti::load(const std::string& path)
+Result<Cupti> Cupti::load(const std::string& path, Use use)
 {
-    // CUPTI loads these by their bare, unversioned names, and would take those of any other CUDA on the search path.
-    for (const char* helper : {"/libnvperf_target.so", "/libnvperf_host.so"}) {
-        if (const std::string beside = parentFolder(path) + helper; fileExists(beside))
-            WG_TRY(SharedLibrary::open(beside));
-    }
+    // CUPTI loads it by its bare, unversioned name, and would take that of any other CUDA on the search path.
+    if (const std::string nvperf = parentFolder(path) + "/libnvperf_host.so";
+        use == Use::Counters && fileExists(nvperf))
+        WG_TRY(SharedLibrary::open(nvperf));
     const auto library = SharedLibrary::open(path);
     WG_TRY(library);
 

@@ -29,7 +29,8 @@
 /// Null where the library lacks them.
 #define WG_CUPTI_OPTIONAL(X) \
     X(cuptiActivityEnableRuntimeApi) X(cuptiActivityEnableDriverApi) X(cuptiGetGraphNodeId) \
-    X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) \
+    X(cuptiActivityFlushPeriod) \
+    X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) X(cuptiProfilerGetCounterAvailability) \
     X(cuptiProfilerHostInitialize) X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostGetSupportedChips) \
     X(cuptiProfilerHostGetBaseMetrics) X(cuptiProfilerHostGetMetricProperties) \
     X(cuptiProfilerHostConfigAddMetrics) X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetConfigImage) \
@@ -59,7 +60,9 @@ struct Cupti {
     std::string path;
     std::uint32_t version = 0; ///< CUPTI's API version: 18 to 28 in CUDA 12, 130000 and up from CUDA 13.
 
-    static Result<Cupti> load(const std::string& path);
+    /// Samples and counters need the nvperf library too, which takes 100 MB of the process's memory.
+    enum class Use { Trace, Counters };
+    static Result<Cupti> load(const std::string& path, Use use = Use::Counters);
 
     /// PC sampling beside a trace needs CUDA 12.8 Update 1, whose API version is that of 12.8.
     bool canSampleWhileTracing() const { return version >= 26; }

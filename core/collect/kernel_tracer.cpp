@@ -67,7 +67,7 @@ public:
     {
         const Status finished = m_contexts.synchronize();
         const Status disabled = m_trace.setGpuWorkEnabled(false);
-        m_trace.flushForced();
+        m_trace.flushFully();
         Round round = m_sink.take();
         WG_TRY(finished);
         WG_TRY(disabled);
@@ -89,7 +89,7 @@ Result<std::unique_ptr<KernelTracer>> KernelTracer::create(const CaptureSettings
 {
     const auto path = findCupti(settings);
     WG_TRY(path);
-    const auto cupti = Cupti::load(*path);
+    const auto cupti = Cupti::load(*path, Cupti::Use::Trace);
     WG_TRY(cupti);
     return std::unique_ptr<KernelTracer>(std::make_unique<CuptiKernelTracer>(contexts, *cupti));
 }

@@ -66,11 +66,11 @@ void PcSampler::contextCreated(CUcontext context)
     begin(context, target);
 }
 
-void PcSampler::begin(CUcontext context, Target& target)
+void PcSampler::begin(CUcontext context, Target& target, bool wasOurs)
 {
     if (target.session || target.lent || !m_context.capturing)
         return;
-    auto session = PcSamplingSession::start(m_context.cupti, context, target.periodLog2);
+    auto session = PcSamplingSession::start(m_context.cupti, context, target.periodLog2, wasOurs);
     if (!session) {
         m_context.out.notice("hotspots-unavailable",
                              "There are no PC samples, because " + session.error().message + ". The trace is whole.");
@@ -127,13 +127,13 @@ void PcSampler::suspend(CUcontext context)
     finish(m_targets[context]);
 }
 
-void PcSampler::resume(CUcontext context)
+void PcSampler::resume(CUcontext context, bool replayed)
 {
     const auto lock = lockFromCallback();
     if (!lock || !m_targets.contains(context))
         return;
     m_targets[context].lent = false;
-    begin(context, m_targets[context]);
+    begin(context, m_targets[context], replayed);
 }
 
 void PcSampler::suspendAll()

@@ -17,7 +17,9 @@ public:
 
     /// Stops sampling a context, which frees the hardware for a counter replay. Only resume() starts it again.
     void suspend(CUcontext context);
-    void resume(CUcontext context);
+
+    /// `replayed` is false if the replay did not get the hardware.
+    void resume(CUcontext context, bool replayed);
 
     /// The same for every context. CUPTI refuses to start tracing kernels while one is sampled.
     void suspendAll();
@@ -49,7 +51,7 @@ private:
     std::unique_lock<std::timed_mutex> lockFromCallback();
 
     void contextCreated(CUcontext context);
-    void begin(CUcontext context, Target& target);
+    void begin(CUcontext context, Target& target, bool wasOurs = false);
     void finish(Target& target);
     void reportLoss(const Error& cause);
     void drainAll();

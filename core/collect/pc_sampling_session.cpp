@@ -16,6 +16,22 @@ StallCounter parseCounter(std::string_view name)
     return {std::string(name.substr(0, name.size() - (notIssued ? suffix.size() : 0))), notIssued};
 }
 
+/// Fails if a tool in another process has the counters. Sampling would start all the same, and the first launch would
+/// then end the trace or crash.
+Status checkFree(const Cupti& cupti, CUcontext context)
+{
+    CUpti_Profiler_Initialize_Params initialize{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+    CUpti_Profiler_GetCounterAvailability_Params query{CUpti_Profiler_GetCounterAvailability_Params_STRUCT_SIZE,
+                                                       nullptr, context};
+    if (!cupti.cuptiProfilerGetCounterAvailability || cupti.cuptiProfilerInitialize(&initialize) != CUPTI_SUCCESS ||
+        cupti.cuptiProfilerGetCounterAvailability(&query) != CUPTI_SUCCESS)
+        return {};
+    std::vector<std::uint8_t> image(query.counterAvailabilityImageSize);
+    query.pCounterAvailabilityImage = image.data();
+    const CUptiResult result = cupti.cuptiProfilerGetCounterAvailability(&query);
+    return result == CUPTI_ERROR_HARDWARE_BUSY ? cupti.check(result, "starting PC sampling") : Status();
+}
+
 } // namespace
 
 void PcSamplingSession::Buffer::allocate(std::size_t pcCount, std::size_t counterCount)
@@ -30,8 +46,10 @@ void PcSamplingSession::Buffer::allocate(std::size_t pcCount, std::size_t counte
 }
 
 Result<std::unique_ptr<PcSamplingSession>> PcSamplingSession::start(const Cupti& cupti, CUcontext context,
-                                                                    std::uint32_t periodLog2)
+                                                                    std::uint32_t periodLog2, bool wasOurs)
 {
+    if (!wasOurs)
+        WG_TRY(checkFree(cupti, context));
     std::unique_ptr<PcSamplingSession> session(new PcSamplingSession(cupti, context));
     CUpti_PCSamplingEnableParams enable{.size = CUpti_PCSamplingEnableParamsSize, .ctx = context};
     WG_TRY(cupti.check(cupti.cuptiPCSamplingEnable(&enable), "starting PC sampling"));

@@ -19,9 +19,9 @@ class PcSamplingSession {
 public:
     using Consumer = std::function<void(const CUpti_PCSamplingData&)>;
 
-    /// A period of 0 leaves it to CUPTI.
+    /// A period of 0 leaves it to CUPTI. `wasOurs` saves a slow check, if this process had the counters just now.
     static Result<std::unique_ptr<PcSamplingSession>> start(const Cupti& cupti, CUcontext context,
-                                                            std::uint32_t periodLog2);
+                                                            std::uint32_t periodLog2, bool wasOurs = false);
     PcSamplingSession(const PcSamplingSession&) = delete;
     PcSamplingSession& operator=(const PcSamplingSession&) = delete;
     ~PcSamplingSession();

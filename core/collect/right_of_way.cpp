@@ -1,13 +1,12 @@
 #include "core/collect/right_of_way.h"
 
-#include <thread>
-
 namespace wg {
 namespace {
 
 constexpr DurationNs starvedAfterNs = 15 * millisecond;
 constexpr DurationNs longestWaitNs = 3 * millisecond;
 constexpr DurationNs betweenWaitsNs = 30 * millisecond;
+constexpr DurationNs longestHoldNs = 3 * second;
 
 } // namespace
 
@@ -18,7 +17,8 @@ RightOfWay::RightOfWay(Subscription& subscription) : m_subscription(subscription
             stepAside();
     };
     for (const auto& [id, name] : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
-        if (name.starts_with("cuLaunchKernel") || name.starts_with("cuGraphLaunch")) {
+        if (name.starts_with("cuLaunchKernel") || name.starts_with("cuGraphLaunch") || name.starts_with("cuMemcpy") ||
+            name.starts_with("cuMemset")) {
             subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, id, handler, true);
             m_calls.push_back(id);
         }
@@ -33,15 +33,34 @@ bool RightOfWay::isStarved() const
 
 void RightOfWay::watch()
 {
-    if (m_awake || !isStarved())
+    if (isStarved())
+        wake();
+}
+
+Status RightOfWay::holdFor(const std::function<Status()>& change)
+{
+    m_holder = std::this_thread::get_id();
+    m_heldUntilNs = steadyClockNs() + longestHoldNs;
+    wake();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10)); // For calls that have begun.
+    Status changed = change();
+    m_heldUntilNs = 0;
+    return changed;
+}
+
+void RightOfWay::wake()
+{
+    if (m_awake.exchange(true))
         return;
-    m_awake = true;
     for (const CUpti_CallbackId id : m_calls)
         m_subscription.wake(CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
 
 void RightOfWay::stepAside()
 {
+    while (m_heldUntilNs != 0 && steadyClockNs() < m_heldUntilNs && m_holder != std::this_thread::get_id())
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+
     // A flush may be slow for another reason, so the waits are short and far apart.
     thread_local TimeNs lastWaitNs = 0;
     if (!isStarved() || steadyClockNs() - lastWaitNs < betweenWaitsNs)

@@ -4,10 +4,11 @@
 #include "core/collect/subscription.h"
 
 #include <atomic>
+#include <thread>
 
 namespace wg {
 
-/// Lets a starved flush of the trace through.
+/// Has the program's launches give way to our own calls into CUPTI. Its callbacks cost nothing until they are needed.
 ///
 /// A launch that waits for room in a full queue holds a lock of CUPTI's, and with PC sampling on, the next launch takes
 /// it again before a flush can: for seconds. Once that has been seen, launches step aside for a flush that has waited
@@ -22,14 +23,20 @@ public:
     /// Call it from a timer, on another thread than the flush's.
     void watch();
 
+    /// Keeps other threads from giving the GPU new work while `change` runs, for a few seconds at most.
+    Status holdFor(const std::function<Status()>& change);
+
 private:
     bool isStarved() const;
+    void wake();
     void stepAside();
 
     Subscription& m_subscription;
     std::vector<CUpti_CallbackId> m_calls;
     std::atomic<TimeNs> m_flushingSinceNs = 0;
-    bool m_awake = false;
+    std::atomic<bool> m_awake = false;
+    std::atomic<TimeNs> m_heldUntilNs = 0;
+    std::atomic<std::thread::id> m_holder;
 };
 
 } // namespace wg

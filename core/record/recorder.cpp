@@ -35,7 +35,7 @@ Status completeSettings(CaptureSettings& settings)
         const auto chosen = findCupti(settings);
         WG_TRY(chosen);
         settings.cuptiPath = realPath(parentFolder(*chosen)) + '/' + std::string(fileName(*chosen));
-        if (const auto loaded = Cupti::load(settings.cuptiPath); !loaded)
+        if (const auto loaded = Cupti::load(settings.cuptiPath, Cupti::Use::Trace); !loaded)
             return Error{"--cupti: " + loaded.error().message};
     }
     return {};

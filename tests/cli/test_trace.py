@@ -133,3 +133,9 @@ def test_a_gpu_fault_is_named_and_earlier_work_is_kept(record):
     run = record("launch k count=3; sync; launch faults", status=70)
     assert run.counts == {"k": 3}
     assert "illegal address" in run.notices["gpu-fault"]
+
+
+@pytest.mark.parametrize(("collect", "loaded"), [("trace", False), ("hotspots", True)])
+def test_the_large_nvperf_library_is_loaded_only_for_counters(record, collect, loaded):
+    script = "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0); print(open('/proc/self/maps').read())"
+    assert ("libnvperf" in record([sys.executable, "-c", script], "--collect", collect).done.stdout) == loaded

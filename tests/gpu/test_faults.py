@@ -1,9 +1,12 @@
 """Programs that end badly, fork, or share their GPU."""
 
+import os
 import signal
+import subprocess
 import sys
 
 import pytest
+from conftest import WARPGLASS
 
 WORKERS = """
 import multiprocessing, os, sys, torch
@@ -47,6 +50,18 @@ def test_a_gpu_fault_keeps_what_ran_before(record, workload):
     print(faulted.notices)
     assert faulted.counts["empty"] == 2000
     assert "gpu-fault" in faulted.notices
+
+
+def test_a_tool_in_another_container_costs_only_the_samples(record, workload, keep):
+    apart = ["unshare", "--map-root-user", "--net"] if os.geteuid() else ["unshare", "--net"]
+    holder = [*apart, WARPGLASS, "record", "-q", "-f", "-o", keep / "holder.wgp", "--", *workload("launches", "turns")]
+    with subprocess.Popen(holder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as other:
+        print(file=other.stdin, flush=True)
+        assert other.stdout.readline()
+        second = record("second", workload("launches", "single", 100))
+        other.communicate()
+    assert second.counts == {"spin": 100}
+    assert "holds the GPU's counters" in second.notices["hotspots-unavailable"]
 
 
 def test_forked_workers_keep_their_last_moment_and_share_the_sampler(record, needs):

@@ -104,6 +104,8 @@ bool standin::isPcSampling(CUcontext context)
 
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* params)
 {
+    if (hasFault("busy"))
+        std::_Exit(70);
     if (const CUptiResult access = counterAccess(); access != CUPTI_SUCCESS)
         return access;
     auto& sampling = everlasting<Sampling>();

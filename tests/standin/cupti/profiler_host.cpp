@@ -19,6 +19,12 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params* /*params*/
     return hasFault("denied") ? CUPTI_ERROR_INSUFFICIENT_PRIVILEGES : CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailability_Params* params)
+{
+    params->counterAvailabilityImageSize = 1;
+    return params->pCounterAvailabilityImage && hasFault("busy") ? CUPTI_ERROR_HARDWARE_BUSY : CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* params)
 {
     params->pChipName = "GH100";
