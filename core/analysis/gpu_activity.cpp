@@ -1,5 +1,6 @@
 #include "core/analysis/gpu_activity.h"
 
+#include "core/analysis/level_walk.h"
 #include "core/analysis/summary.h"
 #include "core/store/merged_cursor.h"
 
@@ -63,16 +64,17 @@ std::vector<TimeRange> gapsIn(const Run& run, DeviceId device, TimeRange range, 
     for (const Row* row : run.gpuRows(device)) {
         const std::size_t first = busy.size();
         const auto add = [&](TimeRange work) {
-            if (busy.size() > first && work.begin - busy.back().end <= minimumNs)
+            // The walk starts over for each level.
+            if (busy.size() > first && work.begin >= busy.back().begin && work.begin - busy.back().end <= minimumNs)
                 busy.back() = busy.back().united(work);
             else
                 busy.push_back(work);
         };
         if (const auto before = row->lastBefore(range.begin))
             add(before->range());
-        row->visit(
-            range, minimumNs, [&](const Event& event) { add(event.range()); },
-            [&](const EventGroup& group, std::size_t) { add(group.range); });
+        LevelWalk::over(
+            *row, range, minimumNs, [&](const Block& block, std::size_t i) { add({block.startNs(i), block.endNs(i)}); },
+            [&](const EventGroup& group) { add(group.range); });
         if (const Row::Cursor after = row->from(range.end); !after.atEnd())
             add(after.event().range());
     }
