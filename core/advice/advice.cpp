@@ -90,8 +90,7 @@ std::vector<KernelVerdict> verdictsOn(const KernelEvidence& kernels)
         if (!counted && !kernel.hasLoad)
             continue;
         // Loads that queue show a memory system at work, even on bytes that nobody asked for.
-        const bool queues =
-            kernel.mix && kernel.mix->globalWaitCycles >= queueingCycles && kernel.stalled(memoryStalls) > 0.5;
+        const bool queues = kernel.mix && kernel.loadsQueue() && kernel.stalled(memoryStalls) > 0.5;
         const double compute = counted ? counted->compute : kernel.load.compute();
         const double memory = counted ? counted->memory : kernel.load.memory();
         const KernelClass kind = classify(compute, memory);
@@ -127,12 +126,29 @@ std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence
                                      "their cubins in the recording, and nvdisasm.",
                                      formatPercent(unread)));
     if (uncounted >= worthSaying)
-        limits.emplace_back("Divergence shows only in counters: record with `--metrics full` to judge it, and to "
+        limits.emplace_back("Most divergence shows only in counters: record with `--metrics full` to judge it, and to "
                             "measure wasted sectors and bank conflicts.");
     if (evidence.summary.gpus.size() > 1)
         limits.push_back(fmt::format("Waits for the host are judged on the busiest GPU, {}.",
                                      deviceLabel(evidence.run, evidence.device)));
     return limits;
+}
+
+std::string whyNothing(const Evidence& evidence, const std::vector<KernelVerdict>& kernels)
+{
+    double nearLimit = 0;
+    for (const KernelVerdict& kernel : kernels) {
+        if (kernel.kind == KernelClass::NearComputeLimit || kernel.kind == KernelClass::NearMemoryLimit)
+            nearLimit += kernel.share;
+    }
+    std::string text = fmt::format("No rule found a saving of 1% or more. After the warm-up the GPU is busy {} of the "
+                                   "time.",
+                                   formatPercent(std::min(evidence.busyNs / evidence.steadyNs, 1.0)));
+    if (nearLimit >= 0.5)
+        text += fmt::format(" Kernels with {} of the kernel time run near its limits, so only less work would make "
+                            "them faster.",
+                            formatPercent(nearLimit));
+    return text;
 }
 
 } // namespace
@@ -184,7 +200,7 @@ Advice advise(const Run& run, const AdviceOptions& options)
     }
     std::ranges::stable_sort(advice.minor, std::greater(), &Finding::laterNs);
     if (advice.findings.empty())
-        advice.verdict = "No rule found a saving of 1% or more.";
+        advice.verdict = whyNothing(evidence, advice.kernels);
     return advice;
 }
 

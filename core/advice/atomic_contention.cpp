@@ -16,10 +16,13 @@ std::optional<KernelFinding> atomicContention(const KernelFacts& kernel)
     const Operation operation = inShared ? Operation::SharedAtomic : Operation::GlobalAtomic;
     const InstructionMix::Part& atomics = mix[operation];
 
-    // Nothing waits for an atomic whose result is unused, but the loads behind it in the queue do.
+    // Nothing waits for an atomic whose result is unused, but all that stands behind it in the queues does.
     const double others = mix[Operation::GlobalLoad].issued + mix[Operation::GlobalStore].issued;
-    const bool blocksQueue = !inShared && atomics.issued > 0.2 * others && mix.globalWaitCycles >= 2 * queueingCycles;
-    const double blamed = blocksQueue ? std::max(atomics.caused, kernel.stalled(memoryStalls)) : atomics.caused;
+    const bool delaysLoads =
+        atomics.issued > 0.2 * others && kernel.nanoseconds(mix.globalWaitCycles) >= 2 * queueingNs;
+    const bool blocksQueue = !inShared && (delaysLoads || atomics.caused >= smallestShare);
+    const double queued = kernel.queuedForMemory();
+    const double blamed = blocksQueue ? std::max(atomics.caused, queued) : atomics.caused;
     if (blamed < smallestShare || atomics.issued <= 0)
         return std::nullopt;
 

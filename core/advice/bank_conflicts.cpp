@@ -4,55 +4,95 @@
 #include <fmt/core.h>
 
 namespace wg {
+namespace {
 
-std::optional<KernelFinding> bankConflicts(const KernelFacts& kernel)
+constexpr double smallestConflictShare = 0.1;
+constexpr double busyShare = 0.5;
+constexpr const char* toConfirm = "`--metrics memory` counts the conflicts.";
+
+Finding describe(const KernelFacts& kernel)
 {
-    constexpr double smallestConflictShare = 0.1;
-    constexpr double busyShare = 0.5;
-    if (kernel.isLibrary || !kernel.hasLoad)
-        return std::nullopt;
-
-    const Load& load = kernel.load;
     Finding finding{.rule = "bank-conflicts",
                     .title = fmt::format("{} has bank conflicts in shared memory", kernel.name),
                     .fix = "Let the threads of a warp use different banks: pad each row of the shared array by one "
                            "element (tile[32][33]), swizzle the index, or put threadIdx.x on the innermost index."};
-    kernel.placeAt(finding, Operation::Shared);
+    // A conflict holds up the accesses behind it, which then get the blame.
+    if (const AccessPattern pattern = kernel.pattern();
+        pattern.repeatedPasses > smallestConflictShare * pattern.neededPasses)
+        kernel.placeAtInstruction(finding, pattern.worstConflict);
+    else
+        kernel.placeAt(finding, Operation::Shared);
+    return finding;
+}
+
+/// `passes` are those of an SM in a cycle, of which it can do one, and `share` of them are repeats.
+std::optional<KernelFinding> byPasses(const KernelFacts& kernel, double passes, double share)
+{
+    if (!(share >= smallestConflictShare) || passes < busyShare * kernel.occupancy.value_or(Occupancy{}).smShare)
+        return std::nullopt;
+    Finding finding = describe(kernel);
+    finding.evidence = fmt::format("{} of its passes through shared memory are repeats, because several threads "
+                                   "of a warp meet in one bank. Shared memory is busy {} of the time.",
+                                   formatPercent(share), formatPercent(std::min(passes, 1.0)));
+    finding.bars = {shareBar("Repeated passes", share, true), shareBar("Needed passes", 1 - share)};
+    const Load& load = kernel.load;
+    const double l1Left = std::max(load.l1, passes) - passes * share;
+    return KernelFinding{.finding = std::move(finding),
+                         .left =
+                             kernel.leftWith({load.compute(), l1Left, load.l2, load.dram, attainable * (1 - share)})};
+}
+
+std::optional<KernelFinding> byCode(const KernelFacts& kernel)
+{
+    const AccessPattern pattern = kernel.pattern();
+    const double each = pattern.neededPasses + pattern.repeatedPasses;
+    const double passes = schedulersPerSm * kernel.load.issue * each;
+    // More passes than there are cycles show that not all threads take part, as the code's reading assumes.
+    std::optional<KernelFinding> found =
+        passes <= 1.25 ? byPasses(kernel, passes, pattern.repeatedPasses / each) : std::nullopt;
+    if (found)
+        found->finding.toConfirm = toConfirm;
+    return found;
+}
+
+/// Without conflicts, shared memory backs up only when it is asked for all the bytes that it can give, or stands
+/// behind atomics or scattered global accesses.
+std::optional<KernelFinding> byWaits(const KernelFacts& kernel)
+{
+    const InstructionMix& mix = *kernel.mix;
+    const InstructionMix::Part& shared = mix[Operation::Shared];
+    const Load& load = kernel.load;
+    // Four schedulers of 32 lanes ask, and it gives 128 bytes a cycle.
+    const double asked = load.issue * shared.bytes;
+    const bool standsBehind = mix[Operation::SharedAtomic].caused > shared.caused / 2 ||
+                              (kernel.pattern().isScattered() && kernel.loadsQueue());
+    if (shared.caused < 0.2 || mix.sharedWaitCycles < conflictCycles || asked > busyShare || standsBehind)
+        return std::nullopt;
+    Finding finding = describe(kernel);
+    finding.evidence = fmt::format("Shared memory causes {} of its samples, at {:.0f} cycles an access, though it is "
+                                   "asked for only {} of the bytes that it can give.",
+                                   formatPercent(shared.caused), mix.sharedWaitCycles, formatPercent(asked));
+    finding.bars = {shareBar("Waiting for shared memory", shared.caused, true),
+                    shareBar("Its bandwidth put to use", asked)};
+    finding.toConfirm = toConfirm;
+    return KernelFinding{.finding = std::move(finding), .left = kernel.leftWith({load.compute(), asked, load.dram})};
+}
+
+} // namespace
+
+std::optional<KernelFinding> bankConflicts(const KernelFacts& kernel)
+{
+    if (kernel.isLibrary || !kernel.hasLoad)
+        return std::nullopt;
     const auto wavefronts = kernel.counter("shared_wavefronts");
     if (const auto conflicts = kernel.counter("shared_bank_conflicts"); conflicts && wavefronts) {
-        const double share = std::min(*conflicts / *wavefronts, 1.0);
-        // Shared memory does one pass a cycle.
-        const double passes =
-            *wavefronts / (kernel.row.meanNs() * kernel.device.smClockKhz / 1e6 * kernel.device.smCount);
-        if (!(share >= smallestConflictShare) || passes < busyShare * kernel.occupancy.value_or(Occupancy{}).smShare)
-            return std::nullopt;
-        finding.evidence = fmt::format("{} of its passes through shared memory are repeats, because several threads "
-                                       "of a warp met in one bank. Shared memory is busy {} of the time.",
-                                       formatPercent(share), formatPercent(std::min(passes, 1.0)));
-        finding.bars = {shareBar("Repeated passes", share, true), shareBar("Needed passes", 1 - share)};
-        const double l1Left = std::max(load.l1, passes) - passes * share;
-        return KernelFinding{
-            .finding = std::move(finding),
-            .left = kernel.leftWith({load.compute(), l1Left, load.l2, load.dram, attainable * (1 - share)})};
+        const double cycles = kernel.row.meanNs() * kernel.device.smClockKhz / 1e6 * kernel.device.smCount;
+        return byPasses(kernel, *wavefronts / cycles, std::min(*conflicts / *wavefronts, 1.0));
     }
-
-    // Without conflicts, shared memory backs up only when it is asked for all the bytes that it can give.
-
     if (!kernel.mix || kernel.usesTensorCores())
         return std::nullopt;
-    const InstructionMix& mix = *kernel.mix;
-    // Four schedulers of 32 lanes ask, and it gives 128 bytes a cycle.
-    const double asked = load.issue * mix[Operation::Shared].bytes;
-    if (mix[Operation::Shared].caused < 0.2 || mix.sharedWaitCycles < conflictCycles || asked > busyShare)
-        return std::nullopt;
-    finding.evidence =
-        fmt::format("Shared memory causes {} of its samples, at {:.0f} cycles an access, though it is "
-                    "asked for only {} of the bytes that it can give.",
-                    formatPercent(mix[Operation::Shared].caused), mix.sharedWaitCycles, formatPercent(asked));
-    finding.bars = {shareBar("Waiting for shared memory", mix[Operation::Shared].caused, true),
-                    shareBar("Its bandwidth put to use", asked)};
-    finding.toConfirm = "`--metrics memory` counts the conflicts.";
-    return KernelFinding{.finding = std::move(finding), .left = kernel.leftWith({load.compute(), asked, load.dram})};
+    const std::optional<KernelFinding> found = byWaits(kernel);
+    return found ? found : byCode(kernel);
 }
 
 } // namespace wg

@@ -18,11 +18,13 @@ std::optional<KernelFinding> blockSize(const KernelFacts& kernel)
         return std::nullopt;
 
     const Load& load = kernel.load;
-    double left = kernel.leftWith({lanes * attainable, load.dram});
+    std::optional<double> left;
     if (starves && kernel.hasLoad)
         left = kernel.leftWith({lanes * load.compute(), lanes * load.l1, load.dram});
-    else if (starves && kernel.load.issue < 0.5)
+    else if (starves && kernel.code && load.issue < 0.5)
         left = kernel.leftWith({lanes * occupancy.theoretical * attainable});
+    else if (lanes < 1 || kernel.code)
+        left = kernel.leftWith({lanes * attainable, load.dram});
 
     const double threads = kernel.kernel.threadsPerBlock();
     Finding finding{.rule = "block-size",
@@ -38,6 +40,8 @@ std::optional<KernelFinding> blockSize(const KernelFacts& kernel)
     if (starves)
         finding.evidence += fmt::format(" An SM holds at most {} blocks, which fill {} of its warp slots.",
                                         occupancy.blocksPerSm, formatPercent(occupancy.theoretical));
+    if (!left)
+        finding.toConfirm = "PC samples (`--collect hotspots`) would show whether more warps would help.";
     return KernelFinding{.finding = std::move(finding), .left = left};
 }
 

@@ -8,25 +8,33 @@ namespace wg {
 std::optional<KernelFinding> divergence(const KernelFacts& kernel)
 {
     constexpr double poorEfficiency = 0.75;
+    const InstructionMix* mix = kernel.mix;
+    // A tree idles half its threads in every round, however they are grouped.
+    if (kernel.isLibrary || kernel.usesTensorCores() || (mix && mix->worksInRounds()))
+        return std::nullopt;
     const auto counted = kernel.counter("warp_nonpred_execution_efficiency");
+    const double bothSides = mix ? mix->bothSides : 0;
     // Lanes that the block's size leaves empty are the fault of that size.
-    const double efficiency = std::min(counted.value_or(1) / kernel.laneShare(), 1.0);
-    if (kernel.isLibrary || kernel.usesTensorCores() || efficiency >= poorEfficiency)
+    const double efficiency = counted ? std::min(*counted / kernel.laneShare(), 1.0) : 1 - bothSides;
+    if (efficiency >= poorEfficiency)
         return std::nullopt;
 
     Finding finding{
         .rule = "divergence",
         .title = fmt::format("{} leaves {} of its lanes idle", kernel.name, formatPercent(1 - efficiency)),
-        .evidence = fmt::format("The threads of a warp take different paths, which then run one after the other. On "
-                                "average {} of 32 threads take part in an instruction.",
-                                formatNumber(32 * *counted)),
+        .evidence = "The threads of a warp take different paths, which then run one after the other. " +
+                    (counted ? fmt::format("On average {} of 32 threads take part in an instruction.",
+                                           formatNumber(32 * *counted))
+                             : "The two sides of a branch are entered more often than the branch is reached."),
         .fix = "Let the threads of a warp take the same path: sort or group the items by the branch that they take, "
                "give the work to consecutive threads and not to every n-th, or branch on the warp's number.",
-        .bars = {shareBar("Idle lanes", 1 - efficiency, true), shareBar("Working lanes", efficiency)}};
-    if (kernel.mix)
-        kernel.placeAt(finding, (*kernel.mix)[Operation::Fp32].caused > (*kernel.mix)[Operation::Other].caused
-                                    ? Operation::Fp32
-                                    : Operation::Other);
+        .bars = {shareBar("Idle lanes", 1 - efficiency, true), shareBar("Working lanes", efficiency)},
+        .toConfirm = counted ? "" : "`--metrics control_flow` counts the idle lanes."};
+    if (mix && 2 * bothSides >= 1 - efficiency)
+        kernel.placeAtInstruction(finding, mix->worstBranch);
+    else if (mix)
+        kernel.placeAt(finding, (*mix)[Operation::Fp32].caused > (*mix)[Operation::Other].caused ? Operation::Fp32
+                                                                                                 : Operation::Other);
     // Fewer instructions shorten the time spent on them and their short latencies, but not the wait for memory.
     const double waiting = kernel.unhidden(memoryStalls);
     return KernelFinding{.finding = std::move(finding),

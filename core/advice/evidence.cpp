@@ -25,7 +25,7 @@ Evidence::Evidence(const Run& of, Summary itsSummary)
 std::string Evidence::often(double count, std::string_view singular, std::string_view plural) const
 {
     const double perStep = steady.steps == 0 ? 0 : count / static_cast<double>(steady.steps);
-    const bool byStep = perStep >= 1.5;
+    const bool byStep = perStep >= 0.95;
     return formatCounted(static_cast<std::uint64_t>(std::llround(byStep ? perStep : count)), singular, plural) +
            (byStep ? " a step" : "");
 }

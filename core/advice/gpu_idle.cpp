@@ -39,9 +39,29 @@ std::string whereText(const Run& run, const IdleBreakdown::Place& place)
     return code.empty() ? gaps + " ran code outside CUDA." : fmt::format("{} was in {}.", gaps, code);
 }
 
-std::string fixFor(bool isPyTorch, bool fitsBehindGpu)
+/// Host work that prepares input ends in an upload. A trace without calls cannot tell, and input is the usual cause.
+bool preparesInput(const Evidence& evidence)
 {
-    if (isPyTorch)
+    constexpr std::size_t lookAhead = 4;
+    const auto balance = [&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
+        const auto next = std::span(stretch.calls).subspan(static_cast<std::size_t>(&call - stretch.calls.data()));
+        const bool uploads = std::ranges::any_of(next.first(std::min(next.size(), lookAhead)), [&](const auto& each) {
+            return each.work != Schedule::none &&
+                   evidence.run[stretch.work[static_cast<std::size_t>(each.work)].type].transfer ==
+                       TransferKind::HostToDevice;
+        });
+        return call.beforeNs <= longestDispatchNs ? 0 : uploads ? call.beforeNs : -call.beforeNs;
+    };
+    return evidence.schedule.sumOfCalls(balance) >= 0;
+}
+
+std::string fixFor(const Evidence& evidence, bool fitsBehindGpu)
+{
+    if (evidence.isPyTorch && !preparesInput(evidence))
+        return "Little of this host work ends in an upload, so it is Python between the operators and not the data "
+               "loader. Move logging and bookkeeping out of the step, give the optimiser fused=True, or compile the "
+               "step with torch.compile.";
+    if (evidence.isPyTorch)
         return fitsBehindGpu
                    ? "Let the host run ahead: give the DataLoader num_workers > 0 and pin_memory=True, copy with "
                      "non_blocking=True, and keep .item(), .cpu() and printing out of the loop."
@@ -75,10 +95,12 @@ std::optional<Proposal> gpuIdle(const Evidence& evidence)
                              formatPercent(std::min(waitingNs / evidence.steadyNs, 1.0))),
         .evidence = fmt::format("After the warm-up it worked for {} and waited for host code for {}.",
                                 formatDuration(evidence.busyNs), formatDuration(waitingNs)),
-        .fix = fixFor(evidence.isPyTorch, overlappedNs > 0.8 * waitingNs),
+        .fix = fixFor(evidence, overlappedNs > 0.8 * waitingNs),
         .bars = {evidence.bar("GPU busy", evidence.busyNs), evidence.bar("Waiting for host code", waitingNs, true)}};
     if (!idle.places.empty()) {
-        const IdleBreakdown::Place& place = idle.places.front();
+        // Many short gaps are the cost of launching, not this finding.
+        const IdleBreakdown::Place& place = *std::ranges::max_element(
+            idle.places, {}, [](const auto& each) { return each.idleNs - each.gaps * longestDispatchNs / 2; });
         finding.evidence += ' ' + whereText(run, place);
         finding.range = place.longest;
         placeAtStack(run, place.stack, finding);

@@ -3,10 +3,12 @@
 #include "core/analysis/stall_reasons.h"
 #include "core/base/text.h"
 
+#include <cmath>
+
 namespace wg {
 namespace {
 
-/// A block that warps were seen in did run, even in a kernel so stalled that no sample caught it issuing.
+/// A block that warps were seen in, or wait for, did run, even in a kernel so stalled that no sample caught it issuing.
 constexpr double leastIssueSamples = 0.01;
 
 // The instructions that the compiler spends, beyond the one or two of the approximate form.
@@ -30,12 +32,14 @@ class MixCounter {
 public:
     MixCounter(const Run& run, const Listing& listing) : m_run(run), m_listing(listing), m_code(*listing.code)
     {
+        // Hopper reports a warp that issues at its next instruction, which leaves the very first without such samples.
+        const std::uint32_t shift = listing.instructions.empty() || waits(0, issuingReason) > 0 ? 0 : 1;
         for (const ControlFlow::Block& block : m_code.flow.blocks()) {
             double issued = 0;
             bool wasSeen = false;
             for (std::uint32_t i = block.begin; i < block.end; ++i) {
-                issued += waits(i, issuingReason);
-                wasSeen = wasSeen || listing.instructions[i].cost.waits.samples > 0;
+                issued += i + shift < listing.instructions.size() ? waits(i + shift, issuingReason) : 0;
+                wasSeen = wasSeen || listing.instructions[i].cost.waits.samples > 0 || caused(i) > 0;
             }
             issued = std::max(issued, wasSeen ? leastIssueSamples * (block.end - block.begin) : 0);
             m_frequencies.push_back(issued / (block.end - block.begin));
@@ -52,9 +56,12 @@ public:
         for (std::uint32_t i = 0; i < m_code.instructions.size(); ++i) {
             addInstruction(i);
             addExactMath(i);
+            addBothSides(i);
         }
         findWorst();
-        m_mix.globalWaitCycles = globalWaitCycles();
+        addGlobalWaits();
+        if (const double least = m_frequencies[0] - 1.5 * std::sqrt(varianceOf(0)); least > 0)
+            m_mix.mostPerWarp = m_issued / least;
         const InstructionMix::Part& shared = m_mix[Operation::Shared];
         if (shared.issued > 0)
             m_mix.sharedWaitCycles = shared.caused * samples() / (shared.issued * m_issued);
@@ -63,7 +70,13 @@ public:
 
 private:
     double samples() const { return static_cast<double>(m_listing.function.samples()); }
-    double shareOf(std::uint32_t i) const { return m_frequencies[m_code.flow.blockIndexOf(i)] / m_issued; }
+    double shareOf(std::uint32_t i) const { return frequencyOf(i) / m_issued; }
+    double frequencyOf(std::uint32_t i) const { return m_frequencies[m_code.flow.blockIndexOf(i)]; }
+    double varianceOf(std::uint32_t i) const
+    {
+        const ControlFlow::Block& block = m_code.flow.blockOf(i);
+        return std::max(frequencyOf(i), 1.0) / (block.end - block.begin);
+    }
     std::uint64_t caused(std::uint32_t i) const { return m_listing.instructions[i].cost.caused.samples; }
     double waits(std::uint32_t i, std::string_view reason) const
     {
@@ -75,6 +88,7 @@ private:
         const std::string& text = m_code.instructions[i].text;
         InstructionMix::Part& part = m_mix.parts.at(static_cast<std::size_t>(m_operations[i]));
 
+        m_mix.shares.push_back(shareOf(i));
         part.issued += shareOf(i);
         part.caused += static_cast<double>(caused(i)) / samples();
         part.bytes += shareOf(i) * accessBytes(text);
@@ -142,8 +156,45 @@ private:
         }
     }
 
+    /// The sides of an if and its else together run as often as their branch, unless warps run both.
+    void addBothSides(std::uint32_t i)
+    {
+        constexpr double sureDeviations = 3;
+        const std::vector<Instruction>& all = m_code.instructions;
+        const auto count = static_cast<std::uint32_t>(all.size());
+        const std::uint32_t other = targetIndex(all[i], count).value_or(0);
+        if (all[i].kind != InstructionKind::Branch || !all[i].conditional || other <= i + 1 ||
+            all[other - 1].conditional)
+            return;
+        const Instruction& last = all[other - 1];
+        const std::uint32_t join = last.kind == InstructionKind::Leave    ? count
+                                   : last.kind == InstructionKind::Branch ? targetIndex(last, count).value_or(0)
+                                                                          : 0;
+        const auto onlyFollowsBranch = [&](std::uint32_t side) {
+            return m_code.flow.blockOf(side).entries.size() == 1;
+        };
+        const double sides = frequencyOf(i + 1) + frequencyOf(other);
+        const double deviation = std::sqrt(varianceOf(i) + varianceOf(i + 1) + varianceOf(other));
+        if (join <= other || !onlyFollowsBranch(i + 1) || !onlyFollowsBranch(other) ||
+            sides - frequencyOf(i) < sureDeviations * deviation)
+            return;
+        const auto costOf = [&](std::uint32_t begin, std::uint32_t end) {
+            double share = 0;
+            for (std::uint32_t at = begin; at < end; ++at)
+                share += shareOf(at);
+            return share;
+        };
+        // Which side most threads take is not known, so only the cheaper one is sure to go.
+        const double skipped =
+            std::min(costOf(i + 1, other), costOf(other, join)) * std::min(2 * (1 - frequencyOf(i) / sides), 1.0);
+        if (skipped > m_mix.bothSides) {
+            m_mix.bothSides = skipped;
+            m_mix.worstBranch = i;
+        }
+    }
+
     /// Loads that are issued together are one round, however many instructions then wait for them.
-    double globalWaitCycles() const
+    void addGlobalWaits()
     {
         double waiting = 0;
         double rounds = 0;
@@ -152,6 +203,7 @@ private:
             double inBlock = 0;
             for (std::uint32_t i = block.begin; i < block.end; ++i)
                 inBlock += waits(i, "long_scoreboard");
+            const double roundsBefore = rounds;
             bool hasNewLoads = true;
             for (std::uint32_t i = block.begin; i < block.end; ++i) {
                 waiting += waits(i, "long_scoreboard") + waits(i, "lg_throttle");
@@ -161,8 +213,11 @@ private:
                 }
                 hasNewLoads = hasNewLoads || m_operations[i] == Operation::GlobalLoad;
             }
+            if (rounds > roundsBefore && inBlock > 0.1 * samples())
+                m_mix.longestWaitCycles = std::max(m_mix.longestWaitCycles, inBlock / (rounds - roundsBefore));
         }
-        return rounds > 0 ? waiting / rounds : 0;
+        m_mix.globalWaitCycles = rounds > 0 ? waiting / rounds : 0;
+        m_mix.longestWaitCycles = std::max(m_mix.longestWaitCycles, m_mix.globalWaitCycles);
     }
 
     const Run& m_run;
@@ -176,6 +231,14 @@ private:
 };
 
 } // namespace
+
+bool InstructionMix::worksInRounds() const
+{
+    const InstructionMix& mix = *this;
+    const double barriers = mix[Operation::Barrier].issued;
+    return barriers >= 1.0 / 40 && mix[Operation::Shared].issued >= barriers / 2 &&
+           barriers >= 3 * mix[Operation::GlobalLoad].issued;
+}
 
 Operation operationOf(std::string_view text)
 {

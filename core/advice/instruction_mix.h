@@ -3,7 +3,7 @@
 #include "core/analysis/listing.h"
 
 // What a function executes and what that costs it, from PC samples and SASS alone. Every execution of an instruction
-// is issued once, so the "selected" samples at it count executions.
+// is issued once, so its "selected" samples count executions.
 
 namespace wg {
 
@@ -38,6 +38,7 @@ struct InstructionMix {
     };
 
     std::array<Part, operationCount> parts{};
+    std::vector<double> shares; ///< Each instruction's share of all that were executed.
 
     /// Shares of the executed instructions.
     double exactMath = 0;   ///< Those that divide, or take a root, to the last bit.
@@ -45,9 +46,22 @@ struct InstructionMix {
     double products = 0;    ///< Multiply-adds of two registers into a running sum, in a loop.
     std::uint32_t worstExactMath = 0;
 
-    /// For how many cycles a warp waits for a round of global loads, and for each access to shared memory.
+    /// The share that a warp would skip if it took only one side of the costliest branch whose sides it both runs.
+    double bothSides = 0;
+    std::uint32_t worstBranch = 0;
+
+    /// The most instructions that a warp can be executing, given that each runs the first block once. Infinite if
+    /// that block has too few samples to tell.
+    double mostPerWarp = std::numeric_limits<double>::infinity();
+
+    /// For how many cycles a warp waits: for a round of global loads, for such a round in the block where that takes
+    /// longest, and for each access to shared memory.
     double globalWaitCycles = 0;
+    double longestWaitCycles = 0;
     double sharedWaitCycles = 0;
+
+    /// Values pass through shared memory in many short rounds, as in a tree that sums or scans them.
+    bool worksInRounds() const;
 
     const Part& operator[](Operation operation) const { return parts.at(static_cast<std::size_t>(operation)); }
 };

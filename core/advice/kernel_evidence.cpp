@@ -1,4 +1,4 @@
-#include "core/advice/kernel_facts.h"
+#include "core/advice/kernel_load.h"
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
 #include "core/format/track_names.h"
@@ -9,8 +9,6 @@ namespace wg {
 namespace {
 
 constexpr std::size_t mostVariants = 1000;
-constexpr double schedulersPerSm = 4;
-constexpr double lanes = 32;
 
 /// How much is disassembled. nvdisasm takes 0.4 s to start and reads some 60,000 instructions a second.
 struct CodeBudget {
@@ -29,62 +27,6 @@ bool isLibraryName(const std::string& name)
     return std::ranges::any_of(marks, [&](const char* mark) { return contains(name, mark); });
 }
 
-/// Warp instructions that an SM's pipe takes in a cycle. Only the data-centre chips have wide FP64 units.
-double fp64PerCycle(const Device& device)
-{
-    if (device.computeMinor != 0 || device.computeMajor > 10)
-        return 2 / lanes;
-    return (device.computeMajor >= 9 ? 64 : 32) / lanes;
-}
-constexpr double specialPerCycle = 16 / lanes;
-constexpr double l1BytesPerCycle = 128;
-
-/// The share of the GPU's schedulers that have a warp. Lost samples must not read as idle SMs, so it is at least
-/// what the launch shape implies.
-double activityOf(const KernelFacts& facts, std::uint32_t periodLog2)
-{
-    const HotFunction& function = *facts.code->function;
-    const double cycles = function.timeNs * facts.device.smClockKhz / 1e6 * facts.device.smCount;
-    const double measured =
-        std::ldexp(static_cast<double>(function.samples()), static_cast<int>(std::min(periodLog2, 31U))) / cycles;
-    const double blocksPerSm = facts.kernel.blocks() / facts.device.smCount;
-    const double implied = blocksPerSm / std::ceil(blocksPerSm);
-    return std::clamp(measured, 0.8 * implied, 1.0);
-}
-
-void addSampledLoad(KernelFacts& facts, std::uint32_t periodLog2)
-{
-    const Device& device = facts.device;
-    if (device.smCount == 0 || device.smClockKhz == 0 || facts.kernel.blocks() < 1)
-        return;
-    const StallCounts& stalls = facts.code->function->profile.stalls;
-    Load& load = facts.load;
-    // The high end of what the samples allow, so that noise cannot make a healthy kernel look idle.
-    const auto issuing = static_cast<double>(stalls.samples - std::min(stalls.notIssued, stalls.samples));
-    load.issue = activityOf(facts, periodLog2) *
-                 std::min((issuing + 1.5 * std::sqrt(issuing) + 1) / static_cast<double>(stalls.samples), 1.0);
-    if (!facts.mix || dramBytesPerNs(device) <= 0)
-        return;
-    const InstructionMix& mix = *facts.mix;
-    const double perCycle = load.issue * schedulersPerSm;
-    const double activeLanes = lanes * facts.laneShare();
-    const double globalBytes = activeLanes * (mix[Operation::GlobalLoad].bytes + mix[Operation::GlobalStore].bytes);
-    load.fp64 = std::min(perCycle * mix[Operation::Fp64].issued / fp64PerCycle(device), 1.0);
-    load.special = std::min(perCycle * mix[Operation::Special].issued / specialPerCycle, 1.0);
-    load.l1 =
-        std::min(perCycle * (globalBytes + activeLanes * (mix[Operation::Shared].bytes + mix[Operation::Local].bytes)) /
-                     l1BytesPerCycle,
-                 1.0);
-    facts.requestedRate = perCycle * globalBytes * device.smCount * device.smClockKhz / 1e6 / dramBytesPerNs(device);
-    // What warps hardly wait for comes from a cache.
-    load.dram = std::min(facts.requestedRate, 1.0) * std::min(2 * facts.stalled(memoryStalls), 1.0);
-    // So does much of what a few warps get sooner than DRAM could answer.
-    if (facts.occupancy && facts.occupancy->fill < 0.25 && mix.globalWaitCycles < idleDramCycles)
-        load.dram = std::min(load.dram, mix.globalWaitCycles / queueingCycles);
-    // Neither the time in a matrix instruction nor the bytes of a bulk copy show in the samples.
-    facts.hasLoad = !facts.usesTensorCores();
-}
-
 double peakOf(const Run& run, std::string_view name, DeviceId device)
 {
     float peak = 0;
@@ -98,7 +40,8 @@ double peakOf(const Run& run, std::string_view name, DeviceId device)
 /// The traced allocations, unless the driver's own figure shows that some were missed.
 double mostBytesHeld(const Run& run, DeviceId device)
 {
-    constexpr double mostContextBytes = 0x1p30;
+    // A context takes half a gibibyte on Hopper, and the replay of a launch as much again.
+    const double mostContextBytes = run.asked("counters") ? 0x1p31 : 0x1p30;
     const double traced = peakOf(run, track::memoryAllocated, device);
     const double used = peakOf(run, track::memoryUsed, device);
     const bool sawAll =
@@ -106,30 +49,6 @@ double mostBytesHeld(const Run& run, DeviceId device)
     if (sawAll && used > 0 && used - traced < mostContextBytes)
         return traced;
     return used > 0 ? std::max(used, traced) : std::numeric_limits<double>::infinity();
-}
-
-void addCountedLoad(KernelFacts& facts)
-{
-    Load& load = facts.load;
-    const double active = facts.counter("sm_efficiency").value_or(1);
-    const auto take = [&](double& part, std::string_view metric, double scale) {
-        if (const auto value = facts.counter(metric))
-            part = *value * scale;
-    };
-    const auto compute = facts.counter("compute_throughput");
-    if (!facts.code)
-        load.issue = compute.value_or(0);
-    take(load.issue, "ipc_per_scheduler", active);
-    take(load.fp64, "fp64_pipe", active);
-    take(load.special, "special_pipe", active);
-    take(load.tensor, "tensor_pipe", active);
-    take(load.l1, "l1_throughput", 1);
-    take(load.l2, "l2_throughput", 1);
-    take(load.dram, "dram_throughput", 1);
-    facts.hasCounters = compute && facts.counter("dram_throughput");
-    if (facts.hasCounters && facts.usesTensorCores() && !facts.counter("tensor_pipe"))
-        load.tensor = *compute;
-    facts.hasLoad = facts.hasLoad || facts.hasCounters;
 }
 
 void disassemble(const Evidence& evidence, const AdviceOptions& options, std::deque<SampledCode>& code)
@@ -163,16 +82,11 @@ void disassemble(const Evidence& evidence, const AdviceOptions& options, std::de
 
 } // namespace
 
-double dramBytesPerNs(const Device& device)
-{
-    return 2.0 * device.memoryClockKhz * device.memoryBusBits / 8 / 1e6;
-}
-
 KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& options)
     : hot(hotspots(evidence.run)), metrics(metricTable(evidence.run))
 {
     const Run& run = evidence.run;
-    std::map<KernelId, const SampledCode*> codeOf;
+    std::map<KernelId, SampledCode*> codeOf;
     for (const HotFunction& function : hot.functions) {
         if (function.samples() < enoughSamples || function.launches == 0 || function.timeNs <= 0)
             continue;
@@ -185,7 +99,13 @@ KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& op
     for (std::size_t i = 0; i < run.devices.size(); ++i)
         heldBytes.push_back(mostBytesHeld(run, DeviceId(i)));
 
-    for (const KernelRow& row : kernelTable(run).rows) {
+    const std::vector<KernelRow> rows = kernelTable(run).rows;
+    for (const KernelRow& row : rows) {
+        if (const auto sampled = codeOf.find(row.kernel); sampled != codeOf.end())
+            sampled->second->warps += static_cast<double>(row.count) * run[row.kernel].blocks() *
+                                      std::ceil(run[row.kernel].threadsPerBlock() / 32.0);
+    }
+    for (const KernelRow& row : rows) {
         const Kernel& kernel = run[row.kernel];
         // A collective keeps to a few SMs on purpose, and spends its time waiting for its peers.
         if (facts.size() == mostVariants || row.totalNs <= 0 || isCommunicationKernel(run[kernel.name]))
@@ -201,7 +121,10 @@ KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& op
                                                            .metrics = metrics.find(row.kernel),
                                                            .heldBytes = heldBytes[kernel.device.index()]});
         if (const auto sampled = codeOf.find(row.kernel); sampled != codeOf.end()) {
-            each.code = sampled->second;
+            SampledCode& shared = *sampled->second;
+            if (shared.mix && !shared.pattern && !each.isLibrary)
+                shared.pattern = accessPattern(*shared.listing->code, *shared.mix, kernel.shape);
+            each.code = &shared;
             each.mix = each.code->mix ? &*each.code->mix : nullptr;
             addSampledLoad(each, hot.periodLog2);
         }

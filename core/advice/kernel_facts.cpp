@@ -48,6 +48,27 @@ double KernelFacts::leftWith(std::initializer_list<double> loads) const
     return std::min(fixed + std::max(loads) / attainable, 1.0);
 }
 
+double KernelFacts::leftOfStalls(double busiest, double stalledShare) const
+{
+    const double warpsLeft = std::max(busiest / attainable, (1 - emptyShare) * (1 - stalledShare));
+    return std::min(std::max(fixedKernelNs / row.meanNs(), emptyShare) + warpsLeft, 1.0);
+}
+
+bool KernelFacts::loadsQueue() const
+{
+    return nanoseconds(mix->globalWaitCycles) >= queueingNs;
+}
+
+double KernelFacts::queuedForMemory() const
+{
+    return stalled(memoryStalls) + stalled({"short_scoreboard", "mio_throttle"});
+}
+
+double KernelFacts::allDataRate() const
+{
+    return 2 * heldBytes / (dramBytesPerNs(device) * row.meanNs());
+}
+
 double KernelFacts::laneShare() const
 {
     const double threads = kernel.threadsPerBlock();
@@ -56,7 +77,14 @@ double KernelFacts::laneShare() const
 
 bool KernelFacts::usesTensorCores() const
 {
-    return load.tensor > 0.01 || (mix && (*mix)[Operation::Tensor].issued > 0);
+    // The code decides: the tensor pipe's counter also counts HFMA2.MMA, with which compilers load constants.
+    return mix ? (*mix)[Operation::Tensor].issued > 0 : load.tensor > 0.01;
+}
+
+bool KernelFacts::isTriton() const
+{
+    return !isLibrary && code && code->listing && !evidence.run[kernel.symbol].starts_with("_Z") &&
+           std::ranges::any_of(code->listing->files, [](const ListedFile& file) { return file.path.ends_with(".py"); });
 }
 
 std::string KernelFacts::fix(std::string own, std::string pyTorch, std::string library) const

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/advice/access_pattern.h"
 #include "core/advice/advice.h"
 #include "core/advice/evidence.h"
-#include "core/advice/instruction_mix.h"
 #include "core/analysis/occupancy.h"
 
 #include <deque>
@@ -30,6 +30,8 @@ struct SampledCode {
     const HotFunction* function = nullptr;
     ListingPtr listing; ///< Null if it was not disassembled.
     std::optional<InstructionMix> mix;
+    std::optional<AccessPattern> pattern; ///< Of its commonest launch shape. Not for a library's code.
+    double warps = 0;                     ///< Of all its launches.
 };
 
 struct KernelFinding {
@@ -56,7 +58,10 @@ struct KernelFacts {
     Load load;
     bool hasLoad = false;     ///< All of `load` is known; otherwise it is a lower bound.
     bool hasCounters = false; ///< Those of the speed of light.
-    double requestedRate = 0; ///< What its global accesses ask for, if all lanes take part, over the peak of DRAM.
+    double emptyShare = 0;    ///< Of its time, in which the SMs that it reaches have no warp: it starts, or drains.
+    double requestedRate = 0; ///< The bytes that its warps ask for, if all lanes take part, over the peak of DRAM.
+
+    AccessPattern pattern() const { return code ? code->pattern.value_or(AccessPattern{}) : AccessPattern{}; }
 
     /// A named metric, with a percentage as a share.
     std::optional<double> counter(std::string_view metric) const;
@@ -68,11 +73,29 @@ struct KernelFacts {
     /// The share of the kernel's time that is left once the busiest of these parts runs as near its peak as it can.
     double leftWith(std::initializer_list<double> loads) const;
 
+    /// The same for a fix that only shortens warps' stalls, which does nothing for the time without warps.
+    double leftOfStalls(double busiest, double stalledShare) const;
+
+    double nanoseconds(double cycles) const { return cycles * 1e6 / std::max(device.smClockKhz, 1U); }
+
+    /// Whether its loads wait so long that they must be standing in a queue. Needs `mix`.
+    bool loadsQueue() const;
+
+    /// The share of its samples in which warps wait for global memory, or for the queue that its accesses share with
+    /// shared memory, shuffles and special registers.
+    double queuedForMemory() const;
+
+    /// What moving all of the program's data once in each direction would take of DRAM's peak.
+    double allDataRate() const;
+
     /// The share of a warp's lanes that the block's size fills.
     double laneShare() const;
 
     /// Pipelined matrix kernels run few warps and wait at barriers by design, so stalls say nothing against them.
     bool usesTensorCores() const;
+
+    /// Its source is Python and its name is not mangled, as Numba's are.
+    bool isTriton() const;
 
     /// The fix for a kernel that the user wrote, for a PyTorch operator, or for another library's.
     std::string fix(std::string own, std::string pyTorch, std::string library) const;
@@ -87,12 +110,14 @@ struct KernelFacts {
 inline const std::initializer_list<std::string_view> memoryStalls{"long_scoreboard", "lg_throttle", "tex_throttle",
                                                                   "drain"};
 
+constexpr double schedulersPerSm = 4;
+
 /// The share of its peak that a part reaches in a well-written kernel.
 constexpr double attainable = 0.9;
 
 /// How long DRAM takes to answer an idle GPU, and the wait for a round of loads that shows them to be queueing.
-constexpr double idleDramCycles = 700;
-constexpr double queueingCycles = 1500;
+constexpr double idleDramNs = 350;
+constexpr double queueingNs = 750;
 
 /// Twice the wait for an access to shared memory that has no conflict and no queue.
 constexpr double conflictCycles = 60;

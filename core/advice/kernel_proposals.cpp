@@ -35,9 +35,37 @@ constexpr auto symptoms = std::to_array<Symptom>({
     {"barrier-stall", "small-grid register-spill uncoalesced-access bank-conflicts divergence atomic-contention "
                       "slow-math tensor-cores-unused"},
     {"uncoalesced-access", "block-size register-spill atomic-contention"},
-    {"poor-locality", "uncoalesced-access register-spill"},
+    {"poor-locality", "uncoalesced-access register-spill bank-conflicts"},
     {"low-occupancy", "uncoalesced-access bank-conflicts atomic-contention tensor-cores-unused"},
     {"divergence", "atomic-contention"},
+});
+
+/// Triton's compiler assigns threads, shared memory and barriers, so its user pulls other levers.
+struct TritonFix {
+    std::string_view rule;
+    std::string_view fix;
+};
+
+constexpr auto tritonFixes = std::to_array<TritonFix>({
+    {"small-grid", "Launch several programs for each SM: use a smaller block, or split the reduced dimension over a "
+                   "second axis of the grid."},
+    {"tail-wave", "Choose block sizes whose grid fills whole waves, or smaller ones, so that the last matters little."},
+    {"block-size", "Raise num_warps to 4, and the block with it."},
+    {"low-occupancy", "Use a smaller block, more num_warps for the same block, or fewer num_stages."},
+    {"register-spill", "Its block does not fit in the registers: make it smaller and loop, or raise num_warps."},
+    {"uncoalesced-access", "Let tl.arange run along the dimension whose stride is 1: make the tensor contiguous that "
+                           "way, or load a two-dimensional block that is 32 or more elements wide in it."},
+    {"poor-locality", "Use larger blocks, so that each loaded value serves more outputs, and order the programs so "
+                      "that neighbours share their inputs."},
+    {"bank-conflicts", "The compiler changes a block's layout through shared memory: avoid tl.trans and reshapes, or "
+                       "try another block shape or num_warps."},
+    {"memory-latency", "Keep more bytes in flight: use a larger block or more num_stages, and allow wide loads with "
+                       "sizes and strides that are multiples of 16 (tl.multiple_of, tl.max_contiguous)."},
+    {"barrier-stall", "A reduction across warps needs barriers: lower num_warps, or add up element by element in the "
+                      "loop and call tl.sum once after it."},
+    {"atomic-contention", "Reduce the block first with tl.sum, and make one tl.atomic_add a program."},
+    {"tensor-cores-unused", "Use tl.dot on BF16 or FP16 blocks, if that is precise enough. input_precision=\"tf32\" "
+                            "gains little unless both operands are contiguous along the summed dimension."},
 });
 
 double gainOf(const KernelFinding& each)
@@ -63,6 +91,11 @@ std::vector<KernelFinding> judge(const KernelFacts& kernel)
     };
     std::vector<KernelFinding> causes;
     std::ranges::remove_copy_if(all, std::back_inserter(causes), isSymptom);
+    for (KernelFinding& found : causes) {
+        const auto triton = std::ranges::find(tritonFixes, found.finding.rule, &TritonFix::rule);
+        if (triton != tritonFixes.end() && kernel.isTriton())
+            found.finding.fix = triton->fix;
+    }
     return causes;
 }
 

@@ -53,7 +53,9 @@ std::optional<Proposal> launchBound(const Evidence& evidence)
     const double longerNs = std::max({hostNs, gpuNs, 1.0});
     Finding finding{
         .rule = "launch-bound",
-        .title = "Kernels are too short for the cost of launching them",
+        .title = gpuNs > 4 * hostNs && evidence.busyNs > 0.9 * evidence.steadyNs
+                     ? "The short gaps between kernels add up"
+                     : "Kernels are too short for the cost of launching them",
         .evidence = fmt::format("The program makes {}. On average each costs the host {}, not counting tracing, and "
                                 "keeps the GPU busy for {}. The GPU is idle {} of the time.",
                                 evidence.often(launches, "launch", "launches"), formatDuration(hostNs),

@@ -14,9 +14,10 @@ constexpr double enoughFill = 0.5;
 std::string ownFix(const KernelFacts& kernel)
 {
     if (kernel.occupancy->waves < 1)
-        return fmt::format("Keep more loads in flight: launch more threads ({} blocks of this size fit on the GPU at "
-                           "once), or unroll the loop so that each thread issues several independent loads.",
-                           kernel.occupancy->blocksPerSm * kernel.device.smCount);
+        return fmt::format(
+            "Keep more loads in flight: launch more threads ({} blocks of this size fit on the GPU at "
+            "once), or unroll the loop so that each thread issues several independent loads.",
+            formatCount(static_cast<std::uint64_t>(kernel.occupancy->blocksPerSm) * kernel.device.smCount));
     return "Keep more bytes in flight: load 16 bytes at a time (float4, uint4), or let each thread issue several "
            "independent loads before it uses the first, with #pragma unroll and __restrict__ pointers.";
 }
@@ -31,7 +32,7 @@ std::optional<KernelFinding> memoryLatency(const KernelFacts& kernel)
     const double fill = kernel.occupancy->fill;
     // Every streaming kernel waits for memory. That is a fault only if memory has bandwidth to spare, which without
     // the code or counters is sure only where there are few warps.
-    const bool queues = !kernel.hasCounters && kernel.mix && kernel.mix->globalWaitCycles >= queueingCycles;
+    const bool queues = !kernel.hasCounters && kernel.mix && kernel.loadsQueue();
     if (queues || (!kernel.hasLoad && (fill >= enoughFill || kernel.isLibrary)))
         return std::nullopt;
 
@@ -66,8 +67,7 @@ std::optional<KernelFinding> memoryLatency(const KernelFacts& kernel)
         kernel.placeAtStall(finding, "long_scoreboard");
     // By Little's law, throughput rises with the bytes in flight until memory is saturated.
     const double reachable = kernel.hasLoad ? kernel.load.most() : attainable * fill / enoughFill;
-    return KernelFinding{.finding = std::move(finding),
-                         .left = kernel.leftWith({reachable, attainable * (1 - unhidden)})};
+    return KernelFinding{.finding = std::move(finding), .left = kernel.leftOfStalls(reachable, stalled)};
 }
 
 } // namespace wg

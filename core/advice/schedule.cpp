@@ -5,9 +5,11 @@
 namespace wg {
 namespace {
 
-// Measured on an H100 against the same programs without the profiler.
+// Measured on an H100 against the same programs without the profiler. A stack costs by its depth, and that of a
+// framework called from Python is deep.
 constexpr float tracingNsPerCall = 2000;
-constexpr float stackNsPerCall = 2000;
+constexpr float nativeStackNsPerCall = 1200;
+constexpr float pythonStackNsPerCall = 9000;
 constexpr float tracingNsPerGraphNode = 200;
 
 class Player {
@@ -86,7 +88,11 @@ void dropCall(Schedule::Call& call)
 
 Edit withoutTracing(const Run& run)
 {
-    const float perCallNs = tracingNsPerCall + (run.asked("stacks") ? stackNsPerCall : 0);
+    bool hasPython = false;
+    for (std::size_t i = 0; i < run.frames.size() && !hasPython; ++i)
+        hasPython = run.frames[i].kind == FrameKind::Python;
+    const float stackNs = hasPython ? pythonStackNsPerCall : nativeStackNsPerCall;
+    const float perCallNs = tracingNsPerCall + (run.asked("stacks") ? stackNs : 0);
     return [&run, perCallNs](Schedule::Stretch& stretch) {
         for (Schedule::Call& call : stretch.calls) {
             // Part of the cost lies outside the call's own timestamps. Tracing never more than doubles a call.

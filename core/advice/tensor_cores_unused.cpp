@@ -16,11 +16,12 @@ bool isPlainLibraryProduct(const std::string& name)
     return hasAny({"sgemm", "scudnn", "_ffma"}) && !hasAny({"tf32", "tensorop", "s1688", "s16816"});
 }
 
-/// A loop that does little but load operands and add their products to running sums.
+/// A loop that does little but add products of shared operands to running sums. One that mostly loads its operands
+/// lacks reuse, which faster arithmetic does not give it.
 bool looksLikeProduct(const InstructionMix& mix)
 {
     const double operands = mix[Operation::Shared].issued;
-    return mix.products >= 0.25 && mix.products >= 0.9 * mix[Operation::Fp32].issued && operands >= mix.products / 32 &&
+    return mix.products >= 0.5 && mix.products >= 0.9 * mix[Operation::Fp32].issued && operands >= mix.products / 32 &&
            mix[Operation::Barrier].issued > 0;
 }
 
@@ -58,8 +59,7 @@ std::optional<KernelFinding> tensorCoresUnused(const KernelFacts& kernel)
         .bars = {{"Peak of plain FP32", 1 / advantage, "1×", true},
                  {"Peak of TF32", 1, fmt::format("{}×", advantage)}}};
     kernel.placeAt(finding, Operation::Fp32);
-    return KernelFinding{.finding = std::move(finding),
-                         .left = kernel.leftWith({1 / advantage, kernel.hasCounters ? kernel.load.dram : 0})};
+    return KernelFinding{.finding = std::move(finding), .left = kernel.leftWith({1 / advantage, kernel.load.dram})};
 }
 
 } // namespace wg

@@ -7,8 +7,6 @@
 namespace wg {
 namespace {
 
-constexpr double poorEfficiency = 0.6;
-
 /// The sectors that one direction touches in a launch, and those that it needs, in bytes.
 struct Traffic {
     double touched = 0;
@@ -22,7 +20,9 @@ Traffic trafficOf(const KernelFacts& kernel, const char* bytes, const char* effi
                     .sectorsPerRequest = kernel.counter(sectors).value_or(0)};
     // A request needs one sector at least, even if all its threads read the same word.
     const double least = traffic.sectorsPerRequest > 0 ? 1 / traffic.sectorsPerRequest : 0;
-    traffic.needed = traffic.touched * std::min(std::max(kernel.counter(efficiency).value_or(1), least), 1.0);
+    // Asynchronous copies touch sectors too, but have no efficiency: it reads 0.
+    const double used = kernel.counter(efficiency).value_or(0);
+    traffic.needed = traffic.touched * (used > 0 ? std::min(std::max(used, least), 1.0) : 1);
     return traffic;
 }
 
@@ -42,23 +42,32 @@ Finding describe(const KernelFacts& kernel, bool inStores)
     return finding;
 }
 
+bool isStore(const KernelFacts& kernel, std::uint32_t instruction)
+{
+    return operationOf(kernel.code->listing->sass(instruction)) == Operation::GlobalStore;
+}
+
 std::optional<KernelFinding> byCounters(const KernelFacts& kernel)
 {
     const Traffic loads = trafficOf(kernel, "global_load_bytes", "gld_efficiency", "sectors_per_load");
     const Traffic stores = trafficOf(kernel, "global_store_bytes", "gst_efficiency", "sectors_per_store");
     const double needed = loads.needed + stores.needed;
     const double efficiency = needed / (loads.touched + stores.touched);
-    if (!(efficiency < poorEfficiency))
+    if (!(efficiency < poorSectorEfficiency))
         return std::nullopt;
 
     const bool inStores = stores.touched - stores.needed > loads.touched - loads.needed;
     const Traffic& worse = inStores ? stores : loads;
     Finding finding = describe(kernel, inStores);
-    finding.evidence =
-        fmt::format("A warp's {} touches {} sectors of 32 bytes, and uses {} of them.", inStores ? "store" : "load",
-                    formatNumber(worse.sectorsPerRequest), formatPercent(worse.needed / worse.touched));
+    finding.evidence = fmt::format("A warp's {} touches {} sectors of 32 bytes, and uses {} of their bytes.",
+                                   inStores ? "store" : "load", formatNumber(worse.sectorsPerRequest),
+                                   formatPercent(worse.needed / worse.touched));
     finding.bars = {{"Bytes touched", 1, formatBytes(worse.touched), true},
                     {"Bytes needed", worse.needed / worse.touched, formatBytes(worse.needed)}};
+    // A scattered access holds up those behind it, which then get the blame.
+    if (const AccessPattern pattern = kernel.pattern();
+        pattern.isScattered() && isStore(kernel, pattern.worst) == inStores)
+        kernel.placeAtInstruction(finding, pattern.worst);
     if (!kernel.hasLoad)
         return KernelFinding{.finding = std::move(finding),
                              .left = kernel.leftWith({attainable * std::sqrt(efficiency)})};
@@ -74,14 +83,44 @@ std::optional<KernelFinding> byCounters(const KernelFacts& kernel)
                                                   scaled(load.dram, "dram_read_bytes", "dram_write_bytes")})};
 }
 
+std::string strideText(const WarpAddresses& addresses)
+{
+    if (addresses.strideIsGuessed)
+        return "Its code multiplies the thread's index by an argument, so neighbouring threads are a row apart.";
+    return fmt::format("By its code, neighbouring threads are {} apart.", formatBytes(addresses.strideBytes()));
+}
+
+KernelFinding inferred(const KernelFacts& kernel, Finding finding)
+{
+    finding.toConfirm = "`--metrics memory` counts the wasted sectors.";
+    return {.finding = std::move(finding),
+            .left = kernel.leftWith({kernel.load.compute(), kernel.load.l1, kernel.load.dram})};
+}
+
+std::optional<KernelFinding> byCode(const KernelFacts& kernel, const AccessPattern& pattern)
+{
+    const double waitNs = kernel.nanoseconds(kernel.mix->globalWaitCycles);
+    const double queued = kernel.loadsQueue() ? kernel.queuedForMemory() : kernel.stalled(memoryStalls);
+    // An argument that scales the index can be 1, so a guessed stride needs loads that are slow too.
+    const bool isSlow = waitNs >= idleDramNs || kernel.stalled({"lg_throttle", "drain"}) > 0.25;
+    if (queued < 0.5 || (pattern.ofWorst.strideIsGuessed && !isSlow))
+        return std::nullopt;
+    Finding finding = describe(kernel, isStore(kernel, pattern.worst));
+    finding.evidence = fmt::format("{} Warps wait for memory in {} of its samples.", strideText(pattern.ofWorst),
+                                   formatPercent(queued));
+    finding.bars = {shareBar("Waiting for memory", queued, true), shareBar("Touched bytes used", pattern.efficiency)};
+    kernel.placeAtInstruction(finding, pattern.worst);
+    return inferred(kernel, std::move(finding));
+}
+
 /// Memory that is backed up while the threads ask for few bytes is moving bytes that nobody asked for.
-std::optional<KernelFinding> bySamples(const KernelFacts& kernel)
+std::optional<KernelFinding> byWaits(const KernelFacts& kernel)
 {
     const double stalled = kernel.stalled(memoryStalls) + kernel.stalled({"mio_throttle"});
     const InstructionMix& mix = *kernel.mix;
     const double blamed = mix[Operation::GlobalLoad].caused + mix[Operation::GlobalStore].caused;
     const bool isQueueFull = kernel.stalled({"lg_throttle"}) > 0.25;
-    if (blamed < 0.5 || (mix.globalWaitCycles < queueingCycles && !isQueueFull) || kernel.load.l1 > 0.3)
+    if (blamed < 0.5 || (!kernel.loadsQueue() && !isQueueFull) || kernel.load.l1 > 0.3)
         return std::nullopt;
     // Global accesses also queue behind those to shared memory.
     if (mix[Operation::Shared].caused >= 0.2 && mix.sharedWaitCycles >= conflictCycles)
@@ -93,12 +132,7 @@ std::optional<KernelFinding> bySamples(const KernelFacts& kernel)
                                    formatPercent(stalled), formatPercent(kernel.requestedRate));
     finding.bars = {shareBar("Waiting for memory", stalled, true),
                     shareBar("Bandwidth put to use", kernel.requestedRate)};
-    finding.toConfirm = "`--metrics memory` counts the wasted sectors.";
-    // DRAM need not move more than all the data, once in each direction.
-    const double allDataRate = 2 * kernel.heldBytes / (dramBytesPerNs(kernel.device) * kernel.row.meanNs());
-    return KernelFinding{
-        .finding = std::move(finding),
-        .left = kernel.leftWith({kernel.load.compute(), kernel.load.l1, std::min(kernel.requestedRate, allDataRate)})};
+    return inferred(kernel, std::move(finding));
 }
 
 } // namespace
@@ -109,7 +143,10 @@ std::optional<KernelFinding> uncoalescedAccess(const KernelFacts& kernel)
         return std::nullopt;
     if (kernel.counter("gld_efficiency") && kernel.counter("global_load_bytes"))
         return byCounters(kernel);
-    return kernel.mix && kernel.hasLoad ? bySamples(kernel) : std::nullopt;
+    const AccessPattern pattern = kernel.pattern();
+    if (!kernel.mix || !kernel.hasLoad || pattern.isDense())
+        return std::nullopt;
+    return pattern.isScattered() ? byCode(kernel, pattern) : byWaits(kernel);
 }
 
 } // namespace wg

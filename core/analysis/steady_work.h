@@ -3,7 +3,8 @@
 #include "core/store/run.h"
 
 // Tells a program's steady work from its warm-up, and finds the step of its loop. It reads the blocks' totals and a
-// limited number of events, whatever the size of the run.
+// limited number of events, whatever the size of the run, so it can follow a live one. A comparison needs the start of
+// every step, and no step at all where a run has phases: steps.h reads every launch for that.
 
 namespace wg {
 

@@ -68,7 +68,7 @@ Table adviceSection(const Run& run, const Advice& advice, const ReportOptions& o
         text += findingText(advice, finding, table.rows.size());
     }
     if (!advice.verdict.empty())
-        text = "  " + advice.verdict + '\n';
+        text = labelledLine("Verdict", advice.verdict);
     const std::string closing = closingText(advice);
     table.text = closing.empty() ? text : text + '\n' + closing;
     return table;

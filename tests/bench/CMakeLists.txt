@@ -1,4 +1,4 @@
-# Measurements, not tests: CTest runs none of them. docs/timeline.md has the commands.
+# Measurements, not tests: CTest runs only advice-score, which times nothing. docs/timeline.md has the commands.
 add_executable(live-latency live_latency.cpp stage.cpp)
 target_link_libraries(live-latency PRIVATE wg_ui)
 add_dependencies(live-latency warpglass warpglass-inject)
@@ -24,6 +24,9 @@ target_link_libraries(advice-bench PRIVATE wg_advice)
 
 add_executable(advice-score advice_score.cpp)
 target_link_libraries(advice-score PRIVATE wg_advice nlohmann_json::nlohmann_json)
+add_test(NAME advice-score COMMAND advice-score workloads/pairs/cases.json fixtures/pairs
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tests")
+set_tests_properties(advice-score PROPERTIES SKIP_RETURN_CODE 77)
 
 add_library(cupti-floor MODULE cupti_floor.cpp)
 target_link_libraries(cupti-floor PRIVATE wg_options wg_nvidia_headers "${WARPGLASS_CUPTI}")

@@ -9,10 +9,12 @@
 namespace wg {
 namespace {
 
+using testing::Contains;
 using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 
 Advice adviceOn(const std::string& text)
 {
@@ -122,6 +124,57 @@ TEST(HostAdvice, PinningSavesTheDifferenceInRate)
     ASSERT_THAT(advice.findings, ElementsAre(rule("pageable-copy")));
     EXPECT_NEAR(advice.findings[0].steadyShare, 0.8, 0.01);
     EXPECT_THAT(advice.findings[0].fix, HasSubstr("pin_memory"));
+}
+
+TEST(HostAdvice, SmallCopiesCostWhatTheirBytesDoNot)
+{
+    const auto uploads = [](int bytes) {
+        std::string text;
+        for (int step = 0; step < 20; ++step)
+            text += fmt::format("call cudaMemcpyAsync {0}us 3us corr={1} repeat=50 every=10us\n"
+                                "copy h2d {2}us 3us corr={1} bytes={3} repeat=50 every=10us\n"
+                                "call cudaLaunchKernel {4}us 3us corr={5}\n"
+                                "kernel work {6}us 480us corr={5}\n"
+                                "call cudaDeviceSynchronize {7}us 485us\n",
+                                1000 * step, 100 * step + 1, 1000 * step + 6, bytes, 1000 * step + 500, 100 * step + 60,
+                                1000 * step + 506, 1000 * step + 504);
+        return adviceOn(text);
+    };
+    const Finding top = uploads(1000).findings.at(0);
+    EXPECT_EQ(top.rule, "small-copies");
+    EXPECT_NEAR(top.steadyShare, 0.5, 0.02);
+    EXPECT_THAT(top.evidence, HasSubstr("50 small copies a step"));
+    EXPECT_THAT(uploads(150'000).findings, Not(Contains(rule("small-copies"))));
+}
+
+TEST(HostAdvice, AllocatingInTheLoopCostsItsCallsUnlessTheyTakeFromAPool)
+{
+    const auto allocating = [](const char* suffix) {
+        return adviceOn(fmt::format("call cudaMalloc{0} 0 150us repeat=50 every=1ms\n"
+                                    "call cudaLaunchKernel 151us 4us corr=1 repeat=50 every=1ms\n"
+                                    "kernel work 157us 700us corr=1 repeat=50 every=1ms\n"
+                                    "call cudaFree{0} 156us 843us repeat=50 every=1ms",
+                                    suffix));
+    };
+    const Advice advice = allocating("");
+    ASSERT_THAT(advice.findings, ElementsAre(rule("allocation-churn")));
+    EXPECT_NEAR(advice.findings[0].steadyShare, 0.3, 0.01);
+    EXPECT_THAT(allocating("Async").findings, Not(Contains(rule("allocation-churn"))));
+}
+
+TEST(HostAdvice, APythonStackCostsMoreThanANativeOne)
+{
+    const auto tracingNsPerCall = [](const char* stack) {
+        wg::Run run =
+            *test::runFromText(fmt::format("call cudaLaunchKernel 0 10us corr=1 repeat=1000 every=40us stack={}\n"
+                                           "kernel work 12us 2us corr=1 repeat=1000 every=40us",
+                                           stack));
+        run.start.producer = "warpglass 1.0";
+        run.start.collectors = {"trace", "stacks"};
+        return static_cast<double>(advise(run).tracingNs) / 1000;
+    };
+    EXPECT_NEAR(tracingNsPerCall("main/step"), 3200, 50);
+    EXPECT_NEAR(tracingNsPerCall("train.py/step"), 11'000, 50);
 }
 
 TEST(HostAdvice, OnlyCopiesThatKernelsDoNotYetHideCanOverlap)

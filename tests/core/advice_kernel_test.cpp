@@ -4,7 +4,8 @@
 
 #include <gmock/gmock.h>
 
-// The rules that need code are tested on real recordings, in advice_score_test.cpp.
+// The rules that need code are tested on real recordings, in advice_recordings_test.cpp and by
+// tests/bench/advice_score.cpp.
 
 namespace wg {
 namespace {

@@ -11,6 +11,7 @@ namespace wg {
 namespace {
 
 using testing::HasSubstr;
+using testing::IsEmpty;
 
 class RecordedAdvice : public testing::Test {
 protected:
@@ -71,6 +72,80 @@ TEST_F(RecordedAdvice, TheToursFaultsAreFoundAndAreGoneFromItsFixedTwin)
     const auto denoise = std::ranges::find(before.kernels, test::kernelNamed(*slow, "denoise"), &KernelVerdict::kernel);
     ASSERT_NE(denoise, before.kernels.end());
     EXPECT_EQ(denoise->kind, KernelClass::NearComputeLimit);
+}
+
+Run pair(const std::string& name)
+{
+    return *test::openRecording("tests/fixtures/pairs/" + name + ".wgp");
+}
+
+Run withoutCounters(Run run)
+{
+    run.measurements = {};
+    return run;
+}
+
+TEST_F(RecordedAdvice, DivergenceShowsInCountersAndInABranchWhoseSidesBothRun)
+{
+    const Finding counted = advise(pair("mixed-kinds")).findings.at(0);
+    const Finding sampled = advise(withoutCounters(pair("mixed-kinds"))).findings.at(0);
+    for (const Finding& finding : {counted, sampled}) {
+        EXPECT_EQ(finding.rule, "divergence");
+        EXPECT_NEAR(finding.steadyShare, 0.5, 0.05);
+    }
+    EXPECT_EQ(counted.pcOffset, sampled.pcOffset);
+    EXPECT_THAT(counted.toConfirm, IsEmpty());
+    EXPECT_THAT(sampled.toConfirm, HasSubstr("control_flow"));
+    EXPECT_THAT(advise(withoutCounters(pair("mixed-kinds-fixed"))).findings, IsEmpty());
+}
+
+TEST_F(RecordedAdvice, PoorLocalityNamesTheLevelThatLacksReuse)
+{
+    const Finding direct = advise(pair("untiled-product")).findings.at(0);
+    const Finding tiled = advise(pair("untiled-product-fixed")).findings.at(0);
+    EXPECT_EQ(direct.rule, "poor-locality");
+    EXPECT_THAT(direct.fix, HasSubstr("load a tile into shared memory"));
+    EXPECT_EQ(tiled.rule, "poor-locality");
+    EXPECT_THAT(tiled.fix, HasSubstr("small tile of outputs"));
+}
+
+TEST_F(RecordedAdvice, AScatteredStoreIsFoundInTheCodeThoughTheLoadsDoTheWaiting)
+{
+    const Finding finding = advise(withoutCounters(pair("direct-transpose"))).findings.at(0);
+    EXPECT_THAT(finding.title, HasSubstr("writes global memory in scattered pieces"));
+    EXPECT_THAT(finding.evidence, HasSubstr("a row apart"));
+    EXPECT_EQ(finding.pcOffset, advise(pair("direct-transpose")).findings.at(0).pcOffset);
+}
+
+TEST_F(RecordedAdvice, LoadsFromSamplesAreThoseOfTheCounters)
+{
+    for (const char* name : {"vector-copy", "stream-triad", "byte-at-a-time", "multiply-adds", "one-warp-works"}) {
+        const KernelVerdict counted = advise(pair(name)).kernels.at(0);
+        const KernelVerdict sampled = advise(withoutCounters(pair(name))).kernels.at(0);
+        ASSERT_TRUE(counted.fromCounters && !sampled.fromCounters) << name;
+        EXPECT_EQ(sampled.kind, counted.kind) << name;
+        EXPECT_NEAR(std::max(sampled.compute, sampled.memory), std::max(counted.compute, counted.memory), 0.07) << name;
+    }
+}
+
+TEST_F(RecordedAdvice, StallsAreNotBlamedForTheTimeInWhichSmsAreEmpty)
+{
+    // Its warps mostly wait for loads, but for most of its time they have all left, and only its atomics drain.
+    const RunPtr run = test::openRecording("resources/examples/tour-fixed.wgp");
+    EXPECT_EQ(findingOn(*run, advise(*run), "histogram").rule, "nothing");
+}
+
+TEST_F(RecordedAdvice, ATritonKernelsFixIsInTritonsTerms)
+{
+    EXPECT_THAT(advise(*test::openRecording("tests/fixtures/triton.wgp")).findings.at(0).fix, HasSubstr("tl.arange"));
+}
+
+TEST(TrainingAdvice, OnlyHostWorkThatEndsInAnUploadIsBlamedOnTheLoader)
+{
+    EXPECT_THAT(advise(pair("torch-slow-loader")).findings.at(0).fix, HasSubstr("num_workers"));
+    const Finding idle = advise(*test::openRecording("resources/examples/train.wgp")).findings.at(1);
+    EXPECT_EQ(idle.rule, "gpu-idle");
+    EXPECT_THAT(idle.fix, HasSubstr("Python between the operators"));
 }
 
 TEST(TrainingAdvice, PythonsStartUpIsNotIdleTime)

@@ -46,41 +46,26 @@ void unpaddedTranspose(bool fixed, const Loop& loop)
     transposeWith(fixed ? transposeByTile<tile + 1> : transposeByTile<tile>, loop);
 }
 
-template <bool Packed, bool ByMask = false>
+/// Courses blame the first reduction on divergence, but a twin that keeps it and loses the modulo gains as much.
+template <bool ByMask>
 __global__ void sumByTree(const float* in, float* sums)
 {
     __shared__ float partial[threads];
     partial[threadIdx.x] = in[threadNumber()];
     __syncthreads();
-    if (Packed) {
-        for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
-            if (threadIdx.x < half)
-                partial[threadIdx.x] += partial[threadIdx.x + half];
-            __syncthreads();
-        }
-    } else {
-        for (unsigned gap = 1; gap < blockDim.x; gap *= 2) {
-            if ((ByMask ? threadIdx.x & (2 * gap - 1) : threadIdx.x % (2 * gap)) == 0)
-                partial[threadIdx.x] += partial[threadIdx.x + gap];
-            __syncthreads();
-        }
+    for (unsigned gap = 1; gap < blockDim.x; gap *= 2) {
+        if ((ByMask ? threadIdx.x & (2 * gap - 1) : threadIdx.x % (2 * gap)) == 0)
+            partial[threadIdx.x] += partial[threadIdx.x + gap];
+        __syncthreads();
     }
     if (threadIdx.x == 0)
         sums[blockIdx.x] = partial[0];
 }
 
-void interleavedSum(bool fixed, const Loop& loop)
-{
-    const Floats in(64 * mebi), sums(64 * mebi / threads);
-    loop([&] { (fixed ? sumByTree<true> : sumByTree<false>)<<<64 * mebi / threads, threads>>>(in.get(), sums.get()); });
-}
-
-/// The same slow kernel, whose twin keeps the divergence and loses only the modulo.
 void moduloSum(bool fixed, const Loop& loop)
 {
     const Floats in(64 * mebi), sums(64 * mebi / threads);
-    const auto kernel = fixed ? sumByTree<false, true> : sumByTree<false>;
-    loop([&] { kernel<<<64 * mebi / threads, threads>>>(in.get(), sums.get()); });
+    loop([&] { (fixed ? sumByTree<true> : sumByTree<false>)<<<64 * mebi / threads, threads>>>(in.get(), sums.get()); });
 }
 
 template <bool LanesAlongRow>
@@ -216,7 +201,6 @@ int main(int argc, char** argv)
     return runCases(argc, argv,
                     {{"direct-transpose", directTranspose},
                      {"unpadded-transpose", unpaddedTranspose},
-                     {"interleaved-sum", interleavedSum},
                      {"modulo-sum", moduloSum},
                      {"column-product", columnProduct},
                      {"untiled-product", untiledProduct},
