@@ -1,3 +1,4 @@
+#include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
 #include "ui/pages/advice_page.h"
@@ -30,7 +31,7 @@ TEST_F(AdviceExtras, TheSliderAnswersWhatIf)
 {
     auto* slider = page.findChild<QSlider*>();
     QTest::keyClick(slider, Qt::Key_End);
-    EXPECT_THAT(text(), HasSubstr("the run would take 300 ms, not 400 ms, and a step 3.00 ms, not 4.00 ms"));
+    EXPECT_THAT(text(), HasSubstr("the run would take 300 ms, not 400 ms,\nand a step 3.00 ms, not 4.00 ms"));
     QTest::keyClick(slider, Qt::Key_Home);
     for (int i = 0; i < 5; ++i)
         QTest::keyClick(slider, Qt::Key_Right);
@@ -46,6 +47,12 @@ TEST_F(AdviceExtras, MinorFindingsAreFoldedUntilAskedFor)
             QTest::mouseClick(button, Qt::LeftButton);
     }
     EXPECT_THAT(text(), HasSubstr("brief runs on"));
+}
+
+TEST(HealthyAdvice, SaysThatThereIsNothingToGain)
+{
+    const test::ShownPage<AdvicePage> shown(wg::test::openRecording("tests/fixtures/pairs/vector-copy.wgp"));
+    EXPECT_THAT(test::visibleText(shown.page).toStdString(), HasSubstr("run near its limits"));
 }
 
 TEST_F(AdviceExtras, ShowsTheStepAndEachMeasuredKernelsClass)

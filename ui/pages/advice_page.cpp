@@ -21,8 +21,9 @@ constexpr std::size_t cardsAtATime = 20;
 
 AdvicePage::AdvicePage(Document& document)
     : Page(document), m_job(document), m_limit(cardsAtATime), m_summary(makeElidedLabel({}, Font::Body, Tone::Muted)),
-      m_search(makeSearchField("Find in the advice")), m_hint(new Banner), m_cards(spacing::medium),
-      m_more(new QPushButton), m_time(new RunTimeCard), m_classes(new KernelClassCard(document))
+      m_search(makeSearchField("Find in the advice")), m_verdict(new Banner), m_hint(new Banner),
+      m_cards(spacing::medium), m_more(new QPushButton), m_time(new RunTimeCard),
+      m_classes(new KernelClassCard(document))
 {
     setLiveInterval(1000);
     m_search->setFixedWidth(260);
@@ -31,6 +32,7 @@ AdvicePage::AdvicePage(Document& document)
     auto* column = new QVBoxLayout(list);
     column->setContentsMargins({});
     column->setSpacing(spacing::medium);
+    column->addWidget(m_verdict);
     column->addLayout(m_cards.layout());
     column->addWidget(m_more, 0, Qt::AlignHCenter);
     column->addWidget(m_hint);
@@ -123,11 +125,12 @@ void AdvicePage::fill()
         m_cards[i].setFinding(m_advice, *shown[i].first, shown[i].second);
     const auto folded = static_cast<std::size_t>(std::ranges::count(m_advice.minor, false, &Finding::isForLater));
     m_more->setVisible(cut || (!m_withMinor && folded > 0 && wanted.isEmpty()));
-    m_more->setText(cut ? "Show more" : toQt("Show " + formatCounted(folded, "minor finding") + " (under 1% each)"));
+    m_more->setText(cut ? "Show more" : toQt("Show " + formatCounted(folded, "minor finding") + " (under 1%)"));
 
-    QString summary = m_advice.findings.empty() ? toQt(m_advice.verdict)
-                                                : toQt(formatCounted(m_advice.findings.size(), "finding")) +
-                                                      ", ranked by the time that each saves. No time is counted twice.";
+    m_verdict->setMessage(Severity::Info, toQt(m_advice.verdict));
+    QString summary =
+        m_advice.findings.empty() ? "No findings" : toQt(formatCounted(m_advice.findings.size(), "finding"));
+    summary += m_advice.findings.size() > 1 ? ", ranked by the time that each saves. No time is counted twice." : ".";
     m_time->setAdvice(m_advice);
     if (!wanted.isEmpty())
         summary = toQt(formatCounted(shown.size(), "match", "matches")) + '.';

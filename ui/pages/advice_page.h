@@ -38,6 +38,7 @@ private:
     bool m_withMinor = false;
     QLabel* m_summary;
     QLineEdit* m_search;
+    Banner* m_verdict;
     Banner* m_hint;
     WidgetList<FindingCard> m_cards;
     QPushButton* m_more;

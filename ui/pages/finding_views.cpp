@@ -53,6 +53,8 @@ FindingCard::FindingCard(Document& document)
       m_timeline(new QPushButton(icon("timeline"), "Timeline")), m_kernel(new QPushButton(icon("kernels"), "Kernel"))
 {
     m_headline->setFont(ui::font(Font::Heading));
+    m_bars->setLeastWidths(fontMetrics().horizontalAdvance("Memory bandwidth in use") + 4,
+                           fontMetrics().horizontalAdvance("00.0 GB/s") + 2);
     m_saving->setForegroundRole(QPalette::Link);
     auto* gain = new QVBoxLayout;
     gain->setSpacing(0);
@@ -129,7 +131,7 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
             {toQt(bar.label), toQt(bar.value), bar.fraction, bar.highlighted ? theme().copies : theme().calls});
     m_bars->setFigures(std::move(figures));
 
-    m_code->setText(finding.file.empty() ? "Code" : plainCaption(fontMetrics().elidedText(line, Qt::ElideLeft, 110)));
+    m_code->setText(finding.file.empty() ? "Code" : plainCaption(fontMetrics().elidedText(line, Qt::ElideLeft, 170)));
     m_code->setVisible(finding.function.valid());
     m_kernel->setVisible(!finding.kernels.empty());
     m_timeline->setVisible(finding.range || !finding.kernels.empty());

@@ -84,7 +84,7 @@ void WhatIfControl::showResult()
     QString answer =
         QString("the run would take %1, not %2").arg(durationText(result.runNs), durationText(m_totals.runNs));
     if (m_totals.steps > 0)
-        answer += QString(", and a step %1, not %2").arg(durationText(result.stepNs), durationText(m_totals.stepNs()));
+        answer += QString(",\nand a step %1, not %2").arg(durationText(result.stepNs), durationText(m_totals.stepNs()));
     m_answer->setText(answer + (result.isCapped ? ". Other work is then the limit." : "."));
 }
 

@@ -42,6 +42,13 @@ void FigureList::setFigures(std::vector<Figure> figures)
     update();
 }
 
+void FigureList::setLeastWidths(int label, int value)
+{
+    m_leastLabelWidth = label;
+    m_leastValueWidth = value;
+    update();
+}
+
 QSize FigureList::sizeHint() const
 {
     return {200, lineHeight * static_cast<int>(m_figures.size())};
@@ -63,8 +70,8 @@ bool FigureList::event(QEvent* event)
 void FigureList::paintEvent(QPaintEvent*)
 {
     const QFontMetrics metrics = fontMetrics();
-    int labelWidth = 0;
-    int valueWidth = 0;
+    int labelWidth = std::min(m_leastLabelWidth, width() / 2);
+    int valueWidth = std::min(m_leastValueWidth, width() / 3);
     for (const Figure& figure : m_figures) {
         if (figure.fraction) {
             labelWidth = std::clamp(metrics.horizontalAdvance(figure.label) + 1, labelWidth, width() / 2);

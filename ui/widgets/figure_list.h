@@ -25,6 +25,9 @@ public:
     void setFigures(std::vector<Figure> figures);
     const std::vector<Figure>& figures() const { return m_figures; }
 
+    /// Lines its bars up with those of other lists.
+    void setLeastWidths(int label, int value);
+
     QSize sizeHint() const override;
 
 protected:
@@ -33,6 +36,8 @@ protected:
 
 private:
     std::vector<Figure> m_figures;
+    int m_leastLabelWidth = 0;
+    int m_leastValueWidth = 0;
 };
 
 } // namespace wg::ui
