@@ -52,11 +52,12 @@ std::optional<NoticeRecord> coarseNote(const Run& run, const Hotspots& hotspots,
     const int period = std::max(std::ilogb(cycles / enoughPeriods), shortestUseful);
     if (std::cmp_greater_equal(period, hotspots.periodLog2))
         return std::nullopt;
-    return NoticeRecord{"coarse-period",
-                        fmt::format("Each launch is sampled at the same few moments, which can shift shares by several "
-                                    "points. For exact ones, record a short run with --sampling-period {}.",
-                                    period),
-                        Severity::Info};
+    return NoticeRecord{
+        "coarse-period",
+        fmt::format("Shares are rough: each launch is sampled at the same few moments, which can shift them by several "
+                    "points. For exact ones, record a short run with --sampling-period {}.",
+                    period),
+        Severity::Info};
 }
 
 } // namespace
@@ -86,7 +87,7 @@ std::vector<NoticeRecord> sampleNotes(const Run& run, const Hotspots& hotspots)
     return notes;
 }
 
-std::vector<NoticeRecord> functionNotes(const Hotspots& hotspots, const HotFunction& function)
+std::vector<NoticeRecord> functionNotes(const Run& run, const Hotspots& hotspots, const HotFunction& function)
 {
     std::vector<NoticeRecord> notes;
     if (hotspots.samples > 0 && function.samples() < enoughSamples) {
@@ -104,6 +105,8 @@ std::vector<NoticeRecord> functionNotes(const Hotspots& hotspots, const HotFunct
                          function.profile.kernels.size()),
              Severity::Info});
     }
+    if (const auto coarse = coarseNote(run, hotspots, function))
+        notes.push_back(*coarse);
     return notes;
 }
 
@@ -150,12 +153,11 @@ std::optional<NoticeRecord> sourceNote(const ListedFile& file)
 
 std::vector<NoticeRecord> listingNotes(const Run& run, const Hotspots& hotspots, const Listing& listing)
 {
-    std::vector<NoticeRecord> notes = functionNotes(hotspots, listing.function);
+    std::vector<NoticeRecord> notes = functionNotes(run, hotspots, listing.function);
     const auto add = [&](const std::optional<NoticeRecord>& note) {
         if (note)
             notes.push_back(*note);
     };
-    add(coarseNote(run, hotspots, listing.function));
     add(sassNote(run, *listing.code));
     add(lineInfoNote(*listing.code));
     for (const ListedFile& file : listing.files) {

@@ -9,8 +9,8 @@ namespace wg {
 /// Codes: no-samples, samples-dropped, range-widened.
 std::vector<NoticeRecord> sampleNotes(const Run& run, const Hotspots& hotspots);
 
-/// Codes: few-samples, launches-merged.
-std::vector<NoticeRecord> functionNotes(const Hotspots& hotspots, const HotFunction& function);
+/// Codes: few-samples, launches-merged, coarse-period.
+std::vector<NoticeRecord> functionNotes(const Run& run, const Hotspots& hotspots, const HotFunction& function);
 
 /// Codes: no-cubin, no-nvdisasm, unreadable-code.
 std::optional<NoticeRecord> sassNote(const Run& run, const FunctionCode& code);

@@ -36,8 +36,8 @@ TEST(Hotspots, RankByTimeAndNotBySamples)
     EXPECT_DOUBLE_EQ(*places[0].estimate.ofRun, 0.6);
     EXPECT_DOUBLE_EQ(*places[1].estimate.timeNs, 3e6);
     EXPECT_EQ(places[2].estimate.samples, 5000U);
-    EXPECT_THAT(codesOf(functionNotes(all, all.functions[0])), ElementsAre("few-samples"));
-    EXPECT_THAT(functionNotes(all, all.functions[1]), IsEmpty());
+    EXPECT_THAT(codesOf(functionNotes(*run, all, all.functions[0])), ElementsAre("few-samples"));
+    EXPECT_THAT(codesOf(functionNotes(*run, all, all.functions[1])), ElementsAre("coarse-period"));
 }
 
 TEST(Hotspots, TheMarginIsWilsonsInterval)
@@ -76,7 +76,7 @@ TEST(Hotspots, ARangeIsWidenedToDrainIntervalsAndSaysSo)
     EXPECT_EQ(part.samples, 500U);
     EXPECT_EQ(part.functions.at(0).launches, 2U);
     EXPECT_THAT(codesOf(sampleNotes(*run, part)), ElementsAre("range-widened"));
-    EXPECT_THAT(codesOf(functionNotes(part, part.functions[0])), ElementsAre("launches-merged"));
+    EXPECT_THAT(codesOf(functionNotes(*run, part, part.functions[0])), ElementsAre("launches-merged"));
     EXPECT_THAT(sampleNotes(*run, hotspots(*run)), IsEmpty());
 }
 

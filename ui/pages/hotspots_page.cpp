@@ -233,7 +233,7 @@ void HotspotsPage::showFunction(Changes changes)
     m_shownFunction = function->names;
     m_chart->setFunction(*m_shownRun, *function, same);
     // The card is small, so only a warning gets a banner. The rest follows the name, and is whole on hover.
-    std::vector<NoticeRecord> notes = functionNotes(*m_hotspots, *function);
+    std::vector<NoticeRecord> notes = functionNotes(*m_shownRun, *m_hotspots, *function);
     std::string caption = (*m_shownRun)[function->names.shortName];
     for (const NoticeRecord& note : notes)
         caption += note.severity == Severity::Info ? " · " + note.message : "";
