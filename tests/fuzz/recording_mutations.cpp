@@ -1,4 +1,5 @@
 #include "core/format/compression.h"
+#include "core/store/run_builder.h"
 #include "tests/fuzz/mutations.h"
 #include "tests/fuzz/recording_bytes.h"
 
@@ -119,6 +120,24 @@ std::string badlyCompressed(Chunk chunk, Random& random)
     return frameChunk(chunk, Compression::Zstd, stored);
 }
 
+bool isAccepted(const std::vector<Chunk>& chunks)
+{
+    RunBuilder builder;
+    return std::ranges::all_of(chunks, [&](const Chunk& chunk) { return static_cast<bool>(builder.add(chunk)); });
+}
+
+/// Many changes, each kept only if the store still takes the whole. Analysing a run costs far more than storing it.
+void mutateWithinRules(std::vector<Chunk>& chunks, Random& random)
+{
+    for (int tries = 0; tries < 24; ++tries) {
+        Chunk& chunk = chunks[random() % chunks.size()];
+        const std::string before = chunk.payload;
+        mutatePayload(chunk, random);
+        if (!isAccepted(chunks))
+            chunk.payload = before;
+    }
+}
+
 } // namespace
 
 std::string mutateRecording(std::string file, Random& random)
@@ -127,6 +146,10 @@ std::string mutateRecording(std::string file, Random& random)
     if (chunks.size() < 2) {
         mutateField(file, random);
         return file;
+    }
+    if (random() % 2 == 0 && isAccepted(chunks)) {
+        mutateWithinRules(chunks, random);
+        return fileOf(chunks);
     }
     const auto anyChunk = [&] { return chunks.begin() + static_cast<std::ptrdiff_t>(random() % chunks.size()); };
     for (auto changes = 1 + random() % 4; changes > 0 && !chunks.empty(); --changes) {

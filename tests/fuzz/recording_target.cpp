@@ -34,6 +34,17 @@ constexpr const char* steps = R"(
     process 101 framework=pytorch
     kernel ncclDevKernel_AllReduce 250us 150us device=1 repeat=12 every=1ms)";
 
+/// So many events of a year each that the sum of their durations does not fit 64 bits.
+constexpr const char* years = R"(
+    range step 0 36000000s repeat=300 every=1us
+    call cudaLaunchKernel 0 36000000s corr=1 repeat=300 every=1us stack=main/train.py
+    call cudaMemcpy 0 36000000s corr=1001 thread=101 repeat=300 every=1us
+    kernel k 0 36000000s corr=1 repeat=300 every=1us stack=main/train.py
+    copy h2d 0 36000000s corr=1001 stream=8 bytes=4000000000000000000 pageable repeat=300 every=1us
+    host main/train.py 0 36000000s repeat=300 every=1us
+    samples k 0x10 wait 4000000000
+    end 36000001s)";
+
 std::string writtenRun()
 {
     std::vector<Chunk> chunks = test::chunksFromText(steps);
@@ -82,9 +93,12 @@ std::string thinned(const std::string& fixture)
 Target recordingTarget()
 {
     const auto seeds = [] {
-        return std::vector{
-            writtenRun(), thinned("tests/fixtures/triton.wgp"), thinned("tests/fixtures/format-v1/counters.wgp"),
-            thinned("tests/fixtures/format-v1/stacks.wgp"), thinned("resources/examples/tour-throughput.wgp")};
+        return std::vector{writtenRun(),
+                           fileOf(test::chunksFromText(years)),
+                           thinned("tests/fixtures/triton.wgp"),
+                           thinned("tests/fixtures/format-v1/counters.wgp"),
+                           thinned("tests/fixtures/format-v1/stacks.wgp"),
+                           thinned("resources/examples/tour-throughput.wgp")};
     };
     return {"recording", seeds, mutateRecording, [](std::string_view input) {
                 const RunPtr run = readEverything(input);
