@@ -32,6 +32,7 @@ constexpr const char* steps = R"(
     point nvml.power 5ms 300
     measure _Z4gemmPf 12ms grid=8 gpu__time_duration.sum=3000
     process 101 framework=pytorch
+    kernel _Z4gemmPf 110us 130us device=1 grid=8 repeat=12 every=1ms
     kernel ncclDevKernel_AllReduce 250us 150us device=1 repeat=12 every=1ms)";
 
 /// So many events of a year each that the sum of their durations does not fit 64 bits.
@@ -51,7 +52,9 @@ std::string writtenRun()
     const TimeNs startNs = decode<RunStartRecord>(chunks.front())->front().startNs;
     chunks.insert(chunks.end() - 1,
                   {encodeOne(LossRecord{startNs, startNs + millisecond, 5, LossCause::SlowReader}, 1),
-                   encodeOne(AllocationRecord{startNs, 4096}, 1), encodeOne(NoticeRecord{"code", "A message."}, 1)});
+                   encodeOne(AllocationRecord{startNs, 4096}, 1), encodeOne(ProcessRecord{.pid = 100, .rank = 0}, 1),
+                   encodeOne(ProcessRecord{.pid = 101, .rank = 1}, 2),
+                   encodeOne(NoticeRecord{"code", "A message."}, 1)});
     return fileOf(chunks);
 }
 
