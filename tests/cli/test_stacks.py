@@ -121,3 +121,23 @@ def test_a_file_that_is_no_recording_is_refused_and_nothing_is_written():
     Path("bad.wgp").write_text("not a recording")
     assert "bad.wgp" in refusal(warpglass("export", "bad.wgp", "--to", "folded", "-o", "out.folded"))
     assert not Path("out.folded").exists()
+
+
+def test_a_daemon_thread_that_calls_cuda_through_the_interpreters_shutdown_is_unharmed(record, python):
+    script = """
+import ctypes, threading, time
+cuda, started = ctypes.CDLL("libcuda.so.1"), threading.Barrier(5)
+def launch(depth):
+    if depth > 0:
+        return launch(depth - 1)
+    cuda.standinLaunch(b"k", 0, 1, 32)
+    started.wait()
+    # One long native call that keeps calling CUDA without the GIL.
+    ctypes.CDLL(None).qsort(ctypes.create_string_buffer(10**6), 10**6, 1, cuda.cuCtxSynchronize)
+for _ in range(4):
+    threading.Thread(target=launch, args=[500], daemon=True).start()
+started.wait()
+time.sleep(0.02)
+"""
+    for _ in range(5):
+        assert record([python, "-c", script], *STACKS).counts == {"k": 4}
