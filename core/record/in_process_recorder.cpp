@@ -41,6 +41,8 @@ public:
 
     Status stop() override
     {
+        if (!m_file)
+            return Error{"the recording has already stopped"};
         const Status finished = m_contexts.synchronize();
         const TimeNs endNs = wallClockNs();
         m_pollThread.reset();

@@ -32,8 +32,14 @@ class Turn:
                 which = "This" if _holder is self else "Another"
                 raise RuntimeError(f"{which} {_holder._name} is already running: stop it first")
             _refuse_torch_profiler()
-            result = start()
-            _holder, self._abandon = self, abandon
+            try:
+                result = start()
+                _holder, self._abandon = self, abandon
+            except KeyboardInterrupt:  # Python raises it only after the native start has returned.
+                _holder = None
+                with contextlib.suppress(RuntimeError):
+                    abandon()
+                raise
             return result
 
     def end(self, stop: Callable[[], T]) -> T:
