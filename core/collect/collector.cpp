@@ -17,6 +17,9 @@ namespace {
 
 constexpr DurationNs sampleDrainIntervalNs = 100 * millisecond;
 
+/// The program may be exiting, and a replay may never return.
+constexpr DurationNs replayPatienceAtStopNs = 500 * millisecond;
+
 /// A pause is written in pieces, which readers join, so that it shows live and survives the death of the process.
 constexpr DurationNs pausePieceNs = 200 * millisecond;
 
@@ -30,7 +33,7 @@ public:
     {}
 
     Status start(LiveContexts* contexts);
-    void poll() override;
+    bool poll() override;
     void stop() override;
     void detach() override;
     bool wasCapturing(TimeRange range) const override { return m_context.captured.overlaps(range); }
@@ -43,6 +46,7 @@ private:
     void watchCaptureRange();
     void addSampler();
     void drain();
+    bool isWindowOpenAt(TimeNs now) { return m_window.isOpenAt(now) && userPauseStart(m_folder) == 0; }
     Status followWindow();
     Status setCapturing(bool open);
     void writePause(TimeNs until);
@@ -169,7 +173,7 @@ Status CuptiCollector::followWindow()
 {
     const std::scoped_lock lock(m_windowMutex);
     const TimeNs now = wallClockNs();
-    const bool open = m_window.isOpenAt(now) && userPauseStart(m_folder) == 0;
+    const bool open = isWindowOpenAt(now);
     if (!m_stopped && !open && !m_context.capturing && now - m_pausedSinceNs >= pausePieceNs) {
         writePause(now);
         m_pausedSinceNs = now;
@@ -220,25 +224,30 @@ void CuptiCollector::explainEmptyCapture()
                          "Nothing was captured of a process of the program, because " + cause + '.');
 }
 
-void CuptiCollector::poll()
+bool CuptiCollector::poll()
 {
     const auto betweenReplays = m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::timed_mutex>();
     if (m_replay) {
         m_replay->watch();
+        // Replays can follow each other so closely that this thread would never get its turn to end the capture.
+        m_replay->holdOff(!betweenReplays && m_context.capturing && !isWindowOpenAt(wallClockNs()));
         if (!betweenReplays)
-            return;
+            return false;
     }
     if (const Status followed = followWindow(); !followed)
         m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
     m_rightOfWay.flushBegins();
     m_trace.flush();
     m_rightOfWay.flushEnds();
+    return true;
 }
 
 void CuptiCollector::stop()
 {
     if (m_stopped.exchange(true))
         return;
+    if (m_replay)
+        m_replay->stop(replayPatienceAtStopNs);
     m_samplerThread.reset();
     if (m_sampler)
         m_sampler->stop();
@@ -259,6 +268,10 @@ void CuptiCollector::stop()
 
 void CuptiCollector::detach()
 {
+    if (m_replay) { // A replay ends in a callback. Without it, the program's other threads would wait for ever.
+        m_replay->stop(m_context.settings.replayTimeoutNs);
+        m_replay->release();
+    }
     [[maybe_unused]] const Status disabled = m_trace.setEnabled(false); // Nothing is left to tell.
     m_trace.flushForced();
     m_trace.setPolled(false);

@@ -12,6 +12,7 @@ namespace wg {
 namespace {
 
 constexpr DurationNs gatePatienceNs = 5 * second;
+constexpr DurationNs releasePatienceNs = 50 * millisecond;
 constexpr std::chrono::milliseconds holderPatience(200);
 constexpr int emptyReplaysTolerated = 2;
 
@@ -77,6 +78,8 @@ void CounterReplay::passGate(const CUpti_CallbackData& call, bool launches, bool
     // CUPTI puts off the real work of restarting PC sampling, about 90 ms, to the next launch. That is our time too.
     thread_local TimeNs restartingSinceNs = 0;
     if (call.callbackSite == CUPTI_API_ENTER) {
+        if (endsReplays)
+            releaseAlone();
         m_gate.enter();
         if (endsReplays)
             release();
@@ -93,7 +96,7 @@ ReplayPlan::Decision CounterReplay::decide(const LaunchCall& launch)
 {
     // Synchronising, as a replay must, would invalidate a stream capture on any thread.
     const CUpti_CallbackData& call = launch.call;
-    if (m_failed || !m_context.capturing || m_streamCaptures > 0 || !call.symbolName || !call.context ||
+    if (m_failed || !isWanted() || m_streamCaptures > 0 || !call.symbolName || !call.context ||
         (m_context.settings.device >= 0 && !m_context.isChosen(m_context.deviceOf(call.context))))
         return {};
     const std::scoped_lock lock(m_planMutex);
@@ -108,7 +111,7 @@ void CounterReplay::entering(const LaunchCall& launch)
     if (decision.replay && m_gate.close(gatePatienceNs)) {
         m_replayMutex.lock();
         try {
-            replayingHere = m_streamCaptures == 0 && begin(launch, decision.launch);
+            replayingHere = m_streamCaptures == 0 && isWanted() && begin(launch, decision.launch);
         } catch (...) {
             replayingHere = false; // Out of memory. The gate must open all the same.
         }
@@ -238,6 +241,22 @@ void CounterReplay::endPause(const Replay& replay)
 {
     writePause(replay.pausedNs, "Replaying " + labelOf(replay.symbol));
     setWatched({});
+}
+
+void CounterReplay::stop(DurationNs patienceNs)
+{
+    m_stopped = true;
+    if (!replayingHere && m_replayMutex.try_lock_for(std::chrono::nanoseconds(patienceNs)))
+        m_replayMutex.unlock();
+}
+
+/// Other threads' launches must not race the restart of the sampler. One that is in a long call is not waited for.
+void CounterReplay::releaseAlone()
+{
+    if (!m_holding || !m_sampler || !m_gate.close(releasePatienceNs))
+        return;
+    const std::unique_ptr<WorkGate, void (*)(WorkGate*)> reopen(&m_gate, [](WorkGate* gate) { gate->open(); });
+    release();
 }
 
 void CounterReplay::release()

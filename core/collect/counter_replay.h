@@ -27,6 +27,12 @@ public:
     /// Reports a replay that has not returned in time. Call it from a timer.
     void watch();
 
+    /// While it is set no replay begins, so that the lock above comes free.
+    void holdOff(bool heldOff) { m_heldOff = heldOff; }
+
+    /// Begins no more replays, and waits this long for one that another thread is in.
+    void stop(DurationNs patienceNs);
+
     /// Frees the hardware, if the last replay still has it. It gives way to a replay in progress.
     void release();
 
@@ -60,9 +66,11 @@ private:
     void finish(const Replay& replay, const LaunchCall& launch);
     void writeResults(const Replay& replay, const std::vector<double>& values);
     void endPause(const Replay& replay);
+    void releaseAlone();
     void handBack();
     void setWatched(const std::string& symbol);
     void writePause(TimeNs sinceNs, const std::string& name);
+    bool isWanted() const { return m_context.capturing && !m_heldOff && !m_stopped; }
     void passGate(const CUpti_CallbackData& call, bool launches, bool endsReplays);
     Gpu& gpuOf(std::uint32_t device);
     void giveUp(Gpu& gpu, const Error& error);
@@ -75,6 +83,8 @@ private:
     std::atomic<int> m_streamCaptures = 0;
     std::atomic<bool> m_samplingRestarts = false;
     std::atomic<bool> m_failed = false;
+    std::atomic<bool> m_heldOff = false;
+    std::atomic<bool> m_stopped = false;
     std::atomic<bool> m_holding = false; ///< Whether m_holder is set, for those who have no lock.
 
     std::mutex m_planMutex; ///< Guards the plan, and what watch() reads.

@@ -1,14 +1,30 @@
 #include "core/collect/work_gate.h"
 
+#include <atomic>
+#include <utility>
+
 namespace wg {
 namespace {
 
 /// How deep this thread is in gated calls. The thread that closed the gate counts as one deep, so it passes freely.
-thread_local int depth = 0;
+thread_local int depthInGate = 0;
+thread_local std::uint64_t gateOfDepth = 0;
+
+std::atomic<std::uint64_t> gatesMade = 0;
 
 constexpr std::chrono::seconds patienceBeforeSeal(3);
 
 } // namespace
+
+WorkGate::WorkGate() : m_number(++gatesMade) {}
+
+/// A thread that was inside a call when an earlier capture ended never left that capture's gate.
+int& WorkGate::depth() const
+{
+    if (std::exchange(gateOfDepth, m_number) != m_number)
+        depthInGate = 0;
+    return depthInGate;
+}
 
 bool WorkGate::waitUntilOpen(std::unique_lock<std::mutex>& lock)
 {
@@ -23,7 +39,7 @@ bool WorkGate::waitUntilOpen(std::unique_lock<std::mutex>& lock)
 
 void WorkGate::enter()
 {
-    if (depth++ > 0)
+    if (depth()++ > 0)
         return;
     std::unique_lock lock(m_mutex);
     waitUntilOpen(lock);
@@ -32,9 +48,9 @@ void WorkGate::enter()
 
 void WorkGate::leave()
 {
-    if (depth == 0)
+    if (depth() == 0)
         return;
-    if (--depth > 0)
+    if (--depth() > 0)
         return;
     const std::scoped_lock lock(m_mutex);
     if (--m_inside == 0 && m_closed)
@@ -43,7 +59,7 @@ void WorkGate::leave()
 
 bool WorkGate::close(DurationNs patienceNs)
 {
-    if (depth > 0)
+    if (depth() > 0)
         return false;
     std::unique_lock lock(m_mutex);
     if (!waitUntilOpen(lock))
@@ -51,7 +67,7 @@ bool WorkGate::close(DurationNs patienceNs)
     m_closed = true;
     m_sealed = m_breached = false;
     if (m_changed.wait_for(lock, std::chrono::nanoseconds(patienceNs), [this] { return m_inside == 0; })) {
-        depth = 1;
+        depth() = 1;
         return true;
     }
     m_closed = false;
@@ -68,7 +84,7 @@ bool WorkGate::seal()
 
 void WorkGate::open()
 {
-    depth = 0;
+    depth() = 0;
     const std::scoped_lock lock(m_mutex);
     m_closed = false;
     m_changed.notify_all();

@@ -11,6 +11,8 @@ namespace wg {
 /// their copies, and their kernels would be measured in place of the chosen one.
 class WorkGate {
 public:
+    WorkGate();
+
     /// Around every call that gives the GPU work or changes its memory. Waits while another thread has the gate
     /// closed. A thread's calls may nest.
     void enter();
@@ -26,9 +28,12 @@ public:
     void open();
 
 private:
+    int& depth() const;
+
     /// Returns false if it had to push through.
     bool waitUntilOpen(std::unique_lock<std::mutex>& lock);
 
+    const std::uint64_t m_number;
     std::mutex m_mutex;
     std::condition_variable m_changed;
     int m_inside = 0;

@@ -152,10 +152,9 @@ void Session::poll()
         return sendRest();
     const bool paused = userPauseStart(m_folder) != 0; // Read first: the collector then sees it too.
     Collector* collector = m_collector;
-    if (collector)
-        collector->poll();
+    const bool followed = !collector || collector->poll();
     flushRanges();
-    if (std::exchange(m_paused, paused) != paused)
+    if (followed && std::exchange(m_paused, paused) != paused)
         m_out.writeOne(PauseFollowedRecord{paused});
 }
 

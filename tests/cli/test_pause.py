@@ -115,3 +115,12 @@ def test_another_user_cannot_pause(start):
     live.go_on()
     assert live.line() == "after"
     assert finish(live).counts == {"before": 2, "after": 2}
+
+
+def test_a_pause_is_followed_although_replays_come_without_a_break(start):
+    script = "thread; launch busy count=1000000 us=50000; end; sleep 300; print ready; read"
+    options = ("--metrics", "gpu__time_duration.sum", "--every-launch", "--replay-budget", "0")
+    live = start(script, *options)
+    assert live.line() == "ready"
+    live.control("pause")
+    wait_for(lambda: any(pause["name"] == "Not capturing" for pause in live.so_far().dump["pauses"]))

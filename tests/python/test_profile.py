@@ -97,3 +97,40 @@ def test_bench(script):
             warpglass.bench(lambda: 1 / 0)
         assert warpglass.bench(lambda: launch("k", 4), repeat=2).median_us == 4
     """)
+
+
+def test_a_block_that_ends_during_another_threads_replay_leaves_nobody_waiting(script):
+    script("""
+        import threading, time
+        stopping = threading.Event()
+        def work():
+            while not stopping.is_set():
+                launch("busy", 5000)
+        threads = [threading.Thread(target=work, daemon=True) for _ in range(3)]
+        with warpglass.profile(metrics="ipc", every_launch=True):
+            for thread in threads:
+                thread.start()
+            time.sleep(0.3)
+        stopping.set()
+        for thread in threads:
+            thread.join(20)
+            assert not thread.is_alive()
+        with warpglass.profile(metrics="ipc") as run:
+            launch("next")
+        assert {row["kernel"] for row in run.metrics} == {"next"}
+    """)
+
+
+def test_an_interrupt_while_a_block_starts_leaves_nothing_running(script):
+    script("""
+        from warpglass import _core
+        def interrupted(*arguments, start=_core.start_recording):
+            start(*arguments)
+            raise KeyboardInterrupt
+        _core.start_recording = interrupted
+        with pytest.raises(KeyboardInterrupt), warpglass.profile(output="run.wgp"):
+            pass
+        assert warpglass.open("run.wgp").summary["complete"]
+        with pytest.raises(RuntimeError, match="already stopped"):
+            _core.stop_recording()
+    """)
