@@ -4,6 +4,7 @@
 #include "core/inject/symbol_hooks.h"
 
 #include <atomic>
+#include <csignal>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,6 +29,19 @@ void callBeforeBareExit(void (*hook)())
     const auto isWanted = [](std::string_view path) { return path.empty() || fileName(path).starts_with("libpython"); };
     for (const char* name : {"_exit", "_Exit"})
         redirectImports(isWanted, name, reinterpret_cast<void*>(exitAfterHook));
+}
+
+bool seemsInSignalHandler()
+{
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    for (int signal = 1; signal <= SIGSYS; ++signal) {
+        struct sigaction action{};
+        if (sigismember(&blocked, signal) == 1 && sigaction(signal, nullptr, &action) == 0 &&
+            action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
+            return true;
+    }
+    return false;
 }
 
 } // namespace wg

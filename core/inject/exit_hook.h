@@ -6,4 +6,7 @@ namespace wg {
 /// handlers. Python's forked workers end that way. The hook may do only what a signal handler may.
 void callBeforeBareExit(void (*hook)());
 
+/// Whether this thread blocks a signal that has a handler, as it does while that handler runs.
+bool seemsInSignalHandler();
+
 } // namespace wg

@@ -20,6 +20,7 @@ namespace {
 constexpr DurationNs pollIntervalNs = 40 * millisecond;
 constexpr DurationNs patienceAtExitNs = 2 * second;
 constexpr DurationNs patienceAtBareExitNs = second;
+constexpr DurationNs patienceInHandlerNs = 3 * second;
 
 std::atomic<Session*> theSession = nullptr;
 std::atomic<bool> sessionTried = false;
@@ -75,7 +76,12 @@ Session* Session::existing()
 void Session::finishAtExit()
 {
     try {
-        if (Session* session = theSession.exchange(nullptr))
+        Session* session = theSession.exchange(nullptr);
+        if (!session)
+            return;
+        if (seemsInSignalHandler()) // The code that it interrupted may hold CUPTI's locks, or ours.
+            session->awaitPollThreadsFinish(patienceInHandlerNs);
+        else
             session->finish();
     } catch (...) {
         return; // The program's exit must go on.
@@ -86,11 +92,15 @@ void Session::beforeBareExit()
 {
     // This may be a signal handler, or a child of vfork. So the work is the poll thread's, and the wait has an end.
     Session* session = theSession;
-    if (!session || session->m_pid != getpid())
-        return;
-    session->m_exiting = true;
-    const TimeNs deadline = steadyClockNs() + patienceAtBareExitNs;
-    while (!session->m_finished && steadyClockNs() < deadline)
+    if (session && session->m_pid == getpid())
+        session->awaitPollThreadsFinish(patienceAtBareExitNs);
+}
+
+void Session::awaitPollThreadsFinish(DurationNs patienceNs)
+{
+    m_exiting = true;
+    const TimeNs deadline = steadyClockNs() + patienceNs;
+    while (!m_finished && steadyClockNs() < deadline)
         ::poll(nullptr, 0, 1);
 }
 

@@ -32,6 +32,7 @@ private:
     void flushRanges();
     void poll();
     void finish();
+    void awaitPollThreadsFinish(DurationNs patienceNs);
     void sendRest();
 
     const std::string m_folder;
@@ -43,7 +44,7 @@ private:
     std::atomic<Collector*> m_collector = nullptr;
     bool m_paused; ///< By the user, as the recorder was last told.
     std::mutex m_pollMutex;
-    std::atomic<bool> m_exiting = false; ///< The program waits in _exit for the poll thread.
+    std::atomic<bool> m_exiting = false; ///< The program waits for the poll thread to finish.
     std::atomic<bool> m_finished = false;
     const pid_t m_pid = getpid();
     std::optional<BackgroundThread> m_pollThread;

@@ -197,3 +197,18 @@ def test_the_library_exports_only_its_entry_points_and_needs_only_the_c_library(
 def test_the_command_line_links_no_qt_and_nothing_of_nvidias():
     needed = re.findall(r"NEEDED.*\[(.*)\]", output_of(run("readelf", "--dynamic", WARPGLASS)))
     assert needed and [name for name in needed if re.search("Qt|cuda|cupti|nvidia", name)] == []
+
+
+def test_an_exit_from_a_signal_handler_does_not_hang_on_a_lock_that_was_held(record):
+    script = """
+import ctypes, signal
+cuda, libc = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL(None)
+libc.signal(signal.SIGALRM, libc.exit)
+cuda.standinLaunch({!r}, 10, 1, 32)
+cuda.cuCtxSynchronize()
+signal.raise_signal(signal.SIGALRM)
+"""
+    outside = record([sys.executable, "-c", script.format(b"k")], status=signal.SIGALRM)
+    assert (outside.counts, set(outside.notices)) == ({"k": 1}, {"program-failed"})
+    inside = record([sys.executable, "-c", script.format(b"interrupted")], status=signal.SIGALRM)
+    assert inside.counts == {} and inside.summary["complete"]

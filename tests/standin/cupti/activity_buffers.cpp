@@ -3,6 +3,7 @@
 #include "tests/standin/cupti/cupti.h"
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <deque>
 #include <mutex>
@@ -46,8 +47,10 @@ void standin::appendRecord(const void* record, std::size_t size, std::uint64_t f
     const std::scoped_lock lock(buffers.mutex);
     if (!buffers.request)
         return;
-    if (buffers.kernelsToDrop > 0 &&
-        static_cast<const CUpti_Activity*>(record)->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    const bool isKernel = static_cast<const CUpti_Activity*>(record)->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    if (isKernel && std::strcmp(static_cast<const CUpti_ActivityKernel9*>(record)->name, "interrupted") == 0)
+        std::raise(SIGALRM);
+    if (buffers.kernelsToDrop > 0 && isKernel) {
         --buffers.kernelsToDrop;
         ++buffers.dropped;
         return;
