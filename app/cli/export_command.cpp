@@ -94,6 +94,8 @@ Status checkOutput(const ExportArguments& arguments)
     struct stat input{};
     if (arguments.output.empty())
         return Error{"-o needs a file name"};
+    if (arguments.output == "-")
+        return Error{"an export cannot go to standard output: give -o a file name"};
     if (stat(arguments.output.c_str(), &output) != 0)
         return {};
     if (!S_ISREG(output.st_mode))

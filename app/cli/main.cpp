@@ -4,22 +4,41 @@
 #include "core/report/sections.h"
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
 namespace wg::cli {
 namespace {
 
 constexpr double maxSeconds = 1e7;
 
-/// Shows an option's value by its name or its choices, without the parser's ranges and flags.
+/// Shows an option's value by its name or its choices, without the parser's flags.
 class PlainFormatter final : public CLI::Formatter {
 public:
     std::string make_option_opts(const CLI::Option* option) const override
     {
         const std::string type = option->get_type_size() == 0 ? "" : option->get_type_name();
-        const std::string value = type.starts_with(":{") ? type.substr(1) : type.substr(0, type.find(':'));
+        const std::string value = type.starts_with(":{") ? type.substr(1) : type;
         return value.empty() ? "" : ' ' + value;
     }
 };
+
+/// Checks that a value is a number within the bounds, and says so in plain words if it is not.
+template <class Number>
+CLI::Validator between(Number least, Number most)
+{
+    return {[least, most](const std::string& text) {
+                Number value{};
+                const bool isNumber = CLI::detail::lexical_cast(text, value);
+                if (isNumber && value >= least && value <= most)
+                    return std::string();
+                // A vast upper bound is only a guard, and is named only to who passes it.
+                const bool showMost = most < 1'000'000 || (isNumber && value > most);
+                return fmt::format(
+                    "\"{}\" is not a {} {}", text, std::is_integral_v<Number> ? "whole number" : "number",
+                    showMost ? fmt::format("from {} to {}", least, most) : fmt::format("of {} or more", least));
+            },
+            ""};
+}
 
 /// An option that takes one comma-separated list, and may be repeated.
 template <class List>
@@ -29,7 +48,7 @@ CLI::Option* addList(CLI::App& app, const std::string& name, List& list, const s
 }
 
 void addOptionalNumber(CLI::App& app, const std::string& name, std::optional<double>& value, const char* unit,
-                       const CLI::Range& range, const std::string& help)
+                       const CLI::Validator& range, const std::string& help)
 {
     app.add_option_function<double>(
            name, [&value](double given) { value = given; }, help)
@@ -39,24 +58,24 @@ void addOptionalNumber(CLI::App& app, const std::string& name, std::optional<dou
 
 void addCounterOptions(CLI::App& record, RecordArguments& a)
 {
-    const CLI::Range count(std::int64_t{1}, std::int64_t{1} << 40);
+    const CLI::Validator count = between(std::int64_t{1}, std::int64_t{1} << 40);
     addList(record, "--metrics", a.metrics, "Sets and metrics to measure; adds counters (default: full)");
     record.add_option("--kernels", a.kernels, "Replay only kernels whose name matches")->type_name("PATTERN");
     record.add_option("--exclude-kernels", a.excludedKernels, "Never replay kernels whose name matches")
         ->type_name("PATTERN");
     record.add_option("--launch-skip", a.launchSkip, "Pass over the first N launches of each kernel and shape")
-        ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 40))
+        ->check(between(std::int64_t{0}, std::int64_t{1} << 40))
         ->type_name("N");
     CLI::Option* launchCount =
         record.add_option("--launch-count", a.launchCount, "Replay N launches of each kernel and shape")
             ->check(count)
             ->type_name("N");
     record.add_flag("--every-launch", a.everyLaunch, "Replay every launch")->excludes(launchCount);
-    addOptionalNumber(record, "--replay-budget", a.replayBudgetSeconds, "S", CLI::Range(0.0, maxSeconds),
+    addOptionalNumber(record, "--replay-budget", a.replayBudgetSeconds, "S", between(0.0, maxSeconds),
                       "Stop replaying after this many seconds of pauses; 0 is no limit (default: 60)");
-    addOptionalNumber(record, "--replay-timeout", a.replayTimeoutSeconds, "S", CLI::Range(1.0, maxSeconds),
+    addOptionalNumber(record, "--replay-timeout", a.replayTimeoutSeconds, "S", between(1.0, maxSeconds),
                       "Report a replay that takes longer than this (default: 30)");
-    addOptionalNumber(record, "--throughput-interval", a.throughputIntervalMicroseconds, "US", CLI::Range(20.0, 1e5),
+    addOptionalNumber(record, "--throughput-interval", a.throughputIntervalMicroseconds, "US", between(20.0, 1e5),
                       "Microseconds between throughput samples (default: 500)");
 }
 
@@ -84,17 +103,17 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
             "Any of trace, hotspots, counters, throughput, stacks (default: trace,hotspots)");
     record
         .add_option("--sampling-period", a.samplingPeriod,
-                    "Take a PC sample every 2^N cycles (default: by the GPU's size)")
-        ->check(CLI::Range(5, 31))
+                    "Take a PC sample every 2^N cycles, 5 to 31 (default: by the GPU's size)")
+        ->check(between(5, 31))
         ->type_name("N");
     record.add_option("--device", a.device, "Sample only this GPU, by its CUDA number")
-        ->check(CLI::Range(0, 4095))
+        ->check(between(0, 4095))
         ->type_name("N");
     record.add_option("--delay", a.delaySeconds, "Begin capturing after this many seconds")
-        ->check(CLI::Range(0.0, maxSeconds))
+        ->check(between(0.0, maxSeconds))
         ->type_name("S");
     record.add_option("--duration", a.durationSeconds, "Capture for this many seconds; the program runs on")
-        ->check(CLI::Range(1e-3, maxSeconds))
+        ->check(between(1e-3, maxSeconds))
         ->type_name("S");
     record.add_flag("--capture-range", a.captureRange, "Capture between cudaProfilerStart and cudaProfilerStop");
     record.add_option("--cupti", a.cupti, "Use this CUPTI library, or the one in this folder")->type_name("PATH");
@@ -123,7 +142,7 @@ CLI::App* addReport(CLI::App& app, ReportArguments& a)
     report
         .add_option_function<int>(
             "--top", [&a](int top) { a.top = top; }, "Keep the first N rows of each ranked list")
-        ->check(CLI::Range(0, INT32_MAX))
+        ->check(between(0, INT32_MAX))
         ->type_name("N");
     report
         .add_option("--kernel", a.kernel, "Hotspots of the kernels whose name holds this, with the first one's listing")
@@ -141,7 +160,7 @@ CLI::App* addCompare(CLI::App& app, CompareArguments& a)
     compare.add_option("--format", a.format, "The output's format")
         ->check(CLI::IsMember({"text", "json", "markdown"}))
         ->type_name("");
-    const CLI::Range percent(0.0, 1e9);
+    const CLI::Validator percent = between(0.0, 1e9);
     addOptionalNumber(
         compare, "--fail-above", a.failAbove, "PERCENT", percent,
         "Exit with 1 if the run, or a kernel of a run that is not faster, is significantly slower by over this");
@@ -157,7 +176,7 @@ CLI::App* addCompare(CLI::App& app, CompareArguments& a)
     compare
         .add_option_function<int>(
             "--top", [&a](int top) { a.top = top; }, "List the first N kernels (default: 20, and all in JSON)")
-        ->check(CLI::Range(0, INT32_MAX))
+        ->check(between(0, INT32_MAX))
         ->type_name("N");
     return &compare;
 }
@@ -191,6 +210,16 @@ CLI::App* addPause(CLI::App& app, const char* name, const char* help, std::vecto
     return &command;
 }
 
+Status checkCommand(const CLI::App& app, const std::string& word)
+{
+    std::vector<std::string> names;
+    for (const CLI::App* command : app.get_subcommands({}))
+        names.push_back(command->get_name());
+    if (std::ranges::find(names, word) != names.end())
+        return {};
+    return Error{"there is no command \"" + word + "\"; choose from " + join(names, ", ")};
+}
+
 int run(std::vector<std::string> words)
 {
     CLI::App app("Warpglass: a GPU profiler for CUDA programs.", "warpglass");
@@ -219,6 +248,10 @@ int run(std::vector<std::string> words)
         return runView({words.begin() + 1, words.end()});
     if (words.size() == 1 && words[0] == "serve")
         return runServe();
+    if (!words.empty() && !words[0].starts_with('-')) {
+        if (const Status known = checkCommand(app, words[0]); !known)
+            return fail(known.error());
+    }
 
     // The program's words bypass the parser, which would split one that looks like "[a,b]".
     std::vector<std::string> program;

@@ -71,6 +71,7 @@ def test_a_cut_recording_is_copied_as_far_as_it_goes():
         (("missing.wgp", "out.wgp"), "missing.wgp"),
         ((__file__, "out.wgp"), "not a Warpglass recording"),
         ((PLANTED, "nowhere/out.wgp"), "nowhere/out.wgp"),
+        ((PLANTED, "-"), "standard output"),
         ((PLANTED, ".", "--force"), "not a regular file"),
         ((PLANTED, "out.wgp", "--keep-own-code"), "--strip"),
     ],

@@ -86,9 +86,10 @@ def test_default_names_are_numbered_and_private(tmp_path):
         (["--force", "-o", "."], "directory"),
         (["--force", "-o", "/dev/full"], "No space left"),
         (["--collect", "hotspot"], "hotspots"),
-        (["--sampling-period", "4"], "--sampling-period"),
+        (["--sampling-period", "4"], '--sampling-period: "4" is not a whole number from 5 to 31'),
         (["--sampling-period", "32"], "--sampling-period"),
-        (["--delay", "-1"], "--delay"),
+        (["--delay", "-1"], '--delay: "-1" is not a number of 0 or more'),
+        (["--delay", "1e8"], "from 0 to 10000000"),
         (["--delay", "nan"], "--delay"),
         (["--duration", "0"], "--duration"),
         (["--duration", "soon"], "--duration"),
@@ -115,6 +116,14 @@ def test_a_gpu_that_the_program_never_uses_is_explained(record):
 @pytest.mark.parametrize("arguments", [["record"], ["record", "--"], ["frobnicate"], ["report"]])
 def test_incomplete_commands(arguments):
     refusal(warpglass(*arguments))
+
+
+def test_a_mistyped_command_is_named_beside_the_real_ones():
+    assert 'no command "repot"; choose from record, pause' in refusal(warpglass("repot", "run.wgp"))
+
+
+def test_help_shows_the_form_of_a_range():
+    assert "--range BEGIN:END " in warpglass("report", "--help").stdout
 
 
 @pytest.mark.parametrize("command", ["record", "report", "export", "doctor"])
