@@ -91,7 +91,7 @@ Table replaysSection(const Run& run, const ReportOptions& options)
                             {"caches_flushed"},
                             {"clocks_locked"},
                             {"not_measured"}},
-                .text = ""}; // The text of the metrics section says all this.
+                .text = ""};
     if (!run.asked("counters"))
         return table;
     MetricTable metrics = metricTable(run);
@@ -104,8 +104,12 @@ Table replaysSection(const Run& run, const ReportOptions& options)
                               ifMeasured(kernel.cold), ifMeasured(integer(kernel.passes)),
                               speed ? std::string(className(speed->kind)) : Cell(), clock ? *clock : Cell(),
                               ifMeasured(false), ifMeasured(false), textOrNull(kernel.whyNot)});
+        const std::string name = run[run[kernel.kernel].shortName] + ": ";
+        *table.text += kernel.replays == 0
+                           ? labelledLine("left out", name + kernel.whyNot)
+                           : labelledLine("measured", name + formatCounted(kernel.replays, "launch", "launches") +
+                                                          " in " + formatCounted(kernel.passes, "pass", "passes"));
     }
-    table.omittedRows = options.forText ? 0 : table.omittedRows;
     return table;
 }
 

@@ -35,14 +35,14 @@ constexpr auto sections = std::to_array<Section>({
 });
 
 /// A listing is long, so it comes only by name or with --kernel. To a reader, "hotspots" means all of its tables,
-/// and "ranks" the straggler too.
+/// and "ranks" the straggler too. As text, "replays" repeats "metrics", so it too comes only by name.
 std::vector<std::string> chooseSections(const std::vector<std::string>& names, const ReportOptions& options)
 {
     std::vector<std::string> chosen;
     for (const std::string& name : names.empty() ? sectionNames() : names) {
         if (name == "hotspots" && options.forText)
             chosen.insert(chosen.end(), {"stalls", "lines"});
-        if (name != "listing" || !names.empty())
+        if (!names.empty() || (name != "listing" && (name != "replays" || !options.forText)))
             chosen.push_back(name);
         if (name == "ranks" && options.forText)
             chosen.emplace_back("straggler");

@@ -130,9 +130,11 @@ std::string writeText(std::span<const Table> tables)
             body += fmt::format("  … and {} more (see --top)\n", formatCount(table.omittedRows));
         if (!table.note.empty())
             body += "  " + printable(table.note) + '\n';
-        if (!body.empty() || tables.size() == 1)
-            sections.push_back(table.title + '\n' + (body.empty() ? "  None.\n" : body));
+        if (!body.empty())
+            sections.push_back(table.title + '\n' + body);
     }
+    if (sections.empty() && !tables.empty())
+        return tables.front().title + "\n  None.\n";
     return join(sections, "\n");
 }
 

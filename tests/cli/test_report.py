@@ -6,7 +6,7 @@ import json
 import os
 
 import pytest
-from harness import output_of, record_to, refusal, warpglass
+from harness import ROOT, output_of, record_to, refusal, warpglass
 
 OPTIONAL_TEXT = (str, type(None))
 OPTIONAL_INT = (int, type(None))
@@ -114,6 +114,18 @@ def test_a_kernels_name_stays_text(record):
 )
 def test_bad_options(wasteful, options, cause):
     assert cause in refusal(warpglass("report", wasteful.path, *options))
+
+
+def test_sections_with_nothing_in_them_say_so(wasteful):
+    assert report(wasteful, "--section", "ranks") == "Ranks\n  None.\n"
+
+
+def test_the_replays_as_text_say_why_a_kernel_has_no_counters():
+    tour = ROOT / "resources/examples/tour.wgp"
+    lines = output_of(warpglass("report", tour, "--section", "replays")).splitlines()
+    assert any("toneCurve" in line and "inside a CUDA graph" in line for line in lines)
+    assert "  measured  histogram: 1 launch in 16 passes" in lines
+    assert "Replays" not in output_of(warpglass("report", tour)).splitlines()
 
 
 def test_output_that_cannot_be_written_is_an_error(wasteful):
