@@ -35,6 +35,27 @@ def test_a_block_that_raises_or_starts_cuda_leaves_a_whole_recording(script):
     """)
 
 
+def test_the_window_keeps_a_temporary_recording_for_as_long_as_it_is_open(script):
+    script("""
+        import os, pathlib
+        os.mkfifo("go")
+        window = pathlib.Path("warpglass-gui")
+        window.write_text('#!/bin/sh\\nread line < go; cp "$1" seen.wgp; echo "$1" > name\\n')
+        window.chmod(0o755)
+        os.environ["PATH"] = os.getcwd() + ":" + os.defpath
+        with warpglass.profile() as run:
+            launch("k")
+        run.view()
+        path, shell = run.path, run._window
+        del run
+        assert not path.exists()
+        pathlib.Path("go").write_text("on")
+        shell.wait()
+        assert warpglass.open("seen.wgp").summary["kernels"] == 1
+        assert not pathlib.Path(pathlib.Path("name").read_text()).parent.exists()
+    """)
+
+
 def test_bad_arguments_are_refused_before_anything_is_written(script):
     script("""
         for arguments, cause in [
@@ -42,6 +63,7 @@ def test_bad_arguments_are_refused_before_anything_is_written(script):
             ({"collect": "hotspots,throughput"}, "same hardware"),
             ({"metrics": ["nope"]}, "no metric"),
             ({"device": 9}, "no GPU 9"),
+            ({"kernels": "gemm"}, "add metrics="),
             ({"sampling_period": 40}, "5 to 31"),
         ]:
             with pytest.raises(ValueError, match=cause), warpglass.profile(output="run.wgp", **arguments):

@@ -27,6 +27,12 @@ def test_tables_are_those_of_the_report(run, name):
     assert getattr(run, name) == command_line("report", TOUR, "--section", name)[name]
 
 
+def test_a_jobs_files_may_come_as_a_list():
+    assert warpglass.open([TOUR, FIXED]).summary == warpglass.open(TOUR, FIXED).summary
+    with pytest.raises(ValueError, match="the list is empty"):
+        warpglass.open([])
+
+
 def test_a_job_has_ranks_and_one_run_has_none(run):
     assert (run.ranks, run.straggler) == ([], None)
     job, expected = warpglass.open(TOUR, FIXED), command_line("report", TOUR, FIXED, "--section", "ranks,straggler")

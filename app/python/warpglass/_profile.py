@@ -51,6 +51,8 @@ def profile(
     settings = _core.Settings()
     settings.metrics = _names(metrics)
     _choose_collectors(settings, _names(collect))
+    if (kernels or exclude_kernels or every_launch) and not settings.counters:
+        raise ValueError("kernels, exclude_kernels and every_launch choose launches for counters: add metrics=")
     settings.kernels = kernels if isinstance(kernels, str) else kernels.pattern
     settings.excluded_kernels = exclude_kernels if isinstance(exclude_kernels, str) else exclude_kernels.pattern
     settings.launch_count = EVERY_LAUNCH if every_launch else 0
@@ -63,7 +65,7 @@ def profile(
         settings.device = check_device(device)
 
     capture = Capture("profile", settings, None if output is None else Path(output), force)
-    run = Run([capture.path], keep_alive=capture)
+    run = Run([capture.path], keep_alive=capture, temporary=output is None)
     capture.start()
     try:
         yield run

@@ -3,7 +3,8 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,10 +24,11 @@ class Run:
     takes as they are. Times are integer nanoseconds, and what was not measured is None.
     """
 
-    def __init__(self, paths: Sequence[Path], keep_alive: object = None) -> None:
+    def __init__(self, paths: Sequence[Path], keep_alive: object = None, temporary: bool = False) -> None:
         """Use warpglass.open() or warpglass.profile()."""
         self._paths = list(paths)
         self._keep_alive = keep_alive
+        self._temporary = temporary
         self._loaded: _core.Recording | None = None
         self._sections: dict[str, list[Row]] = {}
 
@@ -112,7 +114,16 @@ class Run:
                 f"warpglass-gui is not on PATH. Install it, or open {self.path} on a machine that has it"
             )
         command = [window, *map(str, self._paths), *(["--page", page] if page else [])]
-        self._window = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+        if self._temporary:
+            # The file goes with this Run, which a script that ends here drops before the window has opened it. So
+            # the window gets a link of its own, which a shell removes after it.
+            folder = tempfile.mkdtemp(prefix="warpglass-", dir=self.path.parent.parent)
+            command[1] = os.path.join(folder, self.path.name)
+            os.link(self.path, command[1])
+            command = ["/bin/sh", "-c", '"$@"; rm -r -- "$0"', folder, *command]
+        self._window = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True
+        )
 
     def __repr__(self) -> str:
         if self._loaded is None:
@@ -123,12 +134,15 @@ class Run:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
 
-def open(path: FilePath, *more: FilePath) -> Run:
+def open(path: FilePath | Iterable[FilePath], *more: FilePath) -> Run:
     """Opens a recording or another profiler's trace, or a job's files as one run. It needs no GPU.
 
     Raises OSError for a file that cannot be read, and ValueError for one of another kind.
     """
-    paths = [Path(os.path.abspath(each)) for each in (path, *more)]
+    first = [path] if isinstance(path, str | os.PathLike) else path
+    paths = [Path(os.path.abspath(each)) for each in (*first, *more)]
+    if not paths:
+        raise ValueError("there is no file to open: the list is empty")
     for each in paths:
         os.close(os.open(each, os.O_RDONLY | os.O_NONBLOCK))
     run = Run(paths)
