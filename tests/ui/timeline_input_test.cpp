@@ -156,6 +156,20 @@ TEST(TimelineInput, SearchCountsAndStepsAndOpensFoldedGroups)
     EXPECT_EQ(shown.pickedName(), "relu");
 }
 
+TEST(TimelineInput, EscapeLeavesTheSearchAndKeepsItsMatch)
+{
+    ShownTimeline shown(twoSteps);
+    QLineEdit& field = shown.page.search().field();
+    shown.page.find();
+    QTest::keyClicks(&field, "relu");
+    QTest::keyClick(&field, Qt::Key_Return);
+    EXPECT_THAT(shown.text(), HasSubstr("1 of 1"));
+    QTest::keyClick(&field, Qt::Key_Escape);
+    EXPECT_TRUE(field.text().isEmpty());
+    EXPECT_TRUE(shown.view().hasFocus());
+    EXPECT_EQ(shown.pickedName(), "relu");
+}
+
 TEST(TimelineInput, TheOverviewMovesTheView)
 {
     const ShownTimeline shown(twoSteps);

@@ -4,6 +4,7 @@
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"
 
+#include <QAction>
 #include <QHBoxLayout>
 #include <QLabel>
 #include <QLineEdit>
@@ -43,6 +44,11 @@ SearchBar::SearchBar(Document& document, TimelineWidget& timeline)
         bind(scope, {Qt::Key_Return, Qt::Key_Enter, Qt::Key_F3}, Direction::Forward);
         bind(scope, {Qt::SHIFT | Qt::Key_Return, Qt::SHIFT | Qt::Key_Enter, Qt::SHIFT | Qt::Key_F3},
              Direction::Backward);
+    }
+    // Escape clears the field. The keys then belong to the timeline again, to work on the match that was found.
+    for (const QAction* action : m_field->actions()) {
+        if (action->shortcut() == Qt::Key_Escape)
+            connect(action, &QAction::triggered, this, [this] { m_timeline.view().setFocus(); });
     }
     connect(m_previous, &QToolButton::clicked, this, [this] { step(Direction::Backward); });
     connect(m_next, &QToolButton::clicked, this, [this] { step(Direction::Forward); });
