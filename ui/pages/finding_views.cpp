@@ -177,11 +177,14 @@ void FindingRow::paintEvent(QPaintEvent*)
                      painter.fontMetrics().elidedText(toQt(m_finding.title), Qt::ElideMiddle, line.width()));
     painter.setFont(font());
     painter.setPen(theme().mutedText);
-    const QString saving = m_finding.savingNs
-                               ? QString("Saves about %1: %2 after start-up, %3 of the run")
-                                     .arg(durationText(*m_finding.savingNs), percentText(m_finding.steadyShare),
-                                          percentText(m_finding.savingShare))
-                               : "The saving is not estimated";
+    QString saving = "The saving is not estimated";
+    if (m_finding.savingNs) {
+        saving = QString("Saves about %1: %2 after start-up")
+                     .arg(durationText(*m_finding.savingNs), percentText(m_finding.steadyShare));
+        const QString whole = saving + ", " + percentText(m_finding.savingShare) + " of the run";
+        if (fontMetrics().horizontalAdvance(whole) <= line.width())
+            saving = whole;
+    }
     painter.drawText(line.translated(0, 18), Qt::AlignVCenter,
                      fontMetrics().elidedText(saving, Qt::ElideRight, line.width()));
 }
