@@ -7,6 +7,7 @@
 #include "core/collect/driver_api.h"
 #include "core/collect/graph_node_stacks.h"
 #include "core/collect/launch_notes.h"
+#include "core/collect/right_of_way.h"
 #include "core/collect/subscription.h"
 #include "core/format/capture_settings.h"
 #include "core/format/source_writer.h"
@@ -20,6 +21,7 @@ struct CollectContext {
     const Driver driver;
     SourceWriter& out;
     Subscription subscription{cupti};
+    RightOfWay rightOfWay{subscription};
     LaunchNotes notes;
     GraphNodeStacks graphStacks;
 
@@ -35,6 +37,15 @@ struct CollectContext {
         std::uint32_t ordinal = 0;
         cupti.cuptiGetDeviceId(context, &ordinal);
         return ordinal;
+    }
+
+    void writePause(TimeRange range, const std::string& name, std::uint32_t thread = 0)
+    {
+        out.writeOne(RangeRecord{.startNs = range.begin,
+                                 .durationNs = range.length(),
+                                 .name = out.string(name),
+                                 .thread = thread,
+                                 .kind = RangeKind::Pause});
     }
 
     /// Whether samples and counters are wanted from this GPU.

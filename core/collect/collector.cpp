@@ -7,7 +7,6 @@
 #include "core/collect/cupti_search.h"
 #include "core/collect/live_contexts.h"
 #include "core/collect/pc_sampler.h"
-#include "core/collect/right_of_way.h"
 #include "core/collect/stack_collector.h"
 #include "core/collect/throughput_sampler.h"
 #include "core/format/pause_protocol.h"
@@ -45,6 +44,7 @@ private:
     void watchErrors();
     void watchCaptureRange();
     void addSampler();
+    void markRestart(const LaunchCall& launch);
     void drain();
     bool isWindowOpenAt(TimeNs now) { return m_window.isOpenAt(now) && userPauseStart(m_folder) == 0; }
     Status followWindow();
@@ -57,7 +57,6 @@ private:
     CaptureWindow m_window;
     ModuleWatcher m_modules;
     ActivityTrace m_trace;
-    RightOfWay m_rightOfWay{m_context.subscription};
     std::optional<PcSampler> m_sampler;
     std::optional<ThroughputSampler> m_throughput;
     std::optional<CounterReplay> m_replay;
@@ -66,6 +65,7 @@ private:
     std::mutex m_windowMutex;
     TimeNs m_pausedSinceNs;
     std::atomic<bool> m_sampling = false; ///< Started, with hotspots: launches must not race a switch of the sampler.
+    std::atomic<bool> m_resumed = false;
     std::atomic<bool> m_stopped = false;
 };
 
@@ -101,7 +101,7 @@ Status CuptiCollector::start(LiveContexts* contexts)
 
 void CuptiCollector::drain()
 {
-    m_rightOfWay.watch();
+    m_context.rightOfWay.watch();
     m_sampler ? m_sampler->drain() : m_throughput->drain();
 }
 
@@ -161,12 +161,23 @@ void CuptiCollector::addSampler()
         return;
     if (m_context.cupti.canSampleWhileTracing()) {
         m_sampler.emplace(m_context);
+        onLaunch(m_context.subscription, [this](const LaunchCall& launch) { markRestart(launch); }, true);
         return;
     }
     m_context.out.notice("hotspots-unavailable",
                          "There are no PC samples, because CUPTI " + cuptiRelease(m_context.cupti.version) +
                              " cannot sample while it traces. Install 12.8 Update 1 or later (`pip install --target "
                              "DIR nvidia-cuda-cupti-cu12`) and name it with --cupti. The trace is whole.");
+}
+
+/// CUPTI puts off the real work of resuming PC sampling to the next launch. That is our time, not the program's.
+void CuptiCollector::markRestart(const LaunchCall& launch)
+{
+    thread_local TimeNs sinceNs = 0;
+    if (launch.entering() && m_resumed && m_resumed.exchange(false))
+        sinceNs = wallClockNs();
+    else if (!launch.entering() && sinceNs != 0)
+        m_context.writePause({std::exchange(sinceNs, 0), wallClockNs()}, "Restarting PC sampling");
 }
 
 Status CuptiCollector::followWindow()
@@ -180,12 +191,14 @@ Status CuptiCollector::followWindow()
     }
     if (m_stopped || open == m_context.capturing)
         return {};
-    return m_sampling ? m_rightOfWay.holdFor([&] { return setCapturing(open); }) : setCapturing(open);
+    return m_sampling ? m_context.rightOfWay.holdFor([&] { return setCapturing(open); }) : setCapturing(open);
 }
 
 Status CuptiCollector::setCapturing(bool open)
 {
+    const TimeNs begunNs = wallClockNs();
     m_context.capturing = open;
+    m_resumed = open && m_sampling;
     if (open)
         m_context.captured.open(m_pausedSinceNs == 0 ? 0 : wallClockNs());
     else
@@ -198,17 +211,14 @@ Status CuptiCollector::setCapturing(bool open)
     if (open)
         writePause(wallClockNs());
     else
-        m_pausedSinceNs = wallClockNs();
+        m_pausedSinceNs = begunNs;
     return {};
 }
 
 void CuptiCollector::writePause(TimeNs until)
 {
     if (const TimeNs since = std::exchange(m_pausedSinceNs, 0); since != 0)
-        m_context.out.writeOne(RangeRecord{.startNs = since,
-                                           .durationNs = until - since,
-                                           .name = m_context.out.string("Not capturing"),
-                                           .kind = RangeKind::Pause});
+        m_context.writePause({since, until}, "Not capturing");
 }
 
 void CuptiCollector::explainEmptyCapture()
@@ -236,10 +246,10 @@ bool CuptiCollector::poll()
     }
     if (const Status followed = followWindow(); !followed)
         m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
-    m_rightOfWay.flushBegins();
+    m_context.rightOfWay.flushBegins();
     m_trace.flush();
-    m_rightOfWay.flushEnds();
-    return true;
+    m_context.rightOfWay.flushEnds();
+    return m_context.capturing == isWindowOpenAt(wallClockNs());
 }
 
 void CuptiCollector::stop()

@@ -23,7 +23,7 @@ public:
     virtual ~Collector() = default;
 
     /// Writes out the trace records that are complete. Call it often, from one thread. Returns false if a replay
-    /// kept it from that, and from following a pause.
+    /// or a stream capture kept it from following a pause.
     virtual bool poll() = 0;
 
     /// Writes out the rest and stops. The object must outlive any CUDA call that is still in progress.

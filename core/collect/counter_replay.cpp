@@ -61,16 +61,9 @@ void CounterReplay::guardOtherCalls()
         const bool launches = std::string_view(family) == "cuGraphLaunch";
         const bool captures = std::string_view(family) == "cuStreamBeginCapture";
         subscription.onDriverCall(family, [this, launches, captures](const CUpti_CallbackData& call) {
-            if (captures && call.callbackSite == CUPTI_API_EXIT &&
-                *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
-                ++m_streamCaptures;
             passGate(call, launches, launches || captures);
         });
     }
-    subscription.onDriverCall("cuStreamEndCapture", [this](const CUpti_CallbackData& call) {
-        if (call.callbackSite == CUPTI_API_EXIT && m_streamCaptures > 0)
-            --m_streamCaptures;
-    });
 }
 
 void CounterReplay::passGate(const CUpti_CallbackData& call, bool launches, bool endsReplays)
@@ -83,7 +76,7 @@ void CounterReplay::passGate(const CUpti_CallbackData& call, bool launches, bool
         m_gate.enter();
         if (endsReplays)
             release();
-        if (launches && m_streamCaptures == 0 && m_samplingRestarts.exchange(false))
+        if (launches && !m_context.rightOfWay.isCapturingStream() && m_samplingRestarts.exchange(false))
             restartingSinceNs = wallClockNs();
         return;
     }
@@ -96,7 +89,7 @@ ReplayPlan::Decision CounterReplay::decide(const LaunchCall& launch)
 {
     // Synchronising, as a replay must, would invalidate a stream capture on any thread.
     const CUpti_CallbackData& call = launch.call;
-    if (m_failed || !isWanted() || m_streamCaptures > 0 || !call.symbolName || !call.context ||
+    if (m_failed || !isWanted() || m_context.rightOfWay.isCapturingStream() || !call.symbolName || !call.context ||
         (m_context.settings.device >= 0 && !m_context.isChosen(m_context.deviceOf(call.context))))
         return {};
     const std::scoped_lock lock(m_planMutex);
@@ -111,7 +104,7 @@ void CounterReplay::entering(const LaunchCall& launch)
     if (decision.replay && m_gate.close(gatePatienceNs)) {
         m_replayMutex.lock();
         try {
-            replayingHere = m_streamCaptures == 0 && isWanted() && begin(launch, decision.launch);
+            replayingHere = !m_context.rightOfWay.isCapturingStream() && isWanted() && begin(launch, decision.launch);
         } catch (...) {
             replayingHere = false; // Out of memory. The gate must open all the same.
         }
@@ -205,14 +198,19 @@ void CounterReplay::finish(const Replay& replay, const LaunchCall& launch)
     writeResults(replay, values ? *values : std::vector<double>());
     if (launched && values && !values->empty()) {
         gpu.hasMeasured = true;
+        m_emptyReplay.reset();
         const std::scoped_lock lock(m_planMutex);
         m_plan.measured(planned(launch), std::isfinite(values->front()) ? std::llround(values->front()) : 0);
     } else if (launched) {
         passOver(replay.symbol, values ? "CUPTI returned no counters for it" : values.error().message);
-        if (!gpu.hasMeasured && ++gpu.emptyReplays >= emptyReplaysTolerated)
-            giveUp(gpu, values ? Error{"CUPTI " + cuptiRelease(m_context.cupti.version) +
-                                       " returned no ranges. Name one of the driver's own CUDA version with --cupti"}
-                               : values.error());
+        if (!gpu.hasMeasured) {
+            m_emptyReplay = values
+                                ? Error{"CUPTI " + cuptiRelease(m_context.cupti.version) +
+                                        " returned no ranges. Name one of the driver's own CUDA version with --cupti"}
+                                : values.error();
+            if (++gpu.emptyReplays >= emptyReplaysTolerated)
+                giveUp(gpu, *m_emptyReplay);
+        }
     }
     endPause(replay);
 }
@@ -246,8 +244,12 @@ void CounterReplay::endPause(const Replay& replay)
 void CounterReplay::stop(DurationNs patienceNs)
 {
     m_stopped = true;
-    if (!replayingHere && m_replayMutex.try_lock_for(std::chrono::nanoseconds(patienceNs)))
-        m_replayMutex.unlock();
+    if (replayingHere)
+        return;
+    const std::unique_lock lock(m_replayMutex, std::chrono::nanoseconds(patienceNs));
+    if (lock && m_emptyReplay && !m_failed)
+        m_context.out.notice("counters-unavailable", "There are no counters, because " + m_emptyReplay->message +
+                                                         ". The rest of the run is whole.");
 }
 
 /// Other threads' launches must not race the restart of the sampler. One that is in a long call is not waited for.
@@ -294,11 +296,7 @@ void CounterReplay::setWatched(const std::string& symbol)
 void CounterReplay::writePause(TimeNs sinceNs, const std::string& name)
 {
     const DurationNs pauseNs = wallClockNs() - sinceNs;
-    m_context.out.writeOne(RangeRecord{.startNs = sinceNs,
-                                       .durationNs = pauseNs,
-                                       .name = m_context.out.string(name),
-                                       .thread = static_cast<std::uint32_t>(gettid()),
-                                       .kind = RangeKind::Pause});
+    m_context.writePause({sinceNs, sinceNs + pauseNs}, name, static_cast<std::uint32_t>(gettid()));
     const std::scoped_lock lock(m_planMutex);
     m_plan.spend(pauseNs);
     if (m_plan.isOverBudget())

@@ -80,7 +80,6 @@ private:
     ActivityTrace& m_trace;
     PcSampler* m_sampler;
     WorkGate m_gate;
-    std::atomic<int> m_streamCaptures = 0;
     std::atomic<bool> m_samplingRestarts = false;
     std::atomic<bool> m_failed = false;
     std::atomic<bool> m_heldOff = false;
@@ -96,6 +95,7 @@ private:
     std::map<std::uint32_t, Gpu> m_gpus;
     std::optional<Replay> m_replay;
     Holder m_holder;
+    std::optional<Error> m_emptyReplay; ///< Why the last replay gave nothing, if none has given anything.
 };
 
 } // namespace wg

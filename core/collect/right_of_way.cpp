@@ -23,6 +23,16 @@ RightOfWay::RightOfWay(Subscription& subscription) : m_subscription(subscription
             m_calls.push_back(id);
         }
     }
+    subscription.onDriverCall("cuStreamBeginCapture", [this](const CUpti_CallbackData& call) {
+        if (call.callbackSite == CUPTI_API_ENTER)
+            stepAside();
+        else if (*static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
+            ++m_streamCaptures;
+    });
+    subscription.onDriverCall("cuStreamEndCapture", [this](const CUpti_CallbackData& call) {
+        if (call.callbackSite == CUPTI_API_EXIT && m_streamCaptures > 0)
+            --m_streamCaptures;
+    });
 }
 
 bool RightOfWay::isStarved() const
@@ -39,11 +49,13 @@ void RightOfWay::watch()
 
 Status RightOfWay::holdFor(const std::function<Status()>& change)
 {
+    if (isCapturingStream())
+        return {};
     m_holder = std::this_thread::get_id();
     m_heldUntilNs = steadyClockNs() + longestHoldNs;
     wake();
     std::this_thread::sleep_for(std::chrono::milliseconds(10)); // For calls that have begun.
-    Status changed = change();
+    Status changed = isCapturingStream() ? Status() : change();
     m_heldUntilNs = 0;
     return changed;
 }

@@ -8,7 +8,7 @@
 
 namespace wg {
 
-/// Has the program's launches give way to our own calls into CUPTI. Its callbacks cost nothing until they are needed.
+/// Has the program's launches give way to our own calls into CUPTI. It costs a launch nothing until it is needed.
 ///
 /// A launch that waits for room in a full queue holds a lock of CUPTI's, and with PC sampling on, the next launch takes
 /// it again before a flush can: for seconds. Once that has been seen, launches step aside for a flush that has waited
@@ -23,8 +23,11 @@ public:
     /// Call it from a timer, on another thread than the flush's.
     void watch();
 
-    /// Keeps other threads from giving the GPU new work while `change` runs, for a few seconds at most.
+    /// Keeps other threads from giving the GPU new work while `change` runs, for a few seconds at most. It does
+    /// nothing during a stream capture, which any wait for the GPU would spoil.
     Status holdFor(const std::function<Status()>& change);
+
+    bool isCapturingStream() const { return m_streamCaptures > 0; }
 
 private:
     bool isStarved() const;
@@ -35,6 +38,7 @@ private:
     std::vector<CUpti_CallbackId> m_calls;
     std::atomic<TimeNs> m_flushingSinceNs = 0;
     std::atomic<bool> m_awake = false;
+    std::atomic<int> m_streamCaptures = 0;
     std::atomic<TimeNs> m_heldUntilNs = 0;
     std::atomic<std::thread::id> m_holder;
 };

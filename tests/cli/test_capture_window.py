@@ -32,7 +32,7 @@ def test_capture_range_keeps_exactly_what_is_inside(record):
     run = record(f"{outside}; {inside}; {outside}; {inside}; {outside}", "--capture-range")
     assert (run.counts, run.samples) == ({"in": 10}, {"in": 4000})
     assert [event["name"] for event in run.events("range")] == ["in", "in"]
-    assert len(run.dump["pauses"]) == 3
+    assert [pause["name"] for pause in run.dump["pauses"]].count("Not capturing") == 3
 
 
 def test_work_queued_inside_the_range_is_kept_when_it_ends_later(record):
@@ -64,3 +64,9 @@ def test_without_the_option_the_calls_change_nothing(record):
 def test_a_process_that_starts_after_the_duration_does_not_undo_it(record):
     run = record("sleep 600; launch late; sync", "--duration", "0.3")
     assert [pause["start"] for pause in run.dump["pauses"]] == [3 * SECOND // 10]
+
+
+def test_the_sampler_is_not_switched_during_a_stream_capture(record):
+    script = "profiler start; launch a; sync; graph; launch b; profiler stop; sleep 300; end; sync; profiler stop"
+    run = record(script, "--capture-range")
+    assert max(pause["start"] for pause in run.dump["pauses"]) > run.events("kernel", "a")[0]["end"] + 0.3 * SECOND

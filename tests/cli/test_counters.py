@@ -206,3 +206,7 @@ def test_without_counters_the_rest_of_the_run_is_whole(measure, api, fault, reme
 def test_refused_before_the_program_starts(options, cause, tmp_path):
     assert cause in refusal(warpglass("record", *options, "--", PROGRAM, "print ran"))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_single_replay_with_no_ranges_gives_the_notice_too(measure):
+    assert "no ranges" in measure("launch k; sync", env={"STANDIN_FAULTS": "no-ranges"}).notices["counters-unavailable"]
