@@ -113,6 +113,22 @@ ActivityTranslator::ActivityTranslator(CollectContext& context, const ModuleWatc
     }
 }
 
+template <class Activity>
+bool ActivityTranslator::isKept(const Activity& activity) const
+{
+    return m_context.kept.overlaps({timeOf(activity.start), timeOf(activity.end)});
+}
+
+template <class Activity>
+bool ActivityTranslator::admitWork(const Activity& activity)
+{
+    if (isTimed(activity))
+        return isKept(activity);
+    const TimeNs now = wallClockNs();
+    m_batch.untimed += m_context.kept.overlaps({now, now}) ? 1 : 0;
+    return false;
+}
+
 void ActivityTranslator::translate(const CUpti_Activity& activity)
 {
     switch (activity.kind) {
@@ -146,10 +162,8 @@ void ActivityTranslator::translate(const CUpti_Activity& activity)
 void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
 {
     const LaunchNote note = m_context.notes.find(kernel.correlationId);
-    if (!note.replayed && !isTimed(kernel)) {
-        ++m_batch.untimed;
+    if (!note.replayed && !admitWork(kernel))
         return;
-    }
     (note.replayed ? m_replayed : m_batch.kernels)
         .push_back({.startNs = timeOf(kernel.start),
                     .durationNs = durationOf(kernel),
@@ -200,10 +214,8 @@ std::uint32_t ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, s
 template <class Activity>
 void ActivityTranslator::addTransfer(const Activity& activity, TransferKind kind, MemoryKind from, MemoryKind to)
 {
-    if (!isTimed(activity)) {
-        ++m_batch.untimed;
+    if (!admitWork(activity))
         return;
-    }
     const std::uint32_t callStack = m_context.notes.find(activity.correlationId).stack;
     m_batch.transfers.push_back({.startNs = timeOf(activity.start),
                                  .durationNs = durationOf(activity),
@@ -225,6 +237,8 @@ void ActivityTranslator::addCall(const CUpti_ActivityAPI& call, std::vector<Call
         return;
     if (const char* fault = faultOf(call.returnValue))
         m_batch.fault = fault;
+    if (!isKept(call))
+        return;
     CallName& name = names[call.cbid];
     if (name.id == 0)
         name.id = m_context.out.string(name.text);
@@ -249,7 +263,7 @@ void ActivityTranslator::addAllocation(const CUpti_ActivityMemory3& memory)
 void ActivityTranslator::addSetup(const CUpti_ActivityOverhead& overhead)
 {
     const char* name = setupName(overhead.overheadKind);
-    if (name && isTimed(overhead) && overhead.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD)
+    if (name && isTimed(overhead) && isKept(overhead) && overhead.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD)
         m_batch.ranges.push_back({.startNs = timeOf(overhead.start),
                                   .durationNs = durationOf(overhead),
                                   .name = m_context.out.string(name),

@@ -37,6 +37,13 @@ private:
         std::uint32_t id = 0;
     };
 
+    template <class Activity>
+    bool isKept(const Activity& activity) const;
+
+    /// Counts work that has no times as lost.
+    template <class Activity>
+    bool admitWork(const Activity& activity);
+
     void addKernel(const CUpti_ActivityKernel9& kernel);
     void addCall(const CUpti_ActivityAPI& call, std::vector<CallName>& names);
     void addAllocation(const CUpti_ActivityMemory3& memory);

@@ -16,6 +16,10 @@ public:
     {}
 
     void setInRange(bool inRange) { m_inRange = inRange; }
+    bool isInRange() const { return m_inRange; }
+
+    /// By --delay and --duration alone.
+    bool isInTime(TimeNs now) const { return now >= m_opensNs && endedAt(now, INT64_MAX) > now; }
 
     bool isOpenAt(TimeNs now)
     {

@@ -29,6 +29,9 @@ struct CollectContext {
     std::atomic<bool> capturing = false;
     CapturedTimes captured;
 
+    /// The same without --capture-range, for which CUPTI is switched. What it gives of any other time is dropped.
+    CapturedTimes kept;
+
     CuptiClock clock;
     CounterClaims claims;
 

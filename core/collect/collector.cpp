@@ -32,7 +32,7 @@ public:
     {}
 
     Status start(LiveContexts* contexts);
-    bool poll() override;
+    void poll() override;
     void stop() override;
     void detach() override;
     bool wasCapturing(TimeRange range) const override { return m_context.captured.overlaps(range); }
@@ -46,9 +46,10 @@ private:
     void addSampler();
     void markRestart(const LaunchCall& launch);
     void drain();
-    bool isWindowOpenAt(TimeNs now) { return m_window.isOpenAt(now) && userPauseStart(m_folder) == 0; }
-    Status followWindow();
-    Status setCapturing(bool open);
+    Status followRange();
+    Status switchCupti(bool on);
+    void followWindow();
+    void updateWindow();
     void writePause(TimeNs until);
     void explainEmptyCapture();
 
@@ -62,8 +63,10 @@ private:
     std::optional<CounterReplay> m_replay;
     std::optional<BackgroundThread> m_samplerThread; ///< Its own thread, so that a slow drain cannot delay the trace.
     std::optional<StackCollector> m_stacks;
-    std::mutex m_windowMutex;
+    std::mutex m_windowMutex; ///< Guards the next three.
     TimeNs m_pausedSinceNs;
+    bool m_cuptiOn = false;
+    bool m_keeps = false;
     std::atomic<bool> m_sampling = false; ///< Started, with hotspots: launches must not race a switch of the sampler.
     std::atomic<bool> m_resumed = false;
     std::atomic<bool> m_stopped = false;
@@ -90,7 +93,8 @@ Status CuptiCollector::start(LiveContexts* contexts)
         m_pausedSinceNs = userPauseStart(m_folder); // No CUDA work came before this, so no more was missed.
     else
         m_pausedSinceNs = m_window.endedAt(wallClockNs(), m_pausedSinceNs);
-    WG_TRY(followWindow());
+    WG_TRY(followRange());
+    followWindow();
     for (CUcontext context : contexts ? contexts->list() : std::vector<CUcontext>())
         m_context.subscription.announce(context);
     m_sampling = m_sampler.has_value();
@@ -143,15 +147,16 @@ void CuptiCollector::watchCaptureRange()
 {
     if (!m_context.settings.captureRange)
         return;
-    for (const bool starts : {true, false}) {
-        m_context.subscription.onDriverCall(
-            starts ? "cuProfilerStart" : "cuProfilerStop", [this, starts](const CUpti_CallbackData& call) {
-                if (call.callbackSite != CUPTI_API_EXIT)
-                    return;
-                m_window.setInRange(starts);
-                if (const Status followed = followWindow(); !followed)
-                    m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
-            });
+    // A switch that was due during a stream capture is made at its end.
+    for (const std::string_view name : {"cuProfilerStart", "cuProfilerStop", "cuStreamEndCapture"}) {
+        m_context.subscription.onDriverCall(name, [this, name](const CUpti_CallbackData& call) {
+            if (call.callbackSite != CUPTI_API_EXIT)
+                return;
+            if (name != "cuStreamEndCapture")
+                m_window.setInRange(name == "cuProfilerStart");
+            if (const Status followed = followRange(); !followed)
+                m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
+        });
     }
 }
 
@@ -180,39 +185,66 @@ void CuptiCollector::markRestart(const LaunchCall& launch)
         m_context.writePause({std::exchange(sinceNs, 0), wallClockNs()}, "Restarting PC sampling");
 }
 
-Status CuptiCollector::followWindow()
+/// Turns CUPTI on or off for --capture-range. Only a thread of the program may call it: see followWindow().
+Status CuptiCollector::followRange()
 {
     const std::scoped_lock lock(m_windowMutex);
+    const bool on = m_window.isInRange();
+    if (m_stopped || on == m_cuptiOn)
+        return {};
+    if (!m_sampling)
+        return switchCupti(on);
+    return m_context.rightOfWay.holdFor([&] {
+        m_context.driver.ctxSynchronize();
+        return switchCupti(on);
+    });
+}
+
+Status CuptiCollector::switchCupti(bool on)
+{
+    m_cuptiOn = on;
+    if (!on)
+        updateWindow();
+    if (!on && m_sampler)
+        m_sampler->suspendAll();
+    WG_TRY(m_trace.setEnabled(on));
+    if (on && m_sampler)
+        m_sampler->resumeAll();
+    m_resumed = on && m_sampling;
+    updateWindow();
+    return {};
+}
+
+/// --delay, --duration and a pause only choose what is kept. Switching CUPTI from this thread while the program
+/// launches has hung the program (CUPTI 13.0).
+void CuptiCollector::followWindow()
+{
+    const std::scoped_lock lock(m_windowMutex);
+    if (!m_stopped)
+        updateWindow();
+}
+
+void CuptiCollector::updateWindow()
+{
     const TimeNs now = wallClockNs();
-    const bool open = isWindowOpenAt(now);
-    if (!m_stopped && !open && !m_context.capturing && now - m_pausedSinceNs >= pausePieceNs) {
+    const bool keeps = m_window.isInTime(now) && userPauseStart(m_folder) == 0;
+    const bool open = m_cuptiOn && m_window.isOpenAt(now) && keeps;
+    const TimeNs changedNs = m_pausedSinceNs == 0 && open ? 0 : now;
+    if (std::exchange(m_keeps, keeps) != keeps) {
+        keeps ? m_context.kept.open(changedNs) : m_context.kept.close(changedNs);
+        if (m_sampler)
+            m_sampler->setKeeping(keeps);
+    }
+    if (m_context.capturing.exchange(open) != open) {
+        open ? m_context.captured.open(changedNs) : m_context.captured.close(changedNs);
+        if (open)
+            writePause(now);
+        else
+            m_pausedSinceNs = now;
+    } else if (!open && now - m_pausedSinceNs >= pausePieceNs) {
         writePause(now);
         m_pausedSinceNs = now;
     }
-    if (m_stopped || open == m_context.capturing)
-        return {};
-    return m_sampling ? m_context.rightOfWay.holdFor([&] { return setCapturing(open); }) : setCapturing(open);
-}
-
-Status CuptiCollector::setCapturing(bool open)
-{
-    const TimeNs begunNs = wallClockNs();
-    m_context.capturing = open;
-    m_resumed = open && m_sampling;
-    if (open)
-        m_context.captured.open(m_pausedSinceNs == 0 ? 0 : wallClockNs());
-    else
-        m_context.captured.close(wallClockNs());
-    if (!open && m_sampler)
-        m_sampler->suspendAll();
-    WG_TRY(m_trace.setEnabled(open));
-    if (open && m_sampler)
-        m_sampler->resumeAll();
-    if (open)
-        writePause(wallClockNs());
-    else
-        m_pausedSinceNs = begunNs;
-    return {};
 }
 
 void CuptiCollector::writePause(TimeNs until)
@@ -234,22 +266,18 @@ void CuptiCollector::explainEmptyCapture()
                          "Nothing was captured of a process of the program, because " + cause + '.');
 }
 
-bool CuptiCollector::poll()
+void CuptiCollector::poll()
 {
+    followWindow();
     const auto betweenReplays = m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::timed_mutex>();
     if (m_replay) {
         m_replay->watch();
-        // Replays can follow each other so closely that this thread would never get its turn to end the capture.
-        m_replay->holdOff(!betweenReplays && m_context.capturing && !isWindowOpenAt(wallClockNs()));
         if (!betweenReplays)
-            return false;
+            return;
     }
-    if (const Status followed = followWindow(); !followed)
-        m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
     m_context.rightOfWay.flushBegins();
     m_trace.flush();
     m_context.rightOfWay.flushEnds();
-    return m_context.capturing == isWindowOpenAt(wallClockNs());
 }
 
 void CuptiCollector::stop()

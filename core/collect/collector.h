@@ -22,9 +22,8 @@ public:
                                                      const std::string& cubinFolder, LiveContexts& contexts);
     virtual ~Collector() = default;
 
-    /// Writes out the trace records that are complete. Call it often, from one thread. Returns false if a replay
-    /// or a stream capture kept it from following a pause.
-    virtual bool poll() = 0;
+    /// Writes out the trace records that are complete. Call it often, from one thread.
+    virtual void poll() = 0;
 
     /// Writes out the rest and stops. The object must outlive any CUDA call that is still in progress.
     virtual void stop() = 0;

@@ -27,9 +27,6 @@ public:
     /// Reports a replay that has not returned in time. Call it from a timer.
     void watch();
 
-    /// While it is set no replay begins, so that the lock above comes free.
-    void holdOff(bool heldOff) { m_heldOff = heldOff; }
-
     /// Begins no more replays, and waits this long for one that another thread is in.
     void stop(DurationNs patienceNs);
 
@@ -70,7 +67,7 @@ private:
     void handBack();
     void setWatched(const std::string& symbol);
     void writePause(TimeNs sinceNs, const std::string& name);
-    bool isWanted() const { return m_context.capturing && !m_heldOff && !m_stopped; }
+    bool isWanted() const { return m_context.capturing && !m_stopped; }
     void passGate(const CUpti_CallbackData& call, bool launches, bool endsReplays);
     Gpu& gpuOf(std::uint32_t device);
     void giveUp(Gpu& gpu, const Error& error);
@@ -82,7 +79,6 @@ private:
     WorkGate m_gate;
     std::atomic<bool> m_samplingRestarts = false;
     std::atomic<bool> m_failed = false;
-    std::atomic<bool> m_heldOff = false;
     std::atomic<bool> m_stopped = false;
     std::atomic<bool> m_holding = false; ///< Whether m_holder is set, for those who have no lock.
 

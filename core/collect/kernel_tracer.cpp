@@ -53,7 +53,9 @@ class CuptiKernelTracer final : public KernelTracer {
 public:
     CuptiKernelTracer(LiveContexts& contexts, const Cupti& cupti)
         : m_contexts(contexts), m_context{{}, cupti, contexts.driver(), m_out}
-    {}
+    {
+        m_context.kept.open(0);
+    }
 
     Status start() override
     {

@@ -68,7 +68,7 @@ void PcSampler::contextCreated(CUcontext context)
 
 void PcSampler::begin(CUcontext context, Target& target, bool wasOurs)
 {
-    if (target.session || target.lent || !m_context.capturing)
+    if (target.session || target.lent || !m_on)
         return;
     auto session = PcSamplingSession::start(m_context.cupti, context, target.periodLog2, wasOurs);
     if (!session) {
@@ -139,6 +139,7 @@ void PcSampler::resume(CUcontext context, bool replayed)
 void PcSampler::suspendAll()
 {
     if (const auto lock = lockFromCallback()) {
+        m_on = false;
         for (auto& entry : m_targets)
             finish(entry.second);
     }
@@ -147,9 +148,17 @@ void PcSampler::suspendAll()
 void PcSampler::resumeAll()
 {
     if (const auto lock = lockFromCallback()) {
+        m_on = true;
         for (auto& [context, target] : m_targets)
             begin(context, target);
     }
+}
+
+void PcSampler::setKeeping(bool keeps)
+{
+    const std::scoped_lock lock(m_mutex);
+    drainAll();
+    m_keeps = keeps;
 }
 
 void PcSampler::stop()
@@ -163,6 +172,8 @@ void PcSampler::stop()
 
 void PcSampler::count(Target& target, const CUpti_PCSamplingData& data)
 {
+    if (!m_keeps)
+        return;
     target.dropped += data.droppedSamples;
     std::map<std::uint32_t, std::uint32_t> reasonIds;
     for (const CUpti_PCSamplingPCData& pc : std::span(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs))) {

@@ -21,9 +21,12 @@ public:
     /// `replayed` is false if the replay did not get the hardware.
     void resume(CUcontext context, bool replayed);
 
-    /// The same for every context. CUPTI refuses to start tracing kernels while one is sampled.
+    /// The same for every context; all begin suspended. CUPTI refuses to start tracing kernels while one is sampled.
     void suspendAll();
     void resumeAll();
+
+    /// Samples are taken all the same, and dropped while this is off, as it is at first.
+    void setKeeping(bool keeps);
 
     void stop();
 
@@ -63,6 +66,8 @@ private:
     std::timed_mutex m_mutex;
     std::map<CUcontext, Target> m_targets;
     std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint32_t> m_functions; ///< By cubin and CUPTI's index.
+    bool m_on = false;
+    bool m_keeps = false;
     bool m_stopped = false;
 };
 

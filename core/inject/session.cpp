@@ -162,9 +162,10 @@ void Session::poll()
         return sendRest();
     const bool paused = userPauseStart(m_folder) != 0; // Read first: the collector then sees it too.
     Collector* collector = m_collector;
-    const bool followed = !collector || collector->poll();
+    if (collector)
+        collector->poll();
     flushRanges();
-    if (followed && std::exchange(m_paused, paused) != paused)
+    if (std::exchange(m_paused, paused) != paused)
         m_out.writeOne(PauseFollowedRecord{paused});
 }
 

@@ -66,7 +66,12 @@ def test_a_process_that_starts_after_the_duration_does_not_undo_it(record):
     assert [pause["start"] for pause in run.dump["pauses"]] == [3 * SECOND // 10]
 
 
-def test_the_sampler_is_not_switched_during_a_stream_capture(record):
-    script = "profiler start; launch a; sync; graph; launch b; profiler stop; sleep 300; end; sync; profiler stop"
-    run = record(script, "--capture-range")
-    assert max(pause["start"] for pause in run.dump["pauses"]) > run.events("kernel", "a")[0]["end"] + 0.3 * SECOND
+def test_a_range_that_ends_inside_a_stream_capture_does_not_spoil_it(record):
+    script = "profiler start; launch a; sync; graph; launch b; profiler stop; sleep 100; end; launch c; sync"
+    assert record(script, "--capture-range").counts == {"a": 1}
+
+
+def test_a_duration_cuts_a_deep_queue_by_when_the_work_ran(start):
+    live = start("launch k count=40 us=100000; sync", "--delay", "1", "--duration", "1")
+    kernels = live.finish().events("kernel")
+    assert 0 < len(kernels) < 30 and kernels[0]["end"] >= SECOND

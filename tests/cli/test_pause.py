@@ -33,8 +33,7 @@ def test_exactly_the_work_in_the_pause_is_left_out(start):
     recording = finish(live)
     assert (recording.counts, recording.samples) == ({"before": 2, "after": 2}, {"before": 800, "after": 800})
     assert [event["name"] for event in recording.events("range")] == ["before", "after"]
-    pause, restart = recording.dump["pauses"]
-    assert restart["name"] == "Restarting PC sampling"
+    (pause,) = recording.dump["pauses"]
     assert recording.events("kernel", "before")[-1]["end"] <= pause["start"]
     assert pause["end"] <= recording.events("kernel", "after")[0]["start"]
     assert (recording.notices, recording.summary["lost_records"]) == ({}, 0)

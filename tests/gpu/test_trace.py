@@ -97,7 +97,7 @@ def test_capture_range_keeps_the_middle_third(record, workload):
 
 def test_delay_and_duration_cut_a_deep_queue(record, workload):
     recording = record("windowed", workload("launches", "queue", 4000), "--delay", 1.5, "--duration", 1)
-    assert 0 < assert_whole(recording)["summary"]["kernels"] < 3000
+    assert 0 < assert_whole(recording)["summary"]["kernels"] < 1200
 
 
 def test_planted_kernels_stall_as_expected(record, workload):

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <pthread.h>
 #include <span>
 #include <utility>
 
@@ -105,7 +106,11 @@ bool standin::isPcSampling(CUcontext context)
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* params)
 {
     if (hasFault("busy"))
-        std::_Exit(70);
+        misuse("PC sampling was started while another tool holds the counters");
+    std::array<char, 16> thread{};
+    pthread_getname_np(pthread_self(), thread.data(), thread.size());
+    if (std::string_view(thread.data()) == "warpglass-poll")
+        misuse("PC sampling was started from a timer, which can hang a program that launches");
     if (const CUptiResult access = counterAccess(); access != CUPTI_SUCCESS)
         return access;
     auto& sampling = everlasting<Sampling>();
