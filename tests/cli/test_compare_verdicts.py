@@ -1,6 +1,6 @@
 """How often the verdicts are right, on separate runs of a real GPU. docs/benchmarks.md says how to record them.
 
-The two sets are of one program in two sittings. In the noisy one the host held up a quarter of the steps, and the
+The two sets are of one program in two sittings. In the noisy one a quarter of the steps were held up, and the
 runs are too short to rule out a change of 2%: there the verdict for the run is inconclusive, and must not be wrong.
 """
 
@@ -69,10 +69,11 @@ def test_three_recordings_a_side_measure_the_noise(runs):
     assert runs == NOISY or same == len(results)
 
 
-def test_a_planted_slowdown_of_5_percent_is_ranked_first():
+@on_both_sets
+def test_a_planted_slowdown_of_5_percent_is_ranked_first(runs):
     caught = 0
     for number, name in enumerate(SLOWED):
-        kernels = comparison(plain(NOISY, number + 20), NOISY / f"slowed-{number:02}.wgp")["kernels"]
+        kernels = comparison(plain(runs, number + 20), runs / f"slowed-{number:02}.wgp")["kernels"]
         assert len(kernels) >= 20
         caught += (kernels[0]["short_name"], kernels[0]["verdict"]) == (name, "slower")
         planted = next(kernel for kernel in kernels if kernel["short_name"] == name)
