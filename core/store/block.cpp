@@ -1,5 +1,7 @@
 #include "core/store/block.h"
 
+#include "core/store/column_stock.h"
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -44,7 +46,7 @@ DurationNs medianOf(std::span<DurationNs> durations)
     if (value == 0)
         return;
     if (m_low.empty())
-        m_low.resize(size);
+        m_low = blankColumn<std::uint32_t>(size);
     m_low[index] = static_cast<std::uint32_t>(value);
     if (value >> 32 != 0) {
         m_high.resize(size);
@@ -53,7 +55,8 @@ DurationNs medianOf(std::span<DurationNs> durations)
 }
 
 Block::Block(std::span<const Event> events)
-    : m_starts(events.size()), m_types(events.size()), m_correlations(events.size())
+    : m_starts(blankColumn<TimeNs>(events.size())), m_types(blankColumn<TypeId>(events.size())),
+      m_correlations(blankColumn<std::uint32_t>(events.size()))
 {
     const std::size_t count = events.size();
     // In locals, which the stores cannot alias.

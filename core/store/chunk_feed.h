@@ -37,6 +37,7 @@ private:
     Batch read();
 
     std::unique_ptr<Input> m_input;
+    std::uint64_t m_events = 0; ///< Decoded so far.
     Batch m_batch;
     std::future<Batch> m_ahead; ///< It uses the input, and waits for its thread when destroyed.
 };

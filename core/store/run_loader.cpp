@@ -2,6 +2,7 @@
 
 #include "core/base/units.h"
 #include "core/store/chunk_feed.h"
+#include "core/store/column_stock.h"
 
 #include <fmt/core.h>
 #include <malloc.h>
@@ -169,6 +170,7 @@ void RunLoader::stop(const std::string& cause)
     m_state->finished = m_state->builder.snapshot();
     // The builder's buffers lie between the run's blocks, where the allocator would keep them for good.
     m_state->builder = RunBuilder();
+    clearColumnStock();
     returnFreedMemory();
 }
 
