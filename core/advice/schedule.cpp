@@ -9,7 +9,7 @@ namespace {
 // framework called from Python is deep.
 constexpr float tracingNsPerCall = 2000;
 constexpr float nativeStackNsPerCall = 1200;
-constexpr float pythonStackNsPerCall = 9000;
+constexpr float pythonStackNsPerCall = 2200;
 constexpr float tracingNsPerGraphNode = 200;
 
 class Player {

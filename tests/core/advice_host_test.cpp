@@ -174,7 +174,7 @@ TEST(HostAdvice, APythonStackCostsMoreThanANativeOne)
         return static_cast<double>(advise(run).tracingNs) / 1000;
     };
     EXPECT_NEAR(tracingNsPerCall("main/step"), 3200, 50);
-    EXPECT_NEAR(tracingNsPerCall("train.py/step"), 11'000, 50);
+    EXPECT_NEAR(tracingNsPerCall("train.py/step"), 4200, 50);
 }
 
 TEST(HostAdvice, OnlyCopiesThatKernelsDoNotYetHideCanOverlap)
