@@ -145,7 +145,7 @@ def test_the_deb_joins_the_desktop(deb, tmp_path):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("warpglass re", {"record", "report"}),
+        ("warpglass re", {"record", "report", "resume"}),
         ("warpglass record --samp", {"--sampling-period"}),
         ("warpglass report --format j", {"json"}),
         ("warpglass export a.wgp --to p", {"perfetto"}),
