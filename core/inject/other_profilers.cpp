@@ -5,6 +5,7 @@
 #include "core/format/source_writer.h"
 #include "core/inject/symbol_hooks.h"
 
+#include <atomic>
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -12,7 +13,7 @@ namespace wg {
 namespace {
 
 SourceWriter* theWriter = nullptr;
-pid_t owner = 0;
+std::atomic<pid_t> owner = 0; ///< 0 once another profiler has the trace.
 void (*theStepDown)() = nullptr;
 decltype(&cuptiSubscribe) realSubscribe = nullptr;
 decltype(&cuptiSubscribe_v2) realSubscribeNamed = nullptr;
@@ -53,6 +54,7 @@ CUptiResult subscribeNamed(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFun
 CUptiResult registerCallbacks(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete)
 {
     report("trace-taken", __builtin_return_address(0), "It took over the trace, so later GPU work is missing here.");
+    owner = 0;
     theStepDown();
     return realRegisterCallbacks(request, complete);
 }

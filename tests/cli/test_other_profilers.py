@@ -30,6 +30,7 @@ def test_one_that_came_first_keeps_cupti_and_is_named(record):
 
 
 def test_one_that_takes_the_buffers_without_subscribing_is_let_and_named(record):
-    run = record(python("launch(b'a'); print(cupti.cuptiActivityRegisterCallbacks(nothing, nothing))"))
-    assert (run.done.stdout, run.counts) == ("0\n", {"a": 1})
+    run = record(python("launch(b'a'); print(cupti.cuptiActivityRegisterCallbacks(nothing, nothing)); subscribe()"))
+    assert (run.done.stdout, run.counts) == ("0\n0\n", {"a": 1})
+    assert "other-profiler" not in run.notices
     assert "took over the trace" in run.notices["trace-taken"]
