@@ -100,7 +100,7 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
     record.add_flag("-f,--force", a.force, "Overwrite FILE");
     record.add_flag("-q,--quiet", a.quiet, "Print no summary or notices at the end");
     addList(record, "--collect", collect,
-            "Any of trace, hotspots, counters, throughput, stacks (default: trace,hotspots)");
+            "Any of trace, hotspots, isolated, counters, throughput, stacks (default: trace,hotspots)");
     record
         .add_option("--sampling-period", a.samplingPeriod,
                     "Take a PC sample every 2^N cycles, 5 to 31 (default: by the GPU's size)")

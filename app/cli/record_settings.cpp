@@ -11,6 +11,7 @@ Status chooseCollectors(const std::vector<std::string>& names, CaptureSettings& 
     bool trace = true; // It is on whether it is named or not.
     const std::map<std::string, bool*> collectors{{"trace", &trace},
                                                   {"hotspots", &settings.hotspots},
+                                                  {"isolated", &settings.isolated},
                                                   {"counters", &settings.counters},
                                                   {"throughput", &settings.throughput},
                                                   {"stacks", &settings.stacks}};
@@ -18,9 +19,10 @@ Status chooseCollectors(const std::vector<std::string>& names, CaptureSettings& 
     for (const std::string& name : names) {
         if (!collectors.contains(name))
             return Error{"--collect: there is no collector \"" + name +
-                         "\"; choose from trace, hotspots, counters, throughput, stacks"};
+                         "\"; choose from trace, hotspots, isolated, counters, throughput, stacks"};
         *collectors.at(name) = true;
     }
+    settings.hotspots |= settings.isolated;
     return {};
 }
 
@@ -29,6 +31,8 @@ Status checkCombination(const RecordArguments& a, const CaptureSettings& setting
     if (settings.throughput && (settings.hotspots || settings.counters))
         return Error{std::string("throughput and ") + (settings.hotspots ? "hotspots" : "counters") +
                      " need the same hardware, so they cannot be collected together: record a run for each"};
+    if (settings.isolated && settings.counters)
+        return Error{"isolated and counters cannot be collected together: record a run for each"};
     const bool choosesReplays = !a.kernels.empty() || !a.excludedKernels.empty() || a.launchSkip != 0 ||
                                 a.launchCount != 0 || a.everyLaunch || a.replayBudgetSeconds || a.replayTimeoutSeconds;
     if (choosesReplays && !settings.counters)

@@ -1,5 +1,6 @@
 """PC samples of the calling process. The interface is that of the cupti_profiler project."""
 
+import warnings
 from typing import Any
 
 from warpglass import _core
@@ -37,6 +38,8 @@ class PCSamplingSession:
         notices = self._capture.stop()
         if "hotspots-unavailable" in notices:
             raise RuntimeError(notices["hotspots-unavailable"])
+        if "samples-lost" in notices:
+            warnings.warn(notices["samples-lost"], RuntimeWarning, stacklevel=2)
         recording = _core.Recording([bytes(self._capture.path)])
         self._dropped = recording.dropped_samples()
         self._hotspots = [

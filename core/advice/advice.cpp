@@ -128,7 +128,10 @@ std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence
     if (uncounted >= worthSaying)
         limits.emplace_back("Most divergence shows only in counters: record with `--metrics full` to judge it, and to "
                             "measure wasted sectors and bank conflicts.");
-    if (evidence.summary.gpus.size() > 1)
+    if (evidence.run.asked("isolated"))
+        limits.emplace_back("Each kernel ran alone, so only the kernels are judged, and savings are those of such a "
+                            "run. Record without `isolated` to judge the host's side.");
+    else if (evidence.summary.gpus.size() > 1)
         limits.push_back(fmt::format("Waits for the host are judged on the busiest GPU, {}.",
                                      deviceLabel(evidence.run, evidence.device)));
     return limits;
@@ -180,7 +183,7 @@ Advice advise(const Run& run, const AdviceOptions& options)
     advice.limits = limitsOf(evidence, kernels);
     std::vector<Proposal> proposals = kernelProposals(evidence, kernels);
     for (const auto rule : hostRules) {
-        if (std::optional<Proposal> proposal = rule(evidence))
+        if (std::optional<Proposal> proposal = run.asked("isolated") ? std::nullopt : rule(evidence))
             proposals.push_back(std::move(*proposal));
     }
 

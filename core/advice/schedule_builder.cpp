@@ -86,7 +86,8 @@ std::vector<TimeRange> cutsIn(const Run& run, const SteadyWork& steady, std::spa
 class StretchBuilder {
 public:
     StretchBuilder(const Run& run, const SteadyWork& steady, std::vector<Event> work)
-        : m_run(run), m_work(std::move(work)), m_clock(cutsIn(run, steady, m_work))
+        : m_run(run), m_work(std::move(work)), m_clock(cutsIn(run, steady, m_work)),
+          m_launchesWait(run.asked("isolated"))
     {}
 
     Schedule::Stretch build()
@@ -225,7 +226,8 @@ private:
     std::int32_t awaitedBy(const Event& event, const Schedule::Call& call, std::int32_t lastSubmitted) const
     {
         const bool isAsync = contains(m_run[m_run[event.type].name], "Async");
-        if (call.kind == CallKind::Sync || (call.kind == CallKind::Free && !isAsync))
+        if (call.kind == CallKind::Sync || (call.kind == CallKind::Free && !isAsync) ||
+            (m_launchesWait && (call.kind == CallKind::Launch || call.kind == CallKind::GraphLaunch)))
             return std::min(lastDoneBy(event.endNs() + clockErrorNs), lastSubmitted);
         if (call.kind != CallKind::Copy || call.work == Schedule::none)
             return Schedule::none;
@@ -285,6 +287,7 @@ private:
     const Run& m_run;
     const std::vector<Event> m_work;
     const CutClock m_clock;
+    const bool m_launchesWait;
     std::vector<Event> m_calls;
     std::vector<TimeNs> m_busyUntil; ///< For each work, when it and all before it had ended.
     Schedule::Stretch m_stretch;

@@ -37,27 +37,21 @@ std::string moreSamplesAdvice(std::uint32_t periodLog2, std::uint64_t samples)
     return fmt::format("Run it for longer, or record with --sampling-period {}.", period);
 }
 
-/// An SM samples one warp slot in each period, and starts the same way at each launch. On an H100, shares were up to 27
-/// points off for launches of under three rounds of its 64 slots, and within 4 for longer ones.
+/// An SM takes its 64 warp slots in turn, one in each period. On an H100, shares differed from Nsight Compute's by up
+/// to 27 points for launches of under three such rounds, and by up to 4 for longer ones.
 std::optional<NoticeRecord> coarseNote(const Run& run, const Hotspots& hotspots, const HotFunction& function)
 {
     constexpr double enoughPeriods = 3 * 64;
-    constexpr int shortestUseful = 9;
-    if (function.samples() < enoughSamples || function.launches == 0 || run.devices.empty())
+    if (function.samples() < enoughSamples || function.launches == 0 || run.devices.empty() || run.asked("isolated"))
         return std::nullopt;
     const double cycles =
         function.timeNs / static_cast<double>(function.launches) * run.devices.front().smClockKhz / 1e6;
-    if (cycles < 1)
+    if (cycles < 1 || cycles >= std::ldexp(enoughPeriods, static_cast<int>(hotspots.periodLog2)))
         return std::nullopt;
-    const int period = std::max(std::ilogb(cycles / enoughPeriods), shortestUseful);
-    if (std::cmp_greater_equal(period, hotspots.periodLog2))
-        return std::nullopt;
-    return NoticeRecord{
-        "coarse-period",
-        fmt::format("Shares are rough: each launch is sampled at the same few moments, which can shift them by several "
-                    "points. For exact ones, record a short run with --sampling-period {}.",
-                    period),
-        Severity::Info};
+    return NoticeRecord{"coarse-period",
+                        "A launch lasts only a few sampling periods, which can shift shares by several points. To "
+                        "sample it as Nsight Compute does, record with --collect isolated.",
+                        Severity::Info};
 }
 
 } // namespace

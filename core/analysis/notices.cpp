@@ -26,9 +26,14 @@ void addLosses(const Run& run, std::vector<NoticeRecord>& notices)
     std::map<LossCause, std::uint64_t> lost;
     for (const Loss& loss : run.losses)
         lost[loss.cause] += loss.count;
-    for (const auto& [cause, count] : lost)
-        notices.push_back({"records-lost", fmt::format("{} of the trace's records were lost: {}.", formatCount(count),
-                                                       explain(cause))});
+    const bool faulted = std::ranges::find(run.notices, "gpu-fault", &NoticeRecord::code) != run.notices.end();
+    for (const auto& [cause, count] : lost) {
+        const char* why = faulted && cause == LossCause::NoTimestamps
+                              ? "the fault destroyed the times of the work around it"
+                              : explain(cause);
+        notices.push_back(
+            {"records-lost", fmt::format("{} of the trace's records were lost: {}.", formatCount(count), why)});
+    }
 
     std::uint64_t dropped = 0;
     for (const SampleInterval& interval : run.sampleIntervals)

@@ -13,8 +13,7 @@ namespace {
 std::atomic<ActivityTrace*> theTrace = nullptr;
 
 /// Copies and memsets are always on: before 13.3, tracing only the kernels of a graph leaks GPU memory.
-constexpr std::array gpuWorkKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                  CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+constexpr std::array transferKinds{CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
 template <class Record>
 void writeSorted(SourceWriter& out, std::vector<Record>& records)
@@ -36,7 +35,9 @@ std::string threadName(std::uint32_t thread)
 } // namespace
 
 ActivityTrace::ActivityTrace(CollectContext& context, const ModuleWatcher& modules)
-    : m_context(context), m_translator(context, modules)
+    : m_context(context),
+      m_kernelKind(context.settings.isolated ? CUPTI_ACTIVITY_KIND_KERNEL : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
+      m_translator(context, modules)
 {}
 
 ActivityTrace::~ActivityTrace()
@@ -56,12 +57,17 @@ Status ActivityTrace::start()
 Status ActivityTrace::setGpuWorkEnabled(bool enabled)
 {
     const Cupti& cupti = m_context.cupti;
-    for (const CUpti_ActivityKind kind : gpuWorkKinds) {
-        const CUptiResult result = enabled ? cupti.cuptiActivityEnable(kind) : cupti.cuptiActivityDisable(kind);
-        if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) // The trace is of use without any of the others.
-            WG_TRY(cupti.check(result, "tracing kernels"));
-    }
+    const auto set = enabled ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable;
+    WG_TRY(cupti.check(set(m_kernelKind), "tracing kernels"));
+    for (const CUpti_ActivityKind kind : transferKinds)
+        set(kind); // The trace is of use without any of these.
     return {};
+}
+
+Status ActivityTrace::allowOverlap()
+{
+    m_context.cupti.cuptiActivityDisable(m_kernelKind.exchange(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    return setGpuWorkEnabled(true);
 }
 
 Status ActivityTrace::setEnabled(bool enabled)

@@ -20,6 +20,11 @@ public:
     /// Kernels, copies and memsets alone, which are far quicker to switch.
     Status setGpuWorkEnabled(bool enabled);
 
+    /// Whether kernels are timed in a way that lets them overlap, as they are unless the run is isolated. To time
+    /// them so, CUPTI adds code to each block. Call the setter only while the trace is on and PC sampling is not.
+    bool allowsOverlap() const { return m_kernelKind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL; }
+    Status allowOverlap();
+
     /// Says that flush() will be called often. CUPTI then need not wake its own thread for each full buffer, which
     /// holds the launch up for as much as 0.4 ms in a virtual machine.
     void setPolled(bool polled);
@@ -45,6 +50,7 @@ private:
     std::uint64_t flush(std::uint32_t flags);
 
     CollectContext& m_context;
+    std::atomic<CUpti_ActivityKind> m_kernelKind;
     BufferPool m_buffers;
     std::mutex m_mutex; ///< Guards what follows. CUPTI takes it under its own lock, so never flush while holding it.
     ActivityTranslator m_translator;

@@ -5,6 +5,7 @@
 #include "core/collect/capture_window.h"
 #include "core/collect/counter_replay.h"
 #include "core/collect/cupti_search.h"
+#include "core/collect/kernel_isolation.h"
 #include "core/collect/live_contexts.h"
 #include "core/collect/pc_sampler.h"
 #include "core/collect/stack_collector.h"
@@ -44,6 +45,8 @@ private:
     void watchErrors();
     void watchCaptureRange();
     void addSampler();
+    void traceGraphs();
+    void stopSampler();
     void markRestart(const LaunchCall& launch);
     void drain();
     Status followRange();
@@ -59,6 +62,7 @@ private:
     ModuleWatcher m_modules;
     ActivityTrace m_trace;
     std::optional<PcSampler> m_sampler;
+    std::optional<KernelIsolation> m_isolation;
     std::optional<ThroughputSampler> m_throughput;
     std::optional<CounterReplay> m_replay;
     std::optional<BackgroundThread> m_samplerThread; ///< Its own thread, so that a slow drain cannot delay the trace.
@@ -115,8 +119,8 @@ Status CuptiCollector::subscribe(bool attaching)
     Status subscribed = m_context.subscription.start();
     if (subscribed || !attaching)
         return subscribed;
-    if (m_replay || m_stacks)
-        return Error{"counters and stacks need CUPTI's callbacks, but " + subscribed.error().message};
+    if (m_replay || m_stacks || m_isolation)
+        return Error{"counters, stacks and isolated need CUPTI's callbacks, but " + subscribed.error().message};
     if (m_sampler)
         m_context.out.notice("code-not-saved",
                              "Hotspots have no SASS or source lines, because another profiler has used CUPTI in "
@@ -166,13 +170,34 @@ void CuptiCollector::addSampler()
         return;
     if (m_context.cupti.canSampleWhileTracing()) {
         m_sampler.emplace(m_context);
-        onLaunch(m_context.subscription, [this](const LaunchCall& launch) { markRestart(launch); }, true);
+        if (m_context.settings.isolated)
+            m_isolation.emplace(m_context, *m_sampler, [this] { traceGraphs(); });
+        else
+            onLaunch(m_context.subscription, [this](const LaunchCall& launch) { markRestart(launch); }, true);
         return;
     }
     m_context.out.notice("hotspots-unavailable",
                          "There are no PC samples, because CUPTI " + cuptiRelease(m_context.cupti.version) +
                              " cannot sample while it traces. Install 12.8 Update 1 or later (`pip install --target "
                              "DIR nvidia-cuda-cupti-cu12`) and name it with --cupti. The trace is whole.");
+}
+
+/// The trace of an isolated run cannot time a graph's nodes, so the first graph changes it to the usual one.
+void CuptiCollector::traceGraphs()
+{
+    const std::scoped_lock lock(m_windowMutex);
+    if (m_trace.allowsOverlap() || !m_cuptiOn || m_stopped)
+        return;
+    const TimeNs sinceNs = wallClockNs();
+    m_sampler->suspendAll();
+    if (const Status changed = m_trace.allowOverlap(); !changed)
+        m_context.out.notice("trace-failed", changed.error().message, Severity::Error);
+    m_sampler->resumeAll();
+    m_context.writePause({sinceNs, wallClockNs()}, "Restarting PC sampling");
+    m_context.out.notice("graph-not-isolated",
+                         "The program launches graphs, whose nodes can overlap. From the first one on, each block "
+                         "carries the few instructions that CUPTI needs to time them.",
+                         Severity::Info);
 }
 
 /// CUPTI puts off the real work of resuming PC sampling to the next launch. That is our time, not the program's.
@@ -288,7 +313,7 @@ void CuptiCollector::stop()
         m_replay->stop(replayPatienceAtStopNs);
     m_samplerThread.reset();
     if (m_sampler)
-        m_sampler->stop();
+        stopSampler();
     if (m_replay)
         m_replay->release();
     if (m_throughput)
@@ -302,6 +327,18 @@ void CuptiCollector::stop()
     writePause(wallClockNs());
     if (!wasCapturing(TimeRange::all()))
         explainEmptyCapture();
+}
+
+/// Other threads may still be launching, as a program's daemon threads do while it exits.
+void CuptiCollector::stopSampler()
+{
+    if (m_isolation)
+        m_isolation->stop();
+    [[maybe_unused]] const Status stopped = m_context.rightOfWay.holdFor([this] {
+        m_sampler->stop();
+        return Status();
+    });
+    m_sampler->stop(); // If a stream capture prevented that.
 }
 
 void CuptiCollector::detach()

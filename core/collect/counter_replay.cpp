@@ -48,22 +48,11 @@ CounterReplay::CounterReplay(CollectContext& context, ActivityTrace& trace, PcSa
 {
     onLaunch(context.subscription,
              [this](const LaunchCall& launch) { launch.entering() ? entering(launch) : leaving(launch); });
-    guardOtherCalls();
+    onOtherWork(context.subscription, [this](const CUpti_CallbackData& call, OtherWork kind) {
+        passGate(call, kind == OtherWork::Graph, kind != OtherWork::Memory);
+    });
     context.subscription.onResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
                                     [this](const CUpti_ResourceData&) { release(); });
-}
-
-void CounterReplay::guardOtherCalls()
-{
-    Subscription& subscription = m_context.subscription;
-    for (const char* family : {"cuGraphLaunch", "cuMemcpy", "cuMemset", "cuMemAlloc", "cuMemFree", "cuMemMap",
-                               "cuMemUnmap", "cuStreamBeginCapture", "cuStreamWriteValue"}) {
-        const bool launches = std::string_view(family) == "cuGraphLaunch";
-        const bool captures = std::string_view(family) == "cuStreamBeginCapture";
-        subscription.onDriverCall(family, [this, launches, captures](const CUpti_CallbackData& call) {
-            passGate(call, launches, launches || captures);
-        });
-    }
 }
 
 void CounterReplay::passGate(const CUpti_CallbackData& call, bool launches, bool endsReplays)
@@ -244,6 +233,9 @@ void CounterReplay::endPause(const Replay& replay)
 void CounterReplay::stop(DurationNs patienceNs)
 {
     m_stopped = true;
+    if (const std::scoped_lock lock(m_planMutex); m_plan.matchedNothing())
+        m_context.out.notice("no-kernel-matched", "A process has no counters, because --kernels matched none of its "
+                                                  "kernels. `warpglass report --section kernels` lists their names.");
     if (replayingHere)
         return;
     const std::unique_lock lock(m_replayMutex, std::chrono::nanoseconds(patienceNs));

@@ -55,7 +55,6 @@ private:
         Gpu* gpu = nullptr;
     };
 
-    void guardOtherCalls();
     void entering(const LaunchCall& launch);
     void leaving(const LaunchCall& launch);
     ReplayPlan::Decision decide(const LaunchCall& launch);

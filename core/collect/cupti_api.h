@@ -23,6 +23,7 @@
     X(cuptiActivityRegisterCallbacks) X(cuptiActivityEnable) X(cuptiActivityDisable) X(cuptiActivityFlushAll) \
     X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) \
     X(cuptiPCSamplingEnable) X(cuptiPCSamplingDisable) X(cuptiPCSamplingGetData) \
+    X(cuptiPCSamplingStart) X(cuptiPCSamplingStop) \
     X(cuptiPCSamplingSetConfigurationAttribute) X(cuptiPCSamplingGetConfigurationAttribute) \
     X(cuptiPCSamplingGetNumStallReasons) X(cuptiPCSamplingGetStallReasons)
 

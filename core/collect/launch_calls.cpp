@@ -63,4 +63,16 @@ void wakeLaunchCallbacks(Subscription& subscription)
         subscription.wake(CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
 
+void onOtherWork(Subscription& subscription, const std::function<void(const CUpti_CallbackData&, OtherWork)>& handler)
+{
+    const auto watch = [&](std::string_view family, OtherWork kind) {
+        subscription.onDriverCall(family, [handler, kind](const CUpti_CallbackData& call) { handler(call, kind); });
+    };
+    watch("cuGraphLaunch", OtherWork::Graph);
+    watch("cuStreamBeginCapture", OtherWork::Capture);
+    for (const char* family :
+         {"cuMemcpy", "cuMemset", "cuMemAlloc", "cuMemFree", "cuMemMap", "cuMemUnmap", "cuStreamWriteValue"})
+        watch(family, OtherWork::Memory);
+}
+
 } // namespace wg

@@ -21,4 +21,8 @@ struct LaunchCall {
 void onLaunch(Subscription& subscription, const std::function<void(const LaunchCall&)>& handler, bool dormant = false);
 void wakeLaunchCallbacks(Subscription& subscription);
 
+/// What a call that gives the GPU work, or changes its memory, does when it launches no single kernel.
+enum class OtherWork : std::uint8_t { Graph, Capture, Memory };
+void onOtherWork(Subscription& subscription, const std::function<void(const CUpti_CallbackData&, OtherWork)>& handler);
+
 } // namespace wg

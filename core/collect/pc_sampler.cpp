@@ -2,8 +2,22 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <unistd.h>
 
 namespace wg {
+namespace {
+
+/// From the automatic period to the one that Nsight Compute takes for short kernels: 2^11 cycles on an H100.
+constexpr std::uint32_t isolatedDoublings = 5;
+
+/// Of the sample buffer. The rest is for the kernel that runs last.
+constexpr double pacedFill = 0.2;
+
+/// CUPTI decodes some 19 million a second on one core.
+constexpr double sustainedSamplesPerNs = 0.005;
+
+} // namespace
 
 PcSampler::PcSampler(CollectContext& context) : m_context(context)
 {
@@ -25,6 +39,18 @@ PcSampler::PcSampler(CollectContext& context) : m_context(context)
         if (const auto lock = lockFromCallback())
             drainAll();
     });
+
+    for (const auto& [id, name] : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
+        if (name != "cuCtxSynchronize" && name != "cuStreamSynchronize" && name != "cuMemcpyDtoH")
+            continue;
+        const auto waited = [this](CUpti_CallbackId, const void* data) {
+            const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+            if (call.callbackSite == CUPTI_API_EXIT && m_failed && !m_context.settings.isolated)
+                restartAfterWait(call.context);
+        };
+        subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, id, waited, true);
+        m_waits.push_back(id);
+    }
 }
 
 std::uint32_t PcSampler::automaticPeriodLog2(const DeviceRecord& device)
@@ -59,41 +85,125 @@ void PcSampler::contextCreated(CUcontext context)
                                                          ". Its trace is whole.");
         return;
     }
+    const DeviceRecord gpu = m_context.driver.describeDevice(device);
+    std::uint32_t automatic = automaticPeriodLog2(gpu);
+    if (m_context.settings.isolated && automatic != 0)
+        automatic -= isolatedDoublings;
     const std::uint32_t chosen = m_context.settings.samplingPeriodLog2;
-    Target& target = m_targets[context];
-    target.device = device;
-    target.periodLog2 = chosen != 0 ? chosen : automaticPeriodLog2(m_context.driver.describeDevice(device));
-    begin(context, target);
+    Target target{.device = device,
+                  .periodLog2 = chosen != 0 ? chosen : automatic,
+                  .cyclesPerNs = std::max(1e-6 * gpu.smCount * gpu.smClockKhz, 1.0),
+                  .tally = {m_context.out, device}};
+    begin(context, m_targets.try_emplace(context, std::move(target)).first->second);
 }
 
 void PcSampler::begin(CUcontext context, Target& target, bool wasOurs)
 {
     if (target.session || target.lent || !m_on)
         return;
-    auto session = PcSamplingSession::start(m_context.cupti, context, target.periodLog2, wasOurs);
-    if (!session) {
-        m_context.out.notice("hotspots-unavailable",
-                             "There are no PC samples, because " + session.error().message + ". The trace is whole.");
-        return;
-    }
+    auto session =
+        PcSamplingSession::start(m_context.cupti, context, {target.periodLog2, m_context.settings.isolated, wasOurs});
+    if (!session)
+        return giveUp(target, session.error());
     target.session = std::move(*session);
-    target.intervalBeginNs = wallClockNs();
+    target.tally.beginInterval();
+}
+
+void PcSampler::giveUp(Target& target, const Error& cause)
+{
+    target.session.reset();
+    m_context.out.notice("hotspots-unavailable",
+                         "There are no PC samples, because " + cause.message + ". The trace is whole.");
 }
 
 void PcSampler::finish(Target& target)
 {
     if (!target.session)
         return;
-    const Status drained = target.session->finish([&](const CUpti_PCSamplingData& data) { count(target, data); });
+    const Status drained = target.session->finish(tallyOf(target));
     if (!drained)
-        reportLoss(drained.error());
-    writeInterval(target);
+        fail(target, drained.error());
+    target.tally.write(target.session->periodLog2());
     target.session.reset();
+    target.failed = false;
+    m_failed = std::ranges::any_of(m_targets, [](const auto& entry) { return entry.second.failed; });
 }
 
-void PcSampler::reportLoss(const Error& cause)
+void PcSampler::fail(Target& target, const Error& cause)
 {
-    m_context.out.notice("samples-lost", "Some PC samples were lost, because " + cause.message + '.');
+    if (std::exchange(target.failed, true))
+        return;
+    m_failed = true;
+    const std::string lost = "Some PC samples were lost, because " + cause.message;
+    if (m_context.settings.isolated) {
+        m_context.out.notice("samples-lost", lost + ". For a kernel of over 0.1 s, raise --sampling-period.");
+        return;
+    }
+    const int sustained = std::ilogb(target.cyclesPerNs / sustainedSamplesPerNs) + 1;
+    const bool tooShort = std::cmp_less(target.session->periodLog2(), sustained);
+    if (tooShort)
+        target.periodLog2 = static_cast<std::uint32_t>(sustained);
+    m_context.out.notice("samples-lost",
+                         lost + ". Sampling goes on once the program has waited for the GPU" +
+                             (tooShort ? ", every 2^" + std::to_string(sustained) +
+                                             " cycles. For a short period without loss, use --collect isolated."
+                                       : "."));
+    for (const CUpti_CallbackId id : m_waits)
+        m_context.subscription.wake(CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
+void PcSampler::restart(CUcontext context, Target& target)
+{
+    finish(target);
+    begin(context, target, true);
+}
+
+/// A restart from our own thread can hang the program, and so could a wait for the GPU where the program has none.
+void PcSampler::restartAfterWait(CUcontext context)
+{
+    const auto hasFailed = [&] { return m_targets.contains(context) && m_targets.at(context).failed; };
+    if (const auto lock = lockFromCallback(); !lock || !hasFailed())
+        return;
+    const TimeNs sinceNs = wallClockNs();
+    [[maybe_unused]] const Status restarted = m_context.rightOfWay.holdFor([&] {
+        if (const auto lock = lockFromCallback(); lock && hasFailed())
+            restart(context, m_targets.at(context));
+        return Status();
+    });
+    m_context.writePause({sinceNs, wallClockNs()}, "Restarting PC sampling", static_cast<std::uint32_t>(gettid()));
+}
+
+bool PcSampler::isPacing(CUcontext context)
+{
+    const auto lock = lockFromCallback();
+    return lock && m_targets.contains(context) && m_targets.at(context).session &&
+           m_targets.at(context).session->isRunning();
+}
+
+void PcSampler::pace(CUcontext context, bool samples)
+{
+    const TimeNs sinceNs = wallClockNs();
+    const auto lock = lockFromCallback();
+    if (!lock || !m_targets.contains(context) || !m_targets.at(context).session)
+        return;
+    Target& target = m_targets.at(context);
+    const bool wasRunning = target.session->isRunning();
+    if (!target.failed && wasRunning == samples && (!samples || steadyClockNs() < target.catchUpAtNs))
+        return;
+    if (const Status stopped = target.session->setRunning(false); !stopped)
+        fail(target, stopped.error());
+    drain(target);
+    if (target.failed)
+        restart(context, target);
+    if (target.session && samples) {
+        if (const Status started = target.session->setRunning(true); !started)
+            return giveUp(target, started.error());
+        const double cycles = std::ldexp(pacedFill * static_cast<double>(target.session->capacity()),
+                                         static_cast<int>(target.session->periodLog2()));
+        target.catchUpAtNs = steadyClockNs() + std::llround(cycles / target.cyclesPerNs);
+    }
+    m_context.writePause({sinceNs, wallClockNs()}, wasRunning ? "Reading PC samples" : "Starting PC sampling",
+                         static_cast<std::uint32_t>(gettid()));
 }
 
 void PcSampler::drain()
@@ -104,18 +214,18 @@ void PcSampler::drain()
 
 void PcSampler::drainAll()
 {
-    for (auto& entry : m_targets) {
-        Target& target = entry.second;
-        if (!target.session)
-            continue;
-        const Status drained = target.session->drain([&](const CUpti_PCSamplingData& data) { count(target, data); });
-        writeInterval(target);
-        if (!drained) {
-            reportLoss(drained.error());
-            target.session.reset();
-            begin(entry.first, target);
-        }
-    }
+    for (auto& entry : m_targets)
+        drain(entry.second);
+}
+
+void PcSampler::drain(Target& target)
+{
+    if (!target.session || target.failed)
+        return;
+    const Status drained = target.session->drain(tallyOf(target));
+    target.tally.write(target.session->periodLog2());
+    if (!drained)
+        fail(target, drained.error());
 }
 
 void PcSampler::suspend(CUcontext context)
@@ -123,8 +233,8 @@ void PcSampler::suspend(CUcontext context)
     const auto lock = lockFromCallback();
     if (!lock || !m_targets.contains(context))
         return;
-    m_targets[context].lent = true;
-    finish(m_targets[context]);
+    m_targets.at(context).lent = true;
+    finish(m_targets.at(context));
 }
 
 void PcSampler::resume(CUcontext context, bool replayed)
@@ -132,8 +242,8 @@ void PcSampler::resume(CUcontext context, bool replayed)
     const auto lock = lockFromCallback();
     if (!lock || !m_targets.contains(context))
         return;
-    m_targets[context].lent = false;
-    begin(context, m_targets[context], replayed);
+    m_targets.at(context).lent = false;
+    begin(context, m_targets.at(context), replayed);
 }
 
 void PcSampler::suspendAll()
@@ -170,49 +280,13 @@ void PcSampler::stop()
     m_targets.clear();
 }
 
-void PcSampler::count(Target& target, const CUpti_PCSamplingData& data)
+PcSamplingSession::Consumer PcSampler::tallyOf(Target& target) const
 {
-    if (!m_keeps)
-        return;
-    target.dropped += data.droppedSamples;
-    std::map<std::uint32_t, std::uint32_t> reasonIds;
-    for (const CUpti_PCSamplingPCData& pc : std::span(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs))) {
-        std::uint32_t& function = m_functions[{std::uint64_t{pc.cubinCrc}, std::uint32_t{pc.functionIndex}}];
-        if (function == 0) {
-            const char* name = pc.functionName ? pc.functionName : "(unnamed function)";
-            function = m_context.out.define(FunctionRecord{m_context.out.string(name), pc.cubinCrc});
-        }
-        for (const CUpti_PCSamplingStallReason& stall : std::span(pc.stallReason, pc.stallReasonCount)) {
-            const std::uint32_t index = stall.pcSamplingStallReasonIndex;
-            const StallCounter& counter = target.session->counter(index);
-            if (counter.reason.empty() || stall.samples == 0)
-                continue;
-            std::uint32_t& reason = reasonIds[index];
-            if (reason == 0)
-                reason = m_context.out.string(counter.reason);
-            Counts& counts = target.counts[{function, static_cast<std::uint32_t>(pc.pcOffset), reason}];
-            (counter.notIssued ? counts.notIssued : counts.samples) += stall.samples;
-        }
-    }
-}
-
-void PcSampler::writeInterval(Target& target)
-{
-    const TimeNs now = wallClockNs();
-    SampleIntervalRecord interval{.beginNs = std::exchange(target.intervalBeginNs, now),
-                                  .endNs = now,
-                                  .device = target.device,
-                                  .periodLog2 = target.session->periodLog2(),
-                                  .dropped = std::exchange(target.dropped, 0)};
-    for (const auto& [key, counts] : std::exchange(target.counts, {})) {
-        interval.functions.push_back(key[0]);
-        interval.pcOffsets.push_back(key[1]);
-        interval.reasons.push_back(key[2]);
-        interval.samples.push_back(counts.samples);
-        interval.notIssued.push_back(counts.notIssued);
-    }
-    if (!interval.samples.empty() || interval.dropped > 0)
-        m_context.out.writeOne(interval);
+    const bool keeps = m_keeps || m_context.settings.isolated; // A paced session samples only what is kept.
+    return [&target, keeps](const CUpti_PCSamplingData& data) {
+        if (keeps)
+            target.tally.add(*target.session, data);
+    };
 }
 
 } // namespace wg

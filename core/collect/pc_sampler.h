@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/collect/collect_context.h"
-#include "core/collect/pc_sampling_session.h"
+#include "core/collect/sample_tally.h"
 
 #include <map>
 
@@ -28,6 +28,11 @@ public:
     /// Samples are taken all the same, and dropped while this is off, as it is at first.
     void setKeeping(bool keeps);
 
+    /// For `isolated`, which samples faster than CUPTI decodes: lets the decoding catch up if that is due, and then
+    /// samples the context's next work or not. Call it in a launch, with the GPU idle and other threads kept out.
+    void pace(CUcontext context, bool samples);
+    bool isPacing(CUcontext context);
+
     void stop();
 
     /// About two million samples a second from a full GPU: enough to rank the lines of a millisecond of kernel time,
@@ -35,19 +40,15 @@ public:
     static std::uint32_t automaticPeriodLog2(const DeviceRecord& device);
 
 private:
-    struct Counts {
-        std::uint32_t samples = 0;
-        std::uint32_t notIssued = 0;
-    };
-
     struct Target {
         std::uint32_t device = 0;
         std::uint32_t periodLog2 = 0;
+        double cyclesPerNs = 0; ///< Of all SMs together.
+        SampleTally tally;
         std::unique_ptr<PcSamplingSession> session;
-        TimeNs intervalBeginNs = 0;
-        std::uint64_t dropped = 0;
-        bool lent = false;                                     ///< To a replay.
-        std::map<std::array<std::uint32_t, 3>, Counts> counts; ///< By function, PC and reason.
+        TimeNs catchUpAtNs = 0;
+        bool failed = false; ///< Only a new session recovers.
+        bool lent = false;   ///< To a replay.
     };
 
     /// A callback may come with driver locks held while a drain waits for them, so it never waits without limit.
@@ -55,17 +56,21 @@ private:
 
     void contextCreated(CUcontext context);
     void begin(CUcontext context, Target& target, bool wasOurs = false);
+    void giveUp(Target& target, const Error& cause);
     void finish(Target& target);
-    void reportLoss(const Error& cause);
+    void fail(Target& target, const Error& cause);
+    void restart(CUcontext context, Target& target);
+    void restartAfterWait(CUcontext context);
+    void drain(Target& target);
     void drainAll();
-    void count(Target& target, const CUpti_PCSamplingData& data);
-    void writeInterval(Target& target);
+    PcSamplingSession::Consumer tallyOf(Target& target) const;
 
     CollectContext& m_context;
     std::atomic<bool> m_moduleUnloaded = false;
+    std::atomic<bool> m_failed = false; ///< Whether any target has, for those who have no lock.
+    std::vector<CUpti_CallbackId> m_waits;
     std::timed_mutex m_mutex;
     std::map<CUcontext, Target> m_targets;
-    std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint32_t> m_functions; ///< By cubin and CUPTI's index.
     bool m_on = false;
     bool m_keeps = false;
     bool m_stopped = false;

@@ -16,6 +16,11 @@ StallCounter parseCounter(std::string_view name)
     return {std::string(name.substr(0, name.size() - (notIssued ? suffix.size() : 0))), notIssued};
 }
 
+Status overflow()
+{
+    return Error{"the GPU's sample buffer overflowed"};
+}
+
 /// Fails if a tool in another process has the counters. Sampling would start all the same, and the first launch would
 /// then end the trace or crash.
 Status checkFree(const Cupti& cupti, CUcontext context)
@@ -46,15 +51,15 @@ void PcSamplingSession::Buffer::allocate(std::size_t pcCount, std::size_t counte
 }
 
 Result<std::unique_ptr<PcSamplingSession>> PcSamplingSession::start(const Cupti& cupti, CUcontext context,
-                                                                    std::uint32_t periodLog2, bool wasOurs)
+                                                                    const Options& options)
 {
-    if (!wasOurs)
+    if (!options.wasOurs)
         WG_TRY(checkFree(cupti, context));
     std::unique_ptr<PcSamplingSession> session(new PcSamplingSession(cupti, context));
     CUpti_PCSamplingEnableParams enable{.size = CUpti_PCSamplingEnableParamsSize, .ctx = context};
     WG_TRY(cupti.check(cupti.cuptiPCSamplingEnable(&enable), "starting PC sampling"));
     session->m_enabled = true;
-    WG_TRY(session->configure(periodLog2));
+    WG_TRY(session->configure(options));
     return session;
 }
 
@@ -92,8 +97,9 @@ Result<std::vector<std::uint32_t>> PcSamplingSession::readCounters()
     return indices;
 }
 
-Status PcSamplingSession::configure(std::uint32_t periodLog2)
+Status PcSamplingSession::configure(const Options& options)
 {
+    const std::uint32_t periodLog2 = options.periodLog2;
     auto indices = readCounters();
     WG_TRY(indices);
     m_configured.allocate(16384, indices->size());
@@ -110,10 +116,13 @@ Status PcSamplingSession::configure(std::uint32_t periodLog2)
     add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER).samplingDataBufferData = {&m_configured.data};
     add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_WORKER_THREAD_PERIODIC_SLEEP_SPAN)
         .workerThreadPeriodicSleepSpanData = {20};
+    if (options.switched)
+        add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_ENABLE_START_STOP_CONTROL).enableStartStopControlData = {1};
     if (periodLog2 != 0) {
-        // The default of 512 MB is slow to allocate, and far more than we leave undrained.
-        add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE).hardwareBufferSizeData = {
-            std::size_t{periodLog2 < 14 ? 512U : 64U} << 20};
+        // The default is slow to allocate, and is of use only where samples come faster than CUPTI decodes them.
+        if (periodLog2 >= 14)
+            m_hardwareBytes = std::size_t{64} << 20;
+        add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE).hardwareBufferSizeData = {m_hardwareBytes};
         add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD).samplingPeriodData = {periodLog2};
     }
     CUpti_PCSamplingConfigurationInfoParams params{.size = CUpti_PCSamplingConfigurationInfoParamsSize,
@@ -139,21 +148,41 @@ Status PcSamplingSession::drain(const Consumer& consume)
     do {
         data = {.size = sizeof data, .collectNumPcs = m_drained.pcs.size(), .pPcData = m_drained.pcs.data()};
         const CUptiResult result = m_cupti.cuptiPCSamplingGetData(&params);
-        if (result == CUPTI_ERROR_OUT_OF_MEMORY || data.hardwareBufferFull != 0)
-            return Error{"the GPU's sample buffer overflowed. Raise --sampling-period"};
-        WG_TRY(m_cupti.check(result, "reading PC samples"));
+        WG_TRY(result == CUPTI_ERROR_OUT_OF_MEMORY ? overflow() : m_cupti.check(result, "reading PC samples"));
         consume(data);
+        if (data.hardwareBufferFull != 0)
+            return overflow();
     } while (data.totalNumPcs > 0 && (data.remainingNumPcs > 0 || data.totalNumPcs == data.collectNumPcs));
     return {};
 }
 
+Status PcSamplingSession::setRunning(bool running)
+{
+    if (std::exchange(m_running, running) == running)
+        return {};
+    CUpti_PCSamplingStartParams start{.size = CUpti_PCSamplingStartParamsSize, .ctx = m_context};
+    CUpti_PCSamplingStopParams stop{.size = CUpti_PCSamplingStopParamsSize, .ctx = m_context};
+    const CUptiResult result = running ? m_cupti.cuptiPCSamplingStart(&start) : m_cupti.cuptiPCSamplingStop(&stop);
+    if (!running && result == CUPTI_ERROR_OUT_OF_MEMORY)
+        return overflow();
+    return m_cupti.check(result, running ? "starting PC sampling" : "reading PC samples");
+}
+
 Status PcSamplingSession::finish(const Consumer& consume)
 {
-    Status drained = drain(consume);
+    const Status stopped = setRunning(false);
+    const Status drained = drain(consume);
     disable();
-    if (drained)
-        consume(m_configured.data);
-    return drained;
+    consume(m_configured.data);
+    WG_TRY(stopped);
+    WG_TRY(drained);
+    return m_configured.data.hardwareBufferFull != 0 ? overflow() : Status();
+}
+
+std::uint64_t PcSamplingSession::capacity() const
+{
+    constexpr std::size_t bytesPerSample = 26; // Measured on an H100.
+    return m_hardwareBytes / bytesPerSample;
 }
 
 const StallCounter& PcSamplingSession::counter(std::uint32_t index) const

@@ -11,13 +11,15 @@ ReplayPlan::ReplayPlan(const CaptureSettings& settings)
       m_count(settings.launchCount), m_budgetNs(settings.replayBudgetNs)
 {}
 
-const char* ReplayPlan::exclusionOf(std::string_view symbol) const
+const char* ReplayPlan::exclusionOf(std::string_view symbol)
 {
     const std::string mangled(symbol);
     const std::string name = demangle(mangled);
+    const bool chosen = m_chosen.empty() || m_chosen.matches(name) || m_chosen.matches(mangled);
+    m_matched = m_matched || chosen;
     if (isCommunicationKernel(name))
         return "it is a collective, and would hang waiting for its peers";
-    if (!m_chosen.empty() && !m_chosen.matches(name) && !m_chosen.matches(mangled))
+    if (!chosen)
         return "--kernels does not match it";
     if (!m_excluded.empty() && (m_excluded.matches(name) || m_excluded.matches(mangled)))
         return "--exclude-kernels matches it";

@@ -38,6 +38,9 @@ public:
     /// Notes how long a launch that was replayed takes.
     void measured(const Launch& launch, DurationNs durationNs);
 
+    /// Whether kernels were launched, and --kernels matched none of them.
+    bool matchedNothing() const { return !m_kernels.empty() && !m_matched; }
+
     /// Charges a replay to the time budget.
     void spend(DurationNs pauseNs) { m_spentNs += pauseNs; }
     bool isOverBudget() const { return m_budgetNs != 0 && m_spentNs >= m_budgetNs; }
@@ -56,7 +59,7 @@ private:
         std::map<std::array<std::uint32_t, 7>, Shape> shapes;
     };
 
-    const char* exclusionOf(std::string_view symbol) const;
+    const char* exclusionOf(std::string_view symbol);
 
     NamePattern m_chosen;
     NamePattern m_excluded;
@@ -65,6 +68,7 @@ private:
     DurationNs m_budgetNs;
     DurationNs m_spentNs = 0;
     DurationNs m_sinceReplayNs = 0;
+    bool m_matched = false;
     std::map<const void*, KnownKernel> m_kernels;
 };
 

@@ -28,6 +28,7 @@ struct CaptureSettings {
     bool counters = false;
     bool throughput = false;
     bool stacks = false;
+    bool isolated = false;                ///< With `hotspots`: each kernel runs alone, and is sampled finely.
     std::uint32_t samplingPeriodLog2 = 0; ///< 0 chooses by the size of the GPU.
     std::int32_t device = -1;             ///< The CUDA ordinal to sample and measure; -1 for all.
 
@@ -55,7 +56,7 @@ struct CaptureSettings {
         c.plain(&R::hotspots, &R::counters, &R::throughput, &R::stacks, &R::samplingPeriodLog2, &R::device, &R::startNs,
                 &R::delayNs, &R::durationNs, &R::captureRange, &R::metrics, &R::kernels, &R::excludedKernels,
                 &R::launchSkip, &R::launchCount, &R::replayBudgetNs, &R::cuptiPath, &R::libraryFolder,
-                &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs);
+                &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs, &R::isolated);
     }
 };
 

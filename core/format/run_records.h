@@ -18,7 +18,7 @@ struct RunStartRecord {
     std::vector<std::string> command;
     std::string folder;
     std::string host;
-    std::vector<std::string> collectors; ///< What was asked for: trace, hotspots, counters, throughput, stacks.
+    std::vector<std::string> collectors; ///< What was asked for, by the names that `record --collect` takes.
     std::vector<std::string> metrics;    ///< The sets and metrics asked for.
     std::string driver;                  ///< Such as "580.95.05".
 

@@ -115,7 +115,7 @@ void checkCounters(Check& check, const Driver& driver, const Cupti& cupti)
         return fail(check, "no context can be made on the first GPU",
                     "Free its memory, or stop the process that holds it in exclusive mode");
     driver.ctxSetCurrent(context);
-    if (const auto session = PcSamplingSession::start(cupti, context, 0))
+    if (const auto session = PcSamplingSession::start(cupti, context, {}))
         pass(check, "PC sampling and hardware metrics are allowed");
     else
         failWith(check, session.error(), "Record with `--collect trace`, which needs no counters");

@@ -42,6 +42,20 @@ bool Receiver::pump(Listener& listener, DurationNs timeoutNs, int alsoFd)
     return ready > (watched[0].revents != 0 ? 1 : 0);
 }
 
+void Receiver::readClosed(Listener& listener)
+{
+    for (Connection& connection : m_connections) {
+        pollfd state{connection.socket.get(), POLLRDHUP, 0};
+        if (poll(&state, 1, 0) != 1)
+            continue;
+        while (readFrom(connection, listener)) {
+        }
+        connection.socket = {};
+        listener.disconnected(connection.source);
+    }
+    std::erase_if(m_connections, [](const Connection& connection) { return !connection.socket; });
+}
+
 bool Receiver::readFrom(Connection& connection, Listener& listener)
 {
     const ssize_t count = read(connection.socket.get(), m_buffer.data(), m_buffer.size());

@@ -21,6 +21,9 @@ public:
     /// Waits until something arrives, `alsoFd` is readable or the time is up. Returns whether something arrived.
     bool pump(Listener& listener, DurationNs timeoutNs, int alsoFd = -1);
 
+    /// Hands on all that is left from processes that have ended, however long that takes.
+    void readClosed(Listener& listener);
+
     std::size_t openConnections() const { return m_connections.size(); }
 
 private:

@@ -76,6 +76,7 @@ RunEndRecord receiveUntilExit(const RecordRequest& request, TargetProcess& targe
     bool arrived = true;
     while ((arrived || receiver.openConnections() > 0) && steadyClockNs() < deadline)
         arrived = receiver.pump(router, receiver.openConnections() > 0 ? 20 * millisecond : 0);
+    receiver.readClosed(router);
     return *end;
 }
 

@@ -18,6 +18,7 @@ RunStartRecord describeRun(const std::vector<std::string>& command, const Captur
                        .metrics = settings.metrics,
                        .driver = driverRelease()};
     for (const auto& [name, on] : {std::pair{"hotspots", settings.hotspots},
+                                   {"isolated", settings.isolated},
                                    {"counters", settings.counters},
                                    {"throughput", settings.throughput},
                                    {"stacks", settings.stacks}}) {

@@ -1,9 +1,13 @@
 // An injection library that asks CUPTI for a trace of kernels and their launches, and throws it away. What it costs a
-// program, in time and in memory, is CUPTI's own share of what any tracer costs.
+// program, in time and in memory, is CUPTI's own share of what any tracer costs. With CUPTI_FLOOR_SAMPLES set, it asks
+// for PC samples too, as we do by default on an H100.
 
 #include <cupti.h>
+#include <cupti_pcsampling.h>
 
+#include <array>
 #include <cstdint>
+#include <cstdlib>
 
 namespace {
 
@@ -20,6 +24,35 @@ void complete(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buf
     delete[] buffer;
 }
 
+void require(CUptiResult result)
+{
+    if (result != CUPTI_SUCCESS)
+        std::abort();
+}
+
+void sample(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* data)
+{
+    CUcontext context = static_cast<const CUpti_ResourceData*>(data)->context;
+    CUpti_PCSamplingEnableParams enable{.size = CUpti_PCSamplingEnableParamsSize, .ctx = context};
+    require(cuptiPCSamplingEnable(&enable));
+
+    static std::array<CUpti_PCSamplingStallReason, 256> stalls{};
+    static CUpti_PCSamplingPCData pc{.size = sizeof pc, .stallReason = stalls.data()};
+    static CUpti_PCSamplingData last{.size = sizeof last, .collectNumPcs = 1, .pPcData = &pc};
+    std::array<CUpti_PCSamplingConfigurationInfo, 3> attributes{
+        {{.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD},
+         {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE},
+         {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER}}};
+    attributes[0].attributeData.samplingPeriodData = {16};
+    attributes[1].attributeData.hardwareBufferSizeData = {std::size_t{64} << 20};
+    attributes[2].attributeData.samplingDataBufferData = {&last};
+    CUpti_PCSamplingConfigurationInfoParams configuration{.size = CUpti_PCSamplingConfigurationInfoParamsSize,
+                                                          .ctx = context,
+                                                          .numAttributes = attributes.size(),
+                                                          .pPCSamplingConfigurationInfo = attributes.data()};
+    require(cuptiPCSamplingSetConfigurationAttribute(&configuration));
+}
+
 } // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): the driver looks this name up.
@@ -29,5 +62,10 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection()
     cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     cuptiActivityEnableRuntimeApi(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, 1);
     cuptiActivityEnableDriverApi(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, 1);
+    if (std::getenv("CUPTI_FLOOR_SAMPLES")) { // NOLINT(concurrency-mt-unsafe): nothing here changes the environment
+        CUpti_SubscriberHandle subscriber = nullptr;
+        cuptiSubscribe(&subscriber, sample, nullptr);
+        cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    }
     return 1;
 }

@@ -59,7 +59,8 @@ def training(options):
 
 def long(options):
     command = [options.build / "workloads/launches", "turns", 250_000]
-    for mode, millions in ((DEFAULT, 1), ("bare", 1), ("CUPTI alone", 1), ("trace", options.millions)):
+    for mode in options.modes or ("bare", "CUPTI alone", "CUPTI alone, sampling", "trace", DEFAULT):
+        millions = options.millions if mode.startswith("trace") else 1
         with Player(options.build, mode, command) as player:
             sizes = [(player.play(), player.resident_mb())[1] for _ in range(4 * millions)]
             print(f"{mode}: MB after each million launches:", *(round(size) for size in sizes[3::4]))
@@ -84,6 +85,7 @@ def main():
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")
     parser.add_argument("--repeat", type=int, default=3, help="processes for each mode")
     parser.add_argument("--millions", type=int, default=20, help="launches of the long run")
+    parser.add_argument("--modes", nargs="+", help="only these, in the long run")
     options = parser.parse_args()
     for name in options.parts:
         parts[name](options)

@@ -23,10 +23,12 @@ class Player:
         self.temporary = tempfile.TemporaryDirectory()
         folder = Path(self.temporary.name)
         self.recording = folder / "run.wgp"
+        floor = ["env", f"CUDA_INJECTION64_PATH={build}/workloads/libcupti-floor.so"]
         launchers = {
             "bare": [],
             "torch.profiler": [],
-            "CUPTI alone": ["env", f"CUDA_INJECTION64_PATH={build}/workloads/libcupti-floor.so"],
+            "CUPTI alone": floor,
+            "CUPTI alone, sampling": [*floor, "CUPTI_FLOOR_SAMPLES=1"],
             "Nsight Systems": [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-o", folder / "r"],
         }
         ours = [build / "bin/warpglass", "record", "-q", "-o", self.recording, "--collect", mode, "--"]

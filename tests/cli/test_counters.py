@@ -87,7 +87,13 @@ def test_there_is_no_cap_on_kernels(measure):
     ids=lambda value: " ".join(map(str, value)),
 )
 def test_options_choose_the_launches(measure, options, expected):
-    assert replayed(measure("launch gemm count=4; launch relu; sync", *options)) == expected
+    run = measure("launch gemm count=4; launch relu; sync", *options)
+    assert replayed(run) == expected
+    assert "no-kernel-matched" not in run.notices
+
+
+def test_a_pattern_that_matches_no_kernel_is_named(measure):
+    assert "--kernels" in measure("launch gemm; sync", "--kernels", "gemv").notices["no-kernel-matched"]
 
 
 def test_capture_range_applies_to_replays(measure):

@@ -80,14 +80,20 @@ def test_dropped_samples_are_reported(record):
     assert "100 PC samples" in run.notices["samples-dropped"]
 
 
-def test_sampling_starts_again_after_an_overflow(start):
+@pytest.mark.parametrize(("asked", "after"), [(11, 16), (20, 20)])
+def test_after_an_overflow_sampling_goes_on_from_the_programs_next_wait(start, asked, after):
     live = start(
-        "launch lost us=400; sync; print ready; read; launch kept us=800; sync",
+        "launch lost us=400; sync; print ready; read; sync; launch kept us=800; sync",
+        "--sampling-period",
+        str(asked),
         env={"STANDIN_FAULTS": "sample-overflow"},
     )
     assert live.line() == "ready"
     wait_for(lambda: "samples-lost" in live.so_far().notices)
-    assert live.finish().samples == {"kept": 800}
+    run = live.finish()
+    assert (run.samples, set(run.dump["periods"])) == ({"kept": 800}, {after})
+    assert ("--collect isolated" in run.notices["samples-lost"]) == (asked != after)
+    assert [pause["name"] for pause in run.dump["pauses"]] == ["Restarting PC sampling"]
 
 
 def test_an_overflow_in_the_last_moment_is_reported_too(record):

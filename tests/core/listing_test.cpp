@@ -35,14 +35,14 @@ const std::map<std::string, ListingPtr>& plantedListings()
     return listings;
 }
 
-TEST(Listing, NamesThePeriodThatSamplesAShortKernelEvenly)
+TEST(Listing, SuggestsIsolationForAKernelOfFewPeriods)
 {
     const auto noteAt = [](std::uint32_t periodLog2) {
         const auto notes = listingNotes(*planted(), {.periodLog2 = periodLog2}, *plantedListings().at("bankConflict"));
         const auto note = std::ranges::find(notes, "coarse-period", &NoticeRecord::code);
         return note == notes.end() ? "" : note->message;
     };
-    EXPECT_THAT(noteAt(16), HasSubstr("--sampling-period 12.")); // It takes a million cycles.
+    EXPECT_THAT(noteAt(16), HasSubstr("--collect isolated")); // It takes a million cycles.
     EXPECT_EQ(noteAt(12), "");
 }
 

@@ -25,9 +25,11 @@ TIMEOUT_S = 120
 
 
 def run(*command, status=0, **options):
-    """Runs a command that must end with this status, and returns its output."""
+    """Runs a command that must end with this status, or one of these, and returns its output."""
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=TIMEOUT_S, **options)
-    assert done.returncode == status, done.stdout[-2000:] + done.stderr[-2000:]
+    assert done.returncode in (status if isinstance(status, tuple) else (status,)), (
+        done.stdout[-2000:] + done.stderr[-2000:]
+    )
     return done.stdout
 
 

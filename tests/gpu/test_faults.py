@@ -39,16 +39,35 @@ def test_a_kill_behind_a_deep_queue_costs_at_most_250_ms(record, workload):
     assert "signal 9" in killed.notices["program-failed"]
 
 
-@pytest.mark.parametrize("collect", ["hotspots", "hotspots,counters"])
+@pytest.mark.parametrize("collect", ["hotspots", "isolated"])
+@pytest.mark.parametrize("launches_per_ms", [1, 1000])
+def test_an_exit_while_another_thread_launches_ends_the_program(record, workload, collect, launches_per_ms):
+    command = workload("launches", "abandon", launches_per_ms)
+    either = (0, 128 + signal.SIGSEGV)  # Without a profiler too, the thread can crash in the runtime's teardown.
+    abandoned = record(f"abandon-{collect}-{launches_per_ms}", command, "--collect", collect, status=either)
+    assert abandoned.counts["spin"] > 0
+    assert "ended-abruptly" not in abandoned.notices
+
+
+def test_sampling_goes_on_after_its_buffer_overflows(record, workload):
+    overflowed = record("overflow", workload("planted", "all", 1000), "--sampling-period", 11)
+    assert "overflowed" in overflowed.notices["samples-lost"]
+    assert overflowed.section("summary")["kernels"] == 7000
+    assert {row["short_name"]: row["samples"] for row in overflowed.section("stalls")}["inlinedGather"] > 0
+
+
+@pytest.mark.parametrize("collect", ["hotspots", "isolated", "hotspots,counters"])
 def test_a_device_reset_loses_nothing(record, workload, collect):
     reset = record(f"reset-{collect}", workload("launches", "reset", 2000), "--collect", collect)
     assert (reset.section("summary")["kernels"], reset.section("summary")["lost_records"]) == (2000, 0), reset.notices
 
 
-def test_a_gpu_fault_keeps_what_ran_before(record, workload):
-    faulted = record("fault", workload("launches", "fault", 2000), status=1)
-    print(faulted.notices)
-    assert faulted.counts["empty"] == 2000
+def test_a_gpu_fault_behind_a_deep_queue_costs_at_most_250_ms(record, workload):
+    faulted = record("fault", workload("launches", "fault", 800), status=1)
+    (kernel,) = faulted.section("kernels")
+    lost_ms = (800 - kernel["count"]) * kernel["median_ns"] / 1e6
+    print(f"lost to a fault: {lost_ms:.0f} ms")
+    assert lost_ms <= 250
     assert "gpu-fault" in faulted.notices
 
 
@@ -64,9 +83,10 @@ def test_a_tool_in_another_container_costs_only_the_samples(record, workload, ke
     assert "holds the GPU's counters" in second.notices["hotspots-unavailable"]
 
 
-def test_forked_workers_keep_their_last_moment_and_share_the_sampler(record, needs):
+@pytest.mark.parametrize("collect", ["hotspots", "isolated"])
+def test_forked_workers_keep_their_last_moment_and_share_the_sampler(record, needs, collect):
     needs("torch")
-    job = record("workers", [sys.executable, "-c", WORKERS])
+    job = record(f"workers-{collect}", [sys.executable, "-c", WORKERS], "--collect", collect)
     print(job.notices)
     assert sum(count for name, count in job.counts.items() if "sin" in name) == 1000
     assert "ended-abruptly" not in job.notices

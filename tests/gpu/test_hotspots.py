@@ -49,9 +49,9 @@ def test_triton_variants_map_to_python_and_stay_apart(triton):
 
 @pytest.fixture(scope="module")
 def ncu_stalls(workload, ncu, bare):
-    """For each kernel's name, Nsight Compute's samples by reason."""
-    command = [*ncu, "--section", "SourceCounters", "--csv", "--page", "raw", "--print-units", "base"]
-    output = bare(*command, *workload("planted", "all", 3))
+    """For each kernel's name, Nsight Compute's samples by reason, at the period that it chooses."""
+    command = [*ncu, "--metrics", "group:smsp__pcsamp_warp_stall_reasons", "--csv", "--page", "raw"]
+    output = bare(*command, "--print-units", "base", *workload("planted", "all", 6))
     rows = list(csv.DictReader(line for line in output.splitlines() if line.startswith('"')))[1:]
     stalls = {name: Counter() for name in NATIVE}
     for name in NATIVE:
@@ -59,30 +59,49 @@ def ncu_stalls(workload, ncu, bare):
             for metric, value in row.items():
                 if metric.startswith(STALL_METRIC) and not metric.endswith("_not_issued"):
                     stalls[name][metric.removeprefix(STALL_METRIC)] += float(value.replace(",", ""))
+        assert stalls[name].total() > 1000
     return stalls
 
 
-COARSE = pytest.mark.xfail(reason="these kernels last only a few of the automatic periods; see docs/hotspots.md")
-
-
-# Nsight Compute samples these kernels every 2^11 cycles.
-@pytest.mark.parametrize("period", [pytest.param("automatic", marks=COARSE), 11])
-def test_stall_shares_agree_with_nsight_compute(planted, record, workload, ncu_stalls, period):
-    if period != "automatic":
-        planted = record(f"planted-period{period}", workload("planted", "all", 10), "--sampling-period", period)
-    ours = {row["short_name"]: row for row in planted.section("stalls")}
+def differences(recording, theirs, label):
+    """For each kernel's name, the largest difference between the shares of a reason, in points."""
+    ours = {row["short_name"]: row for row in recording.section("stalls")}
     worst = {}
-    for name, theirs in ncu_stalls.items():
-        shares = Counter(
-            {reason: 100 * count / ours[name]["samples"] for reason, count in ours[name]["stalls"].items()}
-        )
-        shares.subtract({reason: 100 * count / theirs.total() for reason, count in theirs.items()})
-        worst[name] = max((round(abs(points), 1), reason) for reason, points in shares.items())
-    print(f"period {period}: largest difference from Nsight Compute, in points: {worst}")
-    missed = {name for name, (points, _) in worst.items() if points > 5}
-    if missed == {"hotAtomic"}:
-        pytest.xfail("the code that CUPTI's trace adds to each block changes the stalls of hotAtomic")
-    assert not missed, worst
+    for name, stalls in theirs.items():
+        shares = Counter({reason: count / ours[name]["samples"] for reason, count in ours[name]["stalls"].items()})
+        shares.subtract({reason: count / stalls.total() for reason, count in stalls.items()})
+        worst[name] = round(100 * max(map(abs, shares.values())), 1)
+    print(f"{label}: points from Nsight Compute: {worst}")
+    return worst
+
+
+def test_isolated_stall_shares_agree_with_nsight_compute(record, workload, ncu_stalls):
+    isolated = record("planted-isolated", workload("planted"), "--collect", "isolated")
+    assert (isolated.notices, isolated.section("summary")["kernels"]) == ({}, 700)
+    assert max(differences(isolated, ncu_stalls, "isolated").values()) <= 5
+
+
+def test_cupti_12_isolates_too(record, workload, ncu_stalls, cupti12):
+    isolated = record("planted-isolated12", workload("planted"), "--collect", "isolated", "--cupti", cupti12)
+    assert max(differences(isolated, ncu_stalls, "isolated, CUPTI 12").values()) <= 5
+
+
+def test_default_stall_shares_keep_the_bound_that_the_manual_states(planted, ncu_stalls):
+    assert max(differences(planted, ncu_stalls, "default").values()) <= 10
+
+
+def test_isolation_leaves_results_and_counts_as_they_are(record, workload, bare):
+    command = workload("launches", "mixed")
+    isolated = record("mixed-isolated", command, "--collect", "isolated")
+    print(isolated.counts, isolated.notices)
+    assert isolated.output == bare(*command)
+    assert isolated.section("summary")["kernels"] == int(isolated.printed("launches"))
+
+
+def test_a_training_loop_is_isolated_without_loss(record, workload):
+    command = workload("train.py", "--steps", 10)
+    isolated = record("train-isolated", command, "--collect", "isolated")
+    assert (isolated.notices, isolated.counts) == ({}, record("train-hotspots", command).counts)
 
 
 def test_pytorch_kernels_have_sass(record, workload):

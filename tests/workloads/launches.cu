@@ -8,7 +8,8 @@
 //   single  a <<<1, 32>>> kernel that keeps the GPU "100% utilised"
 //   ranged  a third of its launches lie between cudaProfilerStart and cudaProfilerStop
 //   reset   calls cudaDeviceReset half way
-//   fault   then writes through a bad pointer
+//   fault   queues as `queue` does, and then writes through a bad pointer
+//   abandon returns from main while another thread goes on launching
 //   killed  queues as `queue` does, and dies by SIGKILL when half have ended
 
 #include "workload.h"
@@ -137,6 +138,15 @@ void dieHalfWay(int count, int cycles)
     std::raise(SIGKILL);
 }
 
+void leaveThreadLaunching(int cycles)
+{
+    std::thread([cycles] {
+        while (true)
+            spin<<<256, 32>>>(cycles);
+    }).detach();
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+}
+
 } // namespace
 
 int main(int argc, char** argv)
@@ -152,6 +162,11 @@ int main(int argc, char** argv)
     check(cudaDeviceGetAttribute(&cyclesPerMillisecond, cudaDevAttrClockRate, 0));
     if (mode == "killed")
         dieHalfWay(count, cyclesPerMillisecond);
+    if (mode == "abandon") {
+        check(cudaFree(nullptr));
+        leaveThreadLaunching(cyclesPerMillisecond / count);
+        return 0;
+    }
     for (int i = 0; i < count; ++i) {
         if (mode == "reset" && i == count / 2)
             check(cudaDeviceReset());
@@ -159,7 +174,7 @@ int main(int argc, char** argv)
             check(cudaDeviceSynchronize());
             check(i == count / 3 ? cudaProfilerStart() : cudaProfilerStop());
         }
-        if (mode == "queue" || mode == "single")
+        if (mode == "queue" || mode == "single" || mode == "fault")
             spin<<<mode == "single" ? 1 : 256, 32>>>(cyclesPerMillisecond);
         else
             empty<<<1, 1>>>();

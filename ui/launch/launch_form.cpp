@@ -88,7 +88,8 @@ Result<QStringList> wordsOf(const QLineEdit& field)
 LaunchForm::LaunchForm(std::function<void()> onRun)
     : Card("Profile a program"), m_onRun(std::move(onRun)), m_grid(new QGridLayout),
       m_passes(makeElidedLabel({}, Font::Body, Tone::Muted)), m_presets(new QButtonGroup(this)),
-      m_stacks(new QCheckBox("Call stacks")), m_run(makePrimaryButton("Run"))
+      m_isolated(new QCheckBox("Isolate kernels")), m_stacks(new QCheckBox("Call stacks")),
+      m_run(makePrimaryButton("Run"))
 {
     setNote("Any CUDA program or Python script, as it is");
     m_grid->setSpacing(spacing::small + 2);
@@ -109,14 +110,21 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
 
     m_run->setMinimumWidth(120);
     m_run->setToolTip(plainToolTip("Run and record (Ctrl+R)"));
-    auto* footer = new QHBoxLayout;
-    footer->addWidget(m_stacks);
+    auto* footer = new QGridLayout;
+    footer->setVerticalSpacing(spacing::small);
+    footer->setColumnStretch(1, 1);
+    footer->addWidget(m_stacks, 0, 0);
     footer->addWidget(
-        makeElidedLabel("For the flame graph. Costs a stack walk at each launch.", Font::Body, Tone::Muted), 1);
-    footer->addWidget(m_run);
+        makeElidedLabel("For the flame graph. Costs a stack walk at each launch.", Font::Body, Tone::Muted), 0, 1);
+    footer->addWidget(m_isolated, 1, 0);
+    footer->addWidget(
+        makeElidedLabel("For finer Hotspots. GPU work takes about 8 times as long.", Font::Body, Tone::Muted), 1, 1);
+    footer->addWidget(m_run, 0, 2, 2, 1, Qt::AlignBottom);
     m_grid->addLayout(footer, m_grid->rowCount(), 1, 1, 2);
 
     connect(m_run, &QPushButton::clicked, this, m_onRun);
+    connect(m_presets, &QButtonGroup::idToggled, this,
+            [this] { m_isolated->setEnabled(std::cmp_equal(m_presets->checkedId(), LaunchSettings().preset())); });
     connect(chooseProgram, &QPushButton::clicked, this, [this] {
         if (const QString path = QFileDialog::getOpenFileName(this, "Program", m_folder->text()); !path.isEmpty())
             setProgram(path);
@@ -209,6 +217,8 @@ QStringList LaunchForm::metrics() const
 QStringList LaunchForm::collectors() const
 {
     QStringList names = QString(presets()[std::max(m_presets->checkedId(), 0)].collectors).split(',');
+    if (m_isolated->isEnabled() && m_isolated->isChecked())
+        names << "isolated";
     if (m_stacks->isChecked())
         names << "stacks";
     return names;
@@ -246,6 +256,7 @@ void LaunchForm::setSettings(const LaunchSettings& settings)
     m_environment->setText(joinWords(settings.environment));
     m_metrics->setText(settings.metrics.join(", "));
     m_options->setText(joinWords(settings.options));
+    m_isolated->setChecked(settings.collectors.contains("isolated"));
     m_stacks->setChecked(settings.collectors.contains("stacks"));
     m_presets->button(static_cast<int>(settings.preset()))->setChecked(true);
 }

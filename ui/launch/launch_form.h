@@ -49,6 +49,7 @@ private:
     QLabel* m_passes;
     QPointer<QObject> m_counting;
     QButtonGroup* m_presets;
+    QCheckBox* m_isolated;
     QCheckBox* m_stacks;
     QPushButton* m_run;
 };

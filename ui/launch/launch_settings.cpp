@@ -38,6 +38,8 @@ std::span<const Preset> presets()
 
 std::size_t LaunchSettings::preset() const
 {
+    if (collectors.contains("isolated"))
+        return LaunchSettings().preset();
     // The last collector of each preset is the one that sets it apart.
     std::size_t index = allPresets.size() - 1;
     while (index > 0 && !collectors.contains(QString(allPresets.at(index).collectors).section(',', -1)))
@@ -47,7 +49,12 @@ std::size_t LaunchSettings::preset() const
 
 void LaunchSettings::addCollector(const QString& collector)
 {
-    if (collector == "throughput") {
+    if (collector == "throughput" || collector == "counters")
+        collectors.removeAll("isolated");
+    if (collector == "isolated") {
+        collectors.removeAll("counters");
+        addCollector("hotspots");
+    } else if (collector == "throughput") {
         collectors.removeAll("hotspots");
         collectors.removeAll("counters");
     } else if (collector == "hotspots" || collector == "counters") {

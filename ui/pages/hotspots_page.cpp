@@ -15,6 +15,7 @@
 #include <QBoxLayout>
 #include <QLabel>
 #include <QLineEdit>
+#include <QPushButton>
 #include <QShortcut>
 #include <QSplitter>
 #include <QStackedLayout>
@@ -70,7 +71,8 @@ HotspotsPage::HotspotsPage(Document& document)
       m_stack(new QStackedLayout),
       m_tables{new TableView("hot-kernels", functionColumns()), new TableView("hot-lines", lineColumns()),
                new TableView("hot-instructions", instructionColumns())},
-      m_chart(new StallChart), m_functionNotes(new Banner), m_panel(new CodePanel)
+      m_chart(new StallChart), m_functionNotes(new Banner), m_isolate(new QPushButton("Isolate…")),
+      m_panel(new CodePanel)
 {
     QSplitter* top = makeSplitter(Qt::Horizontal, "hotspots-top");
     top->addWidget(makeRankingCard());
@@ -131,6 +133,9 @@ QWidget* HotspotsPage::makeStallCard()
     explanation->setObjectName("stall-explanation");
     explanation->setFont(ui::font(Font::Small));
     m_functionNotes->setFont(ui::font(Font::Small));
+    m_isolate->hide();
+    connect(m_isolate, &QPushButton::clicked, this, [this] { document().requestRunAgain("isolated"); });
+    m_stallCard->addTool(m_isolate);
     m_stallCard->body().setSpacing(spacing::small);
     m_stallCard->body().addWidget(m_functionNotes);
     m_stallCard->body().addWidget(m_chart, 1);
@@ -164,6 +169,7 @@ void HotspotsPage::clear()
     m_chart->clear();
     m_panel->clear();
     m_stallCard->setNote({});
+    m_isolate->hide();
     showNotices(*m_notes, {});
     showNotices(*m_functionNotes, {});
 }
@@ -234,6 +240,12 @@ void HotspotsPage::showFunction(Changes changes)
     m_chart->setFunction(*m_shownRun, *function, same);
     // The card is small, so only a warning gets a banner. The rest follows the name, and is whole on hover.
     std::vector<NoticeRecord> notes = functionNotes(*m_shownRun, *m_hotspots, *function);
+    const auto coarse = std::ranges::find(notes, "coarse-period", &NoticeRecord::code);
+    m_isolate->setVisible(coarse != notes.end() && !m_shownRun->start.command.empty());
+    if (!m_isolate->isHidden()) {
+        m_isolate->setToolTip(plainToolTip(toQt(coarse->message), "Run again with each kernel isolated"));
+        coarse->message = "rough shares";
+    }
     std::string caption = (*m_shownRun)[function->names.shortName];
     for (const NoticeRecord& note : notes)
         caption += note.severity == Severity::Info ? " · " + note.message : "";

@@ -6,6 +6,7 @@
 #include "ui/widgets/page.h"
 
 class QLineEdit;
+class QPushButton;
 class QStackedLayout;
 
 namespace wg::ui {
@@ -71,6 +72,7 @@ private:
     std::array<TableView*, 3> m_tables;
     StallChart* m_chart;
     Banner* m_functionNotes;
+    QPushButton* m_isolate;
     CodePanel* m_panel;
 };
 

@@ -7,6 +7,7 @@ class Settings:
     counters: bool
     throughput: bool
     stacks: bool
+    isolated: bool
     sampling_period: int
     device: int
     metrics: list[str]

@@ -9,7 +9,7 @@ from ._capture import EVERY_LAUNCH, Capture, check_device, check_period
 from ._patterns import Pattern
 from ._run import Run
 
-COLLECTORS = ("trace", "hotspots", "counters", "throughput", "stacks")
+COLLECTORS = ("trace", "hotspots", "isolated", "counters", "throughput", "stacks")
 
 
 def _names(given: str | Iterable[str]) -> list[str]:
@@ -20,12 +20,15 @@ def _choose_collectors(settings: _core.Settings, collect: list[str]) -> None:
     for name in collect:
         if name not in COLLECTORS:
             raise ValueError(f"there is no collector {name!r}; choose from {', '.join(COLLECTORS)}")
-    settings.hotspots = "hotspots" in collect
+    settings.isolated = "isolated" in collect
+    settings.hotspots = "hotspots" in collect or settings.isolated
     settings.counters = "counters" in collect or bool(settings.metrics)
     settings.throughput = "throughput" in collect
     settings.stacks = "stacks" in collect
     if settings.throughput and (settings.hotspots or settings.counters):
         raise ValueError("throughput needs the same hardware as hotspots and counters: profile once for each")
+    if settings.isolated and settings.counters:
+        raise ValueError("isolated and counters cannot be collected together: profile once for each")
 
 
 @contextlib.contextmanager

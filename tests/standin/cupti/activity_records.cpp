@@ -72,6 +72,13 @@ CUptiResult setSwitch(auto& switches, std::size_t index, bool on)
 
 void standin::traceWork(const Work& work, bool replayed)
 {
+    if (work.function && kindEnabled.at(CUPTI_ACTIVITY_KIND_KERNEL)) {
+        Work alone = work;
+        alone.kind = CUPTI_ACTIVITY_KIND_KERNEL;
+        if (work.graph != 0)
+            alone.startNs = alone.durationNs = 0;
+        return append(kernelRecord(work), alone, replayed);
+    }
     if (!kindEnabled.at(work.kind))
         return;
     if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY)

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <pthread.h>
 #include <span>
+#include <thread>
 #include <utility>
 
 // A kernel yields a sample for each microsecond. Three in four are at `hotPc`, stalled for the reason that the kernel's
@@ -20,6 +21,9 @@ constexpr std::uint64_t hotPc = 0x40;
 constexpr std::uint64_t issuingPc = 0x10;
 constexpr std::array reasons{"selected", "wait", "long_scoreboard", "short_scoreboard", "mio_throttle", "barrier"};
 
+/// How much kernel time fits the buffer of a switched session.
+constexpr std::uint64_t bufferNs = 150'000'000;
+
 /// Counter 0 is not a stall reason. Then each reason has one counter of all samples and one of those not issued.
 constexpr std::size_t counterCount = 1 + 2 * reasons.size();
 
@@ -28,6 +32,10 @@ struct Session {
     std::map<CUfunction, std::uint64_t> sampledNs;
     CUpti_PCSamplingData* configured = nullptr;
     std::uint32_t periodLog2 = 9;
+    bool switched = false;
+    bool running = false;
+    std::uint64_t undecodedNs = 0; ///< Of kernels since a switched session last stopped.
+    std::uint64_t busyUntilNs = 0;
 };
 
 struct Sampling {
@@ -93,7 +101,14 @@ CUptiResult withSession(CUcontext context, const auto& action)
 
 void standin::sampleKernel(const Work& kernel)
 {
-    withSession(kernel.context, [&](Session& session) { session.runningUntil.emplace(kernel.endNs(), kernel); });
+    withSession(kernel.context, [&](Session& session) {
+        if (session.switched && !session.running)
+            return;
+        session.undecodedNs += session.switched ? kernel.durationNs : 0;
+        session.busyUntilNs = std::max(session.busyUntilNs, kernel.endNs());
+        if (session.undecodedNs <= bufferNs)
+            session.runningUntil.emplace(kernel.endNs(), kernel);
+    });
 }
 
 bool standin::isPcSampling(CUcontext context)
@@ -109,13 +124,32 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* params)
         misuse("PC sampling was started while another tool holds the counters");
     std::array<char, 16> thread{};
     pthread_getname_np(pthread_self(), thread.data(), thread.size());
-    if (std::string_view(thread.data()) == "warpglass-poll")
+    if (std::string_view(thread.data()).starts_with("warpglass-"))
         misuse("PC sampling was started from a timer, which can hang a program that launches");
     if (const CUptiResult access = counterAccess(); access != CUPTI_SUCCESS)
         return access;
     auto& sampling = everlasting<Sampling>();
     const std::scoped_lock lock(sampling.mutex);
     return sampling.sessions.try_emplace(params->ctx).second ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+}
+
+CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams* params)
+{
+    return withSession(params->ctx, [](Session& session) { session.running = true; });
+}
+
+CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams* params)
+{
+    bool overflowed = false;
+    std::uint64_t busyUntilNs = 0;
+    const CUptiResult result = withSession(params->ctx, [&](Session& session) {
+        session.running = false;
+        overflowed = std::exchange(session.undecodedNs, 0) > bufferNs;
+        busyUntilNs = session.busyUntilNs;
+    });
+    while (nowNs() < busyUntilNs)
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+    return overflowed ? CUPTI_ERROR_OUT_OF_MEMORY : result;
 }
 
 /// What was not read yet goes to the buffer that was configured.
@@ -132,10 +166,12 @@ CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams* params)
 {
     static bool overflows = hasFault("sample-overflow");
     auto& data = *static_cast<CUpti_PCSamplingData*>(params->pcSamplingData);
-    return withSession(params->ctx, [&](Session& session) {
+    bool overflowed = false;
+    const CUptiResult result = withSession(params->ctx, [&](Session& session) {
         fill(session, data);
-        data.hardwareBufferFull = data.totalNumPcs > 0 && std::exchange(overflows, false) ? 1 : 0;
+        overflowed = data.totalNumPcs > 0 && std::exchange(overflows, false);
     });
+    return overflowed ? CUPTI_ERROR_OUT_OF_MEMORY : result;
 }
 
 CUptiResult cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams* params)
@@ -144,6 +180,8 @@ CUptiResult cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurati
         for (const auto& info : std::span(params->pPCSamplingConfigurationInfo, params->numAttributes)) {
             if (info.attributeType == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD)
                 session.periodLog2 = info.attributeData.samplingPeriodData.samplingPeriod;
+            if (info.attributeType == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_ENABLE_START_STOP_CONTROL)
+                session.switched = info.attributeData.enableStartStopControlData.enableStartStopControl != 0;
             if (info.attributeType == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER)
                 session.configured =
                     static_cast<CUpti_PCSamplingData*>(info.attributeData.samplingDataBufferData.samplingDataBuffer);
