@@ -11,6 +11,14 @@ namespace {
 /// Operands are read within tens of cycles, and a result takes hundreds.
 constexpr double readOnlyWeight = 0.1;
 
+/// Hopper reports a warp that issues at the next address, which leaves the very first instruction without such samples.
+bool reportsIssueLate(const Run& run, const FunctionCode& code, std::span<const StallCounts> stalls)
+{
+    constexpr std::uint32_t hopper = 90;
+    return code.cubin && code.cubin->cubin && code.cubin->cubin->architecture() == hopper && !stalls.empty() &&
+           stalls.front().of(run, issuingReason).samples == 0;
+}
+
 } // namespace
 
 std::vector<StallCounts::Count> divideSamples(const StallCounts::Count& count, std::span<const double> weights)
@@ -32,16 +40,22 @@ std::vector<StallCounts::Count> divideSamples(const StallCounts::Count& count, s
 }
 
 Blame::Blame(const Run& run, const FunctionCode& code, std::span<const StallCounts> stalls)
-    : m_run(run), m_code(code), m_stalls(stalls)
+    : m_run(run), m_code(code), m_stalls(stalls), m_issueShift(reportsIssueLate(run, code, stalls) ? 1 : 0)
 {
     // Each execution is issued once, so issue samples count executions. Where there are few, loop depth decides.
     for (const ControlFlow::Block& block : code.flow.blocks()) {
-        double issued = 0;
+        double samples = 0;
         for (std::uint32_t i = block.begin; i < block.end; ++i)
-            issued += static_cast<double>(stalls[i].of(run, issuingReason).samples);
-        m_frequencies.push_back(issued / (block.end - block.begin) +
+            samples += static_cast<double>(issued(i).samples);
+        m_frequencies.push_back(samples / (block.end - block.begin) +
                                 0.002 * std::pow(8, std::min(block.loopDepth, 2U)));
     }
+}
+
+StallCounts::Count Blame::issued(std::uint32_t instruction) const
+{
+    const std::size_t reportedAt = std::size_t{instruction} + m_issueShift;
+    return reportedAt < m_stalls.size() ? m_stalls[reportedAt].of(m_run, issuingReason) : StallCounts::Count();
 }
 
 std::vector<BlameLink> Blame::links() const

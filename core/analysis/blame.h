@@ -22,6 +22,9 @@ public:
     /// In order of waiter.
     std::vector<BlameLink> links() const;
 
+    /// The samples in which this instruction issued, wherever they were reported.
+    StallCounts::Count issued(std::uint32_t instruction) const;
+
     /// How often an instruction ran, in relation to the others. Always positive.
     double frequency(std::uint32_t instruction) const { return m_frequencies[m_code.flow.blockIndexOf(instruction)]; }
 
@@ -29,6 +32,7 @@ private:
     const Run& m_run;
     const FunctionCode& m_code;
     std::span<const StallCounts> m_stalls;
+    std::uint32_t m_issueShift;
     std::vector<double> m_frequencies; ///< By block.
 };
 

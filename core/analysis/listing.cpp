@@ -1,5 +1,7 @@
 #include "core/analysis/listing.h"
 
+#include "core/analysis/stall_reasons.h"
+
 namespace wg {
 namespace {
 
@@ -26,7 +28,7 @@ public:
         if (m_code.hasSass()) {
             const Blame blame(m_run, m_code, waits);
             m_listing.links = blame.links();
-            moveBlame();
+            moveBlame(blame);
             addLines();
             addRoutines(blame);
         } else {
@@ -46,8 +48,15 @@ private:
         std::vector<LineId> all;   ///< Each once.
     };
 
-    void moveBlame()
+    void moveBlame(const Blame& blame)
     {
+        for (std::uint32_t i = 0; i < m_code.instructions.size(); ++i) {
+            StallCounts& caused = m_listing.instructions[i].cost.caused;
+            if (const StallCounts::Count reported = caused.of(m_run, issuingReason); reported.samples > 0)
+                caused.remove(reported);
+            if (const StallCounts::Count own = blame.issued(i); own.samples > 0)
+                caused.add(own);
+        }
         for (const BlameLink& link : m_listing.links) {
             m_listing.instructions[link.waiter].cost.caused.remove(link.count);
             m_listing.instructions[link.cause].cost.caused.add(link.count);

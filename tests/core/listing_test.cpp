@@ -46,6 +46,19 @@ TEST(Listing, SuggestsIsolationForAKernelOfFewPeriods)
     EXPECT_EQ(noteAt(12), "");
 }
 
+TEST(Listing, HoppersLateIssueSamplesGoBackToTheInstructionThatIssued)
+{
+    WG_NEEDS_NVDISASM();
+    const Listing& listing = *plantedListings().at("doubleDivision");
+    const auto issued = [&](std::uint32_t i, Side side) {
+        return static_cast<double>(listing.instructions[i].cost[side].of(*planted(), "selected").samples);
+    };
+    const std::uint32_t head = listing.code->flow.loops().at(0).head;
+    const double usual = issued(head + 2, Side::Waits);
+    EXPECT_LT(issued(head, Side::Waits), usual / 4);
+    EXPECT_GT(issued(head, Side::Caused), usual / 2);
+}
+
 LineId hottestLine(const Listing& listing, Side side)
 {
     return LineId(hottestLines(listing, side).at(0));

@@ -11,6 +11,7 @@
 #include <QAbstractButton>
 #include <QAbstractItemModelTester>
 #include <QScrollBar>
+#include <QSignalSpy>
 #include <QTest>
 
 #include <gmock/gmock.h>
@@ -100,6 +101,18 @@ TEST(HotspotsPage, OpensOnTheLineToBlameAndLinksToTheOneThatWaits)
     EXPECT_THAT(rowText(shown.source(), shown.source().marks().causes.at(0)), HasSubstr("planted: stridedCopy"));
     QTest::keyClick(&shown.source(), Qt::Key_Return);
     EXPECT_THAT(shown.currentLine(), HasSubstr("planted: stridedCopy"));
+}
+
+TEST(HotspotsPage, OffersToIsolateAKernelWhoseSharesAreRough)
+{
+    Shown shown(planted());
+    const QSignalSpy asked(&shown.document, &Document::runAgainRequested);
+    shown.press("Run isolated");
+    ASSERT_EQ(asked.size(), 1);
+    EXPECT_EQ(asked[0][0].toString(), "isolated");
+
+    const Shown isolated(changed([](wg::Run& run) { run.start.collectors.emplace_back("isolated"); }));
+    EXPECT_THAT(isolated.text(), Not(HasSubstr("Run isolated")));
 }
 
 TEST(HotspotsPage, AnInstructionIsSelectedEverywhereAndBackReturnsToIt)

@@ -2,6 +2,7 @@
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
 #include "tests/ui/widget_lookup.h"
+#include "ui/launch/launch_form.h"
 #include "ui/launch/metric_picker.h"
 #include "ui/launch/output_view.h"
 #include "ui/launch/own_recordings.h"
@@ -306,6 +307,25 @@ TEST(LaunchSettings, WordsSurviveBeingShownAndTypedBack)
     const QStringList words{"a b", "", "it's", R"(x\"y)", "$HOME"};
     EXPECT_EQ(*splitWords(joinWords(words)), words);
     EXPECT_EQ(*splitWords(R"(a\ b "c\"d\n")"), (QStringList{"a b", R"(c"d\n)"}));
+}
+
+TEST(LaunchSettings, IsolationAndCountersReplaceEachOther)
+{
+    LaunchSettings settings{.collectors = {"trace", "counters"}};
+    settings.addCollector("isolated");
+    EXPECT_EQ(settings.collectors, (QStringList{"trace", "hotspots", "isolated"}));
+    settings.addCollector("counters");
+    EXPECT_EQ(settings.collectors, (QStringList{"trace", "hotspots", "counters"}));
+}
+
+TEST(LaunchForm, IsolatesKernelsOnlyUnderTheHotspotsPreset)
+{
+    LaunchForm form([] {});
+    form.show();
+    form.setSettings({.command = {"p"}, .collectors = {"isolated"}});
+    EXPECT_EQ(form.settings()->collectors, (QStringList{"trace", "hotspots", "isolated"}));
+    clickButton(form, "Deep counters");
+    EXPECT_EQ(form.settings()->collectors, (QStringList{"trace", "hotspots", "counters"}));
 }
 
 TEST(LaunchSettings, ThroughputReplacesWhatItExcludes)

@@ -30,7 +30,8 @@ std::vector<StackedBar::Part> partsOf(const GpuTime& time)
             part("Idle", time.idleNs, t.idle, "Nothing ran, between the GPU's first work and its last."),
             part("Start-up and exit", time.outsideNs, mix(t.surface, t.idle, 0.4),
                  "Before the GPU's first work, or after its last."),
-            part("Profiler", time.pausedNs, t.paused, "The profiler replayed a kernel, or was not capturing.")};
+            part("Profiler", time.pausedNs, t.paused,
+                 "The profiler replayed a kernel, read samples, or was not capturing.")};
 }
 
 std::vector<Figure> figuresOf(const GpuLoad& load)

@@ -71,7 +71,7 @@ HotspotsPage::HotspotsPage(Document& document)
       m_stack(new QStackedLayout),
       m_tables{new TableView("hot-kernels", functionColumns()), new TableView("hot-lines", lineColumns()),
                new TableView("hot-instructions", instructionColumns())},
-      m_chart(new StallChart), m_functionNotes(new Banner), m_isolate(new QPushButton("Isolate…")),
+      m_chart(new StallChart), m_functionNotes(new Banner), m_isolate(new QPushButton("Run isolated")),
       m_panel(new CodePanel)
 {
     QSplitter* top = makeSplitter(Qt::Horizontal, "hotspots-top");
