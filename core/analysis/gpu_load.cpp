@@ -23,12 +23,14 @@ public:
         m_ranges.push_back({from, range.end});
     }
 
-    std::optional<double> mean(std::string_view name, double scale = 1) const
+    std::optional<double> mean(std::string_view name, double scale = 1, DurationNs shortestBesidePauseNs = 0) const
     {
         const Track* track = m_run.track(name, m_device);
         double sum = 0;
         double weight = 0;
         for (const TimeRange range : m_ranges) {
+            if (m_ranges.size() > 1 && range.length() < shortestBesidePauseNs)
+                continue;
             if (const auto value = track ? trackMean(*track, range) : std::nullopt) {
                 sum += *value * static_cast<double>(range.length());
                 weight += static_cast<double>(range.length());
@@ -69,9 +71,10 @@ void addTelemetry(const Run& run, GpuLoad& load)
     const bool sampled = run.track(track::pmSmActivity, load.device) != nullptr;
     // NVML reports an average of the recent past, which says nothing about a shorter stretch.
     if (load.range.length() >= second)
-        load.utilisation = time.mean(track::utilisation, 0.01);
-    load.smActivity = time.mean(sampled ? track::pmSmActivity : track::smActivity, 0.01);
-    load.occupancy = time.mean(sampled ? track::pmOccupancy : track::smOccupancy, 0.01);
+        load.utilisation = time.mean(track::utilisation, 0.01, second);
+    const DurationNs shortestNs = sampled ? 0 : 500 * millisecond;
+    load.smActivity = time.mean(sampled ? track::pmSmActivity : track::smActivity, 0.01, shortestNs);
+    load.occupancy = time.mean(sampled ? track::pmOccupancy : track::smOccupancy, 0.01, shortestNs);
     load.meanPowerWatts = time.mean(track::power);
     load.meanSmClockHz = time.mean(track::smClock);
     load.peakTemperature = time.peak(track::temperature);

@@ -85,6 +85,20 @@ TEST(Roofline, PlacesAKernelUnderTheRoofThatHoldsItBack)
     EXPECT_DOUBLE_EQ(point.shareOfRoof, 0.5);
 }
 
+TEST(GpuLoad, NvmlsAveragesSayNothingOfShortStretchesBetweenPauses)
+{
+    const GpuLoad load = gpuLoads(*test::runFromText(R"(
+        kernel k 0 30ms
+        pause Reading 30ms 1s
+        kernel k 1030ms 30ms
+        point nvml.utilisation 0 3
+        point nvml.sm_activity 0 3)"))
+                             .at(0);
+    EXPECT_EQ(load.kernelShare, 1);
+    EXPECT_EQ(load.utilisation, std::nullopt);
+    EXPECT_EQ(load.smActivity, std::nullopt);
+}
+
 TEST(GpuLoad, LeavesOutPausesAndSetsCommunicationApart)
 {
     const GpuLoad load = gpuLoads(*test::runFromText(R"(
