@@ -28,9 +28,11 @@ void addLosses(const Run& run, std::vector<NoticeRecord>& notices)
         lost[loss.cause] += loss.count;
     const bool faulted = std::ranges::find(run.notices, "gpu-fault", &NoticeRecord::code) != run.notices.end();
     for (const auto& [cause, count] : lost) {
-        const char* why = faulted && cause == LossCause::NoTimestamps
-                              ? "the fault destroyed the times of the work around it"
-                              : explain(cause);
+        std::string why = explain(cause);
+        if (cause == LossCause::NoTimestamps && faulted)
+            why = "the fault destroyed the times of the work around it";
+        else if (cause == LossCause::NoTimestamps && run.asked("isolated") && run.devices.size() > 1)
+            why += ". With several GPUs in a process, an isolated run times graphs only on the one of --device";
         notices.push_back(
             {"records-lost", fmt::format("{} of the trace's records were lost: {}.", formatCount(count), why)});
     }

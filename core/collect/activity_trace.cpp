@@ -35,8 +35,9 @@ std::string threadName(std::uint32_t thread)
 } // namespace
 
 ActivityTrace::ActivityTrace(CollectContext& context, const ModuleWatcher& modules)
-    : m_context(context),
-      m_kernelKind(context.settings.isolated ? CUPTI_ACTIVITY_KIND_KERNEL : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
+    : m_context(context), m_kernelKind(context.settings.isolated && context.cupti.canSampleWhileTracing()
+                                           ? CUPTI_ACTIVITY_KIND_KERNEL
+                                           : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
       m_translator(context, modules)
 {}
 
@@ -118,6 +119,17 @@ void ActivityTrace::flushFully()
     flush();
     if (!m_buffers.isWhole())
         flushForced();
+}
+
+bool ActivityTrace::awaitWork(DurationNs patienceNs)
+{
+    const TimeNs deadline = steadyClockNs() + patienceNs;
+    for (flush(); !m_buffers.isWhole(); flush()) {
+        if (steadyClockNs() >= deadline)
+            return false;
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    return true;
 }
 
 std::vector<KernelRecord> ActivityTrace::takeReplayed()

@@ -40,6 +40,9 @@ public:
     /// The same, but by force only if something is held back: a forced flush costs the next launch 0.25 ms.
     void flushFully();
 
+    /// Returns whether all traced work has ended within this time. Unlike a wait for the GPU, it has a limit.
+    bool awaitWork(DurationNs patienceNs);
+
     /// The replayed launches that flushes have met since the last call.
     std::vector<KernelRecord> takeReplayed();
 

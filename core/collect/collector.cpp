@@ -19,6 +19,7 @@ constexpr DurationNs sampleDrainIntervalNs = 100 * millisecond;
 
 /// The program may be exiting, and a replay may never return.
 constexpr DurationNs replayPatienceAtStopNs = 500 * millisecond;
+constexpr DurationNs workPatienceAtExitNs = 400 * millisecond;
 
 /// A pause is written in pieces, which readers join, so that it shows live and survives the death of the process.
 constexpr DurationNs pausePieceNs = 200 * millisecond;
@@ -34,7 +35,7 @@ public:
 
     Status start(LiveContexts* contexts);
     void poll() override;
-    void stop() override;
+    void stop(Then then) override;
     void detach() override;
     bool wasCapturing(TimeRange range) const override { return m_context.captured.overlaps(range); }
     std::uint32_t cuptiVersion() const override { return m_context.cupti.version; }
@@ -45,8 +46,8 @@ private:
     void watchErrors();
     void watchCaptureRange();
     void addSampler();
-    void traceGraphs();
-    void stopSampler();
+    void traceGraphs(CUcontext context);
+    void stopSampler(Then then);
     void markRestart(const LaunchCall& launch);
     void drain();
     Status followRange();
@@ -158,7 +159,9 @@ void CuptiCollector::watchCaptureRange()
                 return;
             if (name != "cuStreamEndCapture")
                 m_window.setInRange(name == "cuProfilerStart");
-            if (const Status followed = followRange(); !followed)
+            const Status followed =
+                m_isolation ? m_isolation->betweenLaunches([this] { return followRange(); }) : followRange();
+            if (!followed)
                 m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
         });
     }
@@ -171,7 +174,7 @@ void CuptiCollector::addSampler()
     if (m_context.cupti.canSampleWhileTracing()) {
         m_sampler.emplace(m_context);
         if (m_context.settings.isolated)
-            m_isolation.emplace(m_context, *m_sampler, [this] { traceGraphs(); });
+            m_isolation.emplace(m_context, *m_sampler, [this](CUcontext context) { traceGraphs(context); });
         else
             onLaunch(m_context.subscription, [this](const LaunchCall& launch) { markRestart(launch); }, true);
         return;
@@ -182,11 +185,12 @@ void CuptiCollector::addSampler()
                              "DIR nvidia-cuda-cupti-cu12`) and name it with --cupti. The trace is whole.");
 }
 
-/// The trace of an isolated run cannot time a graph's nodes, so the first graph changes it to the usual one.
-void CuptiCollector::traceGraphs()
+/// The trace of an isolated run cannot time a graph's nodes, so the first graph changes it to the usual one. That
+/// waits for every sampled GPU, and the work of another may be waiting for this graph.
+void CuptiCollector::traceGraphs(CUcontext context)
 {
     const std::scoped_lock lock(m_windowMutex);
-    if (m_trace.allowsOverlap() || !m_cuptiOn || m_stopped)
+    if (m_trace.allowsOverlap() || !m_cuptiOn || m_stopped || m_sampler->isSampling(context))
         return;
     const TimeNs sinceNs = wallClockNs();
     m_sampler->suspendAll();
@@ -305,7 +309,7 @@ void CuptiCollector::poll()
     m_context.rightOfWay.flushEnds();
 }
 
-void CuptiCollector::stop()
+void CuptiCollector::stop(Then then)
 {
     if (m_stopped.exchange(true))
         return;
@@ -313,7 +317,7 @@ void CuptiCollector::stop()
         m_replay->stop(replayPatienceAtStopNs);
     m_samplerThread.reset();
     if (m_sampler)
-        stopSampler();
+        stopSampler(then);
     if (m_replay)
         m_replay->release();
     if (m_throughput)
@@ -330,15 +334,22 @@ void CuptiCollector::stop()
 }
 
 /// Other threads may still be launching, as a program's daemon threads do while it exits.
-void CuptiCollector::stopSampler()
+void CuptiCollector::stopSampler(Then then)
 {
     if (m_isolation)
         m_isolation->stop();
-    [[maybe_unused]] const Status stopped = m_context.rightOfWay.holdFor([this] {
-        m_sampler->stop();
+    bool stopped = false;
+    const auto stopOnce = [&] {
+        // Turning sampling off waits for the GPU, and an exit must not wait for a kernel that never ends.
+        if (!std::exchange(stopped, true)) {
+            const bool mayWait =
+                then == Then::GoOn || !m_sampler->isSampling() || m_trace.awaitWork(workPatienceAtExitNs);
+            mayWait ? m_sampler->stop() : m_sampler->abandon();
+        }
         return Status();
-    });
-    m_sampler->stop(); // If a stream capture prevented that.
+    };
+    [[maybe_unused]] const Status held = m_context.rightOfWay.holdFor(stopOnce);
+    [[maybe_unused]] const Status unheld = stopOnce(); // If a stream capture prevented that.
 }
 
 void CuptiCollector::detach()

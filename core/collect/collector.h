@@ -25,8 +25,10 @@ public:
     /// Writes out the trace records that are complete. Call it often, from one thread.
     virtual void poll() = 0;
 
+    enum class Then : std::uint8_t { Exit, GoOn };
+
     /// Writes out the rest and stops. The object must outlive any CUDA call that is still in progress.
-    virtual void stop() = 0;
+    virtual void stop(Then then) = 0;
 
     /// After stop(), in a process that goes on: turns CUPTI's collection off, and leaves it free for another client.
     virtual void detach() = 0;

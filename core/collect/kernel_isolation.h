@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/collect/launch_calls.h"
 #include "core/collect/pc_sampler.h"
 #include "core/collect/work_gate.h"
 
@@ -9,19 +10,26 @@ namespace wg {
 /// Nsight Compute. That also bounds the samples that wait to be decoded, so a short period loses none.
 class KernelIsolation {
 public:
-    /// `beforeGraph` is called before each launch of a graph, with the GPU idle and other threads kept out.
-    KernelIsolation(CollectContext& context, PcSampler& sampler, std::function<void()> beforeGraph);
+    /// `beforeGraph` is called before a graph is captured or launched, with that context idle and other threads kept
+    /// out.
+    KernelIsolation(CollectContext& context, PcSampler& sampler, std::function<void(CUcontext)> beforeGraph);
 
-    /// Waits for a launch that is held. Later ones pass.
+    /// Runs `change` when no other thread is in a launch, or has given up waiting for that.
+    Status betweenLaunches(const std::function<Status()>& change);
+
+    /// Waits a moment for a launch that is held. All others pass from now on.
     void stop();
 
 private:
+    void working(const CUpti_CallbackData& call, OtherWork kind);
     void launching(const CUpti_CallbackData& call, bool isGraph);
     bool isolate(CUcontext context, bool isGraph);
+    bool isChosen(CUcontext context) const;
+    void reportShared();
 
     CollectContext& m_context;
     PcSampler& m_sampler;
-    const std::function<void()> m_beforeGraph;
+    const std::function<void(CUcontext)> m_beforeGraph;
     WorkGate m_gate;
     std::atomic<bool> m_stopped = false;
 };

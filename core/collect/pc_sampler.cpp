@@ -1,5 +1,7 @@
 #include "core/collect/pc_sampler.h"
 
+#include "core/format/call_kinds.h"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -41,7 +43,7 @@ PcSampler::PcSampler(CollectContext& context) : m_context(context)
     });
 
     for (const auto& [id, name] : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
-        if (name != "cuCtxSynchronize" && name != "cuStreamSynchronize" && name != "cuMemcpyDtoH")
+        if (callKind(name) != CallKind::Sync && name != "cuMemcpyDtoH" && name != "cuMemcpy")
             continue;
         const auto waited = [this](CUpti_CallbackId, const void* data) {
             const auto& call = *static_cast<const CUpti_CallbackData*>(data);
@@ -139,12 +141,13 @@ void PcSampler::fail(Target& target, const Error& cause)
         m_context.out.notice("samples-lost", lost + ". For a kernel of over 0.1 s, raise --sampling-period.");
         return;
     }
+    // On Blackwell a period is a risk to the samples, but overflow after overflow would hold the program up.
     const int sustained = std::ilogb(target.cyclesPerNs / sustainedSamplesPerNs) + 1;
     const bool tooShort = std::cmp_less(target.session->periodLog2(), sustained);
     if (tooShort)
         target.periodLog2 = static_cast<std::uint32_t>(sustained);
     m_context.out.notice("samples-lost",
-                         lost + ". Sampling goes on once the program has waited for the GPU" +
+                         lost + ". Sampling restarts if the program then waits for the GPU" +
                              (tooShort ? ", every 2^" + std::to_string(sustained) +
                                              " cycles. For a short period without loss, use --collect isolated."
                                        : "."));
@@ -166,11 +169,20 @@ void PcSampler::restartAfterWait(CUcontext context)
         return;
     const TimeNs sinceNs = wallClockNs();
     [[maybe_unused]] const Status restarted = m_context.rightOfWay.holdFor([&] {
-        if (const auto lock = lockFromCallback(); lock && hasFailed())
+        if (const auto lock = lockFromCallback(); lock && hasFailed()) {
             restart(context, m_targets.at(context));
+            m_context.writePause({sinceNs, wallClockNs()}, "Restarting PC sampling",
+                                 static_cast<std::uint32_t>(gettid()));
+        }
         return Status();
     });
-    m_context.writePause({sinceNs, wallClockNs()}, "Restarting PC sampling", static_cast<std::uint32_t>(gettid()));
+}
+
+bool PcSampler::isSampling(CUcontext apartFrom)
+{
+    const auto lock = lockFromCallback();
+    return !lock ||
+           std::ranges::any_of(m_targets, [&](const auto& t) { return t.first != apartFrom && t.second.session; });
 }
 
 bool PcSampler::isPacing(CUcontext context)
@@ -278,6 +290,20 @@ void PcSampler::stop()
     for (auto& entry : m_targets)
         finish(entry.second);
     m_targets.clear();
+}
+
+void PcSampler::abandon()
+{
+    const std::scoped_lock lock(m_mutex);
+    m_stopped = true;
+    drainAll();
+    static auto& abandoned = *new std::vector<std::unique_ptr<PcSamplingSession>>; // CUPTI still has their buffers.
+    for (auto& entry : m_targets)
+        abandoned.push_back(std::move(entry.second.session));
+    m_targets.clear();
+    m_context.out.notice("samples-lost",
+                         "The last PC samples may be missing, because the program ended while the GPU was busy.",
+                         Severity::Info);
 }
 
 PcSamplingSession::Consumer PcSampler::tallyOf(Target& target) const

@@ -33,7 +33,13 @@ public:
     void pace(CUcontext context, bool samples);
     bool isPacing(CUcontext context);
 
+    /// Whether any context is sampled, apart from this one.
+    bool isSampling(CUcontext apartFrom = nullptr);
+
     void stop();
+
+    /// In place of stop(), which waits for the GPU: writes what is decoded, and leaves CUPTI sampling.
+    void abandon();
 
     /// About two million samples a second from a full GPU: enough to rank the lines of a millisecond of kernel time,
     /// and few enough that decoding them takes a small part of one core.

@@ -51,6 +51,7 @@ Status RightOfWay::holdFor(const std::function<Status()>& change)
 {
     if (isCapturingStream())
         return {};
+    const std::unique_lock oneAtATime(m_holding, std::chrono::nanoseconds(longestHoldNs));
     m_holder = std::this_thread::get_id();
     m_heldUntilNs = steadyClockNs() + longestHoldNs;
     wake();

@@ -4,6 +4,7 @@
 #include "core/collect/subscription.h"
 
 #include <atomic>
+#include <mutex>
 #include <thread>
 
 namespace wg {
@@ -41,6 +42,7 @@ private:
     std::atomic<int> m_streamCaptures = 0;
     std::atomic<TimeNs> m_heldUntilNs = 0;
     std::atomic<std::thread::id> m_holder;
+    std::timed_mutex m_holding;
 };
 
 } // namespace wg

@@ -2,9 +2,21 @@
 
 #include "core/format/call_kinds.h"
 
+#include <atomic>
 #include <cerrno>
+#include <pthread.h>
 
 namespace wg {
+namespace {
+
+std::atomic<unsigned> forks = 0;
+
+} // namespace
+
+Subscription::Subscription(const Cupti& cupti) : m_cupti(cupti), m_forks(forks)
+{
+    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+}
 
 void Subscription::stop()
 {
@@ -77,8 +89,9 @@ void Subscription::wake(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 
 void Subscription::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data)
 {
-    const auto& slots = static_cast<const Subscription*>(self)->m_slots;
-    if (static_cast<std::size_t>(domain) >= slots.size() || id >= slots[domain].size())
+    const auto& subscription = *static_cast<const Subscription*>(self);
+    const auto& slots = subscription.m_slots;
+    if (subscription.m_forks != forks || static_cast<std::size_t>(domain) >= slots.size() || id >= slots[domain].size())
         return;
     const int programErrno = errno;
     for (const Handler& handler : slots[domain][id].handlers) {

@@ -21,7 +21,7 @@ class Subscription {
 public:
     using Handler = std::function<void(CUpti_CallbackId, const void* data)>;
 
-    explicit Subscription(const Cupti& cupti) : m_cupti(cupti) {}
+    explicit Subscription(const Cupti& cupti);
     Subscription(const Subscription&) = delete;
     Subscription& operator=(const Subscription&) = delete;
     ~Subscription() { stop(); }
@@ -53,6 +53,7 @@ private:
     static void dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 
     const Cupti& m_cupti;
+    const unsigned m_forks; ///< A forked child has our locks as they were, and none of the threads that held them.
     CUpti_SubscriberHandle m_subscriber = nullptr;
     std::array<std::vector<Slot>, CUPTI_CB_DOMAIN_SIZE> m_slots;
 };

@@ -28,13 +28,13 @@ int& WorkGate::depth() const
 
 bool WorkGate::waitUntilOpen(std::unique_lock<std::mutex>& lock)
 {
-    while (m_closed && !m_breached) {
+    while (m_closed && !m_breached && !m_retired) {
         if (m_changed.wait_for(lock, patienceBeforeSeal) == std::cv_status::timeout && m_closed && !m_sealed) {
             m_breached = true;
             m_changed.notify_all();
         }
     }
-    return !m_closed;
+    return !m_closed && !m_retired;
 }
 
 void WorkGate::enter()
@@ -66,7 +66,8 @@ bool WorkGate::close(DurationNs patienceNs)
         return false;
     m_closed = true;
     m_sealed = m_breached = false;
-    if (m_changed.wait_for(lock, std::chrono::nanoseconds(patienceNs), [this] { return m_inside == 0; })) {
+    if (m_changed.wait_for(lock, std::chrono::nanoseconds(patienceNs), [this] { return m_inside == 0 || m_retired; }) &&
+        !m_retired) {
         depth() = 1;
         return true;
     }
@@ -78,8 +79,15 @@ bool WorkGate::close(DurationNs patienceNs)
 bool WorkGate::seal()
 {
     const std::scoped_lock lock(m_mutex);
-    m_sealed = !m_breached;
+    m_sealed = !m_breached && !m_retired;
     return m_sealed;
+}
+
+void WorkGate::retire()
+{
+    const std::scoped_lock lock(m_mutex);
+    m_retired = true;
+    m_changed.notify_all();
 }
 
 void WorkGate::open()

@@ -27,6 +27,9 @@ public:
     bool seal();
     void open();
 
+    /// Lets everyone through from now on, those who wait too. close() and seal() then fail.
+    void retire();
+
 private:
     int& depth() const;
 
@@ -40,6 +43,7 @@ private:
     bool m_closed = false;
     bool m_sealed = false;
     bool m_breached = false;
+    bool m_retired = false;
 };
 
 } // namespace wg

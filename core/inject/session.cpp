@@ -111,7 +111,7 @@ try {
         return;
     const std::scoped_lock lock(session->m_pollMutex);
     if (Collector* collector = session->m_collector.exchange(nullptr)) {
-        collector->stop();
+        collector->stop(Collector::Then::GoOn);
         collector->detach();
     }
 } catch (...) {
@@ -181,7 +181,7 @@ void Session::sendRest()
         return;
     Collector* collector = m_collector;
     if (collector)
-        collector->stop();
+        collector->stop(Collector::Then::Exit);
     m_ranges.endAll();
     flushRanges();
     m_out.writeOne(GoodbyeRecord{wallClockNs()});

@@ -46,7 +46,7 @@ public:
         const Status finished = m_contexts.synchronize();
         const TimeNs endNs = wallClockNs();
         m_pollThread.reset();
-        m_collector->stop();
+        m_collector->stop(Collector::Then::GoOn);
         m_collector->detach();
         if (!finished)
             m_out.notice("gpu-error", "The last GPU work may be missing: " + finished.error().message + '.');

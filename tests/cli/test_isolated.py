@@ -6,6 +6,7 @@ import pytest
 from harness import refusal, warpglass
 
 ISOLATED = ("--collect", "isolated")
+ENDLESS = 10**9  # Microseconds.
 
 
 def pause_names(run):
@@ -44,7 +45,7 @@ def test_only_the_capture_range_is_sampled(record):
     assert record(script, *ISOLATED, "--capture-range").samples == {"b": 800}
 
 
-def test_launches_during_a_pause_are_neither_held_nor_sampled(start):
+def test_launches_during_a_pause_are_not_sampled(start):
     live = start(
         "launch a us=400; sync; print ready; read; launch b count=200 us=1000; sync; print ready; read; "
         "launch c us=800; sync",
@@ -57,6 +58,35 @@ def test_launches_during_a_pause_are_neither_held_nor_sampled(start):
     live.control("resume")
     run = live.finish()
     assert (run.samples, run.notices) == ({"a": 400, "c": 800}, {})
+
+
+def test_launches_outside_the_capture_are_not_held(record):
+    # A launch that waited for the first kernel would outlast the test's patience.
+    assert (
+        record(f"launch k count=2 us={ENDLESS}; print passed", *ISOLATED, "--delay", "1000").done.stdout == "passed\n"
+    )
+
+
+def test_launches_on_another_gpu_than_the_chosen_one_are_not_held(record):
+    script = f"device 1; launch other count=2 us={ENDLESS}; device 0; launch k count=3 us=400; sync"
+    assert record(script, *ISOLATED, "--device", "0", env={"STANDIN_GPUS": 2}).samples == {"k": 1200}
+
+
+def test_a_graph_does_not_wait_for_another_gpu(record):
+    script = f"device 1; launch other us={ENDLESS}; device 0; graph count=3; launch node us=400; end; sync"
+    run = record(script, *ISOLATED, env={"STANDIN_GPUS": 2})
+    assert run.samples == {"node": 1200}
+    assert "--device" in run.notices["records-lost"]
+
+
+def test_other_threads_are_sampled_during_a_stream_capture(record):
+    script = "graph count=1; launch node us=400; thread t; launch other stream=2 count=5 us=400; end; join; end; sync"
+    assert record(script, *ISOLATED).samples == {"node": 400, "other": 2000}
+
+
+def test_a_cupti_that_cannot_sample_still_times_graphs(record):
+    run = record("graph count=5; launch node; end; sync", *ISOLATED, env={"STANDIN_CUPTI_VERSION": 24})
+    assert (run.counts, list(run.notices)) == ({"node": 5}, ["hotspots-unavailable"])
 
 
 def test_advice_judges_the_kernels_and_not_our_own_waits(record):

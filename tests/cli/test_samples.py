@@ -98,3 +98,11 @@ def test_after_an_overflow_sampling_goes_on_from_the_programs_next_wait(start, a
 
 def test_an_overflow_in_the_last_moment_is_reported_too(record):
     assert "samples-lost" in record("launch k us=400; sync", env={"STANDIN_FAULTS": "sample-overflow"}).notices
+
+
+@pytest.mark.parametrize("collect", ["hotspots", "isolated"])
+@pytest.mark.parametrize("ending", ["exit", "_exit"])
+def test_an_exit_does_not_wait_for_a_kernel_that_never_ends(record, collect, ending):
+    run = record(f"launch k count=5 us=400; launch endless us={10**9}; {ending} 0", "--collect", collect)
+    assert (run.counts, run.samples, run.summary["lost_records"]) == ({"k": 5}, {"k": 2000}, 1)
+    assert "the GPU was busy" in run.notices["samples-lost"]

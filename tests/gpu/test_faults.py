@@ -49,6 +49,13 @@ def test_an_exit_while_another_thread_launches_ends_the_program(record, workload
     assert "ended-abruptly" not in abandoned.notices
 
 
+@pytest.mark.parametrize("collect", ["trace", "hotspots", "isolated"])
+def test_an_exit_does_not_wait_for_a_running_kernel(record, workload, collect):
+    left = record(f"endless-{collect}", workload("launches", "endless", 12_000), "--collect", collect)
+    assert left.counts == {"empty": 1, "spin": 1}
+    assert left.section("summary")["wall_ns"] < 10e9
+
+
 def test_sampling_goes_on_after_its_buffer_overflows(record, workload):
     overflowed = record("overflow", workload("planted", "all", 1000), "--sampling-period", 11)
     assert "overflowed" in overflowed.notices["samples-lost"]

@@ -23,6 +23,29 @@ def test_a_block_is_recorded_and_nothing_around_it(script):
     """)
 
 
+def test_threads_that_launch_through_an_isolated_block_go_on_after_it(script):
+    script("""
+        import threading, time
+        done = threading.Event()
+
+        def work():
+            while not done.is_set():
+                launch("k", 5000)
+                time.sleep(0.015)
+
+        threads = [threading.Thread(target=work) for _ in range(4)]
+        launch("first")
+        for thread in threads:
+            thread.start()
+        for _ in range(8):
+            with warpglass.profile("isolated"):
+                time.sleep(0.05)
+        done.set()
+        for thread in threads:
+            thread.join()
+    """)
+
+
 def test_a_block_that_raises_or_starts_cuda_leaves_a_whole_recording(script):
     script("""
         with pytest.raises(KeyError), warpglass.profile() as run:

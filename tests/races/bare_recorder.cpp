@@ -16,6 +16,7 @@ int main(int argc, char** argv)
                                            .counters = isOn("counters"),
                                            .throughput = isOn("throughput"),
                                            .stacks = isOn("stacks"),
+                                           .isolated = isOn("isolated"),
                                            .captureRange = isOn("capture-range")}};
     const wg::RecordOutcome outcome = wg::record(std::move(request));
     if (!outcome.problem)

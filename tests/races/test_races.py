@@ -14,7 +14,7 @@ STANDIN = {"LD_LIBRARY_PATH": PROGRAM.parent, "STANDIN_GPUS": 2}
 
 THREADS = 3
 STEPS = 40
-COLLECTORS = ["trace", "hotspots,stacks", "hotspots,counters,stacks", "throughput,stacks"]
+COLLECTORS = ["trace", "hotspots,stacks", "hotspots,isolated", "hotspots,counters,stacks", "throughput,stacks"]
 
 
 def worker(number, steps=STEPS):

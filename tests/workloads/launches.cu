@@ -9,6 +9,7 @@
 //   ranged  a third of its launches lie between cudaProfilerStart and cudaProfilerStop
 //   reset   calls cudaDeviceReset half way
 //   fault   queues as `queue` does, and then writes through a bad pointer
+//   endless returns from main while a kernel of COUNT milliseconds runs
 //   abandon returns from main while another thread goes on launching
 //   killed  queues as `queue` does, and dies by SIGKILL when half have ended
 
@@ -162,6 +163,14 @@ int main(int argc, char** argv)
     check(cudaDeviceGetAttribute(&cyclesPerMillisecond, cudaDevAttrClockRate, 0));
     if (mode == "killed")
         dieHalfWay(count, cyclesPerMillisecond);
+    if (mode == "endless") {
+        empty<<<1, 1>>>();
+        spin<<<1, 32>>>(1);
+        check(cudaDeviceSynchronize());
+        spin<<<1, 32>>>(static_cast<long long>(cyclesPerMillisecond) * count);
+        std::this_thread::sleep_for(std::chrono::milliseconds(200));
+        return 0;
+    }
     if (mode == "abandon") {
         check(cudaFree(nullptr));
         leaveThreadLaunching(cyclesPerMillisecond / count);

@@ -97,6 +97,14 @@ CUptiResult withSession(CUcontext context, const auto& action)
     return CUPTI_SUCCESS;
 }
 
+void awaitSampledWork(CUcontext context)
+{
+    std::uint64_t untilNs = 0;
+    withSession(context, [&](const Session& session) { untilNs = session.busyUntilNs; });
+    while (nowNs() < untilNs)
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
 } // namespace
 
 void standin::sampleKernel(const Work& kernel)
@@ -141,20 +149,18 @@ CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams* params)
 CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams* params)
 {
     bool overflowed = false;
-    std::uint64_t busyUntilNs = 0;
+    awaitSampledWork(params->ctx);
     const CUptiResult result = withSession(params->ctx, [&](Session& session) {
         session.running = false;
         overflowed = std::exchange(session.undecodedNs, 0) > bufferNs;
-        busyUntilNs = session.busyUntilNs;
     });
-    while (nowNs() < busyUntilNs)
-        std::this_thread::sleep_for(std::chrono::microseconds(100));
     return overflowed ? CUPTI_ERROR_OUT_OF_MEMORY : result;
 }
 
 /// What was not read yet goes to the buffer that was configured.
 CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams* params)
 {
+    awaitSampledWork(params->ctx);
     return withSession(params->ctx, [&](Session& session) {
         if (session.configured)
             fill(session, *session.configured);
