@@ -20,6 +20,8 @@ struct RecordArguments {
     bool quiet = false;
     std::optional<std::string> ssh;
     std::string sshWarpglass = "warpglass";
+    std::string sshFolder;
+    std::vector<std::string> sshVariables;
     std::optional<std::vector<std::string>> collect;
     std::uint32_t samplingPeriod = 0;
     std::int32_t device = -1;

@@ -125,6 +125,13 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
     record.add_option("--ssh-warpglass", a.sshWarpglass, "The remote warpglass, if it is not on the PATH")
         ->needs(ssh)
         ->type_name("PATH");
+    record.add_option("--ssh-folder", a.sshFolder, "Run in this folder there (default: your home)")
+        ->needs(ssh)
+        ->type_name("PATH");
+    record.add_option("--ssh-env", a.sshVariables, "Set a variable there, unrecorded; NAME alone takes its value here")
+        ->needs(ssh)
+        ->allow_extra_args(false)
+        ->type_name("NAME[=VALUE]");
     addCounterOptions(record, a);
     record.add_option("program", a.command, "The program and its arguments, after --")->type_name("");
     record.positionals_at_end();

@@ -77,7 +77,10 @@ int runRecord(const RecordArguments& arguments)
         return fail(output.error());
     const RecordRequest request{arguments.command, *output, arguments.force, *settings, say};
     const RecordOutcome outcome =
-        arguments.ssh ? recordRemotely({*arguments.ssh, arguments.sshWarpglass}, request) : record(request);
+        arguments.ssh
+            ? recordRemotely({*arguments.ssh, arguments.sshWarpglass, arguments.sshFolder, arguments.sshVariables},
+                             request)
+            : record(request);
     std::signal(SIGPIPE, SIG_IGN); // A closed standard error must not change the program's exit status.
     if (!outcome.problem)
         say(outcome.problem.error().message);

@@ -59,7 +59,10 @@ std::optional<NoticeRecord> coarseNote(const Run& run, const Hotspots& hotspots,
 std::vector<NoticeRecord> sampleNotes(const Run& run, const Hotspots& hotspots)
 {
     std::vector<NoticeRecord> notes;
-    if (hotspots.samples == 0)
+    if (const auto lost = std::ranges::find(run.notices, "samples-lost", &NoticeRecord::code);
+        lost != run.notices.end())
+        notes.push_back(*lost);
+    else if (hotspots.samples == 0)
         notes.push_back(whyNoSamples(run));
     if (hotspots.dropped > 0) {
         const auto dropped = static_cast<double>(hotspots.dropped);

@@ -88,11 +88,21 @@ std::optional<TimeRange> workSpan(const Run& run, DeviceId device)
 
 std::vector<TimeRange> pausesIn(const Run& run, TimeRange range)
 {
+    std::vector<TimeRange> parts;
+    const auto add = [&](TimeRange whole) {
+        if (const TimeRange part = whole.intersected(range); !part.empty())
+            parts.push_back(part);
+    };
+    for (const Pause& pause : run.pauses)
+        add(pause.range);
+    for (const Loss& loss : run.losses) {
+        if (loss.cause == LossCause::SlowReader)
+            add(loss.range);
+    }
+    std::ranges::sort(parts, {}, &TimeRange::begin);
+
     std::vector<TimeRange> merged;
-    for (const Pause& pause : run.pauses) {
-        const TimeRange part = pause.range.intersected(range);
-        if (part.empty())
-            continue;
+    for (const TimeRange part : parts) {
         if (!merged.empty() && part.begin <= merged.back().end)
             merged.back() = merged.back().united(part);
         else

@@ -74,6 +74,17 @@ std::vector<char*> toArgv(const std::vector<std::string>& words)
     return argv;
 }
 
+bool signalSession(int leader, int signal)
+{
+    bool any = false;
+    for (const std::string& path : matchPaths("/proc/[0-9]*")) {
+        const auto pid = static_cast<pid_t>(std::strtol(path.c_str() + path.rfind('/') + 1, nullptr, 10));
+        if (pid > 0 && pid != leader && getsid(pid) == leader)
+            any = kill(pid, signal) == 0 || any;
+    }
+    return any;
+}
+
 Result<CommandOutput> runCommand(const std::vector<std::string>& command, DurationNs timeoutNs)
 {
     auto out = Pipe::open();

@@ -15,6 +15,10 @@ constexpr const char* captureFolderVariable = "WARPGLASS_CAPTURE";
 constexpr const char* socketFileName = "socket";
 constexpr const char* settingsFileName = "settings";
 
+/// `record --ssh-env NAME` takes its value from this prefix and NAME, so that the value is neither in a command line
+/// nor in force for the local ssh.
+constexpr const char* remoteVariablePrefix = "WARPGLASS_SSH_ENV_";
+
 /// A target saves each cubin that it loads under this name, so that it need not keep any in memory.
 inline std::string cubinFileName(std::uint64_t checksum)
 {

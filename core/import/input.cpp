@@ -25,7 +25,10 @@ public:
         if (!read)
             return {State::Ended, {}, read.error().message};
         if (!*read)
-            return {State::Ended, {}, "the recorder was stopped, its disk was full, or the file was not copied whole"};
+            return {State::Ended,
+                    {},
+                    "the recorder was stopped, its disk was full, its ssh connection was lost, or the file was not "
+                    "copied whole"};
         return {State::Chunk, std::move(**read)};
     }
 

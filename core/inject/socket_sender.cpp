@@ -43,13 +43,26 @@ Result<std::unique_ptr<SocketSender>> SocketSender::connect(const std::string& p
 
 SocketSender::SocketSender(UniqueFd socket) : m_socket(std::move(socket)), m_identity(socketIdentity(m_socket.get()))
 {
-    m_thread.emplace("warpglass-send", sendIntervalNs, [this] { sendQueued(sendIntervalNs); });
+    m_thread.emplace("warpglass-send", sendIntervalNs, [this] {
+        const std::scoped_lock lock(m_sendMutex);
+        sendQueued(sendIntervalNs);
+    });
 }
 
 void SocketSender::write(Chunk chunk)
 {
     if (!m_connected)
         return;
+    enqueue(chunk);
+    // The recorder must know that this process uses a GPU, however soon it dies.
+    if (chunk.type == ChunkType::Devices) {
+        if (const std::unique_lock lock(m_sendMutex, std::try_to_lock); lock)
+            sendQueued(0);
+    }
+}
+
+void SocketSender::enqueue(const Chunk& chunk)
+{
     std::string frame = frameChunk(chunk);
     const std::scoped_lock lock(m_mutex);
     if (m_queuedBytes > maxQueuedBytes && isDroppable(chunk.type)) {
@@ -103,6 +116,7 @@ void SocketSender::sendQueued(DurationNs patienceNs)
 void SocketSender::finish(DurationNs patienceNs)
 {
     m_thread.reset();
+    const std::scoped_lock lock(m_sendMutex);
     sendQueued(patienceNs);
     m_connected = false;
 }

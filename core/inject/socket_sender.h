@@ -29,6 +29,7 @@ public:
 
 private:
     explicit SocketSender(UniqueFd socket);
+    void enqueue(const Chunk& chunk);
     std::optional<std::string> nextFrame();
     void sendQueued(DurationNs patienceNs);
 
@@ -43,7 +44,8 @@ private:
     std::size_t m_queuedBytes = 0;
     LossRecord m_loss{.cause = LossCause::SlowReader};
 
-    std::string m_sending; ///< The frame in progress, and how much of it has gone.
+    std::mutex m_sendMutex; ///< Guards the next two.
+    std::string m_sending;  ///< The frame in progress, and how much of it has gone.
     std::size_t m_sent = 0;
     std::optional<BackgroundThread> m_thread;
 };

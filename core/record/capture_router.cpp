@@ -82,9 +82,9 @@ void CaptureRouter::finish()
     m_file.finish();
     m_code.finish();
     if (const std::string names = namesOf(false); !names.empty())
-        m_out.notice("ended-abruptly",
-                     "The last moment of GPU work may be missing for " + names +
-                         ", which ended without running exit handlers (a signal, exec, or _exit from a library).");
+        m_out.notice("ended-abruptly", "The last moment of GPU work may be missing for " + names +
+                                           ", which ended without running exit handlers (a signal, exec, or _exit from "
+                                           "a library), or closed all its files.");
     if (const std::string names = namesOf(true); !names.empty())
         m_out.notice("still-running", "The program ended while " + names +
                                           " still ran. Later work is not recorded: make the program wait for it.");

@@ -27,6 +27,10 @@ enum class Message : std::uint16_t {
     Exit,      ///< One byte: the status.
 
     Control, ///< Both ways: the bytes of the recorder's control socket.
+
+    // To the server.
+    SignalAll, ///< One byte. For the program's children too.
+    Variable,  ///< NAME=VALUE, before the command.
 };
 
 /// Messages in both directions, without ever blocking. SIGPIPE must be blocked or ignored.

@@ -22,6 +22,19 @@ namespace {
 constexpr int badUsage = 2;
 constexpr int sshFailed = 255;
 
+Result<std::string> assignmentOf(const std::string& variable)
+{
+    if (variable.empty() || variable[0] == '=')
+        return Error{"--ssh-env takes NAME or NAME=VALUE"};
+    if (contains(variable, "="))
+        return variable;
+    for (const std::string& name : {remoteVariablePrefix + variable, variable}) {
+        if (const char* value = std::getenv(name.c_str())) // NOLINT(concurrency-mt-unsafe): there is no other thread
+            return variable + '=' + value;
+    }
+    return Error{"--ssh-env: " + variable + " is not set here"};
+}
+
 class Client {
 public:
     Client(const RemoteHost& host, const RecordRequest& request, SshProcess& ssh)
@@ -68,7 +81,13 @@ Status Client::greet(std::string& arrived)
     arrived = m_beforeGreeting.substr(end + 1);
     m_greeted = m_mayReadInput = true;
     m_channel.send(Message::Settings, encodeOne(m_request.settings).payload);
-    m_channel.send(Message::Command, encodeOne(RunStartRecord{.command = m_request.command}).payload);
+    for (const std::string& variable : m_host.variables) {
+        const auto assignment = assignmentOf(variable);
+        WG_TRY(assignment);
+        m_channel.send(Message::Variable, *assignment);
+    }
+    m_channel.send(Message::Command,
+                   encodeOne(RunStartRecord{.command = m_request.command, .folder = m_host.folder}).payload);
     return {};
 }
 
@@ -118,10 +137,11 @@ Status Client::step()
     poll(watched.data(), watched.size(), PauseControl::intervalNs / millisecond);
     if (const std::string requests = m_control.receive(); !requests.empty())
         m_channel.send(Message::Control, requests);
-    while (const std::optional<int> signal = m_ssh.nextSignal()) {
+    while (const auto signal = m_ssh.nextSignal()) {
         if (!m_greeted)
             return Error{"stopped before " + m_host.destination + " answered"};
-        m_channel.send(Message::Signal, std::string(1, static_cast<char>(*signal)));
+        m_channel.send(signal->toAll ? Message::SignalAll : Message::Signal,
+                       std::string(1, static_cast<char>(signal->number)));
     }
     if (watched[0].revents != 0) {
         if (const std::optional<std::string> input = readSome(STDIN_FILENO); !input || !input->empty()) {
@@ -180,6 +200,8 @@ Status checkRequest(const RemoteHost& host, const RecordRequest& request)
         return Error{"--ssh: \"" + host.destination + "\" is not a host name. Put ssh's options in ~/.ssh/config"};
     if (request.command.empty())
         return Error{"no program was given: warpglass record --ssh HOST -- PROGRAM [ARG...]"};
+    for (const std::string& variable : host.variables)
+        WG_TRY(assignmentOf(variable));
     if (!request.overwrite && fileExists(request.outputPath))
         return RecordingWriter::create(request.outputPath, false).error();
     if (access(parentFolder(request.outputPath).c_str(), W_OK) != 0 && !fileExists(request.outputPath))

@@ -2,6 +2,7 @@
 
 #include "core/base/control_socket.h"
 #include "core/base/install.h"
+#include "core/base/process.h"
 #include "core/format/codec.h"
 #include "core/record/recorder.h"
 #include "core/remote/channel.h"
@@ -16,8 +17,19 @@
 namespace wg {
 namespace {
 
+constexpr int badUsage = 2;
+
 /// Beyond this the recorder is made to wait, and the target counts what it then drops.
 constexpr std::size_t maxUnsentBytes = std::size_t{1} << 20;
+
+/// A remote command starts in the user's home.
+Status enterFolder(const std::string& folder)
+{
+    const bool inHome = folder == "~" || folder.starts_with("~/");
+    if (!folder.empty() && chdir((inHome ? '.' + folder.substr(1) : folder).c_str()) != 0)
+        return systemError("cannot run in " + folder);
+    return {};
+}
 
 class Server {
 public:
@@ -28,7 +40,7 @@ public:
 
 private:
     Status handle(const Chunk& message);
-    Status startRecorder();
+    Status startRecorder(const std::string& folder);
     void step();
     void feedInput();
     bool relay(UniqueFd& from, Message as);
@@ -44,7 +56,7 @@ private:
     Status m_status;
 };
 
-Status Server::startRecorder()
+Status Server::startRecorder(const std::string& folder)
 {
     std::array<Result<Pipe>, 3> pipes{Pipe::open(), Pipe::open(), Pipe::open()};
     for (const Result<Pipe>& pipe : pipes)
@@ -59,6 +71,7 @@ Status Server::startRecorder()
     if (m_recorder < 0)
         return systemError("cannot start the recorder");
     if (m_recorder == 0) {
+        setsid(); // Which makes the program and its children easy to find.
         dup2(input->readEnd.get(), STDIN_FILENO);
         dup2(output->writeEnd.get(), STDOUT_FILENO);
         *input = {};
@@ -66,7 +79,9 @@ Status Server::startRecorder()
         recording->readEnd = {};
         m_request.outputPath = "/dev/fd/" + std::to_string(recording->writeEnd.get());
         m_request.controlFd = recordersControl.release();
-        const RecordOutcome outcome = record(m_request);
+        const Status entered = enterFolder(folder);
+        const RecordOutcome outcome =
+            entered ? record(m_request) : RecordOutcome{.status = badUsage, .problem = entered};
         if (!outcome.problem)
             m_request.announce(outcome.problem.error().message);
         _exit(outcome.status);
@@ -91,7 +106,14 @@ Status Server::handle(const Chunk& message)
         const auto start = decode<RunStartRecord>(message);
         WG_TRY(start);
         m_request.command = start->at(0).command;
-        return startRecorder();
+        return startRecorder(start->at(0).folder);
+    } else if (type == Message::Variable && m_recorder == 0) {
+        const std::size_t equals = message.payload.find('=');
+        if (equals != std::string::npos) // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread
+            setenv(message.payload.substr(0, equals).c_str(), message.payload.c_str() + equals + 1, 1);
+    } else if (type == Message::SignalAll && m_recorder > 0 && !message.payload.empty()) {
+        if (!signalSession(m_recorder, message.payload[0]))
+            kill(m_recorder, SIGTERM); // It has not started the program yet, and will pass this on.
     } else if (type == Message::Input) {
         m_unfed = message.payload;
         if (m_unfed.empty())

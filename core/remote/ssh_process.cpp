@@ -50,12 +50,14 @@ Status SshProcess::start(const std::string& destination, const std::string& comm
     return started;
 }
 
-std::optional<int> SshProcess::nextSignal()
+std::optional<SshProcess::Signal> SshProcess::nextSignal()
 {
     signalfd_siginfo signal{};
     while (read(m_signals.get(), &signal, sizeof signal) == sizeof signal) {
+        if (signal.ssi_code == SI_QUEUE && signal.ssi_int > 0 && signal.ssi_int < NSIG)
+            return Signal{signal.ssi_int, true};
         if (signal.ssi_signo != SIGPIPE && signal.ssi_signo != SIGXFSZ) // Those come from our own writes.
-            return static_cast<int>(signal.ssi_signo);
+            return Signal{static_cast<int>(signal.ssi_signo), signal.ssi_code == SI_KERNEL};
     }
     return std::nullopt;
 }

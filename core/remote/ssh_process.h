@@ -23,7 +23,15 @@ public:
     UniqueFd takeOutput() { return std::move(m_output); }
 
     int signalFd() const { return m_signals.get(); }
-    std::optional<int> nextSignal();
+
+    struct Signal {
+        int number = 0;
+        bool toAll = false; ///< For the program's children too.
+    };
+
+    /// A terminal's signal is for all, as it would be in a local run. So is one that was queued with a value: the value
+    /// is then its number, which is how the window sends SIGKILL.
+    std::optional<Signal> nextSignal();
 
     /// Gives ssh a moment to end by itself, and returns its exit status.
     int finish();

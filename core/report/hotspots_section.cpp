@@ -118,15 +118,19 @@ Table HotspotReport::lines()
                             {"spills"},
                             {"short_name", "Kernel"},
                             {"place", "Line"},
-                            {"source", "Source"}}};
+                            {"source", "Source"},
+                            {"source_changed"}}};
     std::vector<HotPlace> places = hotLines(m_run, m_chosen, Side::Caused, m_library);
     if (places.empty() && m_hotspots.samples > 0)
-        table.note = "No sampled kernel has line info in the recording. Compile your own with -lineinfo.";
+        table.note = m_run.cubins.empty()
+                         ? "The recording holds no code, so it has no lines."
+                         : "No sampled kernel has readable line info. Compile your own with -lineinfo.";
     keepTop(places, m_options, table);
     for (const HotPlace& place : places) {
         const Listing& listing = *place.listing;
         const LineId line(place.index);
         const Cost& cost = listing[line].cost;
+        const ListedFile& file = listing.files[listing[line].file];
         table.rows.push_back(
             {m_run[listing.function.names.name], idList(listing.function.profile.kernels), fileCell(listing, line),
              lineCell(listing, line), timeCell(place.estimate), shareCell(place.estimate), place.estimate.ofFunction,
@@ -134,10 +138,11 @@ Table HotspotReport::lines()
              stallCells(m_run, cost.caused), integer(cost.waits.samples), integer(cost.waits.notIssued),
              stallCells(m_run, cost.waits), listing.code->hasSass() ? Cell(listing[line].spills) : Cell(),
              m_run[listing.function.names.shortName], listing.place(line),
-             textOrNull(std::string(trim(listing.sourceText(line))))});
+             textOrNull(std::string(trim(listing.sourceText(line)))),
+             file.source ? Cell(static_cast<bool>(file.source->changedSinceBuild)) : Cell()});
         if (!listing.code->hasSass())
             addNote(table, "Without SASS, a stall counts for the line that waits.");
-        if (const ListedFile& file = listing.files[listing[line].file]; file.source && sourceNote(file))
+        if (file.source && sourceNote(file))
             addNote(table, sourceNote(file)->message);
     }
     return table;

@@ -58,6 +58,7 @@ def test_what_a_slow_recorder_misses_is_counted(start):
     assert 0 < summary["kernels"] < launches and summary["complete"]
     # The few calls are records too.
     assert 0 <= summary["kernels"] + summary["lost_records"] - launches <= graphs + 10
+    assert summary["paused_ns"] > 0
     assert any("fell behind" in notice["message"] for notice in report["notices"])
 
 
@@ -81,3 +82,8 @@ def test_code_that_there_is_no_room_to_save_does_not_harm_the_program(record):
     Path("large.cubin").write_bytes(bytes(200_000))
     run = record("launch k cubin=large.cubin us=100; sync; print finished", preexec_fn=limit)
     assert (run.done.stdout, run.counts, "code-not-saved" in run.notices) == ("finished\n", {"k": 1}, True)
+
+
+def test_a_process_that_dies_as_soon_as_it_has_a_context_is_named(record):
+    run = record("launch k; signal 9", status=128 + 9)
+    assert "ended-abruptly" in run.notices and "no-cuda" not in run.notices

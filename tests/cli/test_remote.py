@@ -60,6 +60,14 @@ def test_arguments_and_input_arrive_as_typed(record, ssh):
     assert recording.done.stdout == "|".join(words) + "|" + text
 
 
+def test_variables_and_the_folder_apply_there_and_no_value_is_recorded(record, ssh, tmp_path):
+    options = ["--ssh-env", "A=[one, =two]", "--ssh-env", "B", "--ssh-env", "C", "--ssh-folder", tmp_path]
+    here = ssh | {"B": "three", "C": "not this", "WARPGLASS_SSH_ENV_C": "four"}
+    recording = record(["sh", "-c", 'echo "$A|$B|$C|$(pwd)"'], *REMOTE, *options, env=here)
+    assert recording.done.stdout == f"[one, =two]|three|four|{tmp_path}\n"
+    assert recording.summary["command"].startswith("sh -c")
+
+
 def test_the_run_is_live_and_a_signal_ends_the_remote_program(start, ssh):
     live = start("launch saxpy count=5; sync; print ready; read", *REMOTE, env=ssh)
     assert live.line() == "ready"
@@ -105,6 +113,8 @@ def test_failures_are_explained_and_overwrite_nothing(ssh, tmp_path):
         (("--ssh", "box", "--ssh-warpglass", "/absent/warpglass"), "true", 2, "has no working `/absent/warpglass`"),
         (("--ssh", "box", "--ssh-warpglass", old), "true", 2, "has Warpglass 0.0.1"),
         (("--ssh", "stranger"), "true", 255, "could not reach stranger"),
+        ((*REMOTE, "--ssh-folder", "/absent"), "true", 2, "cannot run in /absent"),
+        ((*REMOTE, "--ssh-env", "ABSENT"), "true", 2, "ABSENT is not set here"),
         (REMOTE, "absent-program", 127, "program not found"),
     ]:
         done = warpglass("record", "-f", "-o", "run.wgp", *options, "--", program, env=ssh)

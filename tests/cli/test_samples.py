@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from harness import wait_for
+from harness import wait_for, warpglass
 
 
 def test_every_sample_arrives_once_with_its_stall_reason(record):
@@ -97,7 +97,9 @@ def test_after_an_overflow_sampling_goes_on_from_the_programs_next_wait(start, a
 
 
 def test_an_overflow_in_the_last_moment_is_reported_too(record):
-    assert "samples-lost" in record("launch k us=400; sync", env={"STANDIN_FAULTS": "sample-overflow"}).notices
+    run = record("launch k us=400; sync", env={"STANDIN_FAULTS": "sample-overflow"})
+    assert "samples-lost" in run.notices
+    assert "overflowed" in warpglass("report", run.path, "--section", "hotspots").stdout
 
 
 @pytest.mark.parametrize("collect", ["hotspots", "isolated"])

@@ -70,6 +70,16 @@ std::string textReport(const wg::Run& run, const std::string& kernel)
     return tables ? writeText(*tables) : tables.error().message;
 }
 
+TEST(Listing, JsonSaysWhetherASourceChangedSinceTheBuild)
+{
+    const auto json = [](const wg::Run& run) { return writeJson(*buildReport(run, {"lines"}, {.top = 1})); };
+    EXPECT_THAT(json(*planted()), testing::ContainsRegex(R"("source_changed": ?false)"));
+    wg::Run edited = *planted();
+    for (auto& [path, file] : edited.sourceFiles)
+        file = std::make_shared<SourceFileRecord>(SourceFileRecord{file->path, "// new", true});
+    EXPECT_THAT(json(edited), testing::ContainsRegex(R"("source_changed": ?true)"));
+}
+
 TEST(Listing, BlameRanksThePlantedLineFirstInSevenOfEight)
 {
     WG_NEEDS_NVDISASM();

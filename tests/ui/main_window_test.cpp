@@ -114,6 +114,30 @@ TEST_F(MainWindowTest, ShowsKernelsWhileTheProgramRunsAndStopCompletesTheRecordi
     EXPECT_EQ(LaunchSettings::remembered().programName(), "standin-program");
 }
 
+TEST_F(MainWindowTest, StopAndKillReachARemoteProgramWhoseEnvironmentIsNotRecorded)
+{
+    // This ssh runs the command here, out of the window's reach.
+    const QString ssh = folder.filePath("ssh");
+    ASSERT_TRUE(writeFile(ssh.toStdString(),
+                          "#!/bin/sh\nfor last; do :; done\nexec setsid -w env --default-signal sh -c \"$last\"\n"));
+    ASSERT_TRUE(QFile::setPermissions(ssh, QFile::ReadOwner | QFile::ExeOwner));
+    const QByteArray path = qgetenv("PATH");
+    const auto restore = qScopeGuard([&] { qputenv("PATH", path); });
+    qputenv("PATH", (folder.path() + ':' + QCoreApplication::applicationDirPath() + ':').toLocal8Bit() + path);
+
+    named<QLineEdit>(window, "host").setText("box");
+    named<QLineEdit>(window, "environment").setText("TOKEN=hidden");
+    type("sh", "-c 'trap \"echo interrupted\" INT; echo $TOKEN; while :; do sleep 1; done'");
+    ASSERT_TRUE(waitUntil([this] { return output() == "hidden\n" && document.run(); }));
+    session().stop();
+    ASSERT_TRUE(waitUntil([this] { return output() == "hidden\ninterrupted\n"; }));
+    session().stop();
+    waitForTheEnd();
+    ASSERT_EQ(document.run()->state, RunState::Complete);
+    EXPECT_EQ(document.run()->end->signal, SIGKILL);
+    EXPECT_THAT(document.run()->start.command, testing::ElementsAre("sh", "-c", testing::_));
+}
+
 TEST_F(MainWindowTest, PausesAndResumesByKeyButtonAndScript)
 {
     type(standin() + "/standin-program", "'repeat 100000; launch saxpy us=500; sync; sleep 5; end'");
@@ -338,8 +362,8 @@ TEST(LaunchSettings, ThroughputReplacesWhatItExcludes)
 
     const LaunchSettings remote{
         .command = {"p"}, .folder = "~/a b", .environment = {"A=1"}, .collectors = {"trace"}, .host = "box"};
-    EXPECT_EQ(remote.recordArguments("50%p").join('|'),
-              "record|-q|-o|50%%p|--collect|trace|--ssh=box|--|env|--chdir=./a b|PYTHONUNBUFFERED=1|A=1|p");
+    EXPECT_EQ(remote.recordArguments("50%p").join('|'), "record|-q|-o|50%%p|--collect|trace|--ssh=box|--ssh-env="
+                                                        "PYTHONUNBUFFERED=1|--ssh-folder=~/a b|--ssh-env=A|--|p");
     EXPECT_STREQ(presets()[settings.preset()].title, "Throughput");
 }
 

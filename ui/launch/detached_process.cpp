@@ -68,13 +68,12 @@ std::optional<int> DetachedProcess::poll() const
 bool DetachedProcess::signalDescendants(int signal) const
 {
     // Not the process group: the recorder is in it, and would pass the signal on a second time.
-    bool any = false;
-    for (const std::string& path : matchPaths("/proc/[0-9]*")) {
-        const int pid = QByteArray::fromStdString(std::string(fileName(path))).toInt();
-        if (pid > 0 && pid != m_pid && getsid(pid) == m_pid)
-            any = kill(pid, signal) == 0 || any;
-    }
-    return any;
+    return signalSession(m_pid, signal);
+}
+
+bool DetachedProcess::signalRemoteProgram(int signal) const
+{
+    return sigqueue(m_pid, SIGINT, {.sival_int = signal}) == 0;
 }
 
 } // namespace wg::ui

@@ -26,6 +26,9 @@ public:
     /// Signals all that it started, but not itself. False if there was nothing.
     bool signalDescendants(int signal) const;
 
+    /// The same for `warpglass record --ssh`, whose program is not among its descendants. See SshProcess.
+    bool signalRemoteProgram(int signal) const;
+
 private:
     explicit DetachedProcess(int pid) : m_pid(pid) {}
 

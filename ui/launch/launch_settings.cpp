@@ -71,10 +71,12 @@ QStringList LaunchSettings::recordArguments(const QString& output) const
         words << "--metrics" << metrics.join(',');
     if (host.isEmpty())
         return words << options << "--" << command;
-    words << "--ssh=" + host << options << "--" << "env";
-    if (!folder.isEmpty()) // A remote command starts in the user's home.
-        words << "--chdir=" + (folder.startsWith('~') ? '.' + folder.mid(1) : folder);
-    return words << "PYTHONUNBUFFERED=1" << environment << command;
+    words << "--ssh=" + host << "--ssh-env=PYTHONUNBUFFERED=1";
+    if (!folder.isEmpty())
+        words << "--ssh-folder=" + folder;
+    for (const QString& entry : environment)
+        words << "--ssh-env=" + entry.section('=', 0, 0);
+    return words << options << "--" << command;
 }
 
 QString LaunchSettings::programName() const

@@ -34,7 +34,7 @@ struct LaunchSettings {
     /// Turns a collector on, and off any that it cannot run with.
     void addCollector(const QString& collector);
 
-    /// The words after `warpglass`.
+    /// The words after `warpglass`. They name a remote program's variables, and leave out the values.
     QStringList recordArguments(const QString& output) const;
 
     /// "train" for `python train.py`.

@@ -1,6 +1,7 @@
 #include "ui/launch/record_session.h"
 
 #include "core/base/install.h"
+#include "core/format/capture_settings.h"
 #include "ui/document/document.h"
 #include "ui/launch/own_recordings.h"
 
@@ -41,8 +42,8 @@ Result<QStringList> environmentFor(const LaunchSettings& settings)
     for (const QString& entry : settings.environment) {
         if (entry.indexOf('=') < 1)
             return Error{"the environment takes NAME=VALUE, not \"" + entry.toStdString() + '"'};
-        if (settings.host.isEmpty())
-            environment.insert(entry.section('=', 0, 0), entry.section('=', 1));
+        environment.insert((settings.host.isEmpty() ? "" : remoteVariablePrefix) + entry.section('=', 0, 0),
+                           entry.section('=', 1));
     }
     return environment.toStringList();
 }
@@ -114,7 +115,8 @@ void RecordSession::stop()
     if (!isRunning())
         return;
     m_stopSignal = isStopping() ? SIGKILL : SIGINT;
-    m_stopSent = m_process->signalDescendants(m_stopSignal);
+    m_stopSent = m_settings.host.isEmpty() ? m_process->signalDescendants(m_stopSignal)
+                                           : m_process->signalRemoteProgram(m_stopSignal);
     Q_EMIT ticked();
 }
 

@@ -241,10 +241,12 @@ void HotspotsPage::showFunction(Changes changes)
     // The card is small, so only a warning gets a banner. The rest follows the name, and is whole on hover.
     std::vector<NoticeRecord> notes = functionNotes(*m_shownRun, *m_hotspots, *function);
     const auto coarse = std::ranges::find(notes, "coarse-period", &NoticeRecord::code);
-    m_isolate->setVisible(coarse != notes.end() && !m_shownRun->start.command.empty());
+    m_isolate->setVisible(coarse != notes.end() && !m_shownRun->start.command.empty() &&
+                          m_shownRun->state != RunState::Growing);
     if (!m_isolate->isHidden()) {
         m_isolate->setToolTip(plainToolTip(toQt(coarse->message), "Run again with each kernel isolated"));
         coarse->message = "rough shares";
+        std::rotate(notes.begin(), coarse, coarse + 1);
     }
     std::string caption = (*m_shownRun)[function->names.shortName];
     for (const NoticeRecord& note : notes)

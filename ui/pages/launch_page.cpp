@@ -112,7 +112,12 @@ void LaunchPage::runAgain(const QString& collector)
         return;
     }
     m_form->setSettings(settings);
-    m_banner->setMessage(Severity::Info, "This command comes from the recording. Check it, then press Run.");
+    const QString host = toQt(run()->start.host);
+    const bool elsewhere = !host.isEmpty() && host != QSysInfo::machineHostName();
+    m_banner->setMessage(Severity::Info,
+                         "This command comes from the recording" +
+                             (elsewhere ? ", and ran on " + host + ". Check it and the host" : ". Check it") +
+                             ", then press Run.");
     document().showPage("launch");
 }
 
