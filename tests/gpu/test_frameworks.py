@@ -1,8 +1,10 @@
 """Frameworks other than eager PyTorch, and programs that use CUPTI themselves."""
 
+import json
 import sys
 
 import pytest
+from conftest import WARPGLASS
 
 JAX = """
 import contextlib, os, tempfile
@@ -63,6 +65,14 @@ assert cupti.cuptiSubscribe(ctypes.byref(ctypes.c_void_p()), nothing, None) == 0
 print(torch.ones(9, device="cuda").sum())
 """
 
+RANK = """
+import os, torch
+x = torch.ones(1 << 22, device="cuda")
+for _ in range(100 * (1 + int(os.environ["RANK"]))):
+    x.sin_()
+torch.cuda.synchronize()
+"""
+
 
 def launches(recording, word):
     return sum(row["count"] for row in recording.section("kernels") if word in row["name"])
@@ -100,3 +110,14 @@ def test_another_profiler_is_named(record, needs, request, package, script):
     run = record(f"conflict-{request.node.callspec.id}", [sys.executable, "-c", script])
     print(run.output, run.counts, run.notices)
     assert any("profiler" in message for message in run.notices.values())
+
+
+def test_the_ranks_of_torchrun_open_as_one_job(bare, warpglass, needs, tmp_path):
+    needs("torch")
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--master-addr", "127.0.0.1", "--nproc-per-node", 2]
+    recorder = [WARPGLASS, "record", "-q", "-o", tmp_path / "rank-%q{RANK}.wgp", "--"]
+    bare(*torchrun, "--no-python", *recorder, sys.executable, "-c", RANK)
+    files = [tmp_path / f"rank-{rank}.wgp" for rank in range(2)]
+    job = json.loads(warpglass("report", *files, "--format", "json", "--section", "ranks,kernels"))
+    assert sorted(row["rank"] for row in job["ranks"]) == [0, 1]
+    assert sum(row["count"] for row in job["kernels"] if "sin_kernel" in row["name"]) == 300

@@ -77,7 +77,9 @@ def differences(recording, theirs, label):
 
 def test_isolated_stall_shares_agree_with_nsight_compute(record, workload, ncu_stalls):
     isolated = record("planted-isolated", workload("planted"), "--collect", "isolated")
-    assert (isolated.notices, isolated.section("summary")["kernels"]) == ({}, 700)
+    summary = isolated.section("summary")
+    print(f"isolated: {summary['kernel_time_ns'] / 1e9:.2f} s of kernels, {summary['paused_ns'] / 1e9:.2f} s of pauses")
+    assert (isolated.notices, summary["kernels"]) == ({}, 700)
     assert max(differences(isolated, ncu_stalls, "isolated").values()) <= 5
 
 

@@ -101,6 +101,20 @@ with warpglass.profile() as run:
 assert abs(run.kernels[0]["median_ns"] / 1000 / reference - 1) < 0.1, run
 """
 
+ISOLATED = """
+import torch, warpglass
+a = torch.randn(4096, 4096, device="cuda")
+torch.mm(a, a)
+samples = []
+for collect in ("hotspots", "isolated", "hotspots"):
+    with warpglass.profile(collect) as run:
+        for _ in range(100):
+            torch.mm(a, a)
+    assert (run.summary["kernels"], run.notices) == (100, []), run
+    samples.append(sum(row["samples"] for row in run.section("stalls")))
+assert 30 < samples[1] / samples[0] < 34 and 30 < samples[1] / samples[2] < 34, samples
+"""
+
 
 @pytest.mark.parametrize("order", ["trace(); counters(); samples()", "samples(); trace(); counters(500); trace()"])
 def test_the_three_modules_follow_one_another(bare, order):
@@ -110,3 +124,7 @@ def test_the_three_modules_follow_one_another(bare, order):
 def test_profile_and_bench_agree_with_torch_profiler(bare, request):
     workloads = str(request.path.parents[1] / "workloads")
     print(bare(sys.executable, "-c", "import sys" + PROFILE.format(workloads=workloads)))
+
+
+def test_an_isolated_block_lies_between_two_ordinary_ones(bare):
+    bare(sys.executable, "-c", ISOLATED)
