@@ -1,5 +1,7 @@
 #include "core/analysis/rank_work.h"
 
+#include "core/analysis/summary.h"
+
 #include "core/base/name_pattern.h"
 #include "core/store/merged_cursor.h"
 
@@ -111,7 +113,7 @@ std::vector<RankWork> rankWork(const Run& run, TimeRange range, const std::funct
 {
     const std::vector<Work> workOf = workByType(run);
     std::vector<Stretches> pauses(run.processes.size());
-    for (const Pause& pause : run.pauses)
+    for (const Pause& pause : pausesAndLosses(run))
         pauses[pause.process.index()].add(pause.range);
     std::vector<RankWork> ranks;
     for (const auto& [key, rows] : rowsByRank(run)) {

@@ -86,23 +86,25 @@ std::optional<TimeRange> workSpan(const Run& run, DeviceId device)
     return span;
 }
 
-std::vector<TimeRange> pausesIn(const Run& run, TimeRange range)
+std::vector<Pause> pausesAndLosses(const Run& run)
 {
-    std::vector<TimeRange> parts;
-    const auto add = [&](TimeRange whole) {
-        if (const TimeRange part = whole.intersected(range); !part.empty())
-            parts.push_back(part);
-    };
-    for (const Pause& pause : run.pauses)
-        add(pause.range);
+    std::vector<Pause> all = run.pauses;
     for (const Loss& loss : run.losses) {
         if (loss.cause == LossCause::SlowReader)
-            add(loss.range);
+            all.push_back({loss.range, loss.process});
     }
-    std::ranges::sort(parts, {}, &TimeRange::begin);
+    if (all.size() > run.pauses.size())
+        std::ranges::sort(all, {}, [](const Pause& pause) { return pause.range.begin; });
+    return all;
+}
 
+std::vector<TimeRange> pausesIn(const Run& run, TimeRange range)
+{
     std::vector<TimeRange> merged;
-    for (const TimeRange part : parts) {
+    for (const Pause& pause : pausesAndLosses(run)) {
+        const TimeRange part = pause.range.intersected(range);
+        if (part.empty())
+            continue;
         if (!merged.empty() && part.begin <= merged.back().end)
             merged.back() = merged.back().united(part);
         else

@@ -4,12 +4,15 @@
 #include "core/base/pipe.h"
 #include "core/base/text.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <fcntl.h>
+#include <map>
 #include <poll.h>
+#include <set>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -74,15 +77,30 @@ std::vector<char*> toArgv(const std::vector<std::string>& words)
     return argv;
 }
 
-bool signalSession(int leader, int signal)
+bool signalDescendants(int leader, int signal)
 {
-    bool any = false;
+    std::multimap<pid_t, pid_t> children;
+    std::set<pid_t> chosen;
     for (const std::string& path : matchPaths("/proc/[0-9]*")) {
         const auto pid = static_cast<pid_t>(std::strtol(path.c_str() + path.rfind('/') + 1, nullptr, 10));
-        if (pid > 0 && pid != leader && getsid(pid) == leader)
-            any = kill(pid, signal) == 0 || any;
+        const auto stat = readFile(path + "/stat"); // "PID (NAME) STATE PARENT ..."
+        const std::size_t afterName = stat ? stat->rfind(") ") : std::string::npos;
+        if (pid <= 0 || pid == leader || afterName == std::string::npos || afterName + 4 > stat->size())
+            continue;
+        const auto parent = static_cast<pid_t>(std::strtol(stat->c_str() + afterName + 4, nullptr, 10));
+        children.emplace(parent, pid);
+        if (parent == leader || getsid(pid) == leader)
+            chosen.insert(pid);
     }
-    return any;
+    for (std::vector<pid_t> open(chosen.begin(), chosen.end()); signal == SIGKILL && !open.empty();) {
+        const auto [first, last] = children.equal_range(open.back());
+        open.pop_back();
+        for (auto child = first; child != last; ++child) {
+            if (chosen.insert(child->second).second)
+                open.push_back(child->second);
+        }
+    }
+    return std::ranges::count_if(chosen, [signal](pid_t pid) { return kill(pid, signal) == 0; }) > 0;
 }
 
 Result<CommandOutput> runCommand(const std::vector<std::string>& command, DurationNs timeoutNs)

@@ -18,8 +18,9 @@ std::optional<std::string> findProgram(const std::string& name);
 /// A null-terminated argv or envp that points into `words`.
 std::vector<char*> toArgv(const std::vector<std::string>& words);
 
-/// Signals every process of the session that `leader` began, but not the leader. False if there was none.
-bool signalSession(int leader, int signal);
+/// Signals what `leader` has started, but not the leader: its children and all of its session, and with SIGKILL also
+/// the descendants that have left the session. False if there was none.
+bool signalDescendants(int leader, int signal);
 
 struct CommandOutput {
     int status = 0; ///< The exit status, or 128+N after signal N.

@@ -129,7 +129,7 @@ bool ActivityTrace::awaitWork(DurationNs patienceNs)
             return false;
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
-    return true;
+    return !m_hasDropped;
 }
 
 std::vector<KernelRecord> ActivityTrace::takeReplayed()
@@ -143,6 +143,8 @@ std::uint64_t ActivityTrace::flush(std::uint32_t flags)
     m_context.cupti.cuptiActivityFlushAll(flags);
     std::size_t dropped = 0;
     m_context.cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
+    if (dropped > 0)
+        m_hasDropped = true;
 
     std::unique_lock lock(m_mutex);
     ActivityBatch batch = m_translator.takeBatch();

@@ -40,7 +40,7 @@ public:
     /// The same, but by force only if something is held back: a forced flush costs the next launch 0.25 ms.
     void flushFully();
 
-    /// Returns whether all traced work has ended within this time. Unlike a wait for the GPU, it has a limit.
+    /// Returns whether all work is known to have ended within this time. Unlike a wait for the GPU, it has a limit.
     bool awaitWork(DurationNs patienceNs);
 
     /// The replayed launches that flushes have met since the last call.
@@ -55,6 +55,7 @@ private:
     CollectContext& m_context;
     std::atomic<CUpti_ActivityKind> m_kernelKind;
     BufferPool m_buffers;
+    std::atomic<bool> m_hasDropped = false;
     std::mutex m_mutex; ///< Guards what follows. CUPTI takes it under its own lock, so never flush while holding it.
     ActivityTranslator m_translator;
     TimeNs m_lastFlushNs = wallClockNs();

@@ -46,6 +46,7 @@ private:
     void watchErrors();
     void watchCaptureRange();
     void addSampler();
+    bool isIdle();
     void traceGraphs(CUcontext context);
     void stopSampler(Then then);
     void markRestart(const LaunchCall& launch);
@@ -172,7 +173,7 @@ void CuptiCollector::addSampler()
     if (!m_context.settings.hotspots)
         return;
     if (m_context.cupti.canSampleWhileTracing()) {
-        m_sampler.emplace(m_context);
+        m_sampler.emplace(m_context, [this] { return isIdle(); });
         if (m_context.settings.isolated)
             m_isolation.emplace(m_context, *m_sampler, [this](CUcontext context) { traceGraphs(context); });
         else
@@ -183,6 +184,12 @@ void CuptiCollector::addSampler()
                          "There are no PC samples, because CUPTI " + cuptiRelease(m_context.cupti.version) +
                              " cannot sample while it traces. Install 12.8 Update 1 or later (`pip install --target "
                              "DIR nvidia-cuda-cupti-cu12`) and name it with --cupti. The trace is whole.");
+}
+
+bool CuptiCollector::isIdle()
+{
+    const auto betweenReplays = m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::timed_mutex>();
+    return (!m_replay || betweenReplays) && m_trace.awaitWork(0);
 }
 
 /// The trace of an isolated run cannot time a graph's nodes, so the first graph changes it to the usual one. That
@@ -217,15 +224,18 @@ void CuptiCollector::markRestart(const LaunchCall& launch)
 /// Turns CUPTI on or off for --capture-range. Only a thread of the program may call it: see followWindow().
 Status CuptiCollector::followRange()
 {
-    const std::scoped_lock lock(m_windowMutex);
-    const bool on = m_window.isInRange();
-    if (m_stopped || on == m_cuptiOn)
-        return {};
+    const auto isDue = [this] { return !m_stopped && m_window.isInRange() != m_cuptiOn; };
+    const auto switchIfDue = [&] {
+        const std::scoped_lock lock(m_windowMutex);
+        return isDue() ? switchCupti(!m_cuptiOn) : Status();
+    };
     if (!m_sampling)
-        return switchCupti(on);
+        return switchIfDue();
+    if (const std::scoped_lock lock(m_windowMutex); !isDue())
+        return {};
     return m_context.rightOfWay.holdFor([&] {
-        m_context.driver.ctxSynchronize();
-        return switchCupti(on);
+        m_context.driver.ctxSynchronize(); // Without the lock, which an exit needs.
+        return switchIfDue();
     });
 }
 

@@ -239,6 +239,9 @@ void CounterReplay::stop(DurationNs patienceNs)
     if (replayingHere)
         return;
     const std::unique_lock lock(m_replayMutex, std::chrono::nanoseconds(patienceNs));
+    if (!lock)
+        m_context.out.notice("replay-lost-records",
+                             "A launch is missing, because the capture ended during its replay.");
     if (lock && m_emptyReplay && !m_failed)
         m_context.out.notice("counters-unavailable", "There are no counters, because " + m_emptyReplay->message +
                                                          ". The rest of the run is whole.");

@@ -32,9 +32,7 @@ Status KernelIsolation::betweenLaunches(const std::function<Status()>& change)
 void KernelIsolation::stop()
 {
     m_stopped = true;
-    if (m_gate.close(patienceAtStopNs))
-        m_gate.open();
-    m_gate.retire();
+    m_gate.retire(patienceAtStopNs);
 }
 
 bool KernelIsolation::isChosen(CUcontext context) const

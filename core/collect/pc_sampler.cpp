@@ -21,7 +21,8 @@ constexpr double sustainedSamplesPerNs = 0.005;
 
 } // namespace
 
-PcSampler::PcSampler(CollectContext& context) : m_context(context)
+PcSampler::PcSampler(CollectContext& context, std::function<bool()> isIdle)
+    : m_context(context), m_isIdle(std::move(isIdle))
 {
     Subscription& subscription = context.subscription;
     subscription.onResource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
@@ -161,15 +162,18 @@ void PcSampler::restart(CUcontext context, Target& target)
     begin(context, target, true);
 }
 
-/// A restart from our own thread can hang the program, and so could a wait for the GPU where the program has none.
+/// A restart from our own thread can hang the program. So can one beside work that waits for this thread.
 void PcSampler::restartAfterWait(CUcontext context)
 {
     const auto hasFailed = [&] { return m_targets.contains(context) && m_targets.at(context).failed; };
     if (const auto lock = lockFromCallback(); !lock || !hasFailed())
         return;
+    if (!m_isIdle())
+        return;
     const TimeNs sinceNs = wallClockNs();
     [[maybe_unused]] const Status restarted = m_context.rightOfWay.holdFor([&] {
-        if (const auto lock = lockFromCallback(); lock && hasFailed()) {
+        const bool stillIdle = m_isIdle();
+        if (const auto lock = lockFromCallback(); lock && stillIdle && hasFailed()) {
             restart(context, m_targets.at(context));
             m_context.writePause({sinceNs, wallClockNs()}, "Restarting PC sampling",
                                  static_cast<std::uint32_t>(gettid()));

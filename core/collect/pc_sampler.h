@@ -11,7 +11,8 @@ namespace wg {
 /// writes what each drain gives as an interval.
 class PcSampler {
 public:
-    explicit PcSampler(CollectContext& context);
+    /// `isIdle` says at once whether all GPU work is known to have ended.
+    PcSampler(CollectContext& context, std::function<bool()> isIdle);
 
     void drain();
 
@@ -72,6 +73,7 @@ private:
     PcSamplingSession::Consumer tallyOf(Target& target) const;
 
     CollectContext& m_context;
+    const std::function<bool()> m_isIdle;
     std::atomic<bool> m_moduleUnloaded = false;
     std::atomic<bool> m_failed = false; ///< Whether any target has, for those who have no lock.
     std::vector<CUpti_CallbackId> m_waits;

@@ -8,6 +8,8 @@ constexpr DurationNs longestWaitNs = 3 * millisecond;
 constexpr DurationNs betweenWaitsNs = 30 * millisecond;
 constexpr DurationNs longestHoldNs = 3 * second;
 
+thread_local bool holdingHere = false;
+
 } // namespace
 
 RightOfWay::RightOfWay(Subscription& subscription) : m_subscription(subscription)
@@ -51,13 +53,14 @@ Status RightOfWay::holdFor(const std::function<Status()>& change)
 {
     if (isCapturingStream())
         return {};
-    const std::unique_lock oneAtATime(m_holding, std::chrono::nanoseconds(longestHoldNs));
-    m_holder = std::this_thread::get_id();
+    holdingHere = true;
+    ++m_holders;
     m_heldUntilNs = steadyClockNs() + longestHoldNs;
     wake();
     std::this_thread::sleep_for(std::chrono::milliseconds(10)); // For calls that have begun.
     Status changed = isCapturingStream() ? Status() : change();
-    m_heldUntilNs = 0;
+    --m_holders;
+    holdingHere = false;
     return changed;
 }
 
@@ -71,7 +74,7 @@ void RightOfWay::wake()
 
 void RightOfWay::stepAside()
 {
-    while (m_heldUntilNs != 0 && steadyClockNs() < m_heldUntilNs && m_holder != std::this_thread::get_id())
+    while (m_holders > 0 && steadyClockNs() < m_heldUntilNs && !holdingHere)
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
 
     // A flush may be slow for another reason, so the waits are short and far apart.

@@ -4,7 +4,6 @@
 #include "core/collect/subscription.h"
 
 #include <atomic>
-#include <mutex>
 #include <thread>
 
 namespace wg {
@@ -41,8 +40,7 @@ private:
     std::atomic<bool> m_awake = false;
     std::atomic<int> m_streamCaptures = 0;
     std::atomic<TimeNs> m_heldUntilNs = 0;
-    std::atomic<std::thread::id> m_holder;
-    std::timed_mutex m_holding;
+    std::atomic<int> m_holders = 0;
 };
 
 } // namespace wg

@@ -83,9 +83,10 @@ bool WorkGate::seal()
     return m_sealed;
 }
 
-void WorkGate::retire()
+void WorkGate::retire(DurationNs patienceNs)
 {
-    const std::scoped_lock lock(m_mutex);
+    std::unique_lock lock(m_mutex);
+    m_changed.wait_for(lock, std::chrono::nanoseconds(patienceNs), [this] { return !m_closed; });
     m_retired = true;
     m_changed.notify_all();
 }

@@ -27,8 +27,9 @@ public:
     bool seal();
     void open();
 
-    /// Lets everyone through from now on, those who wait too. close() and seal() then fail.
-    void retire();
+    /// Lets everyone through from now on, those who wait too, once the gate is open or this time is up. close() and
+    /// seal() then fail.
+    void retire(DurationNs patienceNs);
 
 private:
     int& depth() const;

@@ -21,6 +21,7 @@ namespace {
 
 constexpr int badUsage = 2;
 constexpr int sshFailed = 255;
+constexpr DurationNs patienceAfterKillNs = 5 * second;
 
 Result<std::string> assignmentOf(const std::string& variable)
 {
@@ -62,6 +63,7 @@ private:
     std::unique_ptr<RecordingWriter> m_file;
     ControlServer m_control{capturingState};
     std::optional<int> m_exitStatus;
+    std::optional<TimeNs> m_silentSinceKillNs;
 };
 
 /// Takes the greeting, and all before it, out of `arrived`.
@@ -142,6 +144,8 @@ Status Client::step()
             return Error{"stopped before " + m_host.destination + " answered"};
         m_channel.send(signal->toAll ? Message::SignalAll : Message::Signal,
                        std::string(1, static_cast<char>(signal->number)));
+        if (signal->number == SIGKILL && !m_silentSinceKillNs)
+            m_silentSinceKillNs = steadyClockNs();
     }
     if (watched[0].revents != 0) {
         if (const std::optional<std::string> input = readSome(STDIN_FILENO); !input || !input->empty()) {
@@ -150,6 +154,8 @@ Status Client::step()
         }
     }
     std::string arrived = m_channel.exchange();
+    if (m_silentSinceKillNs && !arrived.empty())
+        m_silentSinceKillNs = steadyClockNs();
     if (!m_greeted)
         WG_TRY(greet(arrived));
     for (const Chunk& message : m_channel.decode(arrived))
@@ -173,7 +179,10 @@ Error Client::explainSilence(int sshStatus) const
 RecordOutcome Client::run()
 {
     Status problem;
-    while (problem && m_channel.isOpen() && !m_exitStatus)
+    const auto gaveUp = [this] {
+        return m_silentSinceKillNs && steadyClockNs() - *m_silentSinceKillNs > patienceAfterKillNs;
+    };
+    while (problem && m_channel.isOpen() && !m_exitStatus && !gaveUp())
         problem = step();
     if (!problem && m_greeted) { // The program would otherwise run on unrecorded, with nobody watching.
         m_channel.send(Message::Signal, std::string(1, SIGTERM));

@@ -28,6 +28,8 @@ Status enterFolder(const std::string& folder)
     const bool inHome = folder == "~" || folder.starts_with("~/");
     if (!folder.empty() && chdir((inHome ? '.' + folder.substr(1) : folder).c_str()) != 0)
         return systemError("cannot run in " + folder);
+    if (!folder.empty())
+        setenv("PWD", realPath(".").c_str(), 1); // NOLINT(concurrency-mt-unsafe): there is no other thread
     return {};
 }
 
@@ -112,7 +114,7 @@ Status Server::handle(const Chunk& message)
         if (equals != std::string::npos) // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread
             setenv(message.payload.substr(0, equals).c_str(), message.payload.c_str() + equals + 1, 1);
     } else if (type == Message::SignalAll && m_recorder > 0 && !message.payload.empty()) {
-        if (!signalSession(m_recorder, message.payload[0]))
+        if (!signalDescendants(m_recorder, message.payload[0]))
             kill(m_recorder, SIGTERM); // It has not started the program yet, and will pass this on.
     } else if (type == Message::Input) {
         m_unfed = message.payload;

@@ -92,6 +92,11 @@ def test_options_choose_the_launches(measure, options, expected):
     assert "no-kernel-matched" not in run.notices
 
 
+def test_a_replay_that_the_exit_cuts_short_is_reported(measure):
+    run = measure(f"launch k; thread t; launch endless us={10**9}; end; sleep 1000; exit 0")
+    assert "during its replay" in run.notices["replay-lost-records"]
+
+
 def test_a_pattern_that_matches_no_kernel_is_named(measure):
     assert "--kernels" in measure("launch gemm; sync", "--kernels", "gemv").notices["no-kernel-matched"]
 

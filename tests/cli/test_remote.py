@@ -1,10 +1,12 @@
 """`record --ssh` against a real sshd on loopback, and the names that keep a job's ranks apart."""
 
+import ctypes
 import os
 import shutil
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import PROGRAM, STANDIN, WARPGLASS, refusal, wait_for, warpglass
@@ -46,6 +48,13 @@ def ssh(tmp_path_factory):
             server.terminate()
 
 
+def is_running(stat):
+    try:
+        return ") Z " not in stat.read_text()
+    except OSError:
+        return False
+
+
 def test_a_remote_run_is_recorded_here(record, ssh):
     recording = record("launch saxpy count=500; sync; print out; warn err; exit 3", *REMOTE, "-q", env=ssh, status=3)
     assert (recording.done.stdout, recording.done.stderr.splitlines()[-1]) == ("out\n", "err")
@@ -75,6 +84,29 @@ def test_the_run_is_live_and_a_signal_ends_the_remote_program(start, ssh):
     live.process.terminate()
     assert live.process.wait(120) == 128 + signal.SIGTERM
     assert live.so_far().summary["signal"] == signal.SIGTERM
+
+
+def kill_as_the_window_does(live):
+    assert ctypes.CDLL(None).sigqueue(live.process.pid, signal.SIGINT, ctypes.c_long(signal.SIGKILL)) == 0
+
+
+def test_kill_reaches_a_child_in_a_session_of_its_own(start, ssh):
+    live = start(["sh", "-c", "setsid sh -c 'echo $$; exec sleep 1000' & wait"], *REMOTE, env=ssh)
+    child = Path("/proc", live.line(), "stat")
+    kill_as_the_window_does(live)
+    assert live.process.wait(120) == 128 + signal.SIGKILL
+    wait_for(lambda: not is_running(child))
+
+
+def test_kill_gives_up_on_a_far_end_that_does_not_answer(start, ssh):
+    live = start(["sh", "-c", "cut -d' ' -f4 /proc/$PPID/stat; exec cat"], *REMOTE, env=ssh)
+    server = int(live.line())
+    os.kill(server, signal.SIGSTOP)
+    try:
+        kill_as_the_window_does(live)
+        assert live.process.wait(120) == 255
+    finally:
+        os.kill(server, signal.SIGCONT)
 
 
 def test_a_remote_run_is_paused_through_the_local_file(start, ssh):

@@ -5,6 +5,8 @@ import random
 import pytest
 from harness import wait_for, warpglass
 
+ENDLESS = f"launch endless us={10**9}"
+
 
 def test_every_sample_arrives_once_with_its_stall_reason(record):
     run = record("repeat 4; launch load_long_scoreboard us=60000; launch tile_barrier us=4000; sync; end")
@@ -105,6 +107,20 @@ def test_an_overflow_in_the_last_moment_is_reported_too(record):
 @pytest.mark.parametrize("collect", ["hotspots", "isolated"])
 @pytest.mark.parametrize("ending", ["exit", "_exit"])
 def test_an_exit_does_not_wait_for_a_kernel_that_never_ends(record, collect, ending):
-    run = record(f"launch k count=5 us=400; launch endless us={10**9}; {ending} 0", "--collect", collect)
+    run = record(f"launch k count=5 us=400; {ENDLESS}; {ending} 0", "--collect", collect)
     assert (run.counts, run.samples, run.summary["lost_records"]) == ({"k": 5}, {"k": 2000}, 1)
     assert "the GPU was busy" in run.notices["samples-lost"]
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "env"),
+    [
+        (f"{ENDLESS}; thread t; launch held; end; sleep 200", ["--collect", "isolated"], {}),
+        (f"profiler start; {ENDLESS}; thread t; profiler stop; end; sleep 200", ["--capture-range"], {}),
+        (ENDLESS, [], {"STANDIN_DROP": 1}),
+        (f"launch k us=400; sync; {ENDLESS} stream=1; sleep 400; copy dtoh", [], {"STANDIN_FAULTS": "sample-overflow"}),
+    ],
+    ids=["held-launch", "profiler-stop", "dropped-record", "overflow"],
+)
+def test_nothing_else_of_ours_waits_for_that_kernel(record, script, options, env):
+    assert "samples-lost" in record(f"{script}; exit 0", *options, env=env).notices

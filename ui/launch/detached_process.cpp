@@ -68,7 +68,7 @@ std::optional<int> DetachedProcess::poll() const
 bool DetachedProcess::signalDescendants(int signal) const
 {
     // Not the process group: the recorder is in it, and would pass the signal on a second time.
-    return signalSession(m_pid, signal);
+    return wg::signalDescendants(m_pid, signal);
 }
 
 bool DetachedProcess::signalRemoteProgram(int signal) const
