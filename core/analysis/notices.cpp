@@ -32,7 +32,7 @@ void addLosses(const Run& run, std::vector<NoticeRecord>& notices)
         if (cause == LossCause::NoTimestamps && faulted)
             why = "the fault destroyed the times of the work around it";
         else if (cause == LossCause::NoTimestamps && run.asked("isolated") && run.devices.size() > 1)
-            why += ". With several GPUs in a process, an isolated run times graphs only on the one of --device";
+            why += ". An isolated run may not time graphs while other GPUs are busy: choose one with --device";
         notices.push_back(
             {"records-lost", fmt::format("{} of the trace's records were lost: {}.", formatCount(count), why)});
     }

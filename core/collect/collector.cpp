@@ -197,7 +197,7 @@ bool CuptiCollector::isIdle()
 void CuptiCollector::traceGraphs(CUcontext context)
 {
     const std::scoped_lock lock(m_windowMutex);
-    if (m_trace.allowsOverlap() || !m_cuptiOn || m_stopped || m_sampler->isSampling(context))
+    if (m_trace.allowsOverlap() || !m_cuptiOn || m_stopped || (m_sampler->isSampling(context) && !isIdle()))
         return;
     const TimeNs sinceNs = wallClockNs();
     m_sampler->suspendAll();
