@@ -79,7 +79,9 @@ def test_a_program_that_dies_keeps_what_it_had_done(start, number):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
 def test_a_signal_to_the_recorder_reaches_the_program(start, number):
     handler = f"signal.signal({number}, lambda *_: sys.exit(42))"
-    live = start([sys.executable, "-c", f"import signal, sys, time; {handler}; print(1, flush=True); time.sleep(600)"])
+    # Python runs the handler of a signal that comes just before a sleep only after that sleep.
+    wait = "[time.sleep(0.05) for _ in range(12_000)]"
+    live = start([sys.executable, "-c", f"import signal, sys, time; {handler}; print(1, flush=True); {wait}"])
     assert live.line() == "1"
     live.process.send_signal(number)
     assert live.finish(status=42).summary["complete"]
