@@ -118,7 +118,7 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
         makeElidedLabel("For the flame graph. Costs a stack walk at each launch.", Font::Body, Tone::Muted), 0, 1);
     footer->addWidget(m_isolated, 1, 0);
     footer->addWidget(
-        makeElidedLabel("For finer Hotspots. GPU work takes 5 to 7 times as long.", Font::Body, Tone::Muted), 1, 1);
+        makeElidedLabel("For finer Hotspots. GPU work takes 5 to 10 times as long.", Font::Body, Tone::Muted), 1, 1);
     footer->addWidget(m_run, 0, 2, 2, 1, Qt::AlignBottom);
     m_grid->addLayout(footer, m_grid->rowCount(), 1, 1, 2);
 
