@@ -32,13 +32,11 @@ class MixCounter {
 public:
     MixCounter(const Run& run, const Listing& listing) : m_run(run), m_listing(listing), m_code(*listing.code)
     {
-        // Hopper reports a warp that issues at its next instruction, which leaves the very first without such samples.
-        const std::uint32_t shift = listing.instructions.empty() || waits(0, issuingReason) > 0 ? 0 : 1;
         for (const ControlFlow::Block& block : m_code.flow.blocks()) {
             double issued = 0;
             bool wasSeen = false;
             for (std::uint32_t i = block.begin; i < block.end; ++i) {
-                issued += i + shift < listing.instructions.size() ? waits(i + shift, issuingReason) : 0;
+                issued += static_cast<double>(listing.instructions[i].cost.caused.of(run, issuingReason).samples);
                 wasSeen = wasSeen || listing.instructions[i].cost.waits.samples > 0 || caused(i) > 0;
             }
             issued = std::max(issued, wasSeen ? leastIssueSamples * (block.end - block.begin) : 0);

@@ -1,7 +1,6 @@
 #include "core/analysis/rank_work.h"
 
 #include "core/analysis/summary.h"
-
 #include "core/base/name_pattern.h"
 #include "core/store/merged_cursor.h"
 

@@ -86,25 +86,30 @@ std::optional<TimeRange> workSpan(const Run& run, DeviceId device)
     return span;
 }
 
-std::vector<Pause> pausesAndLosses(const Run& run)
+std::vector<Pause> pausesAndLosses(const Run& run, TimeRange range)
 {
-    std::vector<Pause> all = run.pauses;
+    std::vector<Pause> parts;
+    const auto add = [&](Pause pause) {
+        pause.range = pause.range.intersected(range);
+        if (!pause.range.empty())
+            parts.push_back(pause);
+    };
+    std::ranges::for_each(run.pauses, add);
+    const std::size_t sorted = parts.size();
     for (const Loss& loss : run.losses) {
         if (loss.cause == LossCause::SlowReader)
-            all.push_back({loss.range, loss.process});
+            add({loss.range, loss.process});
     }
-    if (all.size() > run.pauses.size())
-        std::ranges::sort(all, {}, [](const Pause& pause) { return pause.range.begin; });
-    return all;
+    if (parts.size() > sorted)
+        std::ranges::sort(parts, {}, [](const Pause& pause) { return pause.range.begin; });
+    return parts;
 }
 
 std::vector<TimeRange> pausesIn(const Run& run, TimeRange range)
 {
     std::vector<TimeRange> merged;
-    for (const Pause& pause : pausesAndLosses(run)) {
-        const TimeRange part = pause.range.intersected(range);
-        if (part.empty())
-            continue;
+    for (const Pause& pause : pausesAndLosses(run, range)) {
+        const TimeRange part = pause.range;
         if (!merged.empty() && part.begin <= merged.back().end)
             merged.back() = merged.back().united(part);
         else

@@ -37,10 +37,10 @@ Summary summarize(const Run& run, TimeRange range = TimeRange::all());
 /// From the start of a GPU's first work to the end of its last; nothing if it had none.
 std::optional<TimeRange> workSpan(const Run& run, DeviceId device);
 
-/// The run's pauses, and as nameless ones the times whose records a slow recorder lost. In order of start.
-std::vector<Pause> pausesAndLosses(const Run& run);
+/// The pauses within `range`, and as nameless ones the times whose records a slow recorder lost. In order of start.
+std::vector<Pause> pausesAndLosses(const Run& run, TimeRange range = TimeRange::all());
 
-/// Those within `range`, merged, in order.
+/// The same, merged.
 std::vector<TimeRange> pausesIn(const Run& run, TimeRange range);
 
 /// "GPU 0: NVIDIA H100", or "GPU 0" if the recording does not name it.

@@ -233,10 +233,12 @@ Status CuptiCollector::followRange()
         return switchIfDue();
     if (const std::scoped_lock lock(m_windowMutex); !isDue())
         return {};
-    return m_context.rightOfWay.holdFor([&] {
+    Status switched;
+    m_context.rightOfWay.holdFor([&] {
         m_context.driver.ctxSynchronize(); // Without the lock, which an exit needs.
-        return switchIfDue();
+        switched = switchIfDue();
     });
+    return switched;
 }
 
 Status CuptiCollector::switchCupti(bool on)
@@ -348,18 +350,13 @@ void CuptiCollector::stopSampler(Then then)
 {
     if (m_isolation)
         m_isolation->stop();
-    bool stopped = false;
-    const auto stopOnce = [&] {
-        // Turning sampling off waits for the GPU, and an exit must not wait for a kernel that never ends.
-        if (!std::exchange(stopped, true)) {
-            const bool mayWait =
-                then == Then::GoOn || !m_sampler->isSampling() || m_trace.awaitWork(workPatienceAtExitNs);
-            mayWait ? m_sampler->stop() : m_sampler->abandon();
-        }
-        return Status();
+    // Turning sampling off waits for the GPU, and an exit must not wait for a kernel that never ends.
+    const auto end = [&] {
+        const bool mayWait = then == Then::GoOn || !m_sampler->isSampling() || m_trace.awaitWork(workPatienceAtExitNs);
+        mayWait ? m_sampler->stop() : m_sampler->abandon();
     };
-    [[maybe_unused]] const Status held = m_context.rightOfWay.holdFor(stopOnce);
-    [[maybe_unused]] const Status unheld = stopOnce(); // If a stream capture prevented that.
+    if (!m_context.rightOfWay.holdFor(end))
+        end();
 }
 
 void CuptiCollector::detach()

@@ -171,14 +171,13 @@ void PcSampler::restartAfterWait(CUcontext context)
     if (!m_isIdle())
         return;
     const TimeNs sinceNs = wallClockNs();
-    [[maybe_unused]] const Status restarted = m_context.rightOfWay.holdFor([&] {
+    m_context.rightOfWay.holdFor([&] {
         const bool stillIdle = m_isIdle();
         if (const auto lock = lockFromCallback(); lock && stillIdle && hasFailed()) {
             restart(context, m_targets.at(context));
             m_context.writePause({sinceNs, wallClockNs()}, "Restarting PC sampling",
                                  static_cast<std::uint32_t>(gettid()));
         }
-        return Status();
     });
 }
 

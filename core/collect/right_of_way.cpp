@@ -1,5 +1,7 @@
 #include "core/collect/right_of_way.h"
 
+#include <memory>
+
 namespace wg {
 namespace {
 
@@ -49,19 +51,23 @@ void RightOfWay::watch()
         wake();
 }
 
-Status RightOfWay::holdFor(const std::function<Status()>& change)
+bool RightOfWay::holdFor(const std::function<void()>& change)
 {
     if (isCapturingStream())
-        return {};
+        return false;
     holdingHere = true;
     ++m_holders;
+    const std::unique_ptr<RightOfWay, void (*)(RightOfWay*)> release(this, [](RightOfWay* self) {
+        --self->m_holders;
+        holdingHere = false;
+    });
     m_heldUntilNs = steadyClockNs() + longestHoldNs;
     wake();
     std::this_thread::sleep_for(std::chrono::milliseconds(10)); // For calls that have begun.
-    Status changed = isCapturingStream() ? Status() : change();
-    --m_holders;
-    holdingHere = false;
-    return changed;
+    if (isCapturingStream())
+        return false;
+    change();
+    return true;
 }
 
 void RightOfWay::wake()

@@ -24,8 +24,8 @@ public:
     void watch();
 
     /// Keeps other threads from giving the GPU new work while `change` runs, for a few seconds at most. It does
-    /// nothing during a stream capture, which any wait for the GPU would spoil.
-    Status holdFor(const std::function<Status()>& change);
+    /// nothing, and returns false, during a stream capture, which any wait for the GPU would spoil.
+    bool holdFor(const std::function<void()>& change);
 
     bool isCapturingStream() const { return m_streamCaptures > 0; }
 

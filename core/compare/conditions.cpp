@@ -115,7 +115,7 @@ void addDamage(const Comparison& comparison, std::size_t side, std::vector<Notic
         else if (run.end && (run.end->exitCode != 0 || run.end->signal != 0))
             notices.push_back({"program-failed", fmt::format("{} is of a program that {}.", which, describeEnd(run))});
         if (!run.losses.empty())
-            notices.push_back({"records-lost", which + " lost records, so some of its work counts as idle time."});
+            notices.push_back({"records-lost", which + " lost records, so some of its work is missing."});
         if (run.kernels.empty())
             notices.push_back({"no-kernels", which + " has no kernels."});
     }

@@ -20,7 +20,6 @@
 namespace wg {
 namespace {
 
-constexpr int badUsage = 2;
 constexpr int cannotStart = 126;
 constexpr int notFound = 127;
 

@@ -20,6 +20,8 @@ struct RecordRequest {
     int controlFd = -1; ///< A connected socket that may pause the capture, for an output that is not a file.
 };
 
+constexpr int badUsage = 2;
+
 struct RecordOutcome {
     /// The program's exit status, or 128+N after signal N. If it never ran: 127 when it was not found, 126 when it
     /// could not be started, and 2 for any other cause.

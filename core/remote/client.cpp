@@ -19,7 +19,6 @@
 namespace wg {
 namespace {
 
-constexpr int badUsage = 2;
 constexpr int sshFailed = 255;
 constexpr DurationNs patienceAfterKillNs = 5 * second;
 

@@ -17,8 +17,6 @@
 namespace wg {
 namespace {
 
-constexpr int badUsage = 2;
-
 /// Beyond this the recorder is made to wait, and the target counts what it then drops.
 constexpr std::size_t maxUnsentBytes = std::size_t{1} << 20;
 

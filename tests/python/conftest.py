@@ -11,13 +11,29 @@ BUILD = Path(os.environ.get("WARPGLASS_BUILD", ROOT / "build/release")).resolve(
 sys.path.insert(0, str(BUILD / "python"))
 
 PRELUDE = """
-import ctypes, os, re, sys, warnings
+import ctypes, os, re, sys, threading, time, warnings
 import pytest
 import activity_trace, autorange_profiling, pc_sampling, warpglass
 
 def launch(name, us=100, count=1):
     for _ in range(count):
         assert ctypes.CDLL("libcuda.so.1").standinLaunch(name.encode(), us, 1056, 256) == 0
+
+def keep_launching(thread_count, rest_s=0):
+    "Starts threads that launch, and returns a function that stops them and checks that none is stuck."
+    stopping = threading.Event()
+    def work():
+        while not stopping.wait(rest_s):
+            launch("busy", 5000)
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(thread_count)]
+    for thread in threads:
+        thread.start()
+    def stop():
+        stopping.set()
+        for thread in threads:
+            thread.join(20)
+            assert not thread.is_alive()
+    return stop
 """
 
 

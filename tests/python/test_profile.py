@@ -25,24 +25,12 @@ def test_a_block_is_recorded_and_nothing_around_it(script):
 
 def test_threads_that_launch_through_an_isolated_block_go_on_after_it(script):
     script("""
-        import threading, time
-        done = threading.Event()
-
-        def work():
-            while not done.is_set():
-                launch("k", 5000)
-                time.sleep(0.015)
-
-        threads = [threading.Thread(target=work) for _ in range(4)]
         launch("first")
-        for thread in threads:
-            thread.start()
+        stop = keep_launching(4, rest_s=0.015)
         for _ in range(8):
             with warpglass.profile("isolated"):
                 time.sleep(0.05)
-        done.set()
-        for thread in threads:
-            thread.join()
+        stop()
     """)
 
 
@@ -146,20 +134,10 @@ def test_bench(script):
 
 def test_a_block_that_ends_during_another_threads_replay_leaves_nobody_waiting(script):
     script("""
-        import threading, time
-        stopping = threading.Event()
-        def work():
-            while not stopping.is_set():
-                launch("busy", 5000)
-        threads = [threading.Thread(target=work, daemon=True) for _ in range(3)]
         with warpglass.profile(metrics="ipc", every_launch=True):
-            for thread in threads:
-                thread.start()
+            stop = keep_launching(3)
             time.sleep(0.3)
-        stopping.set()
-        for thread in threads:
-            thread.join(20)
-            assert not thread.is_alive()
+        stop()
         with warpglass.profile(metrics="ipc") as run:
             launch("next")
         assert {row["kernel"] for row in run.metrics} == {"next"}
