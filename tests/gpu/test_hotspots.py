@@ -2,12 +2,39 @@
 
 import csv
 import shutil
+import sys
 from collections import Counter
 
 import pytest
 
 NATIVE = ["stridedCopy", "bankConflict", "hotAtomic", "unevenBarrier", "doubleDivision", "spilling", "inlinedGather"]
 STALL_METRIC = "smsp__pcsamp_warps_issue_stalled_"
+
+GENERATED_SOURCE = """extern "C" __global__ void generated(const float* in, float* out)
+{
+    const unsigned i = blockIdx.x * 256 + threadIdx.x;
+    const float value = in[i * 2654435761U % (1U << 26)]; // planted: generated
+    out[i] = value * 2;
+}
+"""
+
+NVRTC = """
+import sys, cupy
+from cuda.bindings import nvrtc
+
+path = sys.argv[1]
+options = [b"-lineinfo", f"-arch=sm_{cupy.cuda.Device().compute_capability}".encode()]
+_, program = nvrtc.nvrtcCreateProgram(open(path, "rb").read(), path.encode(), 0, [], [])
+assert not nvrtc.nvrtcCompileProgram(program, len(options), options)[0]
+cubin = bytes(nvrtc.nvrtcGetCUBINSize(program)[1])
+nvrtc.nvrtcGetCUBIN(program, cubin)
+module = cupy.cuda.Module()
+module.load(cubin)
+kernel, x = module.get_function("generated"), cupy.ones(1 << 26, "float32")
+for _ in range(100):
+    kernel((1 << 15,), (256,), (x, x))
+cupy.cuda.Device().synchronize()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +72,15 @@ def test_triton_variants_map_to_python_and_stay_apart(triton):
     kernels = [row for row in triton.section("stalls") if row["short_name"] == "gather"]
     assert len(kernels) == 2
     assert triton.section("lines")[0]["file"].endswith("triton_gather.py")
+
+
+def test_an_nvrtc_kernel_maps_to_its_saved_source(record, needs, tmp_path):
+    needs("cupy")
+    source = tmp_path / "generated.cu"
+    source.write_text(GENERATED_SOURCE)
+    generated = record("nvrtc", [sys.executable, "-c", NVRTC, source])
+    source.unlink()
+    assert "planted: generated" in first_lines(generated)["generated"]
 
 
 @pytest.fixture(scope="module")
