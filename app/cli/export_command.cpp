@@ -29,7 +29,12 @@ std::string inputName(const ExportArguments& arguments)
 Status writeRecording(const ExportArguments& arguments, const std::string& path)
 {
     const auto file = RecordingWriter::create(path, true);
-    WG_TRY(file);
+    if (!file) {
+        std::string message = file.error().message;
+        if (const std::size_t at = message.find(path); at != std::string::npos)
+            message.replace(at, path.size(), arguments.output); // The user knows nothing of the temporary name.
+        return Error{message};
+    }
     const Stripping stripped = arguments.keepOwnCode ? Stripping::KeepOwnCode : Stripping::All;
     const auto copied = copyRecording(arguments.files, **file, arguments.strip ? stripped : Stripping::None);
     WG_TRY(copied);

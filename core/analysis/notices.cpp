@@ -17,6 +17,8 @@ const char* explain(LossCause cause)
         return "the work had no timestamps. Synchronise before the program exits, and leave some GPU memory free";
     case LossCause::SlowReader:
         return "the recorder fell behind. Write the recording to a faster disk";
+    case LossCause::NotWritten:
+        return "they came after the file could no longer be written";
     }
     return "the cause is not known to this version";
 }

@@ -97,7 +97,7 @@ std::vector<Pause> pausesAndLosses(const Run& run, TimeRange range)
     std::ranges::for_each(run.pauses, add);
     const std::size_t sorted = parts.size();
     for (const Loss& loss : run.losses) {
-        if (loss.cause == LossCause::SlowReader)
+        if (loss.cause == LossCause::SlowReader || loss.cause == LossCause::NotWritten)
             add({loss.range, loss.process});
     }
     if (parts.size() > sorted)

@@ -37,7 +37,7 @@ Summary summarize(const Run& run, TimeRange range = TimeRange::all());
 /// From the start of a GPU's first work to the end of its last; nothing if it had none.
 std::optional<TimeRange> workSpan(const Run& run, DeviceId device);
 
-/// The pauses within `range`, and as nameless ones the times whose records a slow recorder lost. In order of start.
+/// The pauses within `range`, and as nameless ones the times whose records the recorder lost. In order of start.
 std::vector<Pause> pausesAndLosses(const Run& run, TimeRange range = TimeRange::all());
 
 /// The same, merged.

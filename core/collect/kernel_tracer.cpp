@@ -16,15 +16,15 @@ public:
     void write(Chunk chunk) override
     {
         const std::scoped_lock lock(m_mutex);
-        forEach<StringRecord>(chunk, [&](const StringRecord& string) {
+        forEachRecord<StringRecord>(chunk, [&](const StringRecord& string) {
             m_strings.push_back(std::make_shared<const std::string>(demangle(string.text)));
         });
-        forEach<ShapeRecord>(chunk,
-                             [&](const ShapeRecord& shape) { m_shapeNames.push_back(m_strings.at(shape.name - 1)); });
-        forEach<KernelRecord>(chunk, [&](const KernelRecord& k) {
+        forEachRecord<ShapeRecord>(
+            chunk, [&](const ShapeRecord& shape) { m_shapeNames.push_back(m_strings.at(shape.name - 1)); });
+        forEachRecord<KernelRecord>(chunk, [&](const KernelRecord& k) {
             m_round.launches.push_back({m_shapeNames.at(k.shape - 1), k.startNs, k.durationNs, k.device, k.stream});
         });
-        forEach<LossRecord>(chunk, [&](const LossRecord& loss) { m_round.lost += loss.count; });
+        forEachRecord<LossRecord>(chunk, [&](const LossRecord& loss) { m_round.lost += loss.count; });
     }
 
     KernelTracer::Round take()
@@ -34,15 +34,6 @@ public:
     }
 
 private:
-    template <class Record>
-    static void forEach(const Chunk& chunk, const auto& onRecord)
-    {
-        if (chunk.type != Record::type)
-            return;
-        if (const auto records = decode<Record>(chunk))
-            std::for_each(records->begin(), records->end(), onRecord);
-    }
-
     std::mutex m_mutex;
     std::vector<std::shared_ptr<const std::string>> m_strings;
     std::vector<std::shared_ptr<const std::string>> m_shapeNames;

@@ -101,6 +101,14 @@ void addDifferences(const Comparison& comparison, std::vector<NoticeRecord>& not
                                           formatQuantity(clockHz.base, "Hz"), formatQuantity(clockHz.next, "Hz"))});
 }
 
+std::string describeCut(const Run& run)
+{
+    if (run.end) // Its span is the whole run's, of which a notice says what is missing.
+        return " is cut off";
+    return (run.state == RunState::Cut ? " is cut off after " : " is unfinished after ") +
+           formatDuration(static_cast<double>(run.span.length()));
+}
+
 void addDamage(const Comparison& comparison, std::size_t side, std::vector<NoticeRecord>& notices)
 {
     const Recordings& runs = comparison.runs[side];
@@ -109,9 +117,7 @@ void addDamage(const Comparison& comparison, std::size_t side, std::vector<Notic
         const std::string which = runs.size() == 1 ? fmt::format("The {} recording", sideName(side))
                                                    : fmt::format("Recording {} of the {} side", i + 1, sideName(side));
         if (run.state != RunState::Complete)
-            notices.push_back({"recording-cut", fmt::format("{} {} after {}. It is compared as far as it goes.", which,
-                                                            run.state == RunState::Cut ? "is cut off" : "is unfinished",
-                                                            formatDuration(static_cast<double>(run.span.length())))});
+            notices.push_back({recordingCutCode, which + describeCut(run) + ". It is compared as far as it goes."});
         else if (run.end && (run.end->exitCode != 0 || run.end->signal != 0))
             notices.push_back({"program-failed", fmt::format("{} is of a program that {}.", which, describeEnd(run))});
         if (!run.losses.empty())

@@ -42,6 +42,14 @@ enum class ChunkType : std::uint16_t {
     Goodbye = 1026,
 };
 
+/// Whether no other chunk depends on one of this type, so that it can be dropped and counted.
+constexpr bool holdsEvents(ChunkType type)
+{
+    return type == ChunkType::Kernels || type == ChunkType::Transfers || type == ChunkType::Calls ||
+           type == ChunkType::Ranges || type == ChunkType::Allocations || type == ChunkType::SampleIntervals ||
+           type == ChunkType::TrackPoints || type == ChunkType::HostSamples;
+}
+
 /// Who wrote a chunk: 0 is the recorder, and each profiled process has its own number. The ids inside records
 /// (strings, shapes, devices, ...) are private to their source and start at 1; 0 means "none".
 using SourceNumber = std::uint32_t;

@@ -24,6 +24,18 @@ Chunk encodeOne(const Record& record, SourceNumber source = recorderSource)
 template <class Record>
 Result<std::vector<Record>> decode(const Chunk& chunk);
 
+/// Does nothing for a chunk of another type, or a malformed one.
+template <class Record>
+void forEachRecord(const Chunk& chunk, const auto& onRecord)
+{
+    if (chunk.type != Record::type)
+        return;
+    if (const auto records = decode<Record>(chunk)) {
+        for (const Record& record : *records)
+            onRecord(record);
+    }
+}
+
 /// How many records a chunk says it holds.
 std::uint64_t recordCount(const Chunk& chunk);
 

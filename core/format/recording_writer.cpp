@@ -4,14 +4,24 @@
 #include "core/format/codec.h"
 #include "core/format/compression.h"
 #include "core/format/file_header.h"
+#include "core/format/run_records.h"
 
 #include <cerrno>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace wg {
+namespace {
+
+constexpr std::uint64_t endingBytes = UnwrittenEvents::maxSummaryBytes + 1024; // With a notice and the run's end.
+constexpr std::uint64_t reserveAheadBytes = 65536;
+
+} // namespace
+
+RecordingWriter::RecordingWriter(UniqueFd file, bool isRegular) : m_file(std::move(file)), m_reserves(isRegular) {}
 
 Result<std::unique_ptr<RecordingWriter>> RecordingWriter::create(const std::string& path, bool replace)
 {
@@ -27,42 +37,95 @@ Result<std::unique_ptr<RecordingWriter>> RecordingWriter::create(const std::stri
         return systemError("cannot create " + path);
     flock(file.get(), LOCK_EX);
 
-    std::unique_ptr<RecordingWriter> writer(new RecordingWriter(std::move(file)));
+    std::unique_ptr<RecordingWriter> writer(new RecordingWriter(std::move(file), !special));
     const FileHeader header;
-    writer->append({reinterpret_cast<const char*>(&header), sizeof header});
-    if (const Status status = writer->status(); !status)
-        return Error{path + ": " + status.error().message};
-    return writer;
+    Status begun = writer->reserve(sizeof header);
+    if (begun)
+        begun = writer->append({reinterpret_cast<const char*>(&header), sizeof header});
+    if (begun)
+        return writer;
+    if (!special)
+        unlink(path.c_str());
+    return Error{path + ": " + begun.error().message};
 }
 
 void RecordingWriter::write(Chunk chunk)
 {
-    append(frameCompressed(chunk), recordCount(chunk));
+    const std::string frame = frameCompressed(chunk);
+    const std::scoped_lock lock(m_mutex);
+    if (m_status) {
+        if (chunk.type != ChunkType::RunEnd) // It may use the spare room.
+            m_status = reserve(frame.size());
+        if (m_status)
+            m_status = append(frame);
+        if (!m_status) {
+            const std::string message = "The recording stops before the run's end (" + m_status.error().message +
+                                        "). The program ran on. Record to a disk with more room.";
+            const NoticeRecord notice{recordingCutCode, message, Severity::Error};
+            m_saidCut = static_cast<bool>(append(frameChunk(encodeOne(notice))));
+        }
+    }
+    if (!m_status)
+        m_unwritten.add(chunk);
+    if (chunk.type == ChunkType::RunEnd)
+        writeEnding(chunk);
 }
 
-void RecordingWriter::append(std::string_view bytes, std::uint64_t records)
+/// Makes sure that `bytes` and the ending fit. Where the file system cannot promise that, the write will tell.
+Status RecordingWriter::reserve(std::uint64_t bytes)
 {
-    const std::scoped_lock lock(m_mutex);
-    if (m_status)
-        m_status = writeAll(m_file.get(), bytes);
-    if (m_status)
-        m_bytesWritten += bytes.size();
+    const std::uint64_t needed = m_size + bytes + endingBytes;
+    if (!m_reserves || needed <= m_reserved)
+        return {};
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    for (const std::uint64_t size : {needed + reserveAheadBytes, needed}) {
+        if (size > limit.rlim_cur) {
+            errno = EFBIG;
+        } else if (fallocate(m_file.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(m_size),
+                             static_cast<off_t>(size - m_size)) == 0 ||
+                   (errno != ENOSPC && errno != EDQUOT)) {
+            m_reserved = size;
+            return {};
+        }
+    }
+    return systemError("write failed");
+}
+
+/// Takes back what it could write only in part, so that smaller chunks may follow.
+Status RecordingWriter::append(std::string_view bytes)
+{
+    if (!m_endsInWholeChunk)
+        return m_status;
+    Status written = writeAll(m_file.get(), bytes);
+    if (written)
+        m_size += bytes.size();
     else
-        m_recordsLost += records;
+        m_endsInWholeChunk = ftruncate(m_file.get(), static_cast<off_t>(m_size)) == 0 &&
+                             lseek(m_file.get(), static_cast<off_t>(m_size), SEEK_SET) >= 0;
+    return written;
+}
+
+void RecordingWriter::writeEnding(const Chunk& runEnd)
+{
+    // Without the notice before it, the run's end would call a cut file complete.
+    if (const auto end = decode<RunEndRecord>(runEnd); m_saidCut && end && !end->empty()) {
+        std::string ending;
+        for (const Chunk& chunk : m_unwritten.summary(end->front().endNs))
+            ending += frameChunk(chunk);
+        [[maybe_unused]] const Status counted = append(ending + frameChunk(runEnd));
+    }
+    // The spare room goes back here and not in a destructor, which a forked child would run with an old size.
+    if (m_reserves && ftruncate(m_file.get(), static_cast<off_t>(m_size)) == 0)
+        m_reserved = 0;
 }
 
 Status RecordingWriter::status() const
 {
     const std::scoped_lock lock(m_mutex);
-    if (m_recordsLost == 0)
+    if (m_status || m_unwritten.count() == 0)
         return m_status;
-    return Error{m_status.error().message + ". Not written: " + formatCounted(m_recordsLost, "record")};
-}
-
-std::uint64_t RecordingWriter::bytesWritten() const
-{
-    const std::scoped_lock lock(m_mutex);
-    return m_bytesWritten;
+    return Error{m_status.error().message + ". Not written: " + formatCounted(m_unwritten.count(), "record")};
 }
 
 } // namespace wg

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/file.h"
-#include "core/format/chunk.h"
+#include "core/format/unwritten_events.h"
 
 #include <memory>
 #include <mutex>
@@ -10,27 +10,34 @@ namespace wg {
 
 /// Appends chunks to a .wgp file that only its owner can read. Each chunk reaches the file at once, so that a reader
 /// can follow. The file is locked while the writer lives, which tells readers that more may come.
+///
+/// A little room is kept past the file's end, so that on a full disk it can still say what it lacks.
 class RecordingWriter final : public ChunkSink {
 public:
     /// Fails if the file exists, unless `replace` is set.
     static Result<std::unique_ptr<RecordingWriter>> create(const std::string& path, bool replace);
 
-    /// Does nothing after a failure: what is in the file by then stays readable.
+    /// After a failure, chunks are only counted, and the count is written with the run's end.
     void write(Chunk chunk) override;
 
     /// The first failure, such as a full disk, and how many records it has cost.
     Status status() const;
-    std::uint64_t bytesWritten() const;
 
 private:
-    explicit RecordingWriter(UniqueFd file) : m_file(std::move(file)) {}
-    void append(std::string_view bytes, std::uint64_t records = 0);
+    RecordingWriter(UniqueFd file, bool isRegular);
+    Status reserve(std::uint64_t bytes);
+    Status append(std::string_view bytes);
+    void writeEnding(const Chunk& runEnd);
 
     mutable std::mutex m_mutex;
     UniqueFd m_file;
     Status m_status;
-    std::uint64_t m_bytesWritten = 0;
-    std::uint64_t m_recordsLost = 0;
+    std::uint64_t m_size = 0;
+    std::uint64_t m_reserved = 0; ///< The size up to which the file is known to have room.
+    bool m_reserves;
+    bool m_endsInWholeChunk = true;
+    bool m_saidCut = false;
+    UnwrittenEvents m_unwritten;
 };
 
 } // namespace wg

@@ -29,7 +29,10 @@ struct RunStartRecord {
     }
 };
 
-/// The last record of a complete recording.
+/// The code of the notice that a recording is not whole.
+inline constexpr const char* recordingCutCode = "recording-cut";
+
+/// The last record. A recording that has it is complete, unless a notice before it says that it is cut.
 struct RunEndRecord {
     static constexpr ChunkType type = ChunkType::RunEnd;
     TimeNs endNs = 0;
@@ -120,6 +123,7 @@ enum class LossCause : std::uint8_t {
     CuptiDropped, ///< CUPTI had no buffer to put them in.
     NoTimestamps, ///< GPU work that was unfinished, or that CUPTI could not time.
     SlowReader,   ///< The recorder did not keep up with the target.
+    NotWritten,   ///< The file could not grow.
 };
 
 /// Trace records that were lost, and when.

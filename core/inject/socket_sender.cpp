@@ -15,13 +15,6 @@ namespace {
 constexpr std::size_t maxQueuedBytes = std::size_t{24} << 20;
 constexpr DurationNs sendIntervalNs = 10 * millisecond;
 
-bool isDroppable(ChunkType type)
-{
-    return type == ChunkType::Kernels || type == ChunkType::Transfers || type == ChunkType::Calls ||
-           type == ChunkType::Ranges || type == ChunkType::Allocations || type == ChunkType::SampleIntervals ||
-           type == ChunkType::TrackPoints || type == ChunkType::HostSamples;
-}
-
 /// 0 for a descriptor that is not a socket.
 std::uint64_t socketIdentity(int fd)
 {
@@ -65,7 +58,7 @@ void SocketSender::enqueue(const Chunk& chunk)
 {
     std::string frame = frameChunk(chunk);
     const std::scoped_lock lock(m_mutex);
-    if (m_queuedBytes > maxQueuedBytes && isDroppable(chunk.type)) {
+    if (m_queuedBytes > maxQueuedBytes && holdsEvents(chunk.type)) {
         m_loss.endNs = wallClockNs();
         m_loss.beginNs = m_loss.count == 0 ? m_loss.endNs : m_loss.beginNs;
         m_loss.count += recordCount(chunk);

@@ -186,7 +186,9 @@ public:
 
     void write(Chunk chunk) override
     {
-        m_outcome.complete = m_outcome.complete || chunk.type == ChunkType::RunEnd;
+        forEachRecord<NoticeRecord>(chunk, [&](const auto& notice) { m_isCut |= notice.code == recordingCutCode; });
+        if (chunk.type == ChunkType::RunEnd)
+            m_outcome.complete = !m_isCut;
         m_outcome.cubins += chunk.type == ChunkType::Cubins ? recordCount(chunk) : 0;
         m_outcome.sourceFiles += chunk.type == ChunkType::SourceFiles ? recordCount(chunk) : 0;
         m_out.write(std::move(chunk));
@@ -197,6 +199,7 @@ public:
 private:
     ChunkSink& m_out;
     CopyOutcome m_outcome;
+    bool m_isCut = false;
 };
 
 } // namespace

@@ -183,7 +183,8 @@ void RunBuilder::Tables::add(SourceIds& /*source*/, RunEndRecord& record)
     record.endNs = catalog.time(record.endNs);
     run.span.end = std::max(run.span.end, record.endNs);
     run.end = record;
-    run.state = RunState::Complete;
+    const bool isCut = std::ranges::find(run.notices, recordingCutCode, &NoticeRecord::code) != run.notices.end();
+    run.state = isCut ? RunState::Cut : RunState::Complete;
 }
 
 void RunBuilder::Tables::add(SourceIds& source, ProcessRecord& record)
@@ -366,10 +367,10 @@ void RunBuilder::finish(const std::string& cause)
     if (run.state != RunState::Growing)
         return;
     run.state = RunState::Cut;
-    run.notices.push_back({"recording-cut", "The recording stops after " +
-                                                formatDuration(static_cast<double>(run.span.end)) +
-                                                ", before the run's end" + (cause.empty() ? "" : ": " + cause) +
-                                                ". All before that point is shown."});
+    run.notices.push_back({recordingCutCode, "The recording stops after " +
+                                                 formatDuration(static_cast<double>(run.span.end)) +
+                                                 ", before the run's end" + (cause.empty() ? "" : ": " + cause) +
+                                                 ". All before that point is shown."});
 }
 
 bool RunBuilder::hasEnded() const

@@ -6,7 +6,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import output_of, wait_for, warpglass
+from harness import PROGRAM, WARPGLASS, Recording, comparison, output_of, wait_for, warpglass
+from harness import run as run_command
 
 COLLECTORS = ["trace", "hotspots,stacks", "hotspots,counters", "throughput"]
 
@@ -60,6 +61,30 @@ def test_what_a_slow_recorder_misses_is_counted(start):
     assert 0 <= summary["kernels"] + summary["lost_records"] - launches <= graphs + 10
     assert summary["paused_ns"] > 0
     assert any("fell behind" in notice["message"] for notice in report["notices"])
+
+
+def test_what_a_full_disk_misses_is_counted_even_if_another_file_takes_all_the_room():
+    Path("small").mkdir()
+    apart = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = "mount -t tmpfs -o size=128k none small"
+    if run_command(*apart, mount).returncode != 0:
+        pytest.skip("needs a mount namespace")
+    shell = f"""{mount} && {{
+        "$0" record -o small/run.wgp --collect trace -- sh -c '"$0" "$1"; cat /dev/zero >small/hog; "$0" "$2"' "$@"
+        cp small/run.wgp .; }}"""
+    late = "repeat 20; launch late count=5000 us=1 jitter_ns=900; sync; end"
+    done = run_command(*apart, shell, WARPGLASS, PROGRAM, "launch early count=50; sync", late)
+    assert "No space left" in done.stderr
+    cut = Recording(Path("run.wgp"))
+    summary = cut.summary
+    assert (cut.counts["early"], summary["complete"], summary["exit_code"], summary["processes"]) == (50, False, 0, 2)
+    assert summary["kernels"] < 100_050 and summary["paused_ns"] > 0
+    # A launch is a call and a kernel. The other calls are 21 waits, and two with which each process starts.
+    assert len(cut.dump["events"]) + summary["lost_records"] == 2 * 100_050 + 21 + 4
+    assert "No space left" in cut.notices["recording-cut"] and "records-lost" in cut.notices
+    assert comparison(cut.path, cut.path)["verdict"] == "inconclusive"
+    assert "incomplete" in warpglass("export", cut.path, "--to", "wgp", "--strip", "-o", "copy.wgp").stderr
+    assert Recording(Path("copy.wgp")).summary["complete"] is False
 
 
 def test_a_program_ends_while_the_recorder_is_stopped(start):

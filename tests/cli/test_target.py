@@ -151,7 +151,8 @@ def test_a_full_disk_cuts_the_recording_and_nothing_else(record):
     assert "cut short" in cut.done.stderr
     assert cut.summary["complete"] is False and cut.summary["kernels"] < 20_000
     lost = int(re.search(r"Not written: ([\d,]+) records", cut.done.stderr)[1].replace(",", ""))
-    assert lost >= 40_000 - len(cut.dump["events"])
+    assert lost == cut.summary["lost_records"] >= 40_000 - len(cut.dump["events"])
+    assert cut.summary["exit_code"] == 7
 
 
 def test_a_closed_standard_error_does_not_change_the_status():

@@ -105,6 +105,18 @@ def test_a_dropped_or_forgotten_session_frees_cupti(script):
     """)
 
 
+def test_a_session_that_lost_samples_warns(script):
+    code = """
+        launch("early")
+        session = pc_sampling.PCSamplingSession()
+        session.start()
+        launch("k", 400)
+        with pytest.warns(RuntimeWarning, match="overflowed"):
+            session.stop()
+    """
+    script(code, STANDIN_FAULTS="sample-overflow")
+
+
 def test_without_permission(script):
     code = """
         launch("early")
