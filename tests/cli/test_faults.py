@@ -82,7 +82,7 @@ def test_what_a_full_disk_misses_is_counted_even_if_another_file_takes_all_the_r
     # A launch is a call and a kernel. The other calls are 21 waits, and two with which each process starts.
     assert len(cut.dump["events"]) + summary["lost_records"] == 2 * 100_050 + 21 + 4
     assert "No space left" in cut.notices["recording-cut"] and "records-lost" in cut.notices
-    assert comparison(cut.path, cut.path)["verdict"] == "inconclusive"
+    assert {"recording-cut", "records-lost"} <= {notice["code"] for notice in comparison(cut.path, cut.path)["notices"]}
     assert "incomplete" in warpglass("export", cut.path, "--to", "wgp", "--strip", "-o", "copy.wgp").stderr
     assert Recording(Path("copy.wgp")).summary["complete"] is False
 
