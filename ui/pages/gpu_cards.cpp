@@ -31,7 +31,7 @@ std::vector<StackedBar::Part> partsOf(const GpuTime& time)
             part("Start-up and exit", time.outsideNs, mix(t.surface, t.idle, 0.4),
                  "Before the GPU's first work, or after its last."),
             part("Profiler", time.pausedNs, t.paused,
-                 "The profiler replayed a kernel, read samples, or was not capturing.")};
+                 "The profiler replayed a kernel, read samples, was not capturing, or lost the records.")};
 }
 
 std::vector<Figure> figuresOf(const GpuLoad& load)
