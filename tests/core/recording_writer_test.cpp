@@ -48,7 +48,7 @@ protected:
     /// Kernels that fill 10 ms to 10 ms + `count` µs, and take over a byte each.
     void writeKernels(int count, SourceNumber source)
     {
-        std::mt19937 random(1);
+        std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the test must repeat
         std::vector<KernelRecord> kernels(static_cast<std::size_t>(count), m_kernel);
         TimeNs endNs = m_zero + 10 * millisecond;
         for (KernelRecord& kernel : kernels) {
