@@ -29,12 +29,7 @@ std::string inputName(const ExportArguments& arguments)
 Status writeRecording(const ExportArguments& arguments, const std::string& path)
 {
     const auto file = RecordingWriter::create(path, true);
-    if (!file) {
-        std::string message = file.error().message;
-        if (const std::size_t at = message.find(path); at != std::string::npos)
-            message.replace(at, path.size(), arguments.output); // The user knows nothing of the temporary name.
-        return Error{message};
-    }
+    WG_TRY(file);
     const Stripping stripped = arguments.keepOwnCode ? Stripping::KeepOwnCode : Stripping::All;
     const auto copied = copyRecording(arguments.files, **file, arguments.strip ? stripped : Stripping::None);
     WG_TRY(copied);
@@ -139,6 +134,14 @@ void removeOnSignal(const std::string& path)
     }
 }
 
+/// The user knows nothing of the temporary file's name.
+Error aboutOutput(Error error, const std::string& partial, const std::string& output)
+{
+    if (const std::size_t at = error.message.find(partial); at != std::string::npos)
+        error.message.replace(at, partial.size(), output);
+    return error;
+}
+
 Status exportTo(const Format& format, const ExportArguments& arguments)
 {
     if (arguments.strip && !format.canStrip)
@@ -151,6 +154,8 @@ Status exportTo(const Format& format, const ExportArguments& arguments)
     Status status = format.write(arguments, partial);
     if (status)
         status = moveIntoPlace(partial, arguments.output, arguments.force);
+    else
+        status = aboutOutput(status.error(), partial, arguments.output);
     unlink(partial.c_str());
     return status;
 }

@@ -98,6 +98,13 @@ def test_an_export_that_does_not_fit_leaves_the_old_file(kind):
     assert "out: " in line and os.listdir() == ["out"] and Path("out").read_text() == "old"
 
 
+@pytest.mark.parametrize("kind", ["wgp", "perfetto", "sqlite", "folded"])
+def test_a_failed_export_names_the_output_and_not_its_temporary_file(kind):
+    arguments = ["export", EXAMPLES / "train.wgp", "--to", kind, "-o", "mine"]
+    line = refusal(warpglass(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))))
+    assert "mine: " in line and "warpglass-export" not in line and os.listdir() == []
+
+
 def test_an_interrupted_export_leaves_nothing():
     # Its one message blocks on a full pipe, which holds it between making its temporary file and renaming it.
     save("cut.json", json.dumps([kernel("k", 0, 1)] * 2)[:-9])
