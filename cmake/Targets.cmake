@@ -40,10 +40,34 @@ function(wg_sources out)
     set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
-# wg_library(folder [PUBLIC targets...] [PRIVATE targets...]) makes the static library wg_<folder>.
+# wg_library(folder [RECURSE] [QT] [PUBLIC targets...] [PRIVATE targets...]) makes a static library of a folder, with
+# its subfolders for RECURSE. core/store gives wg_store, core/capture/trace wg_capture_trace, ui/flame wg_ui_flame.
+# The build fails if one of its files includes a header of a library that it does not depend on.
 function(wg_library folder)
-    cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
-    wg_sources(sources ${folder})
-    add_library(wg_${folder} STATIC ${sources})
-    target_link_libraries(wg_${folder} PUBLIC wg_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+    cmake_parse_arguments(ARG "RECURSE;QT" "" "PUBLIC;PRIVATE" ${ARGN})
+    file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/${folder}")
+    string(REGEX REPLACE "^(core|tests)/" "" name "${path}")
+    string(REPLACE / _ target "wg_${name}")
+    if(ARG_RECURSE)
+        file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+        set(visible "${path}/.*")
+    else()
+        file(GLOB files CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+        set(visible "${path}/[^/]*")
+    endif()
+    foreach(dependency ${ARG_PUBLIC} ${ARG_PRIVATE})
+        get_property(inherited GLOBAL PROPERTY ${dependency}_VISIBLE_HEADERS)
+        list(APPEND visible ${inherited})
+    endforeach()
+    list(REMOVE_DUPLICATES visible)
+    set_property(GLOBAL PROPERTY ${target}_VISIBLE_HEADERS ${visible})
+
+    set(script "${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake")
+    add_custom_command(OUTPUT ${target}.checked
+        COMMAND "${CMAKE_COMMAND}" "-DLIBRARY=${target}" "-DVISIBLE=${visible}" "-DFILES=${files}" -P "${script}"
+        COMMAND "${CMAKE_COMMAND}" -E touch ${target}.checked
+        DEPENDS ${files} "${script}" COMMENT "Checking the includes of ${path}" VERBATIM)
+    add_library(${target} STATIC ${files} ${target}.checked)
+    set_target_properties(${target} PROPERTIES AUTOMOC ${ARG_QT})
+    target_link_libraries(${target} PUBLIC wg_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()

@@ -8,28 +8,37 @@ add_custom_command(OUTPUT cp-demangle.o COMMAND "${CMAKE_AR}" x "${runtime}" cp-
 target_sources(wg_base PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/cp-demangle.o")
 
 wg_library(format PUBLIC wg_base PRIVATE PkgConfig::zstd)
-wg_library(stacks PUBLIC wg_format PRIVATE ${CMAKE_DL_LIBS})
-wg_library(collect PUBLIC wg_format wg_nvidia_headers PRIVATE wg_stacks)
 wg_library(code PUBLIC wg_base PRIVATE PkgConfig::elfutils)
-wg_library(record PUBLIC wg_format PRIVATE wg_code wg_collect)
-wg_library(remote PUBLIC wg_record)
-wg_library(import PUBLIC wg_format PRIVATE simdjson::simdjson SQLite::SQLite3 ZLIB::ZLIB)
-wg_library(store PUBLIC wg_import)
-wg_library(analysis PUBLIC wg_store wg_code PRIVATE wg_nvidia_headers)
-wg_library(advice PUBLIC wg_analysis)
+
+wg_library(capture/cupti PUBLIC wg_format wg_nvidia_headers)
+wg_library(capture/context PUBLIC wg_capture_cupti)
+wg_library(capture/trace PUBLIC wg_capture_context)
+wg_library(capture/sampling PUBLIC wg_capture_context)
+wg_library(capture/stacks PUBLIC wg_capture_context PRIVATE ${CMAKE_DL_LIBS})
+wg_library(capture/counters PUBLIC wg_capture_trace wg_capture_sampling)
+wg_library(capture/plan PUBLIC wg_capture_counters wg_capture_stacks)
+
+wg_library(record PUBLIC wg_format PRIVATE wg_code wg_capture_plan)
+wg_library(record/remote PUBLIC wg_record)
+
+wg_library(store PUBLIC wg_format)
+wg_library(load RECURSE PUBLIC wg_store PRIVATE simdjson::simdjson SQLite::SQLite3 ZLIB::ZLIB)
+wg_library(analysis RECURSE PUBLIC wg_store wg_code PRIVATE wg_nvidia_headers)
+wg_library(advice RECURSE PUBLIC wg_analysis)
 wg_library(compare PUBLIC wg_advice)
-wg_library(report PUBLIC wg_compare PRIVATE nlohmann_json::nlohmann_json)
+wg_library(tables PUBLIC wg_advice)
+wg_library(export PUBLIC wg_tables wg_compare wg_load PRIVATE nlohmann_json::nlohmann_json)
 
 # The library that the CUDA driver loads into the target. It carries its own C++ runtime and exports only its entry
 # points, so it cannot clash with the target's libraries. It is never unloaded: CUPTI and NVTX hold its callbacks.
-wg_sources(inject_sources inject)
+wg_sources(inject_sources capture/inject)
 add_library(warpglass-inject MODULE ${inject_sources})
-target_link_libraries(warpglass-inject PRIVATE wg_collect)
+target_link_libraries(warpglass-inject PRIVATE wg_capture_plan)
 target_link_options(warpglass-inject PRIVATE -Wl,-z,nodelete -Wl,--no-undefined
-    "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map")
+    "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capture/inject/exports.map")
 if(NOT CMAKE_BUILD_TYPE STREQUAL Tsan) # ThreadSanitizer cannot see the locks of a private runtime.
     target_link_options(warpglass-inject PRIVATE -static-libstdc++ -static-libgcc)
 endif()
 set_target_properties(warpglass-inject PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${WARPGLASS_LIBRARY_DIR}"
-    LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map")
+    LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/capture/inject/exports.map")
 install(TARGETS warpglass-inject LIBRARY DESTINATION lib/warpglass)

@@ -1,13 +1,13 @@
 find_package(GTest REQUIRED)
 include(Pytest)
 
-wg_library(support PUBLIC wg_store wg_code GTest::gtest GTest::gmock)
+wg_library(support PUBLIC wg_load wg_code GTest::gtest GTest::gmock)
 set_source_files_properties(support/test_files.cpp PROPERTIES
     COMPILE_DEFINITIONS WARPGLASS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 wg_sources(core_tests core)
 add_executable(core-tests ${core_tests})
-target_link_libraries(core-tests PRIVATE wg_support wg_report wg_record wg_collect wg_stacks GTest::gtest_main)
+target_link_libraries(core-tests PRIVATE wg_support wg_export wg_record wg_capture_plan GTest::gtest_main)
 add_test(NAME core COMMAND core-tests --gtest_brief=1)
 
 if(WARPGLASS_GUI)

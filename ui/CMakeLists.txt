@@ -1,5 +1,15 @@
-wg_sources(sources *)
-file(GLOB headers CONFIGURE_DEPENDS */*.h)
-add_library(wg_ui STATIC ${sources} ${headers})
-set_target_properties(wg_ui PROPERTIES AUTOMOC ON)
-target_link_libraries(wg_ui PUBLIC wg_report Qt6::Widgets PRIVATE Qt6::Charts)
+wg_library(kit/theme QT PUBLIC Qt6::Widgets wg_base)
+wg_library(kit/models QT PUBLIC wg_ui_kit_theme wg_export)
+wg_library(kit/widgets QT PUBLIC wg_ui_kit_models)
+wg_library(kit/charts QT PUBLIC wg_ui_kit_widgets PRIVATE Qt6::Charts)
+wg_library(document QT PUBLIC wg_ui_kit_theme wg_export)
+wg_library(page QT PUBLIC wg_ui_document wg_ui_kit_charts)
+
+# One folder for each page. A page names those whose widgets it shows.
+foreach(page advice flame hotspots kernels launch metrics timeline)
+    wg_library(${page} QT PUBLIC wg_ui_page)
+endforeach()
+wg_library(overview QT PUBLIC wg_ui_advice wg_ui_kernels wg_ui_timeline)
+wg_library(compare QT PUBLIC wg_ui_advice wg_ui_flame wg_ui_metrics wg_ui_timeline)
+
+wg_library(window QT PUBLIC wg_ui_compare wg_ui_hotspots wg_ui_launch wg_ui_overview)

@@ -1,5 +1,5 @@
 wg_sources(sources .)
 add_executable(warpglass ${sources})
-target_link_libraries(warpglass PRIVATE wg_remote wg_report CLI11::CLI11)
+target_link_libraries(warpglass PRIVATE wg_record_remote wg_export CLI11::CLI11)
 add_dependencies(warpglass warpglass-inject)
 install(TARGETS warpglass)

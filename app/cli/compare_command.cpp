@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/open_run.h"
 #include "core/compare/wording.h"
-#include "core/report/comparison_report.h"
+#include "core/export/comparison_report.h"
 
 #include <fmt/core.h>
 

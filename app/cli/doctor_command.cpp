@@ -1,6 +1,6 @@
 #include "app/cli/commands.h"
+#include "core/export/writers.h"
 #include "core/record/doctor.h"
-#include "core/report/writers.h"
 
 #include <array>
 

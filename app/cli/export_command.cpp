@@ -3,11 +3,11 @@
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/export/folded.h"
+#include "core/export/perfetto_export.h"
+#include "core/export/recording_copy.h"
+#include "core/export/sql_export.h"
 #include "core/format/recording_writer.h"
-#include "core/report/folded.h"
-#include "core/report/perfetto_export.h"
-#include "core/report/recording_copy.h"
-#include "core/report/sql_export.h"
 
 #include <algorithm>
 #include <array>

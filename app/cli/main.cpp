@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "core/base/install.h"
 #include "core/base/text.h"
-#include "core/report/sections.h"
+#include "core/tables/sections.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>

@@ -3,9 +3,9 @@
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/export/writers.h"
 #include "core/format/named_metrics.h"
 #include "core/record/metric_catalog.h"
-#include "core/report/writers.h"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,14 +1,14 @@
 #include "app/cli/record_settings.h"
 #include "core/advice/advice.h"
-#include "core/analysis/notices.h"
-#include "core/analysis/summary.h"
+#include "core/analysis/time/notices.h"
+#include "core/analysis/time/summary.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/load/run_loader.h"
 #include "core/record/output_name.h"
-#include "core/remote/client.h"
-#include "core/remote/server.h"
-#include "core/store/run_loader.h"
+#include "core/record/remote/client.h"
+#include "core/record/remote/server.h"
 
 #include <csignal>
 #include <fmt/core.h>

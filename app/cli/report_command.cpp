@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/open_run.h"
-#include "core/report/sections.h"
-#include "core/report/writers.h"
+#include "core/export/writers.h"
+#include "core/tables/sections.h"
 
 namespace wg::cli {
 namespace {

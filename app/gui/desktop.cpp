@@ -2,7 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/install.h"
-#include "ui/theme/style.h"
+#include "ui/kit/theme/style.h"
 
 #include <QDBusConnection>
 #include <QDBusMessage>

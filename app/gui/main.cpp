@@ -1,8 +1,8 @@
 #include "app/gui/desktop.h"
 #include "app/gui/screenshot.h"
 #include "core/base/text.h"
-#include "ui/compare/baseline.h"
-#include "ui/pages/launch_page.h"
+#include "ui/document/baseline.h"
+#include "ui/launch/launch_page.h"
 #include "ui/window/main_window.h"
 #include "ui/window/menus.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/store/load_options.h"
-#include "ui/theme/theme.h"
+#include "core/load/load_options.h"
+#include "ui/kit/theme/theme.h"
 
 #include <QSize>
 #include <QStringList>

@@ -1,6 +1,6 @@
 #include "app/gui/screenshot.h"
 
-#include "ui/pages/launch_page.h"
+#include "ui/launch/launch_page.h"
 #include "ui/window/main_window.h"
 
 #include <QEventLoop>

@@ -3,7 +3,7 @@ set(package "${PROJECT_BINARY_DIR}/python/warpglass")
 
 wg_sources(sources native)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(_core PRIVATE wg_record wg_collect wg_report)
+target_link_libraries(_core PRIVATE wg_record wg_capture_plan wg_export)
 # Frameworks bring their own copies of common libraries, so nothing but the module's entry point is exported.
 target_link_options(_core PRIVATE -Wl,--exclude-libs,ALL)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")

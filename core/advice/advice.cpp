@@ -73,7 +73,7 @@ private:
         finding.steadyShare =
             isOutsideLoop ? 0 : std::clamp(std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs, 0.0, 1.0);
         finding.aloneNs = inWholeRun(proposal, savedNs);
-        finding.mostNs = proposal.utmost ? inWholeRun(proposal, savedBy(proposal.utmost)) : finding.aloneNs;
+        finding.mostNs = proposal.upperBound ? inWholeRun(proposal, savedBy(proposal.upperBound)) : finding.aloneNs;
         if (isOutsideLoop)
             finding.mostNs = std::llround(proposal.affectedNs);
         finding.affectedNs = std::max<DurationNs>(std::llround(proposal.affectedNs), finding.mostNs);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/advice/finding.h"
-#include "core/analysis/kernel_limits.h"
+#include "core/analysis/counters/kernel_limits.h"
 
 #include <atomic>
 

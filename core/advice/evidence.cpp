@@ -1,6 +1,6 @@
 #include "core/advice/evidence.h"
 
-#include "core/analysis/stack_frames.h"
+#include "core/analysis/stacks/stack_frames.h"
 #include "core/base/units.h"
 
 #include <cmath>

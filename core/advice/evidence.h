@@ -2,7 +2,7 @@
 
 #include "core/advice/finding.h"
 #include "core/advice/schedule.h"
-#include "core/analysis/summary.h"
+#include "core/analysis/time/summary.h"
 
 namespace wg {
 
@@ -36,7 +36,7 @@ struct Evidence {
 struct Proposal {
     Finding finding;
     Edit edit;             ///< What the fix does; null if the evidence gives no estimate.
-    Edit utmost;           ///< What it would do at an infinite speed-up; null if that is `edit`.
+    Edit upperBound;       ///< What it would do at an infinite speed-up; null if that is `edit`.
     double affectedNs = 0; ///< In the whole run; 0 if that is the saving itself.
     double scale = 0;      ///< From a saving in the schedule to one in the whole run; 0 goes by the number of steps.
     double unseenNs = 0;   ///< The saving is at least this, from what the schedule leaves out.

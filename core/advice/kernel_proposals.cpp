@@ -142,7 +142,7 @@ Proposal propose(const Evidence& evidence, Group group)
         proposal.unseenNs = proposal.affectedNs * group.gainNs / group.totalNs;
     for (auto& entry : group.left)
         entry.second = 0;
-    proposal.utmost = speedUp(std::move(group.left), group.first.needsIdleSms);
+    proposal.upperBound = speedUp(std::move(group.left), group.first.needsIdleSms);
     return proposal;
 }
 

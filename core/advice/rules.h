@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/advice/kernel_facts.h"
+#include "core/advice/kernel_facts/kernel_facts.h"
 
 // The rules, one a file. docs/advice.md gives each one's model.
 

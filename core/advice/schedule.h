@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/steady_work.h"
+#include "core/analysis/time/steady_work.h"
 
 #include <functional>
 

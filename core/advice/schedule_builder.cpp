@@ -1,7 +1,7 @@
 #include "core/advice/schedule.h"
-#include "core/analysis/launch_links.h"
-#include "core/analysis/summary.h"
+#include "core/analysis/time/summary.h"
 #include "core/base/text.h"
+#include "core/store/launch_links.h"
 #include "core/store/merged_cursor.h"
 
 #include <set>

@@ -1,6 +1,6 @@
 #include "core/compare/alignment.h"
 
-#include "core/analysis/summary.h"
+#include "core/analysis/time/summary.h"
 
 namespace wg {
 namespace {

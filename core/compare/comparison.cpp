@@ -1,6 +1,6 @@
 #include "core/compare/comparison.h"
 
-#include "core/analysis/kernel_table.h"
+#include "core/analysis/kernels/kernel_table.h"
 #include "core/compare/conditions.h"
 
 #include <cmath>

@@ -1,8 +1,8 @@
 #include "core/compare/conditions.h"
 
-#include "core/analysis/gpu_load.h"
-#include "core/analysis/notices.h"
-#include "core/analysis/summary.h"
+#include "core/analysis/kernels/gpu_load.h"
+#include "core/analysis/time/notices.h"
+#include "core/analysis/time/summary.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 

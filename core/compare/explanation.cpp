@@ -1,7 +1,7 @@
 #include "core/compare/explanation.h"
 
-#include "core/analysis/occupancy.h"
-#include "core/analysis/stall_reasons.h"
+#include "core/analysis/hotspots/stall_reasons.h"
+#include "core/analysis/kernels/occupancy.h"
 #include "core/base/units.h"
 
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/hotspots.h"
-#include "core/analysis/kernel_limits.h"
+#include "core/analysis/counters/kernel_limits.h"
+#include "core/analysis/hotspots/hotspots.h"
 #include "core/compare/comparison.h"
 
 // What moved in a kernel. Counters and samples come from each side's first recording. They carry no verdict: `moved`

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/listing.h"
+#include "core/analysis/hotspots/listing.h"
 #include "core/compare/matching.h"
 
 namespace wg {

@@ -1,7 +1,7 @@
 #include "core/compare/matching.h"
 
-#include "core/analysis/type_sums.h"
 #include "core/base/text.h"
+#include "core/store/type_sums.h"
 
 #include <fmt/core.h>
 

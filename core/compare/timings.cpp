@@ -1,6 +1,6 @@
 #include "core/compare/timings.h"
 
-#include "core/analysis/summary.h"
+#include "core/analysis/time/summary.h"
 #include "core/store/merged_cursor.h"
 
 #include <utility>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/steps.h"
+#include "core/analysis/time/steps.h"
 #include "core/compare/statistics.h"
 
 // What one recording contributes to a comparison. Each function reads the GPU events at most once.

@@ -3,10 +3,10 @@
 #include "core/base/file.h"
 #include "core/base/install.h"
 #include "core/base/text.h"
+#include "core/capture/cupti/cupti_search.h"
+#include "core/capture/cupti/driver_api.h"
+#include "core/capture/sampling/pc_sampling_session.h"
 #include "core/code/nvdisasm_search.h"
-#include "core/collect/cupti_search.h"
-#include "core/collect/driver_api.h"
-#include "core/collect/pc_sampling_session.h"
 #include "core/record/nvml_api.h"
 #include "core/record/recorder.h"
 

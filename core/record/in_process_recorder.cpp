@@ -1,8 +1,8 @@
 #include "core/record/in_process_recorder.h"
 
-#include "core/collect/collector.h"
-#include "core/collect/live_contexts.h"
-#include "core/collect/process_description.h"
+#include "core/capture/context/process_description.h"
+#include "core/capture/cupti/live_contexts.h"
+#include "core/capture/plan/collector.h"
 #include "core/format/recording_writer.h"
 #include "core/record/capture_router.h"
 #include "core/record/run_description.h"

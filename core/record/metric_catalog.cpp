@@ -1,11 +1,11 @@
 #include "core/record/metric_catalog.h"
 
 #include "core/base/text.h"
-#include "core/collect/cupti_search.h"
-#include "core/collect/driver_api.h"
-#include "core/collect/metric_host.h"
-#include "core/collect/metric_request.h"
-#include "core/collect/throughput_metrics.h"
+#include "core/capture/counters/metric_host.h"
+#include "core/capture/counters/metric_request.h"
+#include "core/capture/counters/throughput_metrics.h"
+#include "core/capture/cupti/cupti_search.h"
+#include "core/capture/cupti/driver_api.h"
 #include "core/format/named_metrics.h"
 
 #include <algorithm>

@@ -8,13 +8,13 @@ namespace {
 constexpr std::size_t mostBlocks = 96;
 
 template <class Value>
-class Shelf {
+class Cache {
 public:
     /// It is never destroyed, since a loader may outlive the program's statics.
-    static Shelf& get()
+    static Cache& get()
     {
-        static Shelf& shelf = *new Shelf;
-        return shelf;
+        static Cache& cache = *new Cache;
+        return cache;
     }
 
     void add(std::size_t blocks, std::size_t columnsInBlock)
@@ -59,22 +59,22 @@ private:
 void stockColumnsFor(std::size_t events)
 {
     const std::size_t blocks = (events + Block::nominalSize / 2) / Block::nominalSize;
-    Shelf<TimeNs>::get().add(blocks, 1);
-    Shelf<TypeId>::get().add(blocks, 1);
-    Shelf<std::uint32_t>::get().add(blocks, 2);
+    Cache<TimeNs>::get().add(blocks, 1);
+    Cache<TypeId>::get().add(blocks, 1);
+    Cache<std::uint32_t>::get().add(blocks, 2);
 }
 
 void clearColumnStock()
 {
-    Shelf<TimeNs>::get().clear();
-    Shelf<TypeId>::get().clear();
-    Shelf<std::uint32_t>::get().clear();
+    Cache<TimeNs>::get().clear();
+    Cache<TypeId>::get().clear();
+    Cache<std::uint32_t>::get().clear();
 }
 
 template <class Value>
 std::vector<Value> blankColumn(std::size_t size)
 {
-    std::vector<Value> column = size == Block::nominalSize ? Shelf<Value>::get().take() : std::vector<Value>();
+    std::vector<Value> column = size == Block::nominalSize ? Cache<Value>::get().take() : std::vector<Value>();
     column.resize(size);
     return column;
 }

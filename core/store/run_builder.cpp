@@ -3,7 +3,7 @@
 #include "core/base/units.h"
 #include "core/format/codec.h"
 #include "core/format/track_names.h"
-#include "core/store/chunk_feed.h"
+#include "core/store/decoded_chunk.h"
 #include "core/store/event_intake.h"
 
 namespace wg {

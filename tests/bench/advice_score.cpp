@@ -2,10 +2,10 @@
 // against each pair's known fix and the time that the fix saved without a profiler. It fails if a target is missed.
 
 #include "core/advice/advice.h"
-#include "core/analysis/source_lines.h"
+#include "core/analysis/hotspots/source_lines.h"
 #include "core/base/file.h"
 #include "core/code/nvdisasm_search.h"
-#include "core/store/run_loader.h"
+#include "core/load/run_loader.h"
 
 #include <cmath>
 #include <fmt/core.h>

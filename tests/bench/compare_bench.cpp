@@ -1,7 +1,7 @@
 // How long two loaded runs take to compare, up to the finished JSON report. The argument is millions of events a run.
 
+#include "core/export/comparison_report.h"
 #include "core/format/source_writer.h"
-#include "core/report/comparison_report.h"
 #include "core/store/run_builder.h"
 #include "tests/bench/generated_run.h"
 

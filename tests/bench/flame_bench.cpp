@@ -1,6 +1,6 @@
 // flame-bench [EVENTS]: how long the flame graph of a generated run takes to compute.
 
-#include "core/analysis/flame.h"
+#include "core/analysis/stacks/flame.h"
 #include "core/store/run_builder.h"
 #include "tests/bench/generated_run.h"
 

@@ -5,13 +5,13 @@
 // Of a recording it opens the longest function, and the one in the largest cubin. Of a bare cubin it opens the longest
 // function, with generated samples on every other instruction.
 
-#include "core/analysis/hot_places.h"
+#include "core/analysis/hotspots/hot_places.h"
 #include "core/base/file.h"
 #include "core/format/source_writer.h"
-#include "core/store/run_loader.h"
+#include "core/load/run_loader.h"
 #include "tests/bench/stage.h"
-#include "ui/code/sass_view.h"
-#include "ui/pages/hotspots_page.h"
+#include "ui/hotspots/hotspots_page.h"
+#include "ui/hotspots/sass_view.h"
 
 #include <QApplication>
 #include <QFile>

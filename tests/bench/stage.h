@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/pages/timeline_page.h"
+#include "ui/timeline/timeline_page.h"
 #include "ui/timeline/timeline_widget.h"
 
 namespace wg::bench {

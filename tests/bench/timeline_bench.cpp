@@ -1,7 +1,7 @@
 // The timeline's targets, through the real writer, loader, document and page. The argument of each benchmark is
 // millions of events.
 
-#include "core/analysis/kernel_table.h"
+#include "core/analysis/kernels/kernel_table.h"
 #include "core/format/codec.h"
 #include "core/format/recording_reader.h"
 #include "core/format/recording_writer.h"

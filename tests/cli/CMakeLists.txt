@@ -1,5 +1,5 @@
 add_executable(dump-run dump_run.cpp)
-target_link_libraries(dump-run PRIVATE wg_store nlohmann_json::nlohmann_json)
+target_link_libraries(dump-run PRIVATE wg_load nlohmann_json::nlohmann_json)
 set_target_properties(dump-run PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/standin")
 add_dependencies(standin dump-run)
 

@@ -1,6 +1,6 @@
 // dump-run FILE: prints, as JSON, the parts of a recording that only the window shows.
 
-#include "core/store/run_loader.h"
+#include "core/load/run_loader.h"
 
 #include <array>
 #include <cstdio>

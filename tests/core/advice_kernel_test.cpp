@@ -1,5 +1,5 @@
 #include "core/advice/advice.h"
-#include "core/advice/instruction_mix.h"
+#include "core/advice/kernel_facts/instruction_mix.h"
 #include "tests/support/text_run.h"
 
 #include <gmock/gmock.h>

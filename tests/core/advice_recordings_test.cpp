@@ -1,5 +1,5 @@
 #include "core/advice/advice.h"
-#include "core/analysis/source_lines.h"
+#include "core/analysis/hotspots/source_lines.h"
 #include "core/code/nvdisasm_search.h"
 #include "tests/support/test_files.h"
 

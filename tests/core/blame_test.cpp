@@ -1,4 +1,4 @@
-#include "core/analysis/listing.h"
+#include "core/analysis/hotspots/listing.h"
 #include "tests/support/text_run.h"
 #include "tests/support/tiny_code.h"
 

@@ -2,7 +2,7 @@
 #include "core/compare/flame_difference.h"
 #include "core/compare/histograms.h"
 #include "core/compare/wording.h"
-#include "core/report/comparison_report.h"
+#include "core/export/comparison_report.h"
 #include "tests/support/text_run.h"
 
 #include <fmt/core.h>

@@ -1,9 +1,9 @@
 #include "core/base/file.h"
 #include "core/code/name_scrubber.h"
+#include "core/export/recording_copy.h"
 #include "core/format/codec.h"
 #include "core/format/recording_writer.h"
 #include "core/record/source_embedder.h"
-#include "core/report/recording_copy.h"
 #include "core/store/run.h"
 #include "tests/support/tiny_code.h"
 

@@ -1,4 +1,4 @@
-#include "core/analysis/event_search.h"
+#include "core/analysis/screen/event_search.h"
 
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"

@@ -1,7 +1,7 @@
-#include "core/analysis/callers.h"
-#include "core/analysis/flame.h"
-#include "core/analysis/range_paths.h"
-#include "core/report/folded.h"
+#include "core/analysis/stacks/callers.h"
+#include "core/analysis/stacks/flame.h"
+#include "core/analysis/stacks/range_paths.h"
+#include "core/export/folded.h"
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 

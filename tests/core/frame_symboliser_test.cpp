@@ -1,10 +1,10 @@
-#include "core/analysis/stack_frames.h"
+#include "core/analysis/stacks/stack_frames.h"
 #include "core/base/file.h"
 #include "core/base/process.h"
-#include "core/collect/graph_node_stacks.h"
+#include "core/capture/context/graph_node_stacks.h"
+#include "core/capture/stacks/code_place.h"
 #include "core/format/source_writer.h"
 #include "core/record/frame_symboliser.h"
-#include "core/stacks/code_place.h"
 #include "core/store/run_builder.h"
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-#include "core/analysis/summary.h"
+#include "core/analysis/time/summary.h"
 #include "tests/support/test_files.h"
 
 #include <gmock/gmock.h>

@@ -1,5 +1,5 @@
-#include "core/analysis/hot_places.h"
-#include "core/analysis/hotspot_notes.h"
+#include "core/analysis/hotspots/hot_places.h"
+#include "core/analysis/hotspots/hotspot_notes.h"
 #include "tests/support/text_run.h"
 
 #include <gmock/gmock.h>

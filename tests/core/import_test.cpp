@@ -1,8 +1,8 @@
 #include "core/base/file.h"
-#include "core/import/database.h"
-#include "core/import/json_numbers.h"
-#include "core/import/json_splitter.h"
-#include "core/store/run_loader.h"
+#include "core/load/json/json_numbers.h"
+#include "core/load/json/json_splitter.h"
+#include "core/load/nsight/database.h"
+#include "core/load/run_loader.h"
 
 #include <gmock/gmock.h>
 #include <random>

@@ -1,7 +1,7 @@
-#include "core/analysis/kernel_table.h"
-#include "core/analysis/launch_links.h"
-#include "core/analysis/occupancy.h"
-#include "core/analysis/summary.h"
+#include "core/analysis/kernels/kernel_table.h"
+#include "core/analysis/kernels/occupancy.h"
+#include "core/analysis/time/summary.h"
+#include "core/store/launch_links.h"
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 

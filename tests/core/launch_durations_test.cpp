@@ -1,5 +1,5 @@
-#include "core/analysis/activity_slices.h"
-#include "core/analysis/launch_durations.h"
+#include "core/analysis/kernels/launch_durations.h"
+#include "core/analysis/time/busy_slices.h"
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 

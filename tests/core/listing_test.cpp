@@ -1,7 +1,7 @@
-#include "core/analysis/hot_places.h"
-#include "core/analysis/hotspot_notes.h"
-#include "core/report/sections.h"
-#include "core/report/writers.h"
+#include "core/analysis/hotspots/hot_places.h"
+#include "core/analysis/hotspots/hotspot_notes.h"
+#include "core/export/writers.h"
+#include "core/tables/sections.h"
 #include "tests/support/test_files.h"
 #include "tests/support/tiny_code.h"
 

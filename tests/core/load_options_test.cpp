@@ -1,6 +1,6 @@
-#include "core/analysis/summary.h"
+#include "core/analysis/time/summary.h"
 #include "core/base/file.h"
-#include "core/store/run_loader.h"
+#include "core/load/run_loader.h"
 #include "tests/support/text_run.h"
 
 #include <gmock/gmock.h>

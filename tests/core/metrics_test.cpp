@@ -1,6 +1,6 @@
-#include "core/analysis/gpu_load.h"
-#include "core/analysis/kernel_limits.h"
-#include "core/collect/metric_request.h"
+#include "core/analysis/counters/kernel_limits.h"
+#include "core/analysis/kernels/gpu_load.h"
+#include "core/capture/counters/metric_request.h"
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 

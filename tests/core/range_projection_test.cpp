@@ -1,4 +1,4 @@
-#include "core/analysis/range_projection.h"
+#include "core/analysis/screen/range_projection.h"
 
 #include "tests/support/text_run.h"
 

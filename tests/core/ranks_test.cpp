@@ -1,4 +1,4 @@
-#include "core/analysis/rank_table.h"
+#include "core/analysis/ranks/rank_table.h"
 #include "tests/support/text_job.h"
 #include "tests/support/text_run.h"
 

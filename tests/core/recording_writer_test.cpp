@@ -1,9 +1,9 @@
-#include "core/analysis/summary.h"
+#include "core/analysis/time/summary.h"
 #include "core/format/codec.h"
 #include "core/format/event_records.h"
 #include "core/format/recording_writer.h"
 #include "core/format/run_records.h"
-#include "core/store/run_loader.h"
+#include "core/load/run_loader.h"
 #include "tests/support/text_run.h"
 
 #include <csignal>

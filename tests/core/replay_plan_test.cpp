@@ -1,5 +1,5 @@
-#include "core/collect/buffer_pool.h"
-#include "core/collect/replay_plan.h"
+#include "core/capture/counters/replay_plan.h"
+#include "core/capture/trace/buffer_pool.h"
 
 #include <gmock/gmock.h>
 

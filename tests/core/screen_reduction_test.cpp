@@ -1,8 +1,8 @@
 // The reductions that the timeline draws from, each against a plain scan of random input.
 
-#include "core/analysis/density.h"
-#include "core/analysis/gpu_activity.h"
-#include "core/analysis/track_index.h"
+#include "core/analysis/screen/busy_columns.h"
+#include "core/analysis/screen/density.h"
+#include "core/analysis/screen/track_index.h"
 #include "core/format/source_writer.h"
 #include "core/store/run_builder.h"
 

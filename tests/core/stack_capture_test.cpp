@@ -1,8 +1,8 @@
-#include "core/analysis/stack_frames.h"
+#include "core/analysis/stacks/stack_frames.h"
 #include "core/base/file.h"
+#include "core/capture/stacks/code_place.h"
+#include "core/capture/stacks/stack_tracker.h"
 #include "core/record/frame_symboliser.h"
-#include "core/stacks/code_place.h"
-#include "core/stacks/stack_tracker.h"
 #include "core/store/run_builder.h"
 
 #include <alloca.h>

@@ -1,5 +1,5 @@
-#include "core/analysis/gaps.h"
-#include "core/analysis/stack_frames.h"
+#include "core/analysis/stacks/stack_frames.h"
+#include "core/analysis/time/gap_causes.h"
 #include "tests/support/text_run.h"
 
 #include <gtest/gtest.h>

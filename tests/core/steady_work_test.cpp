@@ -1,4 +1,4 @@
-#include "core/analysis/idle_breakdown.h"
+#include "core/analysis/time/idle_breakdown.h"
 #include "tests/support/text_run.h"
 
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "core/analysis/steps.h"
+#include "core/analysis/time/steps.h"
 
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"

@@ -1,7 +1,7 @@
 # The same targets serve libFuzzer (./run) and a quick seeded test in the ordinary build.
 wg_sources(sources .)
 add_library(wg_fuzz STATIC ${sources})
-target_link_libraries(wg_fuzz PUBLIC wg_support wg_report)
+target_link_libraries(wg_fuzz PUBLIC wg_support wg_export)
 
 wg_sources(sources seeded)
 add_executable(fuzz-tests ${sources})

@@ -1,5 +1,5 @@
-#include "core/advice/instruction_mix.h"
-#include "core/analysis/listing.h"
+#include "core/advice/kernel_facts/instruction_mix.h"
+#include "core/analysis/hotspots/listing.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/code/name_scrubber.h"

@@ -1,5 +1,5 @@
 #include "core/base/file.h"
-#include "core/import/database.h"
+#include "core/load/nsight/database.h"
 #include "tests/fuzz/mutations.h"
 #include "tests/fuzz/read_file.h"
 #include "tests/support/test_files.h"

@@ -1,6 +1,6 @@
 #include "tests/support/test_files.h"
 
-#include "core/store/run_loader.h"
+#include "core/load/run_loader.h"
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 find_package(Qt6 6.4 REQUIRED COMPONENTS Test)
 wg_sources(sources .)
 add_executable(ui-tests ${sources})
-target_link_libraries(ui-tests PRIVATE wg_ui wg_support Qt6::Test)
+target_link_libraries(ui-tests PRIVATE wg_ui_window wg_support Qt6::Test)
 add_dependencies(ui-tests warpglass-gui standin)
 add_test(NAME ui COMMAND ui-tests --gtest_brief=1)

@@ -1,8 +1,8 @@
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
-#include "ui/pages/advice_page.h"
-#include "ui/widgets/table_view.h"
+#include "ui/advice/advice_page.h"
+#include "ui/kit/widgets/table_view.h"
 
 #include <QPushButton>
 #include <QSlider>

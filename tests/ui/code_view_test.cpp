@@ -1,8 +1,8 @@
 #include "tests/support/text_run.h"
 #include "tests/support/tiny_code.h"
 #include "tests/ui/harness.h"
-#include "ui/code/heat_bar.h"
-#include "ui/code/sass_view.h"
+#include "ui/hotspots/heat_bar.h"
+#include "ui/hotspots/sass_view.h"
 
 #include <QTest>
 

@@ -1,13 +1,13 @@
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
-#include "ui/charts/chart.h"
-#include "ui/compare/baseline.h"
 #include "ui/compare/compare_page.h"
+#include "ui/document/baseline.h"
 #include "ui/flame/flame_view.h"
-#include "ui/pages/launch_page.h"
+#include "ui/kit/charts/chart.h"
+#include "ui/kit/widgets/table_view.h"
+#include "ui/launch/launch_page.h"
 #include "ui/timeline/timeline_view.h"
-#include "ui/widgets/table_view.h"
 #include "ui/window/main_window.h"
 
 #include <QAbstractItemModelTester>

@@ -3,7 +3,7 @@
 #include "tests/ui/harness.h"
 #include "ui/flame/flame_page.h"
 #include "ui/flame/flame_view.h"
-#include "ui/widgets/table_view.h"
+#include "ui/kit/widgets/table_view.h"
 
 #include <QComboBox>
 #include <QLineEdit>

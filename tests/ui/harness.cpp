@@ -1,6 +1,6 @@
 #include "tests/ui/harness.h"
 
-#include "ui/theme/theme.h"
+#include "ui/kit/theme/theme.h"
 
 #include <QAbstractButton>
 #include <QApplication>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/widgets/page.h"
+#include "ui/page/page.h"
 
 #include <functional>
 

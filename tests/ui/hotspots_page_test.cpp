@@ -2,11 +2,11 @@
 #include "tests/support/text_run.h"
 #include "tests/support/tiny_code.h"
 #include "tests/ui/harness.h"
-#include "ui/code/sass_view.h"
-#include "ui/code/source_view.h"
-#include "ui/code/stall_chart.h"
-#include "ui/pages/hotspots_page.h"
-#include "ui/widgets/table_view.h"
+#include "ui/hotspots/hotspots_page.h"
+#include "ui/hotspots/sass_view.h"
+#include "ui/hotspots/source_view.h"
+#include "ui/hotspots/stall_chart.h"
+#include "ui/kit/widgets/table_view.h"
 
 #include <QAbstractButton>
 #include <QAbstractItemModelTester>

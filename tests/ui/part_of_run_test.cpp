@@ -1,7 +1,7 @@
 #include "core/base/file.h"
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
-#include "ui/widgets/banner.h"
+#include "ui/kit/widgets/banner.h"
 #include "ui/window/main_window.h"
 
 #include <QPushButton>

@@ -2,9 +2,9 @@
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
 #include "tests/ui/widget_lookup.h"
-#include "ui/pages/timeline_page.h"
+#include "ui/kit/widgets/table_view.h"
+#include "ui/timeline/timeline_page.h"
 #include "ui/timeline/timeline_widget.h"
-#include "ui/widgets/table_view.h"
 #include "ui/window/main_window.h"
 
 #include <gmock/gmock.h>

@@ -2,13 +2,13 @@
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
 #include "tests/ui/widget_lookup.h"
-#include "ui/charts/chart.h"
-#include "ui/pages/advice_page.h"
-#include "ui/pages/kernels_page.h"
-#include "ui/pages/metrics_page.h"
-#include "ui/pages/overview_page.h"
-#include "ui/widgets/figure_list.h"
-#include "ui/widgets/table_view.h"
+#include "ui/advice/advice_page.h"
+#include "ui/kernels/kernels_page.h"
+#include "ui/kit/charts/chart.h"
+#include "ui/kit/widgets/figure_list.h"
+#include "ui/kit/widgets/table_view.h"
+#include "ui/metrics/metrics_page.h"
+#include "ui/overview/overview_page.h"
 
 #include <QApplication>
 #include <QSignalSpy>

@@ -1,5 +1,5 @@
 #include "tests/ui/harness.h"
-#include "ui/widgets/table_view.h"
+#include "ui/kit/widgets/table_view.h"
 
 #include <QAbstractItemModelTester>
 #include <QClipboard>

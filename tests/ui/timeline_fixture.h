@@ -2,7 +2,7 @@
 
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
-#include "ui/pages/timeline_page.h"
+#include "ui/timeline/timeline_page.h"
 #include "ui/timeline/timeline_widget.h"
 
 #include <QTest>

@@ -1,6 +1,5 @@
 #include "ui/compare/compare_page.h"
 
-#include "ui/compare/baseline.h"
 #include "ui/compare/findings_panel.h"
 #include "ui/compare/flame_panel.h"
 #include "ui/compare/kernel_panels.h"
@@ -9,11 +8,12 @@
 #include "ui/compare/roofline_panel.h"
 #include "ui/compare/timelines_panel.h"
 #include "ui/compare/verdict_card.h"
-#include "ui/widgets/banner.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/empty_state.h"
-#include "ui/widgets/table_view.h"
-#include "ui/widgets/text.h"
+#include "ui/document/baseline.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/banner.h"
+#include "ui/kit/widgets/controls.h"
+#include "ui/kit/widgets/empty_state.h"
+#include "ui/kit/widgets/table_view.h"
 
 #include <QBoxLayout>
 #include <QLineEdit>

@@ -2,7 +2,7 @@
 
 #include "ui/compare/panel.h"
 #include "ui/document/job.h"
-#include "ui/widgets/page.h"
+#include "ui/page/page.h"
 
 class QPushButton;
 class QStackedLayout;

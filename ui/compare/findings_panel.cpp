@@ -1,8 +1,8 @@
 #include "ui/compare/findings_panel.h"
 
-#include "ui/pages/finding_views.h"
-#include "ui/widgets/table_view.h"
-#include "ui/widgets/text.h"
+#include "ui/advice/finding_views.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/table_view.h"
 
 namespace wg::ui {
 namespace {

@@ -3,9 +3,9 @@
 #include "core/compare/flame_difference.h"
 #include "core/compare/wording.h"
 #include "ui/flame/flame_view.h"
-#include "ui/models/kernel_cells.h"
-#include "ui/widgets/empty_state.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/models/kernel_cells.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/empty_state.h"
 
 #include <QBoxLayout>
 #include <QComboBox>

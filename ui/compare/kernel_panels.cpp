@@ -3,10 +3,10 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/compare/histograms.h"
-#include "ui/charts/chart.h"
-#include "ui/models/kernel_cells.h"
-#include "ui/widgets/table_view.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/charts/chart.h"
+#include "ui/kit/models/kernel_cells.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/table_view.h"
 
 #include <QBoxLayout>
 #include <QLabel>

@@ -2,9 +2,9 @@
 
 #include "core/base/units.h"
 #include "core/compare/line_pairs.h"
-#include "ui/models/kernel_cells.h"
-#include "ui/widgets/table_view.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/models/kernel_cells.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/table_view.h"
 
 #include <QLabel>
 

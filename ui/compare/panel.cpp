@@ -2,8 +2,8 @@
 
 #include "core/compare/conditions.h"
 #include "core/compare/wording.h"
-#include "ui/code/segmented_control.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/segmented_control.h"
 
 #include <QBoxLayout>
 #include <QStackedWidget>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/compare/explanation.h"
-#include "ui/models/table_model.h"
-#include "ui/widgets/card.h"
+#include "ui/kit/models/table_model.h"
+#include "ui/kit/widgets/card.h"
 
 class QStackedWidget;
 

@@ -1,9 +1,9 @@
 #include "ui/compare/ranking_card.h"
 
 #include "core/compare/wording.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/table_view.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/controls.h"
+#include "ui/kit/widgets/table_view.h"
 
 #include <QBoxLayout>
 #include <QLineEdit>

@@ -2,9 +2,9 @@
 
 #include "core/base/units.h"
 #include "core/compare/wording.h"
-#include "ui/charts/chart.h"
-#include "ui/charts/metric_plots.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/charts/chart.h"
+#include "ui/kit/theme/text.h"
+#include "ui/metrics/metric_plots.h"
 
 #include <QLabel>
 #include <QLayout>

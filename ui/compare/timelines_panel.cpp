@@ -1,10 +1,10 @@
 #include "ui/compare/timelines_panel.h"
 
 #include "core/compare/alignment.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/controls.h"
+#include "ui/kit/widgets/saving.h"
 #include "ui/timeline/timeline_view.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/saving.h"
-#include "ui/widgets/text.h"
 
 #include <QBoxLayout>
 #include <QComboBox>

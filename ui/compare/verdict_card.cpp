@@ -1,11 +1,11 @@
 #include "ui/compare/verdict_card.h"
 
 #include "core/compare/wording.h"
-#include "ui/compare/baseline.h"
-#include "ui/models/kernel_cells.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/saving.h"
-#include "ui/widgets/text.h"
+#include "ui/document/baseline.h"
+#include "ui/kit/models/kernel_cells.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/controls.h"
+#include "ui/kit/widgets/saving.h"
 
 #include <QBoxLayout>
 #include <QFileInfo>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/store/run_loader.h"
+#include "core/load/run_loader.h"
 
 #include <condition_variable>
 #include <functional>

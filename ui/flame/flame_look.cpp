@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/theme/text.h"
 
 namespace wg::ui {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/flame.h"
+#include "core/analysis/stacks/flame.h"
 
 #include <QColor>
 #include <QString>

@@ -1,17 +1,17 @@
 #include "ui/flame/flame_page.h"
 
-#include "core/analysis/notices.h"
+#include "core/analysis/time/notices.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/report/folded.h"
+#include "core/export/folded.h"
 #include "ui/flame/flame_look.h"
 #include "ui/flame/flame_view.h"
-#include "ui/widgets/banner.h"
-#include "ui/widgets/card.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/saving.h"
-#include "ui/widgets/table_view.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/banner.h"
+#include "ui/kit/widgets/card.h"
+#include "ui/kit/widgets/controls.h"
+#include "ui/kit/widgets/saving.h"
+#include "ui/kit/widgets/table_view.h"
 
 #include <QBoxLayout>
 #include <QComboBox>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/analysis/flame.h"
+#include "core/analysis/stacks/flame.h"
 #include "ui/document/job.h"
-#include "ui/widgets/page.h"
+#include "ui/page/page.h"
 
 class QAction;
 class QComboBox;

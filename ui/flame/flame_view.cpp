@@ -2,8 +2,8 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "ui/widgets/saving.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/saving.h"
 
 #include <QClipboard>
 #include <QGuiApplication>

@@ -1,8 +1,8 @@
 #include "ui/launch/launch_form.h"
 
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/controls.h"
 #include "ui/launch/metric_picker.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/text.h"
 
 #include <QButtonGroup>
 #include <QCheckBox>

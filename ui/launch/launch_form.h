@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ui/kit/widgets/card.h"
 #include "ui/launch/launch_settings.h"
-#include "ui/widgets/card.h"
 
 #include <QPointer>
 

@@ -1,9 +1,9 @@
 #include "ui/launch/machine_card.h"
 
+#include "ui/kit/theme/icons.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/controls.h"
 #include "ui/launch/tool_query.h"
-#include "ui/theme/icons.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/text.h"
 
 #include <QGridLayout>
 #include <QJsonArray>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/widgets/card.h"
+#include "ui/kit/widgets/card.h"
 
 #include <functional>
 

@@ -1,12 +1,12 @@
 #include "ui/launch/metric_picker.h"
 
 #include "core/base/units.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/banner.h"
+#include "ui/kit/widgets/card.h"
+#include "ui/kit/widgets/controls.h"
+#include "ui/kit/widgets/table_view.h"
 #include "ui/launch/tool_query.h"
-#include "ui/widgets/banner.h"
-#include "ui/widgets/card.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/table_view.h"
-#include "ui/widgets/text.h"
 
 #include <QAction>
 #include <QBoxLayout>

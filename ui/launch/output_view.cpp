@@ -1,6 +1,6 @@
 #include "ui/launch/output_view.h"
 
-#include "ui/theme/theme.h"
+#include "ui/kit/theme/theme.h"
 
 #include <QRegularExpression>
 #include <QScrollBar>

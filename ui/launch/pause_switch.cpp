@@ -2,9 +2,9 @@
 
 #include "core/format/pause_protocol.h"
 #include "ui/document/document.h"
+#include "ui/kit/theme/icons.h"
+#include "ui/kit/theme/text.h"
 #include "ui/launch/record_session.h"
-#include "ui/theme/icons.h"
-#include "ui/widgets/text.h"
 
 #include <QFile>
 #include <QPushButton>

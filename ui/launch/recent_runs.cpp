@@ -2,12 +2,12 @@
 
 #include "core/base/install.h"
 #include "core/base/units.h"
-#include "ui/compare/baseline.h"
+#include "ui/document/baseline.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/banner.h"
+#include "ui/kit/widgets/table_view.h"
 #include "ui/launch/launch_settings.h"
 #include "ui/launch/own_recordings.h"
-#include "ui/widgets/banner.h"
-#include "ui/widgets/table_view.h"
-#include "ui/widgets/text.h"
 
 #include <QBoxLayout>
 #include <QDateTime>

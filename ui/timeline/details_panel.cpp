@@ -1,8 +1,8 @@
 #include "ui/timeline/details_panel.h"
 
 #include "core/base/text.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/controls.h"
 
 #include <QGridLayout>
 #include <QLabel>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ui/document/job.h"
+#include "ui/kit/widgets/card.h"
 #include "ui/timeline/timeline_view.h"
-#include "ui/widgets/card.h"
 
 class QGridLayout;
 class QLabel;

@@ -1,7 +1,7 @@
 #include "ui/timeline/draw_list.h"
 
-#include "core/analysis/event_facts.h"
-#include "core/analysis/gpu_activity.h"
+#include "core/analysis/screen/busy_columns.h"
+#include "core/analysis/screen/event_facts.h"
 #include "core/base/units.h"
 #include "core/format/track_names.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/density.h"
+#include "core/analysis/screen/density.h"
 #include "ui/timeline/scene.h"
 
 // What one frame of the timeline shows, without colours or fonts. Its size follows the pixels, never the events.

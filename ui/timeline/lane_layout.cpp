@@ -1,7 +1,7 @@
 #include "ui/timeline/lane_layout.h"
 
-#include "core/analysis/event_facts.h"
-#include "core/analysis/summary.h"
+#include "core/analysis/screen/event_facts.h"
+#include "core/analysis/time/summary.h"
 #include "core/format/track_names.h"
 
 namespace wg::ui {

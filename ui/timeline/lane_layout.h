@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/range_projection.h"
+#include "core/analysis/screen/range_projection.h"
 #include "ui/timeline/lane_arrangement.h"
 
 namespace wg::ui {

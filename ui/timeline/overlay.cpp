@@ -1,7 +1,7 @@
 #include "ui/timeline/overlay.h"
 
 #include "core/base/units.h"
-#include "ui/theme/icons.h"
+#include "ui/kit/theme/icons.h"
 #include "ui/timeline/scene_painter.h"
 
 #include <QPainter>

@@ -1,9 +1,9 @@
 #include "ui/timeline/pick.h"
 
-#include "core/analysis/density.h"
-#include "core/analysis/launch_links.h"
+#include "core/analysis/screen/density.h"
 #include "core/base/units.h"
 #include "core/format/track_names.h"
+#include "core/store/launch_links.h"
 
 namespace wg::ui {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/event_facts.h"
-#include "core/analysis/event_search.h"
+#include "core/analysis/screen/event_facts.h"
+#include "core/analysis/screen/event_search.h"
 #include "ui/timeline/scene.h"
 
 // Between places on the screen and things in the run. None of it depends on what was last painted.

@@ -1,6 +1,6 @@
 #include "ui/timeline/raster.h"
 
-#include "ui/theme/icons.h"
+#include "ui/kit/theme/icons.h"
 
 #include <QFontMetricsF>
 #include <QPainter>

@@ -1,6 +1,6 @@
 #include "ui/timeline/scene.h"
 
-#include "core/analysis/event_facts.h"
+#include "core/analysis/screen/event_facts.h"
 
 namespace wg::ui {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/track_index.h"
+#include "core/analysis/screen/track_index.h"
 #include "ui/timeline/lane_layout.h"
 #include "ui/timeline/viewport.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/event_search.h"
+#include "core/analysis/screen/event_search.h"
 #include "ui/timeline/draw_list.h"
 #include "ui/timeline/raster.h"
 

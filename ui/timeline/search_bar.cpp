@@ -1,8 +1,8 @@
 #include "ui/timeline/search_bar.h"
 
 #include "core/base/units.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/controls.h"
 
 #include <QAction>
 #include <QHBoxLayout>

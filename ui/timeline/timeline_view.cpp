@@ -1,6 +1,6 @@
 #include "ui/timeline/timeline_view.h"
 
-#include "core/analysis/summary.h"
+#include "core/analysis/time/summary.h"
 #include "ui/timeline/key_control.h"
 #include "ui/timeline/mouse_control.h"
 #include "ui/timeline/overlay.h"

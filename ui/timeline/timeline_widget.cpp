@@ -1,6 +1,6 @@
 #include "ui/timeline/timeline_widget.h"
 
-#include "core/analysis/gpu_activity.h"
+#include "core/analysis/screen/busy_columns.h"
 #include "ui/timeline/rank_jump.h"
 
 #include <QVBoxLayout>

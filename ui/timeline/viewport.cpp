@@ -1,6 +1,6 @@
 #include "ui/timeline/viewport.h"
 
-#include "core/analysis/event_facts.h"
+#include "core/analysis/screen/event_facts.h"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/time_columns.h"
+#include "core/analysis/screen/time_columns.h"
 
 #include <string>
 #include <vector>

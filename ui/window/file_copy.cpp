@@ -1,7 +1,7 @@
 #include "ui/window/file_copy.h"
 
+#include "ui/kit/widgets/saving.h"
 #include "ui/launch/recent_runs.h"
-#include "ui/widgets/saving.h"
 
 #include <QFile>
 #include <QProgressDialog>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/store/load_options.h"
+#include "core/load/load_options.h"
 
 #include <QMainWindow>
 

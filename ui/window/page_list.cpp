@@ -1,14 +1,14 @@
 #include "ui/window/page_list.h"
 
+#include "ui/advice/advice_page.h"
 #include "ui/compare/compare_page.h"
 #include "ui/flame/flame_page.h"
-#include "ui/pages/advice_page.h"
-#include "ui/pages/hotspots_page.h"
-#include "ui/pages/kernels_page.h"
-#include "ui/pages/launch_page.h"
-#include "ui/pages/metrics_page.h"
-#include "ui/pages/overview_page.h"
-#include "ui/pages/timeline_page.h"
+#include "ui/hotspots/hotspots_page.h"
+#include "ui/kernels/kernels_page.h"
+#include "ui/launch/launch_page.h"
+#include "ui/metrics/metrics_page.h"
+#include "ui/overview/overview_page.h"
+#include "ui/timeline/timeline_page.h"
 
 #include <array>
 

@@ -1,8 +1,8 @@
 #include "ui/window/side_bar.h"
 
 #include "ui/document/document.h"
-#include "ui/theme/icons.h"
-#include "ui/widgets/text.h"
+#include "ui/kit/theme/icons.h"
+#include "ui/kit/theme/text.h"
 #include "ui/window/page_list.h"
 
 #include <QAbstractButton>

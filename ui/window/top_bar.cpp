@@ -3,12 +3,12 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "ui/document/document.h"
+#include "ui/kit/models/kernel_cells.h"
+#include "ui/kit/theme/icons.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/controls.h"
 #include "ui/launch/pause_switch.h"
 #include "ui/launch/record_session.h"
-#include "ui/models/kernel_cells.h"
-#include "ui/theme/icons.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/text.h"
 #include "ui/window/page_list.h"
 
 #include <QBoxLayout>

@@ -1,8 +1,8 @@
 #include "app/python/native/bindings.h"
 #include "core/base/file.h"
 #include "core/base/process.h"
-#include "core/collect/kernel_tracer.h"
-#include "core/collect/live_contexts.h"
+#include "core/capture/cupti/live_contexts.h"
+#include "core/capture/trace/kernel_tracer.h"
 #include "core/record/in_process_recorder.h"
 #include "core/record/metric_catalog.h"
 

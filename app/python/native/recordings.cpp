@@ -1,11 +1,11 @@
 #include "app/python/native/bindings.h"
-#include "core/analysis/metric_table.h"
-#include "core/analysis/sample_profile.h"
-#include "core/report/comparison_report.h"
-#include "core/report/sections.h"
-#include "core/report/writers.h"
+#include "core/analysis/counters/metric_table.h"
+#include "core/analysis/hotspots/sample_profile.h"
+#include "core/export/comparison_report.h"
+#include "core/export/writers.h"
+#include "core/load/run_loader.h"
 #include "core/store/merged_cursor.h"
-#include "core/store/run_loader.h"
+#include "core/tables/sections.h"
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/advice/kernel_facts/instruction_mix.h"
+#include "core/code/warp_addresses.h"
+
+namespace wg {
+
+constexpr double poorSectorEfficiency = 0.6;
+
+/// How a function's warps address memory, from its code. Each access is weighed by how often it ran.
+struct AccessPattern {
+    double known = 0;        ///< The share of the global accesses whose addresses the code shows.
+    double efficiency = 1;   ///< Of those: the sectors needed over the sectors touched.
+    std::uint32_t worst = 0; ///< The instruction that wastes the most.
+    WarpAddresses ofWorst;
+
+    /// Of InstructionMix::Part::bytes of the global accesses: those that other threads of the warp ask for too.
+    double repeatedBytes = 0;
+
+    /// Passes through shared memory, averaged over all executed instructions.
+    double neededPasses = 0;
+    double repeatedPasses = 0;
+    std::uint32_t worstConflict = 0;
+
+    bool isScattered() const { return known >= 0.5 && efficiency < poorSectorEfficiency; }
+    bool isDense() const { return known >= 0.95 && !isScattered(); }
+};
+
+AccessPattern accessPattern(const FunctionCode& code, const InstructionMix& mix, const ShapeRecord& shape);
+
+} // namespace wg

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "core/analysis/hotspots/listing.h"
+
+// What a function executes and what that costs it, from PC samples and SASS alone. Every execution of an instruction
+// is issued once, so its "selected" samples count executions.
+
+namespace wg {
+
+enum class Operation : std::uint8_t {
+    Other,
+    GlobalLoad,
+    GlobalStore,
+    GlobalAtomic,
+    Shared,
+    SharedAtomic,
+    Local,
+    Barrier,
+    Fp32,
+    Fp64,
+    Special, ///< Roots, exponentials and conversions, which share one narrow pipe.
+    Tensor,
+};
+constexpr std::size_t operationCount = 12;
+
+/// `text` is an instruction as nvdisasm prints it.
+Operation operationOf(std::string_view text);
+
+/// What one thread's access moves.
+std::uint32_t accessBytes(std::string_view text);
+
+struct InstructionMix {
+    struct Part {
+        double issued = 0;       ///< Its share of the executed instructions.
+        double caused = 0;       ///< The share of all samples that it is blamed for.
+        double bytes = 0;        ///< For one thread, averaged over all executed instructions.
+        std::uint32_t worst = 0; ///< The instruction blamed most.
+    };
+
+    std::array<Part, operationCount> parts{};
+    std::vector<double> shares; ///< Each instruction's share of all that were executed.
+
+    /// Shares of the executed instructions.
+    double exactMath = 0;   ///< Those that divide, or take a root, to the last bit.
+    double conversions = 0; ///< Between FP32 and FP64.
+    double products = 0;    ///< Multiply-adds of two registers into a running sum, in a loop.
+    std::uint32_t worstExactMath = 0;
+
+    /// The share that a warp would skip if it took only one side of the costliest branch whose sides it both runs.
+    double bothSides = 0;
+    std::uint32_t worstBranch = 0;
+
+    /// The most instructions that a warp can be executing, given that each runs the first block once. Infinite if
+    /// that block has too few samples to tell.
+    double mostPerWarp = std::numeric_limits<double>::infinity();
+
+    /// For how many cycles a warp waits: for a round of global loads, for such a round in the block where that takes
+    /// longest, and for each access to shared memory.
+    double globalWaitCycles = 0;
+    double longestWaitCycles = 0;
+    double sharedWaitCycles = 0;
+
+    /// Values pass through shared memory in many short rounds, as in a tree that sums or scans them.
+    bool worksInRounds() const;
+
+    const Part& operator[](Operation operation) const { return parts.at(static_cast<std::size_t>(operation)); }
+};
+
+/// Nothing without SASS, or without samples in it.
+std::optional<InstructionMix> instructionMix(const Run& run, const Listing& listing);
+
+} // namespace wg

@@ -1,0 +1,133 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
+
+#include "core/base/units.h"
+
+#include <cmath>
+
+namespace wg {
+namespace {
+
+/// A kernel takes about this long to start and to drain, whatever it does.
+constexpr double fixedKernelNs = 2500;
+
+double shareOf(const KernelFacts& facts, std::initializer_list<std::string_view> reasons,
+               std::uint64_t StallCounts::Count::* part)
+{
+    if (!facts.code)
+        return 0;
+    const StallCounts& stalls = facts.code->function->profile.stalls;
+    std::uint64_t samples = 0;
+    for (const std::string_view reason : reasons)
+        samples += stalls.of(facts.evidence.run, reason).*part;
+    return static_cast<double>(samples) / static_cast<double>(stalls.samples);
+}
+
+} // namespace
+
+std::optional<double> KernelFacts::counter(std::string_view metric) const
+{
+    const std::optional<double> value = metrics ? table->value(*metrics, metric) : std::nullopt;
+    if (!value || !std::isfinite(*value) || *value < 0)
+        return std::nullopt;
+    return table->metrics[*table->indexOf(metric)].unit == "%" ? std::min(*value / 100, 1.0) : *value;
+}
+
+double KernelFacts::stalled(std::initializer_list<std::string_view> reasons) const
+{
+    return shareOf(*this, reasons, &StallCounts::Count::samples);
+}
+
+double KernelFacts::unhidden(std::initializer_list<std::string_view> reasons) const
+{
+    return shareOf(*this, reasons, &StallCounts::Count::notIssued);
+}
+
+double KernelFacts::leftWith(std::initializer_list<double> loads) const
+{
+    const double fixed = std::min(fixedKernelNs / row.meanNs(), 1.0);
+    return std::min(fixed + std::max(loads) / attainable, 1.0);
+}
+
+double KernelFacts::leftOfStalls(double busiest, double stalledShare) const
+{
+    const double warpsLeft = std::max(busiest / attainable, (1 - emptyShare) * (1 - stalledShare));
+    return std::min(std::max(fixedKernelNs / row.meanNs(), emptyShare) + warpsLeft, 1.0);
+}
+
+bool KernelFacts::loadsQueue() const
+{
+    return nanoseconds(mix->globalWaitCycles) >= queueingNs;
+}
+
+double KernelFacts::queuedForMemory() const
+{
+    return stalled(memoryStalls) + stalled({"short_scoreboard", "mio_throttle"});
+}
+
+double KernelFacts::allDataRate() const
+{
+    return 2 * heldBytes / (dramBytesPerNs(device) * row.meanNs());
+}
+
+double KernelFacts::laneShare() const
+{
+    const double threads = kernel.threadsPerBlock();
+    return threads < 1 ? 1 : threads / (32 * std::ceil(threads / 32));
+}
+
+bool KernelFacts::usesTensorCores() const
+{
+    // The code decides: the tensor pipe's counter also counts HFMA2.MMA, with which compilers load constants.
+    return mix ? (*mix)[Operation::Tensor].issued > 0 : load.tensor > 0.01;
+}
+
+bool KernelFacts::isTriton() const
+{
+    return !isLibrary && code && code->listing && !evidence.run[kernel.symbol].starts_with("_Z") &&
+           std::ranges::any_of(code->listing->files, [](const ListedFile& file) { return file.path.ends_with(".py"); });
+}
+
+std::string KernelFacts::fix(std::string own, std::string pyTorch, std::string library) const
+{
+    if (!isLibrary)
+        return own;
+    return evidence.isPyTorch ? std::move(pyTorch) : std::move(library);
+}
+
+void KernelFacts::placeAt(Finding& finding, Operation operation) const
+{
+    if (mix && (*mix)[operation].issued > 0)
+        placeAtInstruction(finding, (*mix)[operation].worst);
+}
+
+void KernelFacts::placeAtInstruction(Finding& finding, std::uint32_t instruction) const
+{
+    const Listing& listing = *code->listing;
+    finding.function = code->function->profile.function;
+    finding.pcOffset = listing.instructions[instruction].offset;
+    if (const LineId line = listing.instructions[instruction].line; line.valid()) {
+        finding.file = listing.files[listing[line].file].path;
+        finding.line = listing[line].number;
+    }
+}
+
+void KernelFacts::placeAtStall(Finding& finding, std::string_view reason) const
+{
+    const Run& run = evidence.run;
+    const FunctionProfile& profile = code->function->profile;
+    finding.function = profile.function;
+    finding.pcOffset = std::ranges::max_element(profile.pcs, {}, [&](const PcProfile& pc) {
+                           return pc.stalls.of(run, reason).samples;
+                       })->pcOffset;
+    if (const auto line = awaitedLineOf(run, finding.function, finding.pcOffset)) {
+        finding.file = line->file;
+        finding.line = line->line;
+    }
+}
+
+EvidenceBar shareBar(std::string label, double share, bool highlighted)
+{
+    return {std::move(label), std::clamp(share, 0.0, 1.0), formatPercent(share), highlighted};
+}
+
+} // namespace wg

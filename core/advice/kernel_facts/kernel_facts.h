@@ -1,0 +1,143 @@
+#pragma once
+
+#include "core/advice/advice.h"
+#include "core/advice/evidence.h"
+#include "core/advice/kernel_facts/access_pattern.h"
+#include "core/analysis/kernels/occupancy.h"
+
+#include <deque>
+
+namespace wg {
+
+/// How busy each part of the GPU is while a kernel runs, as a share of its peak: from counters where there are any,
+/// else from samples and SASS. A fix leaves a kernel as long as the busiest part that it does not relieve.
+struct Load {
+    double issue = 0;
+    double fp64 = 0;
+    double special = 0;
+    double tensor = 0;
+    double l1 = 0; ///< With shared memory.
+    double l2 = 0;
+    double dram = 0;
+
+    double compute() const { return std::max({issue, fp64, special, tensor}); }
+    double memory() const { return std::max({l1, l2, dram}); }
+    double most() const { return std::max(compute(), memory()); }
+};
+
+/// A function that has samples enough to judge.
+struct SampledCode {
+    const HotFunction* function = nullptr;
+    ListingPtr listing; ///< Null if it was not disassembled.
+    std::optional<InstructionMix> mix;
+    std::optional<AccessPattern> pattern; ///< Of its commonest launch shape. Not for a library's code.
+    double warps = 0;                     ///< Of all its launches.
+};
+
+struct KernelFinding {
+    Finding finding;
+    std::optional<double> left; ///< The share of the kernel's time that the fix leaves.
+    bool needsIdleSms = false;  ///< It gains only while nothing else runs.
+};
+
+/// All that is known of one kernel variant.
+struct KernelFacts {
+    const Evidence& evidence;
+    KernelRow row;
+    const Kernel& kernel;
+    const Device& device;
+    const std::string& name;
+    bool isLibrary = false; ///< Its user can change only how it is called.
+    std::optional<Occupancy> occupancy;
+    const SampledCode* code = nullptr;   ///< Shared with the other shapes of the kernel.
+    const InstructionMix* mix = nullptr; ///< That of `code`.
+    const MetricTable* table = nullptr;
+    const KernelMetrics* metrics = nullptr;
+    double heldBytes = 0; ///< The most device memory that the program held, and so the most that a launch can touch.
+
+    Load load;
+    bool hasLoad = false;     ///< All of `load` is known; otherwise it is a lower bound.
+    bool hasCounters = false; ///< Those of the speed of light.
+    double emptyShare = 0;    ///< Of its time, in which the SMs that it reaches have no warp: it starts, or drains.
+    double requestedRate = 0; ///< The bytes that its warps ask for, if all lanes take part, over the peak of DRAM.
+
+    AccessPattern pattern() const { return code ? code->pattern.value_or(AccessPattern{}) : AccessPattern{}; }
+
+    /// A named metric, with a percentage as a share.
+    std::optional<double> counter(std::string_view metric) const;
+
+    /// The share of the samples with one of these reasons, and the part in which no other warp could issue.
+    double stalled(std::initializer_list<std::string_view> reasons) const;
+    double unhidden(std::initializer_list<std::string_view> reasons) const;
+
+    /// The share of the kernel's time that is left once the busiest of these parts runs as near its peak as it can.
+    double leftWith(std::initializer_list<double> loads) const;
+
+    /// The same for a fix that only shortens warps' stalls, which does nothing for the time without warps.
+    double leftOfStalls(double busiest, double stalledShare) const;
+
+    double nanoseconds(double cycles) const { return cycles * 1e6 / std::max(device.smClockKhz, 1U); }
+
+    /// Whether its loads wait so long that they must be standing in a queue. Needs `mix`.
+    bool loadsQueue() const;
+
+    /// The share of its samples in which warps wait for global memory, or for the queue that its accesses share with
+    /// shared memory, shuffles and special registers.
+    double queuedForMemory() const;
+
+    /// What moving all of the program's data once in each direction would take of DRAM's peak.
+    double allDataRate() const;
+
+    /// The share of a warp's lanes that the block's size fills.
+    double laneShare() const;
+
+    /// Pipelined matrix kernels run few warps and wait at barriers by design, so stalls say nothing against them.
+    bool usesTensorCores() const;
+
+    /// Its source is Python and its name is not mangled, as Numba's are.
+    bool isTriton() const;
+
+    /// The fix for a kernel that the user wrote, for a PyTorch operator, or for another library's.
+    std::string fix(std::string own, std::string pyTorch, std::string library) const;
+
+    /// Points a finding at the instruction of that sort which is blamed most, or at the PC that waits most.
+    void placeAt(Finding& finding, Operation operation) const;
+    void placeAtInstruction(Finding& finding, std::uint32_t instruction) const;
+    void placeAtStall(Finding& finding, std::string_view reason) const;
+};
+
+/// Warps that wait for global memory, or for room in its queues.
+inline const std::initializer_list<std::string_view> memoryStalls{"long_scoreboard", "lg_throttle", "tex_throttle",
+                                                                  "drain"};
+
+constexpr double schedulersPerSm = 4;
+
+/// The share of its peak that a part reaches in a well-written kernel.
+constexpr double attainable = 0.9;
+
+/// How long DRAM takes to answer an idle GPU, and the wait for a round of loads that shows them to be queueing.
+constexpr double idleDramNs = 350;
+constexpr double queueingNs = 750;
+
+/// Twice the wait for an access to shared memory that has no conflict and no queue.
+constexpr double conflictCycles = 60;
+
+/// The peak; 0 if the recording does not say.
+double dramBytesPerNs(const Device& device);
+
+/// A bar whose length is its value.
+EvidenceBar shareBar(std::string label, double share, bool highlighted = false);
+
+/// The kernels that take the most time. The facts point into this, so it stays where it is.
+struct KernelEvidence {
+    KernelEvidence(const Evidence& evidence, const AdviceOptions& options);
+    KernelEvidence(const KernelEvidence&) = delete;
+    KernelEvidence& operator=(const KernelEvidence&) = delete;
+
+    Hotspots hot;
+    MetricTable metrics;
+    std::deque<SampledCode> code;
+    std::vector<KernelFacts> facts; ///< Most time first.
+};
+
+} // namespace wg

@@ -1,0 +1,113 @@
+#include "core/advice/rules.h"
+#include "core/analysis/stacks/stack_frames.h"
+#include "core/analysis/time/idle_breakdown.h"
+#include "core/base/units.h"
+
+#include <cmath>
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+void removeHostWork(Schedule::Stretch& stretch)
+{
+    for (Schedule::Call& call : stretch.calls) {
+        if (call.beforeNs > longestDispatchNs)
+            call.beforeNs = 0;
+    }
+    // A trace without calls shows the wait alone.
+    for (Schedule::Work& work : stretch.work) {
+        if (stretch.calls.empty() && work.gapNs > longestDispatchNs)
+            work.gapNs = queuedGapNs;
+    }
+}
+
+void removeWaits(Schedule::Stretch& stretch)
+{
+    for (Schedule::Call& call : stretch.calls)
+        call.waitsFor = call.pollsFor = Schedule::none;
+}
+
+std::string whereText(const Run& run, const IdleBreakdown::Place& place)
+{
+    const std::string code = describeStack(run, place.stack);
+    const std::string gaps = fmt::format("In {}, the launching thread",
+                                         formatCounted(static_cast<std::uint64_t>(std::llround(place.gaps)), "gap"));
+    if (place.range.valid())
+        return fmt::format("{} was in the range \"{}\"{}{}.", gaps, run[place.range], code.empty() ? "" : ", at ",
+                           code);
+    return code.empty() ? gaps + " ran code outside CUDA." : fmt::format("{} was in {}.", gaps, code);
+}
+
+/// Host work that prepares input ends in an upload. A trace without calls cannot tell, and input is the usual cause.
+bool preparesInput(const Evidence& evidence)
+{
+    constexpr std::size_t lookAhead = 4;
+    const auto balance = [&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
+        const auto next = std::span(stretch.calls).subspan(static_cast<std::size_t>(&call - stretch.calls.data()));
+        const bool uploads = std::ranges::any_of(next.first(std::min(next.size(), lookAhead)), [&](const auto& each) {
+            return each.work != Schedule::none &&
+                   evidence.run[stretch.work[static_cast<std::size_t>(each.work)].type].transfer ==
+                       TransferKind::HostToDevice;
+        });
+        return call.beforeNs <= longestDispatchNs ? 0 : uploads ? call.beforeNs : -call.beforeNs;
+    };
+    return evidence.schedule.sumOfCalls(balance) >= 0;
+}
+
+std::string fixFor(const Evidence& evidence, bool fitsBehindGpu)
+{
+    if (evidence.isPyTorch && !preparesInput(evidence))
+        return "Little of this host work ends in an upload, so it is Python between the operators and not the data "
+               "loader. Move logging and bookkeeping out of the step, give the optimiser fused=True, or compile the "
+               "step with torch.compile.";
+    if (evidence.isPyTorch)
+        return fitsBehindGpu
+                   ? "Let the host run ahead: give the DataLoader num_workers > 0 and pin_memory=True, copy with "
+                     "non_blocking=True, and keep .item(), .cpu() and printing out of the loop."
+                   : "The host needs longer than the GPU, so spread its work: give the DataLoader more num_workers "
+                     "and pin_memory=True, prepare the data once and cache it, or decode and augment on the GPU.";
+    return fitsBehindGpu ? "Do this host work while the GPU is busy: launch first, prepare the next input, and only "
+                           "then wait for the result."
+                         : "The host needs longer than the GPU, so overlapping the two is not enough: prepare inputs "
+                           "ahead on several threads, make that code faster, or move it onto the GPU.";
+}
+
+} // namespace
+
+std::optional<Proposal> gpuIdle(const Evidence& evidence)
+{
+    const Run& run = evidence.run;
+    const IdleBreakdown idle = idleBreakdown(run, evidence.device, evidence.steady);
+    // A few stretches can miss rare long gaps, all of which the breakdown has.
+    double rareNs = 0;
+    for (const IdleBreakdown::Place& place : idle.places)
+        rareNs += !evidence.schedule.isWhole && place.idleNs > 5 * longestDispatchNs * place.gaps ? place.idleNs : 0;
+    const double waitingNs = std::max(evidence.steadyNs - edited(evidence.schedule, removeHostWork).lengthNs(), rareNs);
+    if (waitingNs <= 0)
+        return std::nullopt;
+
+    const double overlappedNs = evidence.steadyNs - edited(evidence.schedule, removeWaits).lengthNs();
+    Finding finding{
+        .rule = "gpu-idle",
+        .title = fmt::format("{} waits for host code {} of the time",
+                             evidence.summary.gpus.size() > 1 ? deviceLabel(run, evidence.device) : "The GPU",
+                             formatPercent(std::min(waitingNs / evidence.steadyNs, 1.0))),
+        .evidence = fmt::format("After the warm-up it worked for {} and waited for host code for {}.",
+                                formatDuration(evidence.busyNs), formatDuration(waitingNs)),
+        .fix = fixFor(evidence, overlappedNs > 0.8 * waitingNs),
+        .bars = {evidence.bar("GPU busy", evidence.busyNs), evidence.bar("Waiting for host code", waitingNs, true)}};
+    if (!idle.places.empty()) {
+        // Many short gaps are the cost of launching, not this finding.
+        const IdleBreakdown::Place& place = *std::ranges::max_element(
+            idle.places, {}, [](const auto& each) { return each.idleNs - each.gaps * longestDispatchNs / 2; });
+        finding.evidence += ' ' + whereText(run, place);
+        finding.range = place.longest;
+        placeAtStack(run, place.stack, finding);
+        if (!place.range.valid() && !run.asked("stacks"))
+            finding.toConfirm = "NVTX ranges or `--collect trace,stacks` would name the code.";
+    }
+    return Proposal{.finding = std::move(finding), .edit = removeHostWork, .unseenNs = rareNs};
+}
+
+} // namespace wg

@@ -1,0 +1,94 @@
+#include "core/advice/rules.h"
+#include "core/base/units.h"
+
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+/// What any copy costs, however small.
+constexpr float copyLatencyNs = 2500;
+
+/// Pinning a buffer costs about as much as copying it, so it pays only for one that is copied again.
+constexpr double fewestCopies = 2;
+
+bool isLargeCopy(const Run& run, const Schedule::Work& work, MemoryKind memory)
+{
+    const EventType& type = run[work.type];
+    return crossesBus(type) && hostMemory(type) == memory && work.bytes >= smallCopyBytes && work.durationNs > 0;
+}
+
+struct Copies {
+    double count = 0;
+    double bytes = 0;
+    double totalNs = 0;
+};
+
+Copies copiesFrom(const Evidence& evidence, MemoryKind memory)
+{
+    const auto sum = [&](const auto& valueOf) {
+        return evidence.schedule.sumOfWork([&](const auto&, const Schedule::Work& work) {
+            return isLargeCopy(evidence.run, work, memory) ? std::invoke(valueOf, work) : 0.0F;
+        });
+    };
+    return {sum([](const auto&) { return 1.0F; }), sum(&Schedule::Work::bytes), sum(&Schedule::Work::durationNs)};
+}
+
+Edit pinnedAt(const Run& run, float bytesPerNs)
+{
+    return [&run, bytesPerNs](Schedule::Stretch& stretch) {
+        for (Schedule::Work& work : stretch.work) {
+            if (!isLargeCopy(run, work, MemoryKind::Pageable))
+                continue;
+            work.addedNs *= std::min((work.bytes / bytesPerNs + copyLatencyNs) / work.durationNs, 1.0F);
+            // Staging also delays the start of an upload and the end of a download.
+            work.latencyNs = std::min(work.latencyNs, launchLatencyNs);
+            work.gapNs = std::min(work.gapNs, launchLatencyNs);
+            if (work.call != Schedule::none) {
+                float& insideNs = stretch.calls[static_cast<std::size_t>(work.call)].insideNs;
+                insideNs = std::clamp(insideNs, 0.0F, launchLatencyNs);
+            }
+        }
+    };
+}
+
+} // namespace
+
+std::optional<Proposal> pageableCopy(const Evidence& evidence)
+{
+    const Run& run = evidence.run;
+    const Copies pageable = copiesFrom(evidence, MemoryKind::Pageable);
+    if (pageable.count < fewestCopies)
+        return std::nullopt;
+    const Copies pinned = copiesFrom(evidence, MemoryKind::Pinned);
+    const bool measured = pinned.count > 0 && pinned.bytes >= pinned.count * 0x1p20;
+    const double pinnedRate = measured ? pinned.bytes / pinned.totalNs : usualBusRate(run[evidence.device]);
+    const double rate = pageable.bytes / pageable.totalNs;
+    if (rate >= pinnedRate)
+        return std::nullopt;
+
+    const std::string slow = formatQuantity(rate * 1e9, "B/s");
+    const std::string fast = formatQuantity(pinnedRate * 1e9, "B/s");
+    Finding finding{
+        .rule = "pageable-copy",
+        .title = "Copies from pageable memory run at " + slow,
+        .evidence = fmt::format("{} moved {} in {}. The driver stages pageable memory through a buffer, and the call "
+                                "blocks meanwhile. Pinned memory {} {}.",
+                                formatCounted(static_cast<std::uint64_t>(pageable.count), "copy", "copies"),
+                                formatBytes(pageable.bytes), formatDuration(pageable.totalNs),
+                                measured ? "in this run reached" : "on this generation of GPU usually reaches", fast),
+        .fix = evidence.isPyTorch ? "Pin the host tensors (DataLoader(pin_memory=True), or tensor.pin_memory() once "
+                                    "for a buffer that is reused), and copy with .to(device, non_blocking=True)."
+                                  : "Allocate the host buffers with cudaMallocHost, or pin them once with "
+                                    "cudaHostRegister, and copy with cudaMemcpyAsync.",
+        .bars = {{"Pageable", rate / pinnedRate, slow, true}, {measured ? "Pinned" : "Pinned (typical)", 1, fast}}};
+    evidence.placeAtCall(finding, [&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
+        return call.work != Schedule::none &&
+               isLargeCopy(run, stretch.work[static_cast<std::size_t>(call.work)], MemoryKind::Pageable);
+    });
+    return Proposal{.finding = std::move(finding),
+                    .edit = pinnedAt(run, static_cast<float>(pinnedRate)),
+                    .upperBound = pinnedAt(run, std::numeric_limits<float>::infinity())};
+}
+
+} // namespace wg

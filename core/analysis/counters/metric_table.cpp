@@ -1,0 +1,240 @@
+#include "core/analysis/counters/metric_table.h"
+
+#include "core/analysis/kernels/kernel_table.h"
+#include "core/analysis/kernels/kernel_throughput.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/format/named_metrics.h"
+#include "core/format/track_names.h"
+
+#include <cmath>
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+/// How to get a metric from a measurement.
+struct Formula {
+    MetricInfo info;
+    std::vector<MetricId> source; ///< Alternatives: GPUs of different chips may share a run.
+    std::vector<MetricId> divisor;
+    double scale = 1;
+
+    double of(const Measurement& measurement) const
+    {
+        const auto read = [&](const std::vector<MetricId>& ids) -> double {
+            for (const MetricValue& value : measurement.values) {
+                if (std::find(ids.begin(), ids.end(), value.metric) != ids.end())
+                    return value.value;
+            }
+            return NAN;
+        };
+        const double value = scale * read(source) / (divisor.empty() ? 1 : read(divisor));
+        if (!std::isfinite(value))
+            return NAN;
+        // The parts of a ratio can come from different passes, so with little traffic it can pass 100%.
+        return info.kind == MetricInfo::Kind::Named && info.unit == "%" ? std::min(value, 100.0) : value;
+    }
+};
+
+std::vector<Formula> formulasOf(const Run& run)
+{
+    std::map<std::string, MetricId> ids;
+    for (std::size_t i = 0; i < run.metrics.size(); ++i)
+        ids.emplace(run.metrics[i].name, i);
+    const auto present = [&](std::string_view alternatives) {
+        std::vector<MetricId> found;
+        for (const std::string& name : split(alternatives, '|')) {
+            if (const auto id = ids.find(name); id != ids.end())
+                found.push_back(id->second);
+        }
+        return found;
+    };
+
+    std::vector<Formula> formulas;
+    for (const NamedMetric& named : namedMetrics()) {
+        Formula formula{
+            {std::string(named.name), std::string(named.title), std::string(named.unit), std::string(named.meaning)},
+            present(named.source),
+            present(named.divisor),
+            named.scale};
+        if (!formula.source.empty() && formula.divisor.empty() == named.divisor.empty())
+            formulas.push_back(std::move(formula));
+    }
+    for (const auto& [name, id] : ids)
+        formulas.push_back({{name, name, run[id].unit, run[id].description, MetricInfo::Kind::Hardware}, {id}});
+    return formulas;
+}
+
+double meanOf(const Formula& formula, const std::vector<const Measurement*>& measurements)
+{
+    double sum = 0;
+    double count = 0;
+    for (const Measurement* measurement : measurements) {
+        if (const double value = formula.of(*measurement); !std::isnan(value)) {
+            sum += value;
+            ++count;
+        }
+    }
+    return count > 0 ? sum / count : NAN;
+}
+
+std::string whyNotMeasured(const Run& run, const KernelRow& row, const std::map<StringId, std::string>& reasons)
+{
+    if (!run.asked("counters"))
+        return {};
+    if (row.graphCount == row.count)
+        return "it runs only inside a CUDA graph, where one kernel cannot be replayed alone";
+    if (const auto reason = reasons.find(run[row.kernel].symbol); reason != reasons.end())
+        return reason->second;
+    if (std::any_of(run.notices.begin(), run.notices.end(),
+                    [](const NoticeRecord& n) { return n.code == "counters-unavailable"; }))
+        return "counters were not available; see the notices";
+    return "none of its launches was chosen for replay";
+}
+
+} // namespace
+
+std::optional<std::size_t> MetricTable::indexOf(std::string_view name) const
+{
+    const auto found =
+        std::find_if(metrics.begin(), metrics.end(), [&](const MetricInfo& info) { return info.name == name; });
+    return found == metrics.end() ? std::nullopt : std::optional<std::size_t>(found - metrics.begin());
+}
+
+const KernelMetrics* MetricTable::find(KernelId kernel) const
+{
+    const auto found =
+        std::find_if(kernels.begin(), kernels.end(), [&](const KernelMetrics& k) { return k.kernel == kernel; });
+    return found == kernels.end() ? nullptr : &*found;
+}
+
+std::optional<double> MetricTable::value(const KernelMetrics& kernel, std::string_view name) const
+{
+    const std::optional<std::size_t> index = indexOf(name);
+    return index && !std::isnan(kernel.values[*index]) ? std::optional(kernel.values[*index]) : std::nullopt;
+}
+
+MetricTable metricTable(const Run& run, TimeRange range)
+{
+    std::map<KernelId, std::vector<const Measurement*>> byKernel;
+    for (const Measurement& measurement : run.measurements)
+        byKernel[measurement.kernel].push_back(&measurement);
+    std::map<StringId, std::string> reasons;
+    for (const UnmeasuredKernel& kernel : run.unmeasured)
+        reasons[kernel.symbol] = kernel.reason;
+
+    MetricTable table;
+    const std::vector<Formula> formulas = run.measurements.empty() ? std::vector<Formula>() : formulasOf(run);
+    const KernelThroughput sampled = kernelThroughput(run, range);
+    for (const std::string_view name : sampled.tracks) {
+        const track::Description about = track::describe(name);
+        table.metrics.push_back(
+            {std::string(name), std::string(about.title) + " (sampled)", std::string(about.unit),
+             std::string(about.meaning) + " Averaged over the samples that this kernel had to itself.",
+             MetricInfo::Kind::Sampled});
+    }
+    for (const Formula& formula : formulas)
+        table.metrics.push_back(formula.info);
+
+    for (const KernelRow& row : kernelTable(run, range).rows) {
+        std::vector<const Measurement*>& measurements = byKernel[row.kernel];
+        const auto isFirst = [](const Measurement* measurement) { return measurement->launch == 0; };
+        const bool onlyFirst = std::all_of(measurements.begin(), measurements.end(), isFirst);
+        if (!onlyFirst)
+            std::erase_if(measurements, isFirst);
+        KernelMetrics kernel{row.kernel, row.totalNs, measurements.size(), onlyFirst && !measurements.empty()};
+        const auto averages = sampled.averages.find(row.kernel);
+        kernel.values =
+            averages != sampled.averages.end() ? averages->second : std::vector<double>(sampled.tracks.size(), NAN);
+        for (const Formula& formula : formulas)
+            kernel.values.push_back(meanOf(formula, measurements));
+        if (measurements.empty())
+            kernel.whyNot = whyNotMeasured(run, row, reasons);
+        else
+            kernel.passes = measurements.back()->passes;
+        table.kernels.push_back(std::move(kernel));
+    }
+    return table;
+}
+
+MetricSeries metricSeries(const Run& run, KernelId kernel, std::string_view metric)
+{
+    MetricSeries series;
+    const std::vector<Formula> formulas = formulasOf(run);
+    const auto formula =
+        std::find_if(formulas.begin(), formulas.end(), [&](const Formula& f) { return f.info.name == metric; });
+    for (const Measurement& measurement : run.measurements) {
+        if (const double value =
+                formula != formulas.end() && measurement.kernel == kernel ? formula->of(measurement) : NAN;
+            !std::isnan(value))
+            series.points.push_back({measurement.timeNs, measurement.launch, value});
+    }
+    std::stable_sort(series.points.begin(), series.points.end(),
+                     [](const auto& a, const auto& b) { return a.launch < b.launch; });
+
+    const auto count = static_cast<double>(series.points.size());
+    double meanLaunch = 0;
+    for (const MetricSeries::Point& point : series.points) {
+        series.mean += point.value / count;
+        meanLaunch += static_cast<double>(point.launch) / count;
+    }
+    double valueSquares = 0;
+    double launchSquares = 0;
+    double products = 0;
+    for (const MetricSeries::Point& point : series.points) {
+        const double offset = static_cast<double>(point.launch) - meanLaunch;
+        valueSquares += (point.value - series.mean) * (point.value - series.mean);
+        launchSquares += offset * offset;
+        products += offset * (point.value - series.mean);
+    }
+    if (count >= 2)
+        series.variance = valueSquares / (count - 1);
+    if (count >= 3 && launchSquares > 0 && series.mean != 0)
+        series.drift = products / launchSquares *
+                       static_cast<double>(series.points.back().launch - series.points.front().launch) / series.mean;
+    return series;
+}
+
+AskedValues askedValues(const Run& run)
+{
+    AskedValues asked{.values = std::vector<std::vector<double>>(run.measurements.size())};
+    const std::vector<Formula> formulas = formulasOf(run);
+    for (const std::string& name : run.start.metrics) {
+        const MetricSet* set = findMetricSet(name);
+        for (const Formula& formula : formulas) {
+            const NamedMetric* named = findNamedMetric(formula.info.name);
+            const bool gotSuffix = !contains(name, ".") && formula.info.name.starts_with(name + '.');
+            if (set ? !named || !isInSet(*named, *set) : formula.info.name != name && !gotSuffix)
+                continue;
+            asked.names.push_back(set ? formula.info.name : name);
+            for (std::size_t i = 0; i < asked.values.size(); ++i)
+                asked.values[i].push_back(formula.of(run.measurements[i]));
+            if (!set)
+                break;
+        }
+    }
+    return asked;
+}
+
+std::string replayConditions(const Run& run)
+{
+    if (run.measurements.empty())
+        return {};
+    const std::vector<Formula> formulas = formulasOf(run);
+    const auto clock =
+        std::find_if(formulas.begin(), formulas.end(), [](const Formula& f) { return f.info.name == "sm_clock"; });
+    std::vector<double> clocks;
+    for (const Measurement& measurement : run.measurements) {
+        if (const double hertz = clock != formulas.end() ? clock->of(measurement) : NAN; !std::isnan(hertz))
+            clocks.push_back(hertz);
+    }
+    std::sort(clocks.begin(), clocks.end());
+    return fmt::format(
+        "Each replay ran alone on the GPU, in {}. Caches were not flushed, so later passes find them warm, and clocks "
+        "were not locked{}.",
+        formatCounted(run.measurements.back().passes, "pass", "passes"),
+        clocks.empty() ? "" : " (the SMs ran at about " + formatQuantity(clocks[clocks.size() / 2], "Hz") + ')');
+}
+
+} // namespace wg

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/analysis/ranks/rank_work.h"
+
+#include <span>
+
+// The rank that the others wait for. A collective ends on all its ranks together, so the one with the shortest kernel
+// came last, and the others waited by as much as theirs is longer. docs/jobs.md gives the method.
+
+namespace wg {
+
+/// In rising order of what is known.
+enum class Balance : std::uint8_t {
+    NoCollectives, ///< Fewer than two ranks communicate.
+    TooFew,        ///< Too few collectives could be matched.
+    Even,          ///< The ranks hardly wait for each other.
+    Unclear,       ///< They wait, but not reliably for one rank.
+    Straggler,
+};
+
+/// What the matched collectives say of one rank.
+struct RankWaits {
+    std::size_t group = 0; ///< Ranks whose collectives were matched with each other share it. From 0.
+    std::size_t matched = 0;
+    std::size_t timesLast = 0; ///< How often it came clearly after all the others.
+    DurationNs waitedNs = 0;   ///< For a later rank, with no compute to hide it.
+    DurationNs causedNs = 0;   ///< All the others of its group did nothing but wait for it.
+};
+
+/// Of the group that says the most.
+struct StragglerVerdict {
+    Balance balance = Balance::NoCollectives;
+    std::size_t ranks = 0;
+    std::size_t matched = 0;
+    DurationNs spanNs = 0;       ///< From its first matched collective to its last, without pauses.
+    DurationNs mostWaitedNs = 0; ///< By any of its ranks.
+
+    // Only for a straggler.
+    std::size_t rank = 0;      ///< An index into the ranks.
+    std::size_t stretches = 0; ///< The parts of the run in which some rank held the others up.
+    std::size_t stretchesLed = 0;
+    double chance = 1; ///< That any of ranks which are alike would lead so many.
+    TimeRange worst;   ///< The longest wait for it, from the collective before, on its own clock.
+};
+
+struct Stragglers {
+    std::vector<std::optional<RankWaits>> ranks; ///< Nothing for a rank with too few matches.
+    std::size_t groups = 0;
+    StragglerVerdict verdict;
+};
+
+constexpr std::size_t fewestMatchedCollectives = 10;
+
+/// Once `cancelled` says so it returns soon, with a result that means nothing.
+Stragglers findStraggler(std::span<const RankWork> ranks, const std::function<bool()>& cancelled = {});
+
+} // namespace wg

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/analysis/time/gap_causes.h"
+#include "core/analysis/time/steady_work.h"
+
+namespace wg {
+
+/// A GPU's idle time between its first and last work, by cause.
+struct IdleBreakdown {
+    struct Place {
+        StringId range; ///< May be none.
+        StackId stack;
+        double idleNs = 0;
+        double gaps = 0;
+        TimeRange longest;
+        std::map<StackId, DurationNs> idleNsByStack; ///< `stack` is the typical one of these.
+    };
+
+    std::array<double, gapCauseCount> idleNs{};
+    double shortGaps = 0; ///< Gaps too short to explain one by one, and their part of the Launching time.
+    double shortGapNs = 0;
+    double startUpNs = 0;      ///< Gaps in the warm-up, or after the loop. They are in none of the causes.
+    std::vector<Place> places; ///< Of the HostCode time, largest first.
+    bool estimated = false;    ///< The run is large, and the figures are scaled up from a part of it.
+
+    double of(GapCause cause) const { return idleNs.at(static_cast<std::size_t>(cause)); }
+};
+
+/// Its cost has a limit, whatever the size of the run.
+IdleBreakdown idleBreakdown(const Run& run, DeviceId device);
+IdleBreakdown idleBreakdown(const Run& run, DeviceId device, const SteadyWork& steady);
+
+} // namespace wg

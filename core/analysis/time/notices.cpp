@@ -1,0 +1,79 @@
+#include "core/analysis/time/notices.h"
+
+#include "core/base/units.h"
+
+#include <cstring>
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+const char* explain(LossCause cause)
+{
+    switch (cause) {
+    case LossCause::CuptiDropped:
+        return "CUPTI had no buffer for them. Leave some GPU and host memory free";
+    case LossCause::NoTimestamps:
+        return "the work had no timestamps. Synchronise before the program exits, and leave some GPU memory free";
+    case LossCause::SlowReader:
+        return "the recorder fell behind. Write the recording to a faster disk";
+    case LossCause::NotWritten:
+        return "they came after the file could no longer be written";
+    }
+    return "the cause is not known to this version";
+}
+
+void addLosses(const Run& run, std::vector<NoticeRecord>& notices)
+{
+    std::map<LossCause, std::uint64_t> lost;
+    for (const Loss& loss : run.losses)
+        lost[loss.cause] += loss.count;
+    const bool faulted = std::ranges::find(run.notices, "gpu-fault", &NoticeRecord::code) != run.notices.end();
+    for (const auto& [cause, count] : lost) {
+        std::string why = explain(cause);
+        if (cause == LossCause::NoTimestamps && faulted)
+            why = "the fault destroyed the times of the work around it";
+        else if (cause == LossCause::NoTimestamps && run.asked("isolated") && run.devices.size() > 1)
+            why += ". An isolated run may not time graphs while other GPUs are busy: choose one with --device";
+        notices.push_back(
+            {"records-lost", fmt::format("{} of the trace's records were lost: {}.", formatCount(count), why)});
+    }
+
+    std::uint64_t dropped = 0;
+    for (const SampleInterval& interval : run.sampleIntervals)
+        dropped += interval.dropped;
+    if (dropped > 0)
+        notices.push_back({"samples-dropped", fmt::format("The GPU dropped {} PC samples. Raise --sampling-period.",
+                                                          formatCount(dropped))});
+}
+
+} // namespace
+
+std::vector<NoticeRecord> noticesOf(const Run& run)
+{
+    std::vector<NoticeRecord> notices = run.notices;
+    addLosses(run, notices);
+    if (run.end && (run.end->signal != 0 || run.end->exitCode != 0))
+        notices.push_back({"program-failed", "The program " + describeEnd(run) + '.', Severity::Info});
+    std::stable_sort(notices.begin(), notices.end(),
+                     [](const NoticeRecord& a, const NoticeRecord& b) { return a.severity > b.severity; });
+    return notices;
+}
+
+bool wasImported(const Run& run)
+{
+    return !run.start.producer.empty() && !run.start.producer.starts_with("warpglass");
+}
+
+std::string describeEnd(const Run& run)
+{
+    if (wasImported(run))
+        return "was imported from " + run.start.producer;
+    if (!run.end)
+        return run.state == RunState::Growing ? "is still running" : "has no recorded end";
+    if (run.end->signal == 0)
+        return fmt::format("exited with status {}", run.end->exitCode);
+    return fmt::format("was ended by signal {} ({})", run.end->signal, strsignal(run.end->signal));
+}
+
+} // namespace wg

@@ -1,0 +1,51 @@
+#include "core/capture/context/process_description.h"
+
+#include "core/base/file.h"
+#include "core/base/process.h"
+#include "core/base/shared_library.h"
+#include "core/base/text.h"
+
+#include <cerrno>
+#include <charconv>
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+std::int32_t rankFromEnvironment()
+{
+    for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+        const std::string text = environmentValue(variable);
+        std::int32_t rank = -1;
+        const char* end = text.data() + text.size();
+        if (std::from_chars(text.data(), end, rank).ptr == end && rank >= 0) // RANK may mean something else.
+            return rank;
+    }
+    return -1;
+}
+
+std::string loadedFramework()
+{
+    std::string framework;
+    for (const std::string& library : loadedLibraries()) {
+        if (fileName(library).starts_with("libtorch"))
+            return "pytorch";
+        if (contains(library, "/jaxlib/"))
+            framework = "jax";
+    }
+    return framework;
+}
+
+} // namespace
+
+ProcessRecord describeThisProcess(std::uint32_t cuptiVersion)
+{
+    return {.pid = static_cast<std::uint32_t>(getpid()),
+            .parentPid = static_cast<std::uint32_t>(getppid()),
+            .name = program_invocation_short_name,
+            .rank = rankFromEnvironment(),
+            .framework = loadedFramework(),
+            .cuptiVersion = cuptiVersion};
+}
+
+} // namespace wg

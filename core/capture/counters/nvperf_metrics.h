@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/capture/counters/metric_host.h"
+#include "core/capture/counters/metric_request.h"
+
+namespace wg {
+
+/// MetricHost's counterpart for the older Profiler API: the same work, through libnvperf_host.so directly.
+class NvperfMetrics {
+public:
+    struct Config {
+        Bytes image;
+        Bytes counterDataPrefix;
+        std::uint32_t passes = 0;
+    };
+
+    /// Uses the library beside `cupti`.
+    static Result<std::unique_ptr<NvperfMetrics>> open(const Cupti& cupti, const std::string& chip);
+    virtual ~NvperfMetrics() = default;
+
+    virtual std::optional<MetricRecord> describe(const std::string& name) const = 0;
+    virtual Result<Config> configure(const std::vector<std::string>& metrics) = 0;
+
+    /// The configured metrics of the first range; none if there is no range.
+    virtual Result<std::vector<double>> evaluate(const Bytes& counterData) const = 0;
+};
+
+} // namespace wg

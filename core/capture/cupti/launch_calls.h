@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/capture/cupti/subscription.h"
+
+namespace wg {
+
+/// The arguments of a kernel launch, whichever driver function made it. The runtime's launches end in these too.
+struct LaunchCall {
+    const CUpti_CallbackData& call;
+    CUfunction function = nullptr;
+    std::array<std::uint32_t, 3> grid{};
+    std::array<std::uint32_t, 3> block{};
+    std::uint32_t dynamicSharedBytes = 0;
+    bool cooperative = false;
+
+    bool entering() const { return call.callbackSite == CUPTI_API_ENTER; }
+};
+
+/// Calls `handler` on entry to and exit from every kernel launch. That slows each launch, so a collector that may
+/// never need it subscribes as dormant and calls wakeLaunchCallbacks() when it does.
+void onLaunch(Subscription& subscription, const std::function<void(const LaunchCall&)>& handler, bool dormant = false);
+void wakeLaunchCallbacks(Subscription& subscription);
+
+/// What a call that gives the GPU work, or changes its memory, does when it launches no single kernel.
+enum class OtherWork : std::uint8_t { Graph, Capture, Memory };
+void onOtherWork(Subscription& subscription, const std::function<void(const CUpti_CallbackData&, OtherWork)>& handler);
+
+} // namespace wg

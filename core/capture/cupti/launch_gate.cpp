@@ -1,0 +1,95 @@
+#include "core/capture/cupti/launch_gate.h"
+
+#include <memory>
+
+namespace wg {
+namespace {
+
+constexpr DurationNs starvedAfterNs = 15 * millisecond;
+constexpr DurationNs longestWaitNs = 3 * millisecond;
+constexpr DurationNs betweenWaitsNs = 30 * millisecond;
+constexpr DurationNs longestHoldNs = 3 * second;
+
+thread_local bool holdingHere = false;
+
+} // namespace
+
+LaunchGate::LaunchGate(Subscription& subscription) : m_subscription(subscription)
+{
+    const auto handler = [this](CUpti_CallbackId, const void* data) {
+        if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER)
+            stepAside();
+    };
+    for (const auto& [id, name] : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
+        if (name.starts_with("cuLaunchKernel") || name.starts_with("cuGraphLaunch") || name.starts_with("cuMemcpy") ||
+            name.starts_with("cuMemset")) {
+            subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, id, handler, true);
+            m_calls.push_back(id);
+        }
+    }
+    subscription.onDriverCall("cuStreamBeginCapture", [this](const CUpti_CallbackData& call) {
+        if (call.callbackSite == CUPTI_API_ENTER)
+            stepAside();
+        else if (*static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
+            ++m_streamCaptures;
+    });
+    subscription.onDriverCall("cuStreamEndCapture", [this](const CUpti_CallbackData& call) {
+        if (call.callbackSite == CUPTI_API_EXIT && m_streamCaptures > 0)
+            --m_streamCaptures;
+    });
+}
+
+bool LaunchGate::isStarved() const
+{
+    const TimeNs sinceNs = m_flushingSinceNs;
+    return sinceNs != 0 && steadyClockNs() - sinceNs > starvedAfterNs;
+}
+
+void LaunchGate::watch()
+{
+    if (isStarved())
+        wake();
+}
+
+bool LaunchGate::holdFor(const std::function<void()>& change)
+{
+    if (isCapturingStream())
+        return false;
+    holdingHere = true;
+    ++m_holders;
+    const std::unique_ptr<LaunchGate, void (*)(LaunchGate*)> release(this, [](LaunchGate* self) {
+        --self->m_holders;
+        holdingHere = false;
+    });
+    m_heldUntilNs = steadyClockNs() + longestHoldNs;
+    wake();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10)); // For calls that have begun.
+    if (isCapturingStream())
+        return false;
+    change();
+    return true;
+}
+
+void LaunchGate::wake()
+{
+    if (m_awake.exchange(true))
+        return;
+    for (const CUpti_CallbackId id : m_calls)
+        m_subscription.wake(CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
+void LaunchGate::stepAside()
+{
+    while (m_holders > 0 && steadyClockNs() < m_heldUntilNs && !holdingHere)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+
+    // A flush may be slow for another reason, so the waits are short and far apart.
+    thread_local TimeNs lastWaitNs = 0;
+    if (!isStarved() || steadyClockNs() - lastWaitNs < betweenWaitsNs)
+        return;
+    lastWaitNs = steadyClockNs();
+    while (isStarved() && steadyClockNs() - lastWaitNs < longestWaitNs)
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
+} // namespace wg

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/base/time.h"
+#include "core/capture/cupti/subscription.h"
+
+#include <atomic>
+#include <thread>
+
+namespace wg {
+
+/// Has the program's launches give way to our own calls into CUPTI. It costs a launch nothing until it is needed.
+///
+/// A launch that waits for room in a full queue holds a lock of CUPTI's, and with PC sampling on, the next launch takes
+/// it again before a flush can: for seconds. Once that has been seen, launches step aside for a flush that has waited
+/// long. With the queue full, the GPU loses nothing by it.
+class LaunchGate {
+public:
+    explicit LaunchGate(Subscription& subscription);
+
+    void flushBegins() { m_flushingSinceNs = steadyClockNs(); }
+    void flushEnds() { m_flushingSinceNs = 0; }
+
+    /// Call it from a timer, on another thread than the flush's.
+    void watch();
+
+    /// Keeps other threads from giving the GPU new work while `change` runs, for a few seconds at most. It does
+    /// nothing, and returns false, during a stream capture, which any wait for the GPU would spoil.
+    bool holdFor(const std::function<void()>& change);
+
+    bool isCapturingStream() const { return m_streamCaptures > 0; }
+
+private:
+    bool isStarved() const;
+    void wake();
+    void stepAside();
+
+    Subscription& m_subscription;
+    std::vector<CUpti_CallbackId> m_calls;
+    std::atomic<TimeNs> m_flushingSinceNs = 0;
+    std::atomic<bool> m_awake = false;
+    std::atomic<int> m_streamCaptures = 0;
+    std::atomic<TimeNs> m_heldUntilNs = 0;
+    std::atomic<int> m_holders = 0;
+};
+
+} // namespace wg

@@ -1,0 +1,107 @@
+#include "core/capture/cupti/subscription.h"
+
+#include "core/format/call_kinds.h"
+
+#include <atomic>
+#include <cerrno>
+#include <pthread.h>
+
+namespace wg {
+namespace {
+
+std::atomic<unsigned> forks = 0;
+
+} // namespace
+
+Subscription::Subscription(const Cupti& cupti) : m_cupti(cupti), m_forks(forks)
+{
+    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+}
+
+void Subscription::stop()
+{
+    if (m_subscriber)
+        m_cupti.cuptiUnsubscribe(std::exchange(m_subscriber, nullptr));
+}
+
+void Subscription::announce(CUcontext context)
+{
+    const CUpti_ResourceData resource{.context = context};
+    dispatch(this, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &resource);
+}
+
+std::vector<ApiFunction> Subscription::functions(CUpti_CallbackDomain domain) const
+{
+    // Asking the library, not our headers, also finds the functions of a CUDA newer than this build.
+    constexpr CUpti_CallbackId idLimit = 1536;
+    std::vector<ApiFunction> found;
+    for (CUpti_CallbackId id = 1; id < idLimit; ++id) {
+        const char* name = nullptr;
+        if (m_cupti.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name)
+            found.push_back({id, plainCallName(name)});
+    }
+    return found;
+}
+
+void Subscription::on(CUpti_CallbackDomain domain, CUpti_CallbackId id, Handler handler, bool dormant)
+{
+    std::vector<Slot>& slots = m_slots.at(domain);
+    if (slots.size() <= id)
+        slots.resize(id + 1);
+    slots[id].handlers.push_back(std::move(handler));
+    slots[id].enabled = slots[id].enabled || !dormant;
+}
+
+void Subscription::onResource(CUpti_CallbackIdResource id, std::function<void(const CUpti_ResourceData&)> handler)
+{
+    on(CUPTI_CB_DOMAIN_RESOURCE, id, [handler = std::move(handler)](CUpti_CallbackId, const void* data) {
+        handler(*static_cast<const CUpti_ResourceData*>(data));
+    });
+}
+
+void Subscription::onDriverCall(std::string_view prefix, const std::function<void(const CUpti_CallbackData&)>& handler)
+{
+    for (const ApiFunction& function : functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
+        if (function.name.starts_with(prefix))
+            on(CUPTI_CB_DOMAIN_DRIVER_API, function.id, [handler](CUpti_CallbackId, const void* data) {
+                handler(*static_cast<const CUpti_CallbackData*>(data));
+            });
+    }
+}
+
+Status Subscription::start()
+{
+    WG_TRY(m_cupti.check(m_cupti.cuptiSubscribe(&m_subscriber, dispatch, this), "subscribing to CUPTI"));
+    for (std::size_t domain = 0; domain < m_slots.size(); ++domain) {
+        for (CUpti_CallbackId id = 0; id < m_slots[domain].size(); ++id) {
+            if (m_slots[domain][id].enabled)
+                wake(static_cast<CUpti_CallbackDomain>(domain), id);
+        }
+    }
+    return {};
+}
+
+void Subscription::wake(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    // An older CUPTI refuses the callbacks that it lacks, which is harmless.
+    m_cupti.cuptiEnableCallback(1, m_subscriber, domain, id);
+}
+
+void Subscription::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data)
+{
+    const auto& subscription = *static_cast<const Subscription*>(self);
+    const auto& slots = subscription.m_slots;
+    if (subscription.m_forks != forks || static_cast<std::size_t>(domain) >= slots.size() || id >= slots[domain].size())
+        return;
+    const int programErrno = errno;
+    for (const Handler& handler : slots[domain][id].handlers) {
+        try {
+            handler(id, data);
+        } catch (...) {
+            continue; // Out of memory, in practice. The program's call must go on.
+        }
+    }
+    errno = programErrno;
+}
+
+} // namespace wg

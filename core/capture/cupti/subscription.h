@@ -1,0 +1,61 @@
+#pragma once
+
+#include "core/capture/cupti/cupti_api.h"
+
+#include <array>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+namespace wg {
+
+/// A function of the CUDA runtime or driver, as CUPTI numbers it.
+struct ApiFunction {
+    CUpti_CallbackId id;
+    std::string_view name; ///< Without its version suffix.
+};
+
+/// CUPTI allows one subscriber in a process; this shares it among the collectors. Handlers are added before start()
+/// and never change afterwards, so a callback takes no lock. No exception leaves a callback.
+class Subscription {
+public:
+    using Handler = std::function<void(CUpti_CallbackId, const void* data)>;
+
+    explicit Subscription(const Cupti& cupti);
+    Subscription(const Subscription&) = delete;
+    Subscription& operator=(const Subscription&) = delete;
+    ~Subscription() { stop(); }
+
+    /// Every function of the runtime or driver domain that the loaded CUPTI knows.
+    std::vector<ApiFunction> functions(CUpti_CallbackDomain domain) const;
+
+    /// A dormant handler costs nothing until wake(), or until another handler asks for the same callback.
+    void on(CUpti_CallbackDomain domain, CUpti_CallbackId id, Handler handler, bool dormant = false);
+    void onResource(CUpti_CallbackIdResource id, std::function<void(const CUpti_ResourceData&)> handler);
+
+    /// On entry to and exit from each driver function whose name starts with `prefix`.
+    void onDriverCall(std::string_view prefix, const std::function<void(const CUpti_CallbackData&)>& handler);
+
+    Status start();
+    void stop();
+
+    /// Calls the handlers as if CUPTI had just reported this context, for one that was made before start().
+    void announce(CUcontext context);
+
+    void wake(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+
+private:
+    struct Slot {
+        std::vector<Handler> handlers;
+        bool enabled = false;
+    };
+
+    static void dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+
+    const Cupti& m_cupti;
+    const unsigned m_forks; ///< A forked child has our locks as they were, and none of the threads that held them.
+    CUpti_SubscriberHandle m_subscriber = nullptr;
+    std::array<std::vector<Slot>, CUPTI_CB_DOMAIN_SIZE> m_slots;
+};
+
+} // namespace wg

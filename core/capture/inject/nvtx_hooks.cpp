@@ -1,0 +1,194 @@
+#include "core/capture/inject/nvtx_hooks.h"
+
+#include "core/capture/inject/session.h"
+
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+
+#include <cerrno>
+#include <pthread.h>
+#include <set>
+
+namespace wg {
+namespace {
+
+using Domain = NvtxRanges::Domain;
+
+/// Runs `action` on the session's ranges, if there is a session, and leaves no trace of it for the program.
+void withRanges(const auto& action) noexcept
+{
+    const int programErrno = errno;
+    try {
+        if (Session* session = Session::existing())
+            action(session->ranges());
+    } catch (...) {
+        errno = programErrno; // Out of memory: this range is lost.
+    }
+    errno = programErrno;
+}
+
+std::string_view textOf(const char* text)
+{
+    return text ? text : "";
+}
+
+std::string textOf(const wchar_t* text)
+{
+    std::string utf8;
+    for (; text && *text != 0; ++text) {
+        const auto code = static_cast<std::uint32_t>(*text) & 0x1FFFFF;
+        const int trailing = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
+        utf8 += static_cast<char>(trailing == 0 ? code : (0xFF80U >> trailing) | (code >> (6 * trailing)));
+        for (int shift = 6 * (trailing - 1); shift >= 0; shift -= 6)
+            utf8 += static_cast<char>(0x80 | ((code >> shift) & 0x3F));
+    }
+    return utf8;
+}
+
+std::string textOf(const nvtxEventAttributes_t* event)
+{
+    if (!event)
+        return {};
+    if (event->messageType == NVTX_MESSAGE_TYPE_ASCII)
+        return std::string(textOf(event->message.ascii));
+    if (event->messageType == NVTX_MESSAGE_TYPE_UNICODE)
+        return textOf(event->message.unicode);
+    if (event->messageType == NVTX_MESSAGE_TYPE_REGISTERED && event->message.registered)
+        return *reinterpret_cast<const std::string*>(event->message.registered);
+    return {};
+}
+
+const std::string* keepCopy(std::string text)
+{
+    static auto& mutex = *new std::mutex;
+    static auto& texts = *new std::set<std::string>;
+    // A child must not inherit the lock from a thread that it does not have.
+    constexpr auto unlock = [] { mutex.unlock(); };
+    [[maybe_unused]] static const int registered = pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+    const std::scoped_lock lock(mutex);
+    return &*texts.insert(std::move(text)).first;
+}
+
+/// The handle of a domain or a registered string: the address of a copy that lives as long as the process.
+template <class Text>
+const std::string* keep(Text text) noexcept
+{
+    try {
+        return keepCopy(std::string(textOf(text)));
+    } catch (...) {
+        return nullptr;
+    }
+}
+
+template <class Text>
+const std::string* registerString(Domain /*domain*/, Text text)
+{
+    return keep(text);
+}
+
+// Push and pop return what they return when no tool is attached, so that the program cannot behave differently.
+template <class Text>
+int pushIn(Domain domain, Text text)
+{
+    withRanges([&](NvtxRanges& ranges) { ranges.push(domain, textOf(text)); });
+    return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+int popIn(Domain domain)
+{
+    withRanges([&](NvtxRanges& ranges) { ranges.pop(domain); });
+    return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+template <class Text>
+nvtxRangeId_t startIn(Domain domain, Text text)
+{
+    nvtxRangeId_t id = 0;
+    withRanges([&](NvtxRanges& ranges) { id = ranges.start(domain, textOf(text)); });
+    return id;
+}
+
+void endIn(Domain /*domain*/, nvtxRangeId_t id)
+{
+    withRanges([&](NvtxRanges& ranges) { ranges.end(id); });
+}
+
+template <class Text>
+void markIn(Domain domain, Text text)
+{
+    withRanges([&](NvtxRanges& ranges) { ranges.mark(domain, textOf(text)); });
+}
+
+template <class Text>
+void nameThread(std::uint32_t thread, Text text)
+{
+    withRanges([&](NvtxRanges& ranges) { ranges.nameThread(thread, textOf(text)); });
+}
+
+template <auto InDomain, class... Arguments>
+auto inDefaultDomain(Arguments... arguments)
+{
+    return InDomain(nullptr, arguments...);
+}
+
+/// One of NVTX's tables of function slots.
+class Slots {
+public:
+    Slots(const NvtxExportTableCallbacks& callbacks, NvtxCallbackModule module)
+    {
+        if (callbacks.GetModuleFunctionTable(module, &m_table, &m_size) == 0)
+            m_size = 0;
+    }
+
+    template <class Return, class... Arguments>
+    void set(unsigned id, Return (*function)(Arguments...))
+    {
+        if (id < m_size && m_table[id])
+            *m_table[id] = reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void (*)()>(function));
+    }
+
+    template <class Text>
+    void setDefaultDomain(unsigned mark, unsigned start, unsigned push)
+    {
+        set(mark, &inDefaultDomain<markIn<Text>, Text>);
+        set(start, &inDefaultDomain<startIn<Text>, Text>);
+        set(push, &inDefaultDomain<pushIn<Text>, Text>);
+    }
+
+private:
+    NvtxFunctionTable m_table = nullptr;
+    unsigned m_size = 0;
+};
+
+} // namespace
+
+bool installNvtxHooks(NvtxExportTableFunction exportTable)
+{
+    using Event = const nvtxEventAttributes_t*;
+    const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(exportTable(NVTX_ETID_CALLBACKS));
+    if (!callbacks)
+        return false;
+
+    Slots core(*callbacks, NVTX_CB_MODULE_CORE);
+    core.setDefaultDomain<Event>(NVTX_CBID_CORE_MarkEx, NVTX_CBID_CORE_RangeStartEx, NVTX_CBID_CORE_RangePushEx);
+    core.setDefaultDomain<const char*>(NVTX_CBID_CORE_MarkA, NVTX_CBID_CORE_RangeStartA, NVTX_CBID_CORE_RangePushA);
+    core.setDefaultDomain<const wchar_t*>(NVTX_CBID_CORE_MarkW, NVTX_CBID_CORE_RangeStartW, NVTX_CBID_CORE_RangePushW);
+    core.set(NVTX_CBID_CORE_RangeEnd, &inDefaultDomain<endIn, nvtxRangeId_t>);
+    core.set(NVTX_CBID_CORE_RangePop, &inDefaultDomain<popIn>);
+    core.set(NVTX_CBID_CORE_NameOsThreadA, &nameThread<const char*>);
+    core.set(NVTX_CBID_CORE_NameOsThreadW, &nameThread<const wchar_t*>);
+
+    Slots domains(*callbacks, NVTX_CB_MODULE_CORE2);
+    domains.set(NVTX_CBID_CORE2_DomainMarkEx, &markIn<Event>);
+    domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, &startIn<Event>);
+    domains.set(NVTX_CBID_CORE2_DomainRangeEnd, &endIn);
+    domains.set(NVTX_CBID_CORE2_DomainRangePushEx, &pushIn<Event>);
+    domains.set(NVTX_CBID_CORE2_DomainRangePop, &popIn);
+    domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, &registerString<const char*>);
+    domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, &registerString<const wchar_t*>);
+    domains.set(NVTX_CBID_CORE2_DomainCreateA, &keep<const char*>);
+    domains.set(NVTX_CBID_CORE2_DomainCreateW, &keep<const wchar_t*>);
+    return true;
+}
+
+} // namespace wg

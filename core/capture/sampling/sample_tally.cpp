@@ -1,0 +1,50 @@
+#include "core/capture/sampling/sample_tally.h"
+
+#include <algorithm>
+
+namespace wg {
+
+void SampleTally::add(const PcSamplingSession& session, const CUpti_PCSamplingData& data)
+{
+    m_dropped += data.droppedSamples;
+    std::map<std::uint32_t, std::uint32_t> reasonIds;
+    for (const CUpti_PCSamplingPCData& pc : std::span(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs))) {
+        std::uint32_t& function = m_functions[{std::uint64_t{pc.cubinCrc}, std::uint32_t{pc.functionIndex}}];
+        if (function == 0) {
+            const char* name = pc.functionName ? pc.functionName : "(unnamed function)";
+            function = m_out.define(FunctionRecord{m_out.string(name), pc.cubinCrc});
+        }
+        for (const CUpti_PCSamplingStallReason& stall : std::span(pc.stallReason, pc.stallReasonCount)) {
+            const std::uint32_t index = stall.pcSamplingStallReasonIndex;
+            const StallCounter& counter = session.counter(index);
+            if (counter.reason.empty() || stall.samples == 0)
+                continue;
+            std::uint32_t& reason = reasonIds[index];
+            if (reason == 0)
+                reason = m_out.string(counter.reason);
+            Counts& counts = m_counts[{function, static_cast<std::uint32_t>(pc.pcOffset), reason}];
+            (counter.notIssued ? counts.notIssued : counts.samples) += stall.samples;
+        }
+    }
+}
+
+void SampleTally::write(std::uint32_t periodLog2)
+{
+    const TimeNs now = wallClockNs();
+    SampleIntervalRecord interval{.beginNs = std::exchange(m_beginNs, now),
+                                  .endNs = now,
+                                  .device = m_device,
+                                  .periodLog2 = periodLog2,
+                                  .dropped = std::exchange(m_dropped, 0)};
+    for (const auto& [key, counts] : std::exchange(m_counts, {})) {
+        interval.functions.push_back(key[0]);
+        interval.pcOffsets.push_back(key[1]);
+        interval.reasons.push_back(key[2]);
+        interval.samples.push_back(counts.samples);
+        interval.notIssued.push_back(counts.notIssued);
+    }
+    if (!interval.samples.empty() || interval.dropped > 0)
+        m_out.writeOne(interval);
+}
+
+} // namespace wg

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "core/capture/stacks/native_unwinder.h"
+#include "core/capture/stacks/python_runtime.h"
+
+namespace wg {
+
+struct PythonThread {
+    std::uintptr_t state = 0;
+    std::uintptr_t id = 0; ///< Its pthread_t.
+};
+
+struct PythonFrame {
+    std::uint32_t id = 0;
+    bool inAutograd = false; ///< In PyTorch's autograd package.
+
+    /// A local variable of the native interpreter function that runs this frame, which places it among native frames.
+    std::uintptr_t nativeAddress = UINTPTR_MAX;
+};
+
+/// Walks a thread's Python frames by reading the interpreter's memory, without the GIL. One thread at a time.
+class PythonUnwinder {
+public:
+    PythonUnwinder(const PythonRuntime& runtime, StackTable& table)
+        : m_runtime(runtime), m_layout(runtime.layout), m_table(table)
+    {}
+
+    enum class Outcome : std::uint8_t {
+        Whole,
+        Short, ///< They end before the outermost, as when a generator yields during the walk.
+        Failed,
+    };
+
+    /// Appends the frames, innermost first.
+    Outcome unwind(PythonThread thread, MemoryReader& memory, std::vector<PythonFrame>& frames);
+
+private:
+    struct Known {
+        PythonFrame frame;
+        bool lasting = false; ///< A function of an installed package, which its addresses identify for good.
+    };
+
+    /// The characters of a string or bytes object.
+    struct Content {
+        std::uintptr_t address = 0;
+        std::size_t length = 0;
+        std::size_t width = 0;
+    };
+
+    std::int64_t instructionOffset(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory) const;
+    PythonFrame describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory);
+    Content stringContent(std::uintptr_t object, MemoryReader& memory) const;
+    Content bytesContent(std::uintptr_t object, MemoryReader& memory) const;
+    std::string readString(std::uintptr_t object, MemoryReader& memory) const;
+    std::string readBytes(std::uintptr_t object, MemoryReader& memory) const;
+
+    const PythonRuntime& m_runtime;
+    const PythonLayout m_layout;
+    StackTable& m_table;
+    FlatCache<Known, 14> m_known;
+};
+
+} // namespace wg

@@ -1,0 +1,85 @@
+#include "core/capture/stacks/stack_collector.h"
+
+#include "core/capture/stacks/stack_tracker.h"
+#include "core/format/call_kinds.h"
+
+namespace wg {
+namespace {
+
+/// A runtime call and the driver calls inside it share a correlation id, and one stack serves them all.
+thread_local std::uint32_t lastCorrelation = 0;
+
+/// Instantiation makes nodes of its own, whose stack says nothing of their work.
+thread_local bool instantiating = false;
+
+const CUpti_GraphData& graphDataOf(const CUpti_ResourceData& resource)
+{
+    return *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
+}
+
+} // namespace
+
+StackCollector::StackCollector(CollectContext& context)
+    : m_context(context), m_tracker(std::make_unique<StackTracker>(context.out))
+{
+    for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
+        for (const ApiFunction& function : context.subscription.functions(domain)) {
+            if (callKind(function.name) == CallKind::Other)
+                continue;
+            context.subscription.on(domain, function.id, [this](CUpti_CallbackId, const void* data) {
+                call(*static_cast<const CUpti_CallbackData*>(data));
+            });
+        }
+    }
+    if (context.cupti.cuptiGetGraphNodeId)
+        watchGraphs();
+    m_sampleThread.emplace("warpglass-stack", StackTracker::sampleIntervalNs, [this] {
+        if (m_context.capturing)
+            m_tracker->sample();
+        else
+            m_tracker->flush();
+    });
+}
+
+StackCollector::~StackCollector() = default;
+
+void StackCollector::call(const CUpti_CallbackData& call)
+{
+    if (call.callbackSite != CUPTI_API_ENTER || !m_context.capturing || m_stopped ||
+        std::exchange(lastCorrelation, call.correlationId) == call.correlationId)
+        return;
+    if (const std::uint32_t stack = m_tracker->capture(); stack != 0)
+        m_context.notes.add({.stack = stack, .correlation = call.correlationId});
+}
+
+std::uint64_t StackCollector::idOf(CUgraphNode node) const
+{
+    std::uint64_t id = 0;
+    return node && m_context.cupti.cuptiGetGraphNodeId(node, &id) == CUPTI_SUCCESS ? id : 0;
+}
+
+/// Also outside the capture window: a graph is usually built before it opens.
+void StackCollector::watchGraphs()
+{
+    Subscription& subscription = m_context.subscription;
+    subscription.onDriverCall("cuGraphInstantiate", [](const CUpti_CallbackData& call) {
+        instantiating = call.callbackSite == CUPTI_API_ENTER;
+    });
+    subscription.onResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, [this](const CUpti_ResourceData& resource) {
+        if (!instantiating && !m_stopped)
+            m_context.graphStacks.set(idOf(graphDataOf(resource).node), m_tracker->capture());
+    });
+    subscription.onResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, [this](const CUpti_ResourceData& resource) {
+        const CUpti_GraphData& data = graphDataOf(resource);
+        m_context.graphStacks.set(idOf(data.node), m_context.graphStacks.find(idOf(data.originalNode), 0));
+    });
+}
+
+void StackCollector::stop()
+{
+    m_stopped = true;
+    m_sampleThread.reset();
+    m_tracker->flush();
+}
+
+} // namespace wg

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/capture/stacks/host_sampler.h"
+
+#include <list>
+
+namespace wg {
+
+/// The host stacks of one process: those of CUDA calls as they happen, and timer samples of the threads that made
+/// them. It never takes the GIL, and a calling thread never waits while a sample is read. One in a process at a time.
+class StackTracker {
+public:
+    static constexpr DurationNs sampleIntervalNs = HostSampler::intervalNs;
+
+    /// Writes a notice about what it will not be able to read.
+    explicit StackTracker(SourceWriter& out);
+
+    /// The stack of the calling thread, which is sampled from now on. In a forked child it is 0.
+    std::uint32_t capture();
+
+    /// Samples each thread, and now and then writes the samples out. Call it at the interval above, from one thread.
+    void sample();
+
+    /// Writes out the samples so far. For the same thread as sample().
+    void flush();
+
+private:
+    struct ThreadState;
+
+    ThreadState& thisThread();
+    std::unique_ptr<StackWalker> takeWalker();
+    std::uint32_t backwardCaller(StackWalker& walker, ThreadState& state);
+    void adoptThreads();
+
+    SourceWriter& m_out;
+    const std::uint64_t m_number;
+    StackTable m_table;
+    std::unique_ptr<PythonRuntime> m_python;
+
+    /// Changes whenever a thread that may call backward() is seen to have moved.
+    std::atomic<std::uint64_t> m_moves = 1;
+
+    std::mutex m_mutex; ///< Guards the next three.
+    std::vector<std::unique_ptr<StackWalker>> m_idleWalkers;
+    std::vector<std::shared_ptr<WatchedThread>> m_threads;
+    std::size_t m_adopted = 0; ///< How many of them have a sampler.
+
+    std::unique_ptr<StackWalker> m_sampleWalker;
+    std::list<HostSampler> m_samplers;
+    std::vector<HostSampleRecord> m_samples;
+    TimeNs m_lastSampleNs = 0;
+    TimeNs m_lastFlushNs = 0;
+    TimeNs m_restUntilNs = 0;
+};
+
+} // namespace wg

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/capture/stacks/python_unwinder.h"
+
+#include <optional>
+
+namespace wg {
+
+/// Turns the state of a thread into a stack id: native and Python frames in the order of their calls, without those of
+/// the interpreter, the driver, CUPTI and ourselves. It keeps about 2 MB of caches. One thread at a time.
+class StackWalker {
+public:
+    /// `python` may be null.
+    StackWalker(StackTable& table, const PythonRuntime* python);
+
+    /// The calling thread, whose native stack lies in `bounds`, as if called from the stack `caller`.
+    std::uint32_t ownStack(AddressRange bounds, PythonThread python, std::uint32_t caller);
+
+    /// Another thread, with guarded reads. Nothing if it moved too much to be read.
+    std::optional<std::uint32_t> otherStack(const std::optional<ThreadSnapshot>& native, PythonThread python);
+
+    /// Whether the innermost Python frame of the last stack was in PyTorch's autograd package.
+    bool wasInAutograd() const { return !m_pythonFrames.empty() && m_pythonFrames.front().inAutograd; }
+
+private:
+    PythonUnwinder::Outcome readPython(PythonThread python);
+    std::uint32_t merge(bool keepDriverEntry, std::uint32_t caller);
+
+    StackTable& m_table;
+    const PythonRuntime* m_runtime;
+    MemoryReader m_memory;
+    NativeUnwinder m_native;
+    std::optional<PythonUnwinder> m_python;
+    FlatCache<std::uint32_t, 15> m_stacks;
+    std::vector<NativeFrame> m_nativeFrames;
+    std::vector<PythonFrame> m_pythonFrames;
+    std::vector<std::uint32_t> m_merged;
+};
+
+} // namespace wg

@@ -1,0 +1,206 @@
+#include "core/capture/trace/activity_trace.h"
+
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/format/call_kinds.h"
+
+#include <algorithm>
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+std::atomic<ActivityTrace*> theTrace = nullptr;
+
+/// Copies and memsets are always on: before 13.3, tracing only the kernels of a graph leaks GPU memory.
+constexpr std::array transferKinds{CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+
+template <class Record>
+void writeSorted(SourceWriter& out, std::vector<Record>& records)
+{
+    const auto earlier = [](const Record& a, const Record& b) { return a.startNs < b.startNs; };
+    if (!std::is_sorted(records.begin(), records.end(), earlier))
+        std::sort(records.begin(), records.end(), earlier);
+    out.write(records);
+}
+
+std::string threadName(std::uint32_t thread)
+{
+    if (thread == static_cast<std::uint32_t>(getpid()))
+        return "main";
+    const auto name = readFile("/proc/self/task/" + std::to_string(thread) + "/comm");
+    return name ? std::string(trim(*name)) : "";
+}
+
+} // namespace
+
+ActivityTrace::ActivityTrace(CollectContext& context, const ModuleWatcher& modules)
+    : m_context(context), m_kernelKind(context.settings.isolated && context.cupti.canSampleWhileTracing()
+                                           ? CUPTI_ACTIVITY_KIND_KERNEL
+                                           : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
+      m_translator(context, modules)
+{}
+
+ActivityTrace::~ActivityTrace()
+{
+    ActivityTrace* self = this;
+    theTrace.compare_exchange_strong(self, nullptr);
+}
+
+Status ActivityTrace::start()
+{
+    const Cupti& cupti = m_context.cupti;
+    theTrace = this;
+    cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+    return cupti.check(cupti.cuptiActivityRegisterCallbacks(bufferRequested, bufferCompleted), "starting the trace");
+}
+
+Status ActivityTrace::setGpuWorkEnabled(bool enabled)
+{
+    const Cupti& cupti = m_context.cupti;
+    const auto set = enabled ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable;
+    WG_TRY(cupti.check(set(m_kernelKind), "tracing kernels"));
+    for (const CUpti_ActivityKind kind : transferKinds)
+        set(kind); // The trace is of use without any of these.
+    return {};
+}
+
+Status ActivityTrace::allowOverlap()
+{
+    m_context.cupti.cuptiActivityDisable(m_kernelKind.exchange(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    return setGpuWorkEnabled(true);
+}
+
+Status ActivityTrace::setEnabled(bool enabled)
+{
+    WG_TRY(setGpuWorkEnabled(enabled));
+    for (const CUpti_ActivityKind kind : {CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_OVERHEAD})
+        (enabled ? m_context.cupti.cuptiActivityEnable : m_context.cupti.cuptiActivityDisable)(kind);
+    WG_TRY(setCallsEnabled(CUPTI_CB_DOMAIN_RUNTIME_API, enabled));
+    return setCallsEnabled(CUPTI_CB_DOMAIN_DRIVER_API, enabled);
+}
+
+Status ActivityTrace::setCallsEnabled(CUpti_CallbackDomain domain, bool enabled)
+{
+    const Cupti& cupti = m_context.cupti;
+    const bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    const auto enableOne = runtime ? cupti.cuptiActivityEnableRuntimeApi : cupti.cuptiActivityEnableDriverApi;
+    if (!enableOne) { // Before 12.5 it is every call or none; the translator drops the rest.
+        const auto kind = runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
+        return cupti.check(enabled ? cupti.cuptiActivityEnable(kind) : cupti.cuptiActivityDisable(kind),
+                           "tracing calls");
+    }
+    for (const ApiFunction& function : m_context.subscription.functions(domain)) {
+        if (callKind(function.name) != CallKind::Other)
+            enableOne(function.id, enabled ? 1 : 0);
+    }
+    return {};
+}
+
+void ActivityTrace::setPolled(bool polled)
+{
+    constexpr std::uint32_t rarelyMs = 1000;
+    if (m_context.cupti.cuptiActivityFlushPeriod)
+        m_context.cupti.cuptiActivityFlushPeriod(polled ? rarelyMs : 0);
+}
+
+void ActivityTrace::flush()
+{
+    flush(0);
+}
+
+std::uint64_t ActivityTrace::flushForced()
+{
+    return flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
+void ActivityTrace::flushFully()
+{
+    flush();
+    if (!m_buffers.isWhole())
+        flushForced();
+}
+
+bool ActivityTrace::awaitWork(DurationNs patienceNs)
+{
+    const TimeNs deadline = steadyClockNs() + patienceNs;
+    for (flush(); !m_buffers.isWhole(); flush()) {
+        if (steadyClockNs() >= deadline)
+            return false;
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    return !m_hasDropped;
+}
+
+std::vector<KernelRecord> ActivityTrace::takeReplayed()
+{
+    const std::scoped_lock lock(m_mutex);
+    return m_translator.takeReplayed();
+}
+
+std::uint64_t ActivityTrace::flush(std::uint32_t flags)
+{
+    m_context.cupti.cuptiActivityFlushAll(flags);
+    std::size_t dropped = 0;
+    m_context.cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
+    if (dropped > 0)
+        m_hasDropped = true;
+
+    std::unique_lock lock(m_mutex);
+    ActivityBatch batch = m_translator.takeBatch();
+    const TimeNs now = wallClockNs();
+    const TimeNs since = std::exchange(m_lastFlushNs, now);
+    std::vector<ThreadRecord> threads;
+    for (const CallRecord& call : batch.calls) {
+        if (m_namedThreads.insert(call.thread).second)
+            threads.push_back({call.thread, threadName(call.thread)});
+    }
+    lock.unlock();
+
+    m_buffers.adapt(now - since);
+    SourceWriter& out = m_context.out;
+    out.write(threads);
+    writeSorted(out, batch.calls);
+    writeSorted(out, batch.kernels);
+    writeSorted(out, batch.transfers);
+    writeSorted(out, batch.ranges);
+    writeSorted(out, batch.allocations);
+    if (batch.fault)
+        out.notice("gpu-fault",
+                   std::string("The GPU's work ended in a fault: a kernel ") + batch.fault +
+                       ". compute-sanitizer finds which.",
+                   Severity::Error);
+    if (dropped > 0)
+        out.writeOne(LossRecord{since, now, dropped, LossCause::CuptiDropped});
+    if (batch.untimed > 0)
+        out.writeOne(LossRecord{since, now, batch.untimed, LossCause::NoTimestamps});
+    return batch.untimed;
+}
+
+void ActivityTrace::bufferRequested(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRecords)
+{
+    ActivityTrace* trace = theTrace;
+    const std::span<std::uint8_t> taken = trace ? trace->m_buffers.take() : BufferPool().take();
+    *buffer = taken.data();
+    *size = taken.size();
+    *maxRecords = 0;
+}
+
+void ActivityTrace::bufferCompleted(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                                    std::size_t size, std::size_t used)
+{
+    ActivityTrace* trace = theTrace;
+    try {
+        if (!trace)
+            return BufferPool().giveBack({buffer, size}, used);
+        const std::scoped_lock lock(trace->m_mutex);
+        CUpti_Activity* record = nullptr;
+        while (used > 0 && trace->m_context.cupti.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS)
+            trace->m_translator.translate(*record);
+        trace->m_buffers.giveBack({buffer, size}, used);
+    } catch (...) {
+        return; // Out of memory. An exception must not unwind through CUPTI.
+    }
+}
+
+} // namespace wg

@@ -1,0 +1,104 @@
+#include "core/compare/wording.h"
+#include "core/export/comparison_report.h"
+
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+namespace wg {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json orNull(const std::optional<double>& value)
+{
+    return value ? Json(*value) : Json();
+}
+
+Json orNull(const std::string& text)
+{
+    return text.empty() ? Json() : Json(text);
+}
+
+Json wholeNs(double ns)
+{
+    return std::llround(std::clamp(ns, -9e18, 9e18));
+}
+
+void addChange(Json& object, const Change& change)
+{
+    object["ratio"] = orNull(change.ratio);
+    object["ratio_low"] = change.interval ? Json(change.interval->low) : Json();
+    object["ratio_high"] = change.interval ? Json(change.interval->high) : Json();
+}
+
+Json movedValues(std::span<const PairedValue> values)
+{
+    Json list = Json::array();
+    for (const PairedValue& pair : values) {
+        list.push_back({{"name", pair.name},
+                        {"unit", pair.unit},
+                        {"base", orNull(pair.value.base)},
+                        {"new", orNull(pair.value.next)},
+                        {"moved", pair.moved}});
+    }
+    return list;
+}
+
+Json kernelJson(const ComparedKernel& kernel, const KernelExplanation& explanation)
+{
+    Json object{{"name", kernel.kernel().name},
+                {"base_median_ns", kernel.has(0) ? wholeNs(kernel.change.baseNs) : Json()},
+                {"new_median_ns", kernel.has(1) ? wholeNs(kernel.change.newNs) : Json()}};
+    addChange(object, kernel.change);
+    object["verdict"] = verdictName(kernel.change.verdict);
+    object["change_ns"] = kernel.lostNs ? wholeNs(*kernel.lostNs) : Json();
+    object["short_name"] = kernel.kernel().shortName;
+    object["base_name"] = orNull(kernel.match.kernels.base.name);
+    object["matched_by"] = orNull(std::string(matchName(kernel.match.how)));
+    object["base_launches"] = kernel.launches.base;
+    object["new_launches"] = kernel.launches.next;
+    object["moved"] = explanation.whatMoved();
+    object["metrics"] = movedValues(explanation.metrics);
+    object["stalls"] = movedValues(explanation.stalls);
+    return object;
+}
+
+Json sideJson(const Comparison& comparison, std::size_t side)
+{
+    const std::optional<Steps>& steps = comparison.steps[side];
+    const TimeSplit& split = comparison.split[side];
+    return {{"recordings", comparison.runs[side].size()},
+            {"time_ns", wholeNs(side == 0 ? comparison.change.baseNs : comparison.change.newNs)},
+            {"kernel_ns", wholeNs(split.kernelNs)},
+            {"copy_ns", wholeNs(split.copyNs)},
+            {"idle_ns", wholeNs(split.idleNs)},
+            {"steps", steps ? Json(steps->starts.size()) : Json()},
+            {"warm_up_steps", steps ? Json(steps->warmUp) : Json()}};
+}
+
+} // namespace
+
+std::string writeComparisonJson(const ComparisonReport& report)
+{
+    const Comparison& comparison = report.comparison;
+    Json root{{"schema", 1}, {"verdict", verdictName(comparison.change.verdict)}};
+    addChange(root, comparison.change);
+    root["summary"] = headline(comparison) + ". " + headlineEvidence(comparison);
+    root["basis"] = basisName(comparison.basis);
+    root["smallest_effect"] = comparison.options.smallestEffect;
+    root["noise_measured"] = comparison.noise == RunNoise::Measured;
+    root["base"] = sideJson(comparison, 0);
+    root["new"] = sideJson(comparison, 1);
+    for (const char* list : {"notices", "findings", "kernels"})
+        root[list] = Json::array();
+    for (const NoticeRecord& notice : comparison.notices)
+        root["notices"].push_back({{"code", notice.code}, {"message", notice.message}});
+    for (const auto& [status, finding] : report.findings)
+        root["findings"].push_back({{"status", statusName(status)}, {"rule", finding.rule}, {"title", finding.title}});
+    for (std::size_t i = 0; i < report.kernels.size(); ++i)
+        root["kernels"].push_back(kernelJson(report.kernels[i], report.explanations[i]));
+    return root.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+} // namespace wg

@@ -1,0 +1,163 @@
+#include "core/export/comparison_report.h"
+
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/compare/wording.h"
+#include "core/export/writers.h"
+
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+/// The text and the Markdown report are written from the same tables.
+Table splitTable(const Comparison& comparison)
+{
+    Table table{.title = fmt::format("Time of {}", periodName(comparison)),
+                .columns = {{"", "Part"},
+                            {"", "Base", Style::Duration},
+                            {"", "New", Style::Duration},
+                            {"", "Change", Style::Duration}}};
+    const auto add = [&](const char* name, double baseNs, double newNs) {
+        table.rows.push_back(
+            {name, formatDuration(baseNs), formatDuration(newNs), formatDurationChange(newNs - baseNs)});
+    };
+    const auto& [base, next] = comparison.split;
+    add("Kernels", base.kernelNs, next.kernelNs);
+    add("Copies", base.copyNs, next.copyNs);
+    add("Idle", base.idleNs, next.idleNs);
+    add("Total", base.totalNs(), next.totalNs());
+    return table;
+}
+
+Table kernelsTable(const ComparisonReport& report)
+{
+    const Comparison& comparison = report.comparison;
+    Table table{.title = "Kernels: " + countVerdicts(comparison),
+                .columns = {{"", "Verdict"},
+                            {"", fmt::format("In {}", periodName(comparison)), Style::Duration},
+                            {"", "Base", Style::Duration},
+                            {"", "New", Style::Duration},
+                            {"", "Change", Style::Percent},
+                            {"", "95% interval", Style::Percent},
+                            {"", "Kernel"}},
+                .omittedRows = comparison.kernels.size() - report.kernels.size()};
+    for (const ComparedKernel& kernel : report.kernels) {
+        const Change& change = kernel.change;
+        table.rows.push_back({verdictName(change.verdict), kernel.lostNs ? formatDurationChange(*kernel.lostNs) : "–",
+                              kernel.has(0) ? formatDuration(change.baseNs) : "–",
+                              kernel.has(1) ? formatDuration(change.newNs) : "–",
+                              change.ratio ? formatRatio(*change.ratio) : "–",
+                              change.interval ? formatInterval(*change.interval) : "–", labelOf(kernel)});
+    }
+    return table;
+}
+
+struct Item {
+    std::string label;
+    std::string text;
+};
+
+struct ItemList {
+    const char* title;
+    std::vector<Item> items;
+};
+
+std::vector<ItemList> itemLists(const ComparisonReport& report)
+{
+    ItemList moved{"What moved"};
+    for (std::size_t i = 0; i < report.kernels.size(); ++i) {
+        const ComparedKernel& kernel = report.kernels[i];
+        if (const std::vector<std::string> moves = report.explanations[i].whatMoved(); kernel.changed && !moves.empty())
+            moved.items.push_back(
+                {kernel.change.verdict == Verdict::Inconclusive ? "changed" : verdictName(kernel.change.verdict),
+                 labelOf(kernel) + ": " + join(moves, ", ")});
+    }
+    ItemList findings{"Findings"};
+    for (const FindingChange& change : report.findings)
+        findings.items.push_back({statusName(change.status), change.finding.title});
+    ItemList notices{"Notices"};
+    for (const NoticeRecord& notice : report.comparison.notices)
+        notices.items.push_back({notice.severity == Severity::Info ? "note" : "warning", notice.message});
+    std::vector<ItemList> lists{moved, findings, notices};
+    std::erase_if(lists, [](const ItemList& list) { return list.items.empty(); });
+    return lists;
+}
+
+/// Escapes markup, and parts "@" and "#" from what follows, so that a name mentions and links nobody.
+std::string markdownText(std::string_view text)
+{
+    std::string escaped;
+    for (const char c : printable(text)) {
+        if (c == '<' || c == '>' || c == '&')
+            escaped += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
+        else if (c == '@' || c == '#')
+            escaped += std::string(1, c) + "&#8203;";
+        else
+            escaped += (contains("\\`*_[]|~$", {&c, 1}) ? "\\" : "") + std::string(1, c);
+    }
+    return escaped;
+}
+
+std::string markdownTable(const Table& table)
+{
+    std::string header = "|";
+    std::string rule = "|";
+    for (const Column& column : table.columns) {
+        header += ' ' + column.title + " |";
+        rule += column.style == Style::Text ? "---|" : "--:|";
+    }
+    std::string text = fmt::format("\n### {}\n\n{}\n{}\n", table.title, header, rule);
+    for (const std::vector<Cell>& row : table.rows) {
+        for (const Cell& cell : row)
+            text += "| " + markdownText(std::get<std::string>(cell)) + ' ';
+        text += "|\n";
+    }
+    return text + (table.omittedRows > 0 ? fmt::format("\n… and {} more.\n", formatCount(table.omittedRows)) : "");
+}
+
+} // namespace
+
+ComparisonReport::ComparisonReport(const Comparison& of, std::optional<std::size_t> top)
+    : comparison(of), kernels(of.kernels.data(), std::min(top.value_or(SIZE_MAX), of.kernels.size())),
+      findings(findingChanges(of))
+{
+    const Explainer explainer(of);
+    for (const ComparedKernel& kernel : kernels)
+        explanations.push_back(explainer.explain(kernel));
+}
+
+std::string writeComparisonText(const ComparisonReport& report)
+{
+    const Comparison& comparison = report.comparison;
+    std::vector<Table> tables{{.title = headline(comparison),
+                               .text = labelledLine("verdict", verdictName(comparison.change.verdict) +
+                                                                   (". " + headlineEvidence(comparison))) +
+                                       labelledLine("basis", describeBasis(comparison))},
+                              splitTable(comparison),
+                              kernelsTable(report)};
+    for (const ItemList& list : itemLists(report)) {
+        std::string text;
+        for (const Item& item : list.items)
+            text += labelledLine(item.label, item.text);
+        tables.push_back({.title = list.title, .text = text});
+    }
+    return writeText(tables);
+}
+
+std::string writeComparisonMarkdown(const ComparisonReport& report)
+{
+    const Comparison& comparison = report.comparison;
+    std::string text =
+        fmt::format("## {}\n\nVerdict: **{}**. {} {}\n", headline(comparison), verdictName(comparison.change.verdict),
+                    headlineEvidence(comparison), describeBasis(comparison));
+    text += markdownTable(splitTable(comparison)) + markdownTable(kernelsTable(report));
+    for (const ItemList& list : itemLists(report)) {
+        text += fmt::format("\n### {}\n\n", list.title);
+        for (const Item& item : list.items)
+            text += fmt::format("- **{}**: {}\n", item.label, markdownText(item.text));
+    }
+    return text;
+}
+
+} // namespace wg

@@ -1,0 +1,211 @@
+#include "core/load/job_input.h"
+
+#include "core/format/codec.h"
+#include "core/format/job_hosts.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+namespace wg {
+namespace {
+
+constexpr std::uint64_t maxDaysApart = 300; // The store's times reach a little over a year.
+constexpr std::uint64_t dayNs = 86'400 * second;
+
+template <class Record>
+std::optional<Record> firstOf(const Chunk& chunk)
+{
+    if (chunk.type != Record::type)
+        return std::nullopt;
+    const auto records = decode<Record>(chunk);
+    return records && !records->empty() ? std::optional(records->front()) : std::nullopt;
+}
+
+void addMissing(std::vector<std::string>& list, const std::vector<std::string>& more)
+{
+    for (const std::string& word : more) {
+        if (std::ranges::find(list, word) == list.end())
+            list.push_back(word);
+    }
+}
+
+class JobInput final : public Input {
+public:
+    explicit JobInput(std::vector<JobFile> files)
+    {
+        for (JobFile& file : files)
+            m_members.push_back({std::move(file)});
+    }
+
+    Step next() override;
+
+    double fractionRead() const override
+    {
+        double sum = 0;
+        for (const Member& member : m_members)
+            sum += member.file.input->fractionRead();
+        return sum / static_cast<double>(m_members.size());
+    }
+
+    std::uint64_t bytesRead() const override
+    {
+        std::uint64_t sum = 0;
+        for (const Member& member : m_members)
+            sum += member.file.input->bytesRead();
+        return sum;
+    }
+
+private:
+    struct Member {
+        JobFile file;
+        RunStartRecord start;
+        std::optional<RunEndRecord> end;
+        bool done = false;
+        std::map<SourceNumber, SourceNumber> sources;
+    };
+
+    void addHostToNames(const Member& member, Chunk& chunk) const;
+    Step readStart();
+    Step startJob();
+    Step readFrom(Member& member);
+    void endJob();
+
+    std::vector<Member> m_members;
+    std::size_t m_started = 0;
+    std::size_t m_introduced = 0;
+    std::size_t m_done = 0;
+    std::size_t m_turn = 0;
+    SourceNumber m_lastSource = recorderSource;
+    std::deque<Chunk> m_closing;
+    std::string m_cutCause;
+    bool m_spansHosts = false;
+};
+
+Input::Step JobInput::next()
+{
+    if (m_started < m_members.size())
+        return readStart();
+    // GPUs are numbered as they appear, so each file first gets as far as its own: the numbers then follow the files.
+    for (; m_introduced < m_members.size(); ++m_introduced) {
+        Member& member = m_members[m_introduced];
+        if (Step step = member.done ? Step{State::Waiting} : readFrom(member); step.state != State::Waiting) {
+            m_introduced += step.chunk.type == ChunkType::Devices ? 1 : 0;
+            return step;
+        }
+    }
+    // By turns, so that the ranks fill in together.
+    for (std::size_t asked = 0; asked < m_members.size(); ++asked) {
+        Member& member = m_members[m_turn++ % m_members.size()];
+        if (member.done)
+            continue;
+        if (Step step = readFrom(member); step.state != State::Waiting)
+            return step;
+    }
+    if (m_done < m_members.size())
+        return {State::Waiting};
+    if (m_closing.empty())
+        return {State::Ended, {}, m_cutCause};
+    Step step{State::Chunk, std::move(m_closing.front())};
+    m_closing.pop_front();
+    return step;
+}
+
+Input::Step JobInput::readStart()
+{
+    Member& member = m_members[m_started];
+    Step step = member.file.input->next();
+    if (step.state != State::Chunk && step.state != State::Ended)
+        return step;
+    const auto start = firstOf<RunStartRecord>(step.chunk);
+    if (!start)
+        return {State::Refused, {}, member.file.path + " does not begin with the start of a run"};
+    member.start = *start;
+    return ++m_started < m_members.size() ? Step{State::Busy} : startJob();
+}
+
+Input::Step JobInput::startJob()
+{
+    const auto [first, last] =
+        std::ranges::minmax_element(m_members, {}, [](const Member& member) { return member.start.startNs; });
+    const std::uint64_t days =
+        (static_cast<std::uint64_t>(last->start.startNs) - static_cast<std::uint64_t>(first->start.startNs)) / dayNs;
+    if (days > maxDaysApart)
+        return {State::Refused,
+                {},
+                first->file.path + " and " + last->file.path + " are not one job: their clocks are " +
+                    std::to_string(days) + " days apart. Open them one at a time, or use `warpglass compare`"};
+    RunStartRecord job = first->start;
+    std::vector<std::string> hosts;
+    for (const Member& member : m_members) {
+        addMissing(hosts, hostsOf(member.start));
+        m_spansHosts = m_spansHosts || member.start.host != job.host;
+        addMissing(job.collectors, member.start.collectors);
+        addMissing(job.metrics, member.start.metrics);
+    }
+    if (m_spansHosts)
+        job.host = join(hosts, ",") + ',';
+    return {State::Chunk, encodeOne(job)};
+}
+
+void JobInput::addHostToNames(const Member& member, Chunk& chunk) const
+{
+    if (chunk.type != ChunkType::Processes || !m_spansHosts || member.start.host.empty() || spansHosts(member.start))
+        return;
+    auto processes = decode<ProcessRecord>(chunk);
+    if (!processes)
+        return;
+    constexpr std::size_t longestHost = 255;
+    for (ProcessRecord& process : *processes)
+        process.name += '@' + member.start.host.substr(0, longestHost);
+    chunk = encode<ProcessRecord>(*processes, chunk.source);
+}
+
+Input::Step JobInput::readFrom(Member& member)
+{
+    Step step = member.file.input->next();
+    member.end = firstOf<RunEndRecord>(step.chunk);
+    if (step.state == State::Ended || step.chunk.type == ChunkType::RunEnd) {
+        if (!member.end && m_cutCause.empty())
+            m_cutCause = member.file.path + " is incomplete" + (step.cause.empty() ? "" : " (" + step.cause + ')');
+        member.done = true;
+        if (++m_done == m_members.size())
+            endJob();
+        return {State::Busy};
+    }
+    if (step.state == State::Chunk) {
+        const auto [source, isNew] = member.sources.try_emplace(step.chunk.source);
+        if (isNew)
+            source->second = ++m_lastSource;
+        step.chunk.source = source->second;
+        addHostToNames(member, step.chunk);
+    }
+    return step;
+}
+
+void JobInput::endJob()
+{
+    if (!m_cutCause.empty())
+        return;
+    const auto endOf = [](const Member& member) { return member.end->endNs; };
+    const auto& [firstToEnd, lastToEnd] = std::ranges::minmax_element(m_members, {}, endOf);
+    const auto lastToStart = std::ranges::max_element(m_members, {}, [](const Member& m) { return m.start.startNs; });
+    if (endOf(*firstToEnd) < lastToStart->start.startNs)
+        m_closing.push_back(encodeOne(NoticeRecord{
+            "files-apart", "The files are shown as one job, but some end before others begin, so the time between "
+                           "them counts as part of the run. To set two runs side by side, use `warpglass compare`."}));
+    const auto failed =
+        std::ranges::find_if(m_members, [](const Member& m) { return m.end->exitCode != 0 || m.end->signal != 0; });
+    RunEndRecord end = failed != m_members.end() ? *failed->end : RunEndRecord();
+    end.endNs = endOf(*lastToEnd);
+    m_closing.push_back(encodeOne(end));
+}
+
+} // namespace
+
+std::unique_ptr<Input> joinFiles(std::vector<JobFile> files)
+{
+    return std::make_unique<JobInput>(std::move(files));
+}
+
+} // namespace wg

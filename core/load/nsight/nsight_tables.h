@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/load/nsight/database.h"
+#include "core/load/trace/trace.h"
+
+#include <functional>
+
+namespace wg {
+
+/// The tables of an Nsight Systems export. They and their columns come and go with the schema's version and with what
+/// was traced: a table that is absent has no rows, and a column that is absent is null.
+class NsightTables {
+public:
+    NsightTables(const std::string& path, Trace& trace, ImportProgress& progress);
+
+    bool has(const std::string& table) { return !m_database.columnsOf(table).empty(); }
+
+    /// `columns` are parted by spaces, and the row has them in that order.
+    void forEach(const std::string& table, std::string_view columns,
+                 const std::function<void(const Statement&)>& onRow);
+
+    /// Reads StringIds, and measures the event tables so as to report progress.
+    void prepare(std::initializer_list<const char*> eventTables);
+
+    /// The text whose id is in that column; empty if there is none.
+    std::string_view string(const Statement& row, int column) const;
+
+private:
+    Database m_database;
+    Trace& m_trace;
+    ImportProgress& m_progress;
+    std::unordered_map<std::int64_t, std::string> m_strings;
+    std::uint64_t m_stringBytes = 0;
+    double m_rowsExpected = 0;
+    std::uint64_t m_rowsRead = 0;
+};
+
+} // namespace wg

@@ -1,0 +1,23 @@
+#include "core/store/type_sums.h"
+
+namespace wg {
+
+std::vector<TypeSum> sumByType(const Run& run, TimeRange range, std::initializer_list<LaneKind> kinds)
+{
+    std::vector<TypeSum> sums(run.types.size());
+    for (const Lane& lane : run.lanes) {
+        if (std::find(kinds.begin(), kinds.end(), lane.kind) == kinds.end())
+            continue;
+        for (const Row& row : lane.rows) {
+            row.forEachTotal(range, [&](const TypeTotal& total) {
+                TypeSum& sum = sums[total.type.index()];
+                sum.count += total.count;
+                accumulate(sum.totalNs, total.totalNs);
+                sum.bytes += total.bytes;
+            });
+        }
+    }
+    return sums;
+}
+
+} // namespace wg

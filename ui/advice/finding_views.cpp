@@ -1,0 +1,192 @@
+#include "ui/advice/finding_views.h"
+
+#include "core/base/file.h"
+#include "ui/advice/what_if_control.h"
+#include "ui/document/document.h"
+#include "ui/kit/models/kernel_cells.h"
+#include "ui/kit/theme/icons.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/figure_list.h"
+
+#include <QGridLayout>
+#include <QLabel>
+#include <QPainter>
+#include <QPushButton>
+
+namespace wg::ui {
+namespace {
+
+/// Findings are about the whole run, so a selected time range could hide what they point at.
+Selection selectionOf(const Finding& finding)
+{
+    return {.kernel = finding.kernels.empty() ? KernelId() : finding.kernels.front(),
+            .function = finding.function,
+            .pcOffset = finding.function.valid() ? std::optional(finding.pcOffset) : std::nullopt};
+}
+
+void showOnTimeline(Document& document, const Finding& finding)
+{
+    document.goTo("timeline", selectionOf(finding));
+    if (finding.range)
+        document.revealRange(*finding.range);
+    else if (!finding.kernels.empty())
+        document.revealKernel(finding.kernels.front());
+}
+
+} // namespace
+
+void goToFinding(Document& document, const Finding& finding)
+{
+    if (finding.function.valid())
+        document.goTo("hotspots", selectionOf(finding));
+    else if (finding.range || finding.kernels.empty())
+        showOnTimeline(document, finding);
+    else
+        document.goTo("kernels", selectionOf(finding));
+}
+
+FindingCard::FindingCard(Document& document)
+    : m_caption(makeLabel({}, Font::Body, Tone::Muted)), m_saving(makeLabel({}, Font::Figure)),
+      m_share(makeLabel({}, Font::Body, Tone::Muted)), m_headline(makeParagraph({})),
+      m_evidence(makeParagraph({}, Tone::Muted)), m_fix(makeParagraph({})), m_note(makeParagraph({}, Tone::Muted)),
+      m_bars(new FigureList("evidence")), m_whatIf(new WhatIfControl), m_code(new QPushButton(icon("hotspots"), {})),
+      m_timeline(new QPushButton(icon("timeline"), "Timeline")), m_kernel(new QPushButton(icon("kernels"), "Kernel"))
+{
+    m_headline->setFont(ui::font(Font::Heading));
+    m_bars->setLeastWidths(fontMetrics().horizontalAdvance("Memory bandwidth in use") + 4,
+                           fontMetrics().horizontalAdvance("00.0 GB/s") + 2);
+    m_saving->setForegroundRole(QPalette::Link);
+    auto* gain = new QVBoxLayout;
+    gain->setSpacing(0);
+    gain->addWidget(m_caption);
+    gain->addWidget(m_saving);
+    gain->addWidget(m_share);
+    gain->addStretch();
+
+    auto* fix = new QHBoxLayout;
+    fix->addWidget(makeLabel("Fix", Font::Strong), 0, Qt::AlignTop);
+    fix->addWidget(m_fix, 1);
+    auto* words = new QVBoxLayout;
+    words->addWidget(m_headline);
+    words->addWidget(m_evidence);
+    words->addLayout(fix);
+    words->addWidget(m_note);
+    words->addStretch();
+
+    auto* places = new QHBoxLayout;
+    for (QPushButton* button : {m_code, m_kernel, m_timeline})
+        places->addWidget(button);
+    places->addStretch();
+    words->addLayout(places);
+    auto* side = new QVBoxLayout;
+    side->addWidget(m_bars);
+    side->addWidget(m_whatIf);
+    side->addStretch();
+
+    auto* grid = new QGridLayout;
+    grid->setContentsMargins(4, 4, 4, 2);
+    grid->setHorizontalSpacing(24);
+    grid->addLayout(gain, 0, 0);
+    grid->addLayout(words, 0, 1);
+    grid->addLayout(side, 0, 2);
+    grid->setColumnMinimumWidth(0, 128);
+    grid->setColumnMinimumWidth(2, 300);
+    grid->setColumnStretch(1, 8);
+    grid->setColumnStretch(2, 5);
+    for (QLayout* column : std::initializer_list<QLayout*>{words, side, places, fix})
+        column->setSpacing(spacing::small + 2);
+    body().addLayout(grid);
+
+    connect(m_code, &QPushButton::clicked, this,
+            [this, &document] { document.goTo("hotspots", selectionOf(m_finding)); });
+    connect(m_kernel, &QPushButton::clicked, this,
+            [this, &document] { document.goTo("kernels", selectionOf(m_finding)); });
+    connect(m_timeline, &QPushButton::clicked, this, [this, &document] { showOnTimeline(document, m_finding); });
+}
+
+void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::size_t rank)
+{
+    m_finding = finding;
+    m_caption->setText(finding.isForLater ? "Later saves about" : "Saves about");
+    m_saving->setText(finding.savingNs ? durationText(finding.isForLater ? finding.laterNs : *finding.savingNs) : "–");
+    QString shares = percentText(finding.savingShare) + " of the run";
+    if (finding.steadyShare > 0)
+        shares.prepend(percentText(finding.steadyShare) + (advice.steps > 0 ? " of a step\n" : " after start-up\n"));
+    if (finding.isForLater)
+        shares = "once those above\nare fixed";
+    m_share->setText(finding.savingNs ? shares : "not estimated");
+    const QString line = toQt(fileName(finding.file)) + ':' + QString::number(finding.line);
+    const QString caller = finding.file.empty() || finding.function.valid() ? "" : "It happens at " + line + '.';
+    m_note->setText(
+        QStringList{caller, toQt(describeOverlap(finding)), toQt(finding.toConfirm)}.join(' ').simplified());
+    m_note->setHidden(m_note->text().isEmpty());
+    m_whatIf->setFinding(advice, finding);
+    m_headline->setText(QString::number(rank) + ". " + toQt(finding.title));
+    m_headline->setToolTip(plainToolTip("Rule: " + toQt(finding.rule)));
+    m_evidence->setText(toQt(finding.evidence));
+    m_fix->setText(toQt(finding.fix));
+    std::vector<Figure> figures;
+    for (const EvidenceBar& bar : finding.bars)
+        figures.push_back(
+            {toQt(bar.label), toQt(bar.value), bar.fraction, bar.highlighted ? theme().copies : theme().calls});
+    m_bars->setFigures(std::move(figures));
+
+    m_code->setText(finding.file.empty() ? "Code" : plainCaption(fontMetrics().elidedText(line, Qt::ElideLeft, 170)));
+    m_code->setVisible(finding.function.valid());
+    m_kernel->setVisible(!finding.kernels.empty());
+    m_timeline->setVisible(finding.range || !finding.kernels.empty());
+}
+
+FindingRow::FindingRow(Document& document)
+{
+    setAttribute(Qt::WA_Hover);
+    setCursor(Qt::PointingHandCursor);
+    setFocusPolicy(Qt::TabFocus);
+    setFixedHeight(50);
+    connect(this, &QAbstractButton::clicked, this, [this, &document] { goToFinding(document, m_finding); });
+}
+
+void FindingRow::setFinding(const Finding& finding, std::size_t rank)
+{
+    m_finding = finding;
+    m_rank = rank;
+    setText(plainCaption(toQt(finding.title)));
+    setToolTip(plainToolTip(toQt(finding.evidence + "\n\nFix: " + finding.fix), toQt(finding.title)));
+    update();
+}
+
+void FindingRow::paintEvent(QPaintEvent*)
+{
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(hasFocus() ? theme().accent : Qt::transparent);
+    painter.setBrush(underMouse() ? mix(theme().raised, theme().accent, 0.1) : withAlpha(theme().raised, 0.75));
+    painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 7, 7);
+    const QRect badge(10, 13, 24, 24);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(theme().selection);
+    painter.drawEllipse(badge);
+    painter.setFont(ui::font(Font::Strong));
+    painter.setPen(theme().accent);
+    painter.drawText(badge, Qt::AlignCenter, QString::number(m_rank));
+    paintIcon(painter, "forward", QRectF(width() - 26, 0, 16, height()), theme().mutedText);
+
+    const QRect line(44, 7, width() - 74, 18);
+    painter.setPen(theme().text);
+    painter.drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
+                     painter.fontMetrics().elidedText(toQt(m_finding.title), Qt::ElideMiddle, line.width()));
+    painter.setFont(font());
+    painter.setPen(theme().mutedText);
+    QString saving = "The saving is not estimated";
+    if (m_finding.savingNs) {
+        saving = QString("Saves about %1: %2 after start-up")
+                     .arg(durationText(*m_finding.savingNs), percentText(m_finding.steadyShare));
+        const QString whole = saving + ", " + percentText(m_finding.savingShare) + " of the run";
+        if (fontMetrics().horizontalAdvance(whole) <= line.width())
+            saving = whole;
+    }
+    painter.drawText(line.translated(0, 18), Qt::AlignVCenter,
+                     fontMetrics().elidedText(saving, Qt::ElideRight, line.width()));
+}
+
+} // namespace wg::ui

@@ -1,0 +1,167 @@
+#include "ui/kernels/kernel_details.h"
+
+#include "core/analysis/kernels/kernel_table.h"
+#include "core/analysis/kernels/occupancy.h"
+#include "core/analysis/stacks/callers.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "ui/kernels/duration_plots.h"
+#include "ui/kit/charts/chart.h"
+#include "ui/kit/models/kernel_cells.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/card.h"
+#include "ui/kit/widgets/figure_list.h"
+#include "ui/kit/widgets/table_view.h"
+
+#include <QBoxLayout>
+#include <QHeaderView>
+#include <QPushButton>
+
+#include <cmath>
+
+namespace wg::ui {
+namespace {
+
+std::vector<Figure> shapeFigures(const Run& run, KernelId id)
+{
+    const Kernel& kernel = run[id];
+    const ShapeRecord& shape = kernel.shape;
+    const auto fact = [](const QString& label, const std::string& value, const QString& meaning) {
+        return Figure{.label = label, .value = toQt(value), .meaning = meaning};
+    };
+    if (shape.gridX == 0)
+        return {fact("Launch shape", "not recorded", {})};
+    std::vector<Figure> figures{
+        fact("Grid", formatGrid(kernel), "The blocks of a launch."),
+        fact("Block", formatBlock(kernel), "The threads of a block."),
+        fact("Registers", formatCount(shape.registers), "For each thread."),
+        fact("Shared memory", formatBytes(static_cast<double>(shape.staticSharedBytes) + shape.dynamicSharedBytes),
+             toQt("For each block: " + formatBytes(shape.staticSharedBytes) + " static and " +
+                  formatBytes(shape.dynamicSharedBytes) + " dynamic."))};
+    if (shape.localBytesPerThread > 0)
+        figures.push_back(fact("Local memory", formatBytes(shape.localBytesPerThread),
+                               "For each thread: spilled registers and arrays, which live in device memory."));
+    if (shape.clusterBlocks > 1)
+        figures.push_back(fact("Cluster", formatCounted(shape.clusterBlocks, "block"), "Blocks that run together."));
+    const std::optional<Occupancy> occupancy = occupancyOf(run, id);
+    if (!occupancy)
+        return figures;
+    const QColor color = colorOf(run, id);
+    figures.push_back(fact("Waves", formatNumber(occupancy->waves),
+                           "The grid, in units of what the GPU holds at once. Under 1, part of the GPU has no work."));
+    figures.push_back(shareFigure("SMs used", occupancy->smShare, "The share of the SMs that get a block.", color));
+    figures.push_back(
+        shareFigure("GPU fill", occupancy->fill, "The share of the GPU's warp slots that a launch can fill.", color));
+    figures.push_back(
+        shareFigure("Occupancy", occupancy->theoretical,
+                    toQt("Theoretical: the warps that fit on an SM, as a share of its maximum. An SM holds " +
+                         formatCounted(occupancy->blocksPerSm, "block") + " of this kernel."),
+                    color));
+    figures.push_back(fact("Limited by", limiterName(occupancy->limiter), "What keeps more blocks off an SM."));
+    return figures;
+}
+
+TableCell callerCell(const Caller& caller, int column, const QColor& color)
+{
+    if (column == 0)
+        return {.text = toQt(caller.name), .toolTip = toQt(join(caller.path, "\n"))};
+    TableCell share = shareCell(caller.share, color);
+    share.toolTip = durationText(caller.totalNs) + " in " + toQt(formatCounted(caller.count, "launch", "launches"));
+    return share;
+}
+
+} // namespace
+
+struct KernelDetails::Details {
+    KernelId kernel;
+    LaunchDurations durations;
+    std::vector<Caller> callers;
+};
+
+KernelDetails::KernelDetails(Document& document)
+    : m_document(document), m_job(document), m_shapeCard(new Card(" ")), m_shape(new FigureList("launch-shape")),
+      m_histogramCard(new Card("Durations")), m_histogram(new Chart("duration-histogram")),
+      m_overTime(new Chart("duration-over-time")), m_showLongest(new QPushButton("Longest")),
+      m_callersCard(new Card("Launched from", Card::Padding::Flush)),
+      m_callers(new TableView("callers", {{.title = "Caller"}, {.title = "Share", .numeric = true, .width = 110}}))
+{
+    m_shapeCard->body().addWidget(m_shape);
+    m_shapeCard->body().addStretch();
+    m_histogramCard->body().addWidget(m_histogram);
+    auto* overTimeCard = new Card("Over time");
+    overTimeCard->body().addWidget(m_overTime);
+    overTimeCard->addTool(m_showLongest);
+    m_showLongest->setFixedHeight(22);
+    m_showLongest->setToolTip(plainToolTip("Show the longest launch on the timeline"));
+    m_callersCard->body().addWidget(m_callers);
+    m_callersCard->hide();
+    m_callers->horizontalHeader()->hide();
+
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(spacing::medium);
+    for (const auto& [card, stretch] :
+         {std::pair{m_shapeCard, 9}, {m_histogramCard, 11}, {overTimeCard, 11}, {m_callersCard, 10}}) {
+        card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        layout->addWidget(card, stretch);
+    }
+    connect(m_showLongest, &QPushButton::clicked, this, [this] { m_document.revealRange(m_longest); });
+}
+
+void KernelDetails::showKernel(KernelId kernel, Changes changes)
+{
+    changes.kernel = std::exchange(m_kernel, kernel) != kernel;
+    if (!kernel.valid())
+        return clear();
+    m_job.start(
+        changes,
+        [kernel, range = m_document.selection().rangeOrAll()](const Run& run) {
+            return Details{kernel, launchDurations(run, kernel, range), callersOf(run, kernel, range)};
+        },
+        [this](const RunPtr& run, const Details& details) { fill(*run, details); });
+}
+
+void KernelDetails::clear()
+{
+    m_job.cancel();
+    m_kernel = {};
+    m_shapeCard->setTitle("No kernel");
+    m_shape->setFigures({});
+    m_histogramCard->setNote({});
+    m_histogram->setMessage({});
+    m_overTime->setMessage({});
+    m_showLongest->hide();
+    m_callersCard->hide();
+}
+
+void KernelDetails::fill(const Run& run, const Details& details)
+{
+    const TableCell name = kernelCell(run, details.kernel);
+    m_shapeCard->setTitle(name.text);
+    m_shapeCard->setToolTip(plainToolTip(name.fullText));
+    m_shape->setFigures(shapeFigures(run, details.kernel));
+
+    const LaunchDurations& durations = details.durations;
+    QStringList notes;
+    if (durations.estimated)
+        notes << "estimated";
+    if (durations.outliers > 0)
+        notes << toQt(formatCount(std::llround(durations.outliers))) + " longer not shown";
+    m_histogramCard->setNote(notes.join(", "));
+    m_showLongest->setVisible(durations.longest.has_value());
+    if (durations.longest) {
+        m_longest = durations.longest->range();
+        m_histogram->setPlot(histogramPlot(durations, name.swatch));
+        m_overTime->setPlot(overTimePlot(durations, name.swatch, m_document));
+    } else {
+        for (Chart* chart : {m_histogram, m_overTime})
+            chart->setMessage("No launch in the selected time range.");
+    }
+
+    m_callersCard->setVisible(!details.callers.empty());
+    m_callers->setRows(details.callers.size(), [callers = details.callers, color = name.swatch](int row, int column) {
+        return callerCell(callers[row], column, color);
+    });
+}
+
+} // namespace wg::ui

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "ui/kit/theme/theme.h"
+
+#include <QString>
+
+class QLabel;
+
+// Text from a recording is never taken for markup.
+
+namespace wg::ui {
+
+/// From UTF-8.
+inline QString toQt(std::string_view text)
+{
+    return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
+}
+
+/// Text made safe for setToolTip() or QToolTip: escaped, wrapped, and cut if it would fill the screen. The title, if
+/// any, is in bold above it.
+QString plainToolTip(const QString& text, const QString& title = {});
+
+/// Text made safe for a button, menu item or tab, where & would mark a shortcut.
+QString plainCaption(QString text);
+
+enum class Tone : std::uint8_t { Normal, Muted };
+
+/// A plain-text label on one line.
+QLabel* makeLabel(const QString& text, Font role = Font::Body, Tone tone = Tone::Normal);
+
+/// A plain-text label that wraps and can be selected.
+QLabel* makeParagraph(const QString& text, Tone tone = Tone::Normal);
+
+/// A plain-text label that ends in an ellipsis rather than widen its layout.
+QLabel* makeElidedLabel(const QString& text, Font role = Font::Body, Tone tone = Tone::Normal);
+
+} // namespace wg::ui

@@ -1,0 +1,176 @@
+#include "ui/metrics/metric_details.h"
+
+#include "core/base/units.h"
+#include "ui/kit/charts/chart.h"
+#include "ui/kit/models/kernel_cells.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/card.h"
+#include "ui/kit/widgets/controls.h"
+#include "ui/kit/widgets/figure_list.h"
+#include "ui/kit/widgets/table_view.h"
+#include "ui/metrics/memory_diagram.h"
+#include "ui/metrics/metric_plots.h"
+
+#include <QBoxLayout>
+#include <QHeaderView>
+#include <QLabel>
+#include <QLineEdit>
+#include <QTabWidget>
+
+#include <cmath>
+
+namespace wg::ui {
+namespace {
+
+std::vector<Figure> speedFigures(const MetricTable& table, const SpeedOfLight& speed)
+{
+    const auto figure = [&](const char* label, const char* metric, std::optional<double> share, const QColor& color) {
+        const std::optional<std::size_t> index = table.indexOf(metric);
+        return shareFigure(label, share, index ? toQt(table.metrics[*index].description) : QString(), color);
+    };
+    const QColor part = mix(theme().copies, theme().surface, 0.4);
+    return {figure("Compute", "compute_throughput", speed.compute, theme().kernels),
+            figure("Memory", "memory_throughput", speed.memory, theme().copies),
+            figure("   L1", "l1_throughput", speed.l1, part), figure("   L2", "l2_throughput", speed.l2, part),
+            figure("   DRAM", "dram_throughput", speed.dram, part)};
+}
+
+QString verdictOf(const KernelMetrics* kernel, const std::optional<SpeedOfLight>& speed)
+{
+    if (kernel == nullptr)
+        return "It has no launch in the selected time range.";
+    if (kernel->replays == 0)
+        return "Not measured: " + toQt(kernel->whyNot) + '.';
+    const QString basis =
+        kernel->cold ? "Measured on its first launch, which may be cold."
+                     : "Measured on " + toQt(formatCounted(kernel->replays, "warm launch", "warm launches")) + '.';
+    return (speed ? QString("It is %1. ").arg(className(speed->kind)) : "This needs the speed_of_light set. ") + basis;
+}
+
+QWidget* stacked(QWidget* top, QWidget* rest, QMargins topMargins, QMargins restMargins)
+{
+    auto* holder = new QWidget;
+    auto* layout = new QVBoxLayout(holder);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    for (const auto& [widget, margins] : {std::pair{top, topMargins}, {rest, restMargins}}) {
+        auto* row = new QHBoxLayout;
+        row->setContentsMargins(margins);
+        row->addWidget(widget);
+        layout->addLayout(row, widget == rest ? 1 : 0);
+    }
+    return holder;
+}
+
+} // namespace
+
+TableCell metricCell(const MetricInfo& metric, double value, const std::string& whyNot)
+{
+    if (!std::isnan(value))
+        return {.text = toQt(formatQuantity(value, metric.unit)), .value = value};
+    if (metric.kind == MetricInfo::Kind::Sampled)
+        return absentCell("Not measured: no sample was of this kernel alone.");
+    return whyNot.empty() ? absentCell() : absentCell("Not measured: " + toQt(whyNot) + '.');
+}
+
+MetricDetails::MetricDetails(Document& document, std::function<void(const std::string&)> onChosen)
+    : m_document(document), m_job(document), m_speedCard(new Card("Speed of light")),
+      m_speed(new FigureList("speed-of-light")), m_verdict(makeParagraph({}, Tone::Muted)),
+      m_memoryCard(new Card("Memory")), m_memory(new MemoryDiagram), m_tabs(new QTabWidget),
+      m_search(makeSearchField("Find a metric")),
+      m_values(
+          new TableView("metric-values", {{.title = "Metric"}, {.title = "Value", .numeric = true, .width = 130}})),
+      m_statistics(makeParagraph({}, Tone::Muted)), m_series(new Chart("metric-over-launches"))
+{
+    m_speedCard->body().addWidget(m_speed);
+    m_speedCard->body().addWidget(m_verdict);
+    m_speedCard->body().addStretch();
+    m_memoryCard->body().addWidget(m_memory);
+    m_values->horizontalHeader()->hide();
+    m_values->setPlaceholder("No metric matches.");
+    m_statistics->setFont(ui::font(Font::Small));
+    m_tabs->addTab(stacked(m_search, m_values, {12, 6, 12, 4}, {}), "All metrics");
+    m_tabs->addTab(stacked(m_statistics, m_series, {14, 6, 12, 0}, {10, 0, 10, 4}), "Over launches");
+    auto* tabsCard = new Card({}, Card::Padding::Flush);
+    tabsCard->body().addWidget(m_tabs);
+
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(spacing::medium);
+    for (const auto& [card, stretch] : {std::pair{m_speedCard, 5}, {m_memoryCard, 8}, {tabsCard, 7}}) {
+        card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        layout->addWidget(card, stretch);
+    }
+    connect(m_search, &QLineEdit::textChanged, m_values, &TableView::setFilter);
+    connect(m_values, &TableView::rowChosen, this,
+            [this, onChosen = std::move(onChosen)](int row) { onChosen(m_table->metrics[row].name); });
+    connect(m_values, &TableView::rowActivated, this, [this] { m_tabs->setCurrentIndex(1); });
+}
+
+void MetricDetails::findMetric()
+{
+    m_tabs->setCurrentIndex(0);
+    m_search->setFocus();
+    m_search->selectAll();
+}
+
+void MetricDetails::showKernel(const MetricTablePtr& table, KernelId kernel, const MetricInfo& metric, Changes changes)
+{
+    m_table = table;
+    const Run& run = *m_document.run();
+
+    m_speedCard->setNote(kernel.valid() ? shortNameOf(run, kernel) : QString());
+
+    fillLimits(table->find(kernel));
+    fillValues(table->find(kernel), metric);
+    m_job.start(
+        changes, [kernel, name = metric.name](const Run& seen) { return metricSeries(seen, kernel, name); },
+        [this, kernel, metric](const RunPtr& seen, const MetricSeries& series) {
+            fillSeries(series, metric, kernel.valid() ? colorOf(*seen, kernel) : QColor());
+        });
+}
+
+void MetricDetails::fillLimits(const KernelMetrics* kernel)
+{
+    const std::optional<SpeedOfLight> speed = kernel != nullptr ? speedOfLight(*m_table, *kernel) : std::nullopt;
+    m_speed->setFigures(speed ? speedFigures(*m_table, *speed) : std::vector<Figure>());
+    m_verdict->setText(verdictOf(kernel, speed));
+    const std::optional<MemoryHierarchy> memory = kernel != nullptr ? memoryHierarchy(*m_table, *kernel) : std::nullopt;
+    m_memory->setMemory(memory.value_or(MemoryHierarchy()));
+
+    m_memoryCard->setNote(memory                                     ? "one launch"
+                          : kernel != nullptr && kernel->replays > 0 ? "needs the memory set"
+                                                                     : "not measured");
+}
+
+void MetricDetails::fillValues(const KernelMetrics* kernel, const MetricInfo& metric)
+{
+    m_values->setRows(m_table->metrics.size(), [table = m_table, kernel](int row, int column) -> TableCell {
+        const MetricInfo& info = table->metrics[row];
+        if (column == 0)
+            return {.text = toQt(info.title),
+                    .fullText = toQt(info.name),
+                    .toolTip = toQt(info.name + '\n' + info.description)};
+        return kernel != nullptr ? metricCell(info, kernel->values[row], kernel->whyNot) : absentCell();
+    });
+    m_values->setCurrentRow(static_cast<int>(m_table->indexOf(metric.name).value_or(0)));
+}
+
+void MetricDetails::fillSeries(const MetricSeries& series, const MetricInfo& metric, const QColor& color)
+{
+    if (series.points.empty()) {
+        m_statistics->setText(toQt(metric.title));
+        return m_series->setMessage("No launch of this kernel has this metric.");
+    }
+    QStringList parts{toQt(metric.title + ": mean " + formatQuantity(series.mean, metric.unit))};
+    if (series.variance)
+        parts << toQt("variance " + formatNumber(*series.variance));
+    parts << (series.drift ? QString("drift ") + (*series.drift > 0 ? "+" : "") + percentText(*series.drift)
+                           : "drift needs three launches (--launch-count)");
+    m_statistics->setText(parts.join(", "));
+    m_statistics->setToolTip(plainToolTip("Of every replayed launch, the cold first one too. Drift is the rise of the "
+                                          "fitted line from the first launch to the last, as a share of the mean."));
+    m_series->setPlot(seriesPlot(series, metric.unit, color));
+}
+
+} // namespace wg::ui

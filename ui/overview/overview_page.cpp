@@ -1,0 +1,229 @@
+#include "ui/overview/overview_page.h"
+
+#include "core/advice/advice.h"
+#include "core/analysis/kernels/kernel_table.h"
+#include "core/analysis/time/copied_bytes.h"
+#include "core/analysis/time/notices.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "ui/advice/finding_views.h"
+#include "ui/kernels/kernels_page.h"
+#include "ui/kit/models/kernel_cells.h"
+#include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/banner.h"
+#include "ui/kit/widgets/controls.h"
+#include "ui/overview/gpu_cards.h"
+#include "ui/overview/ranks_card.h"
+#include "ui/page/kernel_table_view.h"
+
+#include <QGridLayout>
+#include <QLabel>
+#include <QToolButton>
+
+namespace wg::ui {
+namespace {
+
+constexpr std::size_t topKernels = 20;
+constexpr std::size_t topFindings = 3;
+constexpr std::size_t mostNotices = 12;
+constexpr std::size_t chartSlices = 120;
+
+std::vector<TableColumn> kernelColumns()
+{
+    return {{"Kernel"},
+            {"Share", "Of the time of all kernels.", true, 160},
+            {"Total", {}, true, 84, "ns"},
+            {"Launches", {}, true, 92},
+            {"Median", {}, true, 90, "ns"}};
+}
+
+TableCell kernelRowCell(const Run& run, const KernelRow& row, int column)
+{
+    if (column == 0)
+        return kernelCell(run, row.kernel);
+    if (column == 1)
+        return shareCell(row.share, colorOf(run, row.kernel));
+    return column == 3 ? countCell(row.count)
+                       : durationCell(static_cast<double>(column == 2 ? row.totalNs : row.medianNs));
+}
+
+void addLink(Card& card, Document& document, const QString& text, const QString& page)
+{
+    auto* link = new QToolButton;
+    link->setText(text);
+    link->setAutoRaise(true);
+    link->setForegroundRole(QPalette::Link);
+    link->setFixedHeight(22);
+    card.addTool(link);
+    QObject::connect(link, &QToolButton::clicked, &document, [&document, page] { document.showPage(page); });
+}
+
+} // namespace
+
+struct OverviewPage::Figures {
+    bool ofRange = false;
+    Summary summary;
+    std::vector<ActivitySlice> activity;
+    std::vector<GpuLoad> loads;
+    std::vector<KernelRow> kernels;
+    std::vector<NoticeRecord> notices;
+};
+
+class OverviewPage::Tile : public Card {
+public:
+    Tile()
+    {
+        body().setSpacing(1);
+        for (QLabel* label : {m_label, m_figure, m_detail})
+            body().addWidget(label);
+        setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    }
+
+    void fill(const QString& label, const QString& figure, const QString& detail, const QString& meaning)
+    {
+        m_label->setText(label);
+        m_figure->setText(figure);
+        m_detail->setText(detail);
+        setToolTip(plainToolTip(meaning));
+    }
+
+private:
+    QLabel* m_label = makeElidedLabel({}, Font::Body, Tone::Muted);
+    QLabel* m_figure = makeElidedLabel({}, Font::Figure);
+    QLabel* m_detail = makeElidedLabel({}, Font::Body, Tone::Muted);
+};
+
+OverviewPage::OverviewPage(Document& document)
+    : Page(document), m_figuresJob(document), m_ranksJob(document), m_adviceJob(document), m_board(new QWidget),
+      m_notices(spacing::small), m_ranks(new RanksCard(document)), m_time(new TimeCard(document)), m_load(new LoadCard),
+      m_kernels(new KernelTableView(document, "top-kernels", kernelColumns())),
+      m_findingsCard(new Card("What to fix first")), m_findings(spacing::small),
+      m_verdict(makeParagraph({}, Tone::Muted))
+{
+    setLiveInterval(400);
+    auto* tiles = new QHBoxLayout;
+    for (int i = 0; i < 4; ++i)
+        tiles->addWidget(m_tiles.emplace_back(new Tile), 1);
+
+    auto* kernelsCard = new Card("Top kernels", Card::Padding::Flush);
+    addLink(*kernelsCard, document, "All kernels", "kernels");
+    kernelsCard->body().addWidget(m_kernels);
+    m_kernels->setPlaceholder("No kernel was launched in this time.");
+    m_kernels->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+    m_kernels->setMinimumHeight(6 * spacing::rowHeight + 2);
+    addLink(*m_findingsCard, document, "All advice", "advice");
+    m_findingsCard->body().addLayout(m_findings.layout());
+    m_findingsCard->body().addWidget(m_verdict);
+    m_findingsCard->body().addStretch();
+
+    auto* grid = new QGridLayout;
+    for (int i = 0; Card* card : std::initializer_list<Card*>{m_time, m_load, kernelsCard, m_findingsCard}) {
+        card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        grid->addWidget(card, i / 2, i % 2);
+        grid->setRowStretch(i++ / 2, 1);
+    }
+    grid->setColumnStretch(0, 5);
+    grid->setColumnStretch(1, 3);
+    auto* column = new QVBoxLayout(m_board);
+    column->setContentsMargins({});
+    column->setSpacing(spacing::medium);
+    column->addLayout(m_notices.layout());
+    column->addLayout(tiles);
+    column->addWidget(m_ranks);
+    column->addLayout(grid, 1);
+    auto* layout = new QVBoxLayout(content());
+    layout->setContentsMargins({});
+    QWidget* area = makeScrollable(m_board);
+    layout->addWidget(area);
+    setFocusProxy(area);
+    m_board->hide();
+
+    connect(m_kernels, &TableView::rowActivated, this, [&document] { document.showPage("kernels"); });
+}
+
+void OverviewPage::refresh(Changes changes)
+{
+    if (changes.data() || changes.theme) {
+        m_figuresJob.start(
+            changes,
+            [selected = selection()](const Run& run) {
+                const TimeRange range = selected.rangeOrAll();
+                Figures figures{
+                    selected.range.has_value(), summarize(run, range),        activitySlices(run, range, chartSlices),
+                    gpuLoads(run, range),       kernelTable(run, range).rows, noticesOf(run)};
+                figures.kernels.resize(std::min(figures.kernels.size(), topKernels));
+                return figures;
+            },
+            [this](const RunPtr& run, const Figures& figures) { fill(run, figures); });
+        m_ranksJob.start(
+            changes,
+            [range = selection().rangeOrAll()](const Run& run, const Cancelled& cancelled) {
+                return rankTable(run, range, [&] { return cancelled.load(); });
+            },
+            [this](const RunPtr& run, RankTable table) { m_ranks->fill(run, std::move(table)); });
+    }
+    if (changes.newRun || changes.grew)
+        m_adviceJob.start(changes, m_adviser.work(changes),
+                          [this](const RunPtr&, const Advice& advice) { fillFindings(advice); });
+    m_findingsCard->setNote(selection().range ? "whole run" : "");
+}
+
+void OverviewPage::clear()
+{
+    m_board->hide();
+    m_ranks->fill({}, {});
+    fillFindings({.verdict = "Looking…"});
+}
+
+void OverviewPage::fill(const RunPtr& run, const Figures& figures)
+{
+    if (figures.summary.gpus.empty())
+        return showEmpty(run->state == RunState::Growing ? "Waiting for GPU work" : "No GPU work", whyNoWork(*run));
+    showContent();
+    m_board->show();
+    m_notices.resize(std::min(figures.notices.size(), mostNotices));
+    for (std::size_t i = 0; i < std::min(figures.notices.size(), mostNotices); ++i) {
+        const bool last = i + 1 == mostNotices && figures.notices.size() > mostNotices;
+        m_notices[i].setMessage(figures.notices[i].severity,
+                                last ? "There are more notices; `warpglass report` lists them all."
+                                     : toQt(figures.notices[i].message));
+    }
+    fillTiles(*run, figures);
+    m_time->fill(*run, figures.summary.gpus, figures.activity);
+    m_load->fill(*run, figures.loads);
+    std::vector<KernelId> kernels;
+    for (const KernelRow& row : figures.kernels)
+        kernels.push_back(row.kernel);
+    m_kernels->setKernels(std::move(kernels), [run, rows = figures.kernels](int row, int column) {
+        return kernelRowCell(*run, rows[row], column);
+    });
+}
+
+void OverviewPage::fillTiles(const Run& run, const Figures& figures)
+{
+    const Summary& summary = figures.summary;
+    const QString command = toQt(printable(shellQuote(run.start.command))).left(2000);
+    m_tiles[0]->fill(figures.ofRange ? "Selected time" : "Run time", durationText(summary.wallNs), command,
+                     command + toQt("\nIt " + describeEnd(run) + ". " +
+                                    formatCounted(summary.processes, "process", "processes") + " used CUDA."));
+    m_tiles[1]->fill("GPU busy", percentText(busyShare(summary)),
+                     durationText(summary.gpuBusyNs) + toQt(" on " + formatCounted(summary.gpus.size(), "GPU")),
+                     "The share of the time in which a kernel, copy or memset ran, without the profiler's pauses.");
+    m_tiles[2]->fill("Kernels", durationText(summary.kernelTimeNs),
+                     toQt(formatCounted(summary.kernels, "launch", "launches")),
+                     "The sum of the launches' durations. Kernels that overlap count twice.");
+    m_tiles[3]->fill("Copies", durationText(summary.memcpyTimeNs),
+                     toQt(copiedText(summary) + " in " + formatCounted(summary.memcpys, "copy", "copies")),
+                     "The sum of the copies' durations.");
+}
+
+void OverviewPage::fillFindings(const Advice& advice)
+{
+    m_findings.resize(std::min(advice.findings.size(), topFindings), document());
+    for (std::size_t i = 0; i < std::min(advice.findings.size(), topFindings); ++i)
+        m_findings[i].setFinding(advice.findings[i], i + 1);
+    m_verdict->setText(toQt(advice.verdict));
+    m_verdict->setVisible(advice.findings.empty());
+}
+
+} // namespace wg::ui

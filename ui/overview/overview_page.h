@@ -1,0 +1,57 @@
+#pragma once
+
+#include "ui/advice/adviser.h"
+#include "ui/document/job.h"
+#include "ui/kit/widgets/widget_list.h"
+#include "ui/page/page.h"
+
+class QLabel;
+
+namespace wg {
+struct Advice;
+}
+
+namespace wg::ui {
+
+class Banner;
+class Card;
+class FindingRow;
+class KernelTableView;
+class LoadCard;
+class RanksCard;
+class TimeCard;
+
+/// The run on one screen: totals, ranks, where the time went, the real load, the top kernels and findings, and notices.
+class OverviewPage : public Page {
+public:
+    explicit OverviewPage(Document& document);
+
+protected:
+    void refresh(Changes changes) override;
+    void clear() override;
+
+private:
+    struct Figures;
+    class Tile;
+
+    void fill(const RunPtr& run, const Figures& figures);
+    void fillTiles(const Run& run, const Figures& figures);
+    void fillFindings(const Advice& advice);
+
+    Job m_figuresJob;
+    Job m_ranksJob;
+    Job m_adviceJob;
+    Adviser m_adviser;
+    QWidget* m_board;
+    WidgetList<Banner> m_notices;
+    std::vector<Tile*> m_tiles;
+    RanksCard* m_ranks;
+    TimeCard* m_time;
+    LoadCard* m_load;
+    KernelTableView* m_kernels;
+    Card* m_findingsCard;
+    WidgetList<FindingRow> m_findings;
+    QLabel* m_verdict;
+};
+
+} // namespace wg::ui

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/store/event.h"
+#include "ui/kit/widgets/table_view.h"
+
+namespace wg::ui {
+
+class Document;
+
+/// A table with a row for each kernel. Its current row is the document's selected kernel, both ways, and its context
+/// menu leads to that kernel on the other pages.
+class KernelTableView : public TableView {
+public:
+    KernelTableView(Document& document, const QString& name, std::vector<TableColumn> columns);
+
+    void setKernels(std::vector<KernelId> kernels, TableModel::CellFunction cells);
+
+    /// The kernel whose details to show: the selected one, or while none is, the first. Invalid if there is neither.
+    KernelId focusedKernel() const;
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    void markSelected(bool scroll);
+
+    Document& m_document;
+    std::vector<KernelId> m_kernels;
+};
+
+} // namespace wg::ui

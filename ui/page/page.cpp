@@ -1,0 +1,135 @@
+#include "ui/page/page.h"
+
+#include "ui/kit/theme/theme.h"
+#include "ui/kit/widgets/empty_state.h"
+
+#include <QStackedLayout>
+#include <QTimer>
+
+namespace wg::ui {
+namespace {
+
+/// A page keeps the focus when its content comes or goes. Left to Qt, it would pass to the side bar.
+void showIn(QWidget& page, QStackedLayout& stack, QWidget* shown, bool isContent)
+{
+    if (stack.currentWidget() == shown)
+        return;
+    const bool hadFocus = page.isAncestorOf(page.window()->focusWidget());
+    stack.setCurrentWidget(shown);
+    if (hadFocus)
+        (isContent ? &page : shown)->setFocus();
+}
+
+} // namespace
+
+Page::Page(Document& document)
+    : m_document(document), m_stack(new QStackedLayout(this)), m_content(new QWidget), m_empty(new EmptyState),
+      m_pace(new QTimer(this))
+{
+    m_stack->addWidget(m_content);
+    m_stack->addWidget(m_empty);
+    m_pace->setSingleShot(true);
+    m_pace->setInterval(250);
+    connect(m_pace, &QTimer::timeout, this, &Page::flush);
+    connect(&document, &Document::selectionChanged, this, &Page::flush);
+    connect(&document, &Document::runReplaced, this, [this] {
+        clear();
+        m_changes.newRun = true;
+        m_refreshedWithKernels = m_shownKernels = false;
+        flush();
+    });
+    connect(&document, &Document::runGrew, this, [this] {
+        m_changes.grew = true;
+        if (!m_pace->isActive() || m_document.state() == Document::State::Ready)
+            flush();
+    });
+    connect(&document, &Document::busyChanged, this,
+            [this] { m_shownKernels = m_shownKernels || (m_refreshedWithKernels && !m_document.isBusy()); });
+    onThemeChange(this, [this] {
+        m_changes.theme = true;
+        flush();
+    });
+}
+
+bool Page::isFilled() const
+{
+    return !m_document.isBusy() && (!run() || !pending().any());
+}
+
+QString Page::emptyTitle() const
+{
+    return m_stack->currentWidget() == m_empty ? m_empty->title() : QString();
+}
+
+void Page::showContent()
+{
+    showIn(*this, *m_stack, m_content, true);
+}
+
+void Page::showEmpty(const QString& title, const QString& explanation, const QString& collector)
+{
+    m_empty->setText(title, explanation);
+    m_empty->setAction(collector.isEmpty() ? "" : "Run again with this on",
+                       [this, collector] { m_document.requestRunAgain(collector); });
+    showIn(*this, *m_stack, m_empty, false);
+}
+
+void Page::setLiveInterval(int milliseconds)
+{
+    m_pace->setInterval(milliseconds);
+}
+
+void Page::setNeedsRun(bool needsRun)
+{
+    m_needsRun = needsRun;
+}
+
+void Page::showEvent(QShowEvent* event)
+{
+    QWidget::showEvent(event);
+    flush();
+}
+
+void Page::startOver()
+{
+    if (run() || !m_needsRun) {
+        showContent();
+    } else if (m_document.state() == Document::State::Loading) {
+        showEmpty("Opening…", {});
+    } else {
+        showEmpty("No recording is open", "Run a program, open a recording, or drop one on this window.");
+        m_empty->setAction("Profile a program", [this] { m_document.showPage("launch"); });
+    }
+}
+
+Changes Page::pending() const
+{
+    Changes changes = m_changes;
+    changes.kernel = selection().kernel != m_shownSelection.kernel;
+    changes.range = selection().range != m_shownSelection.range;
+    changes.code =
+        selection().function != m_shownSelection.function || selection().pcOffset != m_shownSelection.pcOffset;
+    return changes;
+}
+
+void Page::flush()
+{
+    if (!isVisible() || m_refreshing)
+        return;
+    if (m_changes.newRun)
+        startOver();
+    m_refreshing = true;
+    // A refresh may itself change the selection.
+    for (Changes changes = pending(); run() && changes.any(); changes = pending()) {
+        m_changes = {};
+        m_shownSelection = selection();
+        if (changes.grew && m_pace->interval() > 0)
+            m_pace->start();
+        refresh(changes);
+        m_refreshedWithKernels = !run()->kernels.empty();
+        m_shownKernels = m_shownKernels || (m_refreshedWithKernels && !m_document.isBusy());
+    }
+    m_refreshing = false;
+}
+
+} // namespace wg::ui
