@@ -28,6 +28,7 @@ struct RecordArguments {
     double delaySeconds = 0;
     double durationSeconds = 0;
     bool captureRange = false;
+    bool noDependencies = false;
     std::string cupti;
 
     std::vector<std::string> metrics;

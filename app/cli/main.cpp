@@ -116,6 +116,8 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
         ->check(between(1e-3, maxSeconds))
         ->type_name("S");
     record.add_flag("--capture-range", a.captureRange, "Capture between cudaProfilerStart and cudaProfilerStop");
+    record.add_flag("--no-dependencies", a.noDependencies,
+                    "Do not record waits between streams, or time host functions");
     record.add_option("--cupti", a.cupti, "Use this CUPTI library, or the one in this folder")->type_name("PATH");
     CLI::Option* ssh =
         record

@@ -69,6 +69,7 @@ Result<CaptureSettings> settingsFrom(const RecordArguments& arguments)
 {
     WG_TRY(checkNumbers(arguments));
     CaptureSettings settings{.counters = !arguments.metrics.empty(),
+                             .dependencies = !arguments.noDependencies,
                              .samplingPeriodLog2 = arguments.samplingPeriod,
                              .device = arguments.device,
                              .delayNs = std::llround(arguments.delaySeconds * second),

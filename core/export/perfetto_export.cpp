@@ -35,7 +35,7 @@ std::string microseconds(TimeNs ns)
 const char* categoryOf(const EventType& type)
 {
     constexpr std::array ranges{"user_annotation", "nvtx_span",    "user_annotation", "cpu_op",
-                                "python_function", "code_loading", "profiler_pause"};
+                                "python_function", "code_loading", "profiler_pause",  "full_queue"};
     switch (type.kind) {
     case EventKind::Kernel:
         return "kernel";
@@ -232,7 +232,7 @@ void PerfettoWriter::writeLane(const Lane& lane)
             place = placeOn(pid, lane.number, threadName);
         } else {
             const char* what = lane.kind == LaneKind::Spans   ? "NVTX spans"
-                               : lane.kind == LaneKind::Setup ? "code loading"
+                               : lane.kind == LaneKind::Setup ? "driver activity"
                                                               : "samples";
             place = placeOn(pid, ++m_lastId, fmt::format("{} of thread {}", what, lane.number));
         }

@@ -119,7 +119,9 @@ public:
             return true;
         case ChunkType::RunEnd:
         case ChunkType::Losses:
+        case ChunkType::BlockingStreams:
         case ChunkType::Shapes:
+        case ChunkType::Arguments:
         case ChunkType::Kernels:
         case ChunkType::Transfers:
         case ChunkType::Calls:

@@ -34,6 +34,7 @@ CREATE TABLE calls (start_ns INTEGER, duration_ns INTEGER, process_id INTEGER RE
     name TEXT, correlation INTEGER, stack_id INTEGER REFERENCES stacks);
 CREATE TABLE ranges (start_ns INTEGER, duration_ns INTEGER, process_id INTEGER REFERENCES processes, thread INTEGER,
     name TEXT, kind TEXT, depth INTEGER);
+CREATE TABLE arguments (event_table TEXT, event_rowid INTEGER, name TEXT, value);
 CREATE TABLE host_samples (start_ns INTEGER, duration_ns INTEGER, process_id INTEGER REFERENCES processes,
     thread INTEGER, stack_id INTEGER REFERENCES stacks, waiting INTEGER);
 CREATE TABLE pc_samples (begin_ns INTEGER, end_ns INTEGER, process_id INTEGER REFERENCES processes,
@@ -48,8 +49,12 @@ CREATE INDEX launches_by_kernel ON launches (kernel_id);
 CREATE INDEX calls_by_correlation ON calls (process_id, correlation);
 )";
 
+/// By EventKind.
+constexpr std::array<std::string_view, 5> eventTables{"launches", "transfers", "calls", "ranges", "host_samples"};
+
 /// By RangeKind.
-constexpr std::array<std::string_view, 7> rangeKinds{"nvtx", "span", "mark", "operator", "python", "setup", "pause"};
+constexpr std::array<std::string_view, 8> rangeKinds{"nvtx",   "span",  "mark",  "operator",
+                                                     "python", "setup", "pause", "full queue"};
 
 std::optional<std::uint64_t> orNull(std::uint64_t number)
 {
@@ -114,8 +119,20 @@ void writeEvents(const Run& run, Database& database)
     Statement calls = insertInto(database, "calls");
     Statement ranges = insertInto(database, "ranges");
     Statement samples = insertInto(database, "host_samples");
+    Statement arguments = insertInto(database, "arguments");
+    std::array<std::uint64_t, eventTables.size()> rowids{};
     const auto write = [&](const Event& e, const Lane& lane, std::size_t depth) {
         const EventType& t = run[e.type];
+        const std::string_view tableName = eventTables.at(static_cast<std::size_t>(t.kind));
+        const std::uint64_t rowid = ++rowids.at(static_cast<std::size_t>(t.kind));
+        for (const Argument& argument : run.argumentsOf(t)) {
+            if (argument.text.valid())
+                arguments.run(tableName, rowid, run[argument.name], run[argument.text]);
+            else
+                arguments.run(tableName, rowid, run[argument.name], argument.number);
+        }
+        if (t.kind == EventKind::Call && e.awaitedCall() != 0)
+            arguments.run(tableName, rowid, "awaits", e.awaitedCall());
         const auto onGpu = [&](Statement& table, const auto&... more) {
             table.run(e.startNs, e.durationNs, lane.process.index(), t.device.index(), t.stream, orNull(e.correlation),
                       orNull(t.stack), t.inGraph, more...);
@@ -141,7 +158,7 @@ void writeEvents(const Run& run, Database& database)
     }
     for (const Pause& pause : run.pauses)
         ranges.run(pause.range.begin, pause.range.length(), pause.process.index(), std::nullopt, run[pause.name],
-                   rangeKinds.back(), 0);
+                   rangeKinds.at(static_cast<std::size_t>(RangeKind::Pause)), 0);
 }
 
 void writeMeasurements(const Run& run, Database& database)

@@ -26,6 +26,10 @@ constexpr auto families = std::to_array<Family>({
     {"CtxSynchronize", CallKind::Sync},
     {"StreamSynchronize", CallKind::Sync},
     {"EventSynchronize", CallKind::Sync},
+    {"EventRecord", CallKind::EventRecord},
+    {"StreamWaitEvent", CallKind::StreamWait},
+    {"LaunchHostFunc", CallKind::HostLaunch},
+    {"StreamAddCallback", CallKind::HostLaunch},
     {"Malloc", CallKind::Allocate},
     {"HostAlloc", CallKind::Allocate},
     {"HostRegister", CallKind::Allocate},
@@ -65,7 +69,7 @@ CallKind callKind(std::string_view name)
                 return family.kind;
         }
     }
-    return CallKind::Other;
+    return name == hostFunctionName ? CallKind::HostFunction : CallKind::Other;
 }
 
 } // namespace wg

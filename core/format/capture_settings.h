@@ -32,7 +32,8 @@ struct CaptureSettings {
     bool counters = false;
     bool throughput = false;
     bool stacks = false;
-    bool isolated = false;                ///< With `hotspots`: each kernel runs alone, and is sampled finely.
+    bool isolated = false; ///< With `hotspots`: each kernel runs alone, and is sampled finely.
+    bool dependencies = true;
     std::uint32_t samplingPeriodLog2 = 0; ///< 0 chooses by the size of the GPU.
     std::int32_t device = -1;             ///< The CUDA ordinal to sample and measure; -1 for all.
 
@@ -60,7 +61,7 @@ struct CaptureSettings {
         c.plain(&R::hotspots, &R::counters, &R::throughput, &R::stacks, &R::samplingPeriodLog2, &R::device, &R::startNs,
                 &R::delayNs, &R::durationNs, &R::captureRange, &R::metrics, &R::kernels, &R::excludedKernels,
                 &R::launchSkip, &R::launchCount, &R::replayBudgetNs, &R::cuptiPath, &R::libraryFolder,
-                &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs, &R::isolated);
+                &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs, &R::isolated, &R::dependencies);
     }
 };
 

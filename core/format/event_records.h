@@ -3,6 +3,9 @@
 #include "core/base/time.h"
 #include "core/format/chunk.h"
 
+#include <string_view>
+#include <vector>
+
 // The trace. Records may come in any order, but they are smallest on disk when sorted by start.
 
 namespace wg {
@@ -35,6 +38,37 @@ struct ShapeRecord {
     auto operator<=>(const ShapeRecord&) const = default;
 };
 
+/// The named values that an event carries, such as a stream or a tensor's shape. A definition: equal sets share an id.
+/// The three lists have one entry for each value, and a name may repeat.
+struct ArgumentsRecord {
+    static constexpr ChunkType type = ChunkType::Arguments;
+    std::vector<std::uint32_t> names; ///< Strings.
+    std::vector<std::uint32_t> texts; ///< Strings; 0 where the value is a number.
+    std::vector<std::int64_t> numbers;
+
+    void add(std::uint32_t name, std::uint32_t text, std::int64_t number)
+    {
+        names.push_back(name);
+        texts.push_back(text);
+        numbers.push_back(number);
+    }
+
+    static void columns(auto& c)
+    {
+        c.plain(&ArgumentsRecord::names, &ArgumentsRecord::texts, &ArgumentsRecord::numbers);
+    }
+    auto operator<=>(const ArgumentsRecord&) const = default;
+};
+
+/// The names of the arguments that carry dependencies.
+namespace argument {
+/// Of a call that records an event, waits, or launches a graph or a host function: the stream that it acts on.
+constexpr std::string_view stream = "stream";
+/// Of work in a graph that has branches: its number in the graph, and that of each node that it waits for.
+constexpr std::string_view graphNode = "graph node";
+constexpr std::string_view afterNode = "after node";
+} // namespace argument
+
 struct KernelRecord {
     static constexpr ChunkType type = ChunkType::Kernels;
     TimeNs startNs = 0;
@@ -46,12 +80,13 @@ struct KernelRecord {
     std::uint32_t stack = 0;
     bool inGraph = false;
     bool replayed = false; ///< Run under the counter replay: the duration is one pass, placed inside the pause.
+    std::uint32_t arguments = 0;
 
     static void columns(auto& c)
     {
         using R = KernelRecord;
         c.delta(&R::startNs, &R::correlation);
-        c.plain(&R::durationNs, &R::shape, &R::device, &R::stream, &R::stack, &R::inGraph, &R::replayed);
+        c.plain(&R::durationNs, &R::shape, &R::device, &R::stream, &R::stack, &R::inGraph, &R::replayed, &R::arguments);
     }
 };
 
@@ -80,12 +115,14 @@ struct TransferRecord {
     std::uint32_t stream = 0;
     std::uint32_t stack = 0;
     bool inGraph = false;
+    std::uint32_t arguments = 0;
 
     static void columns(auto& c)
     {
         using R = TransferRecord;
         c.delta(&R::startNs, &R::correlation);
-        c.plain(&R::durationNs, &R::bytes, &R::kind, &R::from, &R::to, &R::device, &R::stream, &R::stack, &R::inGraph);
+        c.plain(&R::durationNs, &R::bytes, &R::kind, &R::from, &R::to, &R::device, &R::stream, &R::stack, &R::inGraph,
+                &R::arguments);
     }
 };
 
@@ -98,12 +135,14 @@ struct CallRecord {
     std::uint32_t name = 0;
     std::uint32_t thread = 0;
     std::uint32_t stack = 0;
+    std::uint32_t arguments = 0;
+    std::uint32_t awaits = 0; ///< Of a wait for an event: the correlation id of the call that recorded it, if known.
 
     static void columns(auto& c)
     {
         using R = CallRecord;
         c.delta(&R::startNs, &R::correlation);
-        c.plain(&R::durationNs, &R::name, &R::thread, &R::stack);
+        c.plain(&R::durationNs, &R::name, &R::thread, &R::stack, &R::arguments, &R::awaits);
     }
 };
 
@@ -111,10 +150,11 @@ enum class RangeKind : std::uint8_t {
     Nested,   ///< NVTX push and pop.
     Spanning, ///< NVTX start and end, which need not nest or stay on one thread.
     Mark,
-    Operator, ///< A framework's operator, from an imported trace.
-    Python,   ///< A Python call, from an imported trace.
-    Setup,    ///< The driver loading or compiling code.
-    Pause,    ///< The profiler held the program up, or was not capturing.
+    Operator,  ///< A framework's operator, from an imported trace.
+    Python,    ///< A Python call, from an imported trace.
+    Setup,     ///< The driver loading or compiling code.
+    Pause,     ///< The profiler held the program up, or was not capturing.
+    FullQueue, ///< A call waited for room in the GPU's queue.
 };
 
 /// A named stretch of a host thread's time.
@@ -126,12 +166,13 @@ struct RangeRecord {
     std::uint32_t thread = 0;
     std::uint32_t depth = 0; ///< How many ranges enclose it on its thread.
     RangeKind kind{};
+    std::uint32_t arguments = 0;
 
     static void columns(auto& c)
     {
         using R = RangeRecord;
         c.delta(&R::startNs);
-        c.plain(&R::durationNs, &R::name, &R::thread, &R::depth, &R::kind);
+        c.plain(&R::durationNs, &R::name, &R::thread, &R::depth, &R::kind, &R::arguments);
     }
 };
 

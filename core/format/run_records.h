@@ -51,11 +51,13 @@ struct ProcessRecord {
     std::int32_t rank = -1;
     std::string framework;          ///< "pytorch", "jax", or empty.
     std::uint32_t cuptiVersion = 0; ///< CUPTI's API version, or 0 if it was not started.
+    bool hasDependencies =
+        false; ///< Its waits between streams were recorded, so a lack of them means that it had none.
 
     static void columns(auto& c)
     {
         using R = ProcessRecord;
-        c.plain(&R::pid, &R::parentPid, &R::name, &R::rank, &R::framework, &R::cuptiVersion);
+        c.plain(&R::pid, &R::parentPid, &R::name, &R::rank, &R::framework, &R::cuptiVersion, &R::hasDependencies);
     }
 };
 
@@ -65,6 +67,15 @@ struct ThreadRecord {
     std::string name;
 
     static void columns(auto& c) { c.plain(&ThreadRecord::thread, &ThreadRecord::name); }
+};
+
+/// A stream whose work waits for all earlier work on its context's legacy default stream, and the other way round.
+struct BlockingStreamRecord {
+    static constexpr ChunkType type = ChunkType::BlockingStreams;
+    std::uint32_t stream = 0;
+    std::uint32_t defaultStream = 0;
+
+    static void columns(auto& c) { c.plain(&BlockingStreamRecord::stream, &BlockingStreamRecord::defaultStream); }
 };
 
 /// A GPU as one source sees it. Sources share a GPU when the UUIDs are equal. A limit of 0 is not known.

@@ -23,6 +23,19 @@ std::uint32_t SourceWriter::string(std::string_view text)
     return id;
 }
 
+std::uint32_t SourceWriter::arguments(const ArgumentsRecord& record)
+{
+    constexpr std::size_t maxTableEntries = 32768;
+
+    const std::scoped_lock lock(m_mutex);
+    if (m_arguments.size() > maxTableEntries)
+        m_arguments.clear();
+    std::uint32_t& id = m_arguments[record];
+    if (id == 0)
+        id = std::get<Pending<ArgumentsRecord>>(m_pending).add(record);
+    return id;
+}
+
 void SourceWriter::notice(std::string code, std::string message, Severity severity)
 {
     {

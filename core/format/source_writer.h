@@ -23,6 +23,9 @@ public:
     /// The id of a string. Equal strings share an id while the table has room; after that some are defined twice.
     std::uint32_t string(std::string_view text);
 
+    /// The id of a set of arguments, which equal sets share in the same way.
+    std::uint32_t arguments(const ArgumentsRecord& record);
+
     /// Gives a shape, function, track, metric, frame or stack the next id of its type.
     template <class Record>
     std::uint32_t define(Record record)
@@ -70,11 +73,12 @@ private:
     std::mutex m_mutex;
     std::map<std::string, std::uint32_t, std::less<>> m_strings;
     std::size_t m_stringBytes = 0;
+    std::map<ArgumentsRecord, std::uint32_t> m_arguments;
     std::vector<std::string> m_noticeCodes;
 
     /// A type comes after those that it refers to.
-    std::tuple<Pending<StringRecord>, Pending<ShapeRecord>, Pending<FunctionRecord>, Pending<TrackRecord>,
-               Pending<MetricRecord>, Pending<FrameRecord>, Pending<StackRecord>>
+    std::tuple<Pending<StringRecord>, Pending<ShapeRecord>, Pending<ArgumentsRecord>, Pending<FunctionRecord>,
+               Pending<TrackRecord>, Pending<MetricRecord>, Pending<FrameRecord>, Pending<StackRecord>>
         m_pending;
 };
 

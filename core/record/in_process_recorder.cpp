@@ -28,7 +28,7 @@ public:
         auto collector = Collector::attach(request.settings, m_out, m_folder->path(), m_contexts);
         WG_TRY(collector);
         m_collector = std::move(*collector);
-        m_out.writeOne(describeThisProcess(m_collector->cuptiVersion()));
+        m_out.writeOne(describeThisProcess(m_collector->cuptiVersion(), m_collector->recordsDependencies()));
         m_pollThread.emplace("warpglass-poll", pollIntervalNs, [this] { m_collector->poll(); });
         return {};
     }

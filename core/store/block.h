@@ -49,6 +49,7 @@ public:
     TimeNs endNs(std::size_t i) const { return startNs(i) + durationNs(i); }
     TypeId type(std::size_t i) const { return m_types[i]; }
     Event event(std::size_t i) const { return {startNs(i), durationNs(i), type(i), m_correlations[i], m_bytes[i]}; }
+    std::span<const TypeId> types() const { return m_types; }
     std::span<const std::uint32_t> correlations() const { return m_correlations; }
 
     /// The index of the first event that starts at or after `time`, or size().
@@ -63,6 +64,9 @@ public:
     {
         return first <= m_maxCorrelation && last >= m_minCorrelation;
     }
+
+    std::uint32_t minCorrelation() const { return m_minCorrelation; }
+    std::uint32_t maxCorrelation() const { return m_maxCorrelation; }
 
     /// Computed on first use, from any thread.
     std::span<const TypeTotal> totals() const;

@@ -86,6 +86,22 @@ KernelId Catalog::kernel(const SourceIds& source, std::uint32_t shape, DeviceId 
     return id;
 }
 
+ArgumentsId Catalog::arguments(const SourceIds& source, const ArgumentsRecord& record)
+{
+    constexpr std::size_t mostArguments = 256;
+    const std::size_t count = record.names.size();
+    if (record.texts.size() != count || record.numbers.size() != count || count > mostArguments)
+        throw MalformedRecord{"has too many arguments, or more or fewer values than names"};
+    Arguments arguments;
+    for (std::size_t i = 0; i < count; ++i)
+        arguments.push_back({source.string(record.names[i]),
+                             record.texts[i] == 0 ? StringId() : source.string(record.texts[i]), record.numbers[i]});
+    ArgumentsId& id = m_arguments[arguments];
+    if (!id.valid())
+        id = ArgumentsId(m_run.arguments.append(std::move(arguments)));
+    return id;
+}
+
 FunctionId Catalog::function(StringId symbol, std::uint64_t cubin)
 {
     FunctionId& id = m_functions[{symbol, cubin}];

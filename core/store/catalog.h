@@ -16,6 +16,7 @@ struct SourceIds {
     ProcessId process;
     std::vector<StringId> strings;
     std::vector<ShapeRecord> shapes;
+    std::vector<ArgumentsId> argumentSets;
     std::vector<FunctionId> functions;
     std::vector<std::size_t> tracks;
     std::vector<MetricId> metrics;
@@ -33,6 +34,7 @@ struct SourceIds {
 
     StringId string(std::uint32_t id) const { return lookUp(strings, id); }
     StackId stack(std::uint32_t id) const { return id == 0 ? StackId() : lookUp(stacks, id); }
+    ArgumentsId arguments(std::uint32_t id) const { return id == 0 ? ArgumentsId() : lookUp(argumentSets, id); }
 };
 
 /// Fills a run's tables of names and things, giving equal ones from any source the same id.
@@ -45,6 +47,7 @@ public:
     DeviceId device(SourceIds& source, std::uint32_t ordinal);
     void describeDevice(SourceIds& source, const DeviceRecord& record);
     KernelId kernel(const SourceIds& source, std::uint32_t shape, DeviceId device);
+    ArgumentsId arguments(const SourceIds& source, const ArgumentsRecord& record);
     FunctionId function(StringId symbol, std::uint64_t cubin);
     ReasonId reason(StringId name);
     MetricId metric(const MetricRecord& record);
@@ -83,6 +86,7 @@ private:
     std::map<StringId, Names> m_names;
     std::map<ShapeRecord, KernelId> m_kernels;
     std::map<std::pair<StringId, std::uint64_t>, FunctionId> m_functions;
+    std::map<Arguments, ArgumentsId> m_arguments;
     std::map<StringId, ReasonId> m_reasons;
     std::map<std::string, MetricId> m_metrics;
     std::uint64_t m_kernelNameBytes = 0;

@@ -18,6 +18,7 @@ using ReasonId = Id<struct ReasonTag>;
 using MetricId = Id<struct MetricTag>;
 using FrameId = Id<struct FrameTag>;
 using StackId = Id<struct StackTag>;
+using ArgumentsId = Id<struct ArgumentsTag>;
 
 enum class EventKind : std::uint8_t { Kernel, Transfer, Call, Range, HostSample };
 
@@ -28,6 +29,7 @@ struct EventType {
     StringId name; ///< The text for a label. For a kernel it is the short name.
     LaneId lane;
     StackId stack; ///< The host stack of the launch or sample, if stacks were collected.
+    ArgumentsId arguments;
 
     // Kernels and transfers.
     DeviceId device;
@@ -49,8 +51,10 @@ struct Event {
     DurationNs durationNs = 0;
     TypeId type;
     std::uint32_t correlation = 0; ///< Links a call to its GPU work within one process; 0 for none.
-    std::uint64_t bytes = 0;       ///< Of a transfer.
+    std::uint64_t bytes = 0;       ///< Of a transfer. A call keeps awaitedCall() here.
 
+    /// Of a call that waits for an event: the correlation id of the call that recorded the event, or 0.
+    std::uint32_t awaitedCall() const { return static_cast<std::uint32_t>(bytes); }
     TimeNs endNs() const { return startNs + durationNs; }
     TimeRange range() const { return {startNs, endNs()}; }
     bool operator==(const Event&) const = default;

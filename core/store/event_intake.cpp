@@ -5,7 +5,7 @@
 namespace wg {
 namespace {
 
-constexpr std::size_t maxLanes = 65536;
+constexpr std::size_t maxLanes = 1 << 20;
 
 /// Packs small enums and flags into one word of a key.
 std::uint32_t pack(auto... fields)
@@ -39,6 +39,7 @@ LaneKind laneKindOf(RangeKind kind)
     case RangeKind::Python:
         return LaneKind::Operators;
     case RangeKind::Setup:
+    case RangeKind::FullQueue:
         return LaneKind::Setup;
     default:
         return LaneKind::Ranges;
@@ -98,6 +99,7 @@ EventType EventIntake::gpuType(SourceIds& source, EventKind kind, const auto& re
     return {.kind = kind,
             .lane = streamLane(source.process, device, record.stream, record.inGraph),
             .stack = source.stack(record.stack),
+            .arguments = source.arguments(record.arguments),
             .device = device,
             .stream = record.stream,
             .inGraph = record.inGraph};
@@ -105,9 +107,13 @@ EventType EventIntake::gpuType(SourceIds& source, EventKind kind, const auto& re
 
 void EventIntake::add(SourceIds& source, const KernelRecord& record)
 {
-    const Key key{source.process.index(), pack(record.inGraph, record.replayed, EventKind::Kernel),
-                  record.shape,           record.device,
-                  record.stream,          record.stack};
+    const Key key{source.process.index(),
+                  pack(record.inGraph, record.replayed, EventKind::Kernel),
+                  record.arguments,
+                  record.shape,
+                  record.device,
+                  record.stream,
+                  record.stack};
     add(key, record, {.correlation = record.correlation}, 0, [&] {
         EventType type = gpuType(source, EventKind::Kernel, record);
         type.kernel = m_catalog.kernel(source, record.shape, type.device);
@@ -121,6 +127,7 @@ void EventIntake::add(SourceIds& source, const TransferRecord& record)
 {
     const Key key{source.process.index(),
                   pack(record.inGraph, EventKind::Transfer),
+                  record.arguments,
                   pack(record.kind, record.from, record.to),
                   record.device,
                   record.stream,
@@ -137,13 +144,15 @@ void EventIntake::add(SourceIds& source, const TransferRecord& record)
 
 void EventIntake::add(SourceIds& source, const CallRecord& record)
 {
-    const Key key{source.process.index(), pack(EventKind::Call), record.name, record.thread, record.stack};
-    add(key, record, {.correlation = record.correlation}, 0, [&] {
+    const Key key{source.process.index(), pack(EventKind::Call), record.arguments, record.name,
+                  record.thread,          record.stack};
+    add(key, record, {.correlation = record.correlation, .bytes = record.awaits}, 0, [&] {
         const StringId name = source.string(record.name);
         return EventType{.kind = EventKind::Call,
                          .name = name,
                          .lane = lane(LaneKind::Calls, source.process, {}, record.thread),
                          .stack = source.stack(record.stack),
+                         .arguments = source.arguments(record.arguments),
                          .call = callKind(m_run[name])};
     });
 }
@@ -159,18 +168,20 @@ void EventIntake::add(SourceIds& source, const RangeRecord& record)
         m_run.span = m_run.span.united(pause.range);
         return;
     }
-    const Key key{source.process.index(), pack(record.kind, EventKind::Range), record.name, record.thread};
+    const Key key{source.process.index(), pack(record.kind, EventKind::Range), record.arguments, record.name,
+                  record.thread};
     add(key, record, {}, record.depth, [&] {
         return EventType{.kind = EventKind::Range,
                          .name = source.string(record.name),
                          .lane = lane(laneKindOf(record.kind), source.process, {}, record.thread),
-                         .range = known(record.kind, RangeKind::Pause)};
+                         .arguments = source.arguments(record.arguments),
+                         .range = known(record.kind, RangeKind::FullQueue)};
     });
 }
 
 void EventIntake::add(SourceIds& source, const HostSampleRecord& record)
 {
-    const Key key{source.process.index(), pack(record.waiting, EventKind::HostSample), record.stack, record.thread};
+    const Key key{source.process.index(), pack(record.waiting, EventKind::HostSample), 0, record.stack, record.thread};
     add(key, record, {}, 0, [&] {
         const StackId stack = source.stack(record.stack);
         return EventType{.kind = EventKind::HostSample,
@@ -199,10 +210,12 @@ LaneId EventIntake::lane(LaneKind kind, ProcessId process, DeviceId device, std:
     if (const auto found = m_laneIds.find({kind, process, device, number}); found != m_laneIds.end())
         return found->second;
     if (m_lanes.size() >= maxLanes)
-        throw MalformedRecord{"goes past the limit of 65,536 lanes"};
+        throw MalformedRecord{"goes past the limit of 1,048,576 lanes"};
     const LaneId id(m_lanes.size());
     m_lanes.push_back({LaneBuilder(&m_spareRows)});
     m_run.lanes.push_back({kind, process, device, number, {}});
+    if (device.valid())
+        m_run.devices[device.index()].lanes.push_back(id);
     m_laneIds[{kind, process, device, number}] = id;
     return id;
 }

@@ -11,7 +11,7 @@ enum class LaneKind : std::uint8_t {
     Ranges,       ///< A thread's nested NVTX ranges and marks; row n is depth n.
     Spans,        ///< NVTX start/end ranges, by the thread that started them.
     Operators,    ///< Operators and Python calls from an imported trace; row n is depth n.
-    Setup,        ///< The driver loading or compiling code on a thread.
+    Setup,        ///< What the driver did inside a thread's calls: loading code, or waiting for room in the queue.
     HostSamples,  ///< Where a thread was, by timer.
 };
 

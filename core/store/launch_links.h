@@ -6,6 +6,8 @@
 
 namespace wg {
 
+std::optional<Event> findCall(const Run& run, ProcessId process, std::uint32_t correlation);
+
 /// The call that launched a kernel or transfer, if it was traced.
 std::optional<Event> launchOf(const Run& run, const Event& work);
 

@@ -10,12 +10,12 @@ namespace wg {
 /// quarter of the time of opening a recording; this one is open-addressed, with an entry in half a cache line.
 class RouteTable {
 public:
-    /// The process, then the record's kind and every field but its times.
+    /// The process and the record's kind, in 16 bits each, and then every field but its times.
     struct Key {
         Key() = default;
-        Key(std::uint64_t process, std::uint32_t kind, std::uint64_t a, std::uint32_t b, std::uint64_t c = 0,
-            std::uint32_t d = 0)
-            : first(process << 32 | kind), middle(a << 32 | b), last(c << 32 | d)
+        Key(std::uint64_t process, std::uint64_t kind, std::uint32_t arguments, std::uint64_t a, std::uint32_t b,
+            std::uint64_t c = 0, std::uint32_t d = 0)
+            : first(process << 48 | kind << 32 | arguments), middle(a << 32 | b), last(c << 32 | d)
         {}
 
         std::uint64_t first = 0;

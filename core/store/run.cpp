@@ -2,6 +2,20 @@
 
 namespace wg {
 
+std::span<const Argument> Run::argumentsOf(const EventType& type) const
+{
+    return type.arguments.valid() ? arguments[type.arguments.index()] : std::span<const Argument>();
+}
+
+std::optional<std::int64_t> Run::numberArgument(const EventType& type, std::string_view name) const
+{
+    for (const Argument& argument : argumentsOf(type)) {
+        if (!argument.text.valid() && (*this)[argument.name] == name)
+            return argument.number;
+    }
+    return std::nullopt;
+}
+
 bool Run::asked(std::string_view collector) const
 {
     return std::find(start.collectors.begin(), start.collectors.end(), collector) != start.collectors.end();
@@ -19,10 +33,8 @@ const Track* Run::track(std::string_view name, DeviceId device) const
 std::vector<const Row*> Run::gpuRows(DeviceId device) const
 {
     std::vector<const Row*> rows;
-    for (const Lane& lane : lanes) {
-        if (!lane.isGpu() || lane.device != device)
-            continue;
-        for (const Row& row : lane.rows)
+    for (const LaneId lane : (*this)[device].lanes) {
+        for (const Row& row : (*this)[lane].rows)
             rows.push_back(&row);
     }
     return rows;

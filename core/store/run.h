@@ -2,6 +2,7 @@
 
 #include "core/format/code_records.h"
 #include "core/format/metric_records.h"
+#include "core/store/derived_values.h"
 #include "core/store/lane.h"
 #include "core/store/run_parts.h"
 
@@ -25,6 +26,7 @@ struct Run {
     AppendOnly<std::string> strings;
     AppendOnly<EventType> types;
     AppendOnly<Kernel> kernels;
+    AppendOnly<Arguments> arguments;
     std::vector<Process> processes;
     std::vector<Device> devices;
     std::vector<Lane> lanes;
@@ -47,6 +49,8 @@ struct Run {
     AppendOnly<Loss> losses;
     std::vector<NoticeRecord> notices; ///< As stored. Users get noticesOf() from core/analysis, which has more.
 
+    DerivedValues derived;
+
     const std::string& operator[](StringId id) const { return strings[id.index()]; }
     const EventType& operator[](TypeId id) const { return types[id.index()]; }
     const Kernel& operator[](KernelId id) const { return kernels[id.index()]; }
@@ -58,6 +62,15 @@ struct Run {
     const MetricRecord& operator[](MetricId id) const { return metrics[id.index()]; }
     const FrameRecord& operator[](FrameId id) const { return frames[id.index()]; }
     const StackNode& operator[](StackId id) const { return stacks[id.index()]; }
+
+    /// The arguments of the events of a type; most have none.
+    std::span<const Argument> argumentsOf(const EventType& type) const;
+
+    /// The first of them that has this name and is a number.
+    std::optional<std::int64_t> numberArgument(const EventType& type, std::string_view name) const;
+
+    /// Whether this is another profiler's trace, which does not say how the program ended.
+    bool wasImported() const { return !start.producer.empty() && !start.producer.starts_with("warpglass"); }
 
     /// Whether the user asked for a collector, such as "hotspots".
     bool asked(std::string_view collector) const;

@@ -68,6 +68,8 @@ private:
     void add(SourceIds& source, NoticeRecord& record);
     void add(SourceIds& source, LossRecord& record);
     static void add(SourceIds& source, ShapeRecord& record) { source.shapes.push_back(record); }
+    void add(SourceIds& source, BlockingStreamRecord& record);
+    void add(SourceIds& source, ArgumentsRecord& record);
     void add(SourceIds& source, AllocationRecord& record);
     void add(SourceIds& source, FunctionRecord& record);
     void add(SourceIds& source, SampleIntervalRecord& record);
@@ -148,7 +150,9 @@ Status RunBuilder::Tables::add(const Chunk& chunk)
     case ChunkType::Strings: return addAll<StringRecord>(chunk);
     case ChunkType::Notices: return addAll<NoticeRecord>(chunk);
     case ChunkType::Losses: return addAll<LossRecord>(chunk);
+    case ChunkType::BlockingStreams: return addAll<BlockingStreamRecord>(chunk);
     case ChunkType::Shapes: return addAll<ShapeRecord>(chunk);
+    case ChunkType::Arguments: return addAll<ArgumentsRecord>(chunk);
     case ChunkType::Kernels: return addEvents<KernelRecord>(chunk);
     case ChunkType::Transfers: return addEvents<TransferRecord>(chunk);
     case ChunkType::Calls: return addEvents<CallRecord>(chunk);
@@ -218,6 +222,19 @@ void RunBuilder::Tables::add(SourceIds& source, LossRecord& record)
 {
     if (const TimeRange range = catalog.between(record.beginNs, record.endNs); events.keeps(range))
         run.losses.append({range, catalog.process(source), record.count, record.cause});
+}
+
+void RunBuilder::Tables::add(SourceIds& source, BlockingStreamRecord& record)
+{
+    const ProcessId id = catalog.process(source);
+    run.processes[id.index()].blockingStreams[record.stream] = record.defaultStream;
+    tableBytes += 64;
+}
+
+void RunBuilder::Tables::add(SourceIds& source, ArgumentsRecord& record)
+{
+    source.argumentSets.push_back(catalog.arguments(source, record));
+    tableBytes += 2 * record.names.size() * sizeof(Argument);
 }
 
 void RunBuilder::Tables::add(SourceIds& source, AllocationRecord& record)
@@ -383,9 +400,10 @@ std::uint64_t RunBuilder::memoryBytes() const
     // With the blocks' totals, and the table that routes records to types.
     constexpr std::uint64_t bytesPerEvent = 28;
     constexpr std::uint64_t bytesPerType = 200;
+    constexpr std::uint64_t bytesPerLane = 1500;
     const Run& run = m_tables->run;
-    return run.eventCount * bytesPerEvent + run.types.size() * bytesPerType + run.pauses.size() * 3 * sizeof(Pause) +
-           m_tables->catalog.kernelNameBytes() + m_tables->tableBytes;
+    return run.eventCount * bytesPerEvent + run.lanes.size() * bytesPerLane + run.types.size() * bytesPerType +
+           run.pauses.size() * 3 * sizeof(Pause) + m_tables->catalog.kernelNameBytes() + m_tables->tableBytes;
 }
 
 RunPtr RunBuilder::snapshot()

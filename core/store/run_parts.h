@@ -13,11 +13,29 @@ namespace wg {
 
 struct Process : ProcessRecord {
     std::map<std::uint32_t, std::string> threadNames;
+    std::map<std::uint32_t, std::uint32_t> blockingStreams; ///< Each with its legacy default stream.
+
+    /// Whether PyTorch runs backward passes on this thread, while the thread that asked for one waits.
+    bool runsAutograd(std::uint32_t thread) const
+    {
+        const auto found = threadNames.find(thread);
+        return found != threadNames.end() && found->second.starts_with("pt_autograd");
+    }
 };
 
 struct Device : DeviceRecord {
     BusyIndex busy; ///< Query it through Run::busyTime().
+    std::vector<LaneId> lanes;
 };
+
+struct Argument {
+    StringId name;
+    StringId text; ///< None if the value is `number`.
+    std::int64_t number = 0;
+
+    auto operator<=>(const Argument&) const = default;
+};
+using Arguments = std::vector<Argument>;
 
 /// A kernel variant: a name, its code and a launch shape. Processes that launch the same variant share it.
 struct Kernel {

@@ -74,7 +74,7 @@ Table summarySection(const Run& run, const ReportOptions& /*options*/)
     add("cupti", textOrNull(traced != run.processes.end() ? cuptiRelease(traced->cuptiVersion) : ""));
     add("driver", textOrNull(run.start.driver));
     add("command", textOrNull(shellQuote(run.start.command)));
-    add("exit_code", run.end && run.end->signal == 0 && !wasImported(run) ? integer(run.end->exitCode) : Cell());
+    add("exit_code", run.end && run.end->signal == 0 && !run.wasImported() ? integer(run.end->exitCode) : Cell());
     add("signal", run.end && run.end->signal != 0 ? integer(run.end->signal) : Cell());
     return table;
 }

@@ -1,8 +1,9 @@
 """What Warpglass costs a program, beside Nsight Systems and torch.profiler. Needs a GPU; `training` needs PyTorch.
 
-launches  the time of an empty launch
-training  the time of a launch-bound and of a GPU-bound step
-long      memory in the target, file size, and the time from the program's exit to a finished file
+launches      the time of an empty launch
+training      the time of a launch-bound and of a GPU-bound step
+dependencies  what recording the waits between streams adds to launch-bound steps with a side stream
+long          memory in the target, file size, and the time from the program's exit to a finished file
 """
 
 import argparse
@@ -39,11 +40,11 @@ def take_turns(options, modes, command, rounds):
                     for player in group * turns:
                         times[title][player.mode].append(player.play(line))
     for title, of_mode in times.items():
-        print(f"{title}: median (quartiles), and what is added to the bare program")
-        bare = statistics.median(of_mode["bare"])
+        print(f"{title}: median (quartiles), and what is added to the first line")
+        bare = statistics.median(of_mode[modes[0]])
         for mode, values in of_mode.items():
             low, median, high = statistics.quantiles(values)
-            print(f"  {mode:16}{median:8.2f} ({low:.2f} to {high:.2f}) {median - bare:+7.2f} {median / bare - 1:+7.1%}")
+            print(f"  {mode:24}{median:8.2f} ({low:.2f} to {high:.2f}) {median - bare:+7.2f} {median / bare - 1:+7.1%}")
 
 
 def launches(options):
@@ -54,6 +55,14 @@ def launches(options):
 def training(options):
     modes = ["bare", "trace", *PEERS, "torch.profiler", "trace,stacks", DEFAULT]
     rounds = [("ms a launch-bound step", "launch-bound 8", 6), ("ms a GPU-bound step", "gpu-bound 3", 3)]
+    take_turns(options, modes, [sys.executable, ROOT / "tests/workloads/train_turns.py"], rounds)
+
+
+def dependencies(options):
+    modes = ["trace --no-dependencies", "trace"]
+    native = [options.build / "workloads/dependencies", "turns", 330]
+    take_turns(options, modes, native, [("µs a step of 330 empty launches, a fork and a join", "", 10)])
+    rounds = [("ms a launch-bound PyTorch step with a prefetch stream", "prefetching 4", 15)]
     take_turns(options, modes, [sys.executable, ROOT / "tests/workloads/train_turns.py"], rounds)
 
 
@@ -79,7 +88,7 @@ def long(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (launches, training, long)}
+    parts = {part.__name__: part for part in (launches, training, dependencies, long)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")

@@ -31,7 +31,7 @@ class Player:
             "CUPTI alone, sampling": [*floor, "CUPTI_FLOOR_SAMPLES=1"],
             "Nsight Systems": [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-o", folder / "r"],
         }
-        ours = [build / "bin/warpglass", "record", "-q", "-o", self.recording, "--collect", mode, "--"]
+        ours = [build / "bin/warpglass", "record", "-q", "-o", self.recording, "--collect", *mode.split(), "--"]
         os.mkfifo(folder / "in")
         os.mkfifo(folder / "out")
         words = [*launchers.get(mode, ours), "sh", "-c", REDIRECT, folder, *command]

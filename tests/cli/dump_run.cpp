@@ -20,12 +20,18 @@ Json eventsOf(const wg::Run& run)
         for (std::size_t row = 0; row < lane.rows.size(); ++row) {
             lane.rows[row].forEach(wg::TimeRange::all(), [&](const wg::Event& event) {
                 const wg::EventType& type = run[event.type];
+                Json arguments = Json::object();
+                for (const wg::Argument& argument : run.argumentsOf(type))
+                    arguments[run[argument.name]].push_back(argument.number);
                 events.push_back({{"kind", kinds.at(static_cast<std::size_t>(type.kind))},
                                   {"name", run[type.name]},
                                   {"start", event.startNs},
                                   {"end", event.endNs()},
                                   {"correlation", event.correlation},
                                   {"replayed", type.replayed},
+                                  {"arguments", arguments},
+                                  {"stream", type.stream},
+                                  {"awaits", type.kind == wg::EventKind::Call ? event.awaitedCall() : 0},
                                   {"pid", process.pid},
                                   {"lane", lane.number},
                                   {"thread", name == process.threadNames.end() ? "" : name->second},
@@ -55,7 +61,10 @@ Json describe(const wg::Run& run)
     for (const wg::SampleInterval& interval : run.sampleIntervals)
         all["periods"].push_back(interval.periodLog2);
     for (const wg::Process& process : run.processes)
-        all["processes"].push_back({{"pid", process.pid}, {"parent", process.parentPid}, {"rank", process.rank}});
+        all["processes"].push_back({{"pid", process.pid},
+                                    {"parent", process.parentPid},
+                                    {"rank", process.rank},
+                                    {"blocking", process.blockingStreams}});
     for (const wg::Measurement& measured : run.measurements)
         all["measurements"].push_back({{"kernel", run[run[measured.kernel].name]}, {"launch", measured.launch}});
     for (const wg::UnmeasuredKernel& kernel : run.unmeasured)

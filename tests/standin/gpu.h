@@ -47,6 +47,7 @@ struct Work {
     CUcontext context = nullptr;
     std::uint32_t stream = 0;
     std::uint32_t graph = 0;
+    std::uint64_t graphNode = 0;
     std::uint32_t correlation = 0;
     std::uint64_t startNs = 0;
 
@@ -66,6 +67,8 @@ protected:
 };
 
 void attach(Tool& tool);
+
+std::uint32_t streamIdOf(CUstream stream);
 
 /// Null for a function that the stand-in lacks.
 const char* callName(CUpti_CallbackDomain domain, CUpti_CallbackId id);

@@ -21,15 +21,34 @@ def prepared(name):
     return model, torch.optim.AdamW(model.parameters()), torch.randint(VOCABULARY, (batch, SEQUENCE + 1)).cuda()
 
 
+def step(name):
+    """The model "prefetching" is the launch-bound one, with each batch uploaded on a side stream."""
+    if name != "prefetching":
+        return train_step(*prepared(name))
+    model, optimiser, _ = prepared("launch-bound")
+    side, pinned = prefetcher()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        tokens = pinned.cuda(non_blocking=True)
+    torch.cuda.current_stream().wait_stream(side)
+    tokens.record_stream(torch.cuda.current_stream())
+    return train_step(model, optimiser, tokens)
+
+
+@functools.cache
+def prefetcher():
+    return torch.cuda.Stream(), prepared("launch-bound")[2].cpu().pin_memory()
+
+
 def main():
     profile = torch.profiler.profile if sys.argv[1:] == ["torch.profiler"] else contextlib.nullcontext
     torch.optim.AdamW([torch.zeros(1, requires_grad=True)])  # Its first use imports much.
     for name, steps in map(str.split, sys.stdin):
         with profile():
-            train_step(*prepared(name)).item()
+            step(name).item()
             start = time.perf_counter()
             for _ in range(int(steps)):
-                train_step(*prepared(name))
+                step(name)
             torch.cuda.synchronize()
             seconds = time.perf_counter() - start
         print(seconds * 1000 / int(steps), flush=True)

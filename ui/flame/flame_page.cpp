@@ -28,7 +28,7 @@ namespace {
 /// Whether running it again with stacks is possible, and would be any different.
 bool couldHaveStacks(const Run& run)
 {
-    return !run.asked("stacks") && !wasImported(run);
+    return !run.asked("stacks") && !run.wasImported();
 }
 
 QComboBox* makeChoice(const QString& name, const QStringList& choices, const QString& explanation)

@@ -60,14 +60,9 @@ std::vector<NoticeRecord> noticesOf(const Run& run)
     return notices;
 }
 
-bool wasImported(const Run& run)
-{
-    return !run.start.producer.empty() && !run.start.producer.starts_with("warpglass");
-}
-
 std::string describeEnd(const Run& run)
 {
-    if (wasImported(run))
+    if (run.wasImported())
         return "was imported from " + run.start.producer;
     if (!run.end)
         return run.state == RunState::Growing ? "is still running" : "has no recorded end";

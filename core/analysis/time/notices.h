@@ -8,9 +8,6 @@ namespace wg {
 /// severe come first.
 std::vector<NoticeRecord> noticesOf(const Run& run);
 
-/// Whether the run is another profiler's trace, which does not say how the program ended.
-bool wasImported(const Run& run);
-
 /// "was imported from Nsight Systems", "exited with status 0", "was ended by signal 9 (Killed)", "is still running"
 /// or "has no recorded end".
 std::string describeEnd(const Run& run);

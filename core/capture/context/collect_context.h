@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/capture/context/captured_times.h"
-#include "core/capture/context/graph_node_stacks.h"
 #include "core/capture/context/launch_notes.h"
+#include "core/capture/context/recent_ids.h"
 #include "core/capture/cupti/counter_claims.h"
 #include "core/capture/cupti/cupti_api.h"
 #include "core/capture/cupti/cupti_clock.h"
@@ -23,7 +23,9 @@ struct CollectContext {
     Subscription subscription{cupti};
     LaunchGate launchGate{subscription};
     LaunchNotes notes;
-    GraphNodeStacks graphStacks;
+    LaunchNotes dependencyNotes; ///< Apart, so that a launch's record costs no search while only these are in use.
+    RecentIds graphStacks;       ///< These two by CUPTI's id of a graph node.
+    RecentIds graphArguments;
 
     /// False outside the window that --delay, --duration and --capture-range set.
     std::atomic<bool> capturing = false;
@@ -40,6 +42,22 @@ struct CollectContext {
         std::uint32_t ordinal = 0;
         cupti.cuptiGetDeviceId(context, &ordinal);
         return ordinal;
+    }
+
+    /// 0 if it is not known.
+    std::uint64_t nodeIdOf(CUgraphNode node) const
+    {
+        std::uint64_t id = 0;
+        return node && cupti.cuptiGetGraphNodeId && cupti.cuptiGetGraphNodeId(node, &id) == CUPTI_SUCCESS ? id : 0;
+    }
+
+    /// Has a node's clones, among them those of an executable graph, inherit its entry.
+    void followNodeClones(RecentIds& ids)
+    {
+        subscription.onResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, [this, &ids](const CUpti_ResourceData& resource) {
+            const auto& graph = *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
+            ids.set(nodeIdOf(graph.node), ids.find(nodeIdOf(graph.originalNode)));
+        });
     }
 
     void writePause(TimeRange range, const std::string& name, std::uint32_t thread = 0)

@@ -24,6 +24,8 @@ void LaunchNotes::add(const LaunchNote& note)
     if (at != m_notes.end() && at->correlation == note.correlation) {
         at->cubin = note.cubin != 0 ? note.cubin : at->cubin;
         at->stack = note.stack != 0 ? note.stack : at->stack;
+        at->arguments = note.arguments != 0 ? note.arguments : at->arguments;
+        at->awaits = note.awaits != 0 ? note.awaits : at->awaits;
         at->replayed = at->replayed || note.replayed;
         return;
     }

@@ -13,6 +13,8 @@ struct LaunchNote {
     std::uint32_t stack = 0;
     std::uint32_t correlation = 0;
     bool replayed = false;
+    std::uint32_t arguments = 0;
+    std::uint32_t awaits = 0;
 };
 
 /// Carries notes from callbacks to the records that arrive later, by correlation id. Only the newest are kept, many

@@ -38,14 +38,15 @@ std::string loadedFramework()
 
 } // namespace
 
-ProcessRecord describeThisProcess(std::uint32_t cuptiVersion)
+ProcessRecord describeThisProcess(std::uint32_t cuptiVersion, bool hasDependencies)
 {
     return {.pid = static_cast<std::uint32_t>(getpid()),
             .parentPid = static_cast<std::uint32_t>(getppid()),
             .name = program_invocation_short_name,
             .rank = rankFromEnvironment(),
             .framework = loadedFramework(),
-            .cuptiVersion = cuptiVersion};
+            .cuptiVersion = cuptiVersion,
+            .hasDependencies = hasDependencies};
 }
 
 } // namespace wg

@@ -4,6 +4,6 @@
 
 namespace wg {
 
-ProcessRecord describeThisProcess(std::uint32_t cuptiVersion);
+ProcessRecord describeThisProcess(std::uint32_t cuptiVersion, bool hasDependencies);
 
 } // namespace wg

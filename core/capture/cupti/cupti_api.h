@@ -30,7 +30,7 @@
 /// Null where the library lacks them.
 #define WG_CUPTI_OPTIONAL(X) \
     X(cuptiActivityEnableRuntimeApi) X(cuptiActivityEnableDriverApi) X(cuptiGetGraphNodeId) \
-    X(cuptiActivityFlushPeriod) \
+    X(cuptiActivityFlushPeriod) X(cuptiGetStreamIdEx) \
     X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) X(cuptiProfilerGetCounterAvailability) \
     X(cuptiProfilerHostInitialize) X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostGetSupportedChips) \
     X(cuptiProfilerHostGetBaseMetrics) X(cuptiProfilerHostGetMetricProperties) \

@@ -29,6 +29,10 @@ Result<Driver> Driver::load()
     if (!library)
         return Error{"no NVIDIA driver was found (libcuda.so.1 does not load)"};
     Driver d;
+    library->bind(d.graphGetNodes, "cuGraphGetNodes");
+    library->bind(d.graphGetEdges, "cuGraphGetEdges");
+    library->bind(d.graphGetEdgesWithData, "cuGraphGetEdges_v2");
+    library->bind(d.graphNodeGetType, "cuGraphNodeGetType");
     if (library->bind(d.init, "cuInit") && library->bind(d.getVersion, "cuDriverGetVersion") &&
         library->bind(d.getErrorName, "cuGetErrorName") && library->bind(d.deviceGetCount, "cuDeviceGetCount") &&
         library->bind(d.deviceGetName, "cuDeviceGetName") && library->bind(d.deviceGetUuid, "cuDeviceGetUuid") &&

@@ -22,6 +22,13 @@ struct Driver {
     CUresult (*ctxSetCurrent)(CUcontext context) = nullptr;
     CUresult (*ctxSynchronize)() = nullptr;
 
+    // Null where the driver lacks them. The first form of cuGraphGetEdges refuses a graph with programmatic edges.
+    CUresult (*graphGetNodes)(CUgraph graph, CUgraphNode* nodes, std::size_t* count) = nullptr;
+    CUresult (*graphGetEdges)(CUgraph graph, CUgraphNode* from, CUgraphNode* to, std::size_t* count) = nullptr;
+    CUresult (*graphGetEdgesWithData)(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data,
+                                      std::size_t* count) = nullptr;
+    CUresult (*graphNodeGetType)(CUgraphNode node, CUgraphNodeType* type) = nullptr;
+
     static Result<Driver> load();
 
     /// 13000 for a driver that runs CUDA 13.0.

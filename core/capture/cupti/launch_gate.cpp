@@ -20,7 +20,7 @@ LaunchGate::LaunchGate(Subscription& subscription) : m_subscription(subscription
         if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER)
             stepAside();
     };
-    for (const auto& [id, name] : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
+    for (const auto& [id, name, perThreadStream] : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
         if (name.starts_with("cuLaunchKernel") || name.starts_with("cuGraphLaunch") || name.starts_with("cuMemcpy") ||
             name.starts_with("cuMemset")) {
             subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, id, handler, true);

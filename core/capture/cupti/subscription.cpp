@@ -38,7 +38,7 @@ std::vector<ApiFunction> Subscription::functions(CUpti_CallbackDomain domain) co
     for (CUpti_CallbackId id = 1; id < idLimit; ++id) {
         const char* name = nullptr;
         if (m_cupti.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name)
-            found.push_back({id, plainCallName(name)});
+            found.push_back({id, plainCallName(name), std::string_view(name).ends_with("_ptsz")});
     }
     return found;
 }

@@ -12,7 +12,8 @@ namespace wg {
 /// A function of the CUDA runtime or driver, as CUPTI numbers it.
 struct ApiFunction {
     CUpti_CallbackId id;
-    std::string_view name; ///< Without its version suffix.
+    std::string_view name;        ///< Without its version suffix.
+    bool perThreadStream = false; ///< The null stream means the calling thread's own default stream.
 };
 
 /// CUPTI allows one subscriber in a process; this shares it among the collectors. Handlers are added before start()
@@ -38,6 +39,7 @@ public:
 
     Status start();
     void stop();
+    bool isStarted() const { return m_subscriber != nullptr; }
 
     /// Calls the handlers as if CUPTI had just reported this context, for one that was made before start().
     void announce(CUcontext context);

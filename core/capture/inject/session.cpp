@@ -41,7 +41,7 @@ Session::Session(std::string folder, CaptureSettings settings, std::unique_ptr<S
     : m_folder(std::move(folder)), m_settings(std::move(settings)), m_sender(std::move(sender)), m_out(*m_sender),
       m_ranges(m_out), m_paused(userPauseStart(m_folder) != 0)
 {
-    m_out.writeOne(describeThisProcess(0));
+    m_out.writeOne(describeThisProcess(0, false));
     m_out.writeOne(PauseFollowedRecord{m_paused});
     m_pollThread.emplace("warpglass-poll", pollIntervalNs, [this] { poll(); });
 }
@@ -136,7 +136,7 @@ void Session::startCollecting()
                      Severity::Error);
         return;
     }
-    m_out.writeOne(describeThisProcess((*collector)->cuptiVersion()));
+    m_out.writeOne(describeThisProcess((*collector)->cuptiVersion(), (*collector)->recordsDependencies()));
     watchOtherProfilers((*collector)->cuptiVersion(), m_out, stepDown);
     m_collector = collector->release();
     callBeforeBareExit(beforeBareExit);

@@ -10,6 +10,8 @@
 #include "core/capture/sampling/pc_sampler.h"
 #include "core/capture/stacks/stack_collector.h"
 #include "core/capture/trace/activity_trace.h"
+#include "core/capture/trace/dependency_watcher.h"
+#include "core/capture/trace/host_functions.h"
 #include "core/format/pause_protocol.h"
 
 namespace wg {
@@ -39,6 +41,7 @@ public:
     void detach() override;
     bool wasCapturing(TimeRange range) const override { return m_context.captured.overlaps(range); }
     std::uint32_t cuptiVersion() const override { return m_context.cupti.version; }
+    bool recordsDependencies() const override { return m_dependencies && m_context.subscription.isStarted(); }
 
 private:
     Status subscribe(bool attaching);
@@ -63,6 +66,7 @@ private:
     CaptureWindow m_window;
     ModuleWatcher m_modules;
     ActivityTrace m_trace;
+    std::optional<DependencyWatcher> m_dependencies;
     std::optional<PcSampler> m_sampler;
     std::optional<KernelIsolation> m_isolation;
     std::optional<ThroughputSampler> m_throughput;
@@ -83,6 +87,8 @@ Status CuptiCollector::start(LiveContexts* contexts)
     watchDevices();
     watchErrors();
     watchCaptureRange();
+    if (m_context.settings.dependencies && m_context.cupti.cuptiGetStreamIdEx)
+        m_dependencies.emplace(m_context);
     if (m_context.settings.stacks)
         m_stacks.emplace(m_context);
     if (m_context.settings.throughput)
@@ -319,6 +325,7 @@ void CuptiCollector::poll()
     m_context.launchGate.flushBegins();
     m_trace.flush();
     m_context.launchGate.flushEnds();
+    writeHostFunctions(m_context);
 }
 
 void CuptiCollector::stop(Then then)
@@ -336,6 +343,7 @@ void CuptiCollector::stop(Then then)
         m_throughput->stop();
     m_context.claims.releaseAll();
     m_trace.flushForced();
+    writeHostFunctions(m_context);
     if (m_stacks)
         m_stacks->stop(); // Last, so that a launch which another thread makes meanwhile has its stack.
     const std::scoped_lock lock(m_windowMutex);

@@ -36,6 +36,7 @@ public:
     /// Whether any of this time was inside the window of --delay, --duration and --capture-range.
     virtual bool wasCapturing(TimeRange range) const = 0;
     virtual std::uint32_t cuptiVersion() const = 0;
+    virtual bool recordsDependencies() const = 0;
 };
 
 } // namespace wg

@@ -43,7 +43,7 @@ PcSampler::PcSampler(CollectContext& context, std::function<bool()> isIdle)
             drainAll();
     });
 
-    for (const auto& [id, name] : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
+    for (const auto& [id, name, perThreadStream] : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
         if (callKind(name) != CallKind::Sync && name != "cuMemcpyDtoH" && name != "cuMemcpy")
             continue;
         const auto waited = [this](CUpti_CallbackId, const void* data) {

@@ -24,7 +24,7 @@ StackCollector::StackCollector(CollectContext& context)
 {
     for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
         for (const ApiFunction& function : context.subscription.functions(domain)) {
-            if (callKind(function.name) == CallKind::Other)
+            if (const CallKind kind = callKind(function.name); kind == CallKind::Other || ordersWork(kind))
                 continue;
             context.subscription.on(domain, function.id, [this](CUpti_CallbackId, const void* data) {
                 call(*static_cast<const CUpti_CallbackData*>(data));
@@ -52,12 +52,6 @@ void StackCollector::call(const CUpti_CallbackData& call)
         m_context.notes.add({.stack = stack, .correlation = call.correlationId});
 }
 
-std::uint64_t StackCollector::idOf(CUgraphNode node) const
-{
-    std::uint64_t id = 0;
-    return node && m_context.cupti.cuptiGetGraphNodeId(node, &id) == CUPTI_SUCCESS ? id : 0;
-}
-
 /// Also outside the capture window: a graph is usually built before it opens.
 void StackCollector::watchGraphs()
 {
@@ -67,12 +61,9 @@ void StackCollector::watchGraphs()
     });
     subscription.onResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, [this](const CUpti_ResourceData& resource) {
         if (!instantiating && !m_stopped)
-            m_context.graphStacks.set(idOf(graphDataOf(resource).node), m_tracker->capture());
+            m_context.graphStacks.set(m_context.nodeIdOf(graphDataOf(resource).node), m_tracker->capture());
     });
-    subscription.onResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, [this](const CUpti_ResourceData& resource) {
-        const CUpti_GraphData& data = graphDataOf(resource);
-        m_context.graphStacks.set(idOf(data.node), m_context.graphStacks.find(idOf(data.originalNode), 0));
-    });
+    m_context.followNodeClones(m_context.graphStacks);
 }
 
 void StackCollector::stop()

@@ -23,7 +23,6 @@ public:
 private:
     void call(const CUpti_CallbackData& call);
     void watchGraphs();
-    std::uint64_t idOf(CUgraphNode node) const;
 
     CollectContext& m_context;
     std::unique_ptr<StackTracker> m_tracker;

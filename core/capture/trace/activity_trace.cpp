@@ -91,7 +91,7 @@ Status ActivityTrace::setCallsEnabled(CUpti_CallbackDomain domain, bool enabled)
                            "tracing calls");
     }
     for (const ApiFunction& function : m_context.subscription.functions(domain)) {
-        if (callKind(function.name) != CallKind::Other)
+        if (isTraced(callKind(function.name), m_context.settings))
             enableOne(function.id, enabled ? 1 : 0);
     }
     return {};

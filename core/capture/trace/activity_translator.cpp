@@ -1,7 +1,5 @@
 #include "core/capture/trace/activity_translator.h"
 
-#include "core/format/call_kinds.h"
-
 namespace wg {
 namespace {
 
@@ -70,6 +68,8 @@ const char* setupName(CUpti_ActivityOverheadKind kind)
         return "Loading a module";
     case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
         return "Loading a function";
+    case CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL:
+        return "Waiting for room in the queue";
     default:
         return nullptr;
     }
@@ -100,6 +100,11 @@ const char* faultOf(std::uint32_t result)
 
 } // namespace
 
+bool isTraced(CallKind kind, const CaptureSettings& settings)
+{
+    return kind != CallKind::Other && (settings.dependencies || !ordersWork(kind));
+}
+
 ActivityTranslator::ActivityTranslator(CollectContext& context, const ModuleWatcher& modules)
     : m_context(context), m_modules(modules)
 {
@@ -107,8 +112,11 @@ ActivityTranslator::ActivityTranslator(CollectContext& context, const ModuleWatc
         std::vector<CallName>& names = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? m_runtimeCalls : m_driverCalls;
         for (const ApiFunction& function : context.subscription.functions(domain)) {
             names.resize(function.id + 1);
-            if (callKind(function.name) != CallKind::Other)
+            const CallKind kind = callKind(function.name);
+            if (isTraced(kind, context.settings))
                 names.back().text = function.name;
+            names.back().hasDependency = ordersWork(kind) || kind == CallKind::Sync || kind == CallKind::GraphLaunch ||
+                                         kind == CallKind::HostLaunch;
         }
     }
 }
@@ -173,7 +181,8 @@ void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
                     .stream = kernel.streamId,
                     .stack = m_context.graphStacks.find(kernel.graphNodeId, note.stack),
                     .inGraph = kernel.graphId != 0,
-                    .replayed = note.replayed});
+                    .replayed = note.replayed,
+                    .arguments = m_context.graphArguments.find(kernel.graphNodeId)});
 }
 
 std::uint32_t ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, std::uint64_t notedCubin)
@@ -227,7 +236,8 @@ void ActivityTranslator::addTransfer(const Activity& activity, TransferKind kind
                                  .device = activity.deviceId,
                                  .stream = activity.streamId,
                                  .stack = m_context.graphStacks.find(activity.graphNodeId, callStack),
-                                 .inGraph = activity.graphId != 0});
+                                 .inGraph = activity.graphId != 0,
+                                 .arguments = m_context.graphArguments.find(activity.graphNodeId)});
 }
 
 void ActivityTranslator::addCall(const CUpti_ActivityAPI& call, std::vector<CallName>& names)
@@ -242,12 +252,16 @@ void ActivityTranslator::addCall(const CUpti_ActivityAPI& call, std::vector<Call
     CallName& name = names[call.cbid];
     if (name.id == 0)
         name.id = m_context.out.string(name.text);
+    const LaunchNote dependency =
+        name.hasDependency ? m_context.dependencyNotes.find(call.correlationId) : LaunchNote();
     m_batch.calls.push_back({.startNs = timeOf(call.start),
                              .durationNs = durationOf(call),
                              .correlation = call.correlationId,
                              .name = name.id,
                              .thread = call.threadId,
-                             .stack = m_context.notes.find(call.correlationId).stack});
+                             .stack = m_context.notes.find(call.correlationId).stack,
+                             .arguments = dependency.arguments,
+                             .awaits = dependency.awaits});
 }
 
 void ActivityTranslator::addAllocation(const CUpti_ActivityMemory3& memory)
@@ -268,7 +282,9 @@ void ActivityTranslator::addSetup(const CUpti_ActivityOverhead& overhead)
                                   .durationNs = durationOf(overhead),
                                   .name = m_context.out.string(name),
                                   .thread = overhead.objectId.pt.threadId,
-                                  .kind = RangeKind::Setup});
+                                  .kind = overhead.overheadKind == CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL
+                                              ? RangeKind::FullQueue
+                                              : RangeKind::Setup});
 }
 
 } // namespace wg

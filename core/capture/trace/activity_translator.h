@@ -2,10 +2,14 @@
 
 #include "core/capture/context/collect_context.h"
 #include "core/capture/trace/module_watcher.h"
+#include "core/format/call_kinds.h"
 
 #include <unordered_map>
 
 namespace wg {
+
+/// Whether the trace has the calls of this kind.
+bool isTraced(CallKind kind, const CaptureSettings& settings);
 
 /// Our records for a stretch of CUPTI's.
 struct ActivityBatch {
@@ -35,6 +39,7 @@ private:
     struct CallName {
         std::string_view text; ///< Empty for a call that is not traced.
         std::uint32_t id = 0;
+        bool hasDependency = false;
     };
 
     template <class Activity>

@@ -12,7 +12,7 @@ namespace {
 /// GPU events name the GPU as their process. They gather under this key until their launcher is known.
 constexpr std::int64_t gpuKey = -1;
 
-enum class Meaning : std::uint8_t { Kernel, Copy, Memset, Call, Range, Capture, Nothing };
+enum class Meaning : std::uint8_t { Kernel, Copy, Memset, Call, Range, Wait, Overhead, Capture, Nothing };
 
 struct Category {
     std::string_view name;
@@ -29,6 +29,8 @@ constexpr auto categories = std::to_array<Category>({
     {"gpu_memcpy", Meaning::Copy},
     {"gpu_memset", Meaning::Memset},
     {"user_annotation", Meaning::Range, RangeKind::Nested},
+    {"cuda_sync", Meaning::Wait},
+    {"overhead", Meaning::Overhead},
     {"Trace", Meaning::Capture},
     // PyTorch before 1.12
     {"Operator", Meaning::Range, RangeKind::Operator},
@@ -45,13 +47,12 @@ constexpr auto categories = std::to_array<Category>({
     {"privateuse1_driver", Meaning::Call},
     // Drawn on a GPU's rows, but no work of its own
     {"gpu_user_annotation", Meaning::Nothing},
-    {"cuda_sync", Meaning::Nothing},
     {"cuda_event", Meaning::Nothing},
     {"cuda_profiler_range", Meaning::Nothing},
-    {"overhead", Meaning::Nothing},
     // Our own export
     {"nvtx_span", Meaning::Range, RangeKind::Spanning},
     {"code_loading", Meaning::Range, RangeKind::Setup},
+    {"full_queue", Meaning::Range, RangeKind::FullQueue},
     {"profiler_pause", Meaning::Range, RangeKind::Pause},
     {"host_sample", Meaning::Nothing},
 });
@@ -174,6 +175,13 @@ void JsonEvents::addTimed(const JsonEvent& event, TimeNs startNs, DurationNs dur
                                         event.block[0], event.block[1], event.block[2], smallNumber(event.registers), 0,
                                         smallNumber(event.sharedBytes)});
         ownerOf(event).kernels.push_back(kernel);
+    } else if (category->meaning == Meaning::Wait) {
+        addWait(event);
+    } else if (category->meaning == Meaning::Overhead) {
+        // PyTorch gives these the process -1 and no thread.
+        if (event.name == "Command Buffer Full")
+            m_trace.process(gpuKey).ranges.push_back(
+                {startNs, durationNs, m_trace.names.id(event.name), 0, 0, RangeKind::FullQueue});
     } else if (category->meaning == Meaning::Capture) {
         const TimeRange capture{startNs, startNs + std::max<DurationNs>(durationNs, 0)};
         m_trace.span = m_trace.span.value_or(capture).united(capture);
@@ -199,6 +207,24 @@ void JsonEvents::addRange(const JsonEvent& event, TimeNs startNs, DurationNs dur
                       event.category == "Operator" ? ~order : order, kind});
     if (kind == RangeKind::Operator && !event.callStack.empty())
         process.callStacks.emplace_back(ranges.back()).name = m_trace.names.id(event.callStack);
+}
+
+/// PyTorch writes -1, signed or not, for a stream or a call that does not apply or that it does not know.
+void JsonEvents::addWait(const JsonEvent& event)
+{
+    const auto known = [](std::string_view text) {
+        const std::int64_t number = scaledNumber(text).value_or(-1);
+        return number >= 0 && number < UINT32_MAX ? std::optional(static_cast<std::uint32_t>(number)) : std::nullopt;
+    };
+    m_sawWaits = true;
+    const std::uint32_t call = smallNumber(event.correlation);
+    if (const auto stream = known(event.stream); stream && event.name != "Event Sync")
+        m_waits.setStream(call, *stream);
+    const auto record = known(event.awaitedCall);
+    if (const auto stream = known(event.awaitedStream); record && stream) {
+        m_waits.setAwaited(call, *record);
+        m_waits.setStream(*record, *stream);
+    }
 }
 
 void JsonEvents::finish()
@@ -230,6 +256,9 @@ void JsonEvents::finish()
     moveAll(gpu.kernels, launcher.kernels);
     moveAll(gpu.transfers, launcher.transfers);
     moveAll(gpu.allocations, launcher.allocations);
+    moveAll(gpu.ranges, launcher.ranges);
+    if (m_sawWaits)
+        m_waits.complete(m_trace, launcher);
 }
 
 } // namespace wg

@@ -2,6 +2,7 @@
 
 #include "core/load/json/json_rows.h"
 #include "core/load/trace/call_arguments.h"
+#include "core/load/trace/trace_waits.h"
 
 namespace wg {
 
@@ -19,7 +20,8 @@ public:
     bool sawEvents() const { return m_sawEvents; }
     std::uint64_t memoryBytes()
     {
-        return m_trace.memoryBytes() + m_rows.memoryBytes() + m_arguments.memoryBytes() + m_begun * sizeof(Begun);
+        return m_trace.memoryBytes() + m_rows.memoryBytes() + m_arguments.memoryBytes() + m_waits.memoryBytes() +
+               m_begun * sizeof(Begun);
     }
 
 private:
@@ -40,6 +42,7 @@ private:
     void addTimed(const JsonEvent& event, TimeNs startNs, DurationNs durationNs);
     void addRange(const JsonEvent& event, TimeNs startNs, DurationNs durationNs, RangeKind kind);
 
+    void addWait(const JsonEvent& event);
     template <class Record>
     Record gpuWork(const JsonEvent& event, TimeNs startNs, DurationNs durationNs);
     TraceProcess& ownerOf(const JsonEvent& work);
@@ -47,10 +50,12 @@ private:
     Trace& m_trace;
     JsonRows m_rows;
     CallArguments m_arguments;
+    TraceWaits m_waits;
     std::map<JsonRows::RowId, std::vector<Begun>> m_open;
     std::uint64_t m_begun = 0;
     std::map<std::uint32_t, FirstAllocation> m_firstAllocations; ///< By device.
     bool m_sawEvents = false;
+    bool m_sawWaits = false;
     bool m_sawCategories = false;
     bool m_sawTimedOperators = false;
 };

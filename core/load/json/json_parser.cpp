@@ -37,6 +37,8 @@ constexpr auto argumentFields = std::to_array<Field>({
     {"registers per thread", &JsonEvent::registers},
     {"shared memory", &JsonEvent::sharedBytes},
     {"graph id", &JsonEvent::graph},
+    {"wait_on_stream", &JsonEvent::awaitedStream},
+    {"wait_on_cuda_event_record_corr_id", &JsonEvent::awaitedCall},
     {"Device Id", &JsonEvent::device},
     {"Device Type", &JsonEvent::deviceType},
     {"Bytes", &JsonEvent::bytes},

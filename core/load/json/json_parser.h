@@ -32,6 +32,8 @@ struct JsonEvent {
     std::string_view registers;
     std::string_view sharedBytes;
     std::string_view graph;
+    std::string_view awaitedStream;
+    std::string_view awaitedCall;
     std::string_view deviceType;
     std::string_view totalAllocated;
     std::string_view callStack;

@@ -10,7 +10,7 @@
 namespace wg {
 namespace {
 
-constexpr std::size_t maxRows = 32768;
+constexpr std::size_t maxRows = 1 << 19;
 constexpr std::uint32_t textIdBit = 1U << 31;
 constexpr std::uint64_t xlaEventLimit = 1'000'000;
 

@@ -27,6 +27,7 @@ public:
 
     bool isNull(int column) const;
     std::int64_t integer(int column) const;
+    std::uint32_t small(int column) const { return static_cast<std::uint32_t>(integer(column)); }
     std::string_view text(int column) const;
 
     /// Runs the statement with these values for its parameters. Text is made valid UTF-8.

@@ -3,6 +3,7 @@
 #include "core/format/call_kinds.h"
 #include "core/load/importers.h"
 #include "core/load/nsight/nsight_tables.h"
+#include "core/load/nsight/nsight_waits.h"
 
 #include <algorithm>
 #include <array>
@@ -20,30 +21,10 @@ constexpr const char* nvtxTable = "NVTX_EVENTS";
 const std::string workColumns = "start end globalPid correlationId deviceId streamId graphNodeId ";
 constexpr int ownColumn = 7;
 
-// A global id packs a machine, a pid and a tid, the last two in 24 bits each.
-constexpr int idBits = 24;
-constexpr std::uint32_t idMask = (1U << idBits) - 1;
-
-std::uint32_t small(const Statement& row, int column)
-{
-    return static_cast<std::uint32_t>(row.integer(column));
-}
-
-TimeNs timeIn(const Statement& row, int column)
-{
-    return std::clamp(row.integer(column), -maxTraceTimeNs / 4, maxTraceTimeNs / 4 * 3);
-}
-
-/// From the first two columns. Negative if either is missing, so that settle() leaves the event out.
-DurationNs durationIn(const Statement& row)
-{
-    return row.isNull(0) || row.isNull(1) ? -1 : timeIn(row, 1) - timeIn(row, 0);
-}
-
 template <class Enum, std::size_t Count>
 Enum lookUp(const std::array<Enum, Count>& values, const Statement& row, int column)
 {
-    return !row.isNull(column) && small(row, column) < Count ? values.at(small(row, column)) : Enum::Unknown;
+    return !row.isNull(column) && row.small(column) < Count ? values.at(row.small(column)) : Enum::Unknown;
 }
 
 TransferKind transferIn(const Statement& row, int column)
@@ -91,15 +72,15 @@ private:
 
 TraceProcess& NsightImporter::process(std::int64_t globalId)
 {
-    TraceProcess& found = m_trace.process(globalId >> idBits);
-    found.record.pid = static_cast<std::uint32_t>(globalId >> idBits) & idMask;
+    TraceProcess& found = m_trace.process(globalId >> nsightIdBits);
+    found.record.pid = static_cast<std::uint32_t>(globalId >> nsightIdBits) & nsightIdMask;
     return found;
 }
 
 /// The export lists every process of the machine, and only those with events concern us.
 TraceProcess* NsightImporter::knownProcess(std::int64_t globalId)
 {
-    const auto found = m_trace.processes.find(globalId >> idBits);
+    const auto found = m_trace.processes.find(globalId >> nsightIdBits);
     return found != m_trace.processes.end() ? &found->second : nullptr;
 }
 
@@ -108,9 +89,9 @@ Record NsightImporter::work(const Statement& row)
 {
     return {.startNs = timeIn(row, 0),
             .durationNs = durationIn(row),
-            .correlation = small(row, 3),
-            .device = small(row, 4),
-            .stream = small(row, 5),
+            .correlation = row.small(3),
+            .device = row.small(4),
+            .stream = row.small(5),
             .inGraph = row.integer(6) != 0};
 }
 
@@ -133,7 +114,7 @@ void NsightImporter::readKernels()
                                               "staticSharedMemory dynamicSharedMemory localMemoryPerThread clusterX "
                                               "clusterY clusterZ launchType mangledName demangledName shortName";
     m_tables.forEach(kernelTable, columns, [this](const Statement& row) {
-        const auto own = [&](int i) { return small(row, ownColumn + i); };
+        const auto own = [&](int i) { return row.small(ownColumn + i); };
         auto kernel = work<KernelRecord>(row);
         kernel.shape = m_trace.shapeId({kernelName(row, ownColumn + 14), 0, own(0), own(1), own(2), own(3), own(4),
                                         own(5), own(6), own(7), own(8), own(9), own(10) * own(11) * own(12),
@@ -162,7 +143,7 @@ void NsightImporter::readTransfers()
                          if (memoryIn(row, 4) == MemoryKind::Device)
                              process(row.integer(2))
                                  .allocations.push_back(
-                                     {timeIn(row, 0), row.integer(5) == 0 ? bytes : -bytes, small(row, 3)});
+                                     {timeIn(row, 0), row.integer(5) == 0 ? bytes : -bytes, row.small(3)});
                      });
 }
 
@@ -191,8 +172,9 @@ void NsightImporter::readCalls()
     m_tables.forEach(callTable, "start end globalTid correlationId nameId eventClass", [this](const Statement& row) {
         if (row.integer(5) != repeatedCallClass)
             process(row.integer(2))
-                .calls.push_back({timeIn(row, 0), durationIn(row), small(row, 3),
-                                  m_trace.names.id(plainCallName(m_tables.string(row, 4))), small(row, 2) & idMask});
+                .calls.push_back({timeIn(row, 0), durationIn(row), row.small(3),
+                                  m_trace.names.id(plainCallName(m_tables.string(row, 4))),
+                                  row.small(2) & nsightIdMask});
     });
 }
 
@@ -205,7 +187,7 @@ void NsightImporter::readNvtx()
     std::vector<RangeRecord*> unended;
     m_tables.forEach(nvtxTable, "start end globalTid eventType text textId", [&](const Statement& row) {
         const std::string_view name = row.text(4).empty() ? m_tables.string(row, 5) : row.text(4);
-        const std::uint32_t thread = small(row, 2) & idMask;
+        const std::uint32_t thread = row.small(2) & nsightIdMask;
         if (row.integer(3) == threadNameType)
             process(row.integer(2)).threadNames[thread] = name;
         const auto kind = kinds.find(row.integer(3));
@@ -241,7 +223,7 @@ void NsightImporter::readNames()
     });
     m_tables.forEach("ThreadNames", "globalTid nameId", [this](const Statement& row) {
         if (TraceProcess* known = knownProcess(row.integer(0)); known && !m_tables.string(row, 1).empty())
-            known->threadNames.try_emplace(small(row, 0) & idMask, m_tables.string(row, 1));
+            known->threadNames.try_emplace(row.small(0) & nsightIdMask, m_tables.string(row, 1));
     });
     m_tables.forEach("MPI_RANKS", "globalTid rank", [this](const Statement& row) {
         if (TraceProcess* known = knownProcess(row.integer(0)))
@@ -260,19 +242,19 @@ void NsightImporter::readDevices()
         if (gpus.size() >= maxGpus)
             return;
         const std::string uuid(row.text(3).substr(0, 256));
-        gpus[row.integer(0)] = {small(row, row.isNull(1) ? 0 : 1),
+        gpus[row.integer(0)] = {row.small(row.isNull(1) ? 0 : 1),
                                 std::string(row.text(2).substr(0, 256)),
                                 uuid.empty() ? uuid : "GPU-" + uuid,
-                                small(row, 4),
-                                small(row, 5),
-                                small(row, 6),
-                                small(row, 7) * 32,
-                                small(row, 8),
-                                small(row, 9),
-                                small(row, 10),
-                                small(row, 11),
-                                small(row, 4) >= 8 ? 1024U : 0U,
-                                small(row, 12),
+                                row.small(4),
+                                row.small(5),
+                                row.small(6),
+                                row.small(7) * 32,
+                                row.small(8),
+                                row.small(9),
+                                row.small(10),
+                                row.small(11),
+                                row.small(4) >= 8 ? 1024U : 0U,
+                                row.small(12),
                                 static_cast<std::uint64_t>(row.integer(13)),
                                 static_cast<std::uint32_t>(row.integer(14) / 1000)};
     });
@@ -280,8 +262,8 @@ void NsightImporter::readDevices()
     m_tables.forEach("TARGET_INFO_CUDA_DEVICE", "gpuId cudaId pid", [&](const Statement& row) {
         const auto gpu = gpus.find(row.integer(0));
         for (auto& [key, each] : m_trace.processes) {
-            if (gpu != gpus.end() && each.record.pid == small(row, 2) && each.devices.size() < maxGpus)
-                each.devices[small(row, 1)] = gpu->second;
+            if (gpu != gpus.end() && each.record.pid == row.small(2) && each.devices.size() < maxGpus)
+                each.devices[row.small(1)] = gpu->second;
         }
     });
     for (auto& [key, each] : m_trace.processes) {
@@ -324,6 +306,7 @@ void NsightImporter::run()
     readGraphs();
     readCalls();
     readNvtx();
+    readNsightWaits(m_tables, m_trace);
     readNames();
     readDevices();
     readCapture();

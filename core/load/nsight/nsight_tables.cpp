@@ -2,7 +2,19 @@
 
 #include "core/base/text.h"
 
+#include <algorithm>
+
 namespace wg {
+
+TimeNs timeIn(const Statement& row, int column)
+{
+    return std::clamp(row.integer(column), -maxTraceTimeNs / 4, maxTraceTimeNs / 4 * 3);
+}
+
+DurationNs durationIn(const Statement& row)
+{
+    return row.isNull(0) || row.isNull(1) ? -1 : timeIn(row, 1) - timeIn(row, 0);
+}
 
 NsightTables::NsightTables(const std::string& path, Trace& trace, ImportProgress& progress)
     : m_database(Database::openToRead(path)), m_trace(trace), m_progress(progress)

@@ -7,6 +7,15 @@
 
 namespace wg {
 
+// A global id packs a machine, a pid and a tid, the last two in 24 bits each.
+constexpr int nsightIdBits = 24;
+constexpr std::uint32_t nsightIdMask = (1U << nsightIdBits) - 1;
+
+TimeNs timeIn(const Statement& row, int column);
+
+/// From the first two columns. Negative if either is missing, so that settle() leaves the event out.
+DurationNs durationIn(const Statement& row);
+
 /// The tables of an Nsight Systems export. They and their columns come and go with the schema's version and with what
 /// was traced: a table that is absent has no rows, and a column that is absent is null.
 class NsightTables {

@@ -148,6 +148,14 @@ std::uint32_t Trace::shapeId(const ShapeRecord& shape)
     return entry->second;
 }
 
+std::uint32_t Trace::argumentsId(const ArgumentsRecord& record)
+{
+    const auto [entry, isNew] = m_argumentsIds.try_emplace(record, static_cast<std::uint32_t>(arguments.size() + 1));
+    if (isNew)
+        arguments.push_back(record);
+    return entry->second;
+}
+
 std::uint64_t Trace::eventCount()
 {
     std::uint64_t count = 0;

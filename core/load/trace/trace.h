@@ -33,11 +33,12 @@ private:
     std::uint64_t m_memoryBytes = 0;
 };
 
-/// Its records name strings, shapes and stacks by the Trace's ids.
+/// Its records name strings, shapes, arguments and stacks by the Trace's ids.
 struct TraceProcess {
     ProcessRecord record;
     std::map<std::uint32_t, std::string> threadNames;
     std::map<std::uint32_t, DeviceRecord> devices; ///< Those that no event uses are left out of the run.
+    std::vector<BlockingStreamRecord> blockingStreams;
     std::deque<KernelRecord> kernels;
     std::deque<TransferRecord> transfers;
     std::deque<CallRecord> calls;
@@ -64,7 +65,8 @@ struct Trace {
     TimeNs baseNs = 0;             ///< The wall-clock time from which the events count.
     std::optional<TimeRange> span; ///< Of the capture, if the file says. settle() widens it to hold every event.
     NameTable names;
-    std::vector<ShapeRecord> shapes; ///< By id less one, as the next two are.
+    std::vector<ShapeRecord> shapes; ///< By id less one, as the next three are.
+    std::vector<ArgumentsRecord> arguments;
     std::vector<FrameRecord> frames;
     std::vector<StackRecord> stacks;
     std::map<std::int64_t, TraceProcess> processes;
@@ -75,11 +77,13 @@ struct Trace {
     /// The process that the file knows by `key`.
     TraceProcess& process(std::int64_t key);
     std::uint32_t shapeId(const ShapeRecord& shape);
+    std::uint32_t argumentsId(const ArgumentsRecord& record);
     std::uint64_t eventCount();
     std::uint64_t memoryBytes();
 
 private:
     std::map<ShapeRecord, std::uint32_t> m_shapeIds;
+    std::map<ArgumentsRecord, std::uint32_t> m_argumentsIds;
 };
 
 /// Sorts the events, leaves out those with impossible times, and works out what files do not say: the depth of ranges,

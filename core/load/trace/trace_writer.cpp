@@ -19,6 +19,7 @@ public:
         : m_trace(trace), m_process(process), m_out(sink, source)
     {
         m_out.writeOne(process.record);
+        m_out.write(process.blockingStreams);
     }
 
     /// Takes records off the front of the list, and returns how many.
@@ -43,6 +44,8 @@ private:
             record.shape = shape(record.shape);
         if constexpr (requires { record.stack; })
             record.stack = stack(record.stack);
+        if constexpr (requires { record.arguments; })
+            record.arguments = arguments(record.arguments);
         if constexpr (requires { record.device; }) {
             describeDevice(record.device);
         } else {
@@ -68,6 +71,22 @@ private:
             ShapeRecord record = m_trace.shapes[id - 1];
             record.name = name(record.name);
             ours = m_out.define(record);
+        }
+        return ours;
+    }
+
+    std::uint32_t arguments(std::uint32_t id)
+    {
+        if (id == 0)
+            return 0;
+        std::uint32_t& ours = m_arguments[id];
+        if (ours == 0) {
+            ArgumentsRecord record = m_trace.arguments[id - 1];
+            for (std::vector<std::uint32_t>* strings : {&record.names, &record.texts}) {
+                for (std::uint32_t& string : *strings)
+                    string = string == 0 ? 0 : name(string);
+            }
+            ours = m_out.define(std::move(record));
         }
         return ours;
     }
@@ -110,6 +129,7 @@ private:
     SourceWriter m_out;
     std::unordered_map<std::uint32_t, std::uint32_t> m_names;
     std::unordered_map<std::uint32_t, std::uint32_t> m_shapes;
+    std::unordered_map<std::uint32_t, std::uint32_t> m_arguments;
     std::unordered_map<std::uint32_t, std::uint32_t> m_frames;
     std::unordered_map<std::uint32_t, std::uint32_t> m_stacks;
     std::set<std::uint32_t> m_devices;

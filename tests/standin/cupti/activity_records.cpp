@@ -27,6 +27,7 @@ void append(Record record, const Work& work, bool replayed)
     record.streamId = work.stream;
     record.correlationId = work.correlation;
     record.graphId = work.graph;
+    record.graphNodeId = work.graphNode;
     appendRecord(&record, sizeof record, replayed ? UINT64_MAX : work.endNs(), offsetof(Record, start));
 }
 

@@ -112,6 +112,20 @@ CUptiResult cuptiGetDeviceId(CUcontext context, std::uint32_t* device)
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, std::uint8_t /*perThread*/, std::uint32_t* id)
+{
+    if (!context && !stream)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    *id = streamIdOf(stream);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, std::uint64_t* id)
+{
+    *id = reinterpret_cast<std::uintptr_t>(node);
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams* params)
 {
     params->cubinCrc = checksum({static_cast<const char*>(params->cubin), params->cubinSize});

@@ -5,11 +5,17 @@
 
 #include <cupti.h>
 
+#include <deque>
 #include <mutex>
+
+struct CUgraphNode_st {
+    standin::Work work;
+    std::vector<CUgraphNode> after;
+};
 
 struct CUgraph_st {
     std::uint32_t id = 0;
-    std::vector<standin::Work> nodes;
+    std::deque<CUgraphNode_st> nodes;
 };
 
 struct CUstream_st {
@@ -17,6 +23,13 @@ struct CUstream_st {
     std::uint64_t busyUntilNs = 0;
     CUgraph capture = nullptr;
     bool captureBroken = false;
+    std::vector<CUgraphNode> captureEnds; ///< What the next captured node will wait for.
+    bool blocking = false;
+};
+
+/// A recorded event is the state of its stream at that moment.
+struct CUevent_st {
+    CUstream_st stream;
 };
 
 namespace standin {
@@ -49,6 +62,14 @@ private:
     std::uint64_t m_correlationData = 0;
     CUpti_CallbackData m_data{};
 };
+
+/// The stream behind a handle, which may name the default stream. Needs the driver's lock.
+CUstream_st& resolve(CUstream stream);
+
+/// Every stream that cuStreamCreate has made. Needs the driver's lock.
+std::deque<CUstream_st>& createdStreams();
+
+void waitUntil(std::uint64_t timeNs);
 
 /// Queues the work on the stream, or adds it to the graph that the stream is capturing.
 CUresult submit(Work work, CUstream stream, const ApiCall& call);

@@ -17,21 +17,15 @@ constexpr std::uint32_t defaultStreamId = 7;
 struct Streams {
     std::map<CUcontext, CUstream_st> defaults;
     std::deque<CUstream_st> created;
-    std::deque<CUgraph_st> graphs;
 };
 
-/// Needs the driver's lock.
-CUstream_st& resolve(CUstream stream)
+/// The legacy default stream and the blocking streams wait for each other's earlier work.
+std::uint64_t readyAt(const CUstream_st& queue)
 {
-    if (stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
-        return *stream;
-    return everlasting<Streams>().defaults.try_emplace(currentContext(), CUstream_st{defaultStreamId}).first->second;
-}
-
-void waitUntil(std::uint64_t timeNs)
-{
-    for (std::uint64_t now = nowNs(); now < timeNs; now = nowNs())
-        std::this_thread::sleep_for(std::chrono::nanoseconds(timeNs - now));
+    std::uint64_t timeNs = std::max(queue.busyUntilNs, queue.blocking ? resolve(nullptr).busyUntilNs : 0);
+    for (const CUstream_st& other : createdStreams())
+        timeNs = std::max(timeNs, other.blocking && queue.id == defaultStreamId ? other.busyUntilNs : 0);
+    return timeNs;
 }
 
 /// Synchronising a context spoils every graph that is being captured.
@@ -42,7 +36,7 @@ CUresult finishContext()
         return CUDA_ERROR_INVALID_CONTEXT;
     std::unique_lock lock(driverMutex());
     bool capturing = false;
-    for (CUstream_st& stream : everlasting<Streams>().created) {
+    for (CUstream_st& stream : createdStreams()) {
         stream.captureBroken = stream.capture != nullptr;
         capturing = capturing || stream.captureBroken;
     }
@@ -56,6 +50,29 @@ CUresult finishContext()
 
 } // namespace
 
+CUstream_st& standin::resolve(CUstream stream)
+{
+    if (stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
+        return *stream;
+    return everlasting<Streams>().defaults.try_emplace(currentContext(), CUstream_st{defaultStreamId}).first->second;
+}
+
+void standin::waitUntil(std::uint64_t timeNs)
+{
+    for (std::uint64_t now = nowNs(); now < timeNs; now = nowNs())
+        std::this_thread::sleep_for(std::chrono::nanoseconds(timeNs - now));
+}
+
+std::deque<CUstream_st>& standin::createdStreams()
+{
+    return everlasting<Streams>().created;
+}
+
+std::uint32_t standin::streamIdOf(CUstream stream)
+{
+    return stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD ? stream->id : defaultStreamId;
+}
+
 CUresult standin::submit(Work work, CUstream stream, const ApiCall& call)
 {
     work.context = currentContext();
@@ -65,12 +82,12 @@ CUresult standin::submit(Work work, CUstream stream, const ApiCall& call)
         const std::scoped_lock lock(driverMutex());
         CUstream_st& queue = resolve(stream);
         if (queue.capture) {
-            queue.capture->nodes.push_back(work);
+            queue.captureEnds = {&queue.capture->nodes.emplace_back(CUgraphNode_st{work, queue.captureEnds})};
             return CUDA_SUCCESS;
         }
         work.stream = queue.id;
         work.correlation = call.correlation();
-        work.startNs = std::max(nowNs() + launchLatencyNs, queue.busyUntilNs + gapBetweenWorkNs);
+        work.startNs = std::max(nowNs() + launchLatencyNs, readyAt(queue) + gapBetweenWorkNs);
         queue.busyUntilNs = work.endNs();
         work.context->busyUntilNs = std::max(work.context->busyUntilNs, work.endNs());
     }
@@ -96,66 +113,72 @@ CUresult cuCtxSynchronize()
 
 CUresult cuStreamSynchronize(CUstream stream)
 {
-    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize);
+    const cuStreamSynchronize_params parameters{stream};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, &parameters);
     return call.end(finish(stream));
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/)
+CUresult cuStreamCreate(CUstream* stream, unsigned flags)
 {
-    const std::scoped_lock lock(driverMutex());
-    auto& created = everlasting<Streams>().created;
-    *stream = &created.emplace_back(CUstream_st{defaultStreamId + 6 + static_cast<std::uint32_t>(created.size())});
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
-{
-    const cuStreamBeginCapture_v2_params parameters{stream, mode};
-    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, &parameters);
-    if (!stream)
-        return call.end(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    const cuStreamCreate_params parameters{stream, flags};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuStreamCreate, &parameters);
     {
         const std::scoped_lock lock(driverMutex());
-        auto& graphs = everlasting<Streams>().graphs;
-        stream->capture = &graphs.emplace_back(CUgraph_st{static_cast<std::uint32_t>(graphs.size()) + 1});
+        *stream = &createdStreams().emplace_back(
+            CUstream_st{.id = defaultStreamId + 6 + static_cast<std::uint32_t>(createdStreams().size()),
+                        .blocking = (flags & CU_STREAM_NON_BLOCKING) == 0});
     }
     return call.end();
 }
 
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status)
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/)
 {
     const std::scoped_lock lock(driverMutex());
-    *status = resolve(stream).capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    *event = &everlasting<std::deque<CUevent_st>>().emplace_back();
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph)
+CUresult cuEventRecord(CUevent event, CUstream stream)
 {
-    const cuStreamEndCapture_params parameters{stream, graph};
-    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, &parameters);
-    std::unique_lock lock(driverMutex());
-    *graph = std::exchange(stream->capture, nullptr);
-    const bool broken = std::exchange(stream->captureBroken, false);
-    lock.unlock();
-    return call.end(broken ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS);
-}
-
-CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long /*flags*/)
-{
-    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags);
-    *executable = reinterpret_cast<CUgraphExec>(graph);
-    return call.end();
-}
-
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
-{
-    const cuGraphLaunch_params parameters{executable, stream};
-    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, &parameters);
-    const CUgraph_st& graph = *reinterpret_cast<CUgraph>(executable);
-    for (Work node : graph.nodes) {
-        node.graph = graph.id;
-        if (const CUresult result = submit(node, stream, call); result != CUDA_SUCCESS)
-            return call.end(result);
+    const cuEventRecord_params parameters{event, stream};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuEventRecord, &parameters);
+    {
+        const std::scoped_lock lock(driverMutex());
+        event->stream = resolve(stream);
     }
     return call.end();
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
+{
+    const cuStreamWaitEvent_params parameters{stream, event, flags};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuStreamWaitEvent, &parameters);
+    {
+        const std::scoped_lock lock(driverMutex());
+        CUstream_st& queue = resolve(stream);
+        queue.busyUntilNs = std::max(queue.busyUntilNs, event->stream.busyUntilNs);
+        if (event->stream.capture)
+            queue.capture = event->stream.capture;
+        std::ranges::copy(event->stream.captureEnds, std::back_inserter(queue.captureEnds));
+    }
+    return call.end();
+}
+
+CUresult cuEventSynchronize(CUevent event)
+{
+    const cuEventSynchronize_params parameters{event};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize, &parameters);
+    waitUntil(event->stream.busyUntilNs);
+    return call.end();
+}
+
+/// The function runs on another thread. The call waits for it, since later work must know when it may start.
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data)
+{
+    cuLaunchHostFunc_params parameters{stream, function, data}; // NOLINT(misc-const-correctness): a tool may change it
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc, &parameters);
+    const CUresult result = call.end();
+    finish(stream);
+    std::thread(parameters.fn, parameters.userData).join();
+    return result;
 }

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <random>
+#include <thread>
 
 namespace standin {
 namespace {
@@ -23,13 +24,44 @@ void ensureContext(const Step& step)
         check(standinSetDevice(0), step);
 }
 
-CUstream streamNumbered(std::uint64_t number)
+CUstream streamNumbered(std::uint64_t number, bool blocking = false)
 {
     thread_local std::map<std::uint64_t, CUstream> streams;
     CUstream& stream = streams[number];
     if (number != 0 && !stream)
-        cuStreamCreate(&stream, 0);
+        cuStreamCreate(&stream, blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING);
     return stream;
+}
+
+/// In a graph, stream 0 is the one that began the capture.
+CUstream streamOf(const Step& step)
+{
+    const std::uint64_t number = step.number("stream", 0);
+    return capturing && number == 0 ? capturing : streamNumbered(number, step.has("blocking"));
+}
+
+CUevent eventNamed(const std::string& name)
+{
+    thread_local std::map<std::string, CUevent> events;
+    CUevent& event = events[name];
+    if (!event)
+        cuEventCreate(&event, 0);
+    return event;
+}
+
+void synchronize(const Step& step)
+{
+    if (const std::string event = step.option("event"); !event.empty())
+        check(cuEventSynchronize(eventNamed(event)), step);
+    else
+        check(step.option("stream").empty() ? cuCtxSynchronize() : cuStreamSynchronize(streamOf(step)), step);
+}
+
+void hostFunction(const Step& step)
+{
+    std::chrono::microseconds duration(step.number("us", 1000));
+    const auto sleep = [](void* data) { std::this_thread::sleep_for(*static_cast<std::chrono::microseconds*>(data)); };
+    check(cuLaunchHostFunc(streamOf(step), sleep, &duration), step);
 }
 
 void launch(const Step& step)
@@ -49,7 +81,7 @@ void launch(const Step& step)
     const auto microseconds = static_cast<unsigned>(step.number("us", 10));
     const auto grid = static_cast<unsigned>(step.number("grid", 1056));
     const auto block = static_cast<unsigned>(step.number("block", 256));
-    CUstream stream = capturing ? capturing : streamNumbered(step.number("stream", 0));
+    CUstream stream = streamOf(step);
     const bool cooperative = step.has("cooperative");
     CUlaunchAttribute attribute{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE};
     attribute.value.cooperative = cooperative ? 1 : 0;
@@ -129,7 +161,10 @@ bool runOnGpu(const Step& step)
         {"alloc", allocate},
         {"profiler", profiler},
         {"memset", [](const Step& s) { check(cuMemsetD8(0, 0, s.number("bytes", 1 << 20)), s); }},
-        {"sync", [](const Step& s) { check(cuCtxSynchronize(), s); }},
+        {"sync", synchronize},
+        {"record", [](const Step& s) { check(cuEventRecord(eventNamed(s.operand()), streamOf(s)), s); }},
+        {"await", [](const Step& s) { check(cuStreamWaitEvent(streamOf(s), eventNamed(s.operand()), 0), s); }},
+        {"host-function", hostFunction},
         {"reset", [](const Step& s) { check(cuDevicePrimaryCtxRelease(0), s); }},
     };
     if (step.verb() == "device") {
