@@ -50,6 +50,11 @@ struct MetricsArguments {
     std::string format = "text";
 };
 
+struct StepArguments {
+    std::string range;
+    std::size_t level = 0; ///< From 1; 0 chooses by itself.
+};
+
 struct ReportArguments {
     std::vector<std::string> files;
     std::vector<std::string> sections;
@@ -57,6 +62,8 @@ struct ReportArguments {
     std::optional<std::size_t> top;
     std::string range = ":";
     std::string kernel;
+    StepArguments steps;
+    std::vector<std::string> whatIfs;
 };
 
 struct CompareArguments {
@@ -69,6 +76,7 @@ struct CompareArguments {
     std::optional<double> failAbove;
     std::string failOn; ///< Empty for both.
     std::optional<double> smallestEffect;
+    StepArguments steps;
 };
 
 struct ExportArguments {

@@ -27,7 +27,7 @@ Result<CompareOptions> optionsOf(const CompareArguments& a)
 {
     if (a.failAbove && !(std::isfinite(*a.failAbove) && *a.failAbove >= 0))
         return Error{"--fail-above takes a percentage of 0 or more"};
-    CompareOptions options;
+    CompareOptions options{.steps = stepChoiceOf(a.steps)};
     if (a.smallestEffect) {
         if (!(std::isfinite(*a.smallestEffect) && *a.smallestEffect > 0))
             return Error{"--smallest-effect takes a percentage above 0"};

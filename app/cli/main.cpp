@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "core/base/install.h"
 #include "core/base/text.h"
-#include "core/tables/sections.h"
+#include "core/tables/report.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -140,11 +140,23 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
     return &record;
 }
 
+void addStepOptions(CLI::App& command, StepArguments& a)
+{
+    CLI::Option* range = command.add_option("--step-range", a.range, "The NVTX range or annotation that marks a step")
+                             ->check([](const std::string& text) { return text.empty() ? "the pattern is empty" : ""; })
+                             ->type_name("PATTERN");
+    command.add_option("--step-level", a.level, "Take this row of `report --section step_levels` as the step")
+        ->check(between(1, INT32_MAX))
+        ->excludes(range)
+        ->type_name("N");
+}
+
 CLI::App* addReport(CLI::App& app, ReportArguments& a)
 {
     CLI::App& report = *app.add_subcommand("report", "Print what a recording shows");
     report.add_option("file", a.files, "A recording or a trace; several are one job")->required()->type_name("");
-    addList(report, "--section", a.sections, "Any of " + join(sectionNames(), ", ") + " (default: all)");
+    addList(report, "--section", a.sections,
+            "all, or any of " + join(sectionNames(), ", ") + " (default: all, and as text a short report)");
     report.add_option("--format", a.format, "The output's format")
         ->check(CLI::IsMember({"text", "json", "csv"}))
         ->type_name("");
@@ -157,6 +169,12 @@ CLI::App* addReport(CLI::App& app, ReportArguments& a)
         .add_option("--kernel", a.kernel, "Hotspots of the kernels whose name holds this, with the first one's listing")
         ->type_name("NAME");
     report.add_option("--range", a.range, "Read only this part of the run, in seconds")->type_name("BEGIN:END");
+    addStepOptions(report, a.steps);
+    report
+        .add_option("--what-if", a.whatIfs,
+                    "Predict the step if what matches ran FACTOR times as fast; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name("PATTERN=FACTOR");
     return &report;
 }
 
@@ -187,6 +205,7 @@ CLI::App* addCompare(CLI::App& app, CompareArguments& a)
             "--top", [&a](int top) { a.top = top; }, "List the first N kernels (default: 20, and all in JSON)")
         ->check(between(0, INT32_MAX))
         ->type_name("N");
+    addStepOptions(compare, a.steps);
     return &compare;
 }
 

@@ -19,4 +19,9 @@ Result<RunPtr> openRun(const std::vector<std::string>& files, const LoadOptions&
     return run;
 }
 
+StepChoice stepChoiceOf(const StepArguments& arguments)
+{
+    return {arguments.range, arguments.level > 0 ? std::optional(arguments.level - 1) : std::nullopt};
+}
+
 } // namespace wg::cli

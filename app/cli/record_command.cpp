@@ -57,7 +57,7 @@ void printEnding(const std::string& path, const RecordOutcome& outcome)
                     formatBytes(static_cast<double>(loader->bytesRead())), formatCounted(summary.kernels, "kernel"),
                     formatDuration(static_cast<double>(summary.gpuBusyNs)),
                     formatDuration(static_cast<double>(summary.wallNs)), next));
-    const Advice advice = advise(*run, {.quick = true});
+    const Advice advice = advise(Model::of(*run), {.quick = true});
     for (std::size_t i = 0; i < std::min(advice.findings.size(), findingsShown); ++i) {
         const Finding& finding = advice.findings[i];
         say(fmt::format("  {}. {}{}", i + 1, finding.title,

@@ -1,31 +1,34 @@
 #include "app/cli/commands.h"
 #include "app/cli/open_run.h"
 #include "core/export/writers.h"
-#include "core/tables/sections.h"
+#include "core/tables/report.h"
 
 namespace wg::cli {
-namespace {
-
-constexpr std::size_t defaultTextRows = 10;
-
-} // namespace
 
 int runReport(const ReportArguments& arguments)
 {
     const auto range = parseTimeRange(arguments.range);
     if (!range)
         return fail(range.error());
+    ReportOptions options{arguments.top, arguments.format == "text", arguments.kernel, stepChoiceOf(arguments.steps)};
+    for (const std::string& text : arguments.whatIfs) {
+        const Result<SpeedUp> speedUp = parseSpeedUp(text);
+        if (!speedUp)
+            return fail(speedUp.error());
+        options.speedUps.push_back(*speedUp);
+    }
     const auto run = openRun(arguments.files, {.range = *range});
     if (!run)
         return fail(run.error());
 
-    ReportOptions options{arguments.top, arguments.format == "text", arguments.kernel};
-    if (options.forText && !options.top)
-        options.top = defaultTextRows;
     // A CSV file is one table, so without a choice it is the main one.
     const bool csv = arguments.format == "csv";
-    const auto tables = buildReport(
-        **run, csv && arguments.sections.empty() ? std::vector<std::string>{"kernels"} : arguments.sections, options);
+    std::vector<std::string> sections = arguments.sections;
+    if (csv && sections.empty())
+        sections = {options.speedUps.empty() ? "kernels" : "what_if"};
+    else if (!sections.empty() && !options.speedUps.empty() && !csv)
+        sections.emplace_back("what_if");
+    const auto tables = buildReport(**run, sections, options);
     if (!tables)
         return fail(tables.error());
     if (csv)

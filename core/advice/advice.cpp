@@ -31,12 +31,12 @@ public:
         std::ranges::stable_sort(proposals, std::greater(), [](const Proposal& p) { return p.finding.aloneNs; });
 
         std::vector<Finding> findings;
-        Schedule fixed = m_evidence.schedule;
+        SteadyGraph fixed = m_evidence.graph;
         double lengthNs = m_evidence.steadyNs;
         for (Proposal& proposal : proposals) {
             Finding& finding = proposal.finding;
             if (proposal.edit) {
-                fixed = edited(std::move(fixed), proposal.edit);
+                fixed.apply(proposal.edit);
                 const double savedNs = lengthNs - fixed.lengthNs();
                 lengthNs -= savedNs;
                 finding.laterNs = inWholeRun(proposal, savedNs);
@@ -51,16 +51,12 @@ public:
     }
 
 private:
-    double savedBy(const Edit& edit) const
-    {
-        return m_evidence.steadyNs - edited(m_evidence.schedule, edit).lengthNs();
-    }
+    double savedBy(const Edit& edit) const { return m_evidence.steadyNs - m_evidence.graph.lengthNs(edit); }
 
     DurationNs inWholeRun(const Proposal& proposal, double savedNs) const
     {
-        const SteadyWork& steady = m_evidence.steady;
-        const double bySteps =
-            steady.steps == 0 ? 1 : static_cast<double>(steady.allSteps) / static_cast<double>(steady.steps);
+        const Steps& steps = m_evidence.steps;
+        const double bySteps = steps.empty() ? 1 : m_evidence.model.perStep(static_cast<double>(steps.size()));
         const double wholeNs = std::max(savedNs * (proposal.scale > 0 ? proposal.scale : bySteps), proposal.unseenNs);
         return std::llround(std::clamp(wholeNs, 0.0, static_cast<double>(m_evidence.summary.wallNs)));
     }
@@ -134,6 +130,7 @@ std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence
     else if (evidence.summary.gpus.size() > 1)
         limits.push_back(fmt::format("Waits for the host are judged on the busiest GPU, {}.",
                                      deviceLabel(evidence.run, evidence.device)));
+    std::ranges::copy(evidence.model.limits(), std::back_inserter(limits));
     return limits;
 }
 
@@ -156,15 +153,16 @@ std::string whyNothing(const Evidence& evidence, const std::vector<KernelVerdict
 
 } // namespace
 
-Advice advise(const Run& run, const AdviceOptions& options)
+Advice advise(const Model& model, const AdviceOptions& options)
 {
+    const Run& run = model.run();
     Summary summary = summarize(run);
     Advice advice{.runNs = summary.wallNs - summary.pausedNs, .pausedNs = summary.pausedNs};
     if (summary.gpus.empty()) {
         advice.verdict = "The run has no GPU work to judge.";
         return advice;
     }
-    const Evidence evidence(run, std::move(summary));
+    const Evidence evidence(model, std::move(summary));
     const auto busyNs = static_cast<double>(evidence.summary.gpuBusyNs);
     if (evidence.steadyNs < shortestJudgedNs || (busyNs < shortestJudgedNs && evidence.summary.kernels < 20)) {
         advice.verdict = "The run has too little GPU work to judge. Let it run for longer.";
@@ -173,10 +171,10 @@ Advice advise(const Run& run, const AdviceOptions& options)
     const auto bounded = [&](double ns) {
         return std::llround(std::clamp(ns, 0.0, static_cast<double>(advice.runNs)));
     };
-    advice.tracingNs = bounded(evidence.tracingNs);
+    advice.tracingNs = bounded(model.times().replayedNs - evidence.steadyNs);
     advice.runNs -= advice.tracingNs;
     advice.steadyNs = bounded(evidence.steadyNs);
-    advice.steps = evidence.steady.steps;
+    advice.steps = evidence.steps.steadyCount;
 
     const KernelEvidence kernels(evidence, options);
     advice.kernels = verdictsOn(kernels);

@@ -2,6 +2,7 @@
 
 #include "core/advice/finding.h"
 #include "core/analysis/counters/kernel_limits.h"
+#include "core/model/model.h"
 
 #include <atomic>
 
@@ -49,9 +50,9 @@ struct AdviceOptions {
 };
 
 /// Its cost has a limit, apart from one pass over the blocks' totals and the PC samples.
-Advice advise(const Run& run, const AdviceOptions& options = {});
+Advice advise(const Model& model, const AdviceOptions& options = {});
 
-/// Amdahl's law for one finding.
+/// One finding, with what it is about made faster.
 struct WhatIf {
     double savingNs = 0;
     double runNs = 0;

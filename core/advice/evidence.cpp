@@ -7,24 +7,17 @@
 
 namespace wg {
 
-Evidence::Evidence(const Run& of, Summary itsSummary)
-    : run(of), summary(std::move(itsSummary)),
-      device(std::ranges::max_element(summary.gpus, {}, &GpuTime::busyNs)->device), steady(steadyWork(of, device)),
-      schedule(buildSchedule(of, device, steady))
+Evidence::Evidence(const Model& of, Summary itsSummary)
+    : model(of), run(of.run()), summary(std::move(itsSummary)), device(of.coverage().busiest()->device),
+      steps(of.steps()), graph(of.graph()), steadyNs(of.times().bareNs),
+      busyNs(graph.sumOfWork([](const Graph&, const Graph::Work& work) { return work.addedNs; }))
 {
-    const double tracedNs = schedule.lengthNs();
-    // Another profiler's cost is not known.
-    if (run.start.producer.starts_with("warpglass"))
-        schedule = edited(std::move(schedule), withoutTracing(run));
-    steadyNs = schedule.lengthNs();
-    tracingNs = tracedNs - steadyNs;
-    busyNs = schedule.sumOfWork([](const auto&, const Schedule::Work& work) { return work.addedNs; });
     isPyTorch = std::ranges::any_of(run.processes, [](const Process& each) { return each.framework == "pytorch"; });
 }
 
 std::string Evidence::often(double count, std::string_view singular, std::string_view plural) const
 {
-    const double perStep = steady.steps == 0 ? 0 : count / static_cast<double>(steady.steps);
+    const double perStep = steps.empty() ? 0 : model.perStep(count);
     const bool byStep = perStep >= 0.95;
     return formatCounted(static_cast<std::uint64_t>(std::llround(byStep ? perStep : count)), singular, plural) +
            (byStep ? " a step" : "");
@@ -36,15 +29,14 @@ EvidenceBar Evidence::bar(std::string label, double timeNs, bool highlighted) co
 }
 
 void Evidence::placeAtCall(Finding& finding,
-                           const std::function<bool(const Schedule::Stretch&, const Schedule::Call&)>& isChosen) const
+                           const std::function<bool(const Graph&, const Graph::Call&)>& isChosen) const
 {
     std::map<TypeId, std::vector<TimeNs>> starts;
-    for (const Schedule::Stretch& stretch : schedule.stretches) {
-        for (const Schedule::Call& call : stretch.calls) {
-            if (isChosen(stretch, call))
-                starts[call.type].push_back(call.startNs);
-        }
-    }
+    graph.sumOfCalls([&](const Graph& window, const Graph::Call& call) {
+        if (isChosen(window, call))
+            starts[call.type].push_back(call.recorded.begin);
+        return 0;
+    });
     if (starts.empty())
         return;
     const auto& [type, times] = *std::ranges::max_element(starts, {}, [](const auto& e) { return e.second.size(); });
@@ -74,24 +66,16 @@ MemoryKind hostMemory(const EventType& type)
     return type.transfer == TransferKind::HostToDevice ? type.from : type.to;
 }
 
-float usualBusRate(const Device& device)
+bool isBatchable(const Run& run, const Graph& graph, std::int32_t work)
 {
-    if (device.computeMajor >= 9)
-        return 50;
-    return device.computeMajor == 8 ? 24 : 12;
-}
-
-bool isBatchable(const Run& run, const Schedule::Stretch& stretch, std::int32_t work)
-{
-    if (work <= 0)
+    if (work <= 0 || !graph.workAt(work - 1).type.valid())
         return false;
-    const Schedule::Work& copy = stretch.work[static_cast<std::size_t>(work)];
+    const Graph::Work& copy = graph.workAt(work);
     const EventType& type = run[copy.type];
     if (type.kind != EventKind::Transfer || type.transfer == TransferKind::Memset || copy.bytes == 0 ||
         copy.bytes >= smallCopyBytes)
         return false;
-    return type.transfer == TransferKind::HostToDevice ||
-           type.transfer == run[stretch.work[static_cast<std::size_t>(work - 1)].type].transfer;
+    return type.transfer == TransferKind::HostToDevice || type.transfer == run[graph.workAt(work - 1).type].transfer;
 }
 
 } // namespace wg

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "core/advice/finding.h"
-#include "core/advice/schedule.h"
 #include "core/analysis/time/summary.h"
+#include "core/model/hardware.h"
+#include "core/model/model.h"
 
 namespace wg {
 
 /// What the rules about the host share. They judge the busiest GPU, since the run can gain no more than it does.
 struct Evidence {
     /// The run has GPU work.
-    Evidence(const Run& of, Summary itsSummary);
+    Evidence(const Model& of, Summary itsSummary);
 
     /// "120 launches a step", or without a loop "1,200 launches".
     std::string often(double count, std::string_view singular, std::string_view plural = {}) const;
@@ -18,17 +19,16 @@ struct Evidence {
     EvidenceBar bar(std::string label, double timeNs, bool highlighted = false) const;
 
     /// Points a finding at a few of the commonest of the chosen calls, and with stacks at the line that makes them.
-    void placeAtCall(Finding& finding,
-                     const std::function<bool(const Schedule::Stretch&, const Schedule::Call&)>& isChosen) const;
+    void placeAtCall(Finding& finding, const std::function<bool(const Graph&, const Graph::Call&)>& isChosen) const;
 
+    const Model& model;
     const Run& run;
     Summary summary;
     DeviceId device;
-    SteadyWork steady;
-    Schedule schedule;   ///< Without the cost of tracing.
+    const Steps& steps;
+    const SteadyGraph& graph;
     double steadyNs = 0; ///< Its length.
     double busyNs = 0;
-    double tracingNs = 0;
     bool isPyTorch = false;
 };
 
@@ -38,8 +38,8 @@ struct Proposal {
     Edit edit;             ///< What the fix does; null if the evidence gives no estimate.
     Edit upperBound;       ///< What it would do at an infinite speed-up; null if that is `edit`.
     double affectedNs = 0; ///< In the whole run; 0 if that is the saving itself.
-    double scale = 0;      ///< From a saving in the schedule to one in the whole run; 0 goes by the number of steps.
-    double unseenNs = 0;   ///< The saving is at least this, from what the schedule leaves out.
+    double scale = 0;      ///< From a saving in the graph to one in the whole run; 0 goes by the number of steps.
+    double unseenNs = 0;   ///< The saving is at least this, from what the graph leaves out.
 };
 
 /// Sets the file and line to the user's innermost frame, if the stack has one.
@@ -54,10 +54,7 @@ MemoryKind hostMemory(const EventType& type);
 /// In a shorter copy the fixed costs outweigh the bytes.
 constexpr float smallCopyBytes = 128 * 1024;
 
-/// What 16 lanes of the PCIe generation that came with this GPU deliver, in bytes a nanosecond.
-float usualBusRate(const Device& device);
-
 /// A small copy that could go in one with those before it: any upload, or any other that follows its like.
-bool isBatchable(const Run& run, const Schedule::Stretch& stretch, std::int32_t work);
+bool isBatchable(const Run& run, const Graph& graph, std::int32_t work);
 
 } // namespace wg

@@ -111,12 +111,14 @@ struct Group {
 
 Edit speedUp(std::map<KernelId, float> left, bool needsIdleSms)
 {
-    return [left = std::move(left), needsIdleSms](Schedule::Stretch& stretch) {
-        for (Schedule::Work& work : stretch.work) {
+    return [left = std::move(left), needsIdleSms](Graph& graph) {
+        for (Graph::Work& work : graph.work) {
             const auto found = left.find(work.kernel);
             if (found == left.end())
                 continue;
-            work.addedNs -= (needsIdleSms ? work.aloneNs : work.addedNs) * (1 - found->second);
+            const float savedNs =
+                std::min(needsIdleSms ? work.aloneNs : work.durationNs, work.durationNs) * (1 - found->second);
+            work.durationNs -= savedNs;
             work.aloneNs *= found->second;
         }
     };
@@ -151,15 +153,15 @@ Proposal propose(const Evidence& evidence, Group group)
 std::vector<Proposal> kernelProposals(const Evidence& evidence, const KernelEvidence& kernels)
 {
     std::map<KernelId, double> modelledNs;
-    for (const Schedule::Stretch& stretch : evidence.schedule.stretches) {
-        for (const Schedule::Work& work : stretch.work)
-            modelledNs[work.kernel] += stretch.weight * work.durationNs;
-    }
+    evidence.graph.sumOfWork([&](const Graph& graph, const Graph::Work& work) {
+        return modelledNs[work.kernel] += graph.weight * work.durationNs;
+    });
+
     std::map<std::pair<StringId, std::string>, Group> groups;
     for (const KernelFacts& kernel : kernels.facts) {
         const KernelRow& row = kernel.row;
         const bool isOneOff =
-            modelledNs[row.kernel] <= 0 && evidence.schedule.isWhole && kernel.kernel.device == evidence.device;
+            modelledNs[row.kernel] <= 0 && evidence.graph.isWhole && kernel.kernel.device == evidence.device;
         if (isOneOff && row.share < smallestOneOffShare)
             continue;
         for (const KernelFinding& found : judge(kernel)) {

@@ -49,4 +49,11 @@ bool isCommunicationKernel(const std::string& name)
     return std::any_of(marks.begin(), marks.end(), [&](const char* mark) { return contains(letters, mark); });
 }
 
+bool isOptimiserKernel(const std::string& name)
+{
+    // PyTorch's and Apex's foreach and fused optimisers, and the usual names of hand-written ones.
+    static const NamePattern pattern("multi_tensor_apply|[Aa]dam|[Ss]gd_?[Uu]pdate|[Oo]ptimi[sz]er");
+    return !contains(name, "hadamard") && !contains(name, "Hadamard") && pattern.matches(name);
+}
+
 } // namespace wg

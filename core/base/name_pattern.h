@@ -24,4 +24,7 @@ private:
 /// Whether a kernel, by its demangled name, exchanges data with other GPUs.
 bool isCommunicationKernel(const std::string& name);
 
+/// Whether a kernel, by its demangled name, updates a model's weights.
+bool isOptimiserKernel(const std::string& name);
+
 } // namespace wg

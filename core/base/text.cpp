@@ -62,6 +62,18 @@ std::string_view trim(std::string_view text)
     return text.substr(first, text.find_last_not_of(space) - first + 1);
 }
 
+std::string withoutNumbers(std::string_view name)
+{
+    std::string text;
+    for (const char c : name) {
+        if (c < '0' || c > '9')
+            text += c;
+        else if (!text.ends_with('#'))
+            text += '#';
+    }
+    return text;
+}
+
 std::string validUtf8(std::string_view text)
 {
     std::string valid;

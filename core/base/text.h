@@ -18,6 +18,9 @@ inline bool contains(std::string_view text, std::string_view part)
     return text.find(part) != std::string_view::npos;
 }
 
+/// The text with "#" for each number, so that "step 9" and "step 10" are alike.
+std::string withoutNumbers(std::string_view name);
+
 /// The text with each byte that is not valid UTF-8 replaced by U+FFFD.
 std::string validUtf8(std::string_view text);
 

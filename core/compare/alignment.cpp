@@ -1,20 +1,7 @@
 #include "core/compare/alignment.h"
 
-#include "core/analysis/time/summary.h"
-
 namespace wg {
 namespace {
-
-/// Each gives the moment as the beginning of the time to show.
-std::optional<TimeRange> firstWork(const Run& run)
-{
-    std::optional<TimeRange> all;
-    for (std::size_t device = 0; device < run.devices.size(); ++device) {
-        if (const auto work = workSpan(run, DeviceId(device)))
-            all = all.value_or(*work).united(*work);
-    }
-    return all;
-}
 
 /// It looks at the blocks' totals first, so a rare kernel costs no pass over the events.
 std::optional<TimeRange> firstLaunch(const Comparison& comparison, std::size_t side, const ComparedKernel& kernel,
@@ -49,7 +36,7 @@ std::optional<TimeRange> firstLaunch(const Comparison& comparison, std::size_t s
 std::size_t commonSteps(const Comparison& comparison)
 {
     const auto& [base, next] = comparison.steps;
-    return base && next ? std::min(base->steadyCount(), next->steadyCount()) : 0;
+    return base && next ? std::min(base->steadyCount, next->steadyCount) : 0;
 }
 
 std::optional<AlignedMoments> align(const Comparison& comparison, Alignment alignment, std::size_t step,
@@ -59,13 +46,13 @@ std::optional<AlignedMoments> align(const Comparison& comparison, Alignment alig
     for (std::size_t side = 0; side < 2; ++side) {
         const Run& run = comparison.run(side);
         std::optional<TimeRange> shown;
-        if (const std::optional<Steps>& steps = comparison.steps[side]; step < commonSteps(comparison))
-            shown = TimeRange{steps->starts[steps->warmUp + step], steps->starts[steps->warmUp + step + 1]};
+        if (const Steps* steps = comparison.steps[side]; step < commonSteps(comparison))
+            shown = steps->bounds[steps->steadyStep(step)];
 
         if (alignment == Alignment::Start)
             shown = run.span;
         else if (alignment == Alignment::FirstWork)
-            shown = firstWork(run);
+            shown = Coverage::of(run).workSpan();
         else if (alignment == Alignment::Kernel && !kernel)
             shown.reset();
         else if (alignment == Alignment::Kernel)

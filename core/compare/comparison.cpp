@@ -1,9 +1,11 @@
 #include "core/compare/comparison.h"
 
 #include "core/analysis/kernels/kernel_table.h"
+#include "core/base/units.h"
 #include "core/compare/conditions.h"
 
 #include <cmath>
+#include <fmt/core.h>
 #include <future>
 #include <utility>
 
@@ -23,8 +25,11 @@ constexpr double smallestKernelEffectNs = 100;
 constexpr double thinKernelError = 0.1;
 constexpr double mostThinShare = 0.2;
 
+/// With fewer steps, each kernel's launches say more.
+constexpr std::size_t fewestSteadySteps = 2;
+
 struct Timed {
-    std::optional<Steps> steps;
+    const Steps* steps = nullptr;
     std::vector<KernelTiming> kernels;
     RunTiming whole;
 };
@@ -66,30 +71,12 @@ bool differ(double a, double b)
     return std::abs(a - b) > 0.1 * std::max(a, b);
 }
 
-/// Steps are found in each run alone. They are the same loop if they are equally many, or hold much the same launches.
-bool stepsAgree(const AllTimed& all)
-{
-    const Timed& first = all.base.front();
-    const auto agrees = [&](const Timed& other) {
-        double agreeingNs = 0;
-        double commonNs = 0;
-        for (std::size_t i = 0; i < first.kernels.size(); ++i) {
-            const KernelTiming& a = first.kernels[i];
-            const KernelTiming& b = other.kernels[i];
-            commonNs += b.launches > 0 ? a.countedNs : 0;
-            agreeingNs += differ(a.countedLaunches, b.countedLaunches) ? 0 : a.countedNs;
-        }
-        return other.steps->starts.size() == first.steps->starts.size() || agreeingNs >= 0.1 * commonNs;
-    };
-    return std::ranges::all_of(all.base, agrees) && std::ranges::all_of(all.next, agrees);
-}
-
 void timeAll(AllTimed& all, const BothSides<Recordings>& runs, const Matching& matching, bool bySteps)
 {
     forEachRecording(runs, [&](std::size_t side, std::size_t recording) {
         const Run& run = *runs[side][recording];
         Timed& timed = all[side][recording];
-        timed.kernels = timeKernels(run, bySteps ? &*timed.steps : nullptr, matching.matchOf[side][recording],
+        timed.kernels = timeKernels(run, bySteps ? timed.steps : nullptr, matching.matchOf[side][recording],
                                     matching.matches.size());
         timed.whole = bySteps ? timeStep(run, *timed.steps) : timeWholeRun(run);
     });
@@ -97,11 +84,12 @@ void timeAll(AllTimed& all, const BothSides<Recordings>& runs, const Matching& m
 
 Basis chooseBasisAndTime(AllTimed& all, const BothSides<Recordings>& runs, const Matching& matching)
 {
-    const auto hasSteps = [](const Timed& timed) { return timed.steps.has_value(); };
+    const auto hasSteps = [](const Timed& timed) {
+        return timed.steps && timed.steps->steadyCount >= fewestSteadySteps;
+    };
     if (std::ranges::all_of(all.base, hasSteps) && std::ranges::all_of(all.next, hasSteps)) {
         timeAll(all, runs, matching, true);
-        if (stepsAgree(all))
-            return Basis::Step;
+        return Basis::Step;
     }
     timeAll(all, runs, matching, false);
     bool sameWork = true;
@@ -220,6 +208,29 @@ void settleIfIdentical(Comparison& comparison)
         settle(row.change);
 }
 
+/// A verdict on the step says nothing of a program's other phases.
+std::optional<NoticeRecord> partOfRunNotice(const Comparison& comparison, const AllTimed& all)
+{
+    constexpr double notableShare = 0.25;
+    for (std::size_t side = 0; side < 2 && comparison.basis == Basis::Step; ++side) {
+        const Run& run = comparison.run(side);
+        const Worker* worker = Coverage::of(run).busiest();
+        const StepBounds& bounds = all[side].front().steps->bounds;
+        if (!worker)
+            continue;
+        const auto allNs = static_cast<double>(run.busyTime(worker->device, run.span).kernelNs);
+        const auto inLoopNs =
+            static_cast<double>(run.busyTime(worker->device, bounds[0].united(bounds[bounds.size() - 1])).kernelNs);
+        if (inLoopNs < (1 - notableShare) * allNs)
+            return NoticeRecord{
+                "work-outside-steps",
+                fmt::format("{} of the {} run's kernel time lies before or after the loop. The verdict is "
+                            "about the step alone; the kernels outside it are judged one by one.",
+                            formatPercent(1 - inLoopNs / allNs), side == 0 ? "base" : "new")};
+    }
+    return std::nullopt;
+}
+
 void tellNamesakesApart(Comparison& comparison)
 {
     std::map<std::string_view, int> uses;
@@ -281,10 +292,13 @@ Result<Comparison> compareRuns(BothSides<Recordings> runs, const CompareOptions&
 {
     const BothSides<bool> repeats{dropRepeats(runs.base), dropRepeats(runs.next)};
     AllTimed all{std::vector<Timed>(runs.base.size()), std::vector<Timed>(runs.next.size())};
+    forEachRecording(runs, [&](std::size_t side, std::size_t recording) { StepLevels::of(*runs[side][recording]); });
+    const Result<StepMatching> steps = matchSteps(runs, options.steps);
+    WG_TRY(steps);
     forEachRecording(runs, [&](std::size_t side, std::size_t recording) {
-        all[side][recording].steps = findSteps(*runs[side][recording]);
+        all[side][recording].steps = steps->found() ? &steps->models[side][recording]->steps() : nullptr;
     });
-    const Result<Matching> matching = matchKernels(runs, options.pairs);
+    const Result<Matching> matching = matchKernels(runs, options.pairs, *steps);
     WG_TRY(matching);
 
     Comparison comparison{runs, options, chooseBasisAndTime(all, runs, *matching),
@@ -299,9 +313,13 @@ Result<Comparison> compareRuns(BothSides<Recordings> runs, const CompareOptions&
     tellNamesakesApart(comparison);
     rank(comparison, *matching);
 
-    if (comparison.basis == Basis::Step)
-        comparison.steps = {std::move(all.base.front().steps), std::move(all.next.front().steps)};
+    if (steps->found() && !all.base.front().steps->empty() && !all.next.front().steps->empty())
+        comparison.steps = {all.base.front().steps, all.next.front().steps};
     comparison.notices = conditionsOf(comparison);
+    if (steps->notice)
+        comparison.notices.push_back(*steps->notice);
+    if (const auto notice = partOfRunNotice(comparison, all))
+        comparison.notices.push_back(*notice);
     if (repeats.base || repeats.next)
         comparison.notices.push_back({"repeated-recording", "A recording was given twice. It counts once."});
     return comparison;

@@ -11,6 +11,7 @@ namespace wg {
 struct CompareOptions {
     double smallestEffect = 0.02;
     std::vector<NamePair> pairs;
+    StepChoice steps;
 
     bool operator==(const CompareOptions&) const = default;
 };
@@ -46,8 +47,9 @@ struct Comparison {
     Basis basis{};
     RunNoise noise{};
     Change change;
-    BothSides<TimeSplit> split;                ///< Of a step; for any other basis, of the run.
-    BothSides<std::optional<Steps>> steps;     ///< Of each side's first recording, if the basis is the step.
+    BothSides<TimeSplit> split; ///< Of a step; for any other basis, of the run.
+    BothSides<const Steps*>
+        steps; ///< Of each side's first recording, if all have steps at one level. The runs own them.
     std::vector<ComparedKernel> kernels;       ///< Those that changed, then the rest; each by time gained or lost.
     BothSides<std::vector<std::uint32_t>> row; ///< In `kernels`, for each KernelId of a side's first recording.
     std::vector<NoticeRecord> notices;
@@ -56,7 +58,10 @@ struct Comparison {
     const Run& run(std::size_t side) const { return *runs[side].front(); }
 
     /// The part of it that was compared.
-    TimeRange range(std::size_t side) const { return steps[side] ? steps[side]->steady() : TimeRange::all(); }
+    TimeRange range(std::size_t side) const
+    {
+        return basis == Basis::Step ? steps[side]->steadyRange : TimeRange::all();
+    }
 
     /// Null for a kernel that was never launched.
     const ComparedKernel* find(std::size_t side, KernelId kernel) const;
@@ -65,7 +70,7 @@ struct Comparison {
     bool hasCommonKernels() const;
 };
 
-/// Neither side may be empty. Fails only on a pair that names no kernel.
+/// Neither side may be empty. Fails only on a pair that names no kernel, or a choice of steps that a run lacks.
 Result<Comparison> compareRuns(BothSides<Recordings> runs, const CompareOptions& options = {});
 
 /// Whether this is slower beyond doubt, and by more than the share `limit`.

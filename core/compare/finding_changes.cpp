@@ -22,7 +22,8 @@ Advice adviseOnSharedData(const Comparison& comparison, std::size_t side, const 
         run.measurements = {};
     if (std::ranges::none_of(other.tracks, isSampledTrack))
         std::erase_if(run.tracks, isSampledTrack);
-    return advise(run, {.cancelled = cancelled});
+    return advise(Model::of(run, comparison.options.steps.range.empty() ? StepChoice() : comparison.options.steps),
+                  {.cancelled = cancelled});
 }
 
 bool isSameFinding(const Comparison& comparison, const Finding& base, const Finding& next)

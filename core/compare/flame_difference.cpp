@@ -91,9 +91,9 @@ FlameDifference flameDifference(const Comparison& comparison, FlameOptions optio
         for (const ComparedKernel& kernel : comparison.kernels)
             renamed.try_emplace(kernel.match.kernels[side].shortName, kernel.kernel().shortName);
         options.range = comparison.range(side);
-        const std::optional<Steps>& steps = comparison.steps[side];
+        const Steps* steps = comparison.basis == Basis::Step ? comparison.steps[side] : nullptr;
         merger.add(flameOf(comparison.run(side), options), side,
-                   steps ? 1 / static_cast<double>(steps->steadyCount()) : 1, renamed);
+                   steps ? 1 / static_cast<double>(steps->steadyCount) : 1, renamed);
     }
     return merger.finish();
 }

@@ -1,10 +1,10 @@
 #include "core/compare/matching.h"
 
 #include "core/base/text.h"
+#include "core/compare/step_places.h"
 #include "core/store/type_sums.h"
 
 #include <fmt/core.h>
-
 #include <functional>
 #include <set>
 
@@ -180,6 +180,9 @@ public:
     /// Whether the other side has no kernel of this name, in any shape.
     bool isStranger(const Unit& unit, std::size_t side) const { return !m_names[1 - side].contains(unit.kernel.name); }
 
+    /// By KernelId of a side's first recording.
+    std::span<const std::uint32_t> matchesSoFar(std::size_t side) const { return m_matching.matchOf[side].front(); }
+
     Matching finish()
     {
         for (std::size_t side = 0; side < 2; ++side) {
@@ -233,7 +236,7 @@ private:
 
 const char* matchName(MatchedBy how)
 {
-    constexpr std::array names{"", "shape", "name", "number", "template", "user"};
+    constexpr std::array names{"", "shape", "name", "number", "template", "user", "position"};
     return names.at(static_cast<std::size_t>(how));
 }
 
@@ -253,7 +256,8 @@ std::string withoutNumbering(std::string_view name)
     return std::string(stem);
 }
 
-Result<Matching> matchKernels(const BothSides<Recordings>& runs, std::span<const NamePair> pairs)
+Result<Matching> matchKernels(const BothSides<Recordings>& runs, std::span<const NamePair> pairs,
+                              const StepMatching& steps)
 {
     using enum Matcher::Ties;
     Matcher matcher(runs);
@@ -282,6 +286,14 @@ Result<Matching> matchKernels(const BothSides<Recordings>& runs, std::span<const
                        (withShape ? gridAndBlock(u) : "");
             });
         }
+    }
+    if (steps.found()) {
+        const BothSides<const Model*> models{steps.models.base.front(), steps.models.next.front()};
+        const auto places = placesInStep(models, {matcher.matchesSoFar(0), matcher.matchesSoFar(1)});
+        matcher.apply(MatchedBy::Position, Pool, [&](const Unit& u, std::size_t side) {
+            const auto place = places[side].find(u.kernel.name);
+            return place != places[side].end() && matcher.isStranger(u, side) ? place->second : "";
+        });
     }
     return matcher.finish();
 }

@@ -1,25 +1,11 @@
 #pragma once
 
 #include "core/base/result.h"
-#include "core/store/run.h"
+#include "core/compare/step_matching.h"
 
 // Which kernels of one side are which of the other. Each rule sees only what the stricter ones left over.
 
 namespace wg {
-
-template <class T>
-struct BothSides {
-    T base{};
-    T next{};
-
-    /// 0 is the base.
-    T& operator[](std::size_t side) { return side == 0 ? base : next; }
-    const T& operator[](std::size_t side) const { return side == 0 ? base : next; }
-    bool operator==(const BothSides&) const = default;
-};
-
-/// Recordings of one version of a program.
-using Recordings = std::vector<RunPtr>;
 
 enum class MatchedBy : std::uint8_t {
     Nothing,  ///< Only one side has it.
@@ -28,9 +14,10 @@ enum class MatchedBy : std::uint8_t {
     Number,   ///< The name but for a compiler's numbering.
     Template, ///< The name but for template arguments or parameters.
     User,
+    Position, ///< Another name, in the same place in the step.
 };
 
-/// "shape", "name", "number", "template", "user"; empty for nothing.
+/// "shape", "name", "number", "template", "user", "position"; empty for nothing.
 const char* matchName(MatchedBy how);
 
 /// One or several variants that are compared as one kernel.
@@ -59,7 +46,8 @@ struct Matching {
 using NamePair = BothSides<std::string>;
 
 /// Fails if a pair names a kernel that is not there.
-Result<Matching> matchKernels(const BothSides<Recordings>& runs, std::span<const NamePair> pairs);
+Result<Matching> matchKernels(const BothSides<Recordings>& runs, std::span<const NamePair> pairs,
+                              const StepMatching& steps = {});
 
 /// The name without the number that Triton or XLA gave it; any other name comes back unchanged.
 std::string withoutNumbering(std::string_view name);

@@ -1,6 +1,5 @@
 #include "core/compare/timings.h"
 
-#include "core/analysis/time/summary.h"
 #include "core/store/merged_cursor.h"
 
 #include <utility>
@@ -8,9 +7,17 @@
 namespace wg {
 namespace {
 
-TimeSplit splitOf(const GpuTime& gpu)
+/// Of the busiest process, on its GPU. Another process's pauses change nothing here.
+TimeSplit splitOf(const Run& run, TimeRange range)
 {
-    return {static_cast<double>(gpu.kernelNs), static_cast<double>(gpu.transferNs), static_cast<double>(gpu.idleNs)};
+    const Coverage& coverage = Coverage::of(run);
+    const Worker* worker = coverage.busiest();
+    if (!worker)
+        return {.idleNs = static_cast<double>(range.length())};
+    const BusyTime busy = run.busyTime(worker->device, range);
+    const DurationNs pausedNs = coverage.withoutWork(worker->device, coverage.gaps(worker->process).unobserved, range);
+    return {static_cast<double>(busy.kernelNs), static_cast<double>(busy.anyNs - busy.kernelNs),
+            static_cast<double>(range.length() - busy.anyNs - pausedNs)};
 }
 
 /// The durations of a kernel in time order, in three lists from the best to the worst.
@@ -58,17 +65,17 @@ void TimeSplit::add(const TimeSplit& other, double weight)
 
 RunTiming timeStep(const Run& run, const Steps& steps)
 {
-    const std::size_t count = steps.steadyCount();
+    const std::size_t count = steps.steadyCount;
     const std::size_t batches = batchCount(count) > 0 ? batchCount(count) : count;
     std::vector<TimeSplit> splits(batches);
     std::vector<double> totalsNs;
+    const IntervalSet steady = steps.steadyTime();
     for (std::size_t i = 0; i < batches; ++i) {
-        const std::size_t first = steps.warmUp + count * i / batches;
-        const std::size_t last = steps.warmUp + count * (i + 1) / batches;
-        for (const GpuTime& gpu : summarize(run, {steps.starts[first], steps.starts[last]}).gpus) {
-            if (gpu.device == steps.device)
-                splits[i].add(splitOf(gpu), 1 / static_cast<double>(last - first));
-        }
+        const std::size_t first = count * i / batches;
+        const std::size_t last = count * (i + 1) / batches;
+        const TimeRange range = steps.bounds[steps.steadyStep(first)].united(steps.bounds[steps.steadyStep(last - 1)]);
+        for (const TimeRange part : steady.overlapping(range))
+            splits[i].add(splitOf(run, part.intersected(range)), 1 / static_cast<double>(last - first));
         totalsNs.push_back(splits[i].totalNs());
     }
     std::vector<std::size_t> kept;
@@ -80,10 +87,10 @@ RunTiming timeStep(const Run& run, const Steps& steps)
 
 RunTiming timeWholeRun(const Run& run)
 {
-    const std::vector<GpuTime> gpus = summarize(run).gpus;
-    if (gpus.empty())
+    const Coverage& coverage = Coverage::of(run);
+    if (!coverage.busiest())
         return {};
-    const TimeSplit split = splitOf(*std::ranges::max_element(gpus, {}, &GpuTime::busyNs));
+    const TimeSplit split = splitOf(run, coverage.workSpan(coverage.busiest()->device)->intersected(run.span));
     return {split, {split.totalNs()}};
 }
 
@@ -96,8 +103,8 @@ std::vector<KernelTiming> timeKernels(const Run& run, const Steps* steps, std::s
     for (std::size_t device = 0; device < run.devices.size(); ++device)
         std::ranges::copy(run.gpuRows(DeviceId(device)), std::back_inserter(rows));
 
-    const TimeRange counted = steps ? steps->steady() : TimeRange::all();
     std::size_t step = 0;
+    TimeRange stepRange{TimeRange::all().begin, TimeRange::all().begin};
     for (MergedCursor at(rows, TimeRange::all().begin); !at.atEnd(); at.next()) {
         const Event event = at.event();
         const EventType& type = run[event.type];
@@ -105,7 +112,12 @@ std::vector<KernelTiming> timeKernels(const Run& run, const Steps* steps, std::s
             continue;
         KernelTiming& timing = timings[groupOf[type.kernel.index()]];
         Durations& list = durations[groupOf[type.kernel.index()]];
-        const bool counts = counted.contains(event.startNs);
+        if (steps && event.startNs >= stepRange.end) {
+            while (step < steps->size() && steps->bounds[step].end <= event.startNs)
+                ++step;
+            stepRange = step < steps->size() ? steps->bounds[step] : TimeRange{INT64_MAX, INT64_MAX};
+        }
+        const bool counts = !steps || (stepRange.contains(event.startNs) && isSteady(steps->kinds[step]));
         ++timing.launches;
         timing.countedLaunches += counts ? 1 : 0;
         timing.countedNs += counts ? static_cast<double>(event.durationNs) : 0;
@@ -113,8 +125,6 @@ std::vector<KernelTiming> timeKernels(const Run& run, const Steps* steps, std::s
             (type.replayed ? list.replayed : list.others).push_back(static_cast<float>(event.durationNs));
             continue;
         }
-        while (event.startNs >= steps->starts[step + 1])
-            ++step;
         if (std::exchange(list.step, step) != step)
             list.endStep();
         list.stepNs += static_cast<double>(event.durationNs);
@@ -122,7 +132,7 @@ std::vector<KernelTiming> timeKernels(const Run& run, const Steps* steps, std::s
         ++list.steadyLaunches;
     }
 
-    const double perStep = steps ? 1 / static_cast<double>(steps->steadyCount()) : 1;
+    const double perStep = steps ? 1 / static_cast<double>(steps->steadyCount) : 1;
     for (std::size_t i = 0; i < groups; ++i) {
         timings[i].countedLaunches *= perStep;
         timings[i].countedNs *= perStep;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/time/steps.h"
 #include "core/compare/statistics.h"
+#include "core/model/steps/steps.h"
 
 // What one recording contributes to a comparison. Each function reads the GPU events at most once.
 

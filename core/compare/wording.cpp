@@ -92,16 +92,16 @@ std::string describeBasis(const Comparison& comparison)
     const bool several = baseCount + newCount > 2;
     const std::string recordings =
         several ? fmt::format("{} against {}. ", formatCounted(baseCount, "recording"), newCount) : "";
+    const char* why = comparison.steps.base ? "There are too few steps" : "No common step was found";
     if (comparison.basis == Basis::WholeRun)
-        return recordings + "No common step was found, so whole runs are compared.";
+        return recordings + why + ", so whole runs are compared.";
     if (comparison.basis == Basis::Launches)
-        return recordings +
-               "No common step was found, so kernels are compared per launch. Copies and idle time are not judged.";
+        return recordings + why + ", so kernels are compared per launch. Copies and idle time are not judged.";
     const auto& [base, next] = comparison.steps;
-    return recordings + fmt::format("Compared per step: {} and {} steps{}, after a warm-up of {} and {}.",
-                                    formatCount(base->steadyCount()), formatCount(next->steadyCount()),
-                                    several ? " in the first of each" : "", formatCount(base->warmUp),
-                                    formatCount(next->warmUp));
+    return recordings + fmt::format("Compared per step: {} and {} steps{}, after a warm-up of {} and {}. A step is {}.",
+                                    formatCount(base->steadyCount), formatCount(next->steadyCount),
+                                    several ? " in the first of each" : "", formatCount(base->warmUpCount),
+                                    formatCount(next->warmUpCount), base->level->describe(comparison.run(0)));
 }
 
 std::string countVerdicts(const Comparison& comparison)

@@ -66,15 +66,16 @@ Json kernelJson(const ComparedKernel& kernel, const KernelExplanation& explanati
 
 Json sideJson(const Comparison& comparison, std::size_t side)
 {
-    const std::optional<Steps>& steps = comparison.steps[side];
+    const Steps* steps = comparison.steps[side];
     const TimeSplit& split = comparison.split[side];
     return {{"recordings", comparison.runs[side].size()},
             {"time_ns", wholeNs(side == 0 ? comparison.change.baseNs : comparison.change.newNs)},
             {"kernel_ns", wholeNs(split.kernelNs)},
             {"copy_ns", wholeNs(split.copyNs)},
             {"idle_ns", wholeNs(split.idleNs)},
-            {"steps", steps ? Json(steps->starts.size()) : Json()},
-            {"warm_up_steps", steps ? Json(steps->warmUp) : Json()}};
+            {"steps", steps ? Json(steps->size()) : Json()},
+            {"warm_up_steps", steps ? Json(steps->warmUpCount) : Json()},
+            {"step_source", steps ? Json(steps->level->source()) : Json()}};
 }
 
 } // namespace

@@ -4,7 +4,7 @@
 #include "core/format/track_names.h"
 #include "core/load/nsight/database.h"
 #include "core/load/trace/transfer_names.h"
-#include "core/tables/sections.h"
+#include "core/tables/report.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -220,7 +220,7 @@ void writeTable(const Table& table, Database& database)
 
 Status exportSql(const Run& run, const std::string& path)
 {
-    const auto tables = buildReport(run, {}, {});
+    const auto tables = buildReport(run, {"all", "step_list"}, {});
     WG_TRY(tables);
     try {
         Database database = Database::openToWrite(path);

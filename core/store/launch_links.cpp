@@ -62,7 +62,13 @@ std::optional<Event> findCall(const Run& run, ProcessId process, std::uint32_t c
                                        [](const CallBlocks::Entry& entry) { return entry.block->minCorrelation(); });
     std::vector<Event> calls;
     while (at != entries.begin() && (--at)->highestSoFar >= correlation && calls.empty()) {
-        findIn(*at->block, correlation, calls);
+        // A thread's ids rise with time, so a search nearly always finds it.
+        const auto ids = at->block->correlations();
+        const auto found = std::lower_bound(ids.begin(), ids.end(), correlation);
+        if (found != ids.end() && *found == correlation)
+            calls.push_back(at->block->event(static_cast<std::size_t>(found - ids.begin())));
+        else
+            findIn(*at->block, correlation, calls);
         std::erase_if(calls, [&](const Event& call) { return run[call.type].call == CallKind::HostFunction; });
     }
     return calls.empty() ? std::nullopt : std::optional(calls.front());

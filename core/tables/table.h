@@ -34,13 +34,32 @@ Cell idList(const std::vector<IdType>& ids)
     return list;
 }
 
-/// How the text report writes a column. JSON and CSV always have the raw value.
-enum class Style : std::uint8_t { Text, Count, Number, Duration, Bytes, Percent, Hex };
+/// How a column is written for people. JSON, CSV and SQL always have the raw value.
+enum class Style : std::uint8_t {
+    Text,
+    Count,
+    Number,
+    Duration,
+    Change, ///< A duration with its sign.
+    Bytes,
+    Percent,
+    Share, ///< A percentage of a whole, which the window draws as a bar.
+    Hex,
+    Extent, ///< A grid or a block.
+    Kernel, ///< A short name. The window adds the kernel's colour, and its full name on hover.
+};
+
+constexpr bool isNumeric(Style style)
+{
+    return style != Style::Text && style != Style::Extent && style != Style::Kernel;
+}
 
 struct Column {
-    std::string key;   ///< In JSON and CSV. Users script against it: never rename one.
-    std::string title; ///< In the text report, which leaves out a column that has none.
+    std::string key;   ///< In JSON, CSV, SQL and Python. Users script against it: never rename one.
+    std::string title; ///< For people. The text report leaves out a column that has none.
     Style style = Style::Text;
+    std::string help;
+    bool inText = true; ///< False for a column with a title that only the window has room for.
 };
 
 /// A section of a report, which every format is written from.

@@ -1,8 +1,10 @@
 #include "core/tables/text_layout.h"
+
 #include "core/base/text.h"
 #include "core/base/units.h"
 
 #include <algorithm>
+#include <cmath>
 #include <fmt/core.h>
 #include <utility>
 
@@ -38,7 +40,7 @@ struct CellText {
 
     std::string operator()(std::monostate) const { return "–"; }
     std::string operator()(bool value) const { return value ? "yes" : "no"; }
-    std::string operator()(const std::string& text) const { return elided(printable(text)); }
+    std::string operator()(const std::string& text) const { return printable(text); }
 
     std::string operator()(std::int64_t value) const
     {
@@ -54,9 +56,11 @@ struct CellText {
     {
         if (style == Style::Duration)
             return formatDuration(value);
+        if (style == Style::Change)
+            return (value > 0 ? "+" : value < 0 ? "−" : "") + formatDuration(std::abs(value));
         if (style == Style::Bytes)
             return formatBytes(value);
-        return style == Style::Percent ? formatPercent(value) : formatNumber(value);
+        return style == Style::Percent || style == Style::Share ? formatPercent(value) : formatNumber(value);
     }
 
     std::string operator()(const IdList& list) const
@@ -64,7 +68,11 @@ struct CellText {
         std::vector<std::string> parts;
         for (const std::int64_t value : list)
             parts.push_back(std::to_string(value));
-        return elided(join(parts, ","));
+        if (style != Style::Extent)
+            return join(parts, ",");
+        while (parts.size() > 1 && parts.back() == "1")
+            parts.pop_back();
+        return join(parts, "×");
     }
 
     /// The two largest, as shares.
@@ -88,17 +96,17 @@ std::string rowsText(const Table& table)
     std::vector<std::string> lines(table.rows.size() + 1);
     for (std::size_t c = 0; c < table.columns.size(); ++c) {
         const Column& column = table.columns[c];
-        if (column.title.empty())
+        if (column.title.empty() || !column.inText)
             continue;
         std::vector<std::string> cells{column.title};
         for (const std::vector<Cell>& row : table.rows)
-            cells.push_back(std::visit(CellText{column.style}, row[c]));
+            cells.push_back(elided(cellText(row[c], column.style)));
         std::size_t width = 0;
         for (const std::string& cell : cells)
             width = std::max(width, widthOf(cell));
         for (std::size_t i = 0; i < cells.size(); ++i) {
             const std::string padding(width - widthOf(cells[i]), ' ');
-            lines[i] += "  " + (column.style == Style::Text ? cells[i] + padding : padding + cells[i]);
+            lines[i] += "  " + (isNumeric(column.style) ? padding + cells[i] : cells[i] + padding);
         }
     }
     std::string text;
@@ -108,6 +116,11 @@ std::string rowsText(const Table& table)
 }
 
 } // namespace
+
+std::string cellText(const Cell& cell, Style style)
+{
+    return std::visit(CellText{style}, cell);
+}
 
 std::string labelledLine(std::string_view label, std::string_view text)
 {

@@ -18,7 +18,7 @@ int main(int argc, char** argv)
     const wg::RunPtr run = sink.builder.snapshot();
     for (const char* title : {"first, with the blocks' totals", "again, as in a live update"}) {
         const wg::TimeNs start = wg::steadyClockNs();
-        const wg::Advice advice = wg::advise(*run);
+        const wg::Advice advice = wg::advise(wg::Model::of(*run));
         fmt::print("{} events, {}: {} ms, {} findings\n", run->eventCount, title,
                    (wg::steadyClockNs() - start) / wg::millisecond, advice.findings.size());
     }

@@ -98,7 +98,7 @@ public:
             run.measurements = {};
         if (level < Level::Samples)
             run.sampleIntervals = level == Level::Trace ? AppendOnly<SampleInterval>() : thinned(run.sampleIntervals);
-        return advise(run, {.library = &m_library});
+        return advise(Model::of(run), {.library = &m_library});
     }
 
     std::vector<Case> all;

@@ -56,7 +56,7 @@ def score(options):
     replay_errors, errors, unchanged_errors = [], defaultdict(list), defaultdict(list)
     for case in CASES:
         report = [options.build / "bin/warpglass", "report", options.folder / f"{case['name']}.wgp", "--format", "json"]
-        replay = json.loads(output_of(*report, "--section", "replay"))["replay"]
+        replay = json.loads(output_of(*report, "--section", "steps"))["steps"]
         replay_errors.append(replay["replayed_step_ns"] / replay["recorded_step_ns"] - 1)
         bare_ns = measured_ns[case["name"]]
         print(f"{case['name']} ({case['bound']}-bound, {bare_ns / 1e6:.2f} ms): replay {replay_errors[-1]:+.2%}")

@@ -1,7 +1,7 @@
 #include "core/analysis/stacks/stack_frames.h"
 #include "core/base/file.h"
 #include "core/base/process.h"
-#include "core/capture/context/graph_node_stacks.h"
+#include "core/capture/context/recent_ids.h"
 #include "core/capture/stacks/code_place.h"
 #include "core/format/source_writer.h"
 #include "core/record/frame_symboliser.h"
@@ -94,9 +94,9 @@ TEST(FrameSymboliser, AModuleThatCannotBeReadLeavesItsName)
                     ElementsAre('[' + name + ']'));
 }
 
-TEST(GraphNodeStacks, ForgetsOnlyTheNodesThatAreNoLongerUsed)
+TEST(RecentIds, ForgetsOnlyTheNodesThatAreNoLongerUsed)
 {
-    GraphNodeStacks stacks;
+    RecentIds stacks;
     stacks.set(1, 10);
     stacks.set(2, 20);
     for (std::uint64_t node = 3; node < 1'100'000; ++node) {

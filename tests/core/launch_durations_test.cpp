@@ -73,16 +73,16 @@ TEST(LaunchDurations, OverItsBudgetStillCoversEveryLaunch)
     EXPECT_EQ(durations.longest->startNs, second);
 }
 
-TEST(ActivitySlices, TellKernelsFromCopiesAndLeavePausesOutOfTheShare)
+TEST(BusySlices, TellKernelsFromCopiesAndLeavePausesOutOfTheShare)
 {
     const RunPtr run = runFromText("kernel a 0 5ms\ncopy h2d 4ms 4ms stream=8\npause replay 10ms 4ms\nend 20ms");
-    const std::vector<ActivitySlice> slices = activitySlices(*run, TimeRange::all(), 2);
+    const std::vector<BusySlice> slices = busySlices(*run, TimeRange::all(), 2);
     ASSERT_EQ(slices.size(), 2);
     EXPECT_DOUBLE_EQ(slices[0].kernels, 0.5);
     EXPECT_DOUBLE_EQ(slices[0].transfers, 0.3);
     EXPECT_EQ(slices[1].kernels, 0);
     EXPECT_DOUBLE_EQ(busyShare(summarize(*run)), 0.5);
-    EXPECT_TRUE(activitySlices(*run, {second, 2 * second}, 2).empty());
+    EXPECT_TRUE(busySlices(*run, {second, 2 * second}, 2).empty());
 }
 
 } // namespace

@@ -1,7 +1,7 @@
 #include "core/analysis/hotspots/hot_places.h"
 #include "core/analysis/hotspots/hotspot_notes.h"
 #include "core/export/writers.h"
-#include "core/tables/sections.h"
+#include "core/tables/report.h"
 #include "tests/support/test_files.h"
 #include "tests/support/tiny_code.h"
 

@@ -20,7 +20,7 @@
 #include "core/export/sql_export.h"
 #include "core/export/writers.h"
 #include "core/load/run_loader.h"
-#include "core/tables/sections.h"
+#include "core/tables/report.h"
 #include "tests/fuzz/target.h"
 
 #include <cstdlib>
@@ -93,7 +93,7 @@ void drawTimeline(const Run& run)
 
 void drawPages(const Run& run)
 {
-    activitySlices(run, run.span, columnCount);
+    busySlices(run, run.span, columnCount);
     kernelThroughput(run);
     const KernelTable table = kernelTable(run);
     for (const KernelRow& row : std::span(table.rows).first(std::min(table.rows.size(), examples))) {

@@ -103,14 +103,14 @@ Plot overTimePlot(const LaunchDurations& durations, const QColor& color, Documen
     return plot;
 }
 
-Plot activityPlot(const std::vector<ActivitySlice>& slices, Document& document)
+Plot activityPlot(const std::vector<BusySlice>& slices, Document& document)
 {
     Plot plot{
         .x = {static_cast<double>(slices.front().range.begin), static_cast<double>(slices.back().range.end), "ns"},
         .y = {0, 100, "%"},
         .areas = {{.color = theme().copies}, {.color = theme().kernels}},
         .onSpan = selectingIn(document)};
-    for (const ActivitySlice& slice : slices) {
+    for (const BusySlice& slice : slices) {
         const auto from = static_cast<double>(slice.range.begin);
         const auto to = static_cast<double>(slice.range.end);
         plot.areas[0].addStep(from, to, 100 * (slice.kernels + slice.transfers));
@@ -118,7 +118,7 @@ Plot activityPlot(const std::vector<ActivitySlice>& slices, Document& document)
     }
     plot.areas[0].lower = plot.areas[1].upper;
     plot.describe = [slices](double ns) {
-        const auto slice = std::ranges::find_if(slices.begin(), slices.end() - 1, [ns](const ActivitySlice& s) {
+        const auto slice = std::ranges::find_if(slices.begin(), slices.end() - 1, [ns](const BusySlice& s) {
             return static_cast<double>(s.range.end) > ns;
         });
         return QString("At %1: kernels %2, copies %3\nDrag to select a time range.")

@@ -12,6 +12,6 @@ class Document;
 
 Plot histogramPlot(const LaunchDurations& durations, const QColor& color);
 Plot overTimePlot(const LaunchDurations& durations, const QColor& color, Document& document);
-Plot activityPlot(const std::vector<ActivitySlice>& slices, Document& document);
+Plot activityPlot(const std::vector<BusySlice>& slices, Document& document);
 
 } // namespace wg::ui

@@ -116,7 +116,7 @@ TimeCard::TimeCard(Document& document)
     offerImageMenu(this, "gpu-time");
 }
 
-void TimeCard::fill(const Run& run, const std::vector<GpuTime>& gpus, const std::vector<ActivitySlice>& activity)
+void TimeCard::fill(const Run& run, const std::vector<GpuTime>& gpus, const std::vector<BusySlice>& activity)
 {
     const bool one = gpus.size() == 1;
     const bool each = !one && gpus.size() <= mostBars;

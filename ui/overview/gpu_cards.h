@@ -22,7 +22,7 @@ class TimeCard : public Card {
 public:
     explicit TimeCard(Document& document);
 
-    void fill(const Run& run, const std::vector<GpuTime>& gpus, const std::vector<ActivitySlice>& activity);
+    void fill(const Run& run, const std::vector<GpuTime>& gpus, const std::vector<BusySlice>& activity);
 
 private:
     class GpuBar;

@@ -63,7 +63,7 @@ void addLink(Card& card, Document& document, const QString& text, const QString&
 struct OverviewPage::Figures {
     bool ofRange = false;
     Summary summary;
-    std::vector<ActivitySlice> activity;
+    std::vector<BusySlice> activity;
     std::vector<GpuLoad> loads;
     std::vector<KernelRow> kernels;
     std::vector<NoticeRecord> notices;
@@ -148,9 +148,9 @@ void OverviewPage::refresh(Changes changes)
             changes,
             [selected = selection()](const Run& run) {
                 const TimeRange range = selected.rangeOrAll();
-                Figures figures{
-                    selected.range.has_value(), summarize(run, range),        activitySlices(run, range, chartSlices),
-                    gpuLoads(run, range),       kernelTable(run, range).rows, noticesOf(run)};
+                Figures figures{selected.range.has_value(),          summarize(run, range),
+                                busySlices(run, range, chartSlices), gpuLoads(run, range),
+                                kernelTable(run, range).rows,        noticesOf(run)};
                 figures.kernels.resize(std::min(figures.kernels.size(), topKernels));
                 return figures;
             },

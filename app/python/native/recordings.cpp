@@ -5,7 +5,7 @@
 #include "core/export/writers.h"
 #include "core/load/run_loader.h"
 #include "core/store/merged_cursor.h"
-#include "core/tables/sections.h"
+#include "core/tables/report.h"
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>

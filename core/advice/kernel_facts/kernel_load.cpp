@@ -1,6 +1,7 @@
 #include "core/advice/kernel_facts/kernel_load.h"
 
 #include "core/analysis/hotspots/stall_reasons.h"
+#include "core/model/hardware.h"
 
 #include <cmath>
 
@@ -9,13 +10,7 @@ namespace {
 
 constexpr double lanes = 32;
 
-/// Warp instructions that an SM's pipe takes in a cycle. Only the data-centre chips have wide FP64 units.
-double fp64PerCycle(const Device& device)
-{
-    if (device.computeMinor != 0 || device.computeMajor > 10)
-        return 2 / lanes;
-    return (device.computeMajor >= 9 ? 64 : 32) / lanes;
-}
+/// Warp instructions that an SM's pipe takes in a cycle.
 constexpr double specialPerCycle = 16 / lanes;
 constexpr double l1BytesPerCycle = 128;
 
@@ -108,7 +103,7 @@ void addSampledLoad(KernelFacts& facts, std::uint32_t periodLog2)
     const double perCycle = load.issue * schedulersPerSm;
     const double activeLanes = lanes * facts.laneShare();
     const double globalBytes = activeLanes * (mix[Operation::GlobalLoad].bytes + mix[Operation::GlobalStore].bytes);
-    load.fp64 = std::min(perCycle * mix[Operation::Fp64].issued / fp64PerCycle(device), 1.0);
+    load.fp64 = std::min(perCycle * mix[Operation::Fp64].issued / (ratesOf(device).fp64LanesPerSm / lanes), 1.0);
     load.special = std::min(perCycle * mix[Operation::Special].issued / specialPerCycle, 1.0);
     load.l1 =
         std::min(perCycle * (globalBytes + activeLanes * (mix[Operation::Shared].bytes + mix[Operation::Local].bytes)) /

@@ -7,29 +7,24 @@
 #include "core/format/track_names.h"
 #include "core/store/type_sums.h"
 
-#include <utility>
-
 namespace wg {
 namespace {
 
-/// The stretches of a GPU's time that count: its range, less the pauses.
-class Stretches {
+/// A GPU's tracks over a range, less the time in which nothing was recorded.
+class ObservedTracks {
 public:
-    Stretches(const Run& run, DeviceId device, TimeRange range) : m_run(run), m_device(device)
-    {
-        TimeNs from = range.begin;
-        for (const TimeRange pause : pausesIn(run, range))
-            m_ranges.push_back({std::exchange(from, pause.end), pause.begin});
-        m_ranges.push_back({from, range.end});
-    }
+    ObservedTracks(const Run& run, DeviceId device, TimeRange range)
+        : m_run(run), m_device(device), m_range(range),
+          m_observed(IntervalSet({range}).without(Coverage::of(run).gaps(device).unobserved))
+    {}
 
     std::optional<double> mean(std::string_view name, double scale = 1, DurationNs shortestBesidePauseNs = 0) const
     {
         const Track* track = m_run.track(name, m_device);
         double sum = 0;
         double weight = 0;
-        for (const TimeRange range : m_ranges) {
-            if (m_ranges.size() > 1 && range.length() < shortestBesidePauseNs)
+        for (const TimeRange range : m_observed.ranges()) {
+            if (range != m_range && range.length() < shortestBesidePauseNs)
                 continue;
             if (const auto value = track ? trackMean(*track, range) : std::nullopt) {
                 sum += *value * static_cast<double>(range.length());
@@ -44,9 +39,8 @@ public:
     {
         std::vector<float> found;
         const Track* track = m_run.track(name, m_device);
-        for (std::size_t i = 0; track && i < track->points.size() && track->points[i].timeNs < m_ranges.back().end;
-             ++i) {
-            if (track->points[i].timeNs <= m_ranges.front().begin)
+        for (std::size_t i = 0; track && i < track->points.size() && track->points[i].timeNs < m_range.end; ++i) {
+            if (track->points[i].timeNs <= m_range.begin)
                 found.clear();
             found.push_back(track->points[i].value);
         }
@@ -62,12 +56,13 @@ public:
 private:
     const Run& m_run;
     DeviceId m_device;
-    std::vector<TimeRange> m_ranges;
+    TimeRange m_range;
+    IntervalSet m_observed;
 };
 
 void addTelemetry(const Run& run, GpuLoad& load)
 {
-    const Stretches time(run, load.device, load.range);
+    const ObservedTracks time(run, load.device, load.range);
     const bool sampled = run.track(track::pmSmActivity, load.device) != nullptr;
     // NVML reports an average of the recent past, which says nothing about a shorter stretch.
     if (load.range.length() >= second)
@@ -110,7 +105,8 @@ void addTrace(const Run& run, const std::vector<TypeSum>& sums, const GpuTime& t
         }
     }
     // Kernels that overlap cannot together fill more than the time in which any ran.
-    const auto spanNs = static_cast<double>(std::max<DurationNs>(time.busyNs() + time.idleNs, 1));
+    const auto spanNs = static_cast<double>(
+        std::max<DurationNs>(time.busyNs() + time.idleNs + time.unknownNs + time.pausedNs - time.unobservedNs, 1));
     load.kernelShare = static_cast<double>(time.kernelNs) / spanNs;
     load.communicationShare = std::min(communicationNs / spanNs, load.kernelShare);
     if (shapesKnown) {
@@ -126,7 +122,7 @@ std::vector<GpuLoad> gpuLoads(const Run& run, TimeRange range)
     std::vector<GpuLoad> loads;
     const std::vector<TypeSum> sums = sumGpuWork(run, range);
     for (const GpuTime& time : summarize(run, range).gpus) {
-        GpuLoad load{time.device, workSpan(run, time.device).value_or(TimeRange{}).intersected(range)};
+        GpuLoad load{time.device, Coverage::of(run).workSpan(time.device).value_or(TimeRange{}).intersected(range)};
         if (load.range.empty())
             continue;
         addTrace(run, sums, time, load);

@@ -3,70 +3,56 @@
 #include "core/store/type_sums.h"
 
 #include <fmt/core.h>
+#include <numeric>
 
 namespace wg {
 namespace {
 
-constexpr std::uint64_t quickExactLimit = 1'000'000;
-
-/// Launches whose durations are summarised together: a kernel's normal ones, or its replayed ones.
-struct Spread {
-    std::uint64_t count = 0;
-    DurationNs minNs = INT64_MAX;
-    DurationNs maxNs = 0;
-    std::vector<std::pair<DurationNs, std::uint32_t>> blockMedians;
-
-    void add(const TypeTotal& total)
-    {
-        count += total.count;
-        minNs = std::min(minNs, total.minNs);
-        maxNs = std::max(maxNs, total.maxNs);
-        blockMedians.emplace_back(total.medianNs, total.count);
-    }
-
-    DurationNs weightedMedian()
-    {
-        std::sort(blockMedians.begin(), blockMedians.end());
-        std::uint64_t below = 0;
-        for (const auto& [medianNs, weight] : blockMedians) {
-            below += weight;
-            if (2 * below >= count)
-                return medianNs;
-        }
-        return 0;
-    }
-};
-
-void forEachGpuRow(const Run& run, const auto& onRow)
+/// `rowOf` gives each KernelId's row. Of a row's two groups, the second has its replayed launches.
+KernelTable tableBy(const Run& run, TimeRange range, Medians medians, std::span<const std::uint32_t> rowOf,
+                    std::size_t rows)
 {
-    for (const Lane& lane : run.lanes) {
-        if (lane.isGpu())
-            std::for_each(lane.rows.begin(), lane.rows.end(), onRow);
-    }
-}
+    std::vector<std::uint32_t> groupOf;
+    for (const EventType& type : run.types)
+        groupOf.push_back(type.kernel.valid() ? 2 * rowOf[type.kernel.index()] + (type.replayed ? 1 : 0) : noGroup);
+    const DurationTotals totals = durationTotals(run, range, groupOf, 2 * rows, medians);
 
-void setExactMedians(const Run& run, TimeRange range, std::vector<KernelRow>& rows)
-{
-    std::vector<std::vector<DurationNs>> durations(rows.size());
-    std::vector<std::vector<DurationNs>*> listOfType(run.types.size());
-    for (std::size_t i = 0; i < listOfType.size(); ++i) {
-        const EventType& type = run.types[i];
-        if (type.kind != EventKind::Kernel)
+    KernelTable table{std::vector<KernelRow>(rows), totals.mediansAreExact};
+    std::vector<TypeSum> byKernel(run.kernels.size());
+    double allNs = 0;
+    for (std::size_t i = 0; const TypeSum& sum : sumGpuWork(run, range)) {
+        const EventType& type = run.types[i++];
+        if (!type.kernel.valid())
             continue;
-        const KernelRow& row = rows[type.kernel.index()];
-        if (type.replayed == (row.replayedCount == row.count)) {
-            listOfType[i] = &durations[type.kernel.index()];
-            listOfType[i]->reserve(row.count);
-        }
+        table.rows[rowOf[type.kernel.index()]].graphCount += type.inGraph ? sum.count : 0;
+        byKernel[type.kernel.index()].count += sum.count;
+        accumulate(byKernel[type.kernel.index()].totalNs, sum.totalNs);
+        allNs += static_cast<double>(sum.totalNs);
     }
-    forEachGpuRow(run, [&](const Row& row) {
-        row.forEach(range, [&](const Event& event) {
-            if (auto* list = listOfType[event.type.index()]; list && event.startNs >= range.begin)
-                list->push_back(event.durationNs);
-        });
-    });
-    for (std::size_t i = 0; i < rows.size(); ++i)
-        rows[i].medianNs = durations[i].empty() ? 0 : medianOf(durations[i]);
+    for (std::size_t i = 0; i < byKernel.size(); ++i) {
+        if (byKernel[i].count > 0)
+            table.rows[rowOf[i]].variants.emplace_back(i);
+    }
+    for (std::size_t i = 0; i < rows; ++i) {
+        KernelRow& row = table.rows[i];
+        const DurationTotal& normal = totals.groups[2 * i];
+        const DurationTotal& replayed = totals.groups[2 * i + 1];
+        const DurationTotal& spread = normal.count > 0 ? normal : replayed;
+        std::ranges::stable_sort(row.variants, std::greater(),
+                                 [&](KernelId id) { return byKernel[id.index()].totalNs; });
+        row.kernel = row.variants.empty() ? KernelId() : row.variants.front();
+        row.count = normal.count + replayed.count;
+        row.replayedCount = replayed.count;
+        row.totalNs = normal.totalNs;
+        accumulate(row.totalNs, replayed.totalNs);
+        row.minNs = spread.minNs;
+        row.medianNs = spread.medianNs;
+        row.maxNs = spread.maxNs;
+        row.share = allNs > 0 ? static_cast<double>(row.totalNs) / allNs : 0;
+    }
+    std::erase_if(table.rows, [](const KernelRow& row) { return row.count == 0; });
+    std::ranges::stable_sort(table.rows, std::greater(), &KernelRow::totalNs);
+    return table;
 }
 
 std::string formatDimensions(std::uint32_t x, std::uint32_t y, std::uint32_t z)
@@ -82,43 +68,18 @@ std::string formatDimensions(std::uint32_t x, std::uint32_t y, std::uint32_t z)
 
 KernelTable kernelTable(const Run& run, TimeRange range, Medians medians)
 {
-    KernelTable table{std::vector<KernelRow>(run.kernels.size())};
-    std::vector<std::array<Spread, 2>> spreads(run.kernels.size());
-    std::uint64_t launches = 0;
-    double allNs = 0;
-    forEachGpuRow(run, [&](const Row& lane) {
-        lane.forEachTotal(range, [&](const TypeTotal& total) {
-            const EventType& type = run[total.type];
-            if (type.kind != EventKind::Kernel)
-                return;
-            KernelRow& row = table.rows[type.kernel.index()];
-            row.count += total.count;
-            row.graphCount += type.inGraph ? total.count : 0;
-            row.replayedCount += type.replayed ? total.count : 0;
-            accumulate(row.totalNs, total.totalNs);
-            spreads[type.kernel.index()][type.replayed ? 1 : 0].add(total);
-            launches += total.count;
-            allNs += static_cast<double>(total.totalNs);
-        });
-    });
+    std::vector<std::uint32_t> rowOf(run.kernels.size());
+    std::iota(rowOf.begin(), rowOf.end(), 0);
+    return tableBy(run, range, medians, rowOf, rowOf.size());
+}
 
-    table.mediansAreExact = medians == Medians::Exact || launches <= quickExactLimit;
-    if (table.mediansAreExact)
-        setExactMedians(run, range, table.rows);
-    for (std::size_t i = 0; i < table.rows.size(); ++i) {
-        KernelRow& row = table.rows[i];
-        Spread& spread = spreads[i][spreads[i][0].count > 0 ? 0 : 1];
-        row.kernel = KernelId(i);
-        row.minNs = spread.minNs;
-        row.maxNs = spread.maxNs;
-        row.share = allNs > 0 ? static_cast<double>(row.totalNs) / allNs : 0;
-        if (!table.mediansAreExact)
-            row.medianNs = spread.weightedMedian();
-    }
-    std::erase_if(table.rows, [](const KernelRow& row) { return row.count == 0; });
-    std::stable_sort(table.rows.begin(), table.rows.end(),
-                     [](const KernelRow& a, const KernelRow& b) { return a.totalNs > b.totalNs; });
-    return table;
+KernelTable kernelTotals(const Run& run, TimeRange range)
+{
+    std::map<StringId, std::uint32_t> rowOfName;
+    std::vector<std::uint32_t> rowOf;
+    for (const Kernel& kernel : run.kernels)
+        rowOf.push_back(rowOfName.try_emplace(kernel.name, rowOfName.size()).first->second);
+    return tableBy(run, range, Medians::Quick, rowOf, rowOfName.size());
 }
 
 std::string formatGrid(const Kernel& kernel)

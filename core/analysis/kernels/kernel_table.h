@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/store/run.h"
+#include "core/store/duration_totals.h"
 
 namespace wg {
 
-/// The launches of one kernel variant. A replayed launch counts in `count` and `totalNs`, with the duration of one
-/// pass; it is left out of the minimum, median and maximum unless there is no other.
+/// The launches of one kernel variant, or of all variants of a name. A replayed launch counts in `count` and `totalNs`,
+/// with the duration of one pass; it is left out of the minimum, median and maximum unless there is no other.
 struct KernelRow {
     KernelId kernel;
     std::uint64_t count = 0;
@@ -16,6 +16,7 @@ struct KernelRow {
     double share = 0; ///< Of the time of all kernels.
     std::uint64_t graphCount = 0;
     std::uint64_t replayedCount = 0;
+    std::vector<KernelId> variants; ///< Of a name, the most time first; `kernel` is the first.
 
     double meanNs() const { return static_cast<double>(totalNs) / static_cast<double>(count); }
 };
@@ -25,12 +26,11 @@ struct KernelTable {
     bool mediansAreExact = true;
 };
 
-enum class Medians : std::uint8_t {
-    Exact, ///< Reads every launch in the range.
-    Quick, ///< Exact up to a million launches; above that, the weighted median of the blocks' medians.
-};
-
+/// A row for each variant: a name, its code and a launch shape.
 KernelTable kernelTable(const Run& run, TimeRange range = TimeRange::all(), Medians medians = Medians::Quick);
+
+/// A row for each name, which is how people think of kernels.
+KernelTable kernelTotals(const Run& run, TimeRange range = TimeRange::all());
 
 /// "1024×1×1" is written "1024", and "16×16×1" is written "16×16".
 std::string formatGrid(const Kernel& kernel);

@@ -133,7 +133,7 @@ double RankTable::costShare() const
 
 RankTable rankTable(const Run& run, TimeRange range, const std::function<bool()>& cancelled)
 {
-    if (countRanks(run) < 2)
+    if (Coverage::of(run).workers().size() < 2)
         return {};
     const std::vector<RankWork> ranks = rankWork(run, range, cancelled);
     const Stragglers found = findStraggler(ranks, cancelled);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/store/run.h"
+#include "core/model/coverage.h"
 
 #include <functional>
 
@@ -17,7 +17,7 @@ struct RankTime {
     DurationNs overlapNs = 0;       ///< Both at once.
     DurationNs copyNs = 0;          ///< Only copies or memsets ran.
     DurationNs idleNs = 0;
-    DurationNs pausedNs = 0; ///< Nothing ran, in one of its own profiler pauses.
+    DurationNs pausedNs = 0; ///< Nothing ran, in one of its own profiler pauses or while it lost records.
 
     DurationNs exposedNs() const { return communicationNs - overlapNs; }
 };
@@ -28,28 +28,12 @@ struct Collective {
     StringId name;
 };
 
-/// Disjoint stretches in order, of which the time within any range is found by search.
-class Stretches {
-public:
-    /// It must begin no earlier than the last.
-    void add(TimeRange range);
-    DurationNs within(TimeRange range) const { return range.empty() ? 0 : before(range.end) - before(range.begin); }
-
-private:
-    DurationNs before(TimeNs time) const;
-
-    std::vector<std::pair<TimeRange, DurationNs>> m_parts; ///< Each with the total of the earlier ones.
-};
-
 struct RankWork {
     RankTime time;
     std::vector<Collective> collectives; ///< Those wholly in the range, in order of end.
-    Stretches overlap;
-    Stretches pauses;
+    IntervalSet overlap;
+    IntervalSet pauses;
 };
-
-/// How many pairs of a process and a GPU have work. It reads no event.
-std::size_t countRanks(const Run& run);
 
 /// The ranks that have work in `range`, by rank number. It reads every GPU event in the range, and returns nothing
 /// once `cancelled` says so.

@@ -60,7 +60,7 @@ Meeting meet(std::span<const RankWork> ranks, const Group& group, std::span<cons
             continue;
         const TimeRange wait{kernels[m].begin, kernels[m].end - shortest->length()};
         const bool waited = wait.length() > endToleranceNs(shortest->length());
-        const DurationNs exposedNs = waited ? wait.length() - ranks[group[m].rank].overlap.within(wait) : 0;
+        const DurationNs exposedNs = waited ? wait.length() - ranks[group[m].rank].overlap.lengthWithin(wait) : 0;
         accumulate(waits[m].waitedNs, exposedNs);
         meeting.delayNs = std::min(meeting.delayNs, exposedNs);
         clearlyLast = clearlyLast && waited;
@@ -85,7 +85,7 @@ std::vector<Meeting> meetingsOf(std::span<const RankWork> ranks, const Group& gr
             const RankWork& rank = ranks[group[m].rank];
             kernels[m] = rank.collectives[group[m].matches[i]].range;
             const TimeRange since{previous.empty() ? rank.time.span.begin : previous[m].end, kernels[m].end};
-            paused = paused || rank.pauses.within(since) > 0;
+            paused = paused || rank.pauses.lengthWithin(since) > 0;
             sinceLastNs = std::max(sinceLastNs, (previous.empty() ? kernels[m] : since).length());
         }
         previous = kernels;

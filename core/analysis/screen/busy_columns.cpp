@@ -1,7 +1,7 @@
 #include "core/analysis/screen/busy_columns.h"
 
 #include "core/analysis/screen/level_walk.h"
-#include "core/analysis/time/summary.h"
+#include "core/model/coverage.h"
 #include "core/store/merged_cursor.h"
 
 #include <utility>
@@ -27,14 +27,11 @@ std::vector<float> busyShares(const Run& run, DeviceId device, const TimeColumns
                               static_cast<double>(range.length()));
             continue;
         }
-        TimeRange busy{range.begin, range.begin};
-        for (MergedCursor work(rows, range.begin); !work.atEnd() && work.startNs() < range.end; work.next()) {
-            const TimeRange next = work.event().range().intersected(range);
-            if (next.begin > busy.end)
-                spread(std::exchange(busy, next), 1);
-            busy.end = std::max(busy.end, next.end);
-        }
-        spread(busy, 1);
+        IntervalSet busy;
+        for (MergedCursor work(rows, range.begin); !work.atEnd() && work.startNs() < range.end; work.next())
+            busy.append(work.event().range().intersected(range));
+        for (const TimeRange part : busy.ranges())
+            spread(part, 1);
     }
     std::vector<float> clamped(shares.size());
     std::transform(shares.begin(), shares.end(), clamped.begin(),
@@ -78,43 +75,19 @@ std::vector<TimeRange> gapsIn(const Run& run, DeviceId device, TimeRange range, 
         if (const Row::Cursor after = row->from(range.end); !after.atEnd())
             add(after.event().range());
     }
-    std::sort(busy.begin(), busy.end(), [](TimeRange a, TimeRange b) { return a.begin < b.begin; });
+    const IntervalSet work(std::move(busy));
     std::vector<TimeRange> gaps;
-    TimeNs until = busy.empty() ? 0 : busy.front().begin;
-    for (const TimeRange work : busy) {
-        if (const TimeRange gap{until, work.begin}; gap.length() > minimumNs && gap.overlaps(range))
+    for (std::size_t i = 1; i < work.ranges().size(); ++i) {
+        const TimeRange gap{work.ranges()[i - 1].end, work.ranges()[i].begin};
+        if (gap.length() > minimumNs && gap.overlaps(range))
             gaps.push_back(gap);
-        until = std::max(until, work.end);
     }
     return gaps;
 }
 
-std::vector<TimeRange> idlePartsOf(const Run& run, std::span<const TimeRange> gaps)
+IntervalSet idlePartsOf(const Run& run, DeviceId device, std::vector<TimeRange> gaps)
 {
-    if (gaps.empty())
-        return {};
-    const TimeRange all = gaps.front().united(gaps.back());
-    std::vector<TimeRange> unknown = pausesIn(run, all);
-    for (const Loss& loss : run.losses) {
-        if (loss.range.overlaps(all))
-            unknown.push_back(loss.range);
-    }
-    std::ranges::sort(unknown, {}, &TimeRange::begin);
-    std::vector<TimeRange> parts;
-    auto next = unknown.begin();
-    TimeNs unknownUntil = all.begin;
-    for (const TimeRange gap : gaps) {
-        const auto addUpTo = [&](TimeNs end) {
-            if (const TimeRange part = gap.intersected({unknownUntil, end}); !part.empty())
-                parts.push_back(part);
-        };
-        for (; next != unknown.end() && next->begin < gap.end; ++next) {
-            addUpTo(next->begin);
-            unknownUntil = std::max(unknownUntil, next->end);
-        }
-        addUpTo(gap.end);
-    }
-    return parts;
+    return IntervalSet(std::move(gaps)).without(Coverage::of(run).gaps(device).notIdle);
 }
 
 } // namespace wg

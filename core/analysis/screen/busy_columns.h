@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/screen/time_columns.h"
+#include "core/base/interval_set.h"
 #include "core/store/run.h"
 
 // When a GPU worked and when it did not, over all its streams.
@@ -18,8 +19,7 @@ std::vector<float> meanBusyShares(const Run& run, const TimeColumns& columns);
 /// range / minimumNs.
 std::vector<TimeRange> gapsIn(const Run& run, DeviceId device, TimeRange range, DurationNs minimumNs);
 
-/// The parts of `gaps`, which are in order, that are known to be idle: in no pause of the profiler's, and in no time
-/// from which records were lost.
-std::vector<TimeRange> idlePartsOf(const Run& run, std::span<const TimeRange> gaps);
+/// The parts of a GPU's gaps that are known to be idle: see Coverage.
+IntervalSet idlePartsOf(const Run& run, DeviceId device, std::vector<TimeRange> gaps);
 
 } // namespace wg

@@ -121,9 +121,7 @@ std::vector<const Row*> callRowsFor(const Run& run, const Lane& ranges)
     for (const Lane& lane : run.lanes) {
         if (lane.kind != LaneKind::Calls || lane.process != ranges.process)
             continue;
-        const auto name = process.threadNames.find(lane.number);
-        const bool backward = name != process.threadNames.end() && name->second.starts_with("pt_autograd");
-        if (lane.number == ranges.number || (backward && ranges.number == process.pid)) {
+        if (lane.number == ranges.number || (process.runsAutograd(lane.number) && ranges.number == process.pid)) {
             for (const Row& row : lane.rows)
                 rows.push_back(&row);
         }

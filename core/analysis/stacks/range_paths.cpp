@@ -1,5 +1,6 @@
 #include "core/analysis/stacks/range_paths.h"
 
+#include "core/base/text.h"
 #include "core/store/launch_links.h"
 
 #include <cctype>
@@ -9,70 +10,6 @@
 
 namespace wg {
 namespace {
-
-/// A call by bisection, since ids rise along a thread's row.
-std::optional<Event> findCall(const Row& row, std::uint32_t correlation)
-{
-    const auto parts = row.parts();
-    const auto part = std::ranges::partition_point(
-        parts, [&](const Row::Part& p) { return !p.block->mayHoldCorrelations(correlation, UINT32_MAX); });
-    if (part == parts.end())
-        return std::nullopt;
-    const auto ids = part->block->correlations();
-    const auto found = std::ranges::lower_bound(ids, correlation);
-    if (found == ids.end() || *found != correlation)
-        return std::nullopt;
-    return part->block->event(static_cast<std::size_t>(found - ids.begin()));
-}
-
-std::string withoutNumbers(std::string_view name)
-{
-    std::string pattern;
-    for (const char c : name) {
-        if (std::isdigit(static_cast<unsigned char>(c)) == 0)
-            pattern += c;
-        else if (!pattern.ends_with('#'))
-            pattern += '#';
-    }
-    return pattern;
-}
-
-/// The name to use for each type of range. Names that differ only by numbers, and that each come once, count a loop:
-/// "step 1", "step 2". They all get one of those names, which goes into `series`. Names that recur, as "layer 1" and
-/// "layer 2" do, stay apart.
-std::vector<StringId> mergeSeries(const Run& run, std::map<StringId, std::string>& series)
-{
-    constexpr std::size_t shortestSeries = 8;
-    struct Family {
-        std::vector<std::size_t> types;
-        std::uint64_t ranges = 0;
-        std::map<LaneId, std::size_t> namesByLane;
-    };
-    const std::vector<TypeSum> sums = sumByType(run, TimeRange::all(), {LaneKind::Ranges, LaneKind::Operators});
-    std::vector<StringId> names(sums.size());
-    std::unordered_map<std::string, Family> families;
-    for (std::size_t type = 0; type < sums.size(); ++type) {
-        if (sums[type].count == 0)
-            continue;
-        names[type] = run.types[type].name;
-        Family& family = families[withoutNumbers(run[names[type]])];
-        family.types.push_back(type);
-        family.ranges += sums[type].count;
-        ++family.namesByLane[run.types[type].lane];
-    }
-    for (const auto& [pattern, family] : families) {
-        const auto isLong = [](const auto& lane) { return lane.second >= shortestSeries; };
-        const bool countsALoop =
-            family.ranges < 2 * family.types.size() && std::ranges::any_of(family.namesByLane, isLong);
-        if (!countsALoop && pattern != "ProfilerStep#") // PyTorch's traces often hold only a few steps.
-            continue;
-        const StringId first = names[family.types.front()];
-        series[first] = pattern;
-        for (const std::size_t type : family.types)
-            names[type] = first;
-    }
-    return names;
-}
 
 class RangeFinder {
 public:
@@ -103,12 +40,10 @@ RangeFinder::RangeFinder(const Run& run, std::vector<StringId> names)
     for (const Lane& lane : run.lanes) {
         if (lane.kind != LaneKind::Calls)
             continue;
-        const auto& threadNames = run[lane.process].threadNames;
-        const auto name = threadNames.find(lane.number);
         m_threads[lane.process.index()].push_back(
             {&lane,
              {laneOfThread(run, lane, LaneKind::Ranges), laneOfThread(run, lane, LaneKind::Operators)},
-             name != threadNames.end() && name->second.starts_with("pt_autograd")});
+             run[lane.process].runsAutograd(lane.number)});
     }
 }
 
@@ -141,16 +76,10 @@ const std::vector<StringId>& RangeFinder::rangesOf(const Event& work)
 {
     m_open.clear();
     const std::vector<Thread>& threads = m_threads[m_run[m_run[work.type].lane].process.index()];
-    std::optional<Event> call;
-    for (auto thread = threads.begin(); thread != threads.end() && !call && work.correlation != 0; ++thread) {
-        if (!thread->calls->rows.empty())
-            call = findCall(thread->calls->rows.front(), work.correlation);
-    }
-    if (!call && !threads.empty())
-        call = launchOf(m_run, work);
+    const std::optional<Event> call = launchOf(m_run, work);
     if (!call)
         return m_open;
-    const Thread& thread = *std::ranges::find(threads, &m_run[m_run[call->type].lane], &Thread::calls);
+    const Thread& thread = *std::ranges::lower_bound(threads, &m_run[m_run[call->type].lane], {}, &Thread::calls);
     if (thread.runsAutograd)
         appendBackwardCaller(threads, call->startNs);
     appendOpen(thread, call->startNs);
@@ -220,6 +149,41 @@ void scaleTo(const TypeSum& sum, std::span<RangeShare> shares)
 
 } // namespace
 
+RangeNames mergeSeries(const Run& run)
+{
+    constexpr std::size_t shortestSeries = 8;
+    struct Family {
+        std::vector<std::size_t> types;
+        std::uint64_t ranges = 0;
+        std::map<LaneId, std::size_t> namesByLane;
+    };
+    const std::vector<TypeSum> sums = sumByType(run, TimeRange::all(), {LaneKind::Ranges, LaneKind::Operators});
+    std::vector<StringId> names(sums.size());
+    std::map<StringId, std::string> series;
+    std::unordered_map<std::string, Family> families;
+    for (std::size_t type = 0; type < sums.size(); ++type) {
+        if (sums[type].count == 0)
+            continue;
+        names[type] = run.types[type].name;
+        Family& family = families[withoutNumbers(run[names[type]])];
+        family.types.push_back(type);
+        family.ranges += sums[type].count;
+        ++family.namesByLane[run.types[type].lane];
+    }
+    for (const auto& [pattern, family] : families) {
+        const auto isLong = [](const auto& lane) { return lane.second >= shortestSeries; };
+        const bool countsALoop =
+            family.ranges < 2 * family.types.size() && std::ranges::any_of(family.namesByLane, isLong);
+        if (!countsALoop && pattern != "ProfilerStep#") // PyTorch's traces often hold only a few steps.
+            continue;
+        const StringId first = names[family.types.front()];
+        series[first] = pattern;
+        for (const std::size_t type : family.types)
+            names[type] = first;
+    }
+    return {std::move(names), std::move(series)};
+}
+
 RangeShares splitByRanges(const Run& run, TimeRange range, const std::vector<TypeSum>& sums, std::uint64_t budget)
 {
     std::uint64_t launches = 0;
@@ -233,8 +197,9 @@ RangeShares splitByRanges(const Run& run, TimeRange range, const std::vector<Typ
         Event longest;
     };
     std::vector<std::map<std::vector<StringId>, Tally>> tallies(sums.size());
-    RangeShares split{.estimated = stride > 1};
-    RangeFinder finder(run, mergeSeries(run, split.series));
+    RangeNames names = mergeSeries(run);
+    RangeShares split{.series = std::move(names.series), .estimated = stride > 1};
+    RangeFinder finder(run, std::move(names.byType));
     sampleWork(run, range, sums, stride, [&](const Event& work) {
         Tally& tally = tallies[work.type.index()][finder.rangesOf(work)];
         accumulate(tally.totalNs, work.durationNs);

@@ -6,6 +6,16 @@
 
 namespace wg {
 
+struct RangeNames {
+    std::vector<StringId> byType;
+    std::map<StringId, std::string> series;
+};
+
+/// The name to use for each type of range. Names that differ only by numbers, and that each come once, count a loop:
+/// "step 1", "step 2". They all get one of those names, which goes into `series`. Names that recur, as "layer 1" and
+/// "layer 2" do, stay apart.
+RangeNames mergeSeries(const Run& run);
+
 /// The launches of one type from within one nesting of ranges.
 struct RangeShare {
     TypeId type;

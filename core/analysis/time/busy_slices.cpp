@@ -4,18 +4,18 @@
 
 namespace wg {
 
-std::vector<ActivitySlice> activitySlices(const Run& run, TimeRange range, std::size_t count)
+std::vector<BusySlice> busySlices(const Run& run, TimeRange range, std::size_t count)
 {
     std::vector<DeviceId> working;
     for (std::size_t i = 0; i < run.devices.size(); ++i) {
-        if (workSpan(run, DeviceId(i)))
+        if (Coverage::of(run).workSpan(DeviceId(i)))
             working.emplace_back(i);
     }
     const TimeRange shown = range.intersected(run.span);
     const DurationNs stepNs = (shown.length() - 1) / static_cast<DurationNs>(count) + 1;
-    std::vector<ActivitySlice> slices;
+    std::vector<BusySlice> slices;
     for (TimeNs from = shown.begin; from < shown.end && !working.empty(); from += stepNs) {
-        ActivitySlice slice{{from, std::min(from + stepNs, shown.end)}};
+        BusySlice slice{{from, std::min(from + stepNs, shown.end)}};
         const double availableNs = static_cast<double>(slice.range.length()) * static_cast<double>(working.size());
         for (const DeviceId device : working) {
             const BusyTime busy = run.busyTime(device, slice.range);
@@ -31,15 +31,15 @@ double busyShare(const Summary& summary)
 {
     double availableNs = 0;
     for (const GpuTime& gpu : summary.gpus)
-        availableNs += static_cast<double>(summary.wallNs - gpu.pausedNs);
+        availableNs += static_cast<double>(summary.wallNs - gpu.unobservedNs);
     return availableNs > 0 ? static_cast<double>(summary.gpuBusyNs) / availableNs : NAN;
 }
 
 GpuTime meanOf(std::span<const GpuTime> gpus)
 {
     GpuTime mean;
-    for (const auto part :
-         {&GpuTime::kernelNs, &GpuTime::transferNs, &GpuTime::idleNs, &GpuTime::outsideNs, &GpuTime::pausedNs}) {
+    for (const auto part : {&GpuTime::kernelNs, &GpuTime::transferNs, &GpuTime::idleNs, &GpuTime::outsideNs,
+                            &GpuTime::pausedNs, &GpuTime::unknownNs, &GpuTime::unobservedNs}) {
         double sum = 0;
         for (const GpuTime& gpu : gpus)
             sum += static_cast<double>(gpu.*part);

@@ -1,7 +1,7 @@
 #include "core/analysis/time/gap_causes.h"
 
 #include "core/analysis/stacks/stack_frames.h"
-#include "core/analysis/time/summary.h"
+#include "core/model/coverage.h"
 #include "core/store/launch_links.h"
 #include "core/store/merged_cursor.h"
 
@@ -59,7 +59,8 @@ GapCause causeOnThread(const Run& run, const Lane& calls, TimeRange gap)
     std::map<GapCause, DurationNs> times = timeBy<GapCause>(run, calls.rows.front(), gap, causeOfCall);
     if (const Row* setup = firstRow(laneOfThread(run, calls, LaneKind::Setup))) {
         // Code is loaded inside the launch that first needs it.
-        const DurationNs setupNs = timeBy<int>(run, *setup, gap, [](const EventType&) { return 0; })[0];
+        const DurationNs setupNs =
+            timeBy<RangeKind>(run, *setup, gap, [](const EventType& type) { return type.range; })[RangeKind::Setup];
         times[GapCause::Setup] += setupNs;
         times[GapCause::Launching] -= std::min(setupNs, times[GapCause::Launching]);
     }
@@ -123,10 +124,7 @@ GapExplanation explainGap(const Run& run, const Gap& gap)
         if (const Row* samples = firstRow(laneOfThread(run, calls, LaneKind::HostSamples)))
             explanation.stack = sampledStack(run, *samples, gap.range);
     }
-    DurationNs pausedNs = 0;
-    for (const TimeRange pause : pausesIn(run, gap.range))
-        pausedNs += pause.length();
-    if (2 * pausedNs > gap.range.length())
+    if (2 * Coverage::of(run).gaps(run[gap.next.type].device).notIdle.lengthWithin(gap.range) > gap.range.length())
         explanation.cause = GapCause::Paused;
     return explanation;
 }

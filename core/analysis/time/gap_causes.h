@@ -19,7 +19,7 @@ enum class GapCause : std::uint8_t {
     Allocating, ///< It was allocating or freeing memory.
     Setup,      ///< The driver was loading or compiling code.
     Queued,     ///< The work was launched before the gap: it waited for an event, or for another process.
-    Paused,     ///< The profiler held the program up.
+    Paused,     ///< The profiler held the program up, or lost records.
 };
 constexpr std::size_t gapCauseCount = 7;
 

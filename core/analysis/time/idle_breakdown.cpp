@@ -44,22 +44,22 @@ std::vector<TimeRange> slabsByIdleTime(const Device& device)
     return ranges;
 }
 
-void scanSlab(std::span<const Row* const> rows, TimeRange slab, double weight, const SteadyWork& steady,
+void scanSlab(std::span<const Row* const> rows, TimeRange slab, double weight, const Model& model,
               IdleBreakdown& breakdown, std::vector<WeightedGap>& longGaps)
 {
-    TimeNs busyUntil = slab.begin;
+    RunningUnion busy{slab.begin};
     for (MergedCursor cursor(rows, slab.begin); !cursor.atEnd() && cursor.startNs() <= slab.end; cursor.next()) {
         const Event event = cursor.event();
-        const TimeRange gap{busyUntil, event.startNs};
+        const TimeRange gap{busy.until, event.startNs};
         if (gap.length() >= shortestExplainedNs) {
             longGaps.push_back({{gap, event}, weight});
-        } else if (!gap.empty() && steady.isOneOffGap(gap.end)) {
+        } else if (!gap.empty() && model.isOneOffGap(gap.end)) {
             breakdown.startUpNs += weight * static_cast<double>(gap.length());
         } else if (!gap.empty()) {
             breakdown.shortGaps += weight;
             breakdown.shortGapNs += weight * static_cast<double>(gap.length());
         }
-        busyUntil = std::max(busyUntil, event.endNs());
+        busy.add(event.range());
     }
 }
 
@@ -77,19 +77,15 @@ void addPlace(IdleBreakdown& breakdown, const GapExplanation& why, TimeRange gap
 
 } // namespace
 
-IdleBreakdown idleBreakdown(const Run& run, DeviceId device)
+IdleBreakdown idleBreakdown(const Model& model, DeviceId device)
 {
-    return idleBreakdown(run, device, steadyWork(run, device));
-}
-
-IdleBreakdown idleBreakdown(const Run& run, DeviceId device, const SteadyWork& steady)
-{
+    const Run& run = model.run();
     IdleBreakdown breakdown;
     const std::vector<const Row*> rows = run.gpuRows(device);
     const std::vector<TimeRange> slabs = slabsByIdleTime(run[device]);
     std::vector<WeightedGap> gaps;
     pickStratified(slabs.size(), slabsPerStratum,
-                   [&](std::size_t i, double weight) { scanSlab(rows, slabs[i], weight, steady, breakdown, gaps); });
+                   [&](std::size_t i, double weight) { scanSlab(rows, slabs[i], weight, model, breakdown, gaps); });
     breakdown.idleNs[static_cast<std::size_t>(GapCause::Launching)] = breakdown.shortGapNs;
     breakdown.estimated = slabs.size() > 2 * slabsPerStratum || gaps.size() > 2 * gapsPerStratum;
 
@@ -101,7 +97,7 @@ IdleBreakdown idleBreakdown(const Run& run, DeviceId device, const SteadyWork& s
         const double weight = stride * gaps[i].weight;
         const double idleNs = weight * static_cast<double>(gap.range.length());
         const GapExplanation why = explainGap(run, gap);
-        if (why.cause != GapCause::Paused && steady.isOneOffGap(gap.range.end)) {
+        if (why.cause != GapCause::Paused && model.isOneOffGap(gap.range.end)) {
             breakdown.startUpNs += idleNs;
             return;
         }

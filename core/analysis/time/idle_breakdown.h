@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/time/gap_causes.h"
-#include "core/analysis/time/steady_work.h"
+#include "core/model/model.h"
 
 namespace wg {
 
@@ -27,7 +27,6 @@ struct IdleBreakdown {
 };
 
 /// Its cost has a limit, whatever the size of the run.
-IdleBreakdown idleBreakdown(const Run& run, DeviceId device);
-IdleBreakdown idleBreakdown(const Run& run, DeviceId device, const SteadyWork& steady);
+IdleBreakdown idleBreakdown(const Model& model, DeviceId device);
 
 } // namespace wg

@@ -9,16 +9,15 @@ namespace {
 constexpr double fewestWaits = 8;
 
 /// A synchronisation, or the reading of a small result. One that long host work follows belongs to `gpu-idle`.
-bool isAvoidable(const Run& run, const Schedule::Stretch& stretch, const Schedule::Call& call)
+bool isAvoidable(const Run& run, const Graph& graph, const Graph::Call& call)
 {
-    const bool readsResult = call.kind == CallKind::Copy && call.waitsFor != Schedule::none &&
-                             stretch.work[static_cast<std::size_t>(call.work)].bytes < smallCopyBytes &&
-                             !isBatchable(run, stretch, call.work);
+    const bool readsResult = call.kind == CallKind::Copy && call.work != Graph::none && call.waitsFor != Graph::none &&
+                             graph.workAt(call.work).bytes < smallCopyBytes && !isBatchable(run, graph, call.work);
     if (call.kind != CallKind::Sync && !readsResult)
         return false;
     constexpr std::size_t lookAhead = 4;
-    const auto after = std::span(stretch.calls).subspan(static_cast<std::size_t>(&call - stretch.calls.data()) + 1);
-    for (const Schedule::Call& next : after.first(std::min(after.size(), lookAhead))) {
+    const auto after = std::span(graph.calls).subspan(static_cast<std::size_t>(&call - graph.calls.data()) + 1);
+    for (const Graph::Call& next : after.first(std::min(after.size(), lookAhead))) {
         if (next.beforeNs > longestDispatchNs)
             return false;
         if (next.kind == CallKind::Launch || next.kind == CallKind::GraphLaunch)
@@ -27,15 +26,16 @@ bool isAvoidable(const Run& run, const Schedule::Stretch& stretch, const Schedul
     return true;
 }
 
-void removeWaits(const Run& run, Schedule::Stretch& stretch)
+void removeWaits(const Run& run, Graph& graph)
 {
-    for (Schedule::Call& call : stretch.calls) {
-        if (!isAvoidable(run, stretch, call))
+    for (Graph::Call& call : graph.calls) {
+        if (!isAvoidable(run, graph, call))
             continue;
         dropCall(call);
-        if (call.work != Schedule::none) {
-            Schedule::Work& copy = stretch.work[static_cast<std::size_t>(call.work)];
-            copy.addedNs = copy.gapNs = copy.latencyNs = 0;
+        if (call.work != Graph::none) {
+            Graph::Work& copy = graph.workAt(call.work);
+            copy.durationNs = copy.latencyNs = 0;
+            graph.limitGaps(copy, 0);
         }
     }
 }
@@ -45,21 +45,18 @@ void removeWaits(const Run& run, Schedule::Stretch& stretch)
 std::optional<Proposal> excessSync(const Evidence& evidence)
 {
     const Run& run = evidence.run;
-    const auto isChosen = [&run](const Schedule::Stretch& stretch, const Schedule::Call& call) {
-        return isAvoidable(run, stretch, call);
-    };
+    const auto isChosen = [&run](const Graph& graph, const Graph::Call& call) { return isAvoidable(run, graph, call); };
     std::map<StringId, double> byName;
-    const double waits =
-        evidence.schedule.sumOfCalls([&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
-            const bool chosen = isChosen(stretch, call);
-            byName[run[call.type].name] += chosen ? 1 : 0;
-            return chosen;
-        });
+    const double waits = evidence.graph.sumOfCalls([&](const Graph& graph, const Graph::Call& call) {
+        const bool chosen = isChosen(graph, call);
+        byName[run[call.type].name] += chosen ? 1 : 0;
+        return chosen;
+    });
     if (waits < fewestWaits)
         return std::nullopt;
 
-    const Edit edit = [&run](Schedule::Stretch& stretch) { removeWaits(run, stretch); };
-    const double lostNs = evidence.steadyNs - edited(evidence.schedule, edit).lengthNs();
+    const Edit edit = [&run](Graph& graph) { removeWaits(run, graph); };
+    const double lostNs = evidence.steadyNs - evidence.graph.lengthNs(edit);
     const StringId commonest = std::ranges::max_element(byName, {}, [](const auto& e) { return e.second; })->first;
     Finding finding{
         .rule = "excess-sync",

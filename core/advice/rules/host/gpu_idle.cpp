@@ -9,23 +9,23 @@
 namespace wg {
 namespace {
 
-void removeHostWork(Schedule::Stretch& stretch)
+void removeHostWork(Graph& graph)
 {
-    for (Schedule::Call& call : stretch.calls) {
+    for (Graph::Call& call : graph.calls) {
         if (call.beforeNs > longestDispatchNs)
             call.beforeNs = 0;
     }
     // A trace without calls shows the wait alone.
-    for (Schedule::Work& work : stretch.work) {
-        if (stretch.calls.empty() && work.gapNs > longestDispatchNs)
-            work.gapNs = queuedGapNs;
+    for (Graph::Edge& edge : graph.calls.empty() ? std::span(graph.edges) : std::span<Graph::Edge>()) {
+        if (edge.unexplainedNs > longestDispatchNs)
+            edge.unexplainedNs = 0;
     }
 }
 
-void removeWaits(Schedule::Stretch& stretch)
+void removeWaits(Graph& graph)
 {
-    for (Schedule::Call& call : stretch.calls)
-        call.waitsFor = call.pollsFor = Schedule::none;
+    for (Graph::Call& call : graph.calls)
+        call.waitsFor = call.pollsFor = Graph::none;
 }
 
 std::string whereText(const Run& run, const IdleBreakdown::Place& place)
@@ -43,16 +43,15 @@ std::string whereText(const Run& run, const IdleBreakdown::Place& place)
 bool preparesInput(const Evidence& evidence)
 {
     constexpr std::size_t lookAhead = 4;
-    const auto balance = [&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
-        const auto next = std::span(stretch.calls).subspan(static_cast<std::size_t>(&call - stretch.calls.data()));
+    const auto balance = [&](const Graph& graph, const Graph::Call& call) {
+        const auto next = std::span(graph.calls).subspan(static_cast<std::size_t>(&call - graph.calls.data()));
         const bool uploads = std::ranges::any_of(next.first(std::min(next.size(), lookAhead)), [&](const auto& each) {
-            return each.work != Schedule::none &&
-                   evidence.run[stretch.work[static_cast<std::size_t>(each.work)].type].transfer ==
-                       TransferKind::HostToDevice;
+            return each.work != Graph::none &&
+                   evidence.run[graph.workAt(each.work).type].transfer == TransferKind::HostToDevice;
         });
         return call.beforeNs <= longestDispatchNs ? 0 : uploads ? call.beforeNs : -call.beforeNs;
     };
-    return evidence.schedule.sumOfCalls(balance) >= 0;
+    return evidence.graph.sumOfCalls(balance) >= 0;
 }
 
 std::string fixFor(const Evidence& evidence, bool fitsBehindGpu)
@@ -78,16 +77,16 @@ std::string fixFor(const Evidence& evidence, bool fitsBehindGpu)
 std::optional<Proposal> gpuIdle(const Evidence& evidence)
 {
     const Run& run = evidence.run;
-    const IdleBreakdown idle = idleBreakdown(run, evidence.device, evidence.steady);
-    // A few stretches can miss rare long gaps, all of which the breakdown has.
+    const IdleBreakdown idle = idleBreakdown(evidence.model, evidence.device);
+    // A few windows can miss rare long gaps, all of which the breakdown has.
     double rareNs = 0;
     for (const IdleBreakdown::Place& place : idle.places)
-        rareNs += !evidence.schedule.isWhole && place.idleNs > 5 * longestDispatchNs * place.gaps ? place.idleNs : 0;
-    const double waitingNs = std::max(evidence.steadyNs - edited(evidence.schedule, removeHostWork).lengthNs(), rareNs);
+        rareNs += !evidence.graph.isWhole && place.idleNs > 5 * longestDispatchNs * place.gaps ? place.idleNs : 0;
+    const double waitingNs = std::max(evidence.steadyNs - evidence.graph.lengthNs(removeHostWork), rareNs);
     if (waitingNs <= 0)
         return std::nullopt;
 
-    const double overlappedNs = evidence.steadyNs - edited(evidence.schedule, removeWaits).lengthNs();
+    const double overlappedNs = evidence.steadyNs - evidence.graph.lengthNs(removeWaits);
     Finding finding{
         .rule = "gpu-idle",
         .title = fmt::format("{} waits for host code {} of the time",

@@ -10,25 +10,25 @@ constexpr double fewestLaunches = 50;
 constexpr float graphGapNs = 300;
 
 /// A launch that takes very long is loading code or waiting for a lock, which a graph does not cure.
-bool isCapturable(const Schedule::Call& call)
+bool isCapturable(const Graph::Call& call)
 {
     return (call.kind == CallKind::Launch || call.kind == CallKind::Memset) && call.insideNs <= longestDispatchNs;
 }
 
 /// Each run of launches becomes one graph, which costs what its first launch did.
-void captureInGraphs(Schedule::Stretch& stretch)
+void captureInGraphs(Graph& graph)
 {
     bool inGraph = false;
-    for (Schedule::Call& call : stretch.calls) {
+    for (Graph::Call& call : graph.calls) {
         if (inGraph && isCapturable(call) && call.beforeNs <= longestDispatchNs) {
             call.beforeNs = call.insideNs = 0;
-            if (call.work != Schedule::none) {
-                Schedule::Work& work = stretch.work[static_cast<std::size_t>(call.work)];
+            if (call.work != Graph::none) {
+                Graph::Work& work = graph.workAt(call.work);
                 work.latencyNs = 0;
-                work.gapNs = std::min(work.gapNs, graphGapNs);
+                graph.limitGaps(work, graphGapNs);
             }
         }
-        inGraph = isCapturable(call) || (inGraph && call.waitsFor == Schedule::none);
+        inGraph = isCapturable(call) || (inGraph && call.waitsFor == Graph::none);
     }
 }
 
@@ -36,17 +36,16 @@ void captureInGraphs(Schedule::Stretch& stretch)
 
 std::optional<Proposal> launchBound(const Evidence& evidence)
 {
-    const Schedule& schedule = evidence.schedule;
-    const auto isLaunch = [](const auto&, const Schedule::Call& call) { return isCapturable(call); };
-    const double launches = schedule.sumOfCalls(isLaunch);
+    const SteadyGraph& steady = evidence.graph;
+    const auto isLaunch = [](const auto&, const Graph::Call& call) { return isCapturable(call); };
+    const double launches = steady.sumOfCalls(isLaunch);
     if (launches < fewestLaunches)
         return std::nullopt;
-    const double hostNs = schedule.sumOfCalls([](const auto&, const Schedule::Call& call) {
+    const double hostNs = steady.sumOfCalls([](const auto&, const Graph::Call& call) {
         return isCapturable(call) ? call.insideNs + (call.beforeNs <= longestDispatchNs ? call.beforeNs : 0) : 0;
     }) / launches;
-    const double gpuNs = schedule.sumOfWork([](const Schedule::Stretch& stretch, const Schedule::Work& work) {
-        const bool launched =
-            work.call != Schedule::none && isCapturable(stretch.calls[static_cast<std::size_t>(work.call)]);
+    const double gpuNs = steady.sumOfWork([](const Graph& graph, const Graph::Work& work) {
+        const bool launched = work.call != Graph::none && isCapturable(graph.callAt(work.call));
         return launched ? work.durationNs : 0;
     }) / launches;
 

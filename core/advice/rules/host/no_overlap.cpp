@@ -28,11 +28,11 @@ public:
             m_byType.push_back(engineOf(run, type));
     }
 
-    Engine of(const Schedule::Work& work) const
+    Engine of(const Graph::Work& work) const
     {
         return !work.kernel.valid() && work.bytes < smallCopyBytes ? Other : m_byType[work.type.index()];
     }
-    bool movesData(const Schedule::Work& work) const { return of(work) != Compute && of(work) != Other; }
+    bool movesData(const Graph::Work& work) const { return of(work) != Compute && of(work) != Other; }
 
 private:
     std::vector<Engine> m_byType;
@@ -58,15 +58,14 @@ std::optional<Proposal> noOverlap(const Evidence& evidence)
     std::array<double, Other + 1> ownNs{};
     double movingNs = 0; // What transfers and collectives add to the busy time.
     double computingNs = 0;
-    const double transfers =
-        evidence.schedule.sumOfWork([&](const Schedule::Stretch& stretch, const Schedule::Work& work) {
-            const Engine kind = engines.of(work);
-            const bool moves = engines.movesData(work);
-            ownNs.at(kind) += stretch.weight * work.durationNs;
-            movingNs += moves ? stretch.weight * work.addedNs : 0;
-            computingNs += kind == Compute ? stretch.weight * work.addedNs : 0;
-            return moves;
-        });
+    const double transfers = evidence.graph.sumOfWork([&](const Graph& graph, const Graph::Work& work) {
+        const Engine kind = engines.of(work);
+        const bool moves = engines.movesData(work);
+        ownNs.at(kind) += graph.weight * work.durationNs;
+        movingNs += moves ? graph.weight * work.addedNs : 0;
+        computingNs += kind == Compute ? graph.weight * work.addedNs : 0;
+        return moves;
+    });
     // Side by side, they take as long as the busiest engine.
     const double busiestNs = *std::max_element(ownNs.begin(), ownNs.begin() + Other);
     const double hiddenNs = std::min(movingNs + computingNs - busiestNs, movingNs);
@@ -83,14 +82,14 @@ std::optional<Proposal> noOverlap(const Evidence& evidence)
                                 formatDuration(ownNs[Compute]), formatDuration(hiddenNs)),
         .fix = fixFor(evidence.isPyTorch, collectives),
         .bars = {evidence.bar("Kernels", ownNs[Compute]), evidence.bar(fmt::format("{} alone", what), movingNs, true)}};
-    evidence.placeAtCall(finding, [&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
-        return call.work != Schedule::none && engines.movesData(stretch.work[static_cast<std::size_t>(call.work)]);
+    evidence.placeAtCall(finding, [&](const Graph& graph, const Graph::Call& call) {
+        return call.work != Graph::none && engines.movesData(graph.workAt(call.work));
     });
     const auto left = static_cast<float>(1 - hiddenNs / movingNs);
-    return Proposal{.finding = std::move(finding), .edit = [engines, left](Schedule::Stretch& stretch) {
-                        for (Schedule::Work& work : stretch.work) {
-                            if (engines.movesData(work))
-                                work.addedNs *= left;
+    return Proposal{.finding = std::move(finding), .edit = [engines, left](Graph& graph) {
+                        for (Graph::Work& work : graph.work) {
+                            if (work.type.valid() && engines.movesData(work))
+                                work.durationNs -= std::min(work.addedNs, work.durationNs) * (1 - left);
                         }
                     }};
 }

@@ -12,8 +12,10 @@ constexpr float copyLatencyNs = 2500;
 /// Pinning a buffer costs about as much as copying it, so it pays only for one that is copied again.
 constexpr double fewestCopies = 2;
 
-bool isLargeCopy(const Run& run, const Schedule::Work& work, MemoryKind memory)
+bool isLargeCopy(const Run& run, const Graph::Work& work, MemoryKind memory)
 {
+    if (!work.type.valid())
+        return false;
     const EventType& type = run[work.type];
     return crossesBus(type) && hostMemory(type) == memory && work.bytes >= smallCopyBytes && work.durationNs > 0;
 }
@@ -27,25 +29,25 @@ struct Copies {
 Copies copiesFrom(const Evidence& evidence, MemoryKind memory)
 {
     const auto sum = [&](const auto& valueOf) {
-        return evidence.schedule.sumOfWork([&](const auto&, const Schedule::Work& work) {
+        return evidence.graph.sumOfWork([&](const auto&, const Graph::Work& work) {
             return isLargeCopy(evidence.run, work, memory) ? std::invoke(valueOf, work) : 0.0F;
         });
     };
-    return {sum([](const auto&) { return 1.0F; }), sum(&Schedule::Work::bytes), sum(&Schedule::Work::durationNs)};
+    return {sum([](const auto&) { return 1.0F; }), sum(&Graph::Work::bytes), sum(&Graph::Work::durationNs)};
 }
 
 Edit pinnedAt(const Run& run, float bytesPerNs)
 {
-    return [&run, bytesPerNs](Schedule::Stretch& stretch) {
-        for (Schedule::Work& work : stretch.work) {
+    return [&run, bytesPerNs](Graph& graph) {
+        for (Graph::Work& work : graph.work) {
             if (!isLargeCopy(run, work, MemoryKind::Pageable))
                 continue;
-            work.addedNs *= std::min((work.bytes / bytesPerNs + copyLatencyNs) / work.durationNs, 1.0F);
+            work.durationNs = std::min(work.bytes / bytesPerNs + copyLatencyNs, work.durationNs);
             // Staging also delays the start of an upload and the end of a download.
             work.latencyNs = std::min(work.latencyNs, launchLatencyNs);
-            work.gapNs = std::min(work.gapNs, launchLatencyNs);
-            if (work.call != Schedule::none) {
-                float& insideNs = stretch.calls[static_cast<std::size_t>(work.call)].insideNs;
+            graph.limitGaps(work, launchLatencyNs);
+            if (work.call != Graph::none) {
+                float& insideNs = graph.callAt(work.call).insideNs;
                 insideNs = std::clamp(insideNs, 0.0F, launchLatencyNs);
             }
         }
@@ -62,7 +64,7 @@ std::optional<Proposal> pageableCopy(const Evidence& evidence)
         return std::nullopt;
     const Copies pinned = copiesFrom(evidence, MemoryKind::Pinned);
     const bool measured = pinned.count > 0 && pinned.bytes >= pinned.count * 0x1p20;
-    const double pinnedRate = measured ? pinned.bytes / pinned.totalNs : usualBusRate(run[evidence.device]);
+    const double pinnedRate = measured ? pinned.bytes / pinned.totalNs : ratesOf(run[evidence.device]).busBytesPerNs;
     const double rate = pageable.bytes / pageable.totalNs;
     if (rate >= pinnedRate)
         return std::nullopt;
@@ -82,9 +84,8 @@ std::optional<Proposal> pageableCopy(const Evidence& evidence)
                                   : "Allocate the host buffers with cudaMallocHost, or pin them once with "
                                     "cudaHostRegister, and copy with cudaMemcpyAsync.",
         .bars = {{"Pageable", rate / pinnedRate, slow, true}, {measured ? "Pinned" : "Pinned (typical)", 1, fast}}};
-    evidence.placeAtCall(finding, [&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
-        return call.work != Schedule::none &&
-               isLargeCopy(run, stretch.work[static_cast<std::size_t>(call.work)], MemoryKind::Pageable);
+    evidence.placeAtCall(finding, [&](const Graph& graph, const Graph::Call& call) {
+        return call.work != Graph::none && isLargeCopy(run, graph.workAt(call.work), MemoryKind::Pageable);
     });
     return Proposal{.finding = std::move(finding),
                     .edit = pinnedAt(run, static_cast<float>(pinnedRate)),

@@ -8,20 +8,21 @@ namespace {
 
 constexpr double fewestCopies = 32;
 
-void batchCopies(const Run& run, float bytesPerNs, Schedule::Stretch& stretch)
+void batchCopies(const Run& run, float bytesPerNs, Graph& graph)
 {
     bool followsCopy = false;
-    for (Schedule::Call& call : stretch.calls) {
-        const bool isCopy = call.kind == CallKind::Copy && isBatchable(run, stretch, call.work);
+    for (Graph::Call& call : graph.calls) {
+        const bool isCopy = call.kind == CallKind::Copy && isBatchable(run, graph, call.work);
         // Frameworks make a blocking copy out of an asynchronous one and a wait.
         if (isCopy || (followsCopy && call.kind == CallKind::Sync)) {
             dropCall(call);
             call.beforeNs = call.beforeNs > longestDispatchNs ? call.beforeNs : 0;
         }
         if (isCopy) {
-            Schedule::Work& copy = stretch.work[static_cast<std::size_t>(call.work)];
-            copy.addedNs = std::min(copy.addedNs, copy.bytes / bytesPerNs);
-            copy.gapNs = copy.latencyNs = 0;
+            Graph::Work& copy = graph.workAt(call.work);
+            copy.durationNs = std::min(copy.durationNs, copy.bytes / bytesPerNs);
+            copy.latencyNs = 0;
+            graph.limitGaps(copy, 0);
         }
         followsCopy = isCopy;
     }
@@ -32,21 +33,20 @@ void batchCopies(const Run& run, float bytesPerNs, Schedule::Stretch& stretch)
 std::optional<Proposal> smallCopies(const Evidence& evidence)
 {
     const Run& run = evidence.run;
-    const auto isChosen = [&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
-        return call.kind == CallKind::Copy && isBatchable(run, stretch, call.work);
+    const auto isChosen = [&](const Graph& graph, const Graph::Call& call) {
+        return call.kind == CallKind::Copy && isBatchable(run, graph, call.work);
     };
-    const double copies = evidence.schedule.sumOfCalls(isChosen);
+    const double copies = evidence.graph.sumOfCalls(isChosen);
     if (copies < fewestCopies)
         return std::nullopt;
-    const double bytes =
-        evidence.schedule.sumOfCalls([&](const Schedule::Stretch& stretch, const Schedule::Call& call) {
-            return isChosen(stretch, call) ? stretch.work[static_cast<std::size_t>(call.work)].bytes : 0;
-        });
+    const double bytes = evidence.graph.sumOfCalls([&](const Graph& graph, const Graph::Call& call) {
+        return isChosen(graph, call) ? graph.workAt(call.work).bytes : 0;
+    });
 
-    const float rate = usualBusRate(run[evidence.device]);
-    const Edit edit = [&run, rate](Schedule::Stretch& stretch) { batchCopies(run, rate, stretch); };
+    const float rate = ratesOf(run[evidence.device]).busBytesPerNs;
+    const Edit edit = [&run, rate](Graph& graph) { batchCopies(run, rate, graph); };
     const double movingNs = bytes / rate;
-    const double lostNs = evidence.steadyNs - edited(evidence.schedule, edit).lengthNs();
+    const double lostNs = evidence.steadyNs - evidence.graph.lengthNs(edit);
     Finding finding{
         .rule = "small-copies",
         .title = fmt::format("Data moves in many copies of about {}", formatBytes(bytes / copies)),

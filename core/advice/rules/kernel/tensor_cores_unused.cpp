@@ -1,6 +1,7 @@
 #include "core/advice/rules.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/model/hardware.h"
 
 #include <fmt/core.h>
 
@@ -25,12 +26,6 @@ bool looksLikeProduct(const InstructionMix& mix)
            mix[Operation::Barrier].issued > 0;
 }
 
-/// The peak of TF32 on the tensor cores over that of plain FP32.
-double tensorAdvantage(const Device& device)
-{
-    return device.computeMinor == 0 && device.computeMajor <= 10 ? 7.5 : 1.5;
-}
-
 } // namespace
 
 std::optional<KernelFinding> tensorCoresUnused(const KernelFacts& kernel)
@@ -40,7 +35,7 @@ std::optional<KernelFinding> tensorCoresUnused(const KernelFacts& kernel)
     if (kernel.device.computeMajor < 8 || kernel.usesTensorCores() || (!byName && !byCode))
         return std::nullopt;
 
-    const double advantage = tensorAdvantage(kernel.device);
+    const double advantage = ratesOf(kernel.device).tensorAdvantage;
     Finding finding{
         .rule = "tensor-cores-unused",
         .title = fmt::format("{} multiplies matrices without the tensor cores", kernel.name),

@@ -1,0 +1,116 @@
+#include "core/model/model.h"
+
+#include "core/base/units.h"
+#include "core/model/graph/replay.h"
+
+#include <cmath>
+#include <fmt/core.h>
+#include <set>
+
+namespace wg {
+namespace {
+
+bool usesSeveralStreams(const Run& run, const SteadyGraph& steady)
+{
+    std::set<std::uint32_t> streams;
+    steady.sumOfWork(
+        [&](const Graph&, const Graph::Work& work) { return streams.insert(run[work.type].stream).second; });
+    return streams.size() > 1;
+}
+
+bool hasObservedEdges(const SteadyGraph& steady)
+{
+    return steady.sumOfWork([](const Graph& graph, const Graph::Work& work) {
+        return std::ranges::count(graph.edgesOf(work), Graph::EdgeKind::Observed, &Graph::Edge::kind);
+    }) > steady.sumOfWork([](const Graph&, const Graph::Work&) { return 0.01; });
+}
+
+const char* howToRecordDependencies(const Run& run)
+{
+    if (!run.wasImported())
+        return "Record the program again to get them.";
+    if (run.start.producer.starts_with("Nsight"))
+        return "Profile with `nsys profile --cuda-event-trace=true` to get them.";
+    return "torch.profiler records them with `_ExperimentalConfig(enable_cuda_sync_events=True)`.";
+}
+
+} // namespace
+
+const Model& Model::of(const Run& run, const StepChoice& choice)
+{
+    const bool isAutomatic = choice.range.empty() && (!choice.level || choice.level == StepLevels::of(run).automatic);
+    const std::string key = isAutomatic ? "" : fmt::format("{} {}", choice.level.value_or(0), choice.range);
+    return run.derived.get<Model>([&] { return Model(run, isAutomatic ? StepChoice() : choice); }, key);
+}
+
+const Steps& Model::steps() const
+{
+    return m_steps.get([&] { return findSteps(m_run, m_choice); });
+}
+
+const GraphOptions& Model::graphOptions() const
+{
+    return m_graphOptions.get([&] { return GraphOptions{modelledWorkers(m_run), findFreshStarts(m_run, steps())}; });
+}
+
+const Model::Replayed& Model::replayed() const
+{
+    return m_replayed.get([&] {
+        SteadyGraph graph = buildSteadyGraph(m_run, steps(), graphOptions());
+        SteadyTimes times{graph.recordedNs(), graph.lengthNs(keepRecordedDependencies), graph.lengthNs()};
+        graph.apply(withoutProfilerCost(m_run));
+        times.bareNs = graph.lengthNs();
+        // A trace of the host alone has steps, and nothing to replay.
+        if (graph.windows.empty() && !steps().empty()) {
+            const auto timeNs = static_cast<double>(steps().steadyTime().without(steps().paused).length());
+            times = {timeNs, timeNs, timeNs, timeNs};
+        }
+        return Replayed{std::move(graph), times};
+    });
+}
+
+double Model::perStep(double steadyNs) const
+{
+    return steadyNs / static_cast<double>(std::max<std::size_t>(steps().steadyCount, 1));
+}
+
+Graph Model::graphOf(TimeRange range) const
+{
+    return buildGraph(
+        m_run, {range, steps().empty() ? steps().steadyRange.begin : std::min(steps().bounds[0].begin, range.begin)},
+        {graphOptions().workers});
+}
+
+bool Model::isOneOffGap(TimeNs time) const
+{
+    const Steps& all = steps();
+    const std::optional<std::size_t> step = all.bounds.stepAt(time);
+    const bool isSteadyTime = all.empty()
+                                  ? time > coverage().workSpan().value_or(TimeRange()).begin
+                                  : step && (isSteady(all.kinds[*step]) || all.kinds[*step] == StepKind::Interrupted);
+    return !isSteadyTime || std::ranges::binary_search(graphOptions().freshStarts, time);
+}
+
+std::vector<std::string> Model::limits() const
+{
+    std::vector<std::string> limits;
+    const Worker* busiest = coverage().busiest();
+    if (!busiest)
+        return limits;
+    if (usesSeveralStreams(m_run, graph()) && (!m_run[busiest->process].hasDependencies || hasObservedEdges(graph())))
+        limits.push_back(std::string("This run does not have the dependencies between its streams, so work keeps the "
+                                     "order that was observed, and a saving may be larger than predicted. ") +
+                         howToRecordDependencies(m_run));
+    constexpr double notable = 0.05;
+    if (const double missing = 1 - times().explainedNs / std::max(times().replayedNs, 1.0);
+        missing > notable && times().replayedNs > 0)
+        limits.push_back(fmt::format("For {} of the time, work waits for something that the trace does not show, such "
+                                     "as free SMs or another process. Those waits are kept as they were seen.",
+                                     formatPercent(missing)));
+    if (coverage().workers().size() > mostModelledWorkers)
+        limits.push_back(fmt::format("The {} busiest of {} ranks are replayed.", mostModelledWorkers,
+                                     formatCount(coverage().workers().size())));
+    return limits;
+}
+
+} // namespace wg

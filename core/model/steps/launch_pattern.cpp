@@ -1,0 +1,202 @@
+#include "core/model/steps/launch_pattern.h"
+
+#include "core/base/name_pattern.h"
+#include "core/base/quantile.h"
+#include "core/model/steps/launch_sample.h"
+
+#include <cmath>
+#include <utility>
+
+namespace wg {
+namespace {
+
+constexpr std::size_t mostLoops = 12;
+
+/// With less of the kernel time in it, a loop does not stand for the program.
+constexpr double smallestStepShare = 0.3;
+
+/// A loop of fewer rounds around one that talks to the host is a loop of epochs or requests.
+constexpr std::size_t fewestOuterSteps = 8;
+
+/// Reading a loss or a residual now and then takes no more launches than this.
+constexpr std::size_t mostLoggingLaunches = 8;
+
+/// The anchors of one loop.
+struct Level {
+    std::vector<const Recurrence*> members;
+    const Recurrence* anchor = nullptr;
+    std::size_t optimiserKernels = 0;
+    bool readsResult = false;
+    bool talksToHost = false; ///< It waits for the GPU, or copies to or from it, once a round.
+    bool hasKernel = false;
+};
+
+bool overlap(const Recurrence& a, const Recurrence& b)
+{
+    const auto shared = std::int64_t{std::min(a.positions.back(), b.positions.back())} -
+                        std::int64_t{std::max(a.positions.front(), b.positions.front())};
+    return 3 * shared >= std::max(a.positions.back() - a.positions.front(), b.positions.back() - b.positions.front());
+}
+
+/// A kernel may miss the first round, or be used in the set-up too, so the members vote on the count. Kernels
+/// have the last word, since waits and memsets are common outside loops too.
+const Recurrence* chooseAnchor(std::vector<const Recurrence*> members, const LaunchSample& sample)
+{
+    const Anchor::By best = (*std::ranges::min_element(members, {}, [](auto* m) { return m->anchor.by; }))->anchor.by;
+    std::erase_if(members, [&](const Recurrence* each) { return each->anchor.by != best; });
+    std::map<std::size_t, int> votes;
+    for (const Recurrence* each : members)
+        votes[each->count()] += sample.type(each->positions.back()).kernel.valid() ? 4 : 1;
+    return *std::ranges::max_element(members, {}, [&](const Recurrence* each) {
+        const std::int64_t place =
+            each->isEven ? std::int64_t{each->positions.back()} : -std::int64_t{each->positions.front()};
+        return std::tuple(votes[each->count()], each->isEven, each->count(), place);
+    });
+}
+
+std::vector<Level> groupIntoLevels(std::span<const Recurrence> recurrences, const LaunchSample& sample)
+{
+    std::vector<Level> levels;
+    for (const Recurrence& each : recurrences) {
+        auto level = std::ranges::find_if(levels, [&](const Level& known) {
+            const Recurrence& first = *known.members.front();
+            return each.count() <= first.count() + first.count() / 8 + 1 && overlap(first, each);
+        });
+        if (level == levels.end())
+            level = levels.emplace(level);
+        level->members.push_back(&each);
+        if (each.anchor.by != Anchor::By::Name)
+            continue;
+        const EventType& type = sample.type(each.positions.back());
+        level->hasKernel |= type.kernel.valid();
+        level->optimiserKernels += type.kernel.valid() && isOptimiserKernel(sample.run[StringId(each.anchor.symbol)]);
+        level->readsResult |= type.transfer == TransferKind::DeviceToHost;
+        level->talksToHost |= type.call == CallKind::Sync || type.transfer == TransferKind::DeviceToHost ||
+                              type.transfer == TransferKind::HostToDevice;
+    }
+    for (Level& level : levels)
+        level.anchor = chooseAnchor(level.members, sample);
+    std::ranges::stable_sort(levels, std::greater(), [](const Level& level) { return level.anchor->timeNs; });
+    levels.resize(std::min(levels.size(), mostLoops));
+    std::ranges::stable_sort(levels, {}, [](const Level& level) { return level.anchor->count(); });
+    return levels;
+}
+
+/// What a round of the outer loop adds to the round of the inner one in which its anchor lies, typically.
+struct Extra {
+    std::int64_t launches = 0;
+    double timeShare = 0; ///< Of the outer round.
+};
+
+Extra extraOf(const Recurrence& outer, const Recurrence& inner, const LaunchSample& sample)
+{
+    std::vector<std::int64_t> launches;
+    std::vector<double> timesNs;
+    for (const std::uint32_t position : outer.positions) {
+        const auto next = std::ranges::upper_bound(inner.positions, position);
+        if (next == inner.positions.begin() || next == inner.positions.end())
+            continue;
+        launches.push_back(std::int64_t{*next} - *(next - 1) - static_cast<std::int64_t>(inner.launches));
+        timesNs.push_back(sample.timeNs(*(next - 1), *next) - inner.timeNs / static_cast<double>(inner.count()));
+    }
+    if (launches.empty())
+        return {INT64_MAX, 1};
+    return {quantile(launches, 0.5), quantile(timesNs, 0.5) * static_cast<double>(outer.count()) / outer.timeNs};
+}
+
+/// Whether the inner loop's rounds are the steps, and the outer loop only something that happens to some of them.
+bool innerIsStep(const Level& outer, const Level& inner, const LaunchSample& sample)
+{
+    const Recurrence& rare = *outer.anchor;
+    const Recurrence& often = *inner.anchor;
+    if (!inner.hasKernel || 2 * often.count() < 3 * rare.count() || often.timeNs < 0.6 * rare.timeNs)
+        return false;
+    const Extra extra = extraOf(rare, often, sample);
+    // Shapes that come round again, as the stages of a transform do, are a loop where the names show next to none.
+    if (rare.anchor.by == Anchor::By::Shape)
+        return extra.launches <= 0 && (inner.talksToHost || often.launches > 3);
+    // Other kernels for other shapes take the place of the usual ones, and add nothing.
+    if (extra.launches <= 0 || (!rare.isEven && rare.launches < 3 * often.launches))
+        return often.isEven || !rare.isEven;
+    if (rare.count() < fewestOuterSteps && inner.talksToHost)
+        return true;
+    return outer.readsResult && rare.isEven && often.count() >= 4 * rare.count() && extra.timeShare < 0.05 &&
+           std::cmp_less_equal(extra.launches, mostLoggingLaunches);
+}
+
+/// The loop in which the optimiser runs, or else the outermost one of the program's largest phase.
+std::optional<std::size_t> chooseStep(std::span<const Level> levels, const LaunchSample& sample)
+{
+    double mostNs = 0;
+    for (const Level& level : levels)
+        mostNs = std::max(mostNs, level.anchor->timeNs);
+    std::optional<std::size_t> chosen;
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+        const Level& level = levels[i];
+        if (level.anchor->timeNs < std::max(mostNs / 2, smallestStepShare * sample.earlierNs.back()))
+            continue;
+        const std::size_t optimiserKernels = chosen ? levels[*chosen].optimiserKernels : 0;
+        if (!chosen || level.optimiserKernels > optimiserKernels)
+            chosen = i;
+        else if (optimiserKernels > 0)
+            continue;
+        else if (overlap(*levels[*chosen].anchor, *level.anchor)
+                     ? innerIsStep(levels[*chosen], level, sample)
+                     : level.anchor->timeNs > levels[*chosen].anchor->timeNs)
+            chosen = i;
+    }
+    return chosen;
+}
+
+/// The last round ends where its launches stop being those of the round before.
+std::size_t launchesAfterAnchor(const Recurrence& anchor, const LaunchSample& sample)
+{
+    const std::size_t last = anchor.positions.back();
+    const std::size_t before = anchor.positions[anchor.count() - 2];
+    std::size_t count = 0;
+    while (last + count + 1 < sample.symbols.size() && before + count + 1 < last &&
+           sample.symbols[last + count + 1] == sample.symbols[before + count + 1])
+        ++count;
+    return std::min(count, anchor.launches - 1);
+}
+
+Loop describe(const Level& level, const LaunchSample& sample)
+{
+    const Recurrence& anchor = *level.anchor;
+    Loop loop{.anchor = anchor.anchor,
+              .count = static_cast<std::uint64_t>(std::llround(static_cast<double>(anchor.count()) * sample.scale)),
+              .countIsEstimate = sample.scale > 1,
+              .launches = anchor.launches,
+              .isEven = anchor.isEven,
+              .launchesAfter = anchor.isEven ? launchesAfterAnchor(anchor, sample) : 0,
+              .timeShare = std::min(anchor.timeNs / sample.earlierNs.back(), 1.0),
+              .contains = std::vector<bool>(sample.run.strings.size())};
+    for (std::size_t i = anchor.positions.front(); i <= anchor.positions.back(); ++i)
+        loop.contains[sample.symbols[i].index()] = true;
+
+    std::vector<const Recurrence*> members = level.members;
+    std::erase_if(members, [&](const Recurrence* each) { return each->anchor.by != anchor.anchor.by; });
+    std::ranges::stable_sort(members, std::greater(), [&](const Recurrence* each) {
+        return sample.timeNs(each->positions.back(), each->positions.back() + 1);
+    });
+    for (const Recurrence* each : members)
+        loop.members.push_back(sample.types[each->positions.back()]);
+    return loop;
+}
+
+} // namespace
+
+Loops findLoops(const Run& run, const Worker& worker)
+{
+    const LaunchSample sample(run, worker);
+    if (sample.earlierNs.back() <= 0)
+        return {};
+    const std::vector<Recurrence> recurrences = findRecurrences(sample);
+    const std::vector<Level> levels = groupIntoLevels(recurrences, sample);
+    Loops loops{.step = chooseStep(levels, sample)};
+    for (const Level& level : levels)
+        loops.all.push_back(describe(level, sample));
+    return loops;
+}
+
+} // namespace wg

@@ -1,0 +1,136 @@
+#include "core/model/steps/step_marks.h"
+
+#include "core/base/name_pattern.h"
+#include "core/base/text.h"
+#include "core/store/type_sums.h"
+
+#include <cctype>
+
+namespace wg {
+namespace {
+
+using Kind = MarkSeries::Kind;
+
+constexpr std::size_t mostSeries = 8;
+constexpr std::uint64_t fewestRepeats = 3;
+
+struct KnownMark {
+    std::string_view prefix;
+    Kind kind;
+};
+
+/// Names that vary in more than numbers are one series by their prefix.
+constexpr auto knownMarks = std::to_array<KnownMark>({
+    {"ProfilerStep#", Kind::ProfilerStep},
+    {"step[", Kind::Server},              // SGLang: step[DECODE bs=32]
+    {"execute_context_", Kind::Server},   // vLLM: execute_context_0(0)_generation_32(32)
+    {"execute_#_context_", Kind::Server}, // The same, with details
+    {"execute_new_", Kind::Server},       // Earlier vLLM: execute_new_0_cached_32
+});
+
+/// "step 12", "train_step", "Iteration" and "batch" are. "optimizer.step" and "load_batch" name a part of a step.
+bool isStepName(std::string name)
+{
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::isalpha(c) ? std::tolower(c) : ' '; });
+    std::erase(name, ' ');
+    for (const std::string_view word : {"step", "iteration", "iter", "batch", "frame"}) {
+        for (const std::string_view kind : {"", "train", "training", "time", "global", "decode", "eval", "inference"}) {
+            if (name.size() == kind.size() + word.size() && name.starts_with(kind) && name.ends_with(word))
+                return true;
+        }
+    }
+    return false;
+}
+
+std::optional<std::pair<Kind, std::string>> classify(const EventType& type, const std::string& name)
+{
+    std::string label = withoutNumbers(name);
+    for (const KnownMark& known : knownMarks) {
+        if (label.starts_with(known.prefix))
+            return std::pair(known.kind, std::string(known.prefix) + (known.kind == Kind::Server ? "…" : ""));
+    }
+    if (label.starts_with("Optimizer.step#"))
+        return std::pair(Kind::Optimiser, name);
+    if (type.range == RangeKind::Operator || type.range == RangeKind::Python)
+        return std::nullopt;
+    return std::pair(isStepName(label) ? Kind::NamedStep : Kind::Repeating, std::move(label));
+}
+
+std::vector<TypeSum> sumRanges(const Run& run)
+{
+    return sumByType(run, TimeRange::all(), {LaneKind::Ranges, LaneKind::Spans, LaneKind::Operators});
+}
+
+void addType(MarkSeries& series, TypeId type, const TypeSum& sum)
+{
+    series.types.push_back(type);
+    series.count += sum.count;
+    accumulate(series.totalNs, sum.totalNs);
+}
+
+/// The busiest process's if it has any, or else those of the process that has the most.
+const MarkSeries& preferred(const Run& run, const std::map<ProcessId, MarkSeries>& byProcess)
+{
+    const Worker* busiest = Coverage::of(run).busiest();
+    return std::ranges::max_element(byProcess, {},
+                                    [&](const auto& entry) {
+                                        return std::pair(busiest && entry.first == busiest->process,
+                                                         entry.second.count);
+                                    })
+        ->second;
+}
+
+} // namespace
+
+std::vector<MarkSeries> findMarks(const Run& run)
+{
+    const Worker* busiest = Coverage::of(run).busiest();
+    const std::vector<TypeSum> sums = sumRanges(run);
+    std::map<std::pair<Kind, std::string>, std::map<ProcessId, MarkSeries>> found;
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+        const EventType& type = run.types[i];
+        const ProcessId process = run[type.lane].process;
+        if (sums[i].count == 0 || (busiest && process != busiest->process))
+            continue;
+        if (const auto key = classify(type, run[type.name]))
+            addType(found[*key].try_emplace(process, MarkSeries{key->first, key->second, process}).first->second,
+                    TypeId(i), sums[i]);
+    }
+    std::vector<MarkSeries> all;
+    for (const auto& [key, byProcess] : found) {
+        const MarkSeries& series = preferred(run, byProcess);
+        if (series.kind != Kind::Repeating || series.count >= fewestRepeats)
+            all.push_back(series);
+    }
+    // Of equally trusted series, the outer one has more time.
+    std::ranges::stable_sort(all, {}, [](const MarkSeries& series) { return std::pair(series.kind, -series.totalNs); });
+    // Of "forward", "backward" and "update", the one that comes first begins the step.
+    const auto outer = std::ranges::find(all, Kind::Repeating, &MarkSeries::kind);
+    for (auto other = outer; other != all.end(); ++other) {
+        if (other->count == outer->count && other->types.front() < outer->types.front())
+            std::rotate(outer, other, other + 1);
+    }
+    all.resize(std::min(all.size(), mostSeries));
+    return all;
+}
+
+std::optional<MarkSeries> marksMatching(const Run& run, const std::string& pattern)
+{
+    const NamePattern wanted(pattern);
+    const std::vector<TypeSum> sums = sumRanges(run);
+    std::map<StringId, bool> matches;
+    std::map<ProcessId, MarkSeries> byProcess;
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+        const EventType& type = run.types[i];
+        if (sums[i].count == 0)
+            continue;
+        const auto [known, isNew] = matches.try_emplace(type.name);
+        known->second = isNew ? wanted.matches(run[type.name]) : known->second;
+        if (const ProcessId process = run[type.lane].process; known->second)
+            addType(byProcess.try_emplace(process, MarkSeries{Kind::Chosen, pattern, process}).first->second, TypeId(i),
+                    sums[i]);
+    }
+    return byProcess.empty() ? std::nullopt : std::optional(preferred(run, byProcess));
+}
+
+} // namespace wg

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "core/model/steps/step_levels.h"
+
+namespace wg {
+
+enum class StepKind : std::uint8_t {
+    Light,       ///< Only the trace was on.
+    Sampled,     ///< PC sampling was on too.
+    Detailed,    ///< Call stacks were taken.
+    WarmUp,      ///< The first step, and the slow ones that follow it.
+    Interrupted, ///< The profiler paused in it, or lost records.
+    Partial,     ///< A last step of which only a part was recorded or marked.
+};
+
+/// "light", "sampled", "detailed", "warm-up", "interrupted" or "partial".
+const char* stepKindName(StepKind kind);
+
+/// Whether figures of "the step" are taken from such steps.
+constexpr bool isSteady(StepKind kind)
+{
+    return kind <= StepKind::Detailed;
+}
+
+/// The steps of a run at one level. They are those of the busiest process on its GPU.
+struct Steps {
+    /// Steady steps that follow each other without a break.
+    struct Streak {
+        std::size_t first = 0;
+        std::size_t count = 0;
+    };
+
+    std::optional<StepLevel> level; ///< None if the run has no loop.
+    StepBounds bounds;
+    std::vector<StepKind> kinds;
+    std::vector<Streak> streaks;
+    std::size_t warmUpCount = 0;
+    std::size_t steadyCount = 0; ///< At least one, if there are steps.
+
+    /// From the first steady step to the last. Without steps, from the first GPU work to the last.
+    TimeRange steadyRange;
+
+    // Of the steady steps' durations, as recorded.
+    std::size_t typical = 0; ///< The step whose duration is the median.
+    DurationNs lowNs = 0;    ///< A tenth are shorter,
+    DurationNs highNs = 0;   ///< and a tenth longer.
+    std::size_t slowest = 0;
+
+    IntervalSet paused; ///< Of the process that makes the steps.
+
+    std::size_t size() const { return bounds.size(); }
+    bool empty() const { return bounds.empty(); }
+
+    /// Without the profiler's pauses.
+    DurationNs durationNs(std::size_t step) const { return bounds[step].length() - paused.lengthWithin(bounds[step]); }
+    TimeRange rangeOf(Streak streak) const
+    {
+        return {bounds[streak.first].begin, bounds[streak.first + streak.count - 1].end};
+    }
+
+    /// The index of the nth steady step.
+    std::size_t steadyStep(std::size_t n) const;
+
+    /// The time of the steady steps, or without steps `steadyRange`.
+    IntervalSet steadyTime() const;
+};
+
+Steps findSteps(const Run& run, const StepChoice& choice);
+
+} // namespace wg

@@ -1,0 +1,111 @@
+#include "core/tables/advice_tables.h"
+
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/tables/text_layout.h"
+
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+std::string findingText(const Advice& advice, const Finding& finding, std::size_t rank)
+{
+    std::string text =
+        fmt::format("{}  {}. {} [{}]\n", rank > 1 ? "\n" : "", rank, printable(finding.title), finding.rule);
+    const std::string overlap = describeOverlap(finding);
+    text += labelledLine("   Saves", describeSaving(advice, finding) + (overlap.empty() ? "" : ". " + overlap));
+    if (!finding.file.empty())
+        text += labelledLine("   Where", fmt::format("{}:{}", finding.file, finding.line));
+    text += labelledLine("   Why", finding.evidence) + labelledLine("   Fix", finding.fix);
+    return finding.toConfirm.empty() ? text : text + labelledLine("   Check", finding.toConfirm);
+}
+
+std::string closingText(const Advice& advice)
+{
+    std::string text;
+    if (!advice.minor.empty() && advice.minor[0].isForLater)
+        text += labelledLine("Later", advice.minor[0].title + ". " + describeOverlap(advice.minor[0]));
+    if (!advice.minor.empty())
+        text += labelledLine("Folded", formatCounted(advice.minor.size(), "finding") + " worth under 1% for now.");
+    for (const std::string& limit : advice.limits)
+        text += labelledLine("Note", limit);
+    return text;
+}
+
+auto ifEstimated(auto get)
+{
+    return [get](const Finding& finding) { return finding.savingNs ? toCell(std::invoke(get, finding)) : Cell(); };
+}
+
+auto ofRange(TimeNs TimeRange::* end)
+{
+    return [end](const Finding& finding) { return finding.range ? Cell((*finding.range).*end) : Cell(); };
+}
+
+} // namespace
+
+const Advice& ReportContext::advice()
+{
+    if (!knownAdvice)
+        knownAdvice = std::make_shared<const Advice>(advise(model));
+    return *knownAdvice;
+}
+
+Table adviceTable(ReportContext& context)
+{
+    static const Fields<Finding> fields{
+        {{"rule"}, &Finding::rule},
+        {{"kernel"},
+         [](const Run& run, const Finding& f) { return f.kernels.empty() ? Cell() : run[run[f.kernels[0]].name]; }},
+        {{"kernel_ids"}, [](const Finding& f) { return idList(f.kernels); }},
+        {{"title"}, &Finding::title},
+        {{"evidence"}, &Finding::evidence},
+        {{"fix"}, &Finding::fix},
+        {{"saving_ns"}, &Finding::savingNs},
+        {{"saving_share"}, ifEstimated(&Finding::savingShare)},
+        {{"file"}, [](const Finding& f) { return textOrNull(f.file); }},
+        {{"line"}, [](const Finding& f) { return f.line != 0 ? integer(f.line) : Cell(); }},
+        {{"begin_ns"}, ofRange(&TimeRange::begin)},
+        {{"end_ns"}, ofRange(&TimeRange::end)},
+        {{"steady_share"}, ifEstimated(&Finding::steadyShare)},
+        {{"alone_ns"}, ifEstimated(&Finding::aloneNs)},
+        {{"to_confirm"}, [](const Finding& f) { return textOrNull(f.toConfirm); }}};
+    const Advice& advice = context.advice();
+    Table table = tabulate("Advice", fields, context.run, advice.findings, context.options.top);
+    std::string text = advice.verdict.empty() ? "" : labelledLine("Verdict", advice.verdict);
+    for (std::size_t i = 0; i < table.rows.size(); ++i)
+        text += findingText(advice, advice.findings[i], i + 1);
+    const std::string closing = closingText(advice);
+    table.text = closing.empty() ? text : text + '\n' + closing;
+    return table;
+}
+
+const Fields<KernelVerdict>& classFields()
+{
+    static const Fields<KernelVerdict> fields{
+        {{"kernel_id", "Id"}, [](const KernelVerdict& row) { return row.kernel.index(); }},
+        {{"share", "Share", Style::Percent, "Of the time of all kernels."}, &KernelVerdict::share},
+        {{"compute", "Compute", Style::Share, "The busiest part of the SMs, as a share of its peak."},
+         &KernelVerdict::compute},
+        {{"memory", "Memory", Style::Share, "The busiest part of the memory system, as a share of its peak."},
+         &KernelVerdict::memory},
+        {{"class", "Class", Style::Text,
+          "Latency-bound with both loads under 60%; near the limit with either at 80% or more."},
+         [](const KernelVerdict& row) { return className(row.kind); }},
+        {{"source", "From"}, [](const KernelVerdict& row) { return row.fromCounters ? "counters" : "samples"; }},
+        {{"short_name", "Kernel", Style::Kernel}, shortKernelName},
+        {{"kernel"}, fullKernelName},
+        {{"total_ns", "Time", Style::Duration, "Of all its launches.", false}, &KernelVerdict::totalNs}};
+    return fields;
+}
+
+Table classesTable(ReportContext& context)
+{
+    Table table =
+        tabulate("What limits each kernel", classFields(), context.run, context.advice().kernels, context.options.top);
+    table.note = table.rows.empty() ? "No kernel has counters, or PC samples with its code." : "";
+    return table;
+}
+
+} // namespace wg

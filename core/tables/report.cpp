@@ -1,0 +1,152 @@
+#include "core/tables/report.h"
+
+#include "core/base/text.h"
+#include "core/tables/advice_tables.h"
+#include "core/tables/event_tables.h"
+#include "core/tables/hotspot_tables.h"
+#include "core/tables/kernel_tables.h"
+#include "core/tables/metric_tables.h"
+#include "core/tables/rank_tables.h"
+#include "core/tables/run_tables.h"
+#include "core/tables/step_tables.h"
+#include "core/tables/text_layout.h"
+
+namespace wg {
+namespace {
+
+struct Section {
+    std::string_view name;
+    Table (*build)(ReportContext&);
+};
+
+// Every table of the report is registered here, and nowhere else.
+constexpr auto sections = std::to_array<Section>({
+    {"summary", summaryTable},
+    {"notices", noticesTable},
+    {"load", loadTable},
+    {"ranks", ranksTable},
+    {"straggler", stragglerTable},
+    {"kernel_totals", kernelTotalsTable},
+    {"kernels", kernelsTable},
+    {"calls", callsTable},
+    {"ranges", rangesTable},
+    {"copies", copiesTable},
+    {"stalls", stallsTable},
+    {"lines", linesTable},
+    {"hotspots", instructionsTable},
+    {"listing", listingTable},
+    {"metrics", metricsTable},
+    {"replays", replaysTable},
+    {"classes", classesTable},
+    {"steps", stepsTable},
+    {"step_levels", stepLevelsTable},
+    {"step_list", stepListTable},
+    {"critical_path", criticalPathTable},
+    {"what_if", whatIfTable},
+    {"advice", adviceTable},
+});
+
+struct Choice {
+    std::string name;
+    std::optional<std::size_t> top;
+};
+
+constexpr std::size_t textRows = 10;
+
+/// A loop can have millions of steps. Asking for `step_list` by name gives them all.
+constexpr std::size_t mostUnaskedSteps = 10'000;
+
+/// About two screens: the step, what to fix, and the first rows of what most often matters.
+std::vector<Choice> shortReport(const Run& run, const ReportOptions& options)
+{
+    std::vector<Choice> chosen{{"steps"},     {"what_if"},  {"advice", 3},        {"notices"},         {"summary"},
+                               {"straggler"}, {"ranks", 8}, {"critical_path", 5}, {"kernel_totals", 8}};
+    if (!options.kernel.empty())
+        chosen.insert(chosen.end(), {{"stalls", textRows}, {"lines", textRows}, {"hotspots", textRows}, {"listing"}});
+    else if (!run.sampleIntervals.empty())
+        chosen.push_back({"lines", 3});
+    if (!run.measurements.empty())
+        chosen.push_back({"classes", 5});
+    return chosen;
+}
+
+/// A listing is long, so it comes only by name or with --kernel. To a reader, "hotspots" means all of its tables,
+/// and "ranks" the straggler too. As text, "replays" repeats "metrics", so it too comes only by name.
+std::vector<Choice> chooseSections(const Run& run, const std::vector<std::string>& names, const ReportOptions& options)
+{
+    if (names.empty() && options.forText)
+        return shortReport(run, options);
+    const bool all = names.empty() || std::ranges::find(names, "all") != names.end();
+    const auto isNamed = [&](const std::string& name) { return std::ranges::find(names, name) != names.end(); };
+    std::vector<Choice> chosen;
+    const auto add = [&](const std::string& name) {
+        const bool isCapped = name == "step_list" && !isNamed(name);
+        chosen.push_back({name, options.forText ? textRows
+                                : isCapped      ? std::optional(mostUnaskedSteps)
+                                                : std::nullopt});
+    };
+    for (const std::string& name : all ? sectionNames() : std::vector<std::string>()) {
+        if ((name != "listing" || !options.kernel.empty()) && (name != "replays" || !options.forText))
+            add(name);
+    }
+    for (const std::string& name : names) {
+        if (name == "hotspots" && options.forText) {
+            add("stalls");
+            add("lines");
+        }
+        if (name != "all")
+            add(name);
+        if (name == "ranks" && options.forText)
+            add("straggler");
+        if (name == "hotspots" && !options.kernel.empty())
+            add("listing");
+    }
+    return chosen;
+}
+
+Table moreTable(const Run& run)
+{
+    std::string named = "kernels, calls, ranges, copies, step_list, load";
+    named += run.sampleIntervals.empty() ? "" : ", hotspots";
+    named += run.asked("counters") || run.asked("throughput") ? ", metrics" : "";
+    return {.title = "More", .text = labelledLine("Tables", "--section all, or any of " + named)};
+}
+
+} // namespace
+
+std::vector<std::string> sectionNames()
+{
+    std::vector<std::string> names;
+    names.reserve(sections.size());
+    for (const Section& section : sections)
+        names.emplace_back(section.name);
+    return names;
+}
+
+Result<std::vector<Table>> buildReport(const Run& run, const std::vector<std::string>& names,
+                                       const ReportOptions& options)
+{
+    WG_TRY(check(run, options.steps));
+    ReportContext context{run, Model::of(run, options.steps), options};
+    if (!options.speedUps.empty())
+        WG_TRY(predict(context.model, options.speedUps));
+    if (!options.kernel.empty() && context.samples().chosen.empty())
+        return Error{"no kernel matches \"" + options.kernel + "\"; see --section kernels"};
+
+    std::vector<Table> tables;
+    for (const Choice& choice : chooseSections(run, names, options)) {
+        const auto section = std::ranges::find(sections, choice.name, &Section::name);
+        if (section == sections.end())
+            return Error{"there is no section \"" + choice.name + "\"; choose from " + join(sectionNames(), ", ")};
+        if (std::ranges::find(tables, choice.name, &Table::name) != tables.end())
+            continue;
+        context.options.top = options.top ? options.top : choice.top;
+        tables.push_back(section->build(context));
+        tables.back().name = choice.name;
+    }
+    if (names.empty() && options.forText)
+        tables.push_back(moreTable(run));
+    return tables;
+}
+
+} // namespace wg
