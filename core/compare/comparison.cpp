@@ -209,24 +209,15 @@ void settleIfIdentical(Comparison& comparison)
 }
 
 /// A verdict on the step says nothing of a program's other phases.
-std::optional<NoticeRecord> partOfRunNotice(const Comparison& comparison, const AllTimed& all)
+std::optional<NoticeRecord> partOfRunNotice(const StepMatching& steps)
 {
-    constexpr double notableShare = 0.25;
-    for (std::size_t side = 0; side < 2 && comparison.basis == Basis::Step; ++side) {
-        const Run& run = comparison.run(side);
-        const Worker* worker = Coverage::of(run).busiest();
-        const StepBounds& bounds = all[side].front().steps->bounds;
-        if (!worker)
-            continue;
-        const auto allNs = static_cast<double>(run.busyTime(worker->device, run.span).kernelNs);
-        const auto inLoopNs =
-            static_cast<double>(run.busyTime(worker->device, bounds[0].united(bounds[bounds.size() - 1])).kernelNs);
-        if (inLoopNs < (1 - notableShare) * allNs)
+    for (std::size_t side = 0; side < 2; ++side) {
+        if (const double outside = steps.models[side].front()->shareOutsideLoop(); outside > notableShareOutsideLoop)
             return NoticeRecord{
                 "work-outside-steps",
                 fmt::format("{} of the {} run's kernel time lies before or after the loop. The verdict is "
                             "about the step alone; the kernels outside it are judged one by one.",
-                            formatPercent(1 - inLoopNs / allNs), side == 0 ? "base" : "new")};
+                            formatPercent(outside), side == 0 ? "base" : "new")};
     }
     return std::nullopt;
 }
@@ -318,7 +309,7 @@ Result<Comparison> compareRuns(BothSides<Recordings> runs, const CompareOptions&
     comparison.notices = conditionsOf(comparison);
     if (steps->notice)
         comparison.notices.push_back(*steps->notice);
-    if (const auto notice = partOfRunNotice(comparison, all))
+    if (const auto notice = comparison.basis == Basis::Step ? partOfRunNotice(*steps) : std::nullopt)
         comparison.notices.push_back(*notice);
     if (repeats.base || repeats.next)
         comparison.notices.push_back({"repeated-recording", "A recording was given twice. It counts once."});

@@ -58,9 +58,14 @@ Key keyOf(const Run& run, const Graph& graph, const Link& link)
 
 PathItem describe(const Run& run, const Key& key)
 {
-    const auto named = [](PathKind kind, const std::string& name) { return PathItem{kind, name, name}; };
-    if (key.kind == Link::Kind::HostCode)
-        return named(PathKind::HostCode, hostCodeName(run, key.range));
+    const auto named = [](PathKind kind, const std::string& name, std::string pattern = {}) {
+        return PathItem{kind, name, name, {}, std::move(pattern)};
+    };
+    if (key.kind == Link::Kind::HostCode) {
+        const std::string range = key.range.valid() ? run[key.range] : "";
+        return named(PathKind::HostCode, hostCodeName(run, key.range),
+                     range.substr(0, range.find_first_of("0123456789")));
+    }
     if (key.kind == Link::Kind::Latency)
         return named(PathKind::Latency, "Launch latency and gaps between kernels");
     if (key.kind == Link::Kind::Unexplained)
@@ -69,10 +74,10 @@ PathItem describe(const Run& run, const Key& key)
     if (type.kind == EventKind::Kernel) {
         const std::string& name = run[run[type.kernel].name];
         return {isCommunicationKernel(name) ? PathKind::Collective : PathKind::Kernel, name, run[type.name],
-                type.kernel};
+                type.kernel, run[type.name]};
     }
     if (type.kind == EventKind::Transfer)
-        return named(PathKind::Copy, run[type.name]);
+        return named(PathKind::Copy, run[type.name], run[type.name]);
     return named(key.kind == Link::Kind::Call ? PathKind::Call : PathKind::HostFunction, run[type.name]);
 }
 
@@ -150,8 +155,9 @@ PathMarks pathMarks(const Model& model, TimeRange range)
         } else if (link.kind == Link::Kind::Call) {
             marks.critical.push_back(eventOf(graph.callAt(link.index)));
         } else if (link.kind == Link::Kind::HostCode && link.index != Graph::none) {
-            const TimeNs endNs = graph.callAt(link.index).recorded.begin;
-            marks.hostCode.push_back({endNs - std::llround(link.timeNs), endNs});
+            const Graph::Call& call = graph.callAt(link.index);
+            const DurationNs timeNs = std::llround(link.timeNs);
+            marks.critical.push_back({call.recorded.begin - timeNs, timeNs, call.type});
         }
     }
     std::ranges::sort(marks.critical, {}, &Event::startNs);

@@ -17,8 +17,9 @@ struct PathItem {
     PathKind kind{};
     std::string name; ///< A kernel's in full. Host code has that of the innermost range around it.
     std::string shortName;
-    KernelId kernel;   ///< One of its variants.
-    double timeNs = 0; ///< In a step.
+    KernelId kernel;     ///< One of its variants.
+    std::string pattern; ///< For a what-if that makes it faster; empty if there is none.
+    double timeNs = 0;   ///< In a step.
     double share = 0;
 };
 
@@ -33,9 +34,9 @@ struct PathMarks {
         bool isCritical = false;
     };
 
-    std::vector<Event> critical;     ///< The work and the calls on the path, by start.
-    std::vector<TimeRange> hostCode; ///< The host's own time on it.
-    std::vector<Wait> waits;         ///< Recorded waits between streams.
+    /// What lies on the critical path, by start. Host code has the type of the call that it leads to.
+    std::vector<Event> critical;
+    std::vector<Wait> waits; ///< Recorded waits between streams.
 };
 
 PathMarks pathMarks(const Model& model, TimeRange range);

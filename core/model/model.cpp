@@ -13,8 +13,9 @@ namespace {
 bool usesSeveralStreams(const Run& run, const SteadyGraph& steady)
 {
     std::set<std::uint32_t> streams;
-    steady.sumOfWork(
-        [&](const Graph&, const Graph::Work& work) { return streams.insert(run[work.type].stream).second; });
+    steady.sumOfWork([&](const Graph&, const Graph::Work& work) {
+        return run[work.type].device.valid() && streams.insert(run[work.type].stream).second;
+    });
     return streams.size() > 1;
 }
 
@@ -91,6 +92,17 @@ bool Model::isOneOffGap(TimeNs time) const
     return !isSteadyTime || std::ranges::binary_search(graphOptions().freshStarts, time);
 }
 
+double Model::shareOutsideLoop() const
+{
+    const Worker* busiest = coverage().busiest();
+    if (!busiest || steps().empty())
+        return 0;
+    const TimeRange loop = steps().bounds[0].united(steps().bounds[steps().size() - 1]);
+    const auto allNs = static_cast<double>(m_run.busyTime(busiest->device, busiest->span).kernelNs);
+    return allNs > 0 ? std::max(1 - static_cast<double>(m_run.busyTime(busiest->device, loop).kernelNs) / allNs, 0.0)
+                     : 0;
+}
+
 std::vector<std::string> Model::limits() const
 {
     std::vector<std::string> limits;
@@ -107,6 +119,10 @@ std::vector<std::string> Model::limits() const
         limits.push_back(fmt::format("For {} of the time, work waits for something that the trace does not show, such "
                                      "as free SMs or another process. Those waits are kept as they were seen.",
                                      formatPercent(missing)));
+    if (const double outside = shareOutsideLoop(); outside > notableShareOutsideLoop)
+        limits.push_back(fmt::format("{} of the kernel time lies before or after the loop, and is not replayed. "
+                                     "--step-level chooses another loop.",
+                                     formatPercent(outside)));
     if (coverage().workers().size() > mostModelledWorkers)
         limits.push_back(fmt::format("The {} busiest of {} ranks are replayed.", mostModelledWorkers,
                                      formatCount(coverage().workers().size())));

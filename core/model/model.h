@@ -20,6 +20,9 @@ struct SteadyTimes {
     double bareNs = 0;     ///< And without the profiler's cost. Savings and what-if start from this.
 };
 
+/// With more of the kernel time than this outside the loop, users are told that the step is not the whole story.
+constexpr double notableShareOutsideLoop = 0.25;
+
 class Model {
 public:
     /// It lives as long as the snapshot. A choice that fails its check() gives a run without steps.
@@ -42,6 +45,9 @@ public:
 
     /// Whether a gap on the busiest GPU that ends at `time` is start-up, warm-up or exit, and so no fault of the loop.
     bool isOneOffGap(TimeNs time) const;
+
+    /// The share of the busiest GPU's kernel time that lies before the first step or after the last.
+    double shareOutsideLoop() const;
 
     /// What a replay of this run cannot know, a sentence for each.
     std::vector<std::string> limits() const;

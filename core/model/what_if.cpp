@@ -79,6 +79,7 @@ public:
         }
         double gpuNs = 0;
         for (Graph::Work& work : graph.work) {
+            gpuNs += scaleRangesInside(work, ranges);
             const bool wasLaunchedInRange = work.call != Graph::none && isInRange[static_cast<std::size_t>(work.call)];
             if (!work.type.valid() || (!wasLaunchedInRange && !m_matches[work.type.index()]))
                 continue;
@@ -97,6 +98,8 @@ private:
         TimeRange span{TimeRange::all().end, TimeRange::all().begin};
         for (const Graph::Call& call : graph.calls)
             span = span.united({call.recorded.begin - std::llround(call.beforeNs), call.recorded.end});
+        for (const Graph::Work& work : graph.work)
+            span = span.united(work.recorded);
         std::map<Thread, std::vector<TimeRange>> found;
         for (const LaneId id : m_rangeLanes) {
             const Lane& lane = m_run[id];
@@ -113,6 +116,18 @@ private:
         for (auto& [thread, ranges] : found)
             sets[thread] = IntervalSet(std::move(ranges));
         return sets;
+    }
+
+    /// A host function may hold ranges of its own. Returns their counted time.
+    double scaleRangesInside(Graph::Work& work, const std::map<Thread, IntervalSet>& ranges) const
+    {
+        if (!work.type.valid() || m_run[work.type].kind != EventKind::Call)
+            return 0;
+        const Lane& lane = m_run[m_run[work.type].lane];
+        const auto times = ranges.find({lane.process, lane.number});
+        const auto insideNs = static_cast<float>(times == ranges.end() ? 0 : times->second.lengthWithin(work.recorded));
+        work.durationNs -= std::min(insideNs, work.durationNs) * (1 - m_left);
+        return work.isCounted ? insideNs : 0;
     }
 
     void scale(Graph& graph, Graph::Work& work, bool wasLaunchedInRange) const

@@ -34,7 +34,7 @@ void addNote(Table& table, const std::string& message)
         table.note += (table.note.empty() ? "" : " ") + message;
 }
 
-const char* const stallsHelp = "Why warps waited.";
+const char* const stallsHelp = "Why warps waited. The window uses the colours of the stall chart.";
 const char* const timeHelp = "An estimate: the kernel's measured time, divided by its samples.";
 
 const ListedLine& lineOf(const HotPlace& place)

@@ -18,7 +18,7 @@ std::string duration(auto ns)
 
 std::string whereItGoes(const Model& model)
 {
-    const StepSplits splits = splitSteps(model, 0);
+    const StepSplits splits = splitStep(model, model.steps().typical);
     const auto totalNs = static_cast<double>(std::max<DurationNs>(model.steps().durationNs(model.steps().typical), 1));
     std::vector<std::string> parts;
     for (std::size_t i = 0; i < phaseCount; ++i) {
@@ -39,12 +39,7 @@ std::string stepsText(const Model& model, const Advice& advice)
     std::string step = duration(model.perStep(times.bareNs));
     if (times.replayedNs - times.bareNs > times.bareNs / 200)
         step += fmt::format(" without the cost of tracing, {} as recorded", duration(model.perStep(times.recordedNs)));
-    if (steps.steadyCount >= 5)
-        step += fmt::format("; 8 in 10 took {} to {}", duration(steps.lowNs), duration(steps.highNs));
-    std::string count = formatCounted(steps.size(), "step");
-    if (steps.warmUpCount > 0)
-        count += fmt::format(", {} of them warm-up", formatCount(steps.warmUpCount));
-    count += ". A step is " + steps.level->describe(run) + '.';
+    std::string count = describeSpread(steps) + ". A step is " + steps.level->describe(run) + '.';
     if (std::ranges::any_of(StepLevels::of(run).all, [&](const StepLevel& other) {
             return std::max(other.count(), steps.size()) > 2 * std::min(other.count(), steps.size()) - 1;
         }))
@@ -74,6 +69,16 @@ auto timePerStep(double SteadyTimes::* time)
 }
 
 } // namespace
+
+std::string describeSpread(const Steps& steps)
+{
+    std::string text = formatCounted(steps.size(), "step");
+    if (steps.warmUpCount > 0)
+        text += fmt::format(", {} of them warm-up", formatCount(steps.warmUpCount));
+    if (steps.steadyCount >= 5)
+        text += fmt::format("; 8 in 10 took {} to {}", duration(steps.lowNs), duration(steps.highNs));
+    return text;
+}
 
 Table stepsTable(ReportContext& context)
 {

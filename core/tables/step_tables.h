@@ -16,6 +16,9 @@ Table criticalPathTable(ReportContext& context);
 
 const Fields<StepDifference>& stepDifferenceFields();
 
+/// "100 steps, 2 of them warm-up; 8 in 10 took 18.4 ms to 24.9 ms", as recorded.
+std::string describeSpread(const Steps& steps);
+
 /// "A step would take 9.50 ms, not 10.0 ms: 5.00% less.", and why if that is much less than what was made faster.
 std::string describePrediction(const Model& model, const Prediction& prediction);
 

@@ -18,7 +18,7 @@ using testing::Not;
 
 Advice adviceOn(const std::string& text)
 {
-    return advise(*test::runFromText(text));
+    return advise(Model::of(*test::runFromText(text)));
 }
 
 auto rule(const char* name)
@@ -76,10 +76,10 @@ TEST(HostAdvice, ShortWaitsAreExcessSynchronisation)
 TEST(HostAdvice, TheCostOfTracingDoesNotMakeAProgramLaunchBound)
 {
     wg::Run run = *test::runFromText(launching(4000, 6500, 5000));
-    EXPECT_GT(advise(run).findings.at(0).steadyShare, 0.3);
+    EXPECT_GT(advise(Model::of(run)).findings.at(0).steadyShare, 0.3);
 
     run.start.producer = "warpglass 1.0";
-    const Advice advice = advise(run);
+    const Advice advice = advise(Model::of(run));
     EXPECT_NEAR(static_cast<double>(advice.tracingNs), 5000 * 1500.0, 5000 * 600.0);
     EXPECT_LT(advice.findings.empty() ? 0 : advice.findings[0].steadyShare, 0.15);
 }
@@ -171,7 +171,7 @@ TEST(HostAdvice, APythonStackCostsMoreThanANativeOne)
                                            stack));
         run.start.producer = "warpglass 1.0";
         run.start.collectors = {"trace", "stacks"};
-        return static_cast<double>(advise(run).tracingNs) / 1000;
+        return static_cast<double>(advise(Model::of(run)).tracingNs) / 1000;
     };
     EXPECT_NEAR(tracingNsPerCall("main/step"), 3200, 50);
     EXPECT_NEAR(tracingNsPerCall("train.py/step"), 4200, 50);
@@ -191,7 +191,7 @@ TEST(HostAdvice, OnlyCopiesThatKernelsDoNotYetHideCanOverlap)
                 ElementsAre(Field(&Finding::title, HasSubstr("Collectives"))));
 }
 
-TEST(HostAdvice, ALongRunIsJudgedFromStretchesAndKeepsItsRareGaps)
+TEST(HostAdvice, ALongRunIsJudgedFromWindowsAndKeepsItsRareGaps)
 {
     const Advice even = adviceOn(takingTurns(1000, 4000, 100'000));
     EXPECT_NEAR(even.findings.at(0).steadyShare, 0.75, 0.01);

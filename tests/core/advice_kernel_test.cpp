@@ -17,7 +17,8 @@ using testing::IsEmpty;
 
 Advice adviceOn(const std::string& shape, const std::string& more = "", const std::string& name = "work")
 {
-    return advise(*test::runFromText("kernel " + name + " 0 1ms repeat=100 every=1ms " + shape + '\n' + more));
+    return advise(
+        Model::of(*test::runFromText("kernel " + name + " 0 1ms repeat=100 every=1ms " + shape + '\n' + more)));
 }
 
 std::vector<std::string> rulesOf(const Advice& advice)

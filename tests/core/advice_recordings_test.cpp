@@ -10,6 +10,11 @@
 namespace wg {
 namespace {
 
+Advice adviseOn(const Run& run)
+{
+    return advise(Model::of(run));
+}
+
 using testing::HasSubstr;
 using testing::IsEmpty;
 
@@ -42,7 +47,7 @@ TEST_F(RecordedAdvice, EachPlantedFaultIsNamedAtItsLineWithAndWithoutCounters)
         {"inlinedGather", "uncoalesced-access"}};
     for (const char* path : {"tests/fixtures/planted.wgp", "resources/examples/planted-counters.wgp"}) {
         const RunPtr run = test::openRecording(path);
-        const Advice advice = advise(*run);
+        const Advice advice = adviseOn(*run);
         for (const auto& [kernel, rule] : planted) {
             const Finding finding = findingOn(*run, advice, kernel);
             ASSERT_EQ(finding.rule, rule) << kernel << " in " << path;
@@ -60,8 +65,8 @@ TEST_F(RecordedAdvice, TheToursFaultsAreFoundAndAreGoneFromItsFixedTwin)
 {
     const RunPtr slow = test::openRecording("tests/fixtures/tour-samples.wgp");
     const RunPtr fixed = test::openRecording("tests/fixtures/tour-fixed-samples.wgp");
-    const Advice before = advise(*slow);
-    const Advice after = advise(*fixed);
+    const Advice before = adviseOn(*slow);
+    const Advice after = adviseOn(*fixed);
     EXPECT_EQ(before.findings.at(0).rule, "pageable-copy");
     EXPECT_EQ(findingOn(*slow, before, "histogram").rule, "small-grid");
     EXPECT_EQ(findingOn(*slow, before, "blurColumns").rule, "memory-latency");
@@ -87,8 +92,8 @@ Run withoutCounters(Run run)
 
 TEST_F(RecordedAdvice, DivergenceShowsInCountersAndInABranchWhoseSidesBothRun)
 {
-    const Finding counted = advise(pair("mixed-kinds")).findings.at(0);
-    const Finding sampled = advise(withoutCounters(pair("mixed-kinds"))).findings.at(0);
+    const Finding counted = adviseOn(pair("mixed-kinds")).findings.at(0);
+    const Finding sampled = adviseOn(withoutCounters(pair("mixed-kinds"))).findings.at(0);
     for (const Finding& finding : {counted, sampled}) {
         EXPECT_EQ(finding.rule, "divergence");
         EXPECT_NEAR(finding.steadyShare, 0.5, 0.05);
@@ -96,13 +101,13 @@ TEST_F(RecordedAdvice, DivergenceShowsInCountersAndInABranchWhoseSidesBothRun)
     EXPECT_EQ(counted.pcOffset, sampled.pcOffset);
     EXPECT_THAT(counted.toConfirm, IsEmpty());
     EXPECT_THAT(sampled.toConfirm, HasSubstr("control_flow"));
-    EXPECT_THAT(advise(withoutCounters(pair("mixed-kinds-fixed"))).findings, IsEmpty());
+    EXPECT_THAT(adviseOn(withoutCounters(pair("mixed-kinds-fixed"))).findings, IsEmpty());
 }
 
 TEST_F(RecordedAdvice, PoorLocalityNamesTheLevelThatLacksReuse)
 {
-    const Finding direct = advise(pair("untiled-product")).findings.at(0);
-    const Finding tiled = advise(pair("untiled-product-fixed")).findings.at(0);
+    const Finding direct = adviseOn(pair("untiled-product")).findings.at(0);
+    const Finding tiled = adviseOn(pair("untiled-product-fixed")).findings.at(0);
     EXPECT_EQ(direct.rule, "poor-locality");
     EXPECT_THAT(direct.fix, HasSubstr("load a tile into shared memory"));
     EXPECT_EQ(tiled.rule, "poor-locality");
@@ -111,17 +116,17 @@ TEST_F(RecordedAdvice, PoorLocalityNamesTheLevelThatLacksReuse)
 
 TEST_F(RecordedAdvice, AScatteredStoreIsFoundInTheCodeThoughTheLoadsDoTheWaiting)
 {
-    const Finding finding = advise(withoutCounters(pair("direct-transpose"))).findings.at(0);
+    const Finding finding = adviseOn(withoutCounters(pair("direct-transpose"))).findings.at(0);
     EXPECT_THAT(finding.title, HasSubstr("writes global memory in scattered pieces"));
     EXPECT_THAT(finding.evidence, HasSubstr("a row apart"));
-    EXPECT_EQ(finding.pcOffset, advise(pair("direct-transpose")).findings.at(0).pcOffset);
+    EXPECT_EQ(finding.pcOffset, adviseOn(pair("direct-transpose")).findings.at(0).pcOffset);
 }
 
 TEST_F(RecordedAdvice, LoadsFromSamplesAreThoseOfTheCounters)
 {
     for (const char* name : {"vector-copy", "stream-triad", "byte-at-a-time", "multiply-adds", "one-warp-works"}) {
-        const KernelVerdict counted = advise(pair(name)).kernels.at(0);
-        const KernelVerdict sampled = advise(withoutCounters(pair(name))).kernels.at(0);
+        const KernelVerdict counted = adviseOn(pair(name)).kernels.at(0);
+        const KernelVerdict sampled = adviseOn(withoutCounters(pair(name))).kernels.at(0);
         ASSERT_TRUE(counted.fromCounters && !sampled.fromCounters) << name;
         EXPECT_EQ(sampled.kind, counted.kind) << name;
         EXPECT_NEAR(std::max(sampled.compute, sampled.memory), std::max(counted.compute, counted.memory), 0.07) << name;
@@ -132,25 +137,25 @@ TEST_F(RecordedAdvice, StallsAreNotBlamedForTheTimeInWhichSmsAreEmpty)
 {
     // Its warps mostly wait for loads, but for most of its time they have all left, and only its atomics drain.
     const RunPtr run = test::openRecording("resources/examples/tour-fixed.wgp");
-    EXPECT_EQ(findingOn(*run, advise(*run), "histogram").rule, "nothing");
+    EXPECT_EQ(findingOn(*run, adviseOn(*run), "histogram").rule, "nothing");
 }
 
 TEST_F(RecordedAdvice, ATritonKernelsFixIsInTritonsTerms)
 {
-    EXPECT_THAT(advise(*test::openRecording("tests/fixtures/triton.wgp")).findings.at(0).fix, HasSubstr("tl.arange"));
+    EXPECT_THAT(adviseOn(*test::openRecording("tests/fixtures/triton.wgp")).findings.at(0).fix, HasSubstr("tl.arange"));
 }
 
 TEST(TrainingAdvice, OnlyHostWorkThatEndsInAnUploadIsBlamedOnTheLoader)
 {
-    EXPECT_THAT(advise(pair("torch-slow-loader")).findings.at(0).fix, HasSubstr("num_workers"));
-    const Finding idle = advise(*test::openRecording("resources/examples/train.wgp")).findings.at(1);
+    EXPECT_THAT(adviseOn(pair("torch-slow-loader")).findings.at(0).fix, HasSubstr("num_workers"));
+    const Finding idle = adviseOn(*test::openRecording("resources/examples/train.wgp")).findings.at(1);
     EXPECT_EQ(idle.rule, "gpu-idle");
     EXPECT_THAT(idle.fix, HasSubstr("Python between the operators"));
 }
 
 TEST(TrainingAdvice, PythonsStartUpIsNotIdleTime)
 {
-    const Advice advice = advise(*test::openRecording("resources/examples/train.wgp"));
+    const Advice advice = adviseOn(*test::openRecording("resources/examples/train.wgp"));
     EXPECT_GE(advice.steps, 25U);
     EXPECT_LT(advice.steadyNs, advice.runNs / 4);
     EXPECT_EQ(advice.findings.at(0).rule, "launch-bound");

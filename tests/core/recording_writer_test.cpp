@@ -93,7 +93,8 @@ TEST_F(RecordingWriterTest, AChunkThatWasWrittenInPartMakesWayForItsCount)
     EXPECT_EQ(run->end.value_or(RunEndRecord()).exitCode, 3);
     EXPECT_EQ(summary.kernels, 1U);
     EXPECT_EQ(summary.lostRecords, 5000U);
-    EXPECT_THAT(pausesIn(*run, run->span), testing::ElementsAre(TimeRange{10 * millisecond, 15 * millisecond}));
+    EXPECT_THAT(Coverage::of(*run).unobserved().ranges(),
+                testing::ElementsAre(TimeRange{10 * millisecond, 15 * millisecond}));
 }
 
 TEST_F(RecordingWriterTest, TheLossesOfAnyNumberOfProcessesFitTheSpareRoom)

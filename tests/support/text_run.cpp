@@ -69,7 +69,9 @@ public:
     TimeNs endNs = 0;
 
 private:
-    void beginProcess(std::uint32_t pid, const std::string& name, const std::string& framework);
+    void beginProcess(std::uint32_t pid, const std::string& name, const std::string& framework,
+                      bool hasDependencies = false);
+    std::uint32_t arguments(const Line& line);
     std::uint32_t device(const Line& line);
     std::uint32_t shape(const Line& line);
     std::uint32_t stack(const std::string& path);
@@ -98,12 +100,14 @@ private:
     std::map<std::string, std::uint32_t> m_stacks;
 };
 
-void TextRun::beginProcess(std::uint32_t pid, const std::string& name, const std::string& framework)
+void TextRun::beginProcess(std::uint32_t pid, const std::string& name, const std::string& framework,
+                           bool hasDependencies)
 {
     m_out = std::make_unique<SourceWriter>(*this, ++m_source);
     m_pid = pid;
     m_stacks.clear();
-    m_out->writeOne(ProcessRecord{.pid = pid, .name = name, .framework = framework});
+    m_out->writeOne(
+        ProcessRecord{.pid = pid, .name = name, .framework = framework, .hasDependencies = hasDependencies});
     m_out->writeOne(ThreadRecord{pid, "main"});
 }
 
@@ -140,6 +144,17 @@ std::uint32_t TextRun::stack(const std::string& path)
     return id;
 }
 
+std::uint32_t TextRun::arguments(const Line& line)
+{
+    ArgumentsRecord record;
+    for (const auto& [option, name] :
+         {std::pair{"on", argument::stream}, {"node", argument::graphNode}, {"after", argument::afterNode}}) {
+        for (const std::string& number : split(line.text(option), ','))
+            record.add(m_out->string(name), 0, std::stoll(number));
+    }
+    return record.names.empty() ? 0 : m_out->arguments(record);
+}
+
 void TextRun::addEvent(const Line& line)
 {
     const std::string& kind = line.words[0];
@@ -149,7 +164,7 @@ void TextRun::addEvent(const Line& line)
     const std::uint32_t launchStack = stack(line.text("stack"));
     if (kind == "kernel") {
         repeat(line, KernelRecord{0, 0, 0, shape(line), device(line), stream, launchStack, line.flag("graph"),
-                                  line.flag("replayed")});
+                                  line.flag("replayed"), arguments(line)});
     } else if (kind == "copy") {
         static const std::map<std::string, TransferKind> kinds{{"h2d", TransferKind::HostToDevice},
                                                                {"d2h", TransferKind::DeviceToHost},
@@ -160,7 +175,11 @@ void TextRun::addEvent(const Line& line)
                TransferRecord{0, 0, 0, line.number("bytes"), kinds.at(name), name == "h2d" ? host : MemoryKind::Device,
                               name == "d2h" ? host : MemoryKind::Device, device(line), stream, launchStack});
     } else if (kind == "call") {
-        repeat(line, CallRecord{.name = m_out->string(name), .thread = thread, .stack = launchStack});
+        repeat(line, CallRecord{.name = m_out->string(name == "HostFunction" ? hostFunctionName : name),
+                                .thread = thread,
+                                .stack = launchStack,
+                                .arguments = arguments(line),
+                                .awaits = line.number("awaits")});
     } else if (kind == "host") {
         repeat(line, HostSampleRecord{.thread = thread, .stack = stack(name), .waiting = line.flag("waiting")});
     } else if (kind == "range" || kind == "pause") {
@@ -170,8 +189,10 @@ void TextRun::addEvent(const Line& line)
                           thread,
                           line.number("depth"),
                           kind == "pause" ? RangeKind::Pause : RangeKind::Nested};
-        for (const auto& [flag, meaning] :
-             {std::pair{"spanning", RangeKind::Spanning}, {"mark", RangeKind::Mark}, {"setup", RangeKind::Setup}})
+        for (const auto& [flag, meaning] : {std::pair{"spanning", RangeKind::Spanning},
+                                            {"mark", RangeKind::Mark},
+                                            {"setup", RangeKind::Setup},
+                                            {"full", RangeKind::FullQueue}})
             range.kind = line.flag(flag) ? meaning : range.kind;
         repeat(line, range);
     } else {
@@ -197,7 +218,15 @@ void TextRun::add(const Line& line)
     const std::vector<std::string>& words = line.words;
     const auto integer = [&](std::size_t i) { return static_cast<std::uint32_t>(std::stoul(words.at(i), nullptr, 0)); };
     if (words[0] == "process") {
-        beginProcess(integer(1), line.text("name", "program"), line.text("framework"));
+        beginProcess(integer(1), line.text("name", "program"), line.text("framework"), line.flag("dependencies"));
+    } else if (words[0] == "thread") {
+        m_out->writeOne(ThreadRecord{integer(1), words.at(2)});
+    } else if (words[0] == "blocking") {
+        m_out->writeOne(BlockingStreamRecord{integer(1), 7});
+    } else if (words[0] == "loss") {
+        const TimeNs beginNs = originNs + parseTime(words.at(2));
+        m_out->writeOne(LossRecord{beginNs, beginNs + parseTime(words.at(3)), 1,
+                                   words[1] == "all" ? LossCause::SlowReader : LossCause::CuptiDropped});
     } else if (words[0] == "end") {
         endNs = parseTime(words.at(1));
     } else if (words[0] == "point") {

@@ -6,16 +6,19 @@
 // one process (pid 100, whose main thread is 100) on an H100.
 //
 //   kernel NAME START DURATION [stream=7 device=0 corr=0 grid=1024 block=256 regs=32 shared=0 cubin=0 stack=a/b/c]
-//                              [graph] [replayed]
+//                              [graph] [replayed] [node=N after=N,N]
 //   copy h2d|d2h|d2d|memset START DURATION [bytes=0 stream=7 device=0 corr=0] [pageable]
-//   call NAME START DURATION [thread=100 corr=0 stack=a/b/c]
-//   range NAME START DURATION [thread=100 depth=0] [spanning|mark|setup]
+//   call NAME START DURATION [thread=100 corr=0 stack=a/b/c] [on=STREAM awaits=CORR]
+//   range NAME START DURATION [thread=100 depth=0] [spanning|mark|setup|full]
 //   pause NAME START DURATION
+//   loss all|some START DURATION
+//   thread ID NAME
+//   blocking STREAM                                        it waits for stream 7, and the other way round
 //   host a/b/c START DURATION [thread=100] [waiting]       a frame with ".py" in its name is a Python frame
 //   samples FUNCTION PC REASON COUNT [not_issued=0 cubin=0 begin=0 end=1s]
 //   point TRACK TIME VALUE
 //   measure KERNEL TIME [the options of kernel] [launch=0] METRIC=VALUE...      a metric's name holds "__"
-//   process PID [name=program framework=]                  later lines belong to a new process
+//   process PID [name=program framework=] [dependencies]   later lines belong to a new process
 //   end TIME                                               otherwise the run ends with its last event
 //
 // Lines with a START also take `repeat=N every=TIME`; corr, if given, rises by one each time.

@@ -1,7 +1,9 @@
 #include "ui/advice/advice_cards.h"
 
 #include "core/base/units.h"
+#include "core/tables/advice_tables.h"
 #include "ui/document/document.h"
+#include "ui/kit/models/field_columns.h"
 #include "ui/kit/models/kernel_cells.h"
 #include "ui/kit/theme/text.h"
 #include "ui/kit/theme/theme.h"
@@ -9,36 +11,18 @@
 #include "ui/kit/widgets/table_view.h"
 
 #include <QBoxLayout>
-#include <QHeaderView>
 
 namespace wg::ui {
 namespace {
 
-enum Column : std::uint8_t { Name, Time, Class, Compute, Memory };
-constexpr std::size_t mostRowsShown = 8;
+constexpr int mostRowsShown = 8;
 
-TableCell cellOf(const Run& run, const KernelVerdict& kernel, int column)
+const FieldColumns<KernelVerdict>& classColumns()
 {
-    const auto load = [&](double share, const QColor& color) {
-        TableCell cell = shareCell(share, color);
-        if (!kernel.fromCounters) {
-            cell.text.prepend("≈ ");
-            cell.toolTip = "Estimated from PC samples and the kernel's instructions";
-        }
-        return cell;
-    };
-    switch (column) {
-    case Name:
-        return kernelCell(run, kernel.kernel);
-    case Time:
-        return durationCell(static_cast<double>(kernel.totalNs));
-    case Class:
-        return {.text = className(kernel.kind)};
-    case Compute:
-        return load(kernel.compute, {});
-    default:
-        return load(kernel.memory, theme().copies);
-    }
+    static const FieldColumns<KernelVerdict> columns(
+        classFields(),
+        {{"short_name"}, {"total_ns", 76}, {"class", 166}, {"compute", 116}, {"memory", 116}, {"source", 84}});
+    return columns;
 }
 
 } // namespace
@@ -68,13 +52,7 @@ void RunTimeCard::setAdvice(const Advice& advice)
 
 KernelClassCard::KernelClassCard(Document& document)
     : Card("What limits each kernel", Padding::Flush),
-      m_table(new TableView(
-          "kernel-classes",
-          {{"Kernel"},
-           {"Time", "Of all its launches", true, 76, "ns"},
-           {"Class", "Latency-bound with both loads under 60%; near the limit with either at 80% or more", false, 166},
-           {"Compute", "The busiest part of the SMs, as a share of its peak", true, 116},
-           {"Memory", "The busiest part of the memory system, as a share of its peak", true, 116}}))
+      m_table(new TableView("kernel-classes", classColumns().columns()))
 {
     m_table->setPlaceholder("No kernel has counters, or PC samples with its code.");
     body().addWidget(m_table);
@@ -86,12 +64,8 @@ KernelClassCard::KernelClassCard(Document& document)
 void KernelClassCard::setKernels(const RunPtr& run, const std::vector<KernelVerdict>& kernels)
 {
     m_kernels = kernels;
-    m_table->setRows(kernels.size(), [run, kernels](int row, int column) {
-        return cellOf(*run, kernels[static_cast<std::size_t>(row)], column);
-    });
-    const auto rows = static_cast<int>(std::clamp<std::size_t>(kernels.size(), 2, mostRowsShown));
-    m_table->setFixedHeight(m_table->horizontalHeader()->sizeHint().height() +
-                            rows * m_table->verticalHeader()->defaultSectionSize() + spacing::small);
+    m_table->setRows(kernels.size(), classColumns().cells(run, kernels));
+    m_table->fitHeight(mostRowsShown);
 }
 
 } // namespace wg::ui

@@ -73,9 +73,9 @@ void AdvicePage::refresh(Changes changes)
 {
     if (changes.theme || changes.range)
         fill();
-    if (!changes.newRun && !changes.grew)
+    if (!changes.newRun && !changes.grew && !changes.steps)
         return;
-    m_job.start(changes, m_adviser.work(changes), [this](const RunPtr& run, Advice advice) {
+    m_job.start(changes, m_adviser.work(changes, document().stepChoice()), [this](const RunPtr& run, Advice advice) {
         m_advice = std::move(advice);
         const bool unsampled = !run->asked("hotspots") && !run->kernels.empty();
         const bool uncounted = !run->asked("counters") && !run->kernels.empty();

@@ -4,13 +4,30 @@
 #include "core/code/code_library.h"
 
 namespace wg::ui {
+namespace {
 
-std::function<Advice(const Run&, const Cancelled&)> Adviser::work(Changes changes)
+/// Not a derived value itself, since advice that was cancelled is incomplete and must not be kept.
+struct KnownAdvice {
+    mutable std::mutex mutex;
+    mutable std::map<const Model*, Advice> byModel;
+};
+
+} // namespace
+
+std::function<Advice(const Run&, const Cancelled&)> Adviser::work(Changes changes, const StepChoice& steps)
 {
     if (changes.newRun || !m_library)
         m_library = std::make_shared<CodeLibrary>();
-    return [library = m_library](const Run& run, const Cancelled& cancelled) {
-        return advise(run, {.library = library.get(), .cancelled = &cancelled});
+    return [library = m_library, steps](const Run& run, const Cancelled& cancelled) {
+        const Model& model = Model::of(run, steps);
+        const auto& known = run.derived.get<KnownAdvice>([] { return KnownAdvice(); });
+        const std::scoped_lock lock(known.mutex);
+        if (const auto found = known.byModel.find(&model); found != known.byModel.end())
+            return found->second;
+        Advice advice = advise(model, {.library = library.get(), .cancelled = &cancelled});
+        if (!cancelled)
+            known.byModel[&model] = advice;
+        return advice;
     };
 }
 

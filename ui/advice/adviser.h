@@ -9,10 +9,11 @@ struct Advice;
 
 namespace wg::ui {
 
-/// Makes a page's job of working out the advice. It keeps the disassembled code from one live update to the next.
+/// Makes a page's job of working out the advice. It keeps the disassembled code from one live update to the next,
+/// and the pages share the result for a snapshot.
 class Adviser {
 public:
-    std::function<Advice(const Run&, const Cancelled&)> work(Changes changes);
+    std::function<Advice(const Run&, const Cancelled&)> work(Changes changes, const StepChoice& steps);
 
 private:
     std::shared_ptr<CodeLibrary> m_library;

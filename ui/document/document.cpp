@@ -4,6 +4,7 @@
 
 #include <QFile>
 #include <QThreadPool>
+#include <utility>
 
 namespace wg::ui {
 namespace {
@@ -57,6 +58,7 @@ void Document::growRun(RunPtr run)
 
 void Document::replaceRun(RunPtr run, State state, const QStringList& paths)
 {
+    m_stepChoice = {};
     m_follower.reset();
     RunPtr old = std::exchange(m_run, std::move(run));
     m_state = state;
@@ -97,6 +99,12 @@ void Document::takeSnapshot()
     Q_EMIT stateChanged();
     if (const auto& refusal = update->refusal)
         Q_EMIT refused(QString::fromStdString(refusal->message), refusal->fitting);
+}
+
+void Document::chooseSteps(const StepChoice& choice)
+{
+    if (std::exchange(m_stepChoice, choice) != choice)
+        Q_EMIT selectionChanged();
 }
 
 void Document::select(const Selection& selection, Step step)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/load/load_options.h"
+#include "core/model/steps/step_levels.h"
 #include "core/store/run.h"
 #include "ui/document/selection.h"
 
@@ -53,6 +54,10 @@ public:
     const Selection& selection() const { return m_history[m_position].selection; }
     /// The name of the page on show, as `--page` takes it.
     const QString& page() const { return m_history[m_position].page; }
+
+    /// What every page takes as a step. It lasts as long as the run, and changes with selectionChanged().
+    const StepChoice& stepChoice() const { return m_stepChoice; }
+    void chooseSteps(const StepChoice& choice);
 
     void select(const Selection& selection, Step step = Step::New);
     void selectKernel(KernelId kernel, Step step = Step::New);
@@ -115,6 +120,7 @@ private:
     std::unique_ptr<RunFollower> m_follower;
     std::vector<Place> m_history{1};
     std::size_t m_position = 0;
+    StepChoice m_stepChoice;
     int m_busyJobs = 0;
 };
 

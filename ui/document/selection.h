@@ -23,14 +23,15 @@ struct Changes {
     bool grew = false;   ///< A later snapshot of the same recording.
     bool kernel = false;
     bool range = false;
-    bool code = false; ///< The function or the instruction.
+    bool code = false;  ///< The function or the instruction.
+    bool steps = false; ///< What is taken as a step.
     bool theme = false;
 
     bool any() const { return *this != Changes(); }
     bool onlyGrew() const { return *this == Changes{.grew = true}; }
 
     /// Whether figures over the selected time range are out of date.
-    bool data() const { return newRun || grew || range; }
+    bool data() const { return newRun || grew || range || steps; }
     bool operator==(const Changes&) const = default;
 };
 

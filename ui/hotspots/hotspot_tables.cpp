@@ -2,33 +2,31 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/tables/hotspot_tables.h"
 #include "ui/hotspots/stall_text.h"
+#include "ui/kit/models/field_columns.h"
 #include "ui/kit/theme/text.h"
 
 namespace wg::ui {
 namespace {
 
-TableColumn stallsColumn(int width)
+/// The titles, units and help are the report's. The cells add colours, bars and margins.
+const FieldColumns<const HotFunction*>& functionFields()
 {
-    return {.title = "Stalls", .toolTip = "Why warps waited, in the colours of the stall chart.", .width = width};
+    static const FieldColumns<const HotFunction*> columns(
+        stallFields(),
+        {{"short_name"}, {"time_ns", 80}, {"share", 120}, {"stalls", 130}, {"samples", 86}, {"not_issued", 96}});
+    return columns;
 }
 
-/// What both rankings of places end with.
-std::vector<TableColumn> withPlaceColumns(std::vector<TableColumn> columns)
+/// The two columns that name a place, and what both rankings of places end with.
+std::vector<TableColumn> placeColumns(const FieldColumns<HotPlace>& place)
 {
-    columns.insert(
-        columns.end(),
-        {{.title = "Kernel", .width = 132},
-         {.title = "Time",
-          .toolTip = "An estimate: the kernel's measured time, divided by its samples.",
-          .numeric = true,
-          .width = 76,
-          .unit = "ns"},
-         {.title = "Of kernel",
-          .toolTip = "The share of the kernel's samples, and by how many points it can be off, at 95% confidence.",
-          .numeric = true,
-          .width = 104},
-         stallsColumn(84)});
+    std::vector<TableColumn> columns = place.columns();
+    columns.back().code = true;
+    const FieldColumns<HotPlace> rest(instructionFields(),
+                                      {{"short_name", 132}, {"time_ns", 76}, {"kernel_share", 104}, {"stalls", 84}});
+    std::ranges::copy(rest.columns(), std::back_inserter(columns));
     return columns;
 }
 
@@ -76,16 +74,7 @@ TableCell placeCell(const Run& run, const HotPlace& place, const StallCounts& st
 
 std::vector<TableColumn> functionColumns()
 {
-    return {{.title = "Kernel"},
-            {.title = "Time", .numeric = true, .width = 80, .unit = "ns"},
-            {.title = "Share", .toolTip = "Of the time of all kernels.", .numeric = true, .width = 120},
-            stallsColumn(130),
-            {.title = "Samples", .numeric = true, .width = 86},
-            {.title = "Not issued",
-             .toolTip = "The part of the samples in which the scheduler issued nothing at all: stalls that no other "
-                        "warp hid.",
-             .numeric = true,
-             .width = 96}};
+    return functionFields().columns();
 }
 
 TableModel::CellFunction functionCells(const RunPtr& run, const HotspotsPtr& hotspots)
@@ -104,9 +93,7 @@ TableModel::CellFunction functionCells(const RunPtr& run, const HotspotsPtr& hot
             return absentCell("No samples");
         if (column == 3)
             return stallsCell(*run, function, stalls);
-        const double notIssued = estimate(function, stalls.notIssued).ofFunction;
-        TableCell cell = column == 4 ? countCell(stalls.samples)
-                                     : TableCell{.text = toQt(formatPercent(notIssued)), .value = notIssued};
+        TableCell cell = functionFields().cell(*run, &function, column);
         cell.muted = stalls.samples < enoughSamples;
         if (cell.muted)
             cell.toolTip = "Too few samples to rely on";
@@ -116,7 +103,7 @@ TableModel::CellFunction functionCells(const RunPtr& run, const HotspotsPtr& hot
 
 std::vector<TableColumn> lineColumns()
 {
-    return withPlaceColumns({{.title = "Line", .width = 132}, {.title = "Source", .code = true}});
+    return placeColumns({lineFields(), {{"place", 132}, {"source"}}});
 }
 
 TableModel::CellFunction lineCells(const RunPtr& run, const PlacesPtr& places, Side side)
@@ -139,8 +126,9 @@ TableModel::CellFunction lineCells(const RunPtr& run, const PlacesPtr& places, S
 
 std::vector<TableColumn> instructionColumns()
 {
-    return withPlaceColumns(
-        {{.title = "PC", .numeric = true, .width = 76, .code = true}, {.title = "Instruction", .code = true}});
+    std::vector<TableColumn> columns = placeColumns({instructionFields(), {{"pc_offset", 76}, {"sass"}}});
+    columns.front().code = true;
+    return columns;
 }
 
 TableModel::CellFunction instructionCells(const RunPtr& run, const PlacesPtr& places, Side side)

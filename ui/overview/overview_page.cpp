@@ -6,14 +6,18 @@
 #include "core/analysis/time/notices.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/tables/kernel_tables.h"
 #include "ui/advice/finding_views.h"
 #include "ui/kernels/kernels_page.h"
+#include "ui/kit/models/field_columns.h"
 #include "ui/kit/models/kernel_cells.h"
 #include "ui/kit/theme/text.h"
 #include "ui/kit/widgets/banner.h"
 #include "ui/kit/widgets/controls.h"
+#include "ui/kit/widgets/segmented_control.h"
 #include "ui/overview/gpu_cards.h"
 #include "ui/overview/ranks_card.h"
+#include "ui/overview/step_card.h"
 #include "ui/page/kernel_table_view.h"
 
 #include <QGridLayout>
@@ -28,32 +32,22 @@ constexpr std::size_t topFindings = 3;
 constexpr std::size_t mostNotices = 12;
 constexpr std::size_t chartSlices = 120;
 
-std::vector<TableColumn> kernelColumns()
+const FieldColumns<KernelRow>& kernelColumns()
 {
-    return {{"Kernel"},
-            {"Share", "Of the time of all kernels.", true, 160},
-            {"Total", {}, true, 84, "ns"},
-            {"Launches", {}, true, 92},
-            {"Median", {}, true, 90, "ns"}};
+    static const FieldColumns<KernelRow> columns(
+        kernelTotalFields(), {{"short_name"}, {"share", 160}, {"total_ns", 84}, {"count", 92}, {"median_ns", 90}});
+    return columns;
 }
 
-TableCell kernelRowCell(const Run& run, const KernelRow& row, int column)
+/// The selected time, or else the steady steps.
+std::optional<TimeRange> rangeToShow(const Model& model, std::optional<TimeRange> selected, bool wholeRun)
 {
-    if (column == 0)
-        return kernelCell(run, row.kernel);
-    if (column == 1)
-        return shareCell(row.share, colorOf(run, row.kernel));
-    return column == 3 ? countCell(row.count)
-                       : durationCell(static_cast<double>(column == 2 ? row.totalNs : row.medianNs));
+    return selected || wholeRun || model.steps().empty() ? selected : model.steps().steadyRange;
 }
 
 void addLink(Card& card, Document& document, const QString& text, const QString& page)
 {
-    auto* link = new QToolButton;
-    link->setText(text);
-    link->setAutoRaise(true);
-    link->setForegroundRole(QPalette::Link);
-    link->setFixedHeight(22);
+    QToolButton* link = makeLinkButton(text);
     card.addTool(link);
     QObject::connect(link, &QToolButton::clicked, &document, [&document, page] { document.showPage(page); });
 }
@@ -61,7 +55,8 @@ void addLink(Card& card, Document& document, const QString& text, const QString&
 } // namespace
 
 struct OverviewPage::Figures {
-    bool ofRange = false;
+    const char* scope = "";
+    std::optional<StepCard::Figures> step;
     Summary summary;
     std::vector<BusySlice> activity;
     std::vector<GpuLoad> loads;
@@ -95,12 +90,19 @@ private:
 
 OverviewPage::OverviewPage(Document& document)
     : Page(document), m_figuresJob(document), m_ranksJob(document), m_adviceJob(document), m_board(new QWidget),
-      m_notices(spacing::small), m_ranks(new RanksCard(document)), m_time(new TimeCard(document)), m_load(new LoadCard),
-      m_kernels(new KernelTableView(document, "top-kernels", kernelColumns())),
+      m_notices(spacing::small), m_step(new StepCard), m_ranks(new RanksCard(document)), m_time(new TimeCard(document)),
+      m_load(new LoadCard),
+      m_kernels(new KernelTableView(document, "top-kernels", kernelColumns().columns(), KernelTableView::Rows::Names)),
       m_findingsCard(new Card("What to fix first")), m_findings(spacing::small),
       m_verdict(makeParagraph({}, Tone::Muted))
 {
     setLiveInterval(400);
+    m_step->addTool(new SegmentedControl(
+        {{"Steady steps", "The figures below leave out start-up and warm-up."}, {"Whole run"}}, [this](int choice) {
+            m_showsWholeRun = choice == 1;
+            refresh({.range = true});
+        }));
+    addLink(*m_step, document, "All steps", "steps");
     auto* tiles = new QHBoxLayout;
     for (int i = 0; i < 4; ++i)
         tiles->addWidget(m_tiles.emplace_back(new Tile), 1);
@@ -128,6 +130,7 @@ OverviewPage::OverviewPage(Document& document)
     column->setContentsMargins({});
     column->setSpacing(spacing::medium);
     column->addLayout(m_notices.layout());
+    column->addWidget(m_step);
     column->addLayout(tiles);
     column->addWidget(m_ranks);
     column->addLayout(grid, 1);
@@ -146,11 +149,20 @@ void OverviewPage::refresh(Changes changes)
     if (changes.data() || changes.theme) {
         m_figuresJob.start(
             changes,
-            [selected = selection()](const Run& run) {
-                const TimeRange range = selected.rangeOrAll();
-                Figures figures{selected.range.has_value(),          summarize(run, range),
-                                busySlices(run, range, chartSlices), gpuLoads(run, range),
-                                kernelTable(run, range).rows,        noticesOf(run)};
+            [selected = selection().range, wholeRun = m_showsWholeRun,
+             choice = document().stepChoice()](const Run& run) {
+                const Model& model = Model::of(run, choice);
+                const std::optional<TimeRange> part = rangeToShow(model, selected, wholeRun);
+                const TimeRange range = part.value_or(TimeRange::all());
+                Figures figures{selected ? "Selected time"
+                                : part   ? "Steady steps"
+                                         : "Run time",
+                                StepCard::Figures::of(model),
+                                summarize(run, range),
+                                busySlices(run, range, chartSlices),
+                                gpuLoads(run, range),
+                                kernelTotals(run, range).rows,
+                                noticesOf(run)};
                 figures.kernels.resize(std::min(figures.kernels.size(), topKernels));
                 return figures;
             },
@@ -162,8 +174,8 @@ void OverviewPage::refresh(Changes changes)
             },
             [this](const RunPtr& run, RankTable table) { m_ranks->fill(run, std::move(table)); });
     }
-    if (changes.newRun || changes.grew)
-        m_adviceJob.start(changes, m_adviser.work(changes),
+    if (changes.newRun || changes.grew || changes.steps)
+        m_adviceJob.start(changes, m_adviser.work(changes, document().stepChoice()),
                           [this](const RunPtr&, const Advice& advice) { fillFindings(advice); });
     m_findingsCard->setNote(selection().range ? "whole run" : "");
 }
@@ -188,22 +200,23 @@ void OverviewPage::fill(const RunPtr& run, const Figures& figures)
                                 last ? "There are more notices; `warpglass report` lists them all."
                                      : toQt(figures.notices[i].message));
     }
+    m_step->setVisible(figures.step.has_value());
+    if (figures.step)
+        m_step->fill(*figures.step);
     fillTiles(*run, figures);
     m_time->fill(*run, figures.summary.gpus, figures.activity);
     m_load->fill(*run, figures.loads);
     std::vector<KernelId> kernels;
     for (const KernelRow& row : figures.kernels)
         kernels.push_back(row.kernel);
-    m_kernels->setKernels(std::move(kernels), [run, rows = figures.kernels](int row, int column) {
-        return kernelRowCell(*run, rows[row], column);
-    });
+    m_kernels->setKernels(std::move(kernels), kernelColumns().cells(run, figures.kernels));
 }
 
 void OverviewPage::fillTiles(const Run& run, const Figures& figures)
 {
     const Summary& summary = figures.summary;
     const QString command = toQt(printable(shellQuote(run.start.command))).left(2000);
-    m_tiles[0]->fill(figures.ofRange ? "Selected time" : "Run time", durationText(summary.wallNs), command,
+    m_tiles[0]->fill(figures.scope, durationText(summary.wallNs), command,
                      command + toQt("\nIt " + describeEnd(run) + ". " +
                                     formatCounted(summary.processes, "process", "processes") + " used CUDA."));
     m_tiles[1]->fill("GPU busy", percentText(busyShare(summary)),

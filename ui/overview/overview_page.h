@@ -19,9 +19,11 @@ class FindingRow;
 class KernelTableView;
 class LoadCard;
 class RanksCard;
+class StepCard;
 class TimeCard;
 
-/// The run on one screen: totals, ranks, where the time went, the real load, the top kernels and findings, and notices.
+/// The run on one screen: the step, totals, ranks, where the time went, the real load, the top kernels and findings,
+/// and notices.
 class OverviewPage : public Page {
 public:
     explicit OverviewPage(Document& document);
@@ -44,6 +46,8 @@ private:
     Adviser m_adviser;
     QWidget* m_board;
     WidgetList<Banner> m_notices;
+    StepCard* m_step;
+    bool m_showsWholeRun = false;
     std::vector<Tile*> m_tiles;
     RanksCard* m_ranks;
     TimeCard* m_time;

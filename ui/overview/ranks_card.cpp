@@ -2,7 +2,9 @@
 
 #include "core/analysis/time/summary.h"
 #include "core/base/units.h"
+#include "core/tables/rank_tables.h"
 #include "ui/document/document.h"
+#include "ui/kit/models/field_columns.h"
 #include "ui/kit/models/kernel_cells.h"
 #include "ui/kit/theme/icons.h"
 #include "ui/kit/theme/text.h"
@@ -20,20 +22,30 @@ namespace {
 
 constexpr int mostRowsShown = 8;
 
-enum RankColumn : std::uint8_t { Name, Place, Time, Compute, Communication, Overlap, Exposed, Idle, Waits, HoldsUp };
+/// The report's own columns follow these three.
+enum RankColumn : std::uint8_t { Name, Place, Time, FirstFigure };
+
+const FieldColumns<RankRow>& figureColumns()
+{
+    static const RankTable none;
+    static const FieldColumns<RankRow> columns(rankFields(none), {{"compute_ns", 88},
+                                                                  {"communication_ns", 80},
+                                                                  {"overlap_share", 80},
+                                                                  {"exposed_communication_ns", 84},
+                                                                  {"idle_ns", 78},
+                                                                  {"waited_ns", 78},
+                                                                  {"caused_wait_ns", 90}});
+    return columns;
+}
 
 std::vector<TableColumn> rankColumns()
 {
-    return {{"Rank", "A process on a GPU. Click one to see its lanes on the timeline.", false, 160},
-            {"Where", "The host and the GPU."},
-            {"Time", "From the rank's first GPU work to its last."},
-            {"Compute", "A kernel that does not communicate ran.", true, 88, "ns"},
-            {"Comm.", "A communication kernel, such as NCCL's, ran or waited for other ranks.", true, 80, "ns"},
-            {"Overlap", "The share of the communication that ran beside compute.", true, 80},
-            {"Exposed", "Communication with no compute beside it.", true, 84, "ns"},
-            {"Idle", "Nothing of this rank's ran.", true, 78, "ns"},
-            {"Waits", "The part of the exposed communication in which it waited for a later rank.", true, 78, "ns"},
-            {"Holds up", "The time in which all the others did nothing but wait for this rank.", true, 90, "ns"}};
+    std::vector<TableColumn> columns{
+        {"Rank", "A process on a GPU. Click one to see its lanes on the timeline.", false, 160},
+        {"Where", "The host and the GPU."},
+        {"Time", "From the rank's first GPU work to its last."}};
+    std::ranges::copy(figureColumns().columns(), std::back_inserter(columns));
+    return columns;
 }
 
 struct Part {
@@ -106,11 +118,6 @@ TableCell timeCell(const RankTime& time, DurationNs longestNs)
 
 TableCell rankCell(const Run& run, const RankTable& table, const RankRow& row, int column, DurationNs longestNs)
 {
-    const auto duration = [](DurationNs ns) {
-        TableCell cell = durationCell(static_cast<double>(ns));
-        cell.muted = ns == 0;
-        return cell;
-    };
     const RankTime& time = row.time;
     switch (column) {
     case Name:
@@ -128,21 +135,8 @@ TableCell rankCell(const Run& run, const RankTable& table, const RankRow& row, i
     }
     case Time:
         return timeCell(time, longestNs);
-    case Compute:
-        return duration(time.computeNs);
-    case Communication:
-        return duration(time.communicationNs);
-    case Overlap: {
-        const std::optional<double> share = row.overlapShare();
-        return share ? TableCell{.text = percentText(*share), .value = share} : absentCell("It does not communicate");
-    }
-    case Exposed:
-        return duration(time.exposedNs());
-    case Idle:
-        return duration(time.idleNs);
     default:
-        return row.waits ? duration(column == Waits ? row.waits->waitedNs : row.waits->causedNs)
-                         : absentCell("Too few of its collectives could be matched with other ranks'");
+        return figureColumns().cell(run, row, column - FirstFigure);
     }
 }
 

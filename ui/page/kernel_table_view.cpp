@@ -7,8 +7,8 @@
 
 namespace wg::ui {
 
-KernelTableView::KernelTableView(Document& document, const QString& name, std::vector<TableColumn> columns)
-    : TableView(name, std::move(columns)), m_document(document)
+KernelTableView::KernelTableView(Document& document, const QString& name, std::vector<TableColumn> columns, Rows rows)
+    : TableView(name, std::move(columns)), m_document(document), m_rows(rows)
 {
     connect(this, &TableView::rowChosen, this, [this](int row) {
         // Walking the list with the arrow keys is one step back, not one for each row.
@@ -56,7 +56,14 @@ void KernelTableView::showEvent(QShowEvent* event)
 
 void KernelTableView::markSelected(bool scroll)
 {
-    const auto found = std::ranges::find(m_kernels, m_document.selection().kernel);
+    const KernelId selected = m_document.selection().kernel;
+    const RunPtr& run = m_document.run();
+    const auto found = std::ranges::find_if(m_kernels, [&](KernelId kernel) {
+        // The rows may still be those of a run that has just been replaced.
+        const bool byName = m_rows == Rows::Names && run && selected.valid() &&
+                            std::max(kernel, selected).index() < run->kernels.size();
+        return byName ? (*run)[kernel].name == (*run)[selected].name : kernel == selected;
+    });
     setCurrentRow(found == m_kernels.end() ? -1 : static_cast<int>(found - m_kernels.begin()), scroll);
 }
 

@@ -11,7 +11,11 @@ class Document;
 /// menu leads to that kernel on the other pages.
 class KernelTableView : public TableView {
 public:
-    KernelTableView(Document& document, const QString& name, std::vector<TableColumn> columns);
+    /// A row for a name is given one of its variants, and is current while any of them is selected.
+    enum class Rows : std::uint8_t { Variants, Names };
+
+    KernelTableView(Document& document, const QString& name, std::vector<TableColumn> columns,
+                    Rows rows = Rows::Variants);
 
     void setKernels(std::vector<KernelId> kernels, TableModel::CellFunction cells);
 
@@ -25,6 +29,7 @@ private:
     void markSelected(bool scroll);
 
     Document& m_document;
+    Rows m_rows;
     std::vector<KernelId> m_kernels;
 };
 

@@ -107,6 +107,7 @@ Changes Page::pending() const
     Changes changes = m_changes;
     changes.kernel = selection().kernel != m_shownSelection.kernel;
     changes.range = selection().range != m_shownSelection.range;
+    changes.steps = m_document.stepChoice() != m_shownSteps;
     changes.code =
         selection().function != m_shownSelection.function || selection().pcOffset != m_shownSelection.pcOffset;
     return changes;
@@ -123,6 +124,7 @@ void Page::flush()
     for (Changes changes = pending(); run() && changes.any(); changes = pending()) {
         m_changes = {};
         m_shownSelection = selection();
+        m_shownSteps = m_document.stepChoice();
         if (changes.grew && m_pace->interval() > 0)
             m_pace->start();
         refresh(changes);

@@ -70,6 +70,7 @@ private:
     QTimer* m_pace;
     Changes m_changes{.newRun = true};
     Selection m_shownSelection;
+    StepChoice m_shownSteps;
     bool m_needsRun = true;
     bool m_refreshing = false;
     bool m_refreshedWithKernels = false;

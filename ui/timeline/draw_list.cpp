@@ -139,7 +139,8 @@ private:
     {
         std::vector<GapDrawing> drawings;
         const DurationNs shortestNs = m_columns.duration(minGapWidth * m_area.scale);
-        for (const TimeRange range : idlePartsOf(m_run, gapsIn(m_run, device, m_columns.range(), shortestNs))) {
+        const IntervalSet idle = idlePartsOf(m_run, device, gapsIn(m_run, device, m_columns.range(), shortestNs));
+        for (const TimeRange range : idle.ranges()) {
             if (range.length() <= shortestNs || !range.overlaps(m_columns.range()))
                 continue;
             GapDrawing drawing{extentOf(range), formatDuration(static_cast<double>(range.length()))};

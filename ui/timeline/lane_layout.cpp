@@ -49,11 +49,11 @@ KindText textOf(LaneKind kind)
         {"Stream", "The kernels and transfers of one stream. Those that overlap are on separate rows.", 0},
         {"Graphs, other streams",
          "The streams that graphs create and those past the first few dozen, packed into rows.", 1},
-        {"CUDA calls", "The thread's launch, copy, synchronisation and allocation calls.", 3},
+        {"CUDA calls", "The thread's launch, copy, event, synchronisation and allocation calls.", 3},
         {"NVTX", "The thread's nested NVTX ranges and marks.", 1},
         {"NVTX spans", "The NVTX start/end ranges that the thread began.", 0},
         {"Operators", "The framework's operators and Python calls.", 2},
-        {"Code loading", "The driver loading or compiling code.", 4},
+        {"Driver", "The driver loading or compiling code, or waiting for room in the GPU's queue.", 4},
         {"Host samples", "Where a timer found the thread. Grey is waiting.", 5},
     });
     return texts.at(static_cast<std::size_t>(kind));
@@ -149,12 +149,13 @@ public:
         for (const auto& [place, index] : order) {
             const Track& shown = m_run.tracks[index];
             const track::Description about = track::describe(shown.name);
-            // A machine's other GPUs have telemetry too, but are not what the user came for.
+            // Telemetry is one row until it is wanted. Tracks that the user asked for are open, on the GPUs in use.
             const bool unused =
                 !m_groups.contains({LaneRole::GpuGroup, shown.device.index()}) && m_run.devices.size() > 1;
             Group& parent =
                 group({LaneRole::MetricsGroup, shown.device.index()}, gpuTitle(m_run, shown.device) + " metrics");
-            parent.heading.folded = unused;
+            parent.heading.folded = unused || !m_run.asked("throughput");
+            parent.heading.help = "Utilisation, memory, power and clocks. Click to show or hide them.";
             parent.lanes.push_back({.key = {LaneRole::Track, index},
                                     .title = std::string(about.title),
                                     .help = std::string(about.meaning),

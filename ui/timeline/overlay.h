@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/critical_path.h"
 #include "ui/timeline/pick.h"
 
 class QColor;
@@ -14,6 +15,13 @@ public:
 
     /// A selected time range, with its length on the ruler.
     void range(TimeRange range);
+    /// These three are in model_overlay.cpp. A line down the lanes where each step begins, if there is room.
+    void stepLines(const StepBounds& steps);
+    /// A line under what lies on it.
+    void criticalPath(std::span<const Event> events);
+    /// An arrow for each wait of one stream for another.
+    void waits(std::span<const PathMarks::Wait> waits, bool showCritical);
+
     void outline(const Pick& pick, bool selected);
     void arrows(const Link& link, bool selected);
 

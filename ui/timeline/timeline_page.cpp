@@ -1,12 +1,14 @@
 #include "ui/timeline/timeline_page.h"
 
 #include "ui/kit/theme/icons.h"
+#include "ui/kit/theme/text.h"
 #include "ui/kit/widgets/controls.h"
 #include "ui/kit/widgets/saving.h"
 #include "ui/timeline/details_panel.h"
 #include "ui/timeline/search_bar.h"
 
 #include <QBoxLayout>
+#include <QCheckBox>
 #include <QLineEdit>
 #include <QPushButton>
 #include <QSplitter>
@@ -48,6 +50,13 @@ QWidget* TimelinePage::makeToolBar()
     layout->setContentsMargins(8, spacing::small, 8, spacing::small);
     layout->setSpacing(2);
     layout->addWidget(m_search, 1);
+    auto* path = new QCheckBox(tr("Critical path"));
+    path->setChecked(true);
+    path->setToolTip(
+        plainToolTip(tr("Underline what the step's time depends on. It shows when a few steps fill the view.")));
+    connect(path, &QCheckBox::toggled, m_timeline, &TimelineWidget::showCriticalPath);
+    layout->addWidget(path);
+    layout->addSpacing(spacing::small);
     layout->addWidget(m_follow);
     layout->addSpacing(spacing::small);
 

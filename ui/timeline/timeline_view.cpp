@@ -1,6 +1,6 @@
 #include "ui/timeline/timeline_view.h"
 
-#include "core/analysis/time/summary.h"
+#include "core/model/coverage.h"
 #include "ui/timeline/key_control.h"
 #include "ui/timeline/mouse_control.h"
 #include "ui/timeline/overlay.h"
@@ -13,16 +13,7 @@ namespace {
 
 constexpr DurationNs liveWindowNs = 5 * second;
 constexpr double margin = 0.02;
-
-std::optional<TimeRange> spanOfWork(const Run& run)
-{
-    std::optional<TimeRange> all;
-    for (std::size_t device = 0; device < run.devices.size(); ++device) {
-        if (const auto span = workSpan(run, DeviceId(device)))
-            all = span->united(all.value_or(*span));
-    }
-    return all;
-}
+constexpr double homeMargin = 0.08;
 
 } // namespace
 
@@ -50,6 +41,8 @@ void TimelineView::clear()
     m_live = m_moved = false;
     m_following = true;
     m_range.reset();
+    m_home.reset();
+    m_marks = {};
     m_currentLane.reset();
     pick(std::nullopt);
     layoutChanged();
@@ -65,11 +58,31 @@ void TimelineView::setRun(RunPtr run, bool live)
     if (isFollowing())
         follow();
     else if (!m_moved)
-        changeView(Viewport::of(
-            spanOfWork(*m_scene.run()).value_or(m_scene.run()->span).intersected(m_scene.run()->span), margin));
+        goHome();
+
     // The other end of a link can arrive later.
     if (m_picked && live)
         m_link = linkOf(*m_scene.run(), *m_picked);
+}
+
+void TimelineView::goHome()
+{
+    const Run& run = *m_scene.run();
+    changeView(m_home ? Viewport::of(*m_home, homeMargin)
+                      : Viewport::of(Coverage::of(run).workSpan().value_or(run.span).intersected(run.span), margin));
+}
+
+void TimelineView::setHome(std::optional<TimeRange> range)
+{
+    m_home = range;
+    if (m_scene.run() && !m_moved && !isFollowing())
+        goHome();
+}
+
+void TimelineView::setMarks(Marks marks)
+{
+    m_marks = std::move(marks);
+    update();
 }
 
 void TimelineView::setProjections(Projections projections)
@@ -143,7 +156,7 @@ void TimelineView::follow()
     const double length =
         m_moved ? m_view.lengthNs : static_cast<double>(std::clamp(run.span.length(), second, liveWindowNs));
     // Work is reported a moment after it ends, so a short window at the present would always be empty.
-    const TimeNs end = length < second ? spanOfWork(run).value_or(run.span).end : run.span.end;
+    const TimeNs end = length < second ? Coverage::of(run).workSpan().value_or(run.span).end : run.span.end;
     changeView({std::max(static_cast<double>(end) - length * (1 - margin),
                          static_cast<double>(run.span.begin) - length * margin),
                 length});
@@ -325,6 +338,12 @@ void TimelineView::paintOverlay(QPainter& painter)
     const QPointF point = m_pointer.position.value_or(QPointF());
     const std::optional<Pick> hovered = hovering ? pickAt(m_scene, shown, point) : std::nullopt;
 
+    if (m_marks.steps)
+        overlay.stepLines(m_marks.steps->bounds);
+    if (m_marks.path) {
+        overlay.criticalPath(m_marks.showsCriticalPath ? m_marks.path->critical : std::span<const Event>());
+        overlay.waits(m_marks.path->waits, m_marks.showsCriticalPath);
+    }
     if (const LaneEntry* lane = currentLane())
         overlay.header(*lane, theme().selection, false);
     if (const auto range = m_pointer.range ? m_pointer.range : m_range)

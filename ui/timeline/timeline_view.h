@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/critical_path.h"
 #include "ui/timeline/pick.h"
 #include "ui/timeline/scene_painter.h"
 
@@ -23,6 +24,13 @@ public:
         std::optional<int> dropY;       ///< Of a lane being dragged.
     };
 
+    /// What the model of the run adds to its events.
+    struct Marks {
+        std::shared_ptr<const Steps> steps;
+        std::shared_ptr<const PathMarks> path;
+        bool showsCriticalPath = true;
+    };
+
     explicit TimelineView(QWidget* parent = nullptr);
 
     /// Forgets the run, and all that the user did in it.
@@ -31,6 +39,12 @@ public:
     /// The first snapshot or a later one. Until the user moves, the view follows a live run and fits any other.
     void setRun(RunPtr run, bool live);
     void setProjections(Projections projections);
+    const Marks& marks() const { return m_marks; }
+    void setMarks(Marks marks);
+
+    /// What to show until the user moves, in place of all the GPU's work.
+    void setHome(std::optional<TimeRange> range);
+
     void setFilter(std::shared_ptr<const TypeFilter> filter);
 
     const Scene& scene() const { return m_scene; }
@@ -96,6 +110,7 @@ protected:
 private:
     void changeView(const Viewport& view);
     void follow();
+    void goHome();
     void layoutChanged();
     void scrollToShow(int top, int bottom);
     void invalidate();
@@ -106,6 +121,8 @@ private:
     QScrollBar* m_scrollBar;
     Viewport m_view;
     std::optional<TimeRange> m_reach;
+    std::optional<TimeRange> m_home;
+    Marks m_marks;
     bool m_stale = true; ///< The painter's image is out of date.
     bool m_live = false;
     bool m_following = true;

@@ -5,6 +5,8 @@
 
 namespace wg::ui {
 
+class StepStrip;
+
 /// The timeline of a document: an overview strip above a view, with what they need worked out in the background. The
 /// selected range and kernel go both ways. Its page passes on refresh() and clear().
 class TimelineWidget : public QWidget {
@@ -13,19 +15,26 @@ public:
 
     void refresh(Changes changes);
     void clear();
+    void showCriticalPath(bool show);
 
     TimelineView& view() const { return *m_view; }
     OverviewStrip& overview() const { return *m_overview; }
 
 private:
     void derive(Changes changes);
+    void findSteps(Changes changes);
+    void markPath();
 
     Document& m_document;
     TimelineView* m_view;
     OverviewStrip* m_overview;
+    StepStrip* m_steps;
     Job m_activityJob;
     Job m_projectionJob;
-    TimeNs m_projectedAtNs = 0; ///< By the steady clock.
+    Job m_stepsJob;
+    Job m_pathJob;
+    std::optional<TimeRange> m_pathRange; ///< For which the path was last asked.
+    TimeNs m_projectedAtNs = 0;           ///< By the steady clock.
 };
 
 } // namespace wg::ui

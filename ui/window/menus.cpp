@@ -135,7 +135,7 @@ void addViewMenu(QMenu& menu, MainWindow& window)
                 [&document] { return document.canGoForward(); });
     menu.addSeparator();
     for (int number = 1; const PageEntry& entry : pageList()) {
-        menu.addAction(entry.title, QKeySequence(QString("Ctrl+%1").arg(number++)), &window,
+        menu.addAction(entry.title, QKeySequence(QString("Ctrl+%1").arg(number++ % 10)), &window,
                        [&document, &entry] { document.showPage(entry.name); });
     }
     menu.addSeparator();

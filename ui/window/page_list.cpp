@@ -8,6 +8,7 @@
 #include "ui/launch/launch_page.h"
 #include "ui/metrics/metrics_page.h"
 #include "ui/overview/overview_page.h"
+#include "ui/steps/steps_page.h"
 #include "ui/timeline/timeline_page.h"
 
 #include <array>
@@ -24,6 +25,7 @@ Page* create(Document& document)
 constexpr auto pages = std::to_array<PageEntry>({
     {"launch", "Launch", create<LaunchPage>},
     {"overview", "Overview", create<OverviewPage>},
+    {"steps", "Steps", create<StepsPage>},
     {"timeline", "Timeline", create<TimelinePage>},
     {"kernels", "Kernels", create<KernelsPage>},
     {"hotspots", "Hotspots", create<HotspotsPage>},

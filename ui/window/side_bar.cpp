@@ -63,7 +63,7 @@ SideBar::SideBar(Document& document)
     layout->setSpacing(2);
     for (int number = 1; const PageEntry& entry : pageList()) {
         auto* button = new PageButton(entry, document);
-        button->setToolTip(plainToolTip(QString("%1 (Ctrl+%2)").arg(entry.title).arg(number++)));
+        button->setToolTip(plainToolTip(QString("%1 (Ctrl+%2)").arg(entry.title).arg(number++ % 10)));
         layout->addWidget(button);
         const auto follow = [button, &document, &entry] {
             if (document.page() == entry.name)

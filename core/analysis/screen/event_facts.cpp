@@ -175,6 +175,8 @@ Facts eventFacts(const Run& run, const Event& event, bool projected)
         about.facts.push_back({"Thread", threadLabel(run, lane)});
     if (type.kind == EventKind::Call)
         addCallFacts(run, event, about.facts);
+    for (const Argument& each : run.argumentsOf(type))
+        about.facts.push_back({run[each.name], each.text.valid() ? run[each.text] : std::to_string(each.number)});
     if (projected)
         about.text = "From the start to the end of the GPU work that was launched inside this range.";
     if (run.processes.size() > 1)

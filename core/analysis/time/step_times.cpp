@@ -132,8 +132,6 @@ StepSplits splitSteps(const Model& model, std::size_t most)
     const Steps& steps = model.steps();
     StepSplitter splitter(model);
     StepSplits splits{.typical = splitter.split(steps.typical), .hasBackward = splitter.hasBackward};
-    if (most == 0)
-        return splits;
     most = std::clamp<std::size_t>(mostLaunchesRead / (model.run().eventCount / steps.size() / 2 + 1), 1, most);
     splits.stepsEach = (steps.size() + most - 1) / most;
     for (std::size_t first = 0; first < steps.size(); first += splits.stepsEach) {
@@ -143,6 +141,14 @@ StepSplits splitSteps(const Model& model, std::size_t most)
         splits.steps.push_back(splitter.split(slowest));
     }
     return splits;
+}
+
+StepSplits splitStep(const Model& model, std::size_t step)
+{
+    StepSplitter splitter(model);
+    return {.steps = {splitter.split(step)},
+            .typical = splitter.split(model.steps().typical),
+            .hasBackward = splitter.hasBackward};
 }
 
 std::vector<StepDifference> compareWithTypical(const Model& model, std::size_t step)

@@ -39,6 +39,9 @@ struct StepSplits {
 /// At most `most` steps, and fewer where that would read millions of launches. The run must have steps.
 StepSplits splitSteps(const Model& model, std::size_t most);
 
+/// Just one step, beside the typical one.
+StepSplits splitStep(const Model& model, std::size_t step);
+
 /// What took another time in one step than in the typical one.
 struct StepDifference {
     std::string name;

@@ -139,9 +139,15 @@ private:
         const auto function = m_hostFunctions.find(event.correlation);
         if (call.kind == CallKind::HostLaunch && function != m_hostFunctions.end()) {
             const Event& ran = function->second;
-            m_part.work.push_back(m_draft.add(
-                {.type = ran.type, .durationNs = static_cast<float>(ran.durationNs), .recorded = ran.range()},
-                ran.correlation));
+            m_part.work.push_back(
+                m_draft.add({.type = ran.type,
+                             .isCounted = &m_part == m_draft.parts.data() && m_draft.measured.contains(ran.startNs),
+                             .durationNs = static_cast<float>(ran.durationNs),
+                             .recorded = ran.range()},
+                            ran.correlation));
+            if (&m_part == m_draft.parts.data() && ran.startNs < m_draft.measured.begin &&
+                !m_draft.graph.leadIn.empty())
+                m_draft.graph.leadIn.push_back(m_part.work.back());
             m_firstWork.try_emplace(ran.correlation, m_part.work.back());
         }
         const auto work = m_firstWork.find(event.correlation);

@@ -5,14 +5,16 @@
 #include "core/model/steps/launch_sample.h"
 
 #include <cmath>
+#include <numeric>
+#include <set>
 #include <utility>
 
 namespace wg {
 namespace {
 
-constexpr std::size_t mostLoops = 12;
+constexpr std::size_t mostLoops = 8;
 
-/// With less of the kernel time in it, a loop does not stand for the program.
+/// With less of the work in it, a loop does not stand for the program.
 constexpr double smallestStepShare = 0.3;
 
 /// A loop of fewer rounds around one that talks to the host is a loop of epochs or requests.
@@ -20,15 +22,25 @@ constexpr std::size_t fewestOuterSteps = 8;
 
 /// Reading a loss or a residual now and then takes no more launches than this.
 constexpr std::size_t mostLoggingLaunches = 8;
+constexpr double largestLoggingShare = 0.1;
+
+/// A loop of more rounds between two such readings is no stack of layers.
+constexpr std::size_t mostLayers = 49;
+
+/// Rounds this long and of equal length are the same work, whatever kernels a library picks for some of them.
+constexpr std::size_t fewestLaunchesInRichRound = 16;
 
 /// The anchors of one loop.
 struct Level {
     std::vector<const Recurrence*> members;
     const Recurrence* anchor = nullptr;
     std::size_t optimiserKernels = 0;
+    std::size_t kernels = 0; ///< Names that are launched once a round.
+    bool uploads = false;
     bool readsResult = false;
-    bool talksToHost = false; ///< It waits for the GPU, or copies to or from it, once a round.
-    bool hasKernel = false;
+    bool waits = false;
+
+    bool talksToHost() const { return uploads || readsResult || waits; }
 };
 
 bool overlap(const Recurrence& a, const Recurrence& b)
@@ -68,16 +80,14 @@ std::vector<Level> groupIntoLevels(std::span<const Recurrence> recurrences, cons
         if (each.anchor.by != Anchor::By::Name)
             continue;
         const EventType& type = sample.type(each.positions.back());
-        level->hasKernel |= type.kernel.valid();
+        level->kernels += type.kernel.valid() ? 1 : 0;
         level->optimiserKernels += type.kernel.valid() && isOptimiserKernel(sample.run[StringId(each.anchor.symbol)]);
         level->readsResult |= type.transfer == TransferKind::DeviceToHost;
-        level->talksToHost |= type.call == CallKind::Sync || type.transfer == TransferKind::DeviceToHost ||
-                              type.transfer == TransferKind::HostToDevice;
+        level->uploads |= type.transfer == TransferKind::HostToDevice;
+        level->waits |= type.call == CallKind::Sync;
     }
     for (Level& level : levels)
         level.anchor = chooseAnchor(level.members, sample);
-    std::ranges::stable_sort(levels, std::greater(), [](const Level& level) { return level.anchor->timeNs; });
-    levels.resize(std::min(levels.size(), mostLoops));
     std::ranges::stable_sort(levels, {}, [](const Level& level) { return level.anchor->count(); });
     return levels;
 }
@@ -109,40 +119,48 @@ bool innerIsStep(const Level& outer, const Level& inner, const LaunchSample& sam
 {
     const Recurrence& rare = *outer.anchor;
     const Recurrence& often = *inner.anchor;
-    if (!inner.hasKernel || 2 * often.count() < 3 * rare.count() || often.timeNs < 0.6 * rare.timeNs)
+    if (inner.kernels == 0 || 2 * often.count() < 3 * rare.count() || often.share < 0.6 * rare.share)
         return false;
     const Extra extra = extraOf(rare, often, sample);
     // Shapes that come round again, as the stages of a transform do, are a loop where the names show next to none.
     if (rare.anchor.by == Anchor::By::Shape)
-        return extra.launches <= 0 && (inner.talksToHost || often.launches > 3);
-    // Other kernels for other shapes take the place of the usual ones, and add nothing.
-    if (extra.launches <= 0 || (!rare.isEven && rare.launches < 3 * often.launches))
-        return often.isEven || !rare.isEven;
-    if (rare.count() < fewestOuterSteps && inner.talksToHost)
+        return extra.launches <= 0 && (inner.talksToHost() || often.launches > 3);
+    // Other kernels for other shapes take the place of the usual ones in some rounds, and add nothing.
+    if (!rare.isEven && (extra.launches <= 0 || rare.launches < 3 * often.launches))
         return true;
-    return outer.readsResult && rare.isEven && often.count() >= 4 * rare.count() && extra.timeShare < 0.05 &&
-           std::cmp_less_equal(extra.launches, mostLoggingLaunches);
+    if (rare.count() < fewestOuterSteps && inner.talksToHost())
+        return true;
+    if (extra.launches <= 0 && often.launches >= fewestLaunchesInRichRound)
+        return true;
+    if (!rare.isEven || often.count() < 4 * rare.count())
+        return false;
+    if (extra.launches <= 0 && inner.talksToHost())
+        return true;
+    // Logging or a test of convergence, which reads a small result now and then.
+    if (!outer.readsResult || outer.uploads || extra.timeShare > largestLoggingShare)
+        return false;
+    return rare.count() < fewestOuterSteps || (std::cmp_less_equal(extra.launches, mostLoggingLaunches) &&
+                                               (inner.talksToHost() || often.count() >= mostLayers * rare.count()));
 }
 
 /// The loop in which the optimiser runs, or else the outermost one of the program's largest phase.
 std::optional<std::size_t> chooseStep(std::span<const Level> levels, const LaunchSample& sample)
 {
-    double mostNs = 0;
+    double most = 0;
     for (const Level& level : levels)
-        mostNs = std::max(mostNs, level.anchor->timeNs);
+        most = std::max(most, level.anchor->share);
     std::optional<std::size_t> chosen;
     for (std::size_t i = 0; i < levels.size(); ++i) {
         const Level& level = levels[i];
-        if (level.anchor->timeNs < std::max(mostNs / 2, smallestStepShare * sample.earlierNs.back()))
+        if (level.anchor->share < std::max(most / 2, smallestStepShare))
             continue;
         const std::size_t optimiserKernels = chosen ? levels[*chosen].optimiserKernels : 0;
         if (!chosen || level.optimiserKernels > optimiserKernels)
             chosen = i;
         else if (optimiserKernels > 0)
             continue;
-        else if (overlap(*levels[*chosen].anchor, *level.anchor)
-                     ? innerIsStep(levels[*chosen], level, sample)
-                     : level.anchor->timeNs > levels[*chosen].anchor->timeNs)
+        else if (overlap(*levels[*chosen].anchor, *level.anchor) ? innerIsStep(levels[*chosen], level, sample)
+                                                                 : level.anchor->share > levels[*chosen].anchor->share)
             chosen = i;
     }
     return chosen;
@@ -169,7 +187,6 @@ Loop describe(const Level& level, const LaunchSample& sample)
               .launches = anchor.launches,
               .isEven = anchor.isEven,
               .launchesAfter = anchor.isEven ? launchesAfterAnchor(anchor, sample) : 0,
-              .timeShare = std::min(anchor.timeNs / sample.earlierNs.back(), 1.0),
               .contains = std::vector<bool>(sample.run.strings.size())};
     for (std::size_t i = anchor.positions.front(); i <= anchor.positions.back(); ++i)
         loop.contains[sample.symbols[i].index()] = true;
@@ -193,9 +210,23 @@ Loops findLoops(const Run& run, const Worker& worker)
         return {};
     const std::vector<Recurrence> recurrences = findRecurrences(sample);
     const std::vector<Level> levels = groupIntoLevels(recurrences, sample);
-    Loops loops{.step = chooseStep(levels, sample)};
-    for (const Level& level : levels)
-        loops.all.push_back(describe(level, sample));
+    const std::optional<std::size_t> step = chooseStep(levels, sample);
+
+    // The step, and the largest loops whose rounds differ in length from those before.
+    std::vector<std::size_t> offered(levels.size());
+    std::iota(offered.begin(), offered.end(), 0);
+    std::ranges::stable_sort(offered, std::greater(),
+                             [&](std::size_t i) { return std::pair(i == step, levels[i].anchor->share); });
+    std::set<std::size_t> lengths;
+    std::erase_if(offered, [&](std::size_t i) {
+        return lengths.size() >= mostLoops || !lengths.insert(levels[i].anchor->launches).second;
+    });
+    std::ranges::sort(offered);
+    Loops loops;
+    for (const std::size_t i : offered) {
+        loops.step = i == step ? loops.all.size() : loops.step;
+        loops.all.push_back(describe(levels[i], sample));
+    }
     return loops;
 }
 

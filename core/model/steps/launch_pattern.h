@@ -33,7 +33,6 @@ struct Loop {
     /// How many launches of a round follow the anchor. A round of an uneven loop begins with it instead.
     std::size_t launchesAfter = 0;
 
-    double timeShare = 0;        ///< The share of all kernel time that lies in its typical rounds.
     std::vector<TypeId> members; ///< What is launched once a round; the most time first.
     std::vector<bool> contains;  ///< By StringId: whether this name is launched between its first anchor and its last.
 };

@@ -1,6 +1,7 @@
 #include "core/model/steps/launch_sample.h"
 
 #include "core/base/quantile.h"
+#include "core/base/text.h"
 #include "core/model/steps/launch_order.h"
 
 #include <unordered_map>
@@ -15,8 +16,15 @@ constexpr std::size_t fewestRounds = 4;
 constexpr std::size_t fewestLaunchesInThreeRounds = 8;
 constexpr std::size_t fewestUnevenRounds = 8;
 
-/// A loop with less of the kernel time is not worth offering.
-constexpr double smallestTimeShare = 0.05;
+/// A smaller loop is not worth offering.
+constexpr double smallestShare = 0.05;
+constexpr double timeWeight = 0.6;
+
+/// XLA's autotuner has loops of its own, which can take longer than a short program's.
+bool isAutotuner(std::string_view name)
+{
+    return contains(name, "RedzoneAllocator") || contains(name, "DelayKernel") || contains(name, "xla_fp_comparison");
+}
 
 bool measure(Recurrence& recurrence, const LaunchSample& sample)
 {
@@ -31,9 +39,11 @@ bool measure(Recurrence& recurrence, const LaunchSample& sample)
         return false;
 
     std::size_t alike = 0;
+    double launches = 0;
     for (std::size_t i = 0; i < distances.size(); ++i) {
         if (10 * (std::max(distances[i], usual) - std::min(distances[i], usual)) <= usual) {
             ++alike;
+            launches += distances[i];
             recurrence.timeNs += sample.timeNs(at[i], at[i + 1]);
         }
     }
@@ -45,10 +55,14 @@ bool measure(Recurrence& recurrence, const LaunchSample& sample)
             4 * quantile(distances, 0.1) < quantile(distances, 0.75))
             return false;
         recurrence.timeNs = sample.timeNs(at.front(), at.back());
+        launches = at.back() - at.front();
     }
     // One round lies before the first anchor or after the last.
-    recurrence.timeNs *= static_cast<double>(at.size()) / static_cast<double>(distances.size());
-    return recurrence.timeNs >= smallestTimeShare * sample.earlierNs.back();
+    const double rounds = static_cast<double>(at.size()) / static_cast<double>(distances.size());
+    recurrence.timeNs *= rounds;
+    recurrence.share = timeWeight * recurrence.timeNs / sample.earlierNs.back() +
+                       (1 - timeWeight) * rounds * launches / static_cast<double>(sample.types.size());
+    return recurrence.share >= smallestShare;
 }
 
 } // namespace
@@ -69,18 +83,23 @@ LaunchSample::LaunchSample(const Run& of, const Worker& worker) : run(of), earli
         fromNs = parts[parts.size() * (total - mostLaunches) / (2 * total)].whole.range.begin;
     }
     const EventKind timed = run.kernels.empty() ? EventKind::Transfer : EventKind::Kernel;
+    std::vector<bool> isLeftOut;
+    for (const Kernel& kernel : run.kernels)
+        isLeftOut.push_back(isAutotuner(run[kernel.shortName]));
     std::size_t work = 0;
     LaunchOrder order(run, worker, fromNs);
     for (auto batch = order.read(); !batch.empty() && work <= mostLaunches && types.size() < 4 * mostLaunches;
          batch = order.read()) {
         for (const LaunchOrder::Launch& launch : batch) {
             const EventType& its = run[launch.type];
+            work += its.kind != EventKind::Call ? 1 : 0;
+            if (its.kernel.valid() && isLeftOut[its.kernel.index()])
+                continue;
             types.push_back(launch.type);
             symbols.push_back(symbolOf(run, its));
             // Old traces have kernels of no duration.
             const DurationNs timeNs = its.kind == timed ? std::max<DurationNs>(launch.range.length(), 1) : 0;
             earlierNs.push_back(earlierNs.back() + static_cast<double>(timeNs));
-            work += its.kind != EventKind::Call ? 1 : 0;
         }
     }
     scale = static_cast<double>(total) / static_cast<double>(std::max<std::size_t>(work, 1));

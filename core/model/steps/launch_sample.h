@@ -28,6 +28,10 @@ struct Recurrence {
     bool isEven = false;
     double timeNs = 0; ///< In the rounds of about that length; if it is not even, in all.
 
+    /// How much of the program those rounds are: mostly by time, and in part by launches, since a library that tunes
+    /// its kernels can take longer than a short program's loop.
+    double share = 0;
+
     std::size_t count() const { return positions.size(); }
 };
 

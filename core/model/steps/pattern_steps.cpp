@@ -50,12 +50,12 @@ public:
             close();
         }
         StepBounds bounds;
-        for (std::size_t i = 0; i < m_ends.size(); ++i) {
+        for (std::size_t i = m_firstWhole.value_or(0); i < (m_firstWhole ? m_lastWhole + 1 : m_ends.size()); ++i) {
             const auto own = m_ownBegins.find(i);
             const bool isApart = own != m_ownBegins.end() && (i == 0 || m_ownBegins.size() <= fewestRecurringExtras);
             bounds.append({isApart ? own->second : m_ends[i - 1], m_ends[i]});
         }
-        bounds.lastIsPartial = isCut;
+        bounds.lastIsPartial = isCut && m_lastWhole + 1 == m_ends.size();
         return bounds;
     }
 
@@ -71,6 +71,11 @@ private:
 
     void open(TimeNs anchorNs)
     {
+        // Tuning before the loop and evaluation after it may launch the anchor too, but in much shorter rounds.
+        if (!m_ends.empty() && (!m_loop.isEven || 2 * m_sinceAnchor > m_loop.launches)) {
+            m_firstWhole = m_firstWhole.value_or(m_ends.size() - 1);
+            m_lastWhole = m_ends.size();
+        }
         const bool isApart = m_loop.isEven && holdsExtraWork(m_sinceAnchor, m_loop.launches);
         if (m_ends.empty() || (isApart && m_ownBegins.size() <= fewestRecurringExtras)) {
             TimeNs beginNs = unknown;
@@ -94,6 +99,8 @@ private:
     std::vector<TimeNs> m_recentStarts;
     std::vector<TimeNs> m_ends;
     std::map<std::size_t, TimeNs> m_ownBegins;
+    std::optional<std::size_t> m_firstWhole;
+    std::size_t m_lastWhole = 0;
     std::size_t m_position = 0;
     std::size_t m_sinceAnchor = 0;
     std::size_t m_sinceStranger = 0;

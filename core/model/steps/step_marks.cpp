@@ -51,6 +51,9 @@ std::optional<std::pair<Kind, std::string>> classify(const EventType& type, cons
     }
     if (label.starts_with("Optimizer.step#"))
         return std::pair(Kind::Optimiser, name);
+    // XLA marks each pass of its compiler, and each kernel.
+    if (label.starts_with("TSL:") && !contains(label, "XlaModule"))
+        return std::nullopt;
     if (type.range == RangeKind::Operator || type.range == RangeKind::Python)
         return std::nullopt;
     return std::pair(isStepName(label) ? Kind::NamedStep : Kind::Repeating, std::move(label));

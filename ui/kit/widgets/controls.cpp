@@ -57,6 +57,16 @@ QToolButton* makeIconButton(std::string_view icon, const QString& description)
     return button;
 }
 
+QToolButton* makeLinkButton(const QString& text)
+{
+    auto* link = new QToolButton;
+    link->setText(text);
+    link->setAutoRaise(true);
+    link->setForegroundRole(QPalette::Link);
+    link->setFixedHeight(22);
+    return link;
+}
+
 QLineEdit* makeSearchField(const QString& placeholder)
 {
     auto* field = new QLineEdit;

@@ -19,6 +19,9 @@ QPushButton* makePrimaryButton(const QString& text);
 /// A flat button with an icon from ui/kit/theme/icons.h. `description` is its tooltip and its name for screen readers.
 QToolButton* makeIconButton(std::string_view icon, const QString& description);
 
+/// A flat button in the colour of links, for a card's heading.
+QToolButton* makeLinkButton(const QString& text);
+
 /// A search box with a clear button. Escape empties it.
 QLineEdit* makeSearchField(const QString& placeholder);
 

@@ -21,8 +21,9 @@ StackedBar::StackedBar()
     setFixedHeight(legendTop + 2 * legendLine);
 }
 
-void StackedBar::setParts(std::vector<Part> parts)
+void StackedBar::setParts(std::vector<Part> parts, double fullSize)
 {
+    m_fullSize = fullSize;
     std::erase_if(parts, [](const Part& part) { return part.size <= 0; });
     m_parts = std::move(parts);
     m_total = 0;
@@ -40,7 +41,8 @@ QRectF StackedBar::barOf(std::size_t part) const
     double before = 0;
     for (std::size_t i = 0; i < part; ++i)
         before += m_parts[i].size;
-    return {before / m_total * width(), 0, m_parts[part].size / m_total * width(), barHeight};
+    const double scale = width() / std::max(m_total, m_fullSize);
+    return {before * scale, 0, m_parts[part].size * scale, barHeight};
 }
 
 QRectF StackedBar::legendOf(std::size_t part) const

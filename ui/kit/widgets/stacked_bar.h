@@ -17,8 +17,8 @@ public:
 
     StackedBar();
 
-    /// Empty parts are left out.
-    void setParts(std::vector<Part> parts);
+    /// Empty parts are left out. They fill the bar, unless `fullSize` is more than their sum.
+    void setParts(std::vector<Part> parts, double fullSize = 0);
 
 protected:
     bool event(QEvent* event) override;
@@ -30,6 +30,7 @@ private:
 
     std::vector<Part> m_parts;
     double m_total = 0;
+    double m_fullSize = 0;
 };
 
 } // namespace wg::ui

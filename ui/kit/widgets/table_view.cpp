@@ -167,6 +167,12 @@ void TableView::setCurrentRow(int row, bool scrollToIt)
         scrollTo(index);
 }
 
+void TableView::fitHeight(int most)
+{
+    setFixedHeight(horizontalHeader()->sizeHint().height() +
+                   std::clamp(m_table->rowCount(), 2, most) * verticalHeader()->defaultSectionSize() + spacing::small);
+}
+
 void TableView::setPlaceholder(const QString& text)
 {
     m_placeholder = text;

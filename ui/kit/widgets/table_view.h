@@ -30,6 +30,9 @@ public:
     /// Marks a row, or none with -1, without a signal.
     void setCurrentRow(int row, bool scrollToIt = true);
 
+    /// Makes it just tall enough for its rows, or for `most` of them.
+    void fitHeight(int most);
+
     /// Shown in place of rows when there are none.
     void setPlaceholder(const QString& text);
 
