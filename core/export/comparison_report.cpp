@@ -150,7 +150,7 @@ std::string writeComparisonMarkdown(const ComparisonReport& report)
     const Comparison& comparison = report.comparison;
     std::string text =
         fmt::format("## {}\n\nVerdict: **{}**. {} {}\n", headline(comparison), verdictName(comparison.change.verdict),
-                    headlineEvidence(comparison), describeBasis(comparison));
+                    headlineEvidence(comparison), markdownText(describeBasis(comparison)));
     text += markdownTable(splitTable(comparison)) + markdownTable(kernelsTable(report));
     for (const ItemList& list : itemLists(report)) {
         text += fmt::format("\n### {}\n\n", list.title);

@@ -42,16 +42,11 @@ Coverage::Coverage(const Run& run)
     findProcessGaps();
 
     std::vector<std::vector<ProcessId>> users(run.devices.size());
-    std::vector<ProcessId> all;
-    for (const Worker& worker : m_workers) {
+    for (const Worker& worker : m_workers)
         users[worker.device.index()].push_back(worker.process);
-        all.push_back(worker.process);
-    }
     for (const std::vector<ProcessId>& processes : users)
         m_devices.push_back(jointGaps(processes));
-    for (std::size_t i = 0; m_workers.empty() && i < run.processes.size(); ++i)
-        all.emplace_back(i);
-    m_unobserved = jointGaps(all).unobserved;
+    m_unobserved = jointGaps(m_cudaProcesses).unobserved;
 }
 
 void Coverage::findWorkers()
@@ -89,7 +84,9 @@ void Coverage::findWorkers()
     }
     for (const Loss& loss : m_run.losses)
         cudaProcesses.insert(loss.process);
-    m_cudaProcesses = cudaProcesses.empty() ? m_run.processes.size() : cudaProcesses.size();
+    m_cudaProcesses.assign(cudaProcesses.begin(), cudaProcesses.end());
+    for (std::size_t i = 0; cudaProcesses.empty() && i < m_run.processes.size(); ++i)
+        m_cudaProcesses.emplace_back(i);
 }
 
 void Coverage::findProcessGaps()

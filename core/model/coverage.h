@@ -63,7 +63,7 @@ public:
     const Worker* busiest() const;
 
     /// Those that gave a GPU work or made a CUDA call. A launcher that only counted the GPUs is not one.
-    std::size_t cudaProcesses() const { return m_cudaProcesses; }
+    std::size_t cudaProcesses() const { return m_cudaProcesses.size(); }
 
     /// From the start of a GPU's first work to the end of its last; nothing if it had none.
     std::optional<TimeRange> workSpan(DeviceId device) const { return m_workSpans[device.index()]; }
@@ -92,7 +92,7 @@ private:
     std::vector<Gaps> m_devices;
     std::vector<IntervalSet> m_sampled;
     IntervalSet m_unobserved;
-    std::size_t m_cudaProcesses = 0;
+    std::vector<ProcessId> m_cudaProcesses;
 };
 
 } // namespace wg

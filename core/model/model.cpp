@@ -26,13 +26,19 @@ bool hasObservedEdges(const SteadyGraph& steady)
     }) > steady.sumOfWork([](const Graph&, const Graph::Work&) { return 0.01; });
 }
 
-const char* howToRecordDependencies(const Run& run)
+std::string whyOrderIsKept(const Run& run, const Process& process)
 {
+    const std::string effect =
+        ", so work keeps the order that was observed, and a saving may be larger than predicted.";
+    // torch.profiler leaves the event's record out under CUDA 13.
+    if (process.hasDependencies)
+        return "The trace does not say what some waits between streams are for" + effect;
+    const char* remedy = "torch.profiler records them with `_ExperimentalConfig(enable_cuda_sync_events=True)`.";
     if (!run.wasImported())
-        return "Record the program again to get them.";
-    if (run.start.producer.starts_with("Nsight"))
-        return "Profile with `nsys profile --cuda-event-trace=true` to get them.";
-    return "torch.profiler records them with `_ExperimentalConfig(enable_cuda_sync_events=True)`.";
+        remedy = "Record the program again to get them.";
+    else if (run.start.producer.starts_with("Nsight"))
+        remedy = "Profile with `nsys profile --cuda-event-trace=true` to get them.";
+    return fmt::format("This run does not have the dependencies between its streams{} {}", effect, remedy);
 }
 
 } // namespace
@@ -110,9 +116,7 @@ std::vector<std::string> Model::limits() const
     if (!busiest)
         return limits;
     if (usesSeveralStreams(m_run, graph()) && (!m_run[busiest->process].hasDependencies || hasObservedEdges(graph())))
-        limits.push_back(std::string("This run does not have the dependencies between its streams, so work keeps the "
-                                     "order that was observed, and a saving may be larger than predicted. ") +
-                         howToRecordDependencies(m_run));
+        limits.push_back(whyOrderIsKept(m_run, m_run[busiest->process]));
     constexpr double notable = 0.05;
     if (const double missing = 1 - times().explainedNs / std::max(times().replayedNs, 1.0);
         missing > notable && times().replayedNs > 0)

@@ -121,7 +121,7 @@ std::vector<TimeNs> findFreshStarts(const Run& run, const Steps& steps)
     if (!worker || (!steps.empty() && isSteady(steps.kinds.front())))
         return {};
     // Reads only the blocks in which a kernel's type occurs first.
-    std::map<StringId, TimeNs> firstRuns;
+    std::map<std::pair<StringId, std::uint64_t>, TimeNs> firstRuns; // A JIT compiler reuses names for new code.
     std::vector<bool> isSeen(run.types.size());
     for (const Row* row : worker->rows) {
         std::vector<TypeId> seenInRow;
@@ -135,7 +135,8 @@ std::vector<TimeNs> findFreshStarts(const Run& run, const Steps& steps)
                 isSeen[type.index()] = true;
                 seenInRow.push_back(type);
                 if (const KernelId kernel = run[type].kernel; kernel.valid()) {
-                    TimeNs& timeNs = firstRuns.try_emplace(run[kernel].symbol, INT64_MAX).first->second;
+                    const std::pair code(run[kernel].symbol, run[kernel].shape.cubin);
+                    TimeNs& timeNs = firstRuns.try_emplace(code, INT64_MAX).first->second;
                     timeNs = std::min(timeNs, part.block->startNs(i));
                 }
             }

@@ -24,8 +24,9 @@ def test_a_real_fix_is_faster_and_explained():
     assert first["ratio"] == pytest.approx(first["new_median_ns"] / first["base_median_ns"], rel=1e-3)
     assert first["ratio_low"] < first["ratio"] < first["ratio_high"] < 1
     assert "grid 4 → 1024" in first["moved"]
-    verdicts = {kernel["short_name"]: kernel["verdict"] for kernel in result["kernels"]}
-    assert (verdicts["transposeByColumn"], verdicts["transposeTiled"]) == ("removed", "added")
+    renamed = next(kernel for kernel in result["kernels"] if kernel["short_name"] == "transposeTiled")
+    assert "transposeByColumn" in renamed["base_name"]
+    assert (renamed["matched_by"], renamed["verdict"]) == ("position", "faster")
     assert ("resolved", "pageable-copy") in {(finding["status"], finding["rule"]) for finding in result["findings"]}
     for side in (result["base"], result["new"]):
         assert side["kernel_ns"] + side["copy_ns"] + side["idle_ns"] == pytest.approx(side["time_ns"], abs=3)

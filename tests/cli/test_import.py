@@ -27,6 +27,8 @@ def test_a_public_trace_gives_its_right_answer(expected):
     file = PUBLIC / expected["file"]
     right = (expected["kernels"], expected["kernel_time_ns"], expected["memcpys"])
     assert (totals(file), codes(file)) == (right, [])
+    if "steps" in expected:
+        assert report(file)["steps"]["total_steps"] == expected["steps"]
     for kind in ("wgp", "perfetto"):
         output_of(warpglass("export", file, "--to", kind, "-o", kind))
         assert totals(kind) == right

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import sqlite3
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,10 @@ EXPECTED = json.loads((PUBLIC / "expected.json").read_text()) if PUBLIC else [{"
 
 def report(*files):
     return json.loads(output_of(warpglass("report", *files, "--format", "json")))
+
+
+def section(file, name, *options):
+    return json.loads(output_of(warpglass("report", file, "--format", "json", "--section", name, *options)))[name]
 
 
 def query(file, sql):
@@ -60,6 +65,47 @@ def pytorch(rank=0, base_ns=BASE_NS):
         "traceEvents": events,
         "baseTimeNanoseconds": base_ns,
     }
+
+
+class Program:
+    """Writes the trace that torch.profiler would of a program's calls. Times are in microseconds."""
+
+    def __init__(self):
+        self.events, self.now, self.calls, self.busy_until = [], 0, 0, defaultdict(int)
+
+    def add(self, *arguments, **args):
+        self.events.append(event(*arguments, **args))
+
+    def call(self, name, until=0):
+        self.calls += 1
+        begin, self.now = self.now, max(self.now, until) + 3
+        self.add("cuda_runtime", name, begin, self.now - begin, correlation=self.calls)
+        return self.calls
+
+    def launch(self, name, us, stream=7, grid=1000):
+        call = self.call("cudaLaunchKernel")
+        start = max(self.now + 4, self.busy_until[stream] + 1)
+        self.busy_until[stream] = start + us
+        self.add("kernel", name, start, us, 0, stream, device=0, stream=stream, correlation=call, grid=[grid, 1, 1])
+
+    def wait(self, stream, on):
+        awaited = {"wait_on_stream": on, "wait_on_cuda_event_record_corr_id": self.call("cudaEventRecord")}
+        call = {"correlation": self.call("cudaStreamWaitEvent"), "cuda_sync_kind": "Stream Wait Event"}
+        self.add("cuda_sync", "Stream Wait Event", self.now - 2, 1, 0, stream, stream=stream, **call | awaited)
+        self.busy_until[stream] = max(self.busy_until[stream], self.busy_until[on])
+
+    def sync(self):
+        self.call("cudaDeviceSynchronize", max(self.busy_until.values()))
+
+    @contextlib.contextmanager
+    def range(self, name):
+        begin = self.now
+        yield
+        if name:
+            self.add("user_annotation", name, begin, self.now - begin)
+
+    def save(self, name):
+        return save(name, {"traceEvents": self.events})
 
 
 def save(name, content):

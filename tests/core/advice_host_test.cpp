@@ -75,9 +75,9 @@ TEST(HostAdvice, ShortWaitsAreExcessSynchronisation)
 
 TEST(HostAdvice, TheCostOfTracingDoesNotMakeAProgramLaunchBound)
 {
-    wg::Run run = *test::runFromText(launching(4000, 6500, 5000));
-    EXPECT_GT(advise(Model::of(run)).findings.at(0).steadyShare, 0.3);
+    EXPECT_GT(adviceOn(launching(4000, 6500, 5000)).findings.at(0).steadyShare, 0.3);
 
+    wg::Run run = *test::runFromText(launching(4000, 6500, 5000));
     run.start.producer = "warpglass 1.0";
     const Advice advice = advise(Model::of(run));
     EXPECT_NEAR(static_cast<double>(advice.tracingNs), 5000 * 1500.0, 5000 * 600.0);

@@ -88,11 +88,17 @@ TEST(Comparison, MoreLaunchesInAStepCountAsTimeLost)
 
 TEST(Comparison, WithoutStepsItComparesLaunches)
 {
-    const Comparison comparison =
-        compared("kernel a 0 1ms repeat=50 every=1ms\nkernel b 50ms 1ms repeat=50 every=1ms",
-                 "kernel a 0 1ms repeat=20 every=1ms\nkernel b 50ms 0.5ms repeat=20 every=1ms");
+    // Five phases, none of which is large enough to stand for the program.
+    const auto phases = [](int launches, int lastUs) {
+        std::string text;
+        for (int phase = 0; phase < 5; ++phase)
+            text += fmt::format("kernel k{} {}ms {}us repeat={} every=1ms\n", phase, 50 * phase,
+                                phase == 4 ? lastUs : 1000, launches);
+        return text;
+    };
+    const Comparison comparison = compared(phases(50, 1000), phases(20, 500));
     EXPECT_EQ(comparison.basis, Basis::Launches);
-    EXPECT_EQ(headline(comparison), "Faster by 25.0%");
+    EXPECT_EQ(headline(comparison), "Faster by 10.0%");
     EXPECT_EQ(comparison.kernels[0].lostNs, -25e6);
 }
 
@@ -208,6 +214,29 @@ TEST(Comparison, FindingsAreResolvedOrNew)
     EXPECT_THAT(statuses(narrow, narrow), Contains("small-grid remains"));
 }
 
+TEST(Comparison, ARenamedKernelIsPairedWithTheOneInItsPlace)
+{
+    const auto program = [](const std::string& middle) {
+        return "kernel first 0 300us repeat=30 every=1ms\nkernel last 700us 300us repeat=30 every=1ms\n" + middle;
+    };
+    const std::string base = program("kernel naive 300us 400us repeat=30 every=1ms");
+    const Comparison renamed = compared(base, program("kernel tiled 300us 100us repeat=30 every=1ms"));
+    EXPECT_EQ(labelOf(renamed.kernels.at(0)), "naive → tiled");
+    EXPECT_EQ(renamed.kernels[0].match.how, MatchedBy::Position);
+    EXPECT_EQ(countVerdicts(renamed), "1 faster, 2 same");
+
+    const Comparison split = compared(base, program("kernel load 300us 100us repeat=30 every=1ms\n"
+                                                    "kernel store 400us 100us repeat=30 every=1ms"));
+    EXPECT_EQ(countVerdicts(split), "2 same, 2 added, 1 removed");
+}
+
+TEST(Comparison, SaysWhenNoLoopIsInBothRuns)
+{
+    const Comparison comparison = compared(loop(30), "kernel other 0 1ms repeat=70 every=1ms");
+    EXPECT_NE(comparison.basis, Basis::Step);
+    EXPECT_THAT(codesOf(comparison), Contains("steps-differ"));
+}
+
 TEST(Comparison, MarkdownKeepsNamesAsText)
 {
     const std::string run = "kernel a|b<img>*@team 0 1ms repeat=20 every=1ms";
@@ -222,7 +251,7 @@ TEST(Comparison, HistogramsShareTheirBins)
 {
     const Comparison comparison = compared(loop(30), loop(60, 200));
     const PairedHistogram histogram = pairedHistogram(comparison, comparison.kernels[0], 40);
-    EXPECT_EQ(histogram.launches, (BothSides<std::uint64_t>{28, 58}));
+    EXPECT_EQ(histogram.launches, (BothSides<std::uint64_t>{29, 59}));
     EXPECT_LE(histogram.shares.base.size(), 40U);
     EXPECT_NEAR(histogram.shares.base.front(), 1, 1e-9);
     EXPECT_NEAR(histogram.shares.next.back(), 1, 1e-9);
@@ -244,10 +273,10 @@ TEST(Comparison, AlignsOnAStepOrAKernel)
 {
     const Comparison comparison = compared(loop(30), loop(60, 200));
     EXPECT_EQ(align(comparison, Alignment::Step, 2, nullptr)->timeNs,
-              (BothSides<TimeNs>{1'002'790'000, 1'003'090'000}));
+              (BothSides<TimeNs>{1'002'780'000, 1'003'080'000}));
     EXPECT_EQ(align(comparison, Alignment::Kernel, 0, comparison.kernels.data())->timeNs,
               (BothSides<TimeNs>{1'001'730'000, 1'001'830'000}));
-    EXPECT_FALSE(align(comparison, Alignment::Step, 28, nullptr));
+    EXPECT_FALSE(align(comparison, Alignment::Step, 29, nullptr));
 }
 
 } // namespace

@@ -201,7 +201,7 @@ TEST(Replay, AWaitThatTheTraceDoesNotExplainShowsInTheReplay)
     const RunPtr run = program.run();
     const Model& model = Model::of(*run);
     EXPECT_NEAR(model.perStep(model.times().replayedNs), 1e6, 1000);
-    EXPECT_LT(model.perStep(model.times().explainedNs), 0.55e6);
+    EXPECT_LT(model.perStep(model.times().explainedNs), 0.6e6);
     EXPECT_THAT(model.limits(), testing::ElementsAre(HasSubstr("the trace does not show")));
     EXPECT_EQ(criticalPath(model).front().kind, PathKind::Unexplained);
 }

@@ -11,6 +11,7 @@
 #include "core/analysis/screen/track_index.h"
 #include "core/analysis/stacks/callers.h"
 #include "core/analysis/time/busy_slices.h"
+#include "core/analysis/time/step_times.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/export/comparison_report.h"
@@ -20,6 +21,8 @@
 #include "core/export/sql_export.h"
 #include "core/export/writers.h"
 #include "core/load/run_loader.h"
+#include "core/model/critical_path.h"
+#include "core/model/what_if.h"
 #include "core/tables/report.h"
 #include "tests/fuzz/target.h"
 
@@ -108,6 +111,20 @@ void drawPages(const Run& run)
     }
 }
 
+void drawSteps(const Run& run)
+{
+    for (std::size_t level = 0; level < std::min(StepLevels::of(run).all.size(), examples); ++level) {
+        const Model& model = Model::of(run, {.level = level});
+        pathMarks(model, run.span);
+        if (const auto prediction = predict(model, std::array{SpeedUp{".", 3}}))
+            criticalPath(model, prediction->edit);
+        if (!model.steps().empty()) {
+            splitSteps(model, columnCount);
+            compareWithTypical(model, model.steps().slowest);
+        }
+    }
+}
+
 void compareWithPart(const RunPtr& run, const std::string& path)
 {
     const auto part = loadRun(path, {.range = {run->span.end / 4, run->span.end / 4 * 3 + 1}});
@@ -152,6 +169,7 @@ RunPtr readEverything(std::string_view file)
     report(run, false);
     drawTimeline(run);
     drawPages(run);
+    drawSteps(run);
     compareWithPart(*opened, path);
     exportAll(run, path);
     return *opened;

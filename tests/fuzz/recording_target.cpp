@@ -22,7 +22,10 @@ constexpr const char* steps = R"(
     kernel _Z4gemmPf 110us 200us corr=200 grid=8 repeat=12 every=1ms stack=main/train.py/step.py
     call cudaGraphLaunch 120us 5us corr=300 repeat=12 every=1ms
     kernel ncclDevKernel_AllReduce 200us 200us corr=300 stream=9 graph repeat=12 every=1ms
-    call cudaStreamSynchronize 130us 280us repeat=12 every=1ms
+    call cudaEventRecord 106us 2us corr=400 on=7 repeat=12 every=1ms
+    call cudaStreamWaitEvent 110us 2us corr=500 on=9 awaits=400 repeat=12 every=1ms
+    range full 121us 2us full
+    call cudaStreamSynchronize 130us 280us on=9 repeat=12 every=1ms
     call cudaMalloc 420us 90us repeat=12 every=1ms
     host main/train.py/load.py 520us 400us repeat=12 every=1ms
     pause replay 12ms 1ms
@@ -99,6 +102,9 @@ Target recordingTarget()
         return std::vector{writtenRun(),
                            fileOf(test::chunksFromText(years)),
                            thinned("tests/fixtures/triton.wgp"),
+                           thinned("tests/fixtures/dependencies/graph.wgp"),
+                           thinned("tests/fixtures/dependencies/blocking-streams.wgp"),
+                           thinned("tests/fixtures/dependencies/host-functions.wgp"),
                            thinned("tests/fixtures/format-v1/counters.wgp"),
                            thinned("tests/fixtures/format-v1/stacks.wgp"),
                            thinned("resources/examples/tour-throughput.wgp")};

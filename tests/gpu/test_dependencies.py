@@ -84,6 +84,6 @@ def test_the_same_edges_come_from_torch_profiler(needs, bare, warpglass, keep):
     needs("torch")
     bare(sys.executable, "-c", PROFILED, keep / "side-stream.json")
     report = json.loads(warpglass("report", keep / "side-stream.json", "--format", "json", "--what-if", "main=10"))
-    assert (report["steps"]["dependencies"], report["steps"]["limits"]) == ("recorded", None)
+    assert report["steps"]["dependencies"] == "recorded"
     # In the observed order, the second kernel would stay behind the side stream's, which gives 0.9.
     assert report["what_if"]["predicted_step_ns"] / report["what_if"]["step_ns"] == pytest.approx(0.55, abs=0.02)

@@ -65,6 +65,25 @@ def test_repr_is_readable_and_escaped(run):
     assert '"decode"' in repr(run) and "&quot;decode&quot;" in run._repr_html_()
 
 
+def test_steps_and_what_if_are_those_of_the_command_line():
+    path = TOUR.parents[2] / "tests/fixtures/dependencies/events.wgp"
+    run, theirs = warpglass.open(path), command_line("report", path, "--what-if", "longBranch=10")
+    assert (run.steps, run.kernel_totals) == (theirs["steps"], theirs["kernel_totals"])
+    assert run.critical_path[0]["short_name"] == "longBranch"
+    assert run.what_if({"longBranch": 10}) == theirs["what_if"]
+    for wrong, words in (({"absent": 2}, "absent"), ({"longBranch": 0}, "longBranch=0"), ({}, "at least one")):
+        with pytest.raises(ValueError, match=words):
+            run.what_if(wrong)
+
+
+def test_another_level_of_steps_can_be_chosen():
+    path = TOUR.parents[2] / "tests/fixtures/loops/smoke.wgp"
+    assert [warpglass.open(path, step_level=level).steps["total_steps"] for level in (None, 2)] == [96, 3840]
+    for wrong in ({"step_level": 0}, {"step_level": 99}, {"step_range": "absent"}):
+        with pytest.raises(ValueError, match=r"step.(level|range)"):
+            warpglass.open(path, **wrong)
+
+
 def test_bad_input_names_its_cause(run, tmp_path):
     with pytest.raises(FileNotFoundError):
         warpglass.open(tmp_path / "absent.wgp")

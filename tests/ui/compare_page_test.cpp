@@ -36,6 +36,9 @@ std::string loop(int startMs, int secondUs, const std::string& second = "second"
                        startMs, 810 + secondUs, secondUs, second);
 }
 
+/// With two new kernels in place of one, neither is paired by its position.
+const std::string secondNewKernel = "kernel extra 1905us 4us repeat=30 every=910us stack=main/backward\n";
+
 struct ShownComparison : ShownPage<ComparePage> {
     ShownComparison(RunPtr base, RunPtr next) : ShownPage(std::move(base))
     {
@@ -155,11 +158,11 @@ TEST(ComparePage, TimelinesZoomTogetherAroundTheAlignedMoments)
 
 TEST(ComparePage, PairsARemovedKernelWithAnAddedOne)
 {
-    ShownComparison shown(loop(1, 300, "old"), loop(1, 100, "fresh"));
+    ShownComparison shown(loop(1, 300, "old"), loop(1, 100, "fresh") + secondNewKernel);
     const auto chooseFromMenu = [&](const QString& caption) {
         QMenu menu;
         Q_EMIT shown.table("comparison").menuOpening(&menu, 0);
-        ASSERT_EQ(menu.actions().size(), 1);
+        ASSERT_FALSE(menu.actions().empty());
         EXPECT_EQ(menu.actions()[0]->text(), caption);
         menu.actions()[0]->trigger();
         waitUntilFilled(shown.page);
@@ -169,12 +172,12 @@ TEST(ComparePage, PairsARemovedKernelWithAnAddedOne)
     EXPECT_EQ(shown.cell("comparison", 0, 0), "old → fresh");
     EXPECT_EQ(shown.cell("comparison", 0, 1), "faster");
     chooseFromMenu("Unpair");
-    EXPECT_EQ(shown.table("comparison").table().rowCount(), 3);
+    EXPECT_EQ(shown.table("comparison").table().rowCount(), 4);
 
     chooseFromMenu("Pair with fresh");
-    shown.document.setRun(runFromText(loop(1, 100, "third")));
+    shown.document.setRun(runFromText(loop(1, 100, "third") + secondNewKernel));
     waitUntilFilled(shown.page);
-    EXPECT_TRUE(shown.says("1 added, 1 removed"));
+    EXPECT_TRUE(shown.says("2 added, 1 removed"));
 }
 
 TEST(ComparePage, WhatOneSideLacksIsNotMeasured)
@@ -206,10 +209,10 @@ TEST(ComparePage, TheRooflineHasAnArrowFromOldToNew)
 
 TEST(ComparePage, TheFlameGraphHoldsBothRuns)
 {
-    ShownComparison shown(loop(1, 100, "old"), loop(1, 100, "fresh"));
+    ShownComparison shown(loop(1, 100, "old"), loop(1, 100, "fresh") + secondNewKernel);
     shown.press("Flame graph");
-    // The root, main, forward, backward and three kernels.
-    EXPECT_EQ(shown.page.findChild<FlameView*>()->boxes().size(), 7U);
+    // The root, main, forward, backward and four kernels.
+    EXPECT_EQ(shown.page.findChild<FlameView*>()->boxes().size(), 8U);
 }
 
 TEST(ComparePage, ShowsRealHotspotsSideBySide)

@@ -17,6 +17,7 @@
 namespace wg::ui::test {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 using wg::test::kernelNamed;
@@ -41,12 +42,23 @@ TEST(OverviewPage, SetsUtilisationBesideTheRealLoad)
 {
     const ShownPage<OverviewPage> shown(runFromText("kernel lonely 0 1ms grid=1 block=32 repeat=50 every=1ms"));
     EXPECT_THAT(figuresOf(shown.page, "real-load"), HasSubstr("“Utilisation”: 100%\nReal load: 0.76%"));
+}
+
+TEST(OverviewPage, LeadsWithTheStepAndLeavesOutWarmUpUntilAsked)
+{
+    const ShownPage<OverviewPage> shown(runFromText("kernel a 0 9ms\nkernel a 9ms 1ms repeat=49 every=1ms"));
+    EXPECT_THAT(visibleText(shown.page).toStdString(),
+                AllOf(testing::StartsWith("The step"), HasSubstr("1.00 ms\non average"), HasSubstr("49 launches")));
+    clickButton(shown.page, "Whole run");
+    waitUntilFilled(shown.page);
     EXPECT_THAT(visibleText(shown.page).toStdString(), HasSubstr("50 launches"));
 }
 
 TEST(OverviewPage, DraggingAcrossItsChartSelectsThatTime)
 {
     ShownPage<OverviewPage> shown(runFromText(twoPhases));
+    clickButton(shown.page, "Whole run");
+    waitUntilFilled(shown.page);
     const auto& chart = named<Chart>(shown.page, "gpu-activity");
     QTest::mousePress(chart.canvas(), Qt::LeftButton, {}, chart.positionOf({65e6, 50}));
     QTest::mouseMove(chart.canvas(), chart.positionOf({90e6, 50}));
@@ -88,6 +100,42 @@ TEST(KernelsPage, ShowsTheKernelThatIsClickedAndTheOneBeforeOnBack)
     waitUntilFilled(shown.page);
     EXPECT_EQ(view.currentRow(), -1);
     EXPECT_THAT(figuresOf(shown.page, "launch-shape"), HasSubstr("Grid: 1\n"));
+}
+
+TEST(KernelsPage, ListsNamesWithTheirVariantsInside)
+{
+    ShownPage<KernelsPage> shown(
+        runFromText("kernel gemm 0 3ms grid=8\nkernel gemm 3ms 1ms grid=4\nkernel relu 4ms 1ms"));
+    const auto& names = named<TableView>(shown.page, "kernels");
+    const auto& variants = named<TableView>(shown.page, "kernel-variants");
+    EXPECT_EQ(names.table().rowCount(), 2);
+    EXPECT_EQ(cellText(names, 0, 1), "80.0%");
+    ASSERT_TRUE(variants.isVisible());
+    QTest::mouseClick(variants.viewport(), Qt::LeftButton, {}, {40, variants.rowViewportPosition(1) + 5});
+    waitUntilFilled(shown.page);
+    EXPECT_THAT(figuresOf(shown.page, "launch-shape"), HasSubstr("Grid: 4\n"));
+
+    QTest::mouseClick(names.viewport(), Qt::LeftButton, {}, {40, names.rowViewportPosition(1) + 5});
+    waitUntilFilled(shown.page);
+    EXPECT_FALSE(variants.isVisible());
+}
+
+TEST(KernelsPage, HasTabsForCallsRangesAndCopies)
+{
+    ShownPage<KernelsPage> shown(runFromText(R"(
+        range forward 0 50us
+        call cudaLaunchKernel 10us 5us corr=1
+        kernel a 20us 2ms corr=1
+        copy h2d 3ms 1ms bytes=4194304)"));
+    const auto rowIn = [&](const QString& tab) {
+        clickButton(shown.page, tab);
+        waitUntilFilled(shown.page);
+        const auto& table = named<TableView>(shown.page, "totals");
+        return cellText(table, 0, 0) + ", " + cellText(table, 0, 1) + ", " + cellText(table, 0, 2);
+    };
+    EXPECT_EQ(rowIn("CUDA calls"), "cudaLaunchKernel, 5.00 µs, 1");
+    EXPECT_EQ(rowIn("NVTX ranges"), "forward, 50.0 µs, 2.00 ms");
+    EXPECT_EQ(rowIn("Copies"), "Copy to GPU, 1.00 ms, 4.00 MiB");
 }
 
 TEST(KernelsPage, FollowsARunThatGrows)

@@ -24,6 +24,8 @@ TEST(TimelineDrawing, LanesAreByGpuThenThreadThenMetric)
         kernel b 20us 5us stream=40 graph
         kernel c 30us 5us stream=41 graph
         kernel a 20us 500us corr=1)");
+    EXPECT_EQ(shown.titles().back(), "GPU 0 metrics");
+    shown.click(shown.header("GPU 0 metrics"));
     EXPECT_THAT(shown.titles(),
                 ElementsAre("GPU 0", "NVTX on GPU", "Stream 7", "Graphs, other streams", HasSubstr("pid 100"), "NVTX",
                             "CUDA calls", "Host samples", "GPU 0 metrics", "Power"));
@@ -49,6 +51,7 @@ TEST(TimelineDrawing, ZoomedOutItShowsDensityAndLosesNoLongKernelOrGap)
         kernel longish 520ms 100us
         kernel sparse 520100us 2us repeat=10000 every=10us
         kernel dense 800ms 9us repeat=20000 every=10us)");
+    shown.showAllWork();
     const RowDrawing row = shown.drawing("Stream 7").rows.at(0);
     ASSERT_EQ(row.bars.size(), 1U);
     EXPECT_EQ(shown.name(row.bars[0].type), "long");
@@ -115,6 +118,7 @@ TEST(TimelineDrawing, OnlyTheTimeOutsideAPauseIsMarkedIdle)
 TEST(TimelineDrawing, ATrackIsBlankBeforeItsFirstPoint)
 {
     const ShownTimeline shown("kernel a 0 10ms\npoint nvml.power 5ms 350");
+    shown.click(shown.header("GPU 0 metrics"));
     const TrackDrawing track = shown.drawing("Power").track.value();
     EXPECT_TRUE(track.columns[columnAt(shown, 2 * millisecond)].empty());
     EXPECT_EQ(track.columns[columnAt(shown, 7 * millisecond)].high, 350);

@@ -17,6 +17,9 @@ struct ShownTimeline : ShownPage<TimelinePage> {
 
     TimelineView& view() const { return page.timeline().view(); }
 
+    /// In place of the typical step, on which the page opens.
+    void showAllWork() const { view().setHome(std::nullopt); }
+
     std::vector<std::string> titles() const
     {
         std::vector<std::string> all;

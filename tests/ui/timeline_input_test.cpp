@@ -33,6 +33,7 @@ void turnWheel(QWidget& widget, QPoint point, int notches)
 TEST(TimelineInput, WheelDragAndKeysMoveTheView)
 {
     const ShownTimeline shown(twoSteps);
+    shown.showAllWork();
     TimelineView& view = shown.view();
     const QPoint point = shown.at("Stream 7", 5 * millisecond);
     const double wholeNs = view.viewport().lengthNs;
@@ -113,6 +114,7 @@ TEST(TimelineInput, ADraggedRangeSnapsToEventsAndGoesBothWays)
 TEST(TimelineInput, LanesFoldAndReorderByMouseAndKeyboard)
 {
     const ShownTimeline shown(twoSteps);
+    shown.showAllWork();
     shown.click(shown.header("NVTX"));
     EXPECT_EQ(shown.drawing("NVTX").rows.size(), 1U);
 

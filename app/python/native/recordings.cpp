@@ -7,6 +7,7 @@
 #include "core/store/merged_cursor.h"
 #include "core/tables/report.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -17,6 +18,7 @@ namespace {
 
 struct Recording {
     RunPtr run;
+    StepChoice steps;
 };
 
 struct CellObject {
@@ -33,19 +35,28 @@ struct CellObject {
     }
 };
 
-void openRecording(Recording* self, const std::vector<nb::bytes>& given)
+void openRecording(Recording* self, const std::vector<nb::bytes>& given, const std::string& stepRange,
+                   std::optional<std::size_t> stepLevel)
 {
     std::vector<std::string> paths;
     for (const nb::bytes& path : given)
         paths.emplace_back(path.c_str(), path.size());
     const auto run = withoutGil([&] { return loadRun(paths); });
     require<std::invalid_argument>(run);
-    new (self) Recording{*run};
+    const StepChoice steps{.range = stepRange, .level = stepLevel};
+    require<std::invalid_argument>(withoutGil([&] { return check(**run, steps); }));
+    new (self) Recording{*run, steps};
 }
 
-nb::list section(const Recording& recording, const std::string& name)
+nb::list section(const Recording& recording, const std::string& name, const std::vector<std::string>& whatIfs)
 {
-    const auto tables = withoutGil([&] { return buildReport(*recording.run, {name}, {}); });
+    ReportOptions options{.steps = recording.steps};
+    for (const std::string& text : whatIfs) {
+        const Result<SpeedUp> speedUp = parseSpeedUp(text);
+        require<std::invalid_argument>(speedUp);
+        options.speedUps.push_back(*speedUp);
+    }
+    const auto tables = withoutGil([&] { return buildReport(*recording.run, {name}, options); });
     require<std::invalid_argument>(tables);
     const Table& table = tables->at(0);
     std::vector<nb::str> keys;
@@ -61,9 +72,10 @@ nb::list section(const Recording& recording, const std::string& name)
     return rows;
 }
 
-nb::str text(const Recording& recording, const std::vector<std::string>& names, std::size_t top)
+nb::str text(const Recording& recording)
 {
-    const auto tables = withoutGil([&] { return buildReport(*recording.run, names, {.top = top, .forText = true}); });
+    const auto tables =
+        withoutGil([&] { return buildReport(*recording.run, {}, {.forText = true, .steps = recording.steps}); });
     require<std::invalid_argument>(tables);
     return toStr(writeText(*tables));
 }
@@ -162,7 +174,7 @@ nb::str compare(const std::vector<Recording>& base, const std::vector<Recording>
             runs[side].push_back(recording.run);
     }
     return toStr(withoutGil([&] {
-        const auto comparison = compareRuns(std::move(runs));
+        const auto comparison = compareRuns(std::move(runs), {.steps = base.at(0).steps});
         require<std::invalid_argument>(comparison);
         return writeComparisonJson(ComparisonReport(*comparison, std::nullopt));
     }));
@@ -181,7 +193,8 @@ std::uint64_t droppedSamples(const Recording& recording)
 void bindRecordings(nb::module_& module)
 {
     nb::class_<Recording>(module, "Recording")
-        .def("__init__", openRecording)
+        .def("__init__", openRecording, nb::arg("paths"), nb::arg("step_range") = "",
+             nb::arg("step_level") = nb::none())
         .def("section", section)
         .def("text", text)
         .def("events", events)

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,8 +32,8 @@ class Run:
         self._loaded: _core.Recording | None = None
         self._sections: dict[str, list[Row]] = {}
 
-    def _load(self) -> None:
-        self._loaded = _core.Recording([os.fsencode(path) for path in self._paths])
+    def _load(self, step_range: str = "", level_index: int | None = None) -> None:
+        self._loaded = _core.Recording([os.fsencode(path) for path in self._paths], step_range, level_index)
 
     @property
     def _recording(self) -> _core.Recording:
@@ -49,7 +49,7 @@ class Run:
     def section(self, name: str) -> list[Row]:
         """Any section of the report by name, such as "lines" or "load"."""
         if name not in self._sections:
-            self._sections[name] = self._recording.section(name)
+            self._sections[name] = self._recording.section(name, [])
         return self._sections[name]
 
     @property
@@ -64,6 +64,26 @@ class Run:
     def kernels(self) -> list[Row]:
         """A row for each variant (name, code and launch shape), most time first."""
         return self.section("kernels")
+
+    @property
+    def kernel_totals(self) -> list[Row]:
+        """A row for each kernel name, over all its variants."""
+        return self.section("kernel_totals")
+
+    @property
+    def steps(self) -> Row:
+        """The program's loop: how many steps, how they were found, and how long one takes."""
+        return self.section("steps")[0]
+
+    @property
+    def critical_path(self) -> list[Row]:
+        return self.section("critical_path")
+
+    def what_if(self, speed_ups: Mapping[str, float]) -> Row:
+        """The step before and after a change. {"gemm": 2} makes all that matches "gemm" twice as fast."""
+        if not speed_ups:
+            raise ValueError("what_if needs at least one pattern and its factor")
+        return self._recording.section("what_if", [f"{pattern}={factor}" for pattern, factor in speed_ups.items()])[0]
 
     @property
     def hotspots(self) -> list[Row]:
@@ -128,14 +148,16 @@ class Run:
     def __repr__(self) -> str:
         if self._loaded is None:
             return "<warpglass.Run: still recording>"
-        return self._loaded.text(["summary", "notices", "kernels", "advice"], 5).rstrip()
+        return self._loaded.text().rstrip()
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
 
-def open(path: FilePath | Iterable[FilePath], *more: FilePath) -> Run:
+def open(path: FilePath | Iterable[FilePath], *more: FilePath, step_range: str = "", step_level: int | None = None) -> Run:
     """Opens a recording or another profiler's trace, or a job's files as one run. It needs no GPU.
+
+    `step_range` names the range that marks a step. `step_level` takes a row of the section "step_levels" instead.
 
     Raises OSError for a file that cannot be read, and ValueError for one of another kind.
     """
@@ -145,8 +167,10 @@ def open(path: FilePath | Iterable[FilePath], *more: FilePath) -> Run:
         raise ValueError("there is no file to open: the list is empty")
     for each in paths:
         os.close(os.open(each, os.O_RDONLY | os.O_NONBLOCK))
+    if step_level is not None and (step_range or step_level < 1):
+        raise ValueError("step_level counts from 1, and cannot be given with step_range")
     run = Run(paths)
-    run._load()
+    run._load(step_range, None if step_level is None else step_level - 1)
     return run
 
 

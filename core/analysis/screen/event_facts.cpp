@@ -30,7 +30,9 @@ std::string dimensions(std::uint32_t x, std::uint32_t y, std::uint32_t z)
 
 const char* kindName(const EventType& type)
 {
-    constexpr std::array ranges{"NVTX range", "NVTX range", "NVTX mark", "Operator", "Python call", "Driver", "Pause"};
+    constexpr std::array ranges{"NVTX range",  "NVTX range", "NVTX mark", "Operator",
+                                "Python call", "Driver",     "Pause",     "Driver"};
+    static_assert(ranges.size() == static_cast<std::size_t>(RangeKind::FullQueue) + 1);
     switch (type.kind) {
     case EventKind::Kernel:
         return type.replayed ? "Kernel, replayed for counters" : "Kernel";

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -96,22 +97,28 @@ std::vector<Level> groupIntoLevels(std::span<const Recurrence> recurrences, cons
 struct Extra {
     std::int64_t launches = 0;
     double timeShare = 0; ///< Of the outer round.
+    bool readsResult = false;
 };
 
 Extra extraOf(const Recurrence& outer, const Recurrence& inner, const LaunchSample& sample)
 {
     std::vector<std::int64_t> launches;
     std::vector<double> timesNs;
+    std::size_t reads = 0;
     for (const std::uint32_t position : outer.positions) {
         const auto next = std::ranges::upper_bound(inner.positions, position);
         if (next == inner.positions.begin() || next == inner.positions.end())
             continue;
         launches.push_back(std::int64_t{*next} - *(next - 1) - static_cast<std::int64_t>(inner.launches));
         timesNs.push_back(sample.timeNs(*(next - 1), *next) - inner.timeNs / static_cast<double>(inner.count()));
+        reads += std::ranges::any_of(std::views::iota(*(next - 1), *next), [&](std::uint32_t each) {
+            return sample.type(each).transfer == TransferKind::DeviceToHost;
+        });
     }
     if (launches.empty())
         return {INT64_MAX, 1};
-    return {quantile(launches, 0.5), quantile(timesNs, 0.5) * static_cast<double>(outer.count()) / outer.timeNs};
+    return {quantile(launches, 0.5), quantile(timesNs, 0.5) * static_cast<double>(outer.count()) / outer.timeNs,
+            2 * reads > launches.size()};
 }
 
 /// Whether the inner loop's rounds are the steps, and the outer loop only something that happens to some of them.
@@ -119,6 +126,9 @@ bool innerIsStep(const Level& outer, const Level& inner, const LaunchSample& sam
 {
     const Recurrence& rare = *outer.anchor;
     const Recurrence& often = *inner.anchor;
+    // Rounds of one length are one loop, of which some anchors mark only a phase.
+    if (rare.isEven && often.isEven && areAlike(rare.launches, often.launches))
+        return inner.kernels > std::max<std::size_t>(outer.kernels, 1) || inner.members.size() > outer.members.size();
     if (inner.kernels == 0 || 2 * often.count() < 3 * rare.count() || often.share < 0.6 * rare.share)
         return false;
     const Extra extra = extraOf(rare, often, sample);
@@ -130,14 +140,19 @@ bool innerIsStep(const Level& outer, const Level& inner, const LaunchSample& sam
         return true;
     if (rare.count() < fewestOuterSteps && inner.talksToHost())
         return true;
-    if (extra.launches <= 0 && often.launches >= fewestLaunchesInRichRound)
+    const bool isRich = often.launches >= fewestLaunchesInRichRound;
+    if (isRich && (extra.launches <= 0 || outer.kernels == 0) && inner.kernels > outer.kernels)
         return true;
     if (!rare.isEven || often.count() < 4 * rare.count())
         return false;
     if (extra.launches <= 0 && inner.talksToHost())
         return true;
-    // Logging or a test of convergence, which reads a small result now and then.
-    if (!outer.readsResult || outer.uploads || extra.timeShare > largestLoggingShare)
+    // Logging or a test of convergence, which saves or reads a small result now and then.
+    if (outer.kernels == 0 && !outer.talksToHost() &&
+        sample.type(rare.positions.back()).transfer == TransferKind::DeviceToDevice)
+        return true;
+    if (!(outer.readsResult || (extra.readsResult && !inner.readsResult)) || outer.uploads ||
+        extra.timeShare > largestLoggingShare)
         return false;
     return rare.count() < fewestOuterSteps || (std::cmp_less_equal(extra.launches, mostLoggingLaunches) &&
                                                (inner.talksToHost() || often.count() >= mostLayers * rare.count()));

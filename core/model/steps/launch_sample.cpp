@@ -41,7 +41,7 @@ bool measure(Recurrence& recurrence, const LaunchSample& sample)
     std::size_t alike = 0;
     double launches = 0;
     for (std::size_t i = 0; i < distances.size(); ++i) {
-        if (10 * (std::max(distances[i], usual) - std::min(distances[i], usual)) <= usual) {
+        if (areAlike(usual, distances[i])) {
             ++alike;
             launches += distances[i];
             recurrence.timeNs += sample.timeNs(at[i], at[i + 1]);

@@ -35,6 +35,12 @@ struct Recurrence {
     std::size_t count() const { return positions.size(); }
 };
 
+/// Whether a round of this many launches is about as long as the usual one.
+inline bool areAlike(std::size_t usual, std::size_t launches)
+{
+    return 10 * (std::max(launches, usual) - std::min(launches, usual)) <= usual;
+}
+
 /// The anchors that could mark a loop, the rarest first.
 std::vector<Recurrence> findRecurrences(const LaunchSample& sample);
 

@@ -49,6 +49,9 @@ public:
             m_endNs = m_loop.isEven ? m_endNs : m_unbrokenEndNs; // What follows the loop is not part of its last round.
             close();
         }
+        // So many short rounds are no tuning, but a phase of the loop.
+        if (m_firstWhole && 4 * *m_firstWhole > m_ends.size())
+            m_firstWhole = 0;
         StepBounds bounds;
         for (std::size_t i = m_firstWhole.value_or(0); i < (m_firstWhole ? m_lastWhole + 1 : m_ends.size()); ++i) {
             const auto own = m_ownBegins.find(i);
