@@ -1,11 +1,11 @@
 #include "core/load/run_loader.h"
 
+#include "core/base/heap.h"
 #include "core/base/units.h"
 #include "core/load/chunk_feed.h"
 #include "core/store/column_stock.h"
 
 #include <fmt/core.h>
-#include <malloc.h>
 #include <utility>
 
 namespace wg {
@@ -38,13 +38,6 @@ constexpr int tenthsOfMemory = 7;
 /// most regular trace that the format can hold takes 1,500 times.
 constexpr double memoryForAnyFile = 128 << 20;
 constexpr double memoryPerFileByte = 2048;
-
-void returnFreedMemory()
-{
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
-}
 
 /// When the run had `share` times as many events as it has now. Past the last of them, they go on at the same pace.
 TimeNs timeOfShare(const Run& run, double share)

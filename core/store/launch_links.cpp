@@ -16,30 +16,51 @@ void findIn(const Block& block, std::uint32_t correlation, std::vector<Event>& f
         found.push_back(block.event(static_cast<std::size_t>(at - ids.begin())));
 }
 
-/// Every block of calls by its lowest correlation id, so that finding a call does not visit every thread.
-struct CallBlocks {
+/// A process's calls by correlation id, so that finding one does not visit every thread.
+struct CallIndex {
+    /// Thread ids are reused, so the few calls of short-lived threads can span the whole run. They are listed singly.
+    static constexpr std::size_t largestListedBlock = 64;
+
     struct Entry {
         const Block* block;
         std::uint32_t highestSoFar; ///< In this block and those before it.
     };
-    std::vector<std::vector<Entry>> byProcess;
+    std::vector<Entry> blocks; ///< By their lowest id.
+    std::vector<Event> listed;
 
-    explicit CallBlocks(const Run& run) : byProcess(run.processes.size())
+    void add(const Run& run, const Block& block)
     {
-        for (const Lane& lane : run.lanes) {
-            for (const Row& row : lane.kind == LaneKind::Calls ? lane.rows : std::span<const Row>()) {
-                for (const Row::Part& part : row.parts())
-                    byProcess[lane.process.index()].push_back({part.block.get(), 0});
-            }
-        }
-        for (std::vector<Entry>& entries : byProcess) {
-            std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return entry.block->minCorrelation(); });
-            std::uint32_t highest = 0;
-            for (Entry& entry : entries)
-                entry.highestSoFar = highest = std::max(highest, entry.block->maxCorrelation());
+        if (block.size() > largestListedBlock)
+            return blocks.push_back({&block, 0});
+        for (std::size_t i = 0; i < block.size(); ++i) {
+            if (run[block.type(i)].call != CallKind::HostFunction)
+                listed.push_back(block.event(i));
         }
     }
+
+    void sort()
+    {
+        std::ranges::stable_sort(listed, {}, &Event::correlation);
+        std::ranges::stable_sort(blocks, {}, [](const Entry& entry) { return entry.block->minCorrelation(); });
+        std::uint32_t highest = 0;
+        for (Entry& entry : blocks)
+            entry.highestSoFar = highest = std::max(highest, entry.block->maxCorrelation());
+    }
 };
+
+/// By process.
+std::vector<CallIndex> indexCalls(const Run& run)
+{
+    std::vector<CallIndex> indexes(run.processes.size());
+    for (const Lane& lane : run.lanes) {
+        for (const Row& row : lane.kind == LaneKind::Calls ? lane.rows : std::span<const Row>()) {
+            for (const Row::Part& part : row.parts())
+                indexes[lane.process.index()].add(run, *part.block);
+        }
+    }
+    std::ranges::for_each(indexes, &CallIndex::sort);
+    return indexes;
+}
 
 struct ThreadLanes {
     std::map<std::tuple<ProcessId, std::uint32_t, LaneKind>, const Lane*> lanes;
@@ -57,11 +78,14 @@ std::optional<Event> findCall(const Run& run, ProcessId process, std::uint32_t c
 {
     if (correlation == 0)
         return std::nullopt;
-    const auto& entries = run.derived.get<CallBlocks>([&] { return CallBlocks(run); }).byProcess[process.index()];
-    auto at = std::ranges::upper_bound(entries, correlation, {},
-                                       [](const CallBlocks::Entry& entry) { return entry.block->minCorrelation(); });
+    const CallIndex& index = run.derived.get<std::vector<CallIndex>>([&] { return indexCalls(run); })[process.index()];
+    const auto listed = std::ranges::lower_bound(index.listed, correlation, {}, &Event::correlation);
+    if (listed != index.listed.end() && listed->correlation == correlation)
+        return *listed;
+    auto at = std::ranges::upper_bound(index.blocks, correlation, {},
+                                       [](const CallIndex::Entry& entry) { return entry.block->minCorrelation(); });
     std::vector<Event> calls;
-    while (at != entries.begin() && (--at)->highestSoFar >= correlation && calls.empty()) {
+    while (at != index.blocks.begin() && (--at)->highestSoFar >= correlation && calls.empty()) {
         // A thread's ids rise with time, so a search nearly always finds it.
         const auto ids = at->block->correlations();
         const auto found = std::lower_bound(ids.begin(), ids.end(), correlation);

@@ -11,25 +11,30 @@
 #include "core/tables/step_tables.h"
 #include "core/tables/text_layout.h"
 
+#include <future>
+
 namespace wg {
 namespace {
 
 struct Section {
     std::string_view name;
     Table (*build)(ReportContext&);
+    bool isOnSecondThread = false; ///< In a large run, such sections take as long as all the others.
 };
+
+constexpr bool onSecondThread = true;
 
 // Every table of the report is registered here, and nowhere else.
 constexpr auto sections = std::to_array<Section>({
     {"summary", summaryTable},
     {"notices", noticesTable},
     {"load", loadTable},
-    {"ranks", ranksTable},
-    {"straggler", stragglerTable},
+    {"ranks", ranksTable, onSecondThread},
+    {"straggler", stragglerTable, onSecondThread},
     {"kernel_totals", kernelTotalsTable},
     {"kernels", kernelsTable},
-    {"calls", callsTable},
-    {"ranges", rangesTable},
+    {"calls", callsTable, onSecondThread},
+    {"ranges", rangesTable, onSecondThread},
     {"copies", copiesTable},
     {"stalls", stallsTable},
     {"lines", linesTable},
@@ -45,6 +50,12 @@ constexpr auto sections = std::to_array<Section>({
     {"what_if", whatIfTable},
     {"advice", adviceTable},
 });
+
+const Section* sectionNamed(std::string_view name)
+{
+    const auto section = std::ranges::find(sections, name, &Section::name);
+    return section != sections.end() ? &*section : nullptr;
+}
 
 struct Choice {
     std::string name;
@@ -133,17 +144,27 @@ Result<std::vector<Table>> buildReport(const Run& run, const std::vector<std::st
     if (!options.kernel.empty() && context.samples().chosen.empty())
         return Error{"no kernel matches \"" + options.kernel + "\"; see --section kernels"};
 
-    std::vector<Table> tables;
+    std::vector<Choice> chosen;
     for (const Choice& choice : chooseSections(run, names, options)) {
-        const auto section = std::ranges::find(sections, choice.name, &Section::name);
-        if (section == sections.end())
+        if (!sectionNamed(choice.name))
             return Error{"there is no section \"" + choice.name + "\"; choose from " + join(sectionNames(), ", ")};
-        if (std::ranges::find(tables, choice.name, &Table::name) != tables.end())
-            continue;
-        context.options.top = options.top ? options.top : choice.top;
-        tables.push_back(section->build(context));
-        tables.back().name = choice.name;
+        if (std::ranges::find(chosen, choice.name, &Choice::name) == chosen.end())
+            chosen.push_back(choice);
     }
+    std::vector<Table> tables(chosen.size());
+    const auto build = [&](ReportContext its, bool isSecondThread) {
+        for (std::size_t i = 0; i < chosen.size(); ++i) {
+            const Section& section = *sectionNamed(chosen[i].name);
+            if (section.isOnSecondThread != isSecondThread)
+                continue;
+            its.options.top = options.top ? options.top : chosen[i].top;
+            tables[i] = section.build(its);
+            tables[i].name = chosen[i].name;
+        }
+    };
+    auto others = std::async(std::launch::async, build, ReportContext{run, context.model, options}, true);
+    build(context, false);
+    others.get();
     if (names.empty() && options.forText)
         tables.push_back(moreTable(run));
     return tables;

@@ -1,5 +1,6 @@
 #include "ui/document/document.h"
 
+#include "core/base/heap.h"
 #include "ui/document/run_follower.h"
 
 #include <QFile>
@@ -13,7 +14,10 @@ constexpr std::size_t historyLimit = 200;
 
 } // namespace
 
-Document::Document(QObject* parent) : QObject(parent) {}
+Document::Document(QObject* parent) : QObject(parent)
+{
+    keepHeapsSmall();
+}
 
 Document::~Document() = default;
 

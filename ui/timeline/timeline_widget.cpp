@@ -1,6 +1,7 @@
 #include "ui/timeline/timeline_widget.h"
 
 #include "core/analysis/screen/busy_columns.h"
+#include "core/base/heap.h"
 #include "ui/timeline/rank_jump.h"
 #include "ui/timeline/step_strip.h"
 
@@ -111,7 +112,9 @@ void TimelineWidget::markPath()
     }
     m_pathJob.start(
         [range, choice = m_document.stepChoice()](const Run& whole) {
-            return pathMarks(Model::of(whole, choice), *range);
+            PathMarks marks = pathMarks(Model::of(whole, choice), *range);
+            returnFreedMemory();
+            return marks;
         },
         [show](const RunPtr&, PathMarks path) { show(std::make_shared<const PathMarks>(std::move(path))); });
 }

@@ -23,21 +23,23 @@ void sweep(const Run& run, std::span<const Row* const> rows, TimeRange range, co
            RankWork& rank)
 {
     RankTime& time = rank.time;
+    const bool hasPauses = !rank.pauses.ranges().empty();
     RunningUnion any;
     RunningUnion compute;
     RunningUnion communication;
     for (MergedCursor at(rows, time.span.begin); !at.atEnd() && at.startNs() < time.span.end; at.next()) {
         const Event event = at.event();
         const TimeRange part = event.range().intersected(time.span);
-        time.pausedNs += rank.pauses.lengthWithin({std::max(any.until, time.span.begin), part.begin});
+        if (hasPauses)
+            time.pausedNs += rank.pauses.lengthWithin({std::max(any.until, time.span.begin), part.begin});
         any.add(part);
         const Work work = workOf[event.type.index()];
         if (work == Work::Copy)
             continue;
         // All earlier events began before this one, so the other kind runs without a break until its cover ends.
         const TimeRange added = (work == Work::Compute ? compute : communication).add(part);
-        rank.overlap.append(
-            {added.begin, std::min(added.end, (work == Work::Compute ? communication : compute).until)});
+        if (const TimeNs untilNs = (work == Work::Compute ? communication : compute).until; untilNs > added.begin)
+            rank.overlap.append({added.begin, std::min(added.end, untilNs)});
         if (work == Work::Communication && range.contains(event.range()))
             rank.collectives.push_back({event.range(), run[event.type].name});
     }

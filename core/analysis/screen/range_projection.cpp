@@ -13,6 +13,7 @@ constexpr TimeRange nothing{INT64_MAX, INT64_MIN};
 struct Launch {
     TimeNs timeNs = 0;
     std::uint32_t correlation = 0;
+    std::uint32_t thread = 0;
     DeviceId device; ///< None until some of its work is found.
     TimeRange work = nothing;
 };
@@ -37,12 +38,12 @@ Batch nextBatch(const Run& run, MergedCursor& calls)
             break;
         batch.firstId = firstId;
         batch.lastId = lastId;
-        batch.launches.push_back({call.startNs, call.correlation});
+        batch.launches.push_back({call.startNs, call.correlation, run[run[call.type].lane].number});
     }
     return batch;
 }
 
-void findWork(const Run& run, ProcessId process, Batch& batch)
+void findWork(std::span<const Lane* const> gpuLanes, Batch& batch)
 {
     std::vector<std::uint32_t> slots(std::size_t{batch.lastId - batch.firstId} + 1, UINT32_MAX);
     for (std::uint32_t i = 0; i < batch.launches.size(); ++i)
@@ -58,13 +59,11 @@ void findWork(const Run& run, ProcessId process, Batch& batch)
             launch.work = launch.work.united({block.startNs(i), block.endNs(i)});
         }
     };
-    for (const Lane& lane : run.lanes) {
-        if (!lane.isGpu() || lane.process != process)
-            continue;
-        for (const Row& row : lane.rows) {
+    for (const Lane* lane : gpuLanes) {
+        for (const Row& row : lane->rows) {
             for (const Row::Part& part : row.parts()) {
                 if (part.block->mayHoldCorrelations(batch.firstId, batch.lastId))
-                    findIn(*part.block, lane.device);
+                    findIn(*part.block, lane->device);
             }
         }
     }
@@ -114,55 +113,95 @@ private:
     std::vector<Launch> m_work; ///< Of the present range, one for each GPU.
 };
 
-std::vector<const Row*> callRowsFor(const Run& run, const Lane& ranges)
-{
-    const Process& process = run[ranges.process];
-    std::vector<const Row*> rows;
-    for (const Lane& lane : run.lanes) {
-        if (lane.kind != LaneKind::Calls || lane.process != ranges.process)
-            continue;
-        if (lane.number == ranges.number || (process.runsAutograd(lane.number) && ranges.number == process.pid)) {
-            for (const Row& row : lane.rows)
+/// All of a process's threads are projected in one pass over its launches, so that many threads cost no more.
+class ProcessProjector {
+public:
+    void addLane(const Lane& lane, LaneId id)
+    {
+        if (lane.isGpu())
+            m_gpuLanes.push_back(&lane);
+        if (lane.kind == LaneKind::Calls)
+            m_callLanes.push_back(&lane);
+        if (lane.kind != LaneKind::Ranges && lane.kind != LaneKind::Spans && lane.kind != LaneKind::Operators)
+            return;
+        for (std::size_t depth = 0; depth < lane.rows.size(); ++depth)
+            m_byThread[lane.number].emplace_back(lane.rows[depth], depth, m_builders[id]);
+    }
+
+    /// False if it was cancelled.
+    bool project(const Run& run, const Process& process, const std::function<bool()>& cancelled)
+    {
+        std::vector<const Row*> rows;
+        for (const Lane* lane : m_callLanes) {
+            const bool isNeeded = m_byThread.contains(lane->number) ||
+                                  (process.runsAutograd(lane->number) && m_byThread.contains(process.pid));
+            for (const Row& row : isNeeded ? lane->rows : std::span<const Row>())
                 rows.push_back(&row);
         }
+        for (MergedCursor calls(rows, TimeRange::all().begin); !calls.atEnd();) {
+            if (cancelled && cancelled())
+                return false;
+            Batch batch = nextBatch(run, calls);
+            if (!batch.launches.empty())
+                findWork(m_gpuLanes, batch);
+            std::erase_if(batch.launches, [](const Launch& launch) { return !launch.device.valid(); });
+            for (auto begin = batch.launches.begin(); begin != batch.launches.end();) {
+                const std::uint32_t thread = begin->thread;
+                const auto end = std::find_if(begin, batch.launches.end(),
+                                              [&](const Launch& launch) { return launch.thread != thread; });
+                addTo(thread, {begin, end});
+                if (process.runsAutograd(thread) && thread != process.pid)
+                    addTo(process.pid, {begin, end});
+                begin = end;
+            }
+        }
+        return true;
     }
-    return rows;
-}
+
+    void finish(std::vector<ProjectedLane>& projected)
+    {
+        for (auto& [thread, projectors] : m_byThread)
+            std::ranges::for_each(projectors, &RowProjector::finishRange);
+        for (auto& [lane, builders] : m_builders) {
+            for (auto& [device, builder] : builders) {
+                std::vector<Row> rows = builder.snapshot();
+                std::erase_if(rows, [](const Row& row) { return row.empty(); });
+                projected.push_back({lane, device, std::move(rows)});
+            }
+        }
+    }
+
+private:
+    void addTo(std::uint32_t thread, std::span<const Launch> launches)
+    {
+        const auto found = m_byThread.find(thread);
+        for (RowProjector& projector : found != m_byThread.end() ? found->second : std::span<RowProjector>()) {
+            for (const Launch& launch : launches)
+                projector.add(launch);
+        }
+    }
+
+    std::vector<const Lane*> m_gpuLanes;
+    std::vector<const Lane*> m_callLanes;
+    std::map<LaneId, std::map<DeviceId, LaneBuilder>> m_builders;
+    std::map<std::uint32_t, std::vector<RowProjector>> m_byThread;
+};
 
 } // namespace
 
 std::vector<ProjectedLane> projectRanges(const Run& run, const std::function<bool()>& cancelled)
 {
+    std::vector<ProcessProjector> processes(run.processes.size());
+    for (std::size_t index = 0; index < run.lanes.size(); ++index)
+        processes[run.lanes[index].process.index()].addLane(run.lanes[index], LaneId(index));
     std::vector<ProjectedLane> projected;
-    for (std::size_t index = 0; index < run.lanes.size(); ++index) {
-        const Lane& lane = run.lanes[index];
-        if (lane.kind != LaneKind::Ranges && lane.kind != LaneKind::Spans && lane.kind != LaneKind::Operators)
-            continue;
-        std::map<DeviceId, LaneBuilder> builders;
-        std::vector<RowProjector> projectors;
-        for (const Row& row : lane.rows)
-            projectors.emplace_back(row, projectors.size(), builders);
-
-        for (MergedCursor calls(callRowsFor(run, lane), TimeRange::all().begin); !calls.atEnd();) {
-            if (cancelled && cancelled())
-                return {};
-            Batch batch = nextBatch(run, calls);
-            if (!batch.launches.empty())
-                findWork(run, lane.process, batch);
-            std::erase_if(batch.launches, [](const Launch& launch) { return !launch.device.valid(); });
-            for (RowProjector& projector : projectors) {
-                for (const Launch& launch : batch.launches)
-                    projector.add(launch);
-            }
-        }
-        for (RowProjector& projector : projectors)
-            projector.finishRange();
-        for (auto& [device, builder] : builders) {
-            std::vector<Row> rows = builder.snapshot();
-            std::erase_if(rows, [](const Row& row) { return row.empty(); });
-            projected.push_back({LaneId(index), device, std::move(rows)});
-        }
+    for (std::size_t index = 0; index < processes.size(); ++index) {
+        ProcessProjector projector = std::move(processes[index]);
+        if (!projector.project(run, run.processes[index], cancelled))
+            return {};
+        projector.finish(projected);
     }
+    std::ranges::stable_sort(projected, {}, &ProjectedLane::source);
     return projected;
 }
 

@@ -1,8 +1,8 @@
+#include "core/base/heap.h"
 #include "core/format/source_writer.h"
 #include "core/load/trace/trace.h"
 
 #include <functional>
-#include <malloc.h>
 #include <set>
 
 namespace wg {
@@ -174,7 +174,7 @@ void writeTrace(Trace& trace, ChunkSink& sink, std::atomic<double>& fractionWrit
         fractionWritten = static_cast<double>(written) / total;
         // The store grows in another thread's arena, so what is freed here must go back to the system to serve it.
         if (static_cast<double>(written - trimmed) >= std::max<double>(total / trimsPerTrace, recordsPerChunk)) {
-            malloc_trim(0);
+            returnFreedMemory();
             trimmed = written;
         }
     }
