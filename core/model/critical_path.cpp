@@ -33,15 +33,18 @@ StringId rangeBefore(const Run& run, const Graph::Call& call)
 }
 
 /// A numbered series of ranges, such as "step 12", is one place in the code.
-std::string hostCodeName(const Run& run, StringId range)
+std::string hostCodeName(const Run& run, StringId range, bool isBackward)
 {
-    return range.valid() ? "Host code in " + withoutNumbers(run[range]) : "Host code";
+    if (range.valid())
+        return "Host code in " + withoutNumbers(run[range]);
+    return isBackward ? "Host code in backward" : "Host code";
 }
 
 struct Key {
     Link::Kind kind{};
     TypeId type;
     StringId range;
+    bool isBackward = false; ///< Host code on autograd's thread.
 
     auto operator<=>(const Key&) const = default;
 };
@@ -52,8 +55,11 @@ Key keyOf(const Run& run, const Graph& graph, const Link& link)
         return {link.kind, graph.workAt(link.index).type};
     if (link.kind == Link::Kind::Call)
         return {link.kind, graph.callAt(link.index).type};
-    const bool hasCall = link.kind == Link::Kind::HostCode && link.index != Graph::none;
-    return {link.kind, {}, hasCall ? rangeBefore(run, graph.callAt(link.index)) : StringId()};
+    if (link.kind != Link::Kind::HostCode || link.index == Graph::none)
+        return {link.kind};
+    const Graph::Call& call = graph.callAt(link.index);
+    const Lane& lane = run[run[call.type].lane];
+    return {link.kind, {}, rangeBefore(run, call), run[lane.process].runsAutograd(lane.number)};
 }
 
 PathItem describe(const Run& run, const Key& key)
@@ -63,7 +69,7 @@ PathItem describe(const Run& run, const Key& key)
     };
     if (key.kind == Link::Kind::HostCode) {
         const std::string range = key.range.valid() ? run[key.range] : "";
-        return named(PathKind::HostCode, hostCodeName(run, key.range),
+        return named(PathKind::HostCode, hostCodeName(run, key.range, key.isBackward),
                      range.substr(0, range.find_first_of("0123456789")));
     }
     if (key.kind == Link::Kind::Latency)

@@ -20,7 +20,7 @@
 namespace wg::ui {
 namespace {
 
-constexpr int mostVariantsShown = 4;
+constexpr int mostVariantsShown = 3;
 
 const FieldColumns<KernelRow>& nameColumns()
 {

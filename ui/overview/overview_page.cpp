@@ -222,10 +222,10 @@ void OverviewPage::fillTiles(const Run& run, const Figures& figures)
     m_tiles[1]->fill("GPU busy", percentText(busyShare(summary)),
                      durationText(summary.gpuBusyNs) + toQt(" on " + formatCounted(summary.gpus.size(), "GPU")),
                      "The share of the time in which a kernel, copy or memset ran, without the profiler's pauses.");
-    m_tiles[2]->fill("Kernels", durationText(summary.kernelTimeNs),
+    m_tiles[2]->fill("Sum of kernel times", durationText(summary.kernelTimeNs),
                      toQt(formatCounted(summary.kernels, "launch", "launches")),
                      "The sum of the launches' durations. Kernels that overlap count twice.");
-    m_tiles[3]->fill("Copies", durationText(summary.memcpyTimeNs),
+    m_tiles[3]->fill("Sum of copy times", durationText(summary.memcpyTimeNs),
                      toQt(copiedText(summary) + " in " + formatCounted(summary.memcpys, "copy", "copies")),
                      "The sum of the copies' durations.");
 }

@@ -77,6 +77,7 @@ StepsPage::StepsPage(Document& document)
     bars->setSpacing(2);
     for (QWidget* widget : std::initializer_list<QWidget*>{m_chosenName, m_chosenBar, m_typicalName, m_typicalBar})
         bars->addWidget(widget);
+    bars->insertSpacing(2, spacing::small);
     QToolButton* reveal = makeLinkButton("Show on the timeline");
     m_comparisonCard->setTitle("Beside a typical step");
     m_comparisonCard->addTool(reveal);

@@ -219,6 +219,10 @@ public:
             paintButton(*painter, *option, false, false);
             paintIcon(*painter, "down", subControlRect(control, option, SC_ComboBoxArrow, widget).adjusted(0, 0, -4, 0),
                       theme().mutedText);
+        } else if (control == CC_SpinBox) {
+            paintField(*painter, *option);
+            paintIcon(*painter, "up", subControlRect(control, option, SC_SpinBoxUp, widget), theme().mutedText);
+            paintIcon(*painter, "down", subControlRect(control, option, SC_SpinBoxDown, widget), theme().mutedText);
         } else {
             QProxyStyle::drawComplexControl(control, option, painter, widget);
         }
@@ -229,6 +233,11 @@ public:
     {
         if (control == CC_ComboBox && part == SC_ComboBoxEditField)
             return option->rect.adjusted(9, 2, -24, -2);
+        if (control == CC_SpinBox && part != SC_SpinBoxFrame) {
+            const QRect up(option->rect.right() - 18, option->rect.center().y() - 12, 14, 14);
+            return part == SC_SpinBoxEditField ? option->rect.adjusted(7, 2, -20, -2)
+                                               : up.translated(0, part == SC_SpinBoxUp ? 0 : 12);
+        }
         const auto* bar = qstyleoption_cast<const QStyleOptionSlider*>(option);
         if (control != CC_ScrollBar || bar == nullptr)
             return QProxyStyle::subControlRect(control, option, part, widget);
@@ -273,6 +282,7 @@ public:
         case CT_PushButton:
             return {contents.width() + 28, controlHeight};
         case CT_LineEdit:
+        case CT_SpinBox:
         case CT_ComboBox:
             return {size.width() + 14, controlHeight};
         case CT_ToolButton:

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int barHeight = 22;
 constexpr int legendLine = 18;
+constexpr int legendIndent = 16;
 constexpr int legendTop = barHeight + 8;
 
 } // namespace
@@ -70,6 +71,12 @@ void StackedBar::paintEvent(QPaintEvent*)
 {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
+    const auto withShare = [&](const Part& part) {
+        return toQt(formatPercent(part.size / m_total)) + " · " + part.value;
+    };
+    const bool showsShares = std::ranges::all_of(m_parts, [&](const Part& part) {
+        return fontMetrics().horizontalAdvance(withShare(part)) <= legendOf(0).width() - legendIndent - 2;
+    });
     for (std::size_t i = 0; i < m_parts.size(); ++i) {
         const Part& part = m_parts[i];
         const QRectF bar = barOf(i);
@@ -79,13 +86,14 @@ void StackedBar::paintEvent(QPaintEvent*)
         painter.drawRoundedRect(QRectF(bar.topLeft(), QSizeF(std::max(bar.width() - 2, 1.0), barHeight)), 4, 4);
         painter.drawRoundedRect(QRectF(legend.left(), legend.top() + 4, 10, 10), 3, 3);
         const auto write = [&](const QString& text, int line, const QColor& color) {
-            const QRectF area(legend.left() + 16, legend.top() + line * legendLine, legend.width() - 18, legendLine);
+            const QRectF area(legend.left() + legendIndent, legend.top() + line * legendLine,
+                              legend.width() - legendIndent - 2, legendLine);
             painter.setPen(color);
             painter.drawText(area, Qt::AlignVCenter,
                              fontMetrics().elidedText(text, Qt::ElideRight, static_cast<int>(area.width())));
         };
         write(part.label, 0, theme().mutedText);
-        write(toQt(formatPercent(part.size / m_total)) + " · " + part.value, 1, theme().text);
+        write(showsShares ? withShare(part) : part.value, 1, theme().text);
     }
 }
 
