@@ -85,7 +85,8 @@ std::optional<Event> findCall(const Run& run, ProcessId process, std::uint32_t c
     auto at = std::ranges::upper_bound(index.blocks, correlation, {},
                                        [](const CallIndex::Entry& entry) { return entry.block->minCorrelation(); });
     std::vector<Event> calls;
-    while (at != index.blocks.begin() && (--at)->highestSoFar >= correlation && calls.empty()) {
+    while (at != index.blocks.begin() && std::prev(at)->highestSoFar >= correlation && calls.empty()) {
+        --at;
         // A thread's ids rise with time, so a search nearly always finds it.
         const auto ids = at->block->correlations();
         const auto found = std::lower_bound(ids.begin(), ids.end(), correlation);

@@ -12,7 +12,7 @@
 namespace wg {
 
 template <class T>
-Cell toCell(T value)
+Cell toCell(const T& value)
 {
     if constexpr (requires { value.has_value(); })
         return value ? toCell(*value) : Cell();

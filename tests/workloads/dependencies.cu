@@ -8,15 +8,19 @@
 
 namespace {
 
+__device__ unsigned long long nowNs()
+{
+    unsigned long long now = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
 /// Few blocks, so that kernels on different streams do not compete.
 __device__ void spin(unsigned microseconds)
 {
-    unsigned long long begin = 0;
-    unsigned long long now = 0;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(begin));
-    do
-        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    while (now - begin < microseconds * 1000ULL);
+    const unsigned long long begin = nowNs();
+    while (nowNs() - begin < microseconds * 1000ULL) {
+    }
 }
 
 __global__ void first(unsigned microseconds)

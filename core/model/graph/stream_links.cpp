@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 #include <utility>
+#include <ranges>
 
 namespace wg {
 namespace {
@@ -76,16 +77,16 @@ private:
             all.push_back({graph.callAt(call).recorded.begin, call});
         // Work without a call was submitted before it started, and before the next work on its stream was.
         std::map<std::pair<DeviceId, std::uint32_t>, TimeNs> nextOnStream;
-        for (auto at = m_part.work.rbegin(); at != m_part.work.rend(); ++at) {
-            const Graph::Work& work = graph.workAt(*at);
+        for (const std::int32_t index : std::views::reverse(m_part.work)) {
+            const Graph::Work& work = graph.workAt(index);
             TimeNs& nextNs =
-                nextOnStream.try_emplace({typeOf(*at).device, typeOf(*at).stream}, INT64_MAX).first->second;
+                nextOnStream.try_emplace({typeOf(index).device, typeOf(index).stream}, INT64_MAX).first->second;
             nextNs = work.call != Graph::none ? graph.callAt(work.call).recorded.begin
                                               : std::min(work.recorded.begin, nextNs - 1);
             if (work.call != Graph::none)
-                all[static_cast<std::size_t>(work.call - m_part.firstCall)].work.push_back(*at);
+                all[static_cast<std::size_t>(work.call - m_part.firstCall)].work.push_back(index);
             else
-                all.push_back({nextNs, Graph::none, {*at}});
+                all.push_back({nextNs, Graph::none, {index}});
         }
         for (Submission& submission : all)
             std::ranges::reverse(submission.work);

@@ -169,13 +169,13 @@ std::optional<std::size_t> chooseStep(std::span<const Level> levels, const Launc
         const Level& level = levels[i];
         if (level.anchor->share < std::max(most / 2, smallestStepShare))
             continue;
-        const std::size_t optimiserKernels = chosen ? levels[*chosen].optimiserKernels : 0;
-        if (!chosen || level.optimiserKernels > optimiserKernels)
-            chosen = i;
-        else if (optimiserKernels > 0)
-            continue;
-        else if (overlap(*levels[*chosen].anchor, *level.anchor) ? innerIsStep(levels[*chosen], level, sample)
-                                                                 : level.anchor->share > levels[*chosen].anchor->share)
+        const auto beats = [&](const Level& best) {
+            if (level.optimiserKernels > 0 || best.optimiserKernels > 0)
+                return level.optimiserKernels > best.optimiserKernels;
+            return overlap(*best.anchor, *level.anchor) ? innerIsStep(best, level, sample)
+                                                        : level.anchor->share > best.anchor->share;
+        };
+        if (!chosen || beats(levels[*chosen]))
             chosen = i;
     }
     return chosen;

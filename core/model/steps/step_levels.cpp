@@ -58,8 +58,10 @@ StepLevels findLevels(const Run& run)
         isMarked = isMarked || marks;
         entries.push_back({{std::move(series)}, marks, false});
     }
-    for (Loop& loop : loops.all)
-        entries.push_back({{std::move(loop)}, !isMarked && &loop == step, &loop == step});
+    for (Loop& loop : loops.all) {
+        const bool isStep = &loop == step;
+        entries.push_back({{std::move(loop)}, !isMarked && isStep, isStep});
+    }
     std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return entry.level.count(); });
 
     StepLevels levels;

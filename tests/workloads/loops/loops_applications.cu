@@ -165,7 +165,7 @@ static void optionPricing()
     constexpr int paths = 1 << 18, options = 210;
     std::vector<float> prices(options);
     const auto work = [&](int first) {
-        const cudaStream_t stream = cudaStreamPerThread;
+        cudaStream_t stream = cudaStreamPerThread;
         const DeviceArray<float> averages(paths), mean(1);
         for (int option = first; option < options; option += 2) {
             check(cudaMemsetAsync(mean.get(), 0, sizeof(float), stream));
@@ -248,7 +248,8 @@ __global__ void scaleColumn(float* a, int k, int n)
 
 __global__ void updateTrailing(float* a, int k, int n)
 {
-    const int row = k + 1 + blockIdx.y, column = k + 1 + blockIdx.x * blockDim.x + threadIdx.x;
+    const int row = k + 1 + static_cast<int>(blockIdx.y);
+    const int column = k + 1 + static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
     if (column < n)
         a[row * n + column] -= a[row * n + k] * a[k * n + column];
 }
@@ -272,7 +273,8 @@ constexpr int angles = 60, bins = 2 * side, rays = angles * bins;
 __device__ int rayThrough(int i, int angle)
 {
     const float turn = static_cast<float>(angle) / angles;
-    const float offset = (i % side - side / 2) * cospif(turn) + (i / side - side / 2) * sinpif(turn);
+    const int x = i % side - side / 2, y = i / side - side / 2;
+    const float offset = x * cospif(turn) + y * sinpif(turn);
     return angle * bins + bins / 2 + __float2int_rn(offset);
 }
 
