@@ -115,7 +115,10 @@ def test_one_process_pausing_leaves_anothers_idle_time():
     assert (beside["paused_ns"], beside["processes"]) == (0, 1)
 
 
-NESTED = "repeat 6; range request; launch prefill us=300; repeat 10; range token; launch decode us=100; sync; end; end; end; end"
+NESTED = (
+    "repeat 6; range request; launch prefill us=300; repeat 10; range token; launch decode us=100; sync; "
+    "end; end; end; end"
+)
 
 
 def test_the_user_picks_a_range_or_a_level(record):
@@ -146,7 +149,9 @@ def test_the_tables_are_the_same_in_json_csv_and_sql(record):
         text = output_of(warpglass("report", run.path, "--format", "csv", "--section", name))
         assert [row[key] for row in csv.DictReader(io.StringIO(text))] == [str(row[key]) for row in rows]
         assert query(run.path, f'SELECT "{key}" FROM report_{name}') == [(row[key],) for row in rows]
-    assert [(row["name"], row["count"], row["gpu_ns"] > 8 * 300_000) for row in run.report["ranges"]] == [("step", 8, True)]
+    assert [(row["name"], row["count"], row["gpu_ns"] > 8 * 300_000) for row in run.report["ranges"]] == [
+        ("step", 8, True)
+    ]
     assert [(row["count"], row["bytes"]) for row in run.report["copies"]] == [(8, 8 * 4096)]
     assert run.totals("calls", "name", "count")["cuLaunchKernel"] == 16
     assert [row["kind"] for row in run.report["step_list"]][::7] == ["warm-up", "light"]

@@ -154,7 +154,9 @@ class Run:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
 
-def open(path: FilePath | Iterable[FilePath], *more: FilePath, step_range: str = "", step_level: int | None = None) -> Run:
+def open(
+    path: FilePath | Iterable[FilePath], *more: FilePath, step_range: str = "", step_level: int | None = None
+) -> Run:
     """Opens a recording or another profiler's trace, or a job's files as one run. It needs no GPU.
 
     `step_range` names the range that marks a step. `step_level` takes a row of the section "step_levels" instead.
