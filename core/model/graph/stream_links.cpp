@@ -1,10 +1,10 @@
 #include "core/base/text.h"
 #include "core/model/graph/observed_order.h"
 
+#include <ranges>
 #include <set>
 #include <unordered_map>
 #include <utility>
-#include <ranges>
 
 namespace wg {
 namespace {
