@@ -1,14 +1,8 @@
-wg_library(base PUBLIC Threads::Threads fmt::fmt PRIVATE ${CMAKE_DL_LIBS})
+wg_library(base PUBLIC Threads::Threads fmt::fmt PRIVATE ${CMAKE_DL_LIBS} ${WARPGLASS_IBERTY})
 set_source_files_properties(base/install.cpp PROPERTIES COMPILE_DEFINITIONS WARPGLASS_VERSION="${PROJECT_VERSION}")
 
-# The one form of libstdc++'s demangler that can be stopped is in its static library only.
-execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libsupc++.a
-    OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
-add_custom_command(OUTPUT cp-demangle.o COMMAND "${CMAKE_AR}" x "${runtime}" cp-demangle.o DEPENDS "${runtime}" VERBATIM)
-target_sources(wg_base PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/cp-demangle.o")
-
 wg_library(format PUBLIC wg_base PRIVATE PkgConfig::zstd)
-wg_library(code PUBLIC wg_base PRIVATE PkgConfig::elfutils)
+wg_library(code PUBLIC wg_format PRIVATE PkgConfig::elfutils)
 
 wg_library(capture/cupti PUBLIC wg_format wg_nvidia_headers)
 wg_library(capture/context PUBLIC wg_capture_cupti)

@@ -29,6 +29,7 @@ struct RecordArguments {
     double durationSeconds = 0;
     bool captureRange = false;
     bool noDependencies = false;
+    bool wholeGraphs = false;
     std::string cupti;
 
     std::vector<std::string> metrics;
@@ -37,6 +38,7 @@ struct RecordArguments {
     std::int64_t launchSkip = 0;
     std::int64_t launchCount = 0;
     bool everyLaunch = false;
+    bool forceReplay = false;
     std::optional<double> replayBudgetSeconds;
     std::optional<double> replayTimeoutSeconds;
     std::optional<double> throughputIntervalMicroseconds;

@@ -71,6 +71,8 @@ void addCounterOptions(CLI::App& record, RecordArguments& a)
             ->check(count)
             ->type_name("N");
     record.add_flag("--every-launch", a.everyLaunch, "Replay every launch")->excludes(launchCount);
+    record.add_flag("--force-replay", a.forceReplay,
+                    "Replay even where that may change the program's results, as the two options above do");
     addOptionalNumber(record, "--replay-budget", a.replayBudgetSeconds, "S", between(0.0, maxSeconds),
                       "Stop replaying after this many seconds of pauses; 0 is no limit (default: 60)");
     addOptionalNumber(record, "--replay-timeout", a.replayTimeoutSeconds, "S", between(1.0, maxSeconds),
@@ -118,6 +120,8 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
     record.add_flag("--capture-range", a.captureRange, "Capture between cudaProfilerStart and cudaProfilerStop");
     record.add_flag("--no-dependencies", a.noDependencies,
                     "Do not record waits between streams, or time host functions");
+    record.add_flag("--whole-graphs", a.wholeGraphs,
+                    "Time each CUDA graph as one kernel; shows graphs that the GPU launches");
     record.add_option("--cupti", a.cupti, "Use this CUPTI library, or the one in this folder")->type_name("PATH");
     CLI::Option* ssh =
         record

@@ -12,12 +12,15 @@
 
 #include <csignal>
 #include <fmt/core.h>
+#include <unistd.h>
 
 namespace wg::cli {
 namespace {
 
-/// The user is waiting for their prompt, so a recording that takes longer than this to read gets no summary.
-constexpr DurationNs summaryBudgetNs = 200 * millisecond;
+constexpr DurationNs betweenProgressNs = 2 * second;
+
+/// More distinct names than this come from NVTX ranges with running numbers, which the summary does not need.
+constexpr std::size_t namesForSummary = 100'000;
 constexpr std::size_t findingsShown = 3;
 
 /// Named for the script where the program is Python, and numbered so that it replaces nothing unless asked to.
@@ -35,28 +38,50 @@ std::string defaultOutput(const RecordArguments& arguments)
     return path;
 }
 
+volatile std::sig_atomic_t interrupted = 0;
+
+/// Null if the user does not want to wait, or it does not fit in memory.
+RunPtr readForSummary(RunLoader& loader)
+{
+    std::signal(SIGINT, [](int) { interrupted = 1; });
+    TimeNs nextProgressNs = steadyClockNs() + betweenProgressNs / 2;
+    while (interrupted == 0 && loader.advance(50 * millisecond) == RunLoader::Progress::Reading) {
+        if (steadyClockNs() < nextProgressNs)
+            continue;
+        nextProgressNs += betweenProgressNs;
+        say(fmt::format("reading the recording for its summary: {:.0f}% (Ctrl+C skips this)",
+                        100 * loader.fractionRead()));
+    }
+    std::signal(SIGINT, SIG_DFL);
+    if (loader.refusal())
+        say(loader.refusal()->message);
+    return interrupted == 0 && !loader.refusal() ? loader.snapshot() : nullptr;
+}
+
 void printEnding(const std::string& path, const RecordOutcome& outcome)
 {
-    auto loader = RunLoader::open(path);
-    if (!loader)
-        return;
+    auto loader = RunLoader::open(path, {.mostNames = namesForSummary});
+    const RunPtr run = loader ? readForSummary(*loader) : nullptr;
     const std::string next = fmt::format("open it with `{}`", shellQuote({"warpglass", "view", path}));
-    if (loader->advance(summaryBudgetNs) != RunLoader::Progress::Finished) {
+    if (!run) {
         for (const NoticeRecord& notice : outcome.notices)
             say(notice.message);
-        say(fmt::format("wrote {}; {}", path, next));
+        if (outcome.lostRecords > 0)
+            say(formatCount(outcome.lostRecords) + " of the trace's records were lost.");
+        if (loader)
+            say(fmt::format("wrote {}; {}", path, next));
         return;
     }
-    const RunPtr run = loader->snapshot();
     for (const NoticeRecord& notice : noticesOf(*run)) {
         if (notice.code != "program-failed")
             say(notice.message);
     }
     const Summary summary = summarize(*run);
-    say(fmt::format("wrote {} ({}, {}, GPU busy {} of {}); {}", path,
-                    formatBytes(static_cast<double>(loader->bytesRead())), formatCounted(summary.kernels, "kernel"),
-                    formatDuration(static_cast<double>(summary.gpuBusyNs)),
-                    formatDuration(static_cast<double>(summary.wallNs)), next));
+    const std::string work = fmt::format("{}, GPU busy {} of {}", formatCounted(summary.kernels, "kernel"),
+                                         formatDuration(static_cast<double>(summary.gpuBusyNs)),
+                                         formatDuration(static_cast<double>(summary.wallNs)));
+    say(fmt::format("wrote {} ({}, {}); {}", path, formatBytes(static_cast<double>(loader->bytesRead())),
+                    summary.hasGpuTimes ? work : "GPU work not measured", next));
     const Advice advice = advise(Model::of(*run), {.quick = true});
     for (std::size_t i = 0; i < std::min(advice.findings.size(), findingsShown); ++i) {
         const Finding& finding = advice.findings[i];

@@ -34,10 +34,13 @@ Status checkCombination(const RecordArguments& a, const CaptureSettings& setting
     if (settings.isolated && settings.counters)
         return Error{"isolated and counters cannot be collected together: record a run for each"};
     const bool choosesReplays = !a.kernels.empty() || !a.excludedKernels.empty() || a.launchSkip != 0 ||
-                                a.launchCount != 0 || a.everyLaunch || a.replayBudgetSeconds || a.replayTimeoutSeconds;
+                                a.launchCount != 0 || a.everyLaunch || a.forceReplay || a.replayBudgetSeconds ||
+                                a.replayTimeoutSeconds;
     if (choosesReplays && !settings.counters)
         return Error{"the options that choose launches to replay need counters: add --collect trace,hotspots,counters "
                      "or --metrics"};
+    if (settings.wholeGraphs && (settings.captureRange || settings.isolated))
+        return Error{"--whole-graphs cannot be combined with --capture-range or isolated"};
     if (a.throughputIntervalMicroseconds && !settings.throughput)
         return Error{"--throughput-interval needs --collect throughput"};
     return {};
@@ -70,6 +73,7 @@ Result<CaptureSettings> settingsFrom(const RecordArguments& arguments)
     WG_TRY(checkNumbers(arguments));
     CaptureSettings settings{.counters = !arguments.metrics.empty(),
                              .dependencies = !arguments.noDependencies,
+                             .wholeGraphs = arguments.wholeGraphs,
                              .samplingPeriodLog2 = arguments.samplingPeriod,
                              .device = arguments.device,
                              .delayNs = std::llround(arguments.delaySeconds * second),
@@ -81,6 +85,7 @@ Result<CaptureSettings> settingsFrom(const RecordArguments& arguments)
                              .launchSkip = static_cast<std::uint64_t>(arguments.launchSkip),
                              .launchCount =
                                  arguments.everyLaunch ? UINT64_MAX : static_cast<std::uint64_t>(arguments.launchCount),
+                             .forceReplay = arguments.forceReplay,
                              .cuptiPath = arguments.cupti};
     setIfGiven(settings.replayBudgetNs, arguments.replayBudgetSeconds, second);
     setIfGiven(settings.replayTimeoutNs, arguments.replayTimeoutSeconds, second);

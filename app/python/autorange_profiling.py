@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from warpglass import _core
-from warpglass._capture import EVERY_LAUNCH, Capture, check_device
+from warpglass._capture import EVERY_LAUNCH, Capture, check_device, warn_of
 
 __all__ = ["ProfilerSession"]
 
@@ -39,11 +39,12 @@ class ProfilerSession:
         self._launches = []
 
     def stop(self) -> None:
-        """Waits for the GPU. Raises RuntimeError if the counters were refused."""
+        """Waits for the GPU. Raises RuntimeError if the counters were refused, and warns if replay was unsafe."""
         notices = self._capture.stop()
         self._launches = _core.Recording([bytes(self._capture.path)]).measurements()
         if "counters-unavailable" in notices:
             raise RuntimeError(notices["counters-unavailable"])
+        warn_of(notices, stacklevel=2)
 
     def finalize(self) -> None:
         """Stops the session if it is running. The results stay."""

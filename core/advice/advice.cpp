@@ -97,6 +97,17 @@ std::vector<KernelVerdict> verdictsOn(const KernelEvidence& kernels)
     return verdicts;
 }
 
+/// A wait of the GPU's cannot be told from work that the trace lacks.
+bool isMuchUnknown(const Evidence& evidence)
+{
+    const Coverage& coverage = evidence.model.coverage();
+    const IntervalSet steady = evidence.steps.steadyTime();
+    DurationNs unknownNs = 0;
+    for (const TimeRange range : steady.ranges())
+        unknownNs += coverage.withoutWork(evidence.device, coverage.gaps(evidence.device).unknown, range);
+    return 10 * unknownNs > steady.length();
+}
+
 std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence& kernels)
 {
     double unsampled = 0;
@@ -127,6 +138,9 @@ std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence
     if (evidence.run.asked("isolated"))
         limits.emplace_back("Each kernel ran alone, so only the kernels are judged, and savings are those of such a "
                             "run. Record without `isolated` to judge the host's side.");
+    else if (isMuchUnknown(evidence))
+        limits.emplace_back("The host's side is not judged, because for much of the time it is not known whether the "
+                            "GPU worked. The notices say why.");
     else if (evidence.summary.gpus.size() > 1)
         limits.push_back(fmt::format("Waits for the host are judged on the busiest GPU, {}.",
                                      deviceLabel(evidence.run, evidence.device)));
@@ -136,6 +150,8 @@ std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence
 
 std::string whyNothing(const Evidence& evidence, const std::vector<KernelVerdict>& kernels)
 {
+    if (isMuchUnknown(evidence))
+        return "No rule found a saving in the work that the trace has.";
     double nearLimit = 0;
     for (const KernelVerdict& kernel : kernels) {
         if (kernel.kind == KernelClass::NearComputeLimit || kernel.kind == KernelClass::NearMemoryLimit)
@@ -180,8 +196,9 @@ Advice advise(const Model& model, const AdviceOptions& options)
     advice.kernels = verdictsOn(kernels);
     advice.limits = limitsOf(evidence, kernels);
     std::vector<Proposal> proposals = kernelProposals(evidence, kernels);
+    const bool judgesHost = !run.asked("isolated") && !isMuchUnknown(evidence);
     for (const auto rule : hostRules) {
-        if (std::optional<Proposal> proposal = run.asked("isolated") ? std::nullopt : rule(evidence))
+        if (std::optional<Proposal> proposal = judgesHost ? rule(evidence) : std::nullopt)
             proposals.push_back(std::move(*proposal));
     }
 

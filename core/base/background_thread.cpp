@@ -1,5 +1,7 @@
 #include "core/base/background_thread.h"
 
+#include "core/base/caught_exceptions.h"
+
 #include <csignal>
 #include <pthread.h>
 
@@ -28,7 +30,7 @@ private:
 BackgroundThread::BackgroundThread(const char* name, DurationNs intervalNs, std::function<void()> step)
 {
     const BlockedSignals blocked;
-    m_thread = std::thread([this, intervalNs, step = std::move(step)] { run(intervalNs, step); });
+    m_thread = std::thread([this, name, intervalNs, step = std::move(step)] { run(name, intervalNs, step); });
     pthread_setname_np(m_thread.native_handle(), name);
 }
 
@@ -51,7 +53,7 @@ void BackgroundThread::wake()
     m_changed.notify_one();
 }
 
-void BackgroundThread::run(DurationNs intervalNs, const std::function<void()>& step)
+void BackgroundThread::run(const char* name, DurationNs intervalNs, const std::function<void()>& step)
 {
     while (true) {
         {
@@ -64,7 +66,7 @@ void BackgroundThread::run(DurationNs intervalNs, const std::function<void()>& s
         try {
             step();
         } catch (...) {
-            return; // Out of memory, in practice. This thread's work stops; the program goes on.
+            noteCaughtException(name);
         }
     }
 }

@@ -10,7 +10,7 @@
 namespace wg {
 
 /// A named thread that calls `step` at an interval and whenever it is woken. It takes no signals and lets no
-/// exception out, so it can live inside a program that knows nothing of it.
+/// exception out, so it can live inside a program that knows nothing of it. `name` must be a literal.
 class BackgroundThread {
 public:
     BackgroundThread(const char* name, DurationNs intervalNs, std::function<void()> step);
@@ -23,7 +23,7 @@ public:
     void wake();
 
 private:
-    void run(DurationNs intervalNs, const std::function<void()>& step);
+    void run(const char* name, DurationNs intervalNs, const std::function<void()>& step);
 
     std::mutex m_mutex;
     std::condition_variable m_changed;

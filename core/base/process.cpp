@@ -10,9 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <fcntl.h>
-#include <map>
 #include <poll.h>
-#include <set>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -43,6 +41,11 @@ bool readOutput(int out, int err, TimeNs deadline, CommandOutput& output)
         }
     }
     return true;
+}
+
+int numberIn(std::string_view path)
+{
+    return static_cast<int>(std::strtol(std::string(fileName(path)).c_str(), nullptr, 10));
 }
 
 } // namespace
@@ -77,19 +80,54 @@ std::vector<char*> toArgv(const std::vector<std::string>& words)
     return argv;
 }
 
+std::set<int> processIds()
+{
+    std::set<int> pids;
+    for (const std::string& path : matchPaths("/proc/[0-9]*"))
+        pids.insert(numberIn(path));
+    return pids;
+}
+
+std::optional<ProcessStatus> processStatus(int pid)
+{
+    const auto text = readFile("/proc/" + std::to_string(pid) + "/status");
+    if (!text)
+        return std::nullopt;
+    ProcessStatus status;
+    for (const std::string& line : split(*text, '\n')) {
+        const std::vector<std::string> fields = split(line, '\t');
+        if (line.starts_with("Name:") && fields.size() > 1)
+            status.name = fields[1];
+        else if (line.starts_with("PPid:"))
+            status.parent = numberIn(fields.back());
+        else if (line.starts_with("Uid:") && fields.size() > 2)
+            status.user = static_cast<std::uint32_t>(numberIn(fields[2]));
+        else if (line.starts_with("Threads:"))
+            status.threads = numberIn(fields.back());
+    }
+    return status;
+}
+
+std::map<int, std::string> threadNames(int pid)
+{
+    std::map<int, std::string> names;
+    for (const std::string& path : matchPaths("/proc/" + std::to_string(pid) + "/task/[0-9]*")) {
+        if (const auto name = readFile(path + "/comm"))
+            names[numberIn(path)] = trim(*name);
+    }
+    return names;
+}
+
 bool signalDescendants(int leader, int signal)
 {
     std::multimap<pid_t, pid_t> children;
     std::set<pid_t> chosen;
-    for (const std::string& path : matchPaths("/proc/[0-9]*")) {
-        const auto pid = static_cast<pid_t>(std::strtol(path.c_str() + path.rfind('/') + 1, nullptr, 10));
-        const auto stat = readFile(path + "/stat"); // "PID (NAME) STATE PARENT ..."
-        const std::size_t afterName = stat ? stat->rfind(") ") : std::string::npos;
-        if (pid <= 0 || pid == leader || afterName == std::string::npos || afterName + 4 > stat->size())
+    for (const pid_t pid : processIds()) {
+        const std::optional<ProcessStatus> status = processStatus(pid);
+        if (pid == leader || !status)
             continue;
-        const auto parent = static_cast<pid_t>(std::strtol(stat->c_str() + afterName + 4, nullptr, 10));
-        children.emplace(parent, pid);
-        if (parent == leader || getsid(pid) == leader)
+        children.emplace(status->parent, pid);
+        if (status->parent == leader || getsid(pid) == leader)
             chosen.insert(pid);
     }
     for (std::vector<pid_t> open(chosen.begin(), chosen.end()); signal == SIGKILL && !open.empty();) {

@@ -3,7 +3,9 @@
 #include "core/base/result.h"
 #include "core/base/time.h"
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,21 @@ std::optional<std::string> findProgram(const std::string& name);
 
 /// A null-terminated argv or envp that points into `words`.
 std::vector<char*> toArgv(const std::vector<std::string>& words);
+
+std::set<int> processIds();
+
+struct ProcessStatus {
+    std::string name;
+    int parent = 0;
+    std::uint32_t user = 0; ///< The effective one.
+    int threads = 0;
+};
+
+/// Nothing once the process is gone.
+std::optional<ProcessStatus> processStatus(int pid);
+
+/// By thread id.
+std::map<int, std::string> threadNames(int pid);
 
 /// Signals what `leader` has started, but not the leader: its children and all of its session, and with SIGKILL also
 /// the descendants that have left the session. False if there was none.

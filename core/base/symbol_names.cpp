@@ -6,30 +6,34 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <pthread.h>
 #include <stdexcept>
 
-// The C++ runtime's demangler, in the form that hands over its text in pieces. See core/CMakeLists.txt.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" int __gcclibcxx_demangle_callback(const char* symbol, void (*onText)(const char*, std::size_t, void*),
-                                             void* context);
+#define HAVE_DECL_BASENAME 1 // Or libiberty declares it again, in conflict with glibc.
+#include <libiberty/demangle.h>
 
 namespace wg {
 namespace {
 
 constexpr std::size_t longestArguments = 24;
-constexpr std::size_t longestDemangled = 1 << 16;
 
 bool isWordCharacter(char c)
 {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
 
-std::string withoutAnonymousNamespaces(std::string_view name)
+/// Without anonymous namespaces and ABI tags, of which Numba's names have several.
+std::string withoutNoise(std::string_view name)
 {
-    constexpr std::string_view anonymous = "(anonymous namespace)::";
     std::string text(name);
-    for (std::size_t at = text.find(anonymous); at != std::string::npos; at = text.find(anonymous, at))
-        text.erase(at, anonymous.size());
+    for (const auto& [opening, closing] : {std::pair{"(anonymous namespace)", "::"}, {"[abi:", "]"}}) {
+        for (std::size_t at = text.find(opening); at != std::string::npos; at = text.find(opening, at)) {
+            const std::size_t end = text.find(closing, at);
+            if (end == std::string::npos)
+                break;
+            text.erase(at, end + std::string_view(closing).size() - at);
+        }
+    }
     return text;
 }
 
@@ -66,8 +70,8 @@ std::string_view tellingWord(std::string_view arguments)
     return best;
 }
 
-/// The runtime's demangler gives up on symbols over 1,024 characters, as CUTLASS's often are. The function's own name
-/// is the last of the length-prefixed words that open the symbol.
+/// For a symbol that cannot be demangled: the function's own name is the last of the length-prefixed words that open
+/// it.
 std::string nameInSymbol(std::string_view symbol)
 {
     std::string_view rest = symbol.substr(symbol.starts_with("_ZN") ? 3 : 2);
@@ -84,31 +88,61 @@ std::string nameInSymbol(std::string_view symbol)
     return name.empty() ? std::string(symbol) : std::string(name) + (rest.starts_with('I') ? "<…>" : "");
 }
 
+struct Demangling {
+    const std::string& symbol;
+    std::string name; ///< Empty after a failure.
+};
+
+void* demangleInPlace(void* work)
+{
+    // A symbol can refer to its own parts, so 300 characters can stand for terabytes. The demangler holds nothing but
+    // stack, so it is safe to leave by an exception.
+    const auto append = [](const char* text, std::size_t size, void* data) {
+        auto& [symbol, name] = *static_cast<Demangling*>(data);
+        if (name.append(text, size).size() > 65536 + 64 * symbol.size())
+            throw std::length_error("name");
+    };
+    auto& [symbol, name] = *static_cast<Demangling*>(work);
+    try {
+        if (cplus_demangle_v3_callback(symbol.c_str(), DMGL_PARAMS | DMGL_NO_RECURSE_LIMIT, append, work) == 0)
+            name.clear();
+    } catch (const std::exception&) {
+        name.clear();
+    }
+    return nullptr;
+}
+
+/// The demangler's stack grows with the symbol, so a long one gets a thread with room for the worst.
+void demangleOnLargeStack(Demangling& work)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, (std::size_t{2} << 20) + 1024 * work.symbol.size());
+    if (pthread_t thread{}; pthread_create(&thread, &attributes, demangleInPlace, &work) == 0)
+        pthread_join(thread, nullptr);
+    pthread_attr_destroy(&attributes);
+}
+
 } // namespace
 
 std::string demangle(const std::string& symbol)
 {
+    constexpr std::size_t longestInPlace = 1024;
     if (!symbol.starts_with("_Z"))
         return symbol;
-    // A symbol can refer to its own parts, so 300 characters can stand for terabytes. The demangler holds nothing but
-    // stack, so it is safe to leave by an exception.
-    const auto append = [](const char* text, std::size_t size, void* name) {
-        if (static_cast<std::string*>(name)->append(text, size).size() > longestDemangled)
-            throw std::length_error("name");
-    };
-    try {
-        std::string name;
-        return __gcclibcxx_demangle_callback(symbol.c_str(), append, &name) == 0 ? name : symbol;
-    } catch (const std::length_error&) {
-        return symbol;
-    }
+    Demangling work{symbol};
+    if (symbol.size() <= longestInPlace)
+        demangleInPlace(&work);
+    else
+        demangleOnLargeStack(work);
+    return work.name.empty() ? symbol : work.name;
 }
 
 std::string shortName(std::string_view demangled)
 {
     if (demangled.starts_with("_Z"))
         return nameInSymbol(demangled);
-    const std::string full = withoutAnonymousNamespaces(demangled);
+    const std::string full = withoutNoise(demangled);
     std::string name;
     std::string arguments;
     int depth = 0;

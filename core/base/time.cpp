@@ -1,5 +1,7 @@
 #include "core/base/time.h"
 
+#include <atomic>
+#include <cstdlib>
 #include <ctime>
 
 namespace wg {
@@ -12,11 +14,71 @@ TimeNs readClock(clockid_t clock)
     return now.tv_sec * second + now.tv_nsec;
 }
 
+/// Less than this is taken for a delay between the readings of two clocks.
+constexpr DurationNs smallestStepNs = 20 * millisecond;
+
+// No lock, since signal handlers and forked children read the clock too.
+std::atomic<DurationNs> anchorNs = systemClockOffsetNs();
+std::atomic<DurationNs> stepsNs = 0;
+std::atomic<DurationNs> stepsBeforeLastNs = 0;
+std::atomic<TimeNs> lastStepSeenNs = 0;
+
 } // namespace
+
+TimeNs systemClockNs()
+{
+    return readClock(CLOCK_REALTIME);
+}
+
+DurationNs systemClockOffsetNs()
+{
+    DurationNs offsetNs = 0;
+    DurationNs tightestNs = INT64_MAX;
+    for (int attempt = 0; attempt < 3; ++attempt) {
+        const TimeNs before = steadyClockNs();
+        const TimeNs system = systemClockNs();
+        if (const DurationNs tookNs = steadyClockNs() - before; tookNs < tightestNs) {
+            offsetNs = system - (before + tookNs / 2);
+            tightestNs = tookNs;
+        }
+    }
+    return offsetNs;
+}
+
+void anchorWallClock(DurationNs offsetNs)
+{
+    anchorNs = offsetNs;
+    stepsNs = stepsBeforeLastNs = lastStepSeenNs = 0;
+}
 
 TimeNs wallClockNs()
 {
-    return readClock(CLOCK_REALTIME);
+    const TimeNs system = systemClockNs();
+    const DurationNs knownNs = stepsNs;
+    if (std::abs(system - steadyClockNs() - anchorNs - knownNs) < smallestStepNs)
+        return system - knownNs;
+    if (const DurationNs measuredNs = systemClockOffsetNs() - anchorNs;
+        std::abs(measuredNs - knownNs) >= smallestStepNs) {
+        stepsBeforeLastNs = knownNs;
+        lastStepSeenNs = systemClockNs() - measuredNs;
+        stepsNs = measuredNs;
+    }
+    return systemClockNs() - stepsNs;
+}
+
+DurationNs clockStepsNs()
+{
+    return stepsNs;
+}
+
+TimeNs fromSystemClock(TimeNs reading)
+{
+    const TimeNs ifAfter = reading - stepsNs;
+    const TimeNs ifBefore = reading - stepsBeforeLastNs;
+    // After a step back both may be possible for a while, but no reading lies in the future.
+    if (ifBefore == ifAfter || ifBefore > lastStepSeenNs)
+        return ifAfter;
+    return ifAfter < ifBefore || ifAfter > wallClockNs() ? ifBefore : ifAfter;
 }
 
 TimeNs steadyClockNs()

@@ -36,8 +36,23 @@ struct TimeRange {
     constexpr bool operator==(const TimeRange&) const = default;
 };
 
-/// CLOCK_REALTIME: the clock of CUPTI's records, and the one that all processes of a run share.
+/// CLOCK_REALTIME, the clock of CUPTI's records. It can step, as when NTP sets it or the machine wakes from sleep.
+TimeNs systemClockNs();
+
+/// The clock that all processes of a run share: the system's, without the steps since anchorWallClock().
 TimeNs wallClockNs();
+
+/// The system's clock less the steady one. It changes only in a step.
+DurationNs systemClockOffsetNs();
+
+/// Call it when a run begins, with the offset at that time.
+void anchorWallClock(DurationNs offsetNs);
+
+/// The sum of the steps that wallClockNs() has met.
+DurationNs clockStepsNs();
+
+/// Converts a recent reading of the system's clock, from before or after its last step, to wallClockNs().
+TimeNs fromSystemClock(TimeNs reading);
 
 /// CLOCK_MONOTONIC, for timeouts.
 TimeNs steadyClockNs();

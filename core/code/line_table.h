@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/id.h"
-#include "core/code/cubin.h"
+#include "core/format/cubin.h"
 
 // A cubin's DWARF line table, with NVIDIA's extension for inlined calls. libdw is not used for it: it merges the
 // functions' sequences, though the extension numbers rows within one, and it can open files that an image names.

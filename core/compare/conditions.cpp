@@ -120,7 +120,7 @@ void addDamage(const Comparison& comparison, std::size_t side, std::vector<Notic
             notices.push_back({recordingCutCode, which + describeCut(run) + ". It is compared as far as it goes."});
         else if (run.end && (run.end->exitCode != 0 || run.end->signal != 0))
             notices.push_back({"program-failed", fmt::format("{} is of a program that {}.", which, describeEnd(run))});
-        if (!run.losses.empty())
+        if (std::ranges::any_of(run.losses, [](const Loss& loss) { return loss.cause != LossCause::Unseen; }))
             notices.push_back({"records-lost", which + " lost records, so some of its work is missing."});
         if (run.kernels.empty())
             notices.push_back({"no-kernels", which + " has no kernels."});

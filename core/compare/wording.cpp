@@ -98,7 +98,8 @@ std::string describeBasis(const Comparison& comparison)
     if (comparison.basis == Basis::Launches)
         return recordings + why + ", so kernels are compared per launch. Copies and idle time are not judged.";
     const auto& [base, next] = comparison.steps;
-    return recordings + fmt::format("Compared per step: {} and {} steps{}, after a warm-up of {} and {}. A step is {}.",
+    return recordings + fmt::format("Compared per step: {} and {} steps{}, after a warm-up of {} and {}. A step is {}. "
+                                    "Its time is a mean without the fastest and the slowest parts of the run.",
                                     formatCount(base->steadyCount), formatCount(next->steadyCount),
                                     several ? " in the first of each" : "", formatCount(base->warmUpCount),
                                     formatCount(next->warmUpCount), base->level->describe(comparison.run(0)));

@@ -224,7 +224,9 @@ void PerfettoWriter::writeLane(const Lane& lane)
     for (const Row& row : lane.rows) {
         std::string place;
         if (lane.isGpu()) {
-            std::string name = lane.kind == LaneKind::Stream ? fmt::format("stream {}", lane.number) : "other streams";
+            std::string name = lane.kind == LaneKind::Stream       ? fmt::format("stream {}", lane.number)
+                               : lane.kind == LaneKind::Migrations ? "page migrations"
+                                                                   : "other streams";
             if (m_run.processes.size() > 1)
                 name += " of " + processLabel(m_run, lane.process);
             place = placeOn(pidOf(lane.device), ++m_lastId, name);

@@ -80,7 +80,7 @@ Statement insertInto(Database& database, const std::string& table)
 void writeThings(const Run& run, Database& database)
 {
     insertInto(database, "run")
-        .run(run.start.startNs, run.span.begin, run.span.end, run.state == RunState::Complete, run.start.producer,
+        .run(run.start.startNs, run.span.begin, run.span.end, run.isComplete(), run.start.producer,
              orNull(shellQuote(run.start.command)));
     Statement processes = insertInto(database, "processes");
     Statement threads = insertInto(database, "threads");

@@ -14,6 +14,7 @@ struct Family {
 constexpr auto families = std::to_array<Family>({
     {"LaunchKernel", CallKind::Launch},
     {"LaunchCooperativeKernel", CallKind::Launch},
+    {"LaunchGrid", CallKind::Launch},
     {"ModuleLaunchKernel", CallKind::Launch},
     {"ExtModuleLaunchKernel", CallKind::Launch},
     {"ExtLaunchKernel", CallKind::Launch},
@@ -24,6 +25,7 @@ constexpr auto families = std::to_array<Family>({
     {"DeviceSynchronize", CallKind::Sync},
     {"ThreadSynchronize", CallKind::Sync},
     {"CtxSynchronize", CallKind::Sync},
+    {"ExecutionCtxSynchronize", CallKind::Sync},
     {"StreamSynchronize", CallKind::Sync},
     {"EventSynchronize", CallKind::Sync},
     {"EventRecord", CallKind::EventRecord},

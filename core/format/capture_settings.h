@@ -10,6 +10,12 @@
 
 namespace wg {
 
+/// Names the library that the driver loads into each process.
+constexpr const char* injectionVariable = "CUDA_INJECTION64_PATH";
+
+/// The thread that the driver starts with a process's first context.
+constexpr const char* driverThreadName = "cuda-EvtHandlr";
+
 /// Names the recorder's private folder, which holds the files below.
 constexpr const char* captureFolderVariable = "WARPGLASS_CAPTURE";
 constexpr const char* socketFileName = "socket";
@@ -25,6 +31,12 @@ inline std::string cubinFileName(std::uint64_t checksum)
     return std::to_string(checksum) + ".cubin";
 }
 
+/// What a target could not send before it ended, because the recorder was stalled.
+inline std::string unsentFileName(std::uint32_t pid)
+{
+    return std::to_string(pid) + ".unsent";
+}
+
 /// What to collect.
 struct CaptureSettings {
     static constexpr ChunkType type = ChunkType::Settings;
@@ -34,10 +46,12 @@ struct CaptureSettings {
     bool stacks = false;
     bool isolated = false; ///< With `hotspots`: each kernel runs alone, and is sampled finely.
     bool dependencies = true;
+    bool wholeGraphs = false; ///< Times each graph as one kernel, which also shows those that the GPU launches.
     std::uint32_t samplingPeriodLog2 = 0; ///< 0 chooses by the size of the GPU.
     std::int32_t device = -1;             ///< The CUDA ordinal to sample and measure; -1 for all.
 
-    TimeNs startNs = 0; ///< When the run began; `delayNs` counts from here.
+    TimeNs startNs = 0;           ///< When the run began; `delayNs` counts from here.
+    DurationNs clockOffsetNs = 0; ///< systemClockOffsetNs() at that time.
     DurationNs delayNs = 0;
     DurationNs durationNs = 0; ///< 0 is no limit.
     bool captureRange = false;
@@ -47,6 +61,7 @@ struct CaptureSettings {
     std::string excludedKernels;
     std::uint64_t launchSkip = 0;
     std::uint64_t launchCount = 0; ///< For each kernel and shape. 0 takes the first launch and one warm launch.
+    bool forceReplay = false;      ///< Replays even where that may change the program's results. So does a launchCount.
     DurationNs replayBudgetNs = 60 * second; ///< 0 is no limit.
     DurationNs replayTimeoutNs = 30 * second;
     DurationNs throughputIntervalNs = 500 * microsecond;
@@ -61,16 +76,16 @@ struct CaptureSettings {
         c.plain(&R::hotspots, &R::counters, &R::throughput, &R::stacks, &R::samplingPeriodLog2, &R::device, &R::startNs,
                 &R::delayNs, &R::durationNs, &R::captureRange, &R::metrics, &R::kernels, &R::excludedKernels,
                 &R::launchSkip, &R::launchCount, &R::replayBudgetNs, &R::cuptiPath, &R::libraryFolder,
-                &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs, &R::isolated, &R::dependencies);
+                &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs, &R::isolated, &R::dependencies,
+                &R::wholeGraphs, &R::clockOffsetNs, &R::forceReplay);
     }
-};
 
-/// The target loaded a cubin and saved it in the capture folder.
-struct ModuleLoadRecord {
-    static constexpr ChunkType type = ChunkType::ModuleLoads;
-    std::uint64_t cubin = 0;
-
-    static void columns(auto& c) { c.plain(&ModuleLoadRecord::cubin); }
+    void startNow()
+    {
+        clockOffsetNs = systemClockOffsetNs();
+        anchorWallClock(clockOffsetNs);
+        startNs = wallClockNs();
+    }
 };
 
 /// The target has sent everything. A connection that closes without this lost its last moment.

@@ -40,7 +40,6 @@ enum class ChunkType : std::uint16_t {
 
     // These pass between the recorder and its targets, and are never stored.
     Settings = 1024,
-    ModuleLoads = 1025,
     Goodbye = 1026,
 };
 

@@ -44,7 +44,7 @@ struct SampleIntervalRecord {
 
 struct CubinRecord {
     static constexpr ChunkType type = ChunkType::Cubins;
-    std::uint64_t checksum = 0; ///< CUPTI's, by which shapes and functions name it.
+    std::uint64_t checksum = 0; ///< By which shapes and functions name it.
     std::string image;
 
     static void columns(auto& c) { c.plain(&CubinRecord::checksum, &CubinRecord::image); }

@@ -336,7 +336,6 @@ WG_CODEC(UnmeasuredRecord);
 WG_CODEC(FrameRecord);
 WG_CODEC(StackRecord);
 WG_CODEC(HostSampleRecord);
-WG_CODEC(ModuleLoadRecord);
 WG_CODEC(GoodbyeRecord);
 WG_CODEC(PauseFollowedRecord);
 WG_CODEC(CaptureSettings);

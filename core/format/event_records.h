@@ -27,13 +27,15 @@ struct ShapeRecord {
     std::uint32_t localBytesPerThread = 0;
     std::uint32_t clusterBlocks = 0;
     std::uint32_t cooperative = 0;
+    std::uint32_t smLimit = 0;      ///< The SMs of its green context; 0 if it may use all.
+    std::uint32_t launchesWork = 0; ///< Its code can launch kernels or graphs that the trace does not have.
 
     static void columns(auto& c)
     {
         using R = ShapeRecord;
         c.plain(&R::name, &R::cubin, &R::gridX, &R::gridY, &R::gridZ, &R::blockX, &R::blockY, &R::blockZ, &R::registers,
                 &R::staticSharedBytes, &R::dynamicSharedBytes, &R::localBytesPerThread, &R::clusterBlocks,
-                &R::cooperative);
+                &R::cooperative, &R::smLimit, &R::launchesWork);
     }
     auto operator<=>(const ShapeRecord&) const = default;
 };
@@ -116,13 +118,14 @@ struct TransferRecord {
     std::uint32_t stack = 0;
     bool inGraph = false;
     std::uint32_t arguments = 0;
+    bool migration = false; ///< The driver moved pages of managed memory. It has no stream and no call.
 
     static void columns(auto& c)
     {
         using R = TransferRecord;
         c.delta(&R::startNs, &R::correlation);
         c.plain(&R::durationNs, &R::bytes, &R::kind, &R::from, &R::to, &R::device, &R::stream, &R::stack, &R::inGraph,
-                &R::arguments);
+                &R::arguments, &R::migration);
     }
 };
 

@@ -7,6 +7,7 @@
 #include "core/format/run_records.h"
 
 #include <cerrno>
+#include <cstdio>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -19,34 +20,116 @@ namespace {
 constexpr std::uint64_t endingBytes = UnwrittenEvents::maxSummaryBytes + 1024; // With a notice and the run's end.
 constexpr std::uint64_t reserveAheadBytes = 65536;
 
-} // namespace
-
-RecordingWriter::RecordingWriter(UniqueFd file, bool isRegular) : m_file(std::move(file)), m_reserves(isRegular) {}
-
-Result<std::unique_ptr<RecordingWriter>> RecordingWriter::create(const std::string& path, bool replace)
+Error inUse(const std::string& path)
 {
-    // A new file, not a truncated one: a window may still be reading the old. Devices and pipes are written in place.
+    return {"another recorder is writing " + path +
+            ". Give each its own file: in -o, %q{RANK} stands for the rank and %p for the process id"};
+}
+
+bool isNamed(const UniqueFd& file, const std::string& path)
+{
+    struct stat opened{};
+    struct stat named{};
+    return fstat(file.get(), &opened) == 0 && lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+/// A file system without locks refuses for another reason, and then nothing can be known.
+bool isLockedOut(const UniqueFd& file, int lock)
+{
+    return flock(file.get(), lock | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+UniqueFd openToInspect(const std::string& path)
+{
+    return UniqueFd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+UniqueFd createNew(const std::string& path)
+{
+    return UniqueFd(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR));
+}
+
+/// All who would replace `path` use one draft name, so its lock lets only one of them through.
+Result<UniqueFd> createReplacement(const std::string& path, const std::string& draft)
+{
+    if (const UniqueFd left = openToInspect(draft); left && !isLockedOut(left, LOCK_EX) && isNamed(left, draft))
+        unlink(draft.c_str()); // Its recorder was killed.
+    UniqueFd file = createNew(draft);
+    if (!file)
+        return errno == EEXIST ? inUse(path) : systemError("cannot create " + path);
+    if (isLockedOut(file, LOCK_EX) || !isNamed(file, draft))
+        return inUse(path);
+    if (const UniqueFd old = openToInspect(path); old && isLockedOut(old, LOCK_SH)) {
+        unlink(draft.c_str());
+        return inUse(path);
+    }
+    return file;
+}
+
+/// A new file, not a truncated one: a window may still be reading the old. Devices and pipes are written in place.
+Result<UniqueFd> openOutput(const std::string& path, bool replace, std::string& draft)
+{
     struct stat existing{};
     const bool special = replace && stat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode);
-    if (replace && !special)
-        unlink(path.c_str());
-    UniqueFd file(open(path.c_str(), O_WRONLY | O_CLOEXEC | (special ? 0 : O_CREAT | O_EXCL), S_IRUSR | S_IWUSR));
-    if (!file && errno == EEXIST && !replace)
+    if (replace && !special) {
+        constexpr std::size_t longestStem = 240;
+        draft = parentFolder(path) + "/." + std::string(fileName(path).substr(0, longestStem)) + ".starting";
+        return createReplacement(path, draft);
+    }
+    UniqueFd file = special ? UniqueFd(open(path.c_str(), O_WRONLY | O_CLOEXEC)) : createNew(path);
+    if (!file && errno == EEXIST)
         return Error{path + " already exists: choose another name with -o, or overwrite it with --force"};
     if (!file)
         return systemError("cannot create " + path);
-    flock(file.get(), LOCK_EX);
+    if (!special) {
+        flock(file.get(), LOCK_EX);
+        draft = path;
+    }
+    return file;
+}
 
-    std::unique_ptr<RecordingWriter> writer(new RecordingWriter(std::move(file), !special));
+} // namespace
+
+RecordingWriter::RecordingWriter(UniqueFd file, std::string path, std::string draftPath)
+    : m_file(std::move(file)), m_path(std::move(path)), m_draftPath(std::move(draftPath)),
+      m_reserves(!m_draftPath.empty())
+{}
+
+RecordingWriter::~RecordingWriter()
+{
+    if (!m_draftPath.empty())
+        unlink(m_draftPath.c_str());
+}
+
+Result<std::unique_ptr<RecordingWriter>> RecordingWriter::prepare(const std::string& path, bool replace)
+{
+    std::string draft;
+    auto file = openOutput(path, replace, draft);
+    WG_TRY(file);
+    std::unique_ptr<RecordingWriter> writer(new RecordingWriter(std::move(*file), path, draft));
     const FileHeader header;
     Status begun = writer->reserve(sizeof header);
     if (begun)
         begun = writer->append({reinterpret_cast<const char*>(&header), sizeof header});
-    if (begun)
-        return writer;
-    if (!special)
-        unlink(path.c_str());
-    return Error{path + ": " + begun.error().message};
+    if (!begun)
+        return Error{path + ": " + begun.error().message};
+    return writer;
+}
+
+Status RecordingWriter::commit()
+{
+    const std::string draft = std::exchange(m_draftPath, {});
+    if (draft.empty() || draft == m_path || std::rename(draft.c_str(), m_path.c_str()) == 0)
+        return {};
+    return systemError("the recording is in " + draft + ", since it could not replace " + m_path);
+}
+
+Result<std::unique_ptr<RecordingWriter>> RecordingWriter::create(const std::string& path, bool replace)
+{
+    auto writer = prepare(path, replace);
+    WG_TRY(writer);
+    WG_TRY((*writer)->commit());
+    return writer;
 }
 
 void RecordingWriter::write(Chunk chunk)

@@ -131,11 +131,20 @@ struct NoticeRecord {
 };
 
 enum class LossCause : std::uint8_t {
-    CuptiDropped, ///< CUPTI had no buffer to put them in.
-    NoTimestamps, ///< GPU work that was unfinished, or that CUPTI could not time.
-    SlowReader,   ///< The recorder did not keep up with the target.
-    NotWritten,   ///< The file could not grow.
+    CuptiDropped,    ///< CUPTI had no buffer to put them in.
+    NoTimestamps,    ///< GPU work that was unfinished, or that CUPTI could not time.
+    SlowReader,      ///< The recorder did not keep up with the target.
+    NotWritten,      ///< The file could not grow.
+    NotDelivered,    ///< Launches succeeded, and CUPTI gave no record of any kernel.
+    ImpossibleTimes, ///< A kernel's record outlasted the wait for it.
+    Unseen,          ///< Work may have run that cannot be traced or counted. A notice says why.
 };
+
+/// Whether such a loss takes every kind of record, and not only some.
+constexpr bool losesEverything(LossCause cause)
+{
+    return cause == LossCause::SlowReader || cause == LossCause::NotWritten;
+}
 
 /// Trace records that were lost, and when.
 struct LossRecord {

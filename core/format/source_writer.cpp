@@ -1,5 +1,7 @@
 #include "core/format/source_writer.h"
 
+#include "core/base/caught_exceptions.h"
+
 #include <algorithm>
 
 namespace wg {
@@ -45,6 +47,15 @@ void SourceWriter::notice(std::string code, std::string message, Severity severi
         m_noticeCodes.push_back(code);
     }
     writeOne(NoticeRecord{std::move(code), std::move(message), severity});
+}
+
+void SourceWriter::noticeCaughtException()
+{
+    if (const std::optional<std::string> caught = takeCaughtException())
+        notice("profiler-failed",
+               "Part of the run may be missing, because the profiler failed (" + *caught +
+                   "). The program ran on. If the host was not short of memory, please report this.",
+               Severity::Error);
 }
 
 void SourceWriter::writeDefinitions()

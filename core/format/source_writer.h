@@ -53,6 +53,9 @@ public:
     /// Writes a notice, unless one with this code was already written.
     void notice(std::string code, std::string message, Severity severity = Severity::Warning);
 
+    /// Writes a notice if this process has caught an exception since the last call.
+    void noticeCaughtException();
+
 private:
     template <class Record>
     struct Pending {

@@ -24,6 +24,7 @@ constexpr auto known = std::to_array<Description>({
     {fan, "Fan", "%", "The fan's speed, as a share of its maximum."},
     {smClock, "SM clock", "Hz", "The clock of the SMs."},
     {memoryClock, "Memory clock", "Hz", "The clock of device memory."},
+    {pcieSpeed, "PCIe link speed", "B/s", "What the link can carry in each direction. It slows down when idle."},
     {throttleReasons, "Throttle reasons", "", "Why the clocks were held down, as NVML's bit mask."},
     {memoryUsed, "Memory used", "B", "Device memory in use by all processes and the driver."},
     {otherProcesses, "Other processes", "", "Processes outside this run that had a context on the GPU."},
@@ -34,6 +35,12 @@ constexpr auto known = std::to_array<Description>({
 std::span<const Description> descriptions()
 {
     return known;
+}
+
+double pcieBytesPerSecond(unsigned generation, unsigned lanes)
+{
+    constexpr std::array laneBytesPerSecond{0.25e9, 0.5e9, 0.985e9, 1.969e9, 3.938e9, 7.563e9};
+    return generation - 1 < laneBytesPerSecond.size() ? laneBytesPerSecond.at(generation - 1) * lanes : 0;
 }
 
 Description describe(std::string_view name)

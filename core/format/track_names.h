@@ -16,6 +16,7 @@ constexpr std::string_view temperature = "nvml.temperature";
 constexpr std::string_view fan = "nvml.fan";
 constexpr std::string_view smClock = "nvml.sm_clock";
 constexpr std::string_view memoryClock = "nvml.memory_clock";
+constexpr std::string_view pcieSpeed = "nvml.pcie_speed";
 constexpr std::string_view throttleReasons = "nvml.throttle_reasons"; ///< NVML's bit mask.
 constexpr std::string_view memoryUsed = "nvml.memory_used";
 constexpr std::string_view otherProcesses = "nvml.other_processes";
@@ -32,6 +33,9 @@ constexpr std::string_view pmPcieWrite = "pm.pcie_write";
 
 /// Summed from the trace's allocations when a recording is opened.
 constexpr std::string_view memoryAllocated = "trace.memory_allocated";
+
+/// What a PCIe link signals in each direction, before the overhead of its packets.
+double pcieBytesPerSecond(unsigned generation, unsigned lanes);
 
 struct Description {
     std::string_view name;

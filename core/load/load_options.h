@@ -11,6 +11,8 @@ namespace wg {
 struct LoadOptions {
     TimeRange range = TimeRange::all(); ///< What lies wholly outside it is skipped, and takes no memory.
     std::uint64_t memoryBytes = 0;      ///< The most that the run may take; 0 is most of what is free.
+    std::size_t mostNames =
+        SIZE_MAX; ///< Later distinct names, apart from C++ symbols, are left out, with their ranges.
 };
 
 /// Reads "BEGIN:END", in seconds from the start of the run. Either may be left out.

@@ -12,7 +12,7 @@ namespace wg {
 
 struct RunLoader::State {
     State(std::string file, const LoadOptions& chosen, std::unique_ptr<Input> input)
-        : path(std::move(file)), options(chosen), feed(std::move(input)), builder(chosen.range)
+        : path(std::move(file)), options(chosen), feed(std::move(input)), builder(chosen.range, chosen.mostNames)
     {}
 
     /// Whether the run, at `used` bytes, will not fit.

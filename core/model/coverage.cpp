@@ -28,6 +28,25 @@ DurationNs busyDuring(const Run& run, DeviceId device, std::span<const Row* cons
     return count < 2 ? onlyNs : run.busyTime(device, range).anyNs;
 }
 
+/// What a kernel launches has no record, and its stream's next work waits for it. So it may run until then.
+std::vector<TimeRange> afterDeviceLaunches(const Run& run, const Worker& worker, TimeNs processEndNs)
+{
+    std::vector<TimeRange> ranges;
+    for (const Row* row : worker.rows) {
+        std::optional<TimeNs> sinceNs;
+        row->forEach(TimeRange::all(), [&](const Event& event) {
+            if (sinceNs)
+                ranges.push_back({*sinceNs, event.startNs});
+            const KernelId kernel = run[event.type].kernel;
+            sinceNs =
+                kernel.valid() && run[kernel].shape.launchesWork != 0 ? std::optional(event.endNs()) : std::nullopt;
+        });
+        if (sinceNs)
+            ranges.push_back({*sinceNs, processEndNs});
+    }
+    return ranges;
+}
+
 } // namespace
 
 const Coverage& Coverage::of(const Run& run)
@@ -62,7 +81,7 @@ void Coverage::findWorkers()
             lifetime = lifetime.united(row.range());
             if (lane.isGpu() || lane.kind == LaneKind::Calls)
                 cudaProcesses.insert(lane.process);
-            if (!lane.isGpu())
+            if (!lane.isGpu() || lane.kind == LaneKind::Migrations)
                 continue;
             const std::tuple key(static_cast<std::uint32_t>(m_run[lane.process].rank), lane.process, lane.device);
             Worker& worker = workers.try_emplace(key, Worker{lane.process, lane.device, {}, never}).first->second;
@@ -102,8 +121,13 @@ void Coverage::findProcessGaps()
     for (const Pause& pause : m_run.pauses)
         add(pause.process, &Lists::paused, pause.range);
     for (const Loss& loss : m_run.losses) {
-        const bool whole = loss.cause == LossCause::SlowReader || loss.cause == LossCause::NotWritten;
-        add(loss.process, whole ? &Lists::whollyLost : &Lists::partlyLost, loss.range);
+        add(loss.process, losesEverything(loss.cause) ? &Lists::whollyLost : &Lists::partlyLost, loss.range);
+    }
+    if (std::ranges::any_of(m_run.kernels, [](const Kernel& kernel) { return kernel.shape.launchesWork != 0; })) {
+        for (const Worker& worker : m_workers) {
+            for (const TimeRange range : afterDeviceLaunches(m_run, worker, m_lifetimes[worker.process.index()].end))
+                add(worker.process, &Lists::partlyLost, range);
+        }
     }
     for (const SampleInterval& interval : m_run.sampleIntervals)
         lists[interval.process.index()].sampled.push_back(interval.range);

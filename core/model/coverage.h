@@ -44,7 +44,7 @@ public:
         IntervalSet unobserved; ///< Nothing at all was recorded: paused, or all records were lost.
     };
 
-    /// Built once for a snapshot. It reads no event.
+    /// Built once for a snapshot. It reads no event, unless some kernel launches work itself.
     static const Coverage& of(const Run& run);
 
     const Gaps& gaps(ProcessId process) const { return m_processes[process.index()]; }

@@ -1,17 +1,41 @@
 #pragma once
 
-#include "core/format/run_records.h"
+#include "core/store/run.h"
+
+#include <array>
+#include <optional>
 
 namespace wg {
 
-/// The rates of a chip that the driver does not report.
-struct ChipRates {
-    double fp64LanesPerSm = 0;  ///< FP64 results a cycle. Only the data-centre chips have wide units.
-    double tensorAdvantage = 0; ///< The peak of TF32 on the tensor cores over that of plain FP32.
-    float busBytesPerNs = 0;    ///< What 16 lanes of the PCIe generation that came with it deliver.
+enum class TensorType : std::uint8_t { Fp16, Bf16, Tf32, Fp8, Fp4, Int8, Fp16Sums };
+
+/// What one SM of a chip does in a cycle. The driver does not report it.
+struct Chip {
+    double fp32Lanes = 0;
+    double fp64Lanes = 0;
+
+    /// Operations on dense matrices, by TensorType, with sums in FP32 but for the last two. 0 if it has none.
+    std::array<double, 7> tensorOperations{};
+
+    /// The tensor cores' peak over that of plain FP32.
+    double tensorAdvantage(TensorType type) const;
 };
 
-/// For a chip that is not in the table, those of the nearest earlier one.
-ChipRates ratesOf(const DeviceRecord& device);
+/// A GPU as it was in this run.
+struct Hardware {
+    DeviceRecord gpu;         ///< With the clocks that NVML saw during its work, where the run has them.
+    std::optional<Chip> chip; ///< Nothing for one that is not in our table.
+
+    /// What large copies from pinned memory reach over its PCIe link. Where the run does not have the link's speed,
+    /// that of the chip's own generation with 16 lanes.
+    std::optional<double> linkBytesPerNs;
+    bool isLinkMeasured = false;
+
+    /// Built once for a snapshot.
+    static const Hardware& of(const Run& run, DeviceId device);
+};
+
+/// The GPU as a kernel has it: in a green context, only that context's SMs.
+DeviceRecord gpuOf(const Run& run, const Kernel& kernel);
 
 } // namespace wg

@@ -120,9 +120,10 @@ std::vector<std::string> Model::limits() const
     constexpr double notable = 0.05;
     if (const double missing = 1 - times().explainedNs / std::max(times().replayedNs, 1.0);
         missing > notable && times().replayedNs > 0)
-        limits.push_back(fmt::format("For {} of the time, work waits for something that the trace does not show, such "
-                                     "as free SMs or another process. Those waits are kept as they were seen.",
-                                     formatPercent(missing)));
+        limits.push_back(fmt::format(
+            "Some work waits for something that the trace does not show, such as free SMs or "
+            "another process. Those waits are kept as they were seen. Without them the replay would be {} shorter.",
+            formatPercent(missing)));
     if (const double outside = shareOutsideLoop(); outside > notableShareOutsideLoop)
         limits.push_back(fmt::format("{} of the kernel time lies before or after the loop, and is not replayed. "
                                      "--step-level chooses another loop.",

@@ -42,8 +42,8 @@ std::vector<bool> findMatches(const Run& run, const std::string& text)
 
 class Scaler {
 public:
-    Scaler(const Run& run, const SpeedUp& speedUp)
-        : m_run(run), m_matches(findMatches(run, speedUp.pattern)), m_left(static_cast<float>(1 / speedUp.factor))
+    Scaler(const Run& run, std::vector<bool> matches, double factor)
+        : m_run(run), m_matches(std::move(matches)), m_left(static_cast<float>(1 / factor))
     {
         for (std::size_t i = 0; i < m_matches.size(); ++i) {
             if (m_matches[i] && run.types[i].kind == EventKind::Range)
@@ -52,8 +52,6 @@ public:
         std::ranges::sort(m_rangeLanes);
         m_rangeLanes.erase(std::ranges::unique(m_rangeLanes).begin(), m_rangeLanes.end());
     }
-
-    bool matchesAnything() const { return std::ranges::find(m_matches, true) != m_matches.end(); }
 
     /// Returns the counted time of what matched.
     double apply(Graph& graph) const
@@ -169,15 +167,20 @@ Result<SpeedUp> parseSpeedUp(std::string_view text)
 Result<Prediction> predict(const Model& model, std::span<const SpeedUp> speedUps)
 {
     auto scalers = std::make_shared<std::vector<Scaler>>();
+    std::vector<bool> matchesAny(model.run().types.size());
     for (const SpeedUp& speedUp : speedUps) {
-        if (!scalers->emplace_back(model.run(), speedUp).matchesAnything())
+        const std::vector<bool> matches = findMatches(model.run(), speedUp.pattern);
+        std::transform(matches.begin(), matches.end(), matchesAny.begin(), matchesAny.begin(), std::logical_or());
+        scalers->emplace_back(model.run(), matches, speedUp.factor);
+        if (std::ranges::find(matches, true) == matches.end())
             return Error{"--what-if: no kernel, copy or range matches \"" + speedUp.pattern +
                          "\". `report --section kernel_totals,copies,ranges` lists them"};
     }
     double matchedNs = 0;
     const double predictedNs = model.graph().lengthNs([&](Graph& graph) {
+        matchedNs += graph.weight * Scaler(model.run(), matchesAny, 1).apply(graph);
         for (const Scaler& scaler : *scalers)
-            matchedNs += graph.weight * scaler.apply(graph);
+            scaler.apply(graph);
     });
     const double stepNs = model.times().bareNs;
     return Prediction{model.perStep(stepNs), model.perStep(model.graph().windows.empty() ? stepNs : predictedNs),

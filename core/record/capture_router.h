@@ -4,6 +4,7 @@
 #include "core/record/frame_symboliser.h"
 #include "core/record/receiver.h"
 #include "core/record/telemetry.h"
+#include "core/record/unrecorded_processes.h"
 
 namespace wg {
 
@@ -14,6 +15,12 @@ public:
 
     void received(Chunk chunk) override;
     void disconnected(SourceNumber source) override;
+
+    /// Watches for processes of this program that use CUDA and cannot be recorded.
+    void watchDescendants(int programPid);
+
+    /// The recorder itself did not run in this time, as when it is stopped or its disk hangs.
+    void noteStall(TimeRange stall) { m_lastStall = stall; }
 
     /// Writes what is still waiting, and the notices about processes.
     void finish();
@@ -27,8 +34,9 @@ public:
     /// Whether every process that is still there has said that it is in this state.
     bool allFollowed(bool paused) const;
 
-    /// Those that the targets sent, each code once.
+    /// Those about the targets, each code once.
     const std::vector<NoticeRecord>& notices() const { return m_notices; }
+    std::uint64_t lostRecords() const { return m_lostRecords; }
 
 private:
     struct Peer {
@@ -40,8 +48,12 @@ private:
     };
 
     void learn(const Chunk& chunk);
+    void takeUnsent(SourceNumber source);
+    void reportUnrecorded();
+    void notice(const std::string& code, const std::string& message);
     std::string namesOf(bool connected) const;
 
+    const std::string m_folder;
     FrameSymboliser m_file;
     SourceWriter m_out;
     CodeEmbedder m_code;
@@ -49,6 +61,9 @@ private:
     std::map<SourceNumber, Peer> m_peers;
     std::set<std::uint32_t> m_ordinals;
     std::vector<NoticeRecord> m_notices;
+    std::uint64_t m_lostRecords = 0;
+    TimeRange m_lastStall;
+    std::optional<UnrecordedProcesses> m_unrecorded;
 };
 
 } // namespace wg

@@ -1,12 +1,10 @@
 #include "core/record/code_embedder.h"
 
 #include "core/base/file.h"
-#include "core/code/cubin_symbols.h"
 #include "core/format/capture_settings.h"
 #include "core/format/code_records.h"
 #include "core/format/codec.h"
 #include "core/format/event_records.h"
-#include "core/format/run_records.h"
 
 namespace wg {
 namespace {
@@ -21,54 +19,10 @@ CodeEmbedder::CodeEmbedder(std::string cubinFolder, ChunkSink& out)
     m_thread.emplace("warpglass-code", second, [this] { embedWaiting(); });
 }
 
-void CodeEmbedder::inspect(Chunk& chunk)
+void CodeEmbedder::inspect(const Chunk& chunk)
 {
-    if (chunk.type == ChunkType::ModuleLoads) {
-        indexModules(chunk);
-    } else if (chunk.type == ChunkType::Shapes) {
-        completeShapes(chunk);
-    } else if (chunk.type == ChunkType::Strings) {
-        if (auto strings = decode<StringRecord>(chunk)) {
-            for (StringRecord& string : *strings)
-                m_sources[chunk.source].strings.push_back(std::move(string.text));
-        }
-    } else if (chunk.type == ChunkType::Functions) {
-        if (const auto functions = decode<FunctionRecord>(chunk)) {
-            for (const FunctionRecord& function : *functions)
-                want(function.cubin);
-        }
-    }
-}
-
-void CodeEmbedder::indexModules(const Chunk& chunk)
-{
-    const auto modules = decode<ModuleLoadRecord>(chunk);
-    if (!modules)
-        return;
-    for (const ModuleLoadRecord& module : *modules) {
-        const auto image = readFile(m_cubinFolder + '/' + cubinFileName(module.cubin), maxCubinBytes);
-        auto symbols = functionSymbols(image ? std::string_view(*image) : "");
-        if (!symbols)
-            continue;
-        for (std::string& symbol : *symbols)
-            m_sources[chunk.source].cubinOfSymbol.try_emplace(std::move(symbol), module.cubin);
-    }
-}
-
-void CodeEmbedder::completeShapes(Chunk& chunk)
-{
-    auto shapes = decode<ShapeRecord>(chunk);
-    if (!shapes)
-        return;
-    const Source& source = m_sources[chunk.source];
-    for (ShapeRecord& shape : *shapes) {
-        if (shape.cubin == 0 && shape.name < source.strings.size()) {
-            const auto found = source.cubinOfSymbol.find(source.strings[shape.name]);
-            shape.cubin = found != source.cubinOfSymbol.end() ? found->second : 0;
-        }
-        want(shape.cubin);
-    }
-    chunk = encode<ShapeRecord>(*shapes, chunk.source);
+    forEachRecord<ShapeRecord>(chunk, [this](const ShapeRecord& shape) { want(shape.cubin); });
+    forEachRecord<FunctionRecord>(chunk, [this](const FunctionRecord& function) { want(function.cubin); });
 }
 
 void CodeEmbedder::want(std::uint64_t cubin)

@@ -5,10 +5,8 @@
 #include "core/record/source_embedder.h"
 
 #include <deque>
-#include <map>
 #include <optional>
 #include <set>
-#include <unordered_map>
 
 namespace wg {
 
@@ -20,20 +18,12 @@ public:
     /// `cubinFolder` is where the targets save what they load.
     CodeEmbedder(std::string cubinFolder, ChunkSink& out);
 
-    /// Learns from a target's chunk. In a chunk of shapes, fills in the cubins that the target did not know.
-    void inspect(Chunk& chunk);
+    void inspect(const Chunk& chunk);
 
     /// Embeds what is still waiting.
     void finish();
 
 private:
-    struct Source {
-        std::vector<std::string> strings{""};
-        std::unordered_map<std::string, std::uint64_t> cubinOfSymbol;
-    };
-
-    void indexModules(const Chunk& chunk);
-    void completeShapes(Chunk& chunk);
     void want(std::uint64_t cubin);
     void embedWaiting();
     void embed(std::uint64_t cubin);
@@ -41,7 +31,6 @@ private:
     const std::string m_cubinFolder;
     ChunkSink& m_out;
     SourceEmbedder m_sourceFiles;
-    std::map<SourceNumber, Source> m_sources;
     std::set<std::uint64_t> m_wanted;
     std::mutex m_mutex;
     std::deque<std::uint64_t> m_waiting;

@@ -86,13 +86,14 @@ std::optional<Cupti> checkCupti(Check& check, const CaptureSettings& settings)
         failWith(check, cupti.error(), "Name a libcupti.so.12 or .13 with --cupti");
         return std::nullopt;
     }
-    const std::string detail = cuptiRelease(cupti->version) + " at " + cupti->path;
-    if (cupti->canSampleWhileTracing())
+    const std::string detail = cupti->release() + " at " + cupti->path;
+    if (cupti->isNewerThanDriver(settings.driverVersion))
+        fail(check, detail + " is newer than the driver, so some counters may not be measured", cuptiRemedy(13),
+             CheckResult::Limited);
+    else if (cupti->canSampleWhileTracing())
         pass(check, detail);
     else
-        fail(check, detail + " traces, but cannot take PC samples in the same run",
-             "Install 12.8 Update 1 or later (`pip install --target DIR nvidia-cuda-cupti-cu12`) and name it with "
-             "--cupti",
+        fail(check, detail + " traces, but cannot take PC samples in the same run", cuptiRemedy(12),
              CheckResult::Limited);
     return *cupti;
 }
@@ -147,10 +148,10 @@ std::vector<Check> checkMachine(const std::string& cuptiPath)
     else
         fail(disassemblerCheck, "not found, so hotspots show no SASS", nvdisasmFix, CheckResult::Limited);
 
-    if (fileExists(injectedLibraryPath()))
+    if (const Status loads = checkInjectedLibrary())
         pass(installCheck, injectedLibraryPath());
     else
-        fail(installCheck, injectedLibraryPath() + " is missing", "Build or install Warpglass again");
+        failWith(installCheck, loads.error(), "Build or install Warpglass again");
     return {driverCheck, gpuCheck, cuptiCheck, counterCheck, disassemblerCheck, installCheck};
 }
 

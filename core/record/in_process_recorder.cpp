@@ -7,8 +7,6 @@
 #include "core/record/capture_router.h"
 #include "core/record/run_description.h"
 
-#include <unistd.h>
-
 namespace wg {
 namespace {
 
@@ -30,6 +28,8 @@ public:
         m_collector = std::move(*collector);
         m_out.writeOne(describeThisProcess(m_collector->cuptiVersion(), m_collector->recordsDependencies()));
         m_pollThread.emplace("warpglass-poll", pollIntervalNs, [this] { m_collector->poll(); });
+        if (const Status committed = m_file->commit(); !committed)
+            m_out.notice("output-not-replaced", committed.error().message + '.');
         return {};
     }
 
@@ -88,15 +88,11 @@ Result<std::unique_ptr<InProcessRecorder>> InProcessRecorder::start(Request requ
     WG_TRY(contexts.synchronize());
     auto folder = TemporaryFolder::create();
     WG_TRY(folder);
-    auto file = RecordingWriter::create(request.outputPath, request.overwrite);
+    auto file = RecordingWriter::prepare(request.outputPath, request.overwrite);
     WG_TRY(file);
-    request.settings.startNs = wallClockNs();
+    request.settings.startNow();
     auto recorder = std::make_unique<Recorder>(contexts, std::move(*folder), std::move(*file));
-    if (const Status begun = recorder->begin(request); !begun) {
-        if (readFile(request.outputPath)) // Not a device such as /dev/null.
-            unlink(request.outputPath.c_str());
-        return begun.error();
-    }
+    WG_TRY(recorder->begin(request));
     return std::unique_ptr<InProcessRecorder>(std::move(recorder));
 }
 

@@ -37,6 +37,8 @@ std::string environmentLossHint(const std::vector<std::string>& command)
     const std::string name(fileName(command.at(0)));
     if (isOneOf(name, {"sudo", "su", "doas"}))
         return name + " drops the variables that carry the profiler: put it before `warpglass record`.";
+    if (isOneOf(name, {"env", "setpriv", "gosu", "runuser", "su-exec", "chroot"}))
+        return "If " + name + " clears the environment or changes user, put it before `warpglass record`.";
     if (isOneOf(name, {"ssh", "srun", "sbatch", "mpirun", "mpiexec"}))
         return "Work that " + name + " starts on another machine is not seen: put `warpglass record` after it.";
     return {};

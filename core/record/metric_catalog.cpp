@@ -76,6 +76,8 @@ Result<MetricCatalog> MetricCatalog::open(const CaptureSettings& settings, const
     WG_TRY(path);
     const auto cupti = Cupti::load(*path);
     WG_TRY(cupti);
+    if (cupti->needsDriver() && !Driver::load())
+        return Error{"CUPTI " + cupti->release() + " cannot list metrics without a driver. " + cuptiRemedy(13)};
     MetricCatalog catalog;
     catalog.m_cupti = std::make_shared<const Cupti>(*cupti);
     auto chips = MetricHost::chips(*cupti);

@@ -8,7 +8,8 @@
 #define WG_NVML_FUNCTIONS(X) \
     X(nvmlInit_v2) X(nvmlSystemGetDriverVersion) X(nvmlDeviceGetHandleByUUID) X(nvmlDeviceGetUtilizationRates) \
     X(nvmlDeviceGetPowerUsage) X(nvmlDeviceGetFanSpeed) X(nvmlDeviceGetClockInfo) X(nvmlDeviceGetMemoryInfo) \
-    X(nvmlDeviceGetComputeRunningProcesses_v3) \
+    X(nvmlDeviceGetComputeRunningProcesses_v3) X(nvmlDeviceGetDeviceHandleFromMigDeviceHandle) \
+    X(nvmlDeviceGetCurrPcieLinkGeneration) X(nvmlDeviceGetCurrPcieLinkWidth) \
     X(nvmlGpmQueryDeviceSupport) X(nvmlGpmSampleAlloc) X(nvmlGpmSampleFree) X(nvmlGpmSampleGet) X(nvmlGpmMetricsGet)
 // clang-format on
 

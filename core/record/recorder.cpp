@@ -2,6 +2,7 @@
 
 #include "core/base/install.h"
 #include "core/base/process.h"
+#include "core/base/shared_library.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/capture/cupti/cupti_api.h"
@@ -25,8 +26,7 @@ constexpr int notFound = 127;
 
 Status completeSettings(CaptureSettings& settings)
 {
-    if (!fileExists(injectedLibraryPath()))
-        return Error{"this install is incomplete: " + injectedLibraryPath() + " is missing"};
+    WG_TRY(checkInjectedLibrary());
     const auto driver = Driver::load();
     settings.driverVersion = driver ? driver->version() : 0;
     settings.libraryFolder = libraryFolder();
@@ -61,8 +61,11 @@ RunEndRecord receiveUntilExit(const RecordRequest& request, TargetProcess& targe
                               CaptureRouter& router, PauseControl& pause)
 {
     std::optional<RunEndRecord> end;
+    TimeNs lastRoundNs = wallClockNs();
     for (std::size_t seen = 0; !end;) {
         receiver.pump(router, PauseControl::intervalNs, target.eventFd());
+        if (const TimeNs sinceNs = std::exchange(lastRoundNs, wallClockNs()); lastRoundNs - sinceNs > second)
+            router.noteStall({sinceNs, lastRoundNs});
         pause.update(router);
         for (; seen < router.notices().size(); ++seen) {
             if (router.notices()[seen].code == "replay-stuck")
@@ -79,8 +82,11 @@ RunEndRecord receiveUntilExit(const RecordRequest& request, TargetProcess& targe
     return *end;
 }
 
-void explainEmptyRun(const RecordRequest& request, SourceWriter& out)
+void explainEmptyRun(const RecordRequest& request, const TargetProcess& target, SourceWriter& out)
 {
+    if (const std::optional<std::uint32_t> user = target.otherUser())
+        return out.notice("process-not-recorded",
+                          "The program was not recorded, because " + explainOtherUser(*user) + '.');
     std::string message = "The program used no CUDA, so the recording is empty.";
     if (request.settings.driverVersion == 0)
         message += " This machine has no NVIDIA driver: see `warpglass doctor`.";
@@ -96,40 +102,41 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
     WG_TRY(completeSettings(request.settings));
     if (request.settings.counters)
         WG_TRY(checkMetrics(request));
-    request.settings.startNs = wallClockNs();
+    request.settings.startNow();
     const auto folder = TemporaryFolder::create();
     WG_TRY(folder);
     WG_TRY(writeFile(folder->file(settingsFileName), encodeOne(request.settings).payload));
     auto receiver = Receiver::listen(folder->file(socketFileName));
     WG_TRY(receiver);
-    const auto created = RecordingWriter::create(request.outputPath, request.overwrite);
+    const auto created = RecordingWriter::prepare(request.outputPath, request.overwrite);
     WG_TRY(created);
     RecordingWriter& file = **created;
 
-    PauseControl pause(folder->path(), request.outputPath, request.controlFd);
+    PauseControl pause(folder->path(), file.currentPath(), request.controlFd);
     CaptureRouter router(file, folder->path());
-    router.out().writeOne(describeRun(request.command, request.settings));
-    if (!environmentValue("CUDA_INJECTION64_PATH").empty())
-        router.out().notice("other-injection", "Another tool had set CUDA_INJECTION64_PATH. A process takes only one "
-                                               "such tool, so that one saw nothing of this run.");
     if (Status started = target.start(program, request.command,
-                                      {{"CUDA_INJECTION64_PATH", injectedLibraryPath()},
+                                      {{injectionVariable, injectedLibraryPath()},
                                        {"NVTX_INJECTION64_PATH", injectedLibraryPath()},
                                        {captureFolderVariable, folder->path()}});
         !started) {
-        if (readFile(request.outputPath)) // Not a device such as /dev/null.
-            unlink(request.outputPath.c_str());
         outcome.status = cannotStart;
         return started;
     }
+    router.out().writeOne(describeRun(request.command, request.settings));
+    Status committed = file.commit();
+    router.watchDescendants(target.pid());
+    if (!environmentValue(injectionVariable).empty())
+        router.out().notice("other-injection", "Another tool had set CUDA_INJECTION64_PATH. A process takes only one "
+                                               "such tool, so that one saw nothing of this run.");
 
     const RunEndRecord end = receiveUntilExit(request, target, *receiver, router, pause);
     outcome.ran = true;
     outcome.status = end.signal != 0 ? 128 + end.signal : end.exitCode;
     router.finish();
     outcome.notices = router.notices();
+    outcome.lostRecords = router.lostRecords();
     if (!router.sawGpu() && outcome.notices.empty())
-        explainEmptyRun(request, router.out());
+        explainEmptyRun(request, target, router.out());
     if (const int device = request.settings.device; device >= 0 && router.sawGpu() && !router.sawGpu(device))
         router.out().notice("device-unused",
                             "Nothing was sampled or measured, because the program did not use the GPU of --device " +
@@ -138,7 +145,7 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
     router.out().writeOne(end);
     if (const Status written = file.status(); !written)
         return Error{request.outputPath + " is cut short: " + written.error().message};
-    return {};
+    return committed;
 }
 
 } // namespace
@@ -167,6 +174,17 @@ RecordOutcome record(RecordRequest request)
 std::string injectedLibraryPath()
 {
     return libraryFolder() + "/libwarpglass-inject.so";
+}
+
+Status checkInjectedLibrary()
+{
+    if (!fileExists(injectedLibraryPath()))
+        return Error{"this install is incomplete: " + injectedLibraryPath() + " is missing"};
+    // The driver would say nothing of a failure, and the run would seem to have used no CUDA.
+    if (const auto library = SharedLibrary::open(injectedLibraryPath()); !library)
+        return Error{"the library that records a program does not load on this system (" + library.error().message +
+                     "). Build Warpglass here, with packaging/quickstart"};
+    return {};
 }
 
 } // namespace wg

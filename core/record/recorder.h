@@ -29,6 +29,7 @@ struct RecordOutcome {
     bool ran = false;
     Status problem; ///< Why it never ran, or why the file is cut short.
     std::vector<NoticeRecord> notices;
+    std::uint64_t lostRecords = 0;
 };
 
 /// Runs the program under the injected library and writes the recording. Call it before any thread is started.
@@ -36,5 +37,8 @@ RecordOutcome record(RecordRequest request);
 
 /// The path of the library that the driver loads into the program.
 std::string injectedLibraryPath();
+
+/// Loads it, which starts nothing.
+Status checkInjectedLibrary();
 
 } // namespace wg

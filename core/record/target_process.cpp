@@ -86,11 +86,13 @@ std::optional<RunEndRecord> TargetProcess::update()
         if (!isOurOwn(signal.ssi_signo) && !fromTerminal && static_cast<pid_t>(signal.ssi_pid) != m_pid)
             kill(m_pid, static_cast<int>(signal.ssi_signo));
     }
-    int status = 0;
-    if (waitpid(m_pid, &status, WNOHANG) != m_pid)
+    siginfo_t ended{};
+    if (waitid(P_PID, static_cast<id_t>(m_pid), &ended, WEXITED | WNOHANG) != 0 || ended.si_pid != m_pid)
         return std::nullopt;
-    return RunEndRecord{wallClockNs(), WIFEXITED(status) ? WEXITSTATUS(status) : 0,
-                        WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+    if (ended.si_uid != getuid())
+        m_otherUser = ended.si_uid;
+    const bool exited = ended.si_code == CLD_EXITED;
+    return RunEndRecord{wallClockNs(), exited ? ended.si_status : 0, exited ? 0 : ended.si_status};
 }
 
 } // namespace wg

@@ -30,10 +30,16 @@ public:
     /// Forwards pending signals. Returns how the program ended, once it has.
     std::optional<RunEndRecord> update();
 
+    int pid() const { return m_pid; }
+
+    /// The user as whom it ended, if that is not ours.
+    std::optional<std::uint32_t> otherUser() const { return m_otherUser; }
+
 private:
     sigset_t m_originalMask{};
     UniqueFd m_signals;
     pid_t m_pid = 0;
+    std::optional<std::uint32_t> m_otherUser;
 };
 
 } // namespace wg

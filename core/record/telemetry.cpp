@@ -27,6 +27,8 @@ public:
             m_handle = nullptr;
             return;
         }
+        if (!Nvml::call(nvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle, m_handle, &m_card))
+            m_card = m_handle;
         nvmlGpmSupport_t support{NVML_GPM_SUPPORT_VERSION, 0};
         if (Nvml::call(nvml.nvmlGpmQueryDeviceSupport, m_handle, &support) && support.isSupportedDevice != 0) {
             for (nvmlGpmSample_t& sample : m_gpm)
@@ -53,18 +55,21 @@ public:
         if (Nvml::call(m_nvml.nvmlDeviceGetUtilizationRates, m_handle, &utilisation))
             add(track::utilisation, now, utilisation.gpu);
         unsigned value = 0;
-        if (Nvml::call(m_nvml.nvmlDeviceGetPowerUsage, m_handle, &value))
+        if (Nvml::call(m_nvml.nvmlDeviceGetPowerUsage, m_card, &value))
             add(track::power, now, value / 1e3);
-        if (Nvml::call(m_nvml.getTemperature, m_handle, NVML_TEMPERATURE_GPU, &value))
+        if (Nvml::call(m_nvml.getTemperature, m_card, NVML_TEMPERATURE_GPU, &value))
             add(track::temperature, now, value);
-        if (Nvml::call(m_nvml.nvmlDeviceGetFanSpeed, m_handle, &value))
+        if (Nvml::call(m_nvml.nvmlDeviceGetFanSpeed, m_card, &value))
             add(track::fan, now, value);
-        if (Nvml::call(m_nvml.nvmlDeviceGetClockInfo, m_handle, NVML_CLOCK_SM, &value))
+        if (Nvml::call(m_nvml.nvmlDeviceGetClockInfo, m_card, NVML_CLOCK_SM, &value))
             add(track::smClock, now, value * 1e6);
-        if (Nvml::call(m_nvml.nvmlDeviceGetClockInfo, m_handle, NVML_CLOCK_MEM, &value))
+        if (Nvml::call(m_nvml.nvmlDeviceGetClockInfo, m_card, NVML_CLOCK_MEM, &value))
             add(track::memoryClock, now, value * 1e6);
-        if (unsigned long long reasons = 0; Nvml::call(m_nvml.getThrottleReasons, m_handle, &reasons))
+        if (unsigned long long reasons = 0; Nvml::call(m_nvml.getThrottleReasons, m_card, &reasons))
             add(track::throttleReasons, now, static_cast<double>(reasons));
+        if (unsigned lanes = 0; Nvml::call(m_nvml.nvmlDeviceGetCurrPcieLinkGeneration, m_card, &value) && value > 0 &&
+                                Nvml::call(m_nvml.nvmlDeviceGetCurrPcieLinkWidth, m_card, &lanes) && lanes > 0)
+            add(track::pcieSpeed, now, track::pcieBytesPerSecond(value, lanes));
         if (nvmlMemory_t memory{}; Nvml::call(m_nvml.nvmlDeviceGetMemoryInfo, m_handle, &memory))
             add(track::memoryUsed, now, static_cast<double>(memory.used));
         sampleProcesses(now, ourProcesses);
@@ -135,6 +140,7 @@ private:
     SourceWriter& m_out;
     std::uint32_t m_ordinal;
     nvmlDevice_t m_handle = nullptr;
+    nvmlDevice_t m_card = nullptr; ///< The same, or the whole card of a MIG slice.
     std::array<nvmlGpmSample_t, 2> m_gpm{};
     TimeNs m_gpmTimeNs = 0;
     int m_surplusSamples = 0;
@@ -191,7 +197,7 @@ void Telemetry::sample()
     for (std::size_t i = 0; i < watched.size(); ++i) {
         if (i == m_gpus.size())
             m_gpus.push_back(std::make_unique<Gpu>(*m_nvml, m_out, watched[i].device));
-        m_gpus[i]->sample(watched[i].sources.size());
+        m_gpus[i]->sample(watched[i].sources.size() + m_unrecorded);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/background_thread.h"
 #include "core/format/source_writer.h"
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <set>
@@ -23,6 +24,9 @@ public:
     void watch(const DeviceRecord& device, SourceNumber source);
     void forget(SourceNumber source);
 
+    /// How many of the program's own processes use a GPU without being recorded.
+    void setUnrecordedProcesses(std::size_t count) { m_unrecorded = count; }
+
 private:
     class Gpu;
 
@@ -35,6 +39,7 @@ private:
     void sample();
 
     SourceWriter& m_out;
+    std::atomic<std::size_t> m_unrecorded = 0;
     std::mutex m_mutex;
     std::vector<Watched> m_watched;
 

@@ -15,14 +15,20 @@ class AppendOnly {
 public:
     class Iterator {
     public:
+        using value_type = T;
+        using difference_type = std::ptrdiff_t;
+
+        Iterator() = default;
         Iterator(const AppendOnly& list, std::size_t index) : m_list(&list), m_index(index) {}
         const T& operator*() const { return (*m_list)[m_index]; }
-        void operator++() { ++m_index; }
+        const T* operator->() const { return &**this; }
+        Iterator& operator++() { return *this = {*m_list, m_index + 1}; }
+        Iterator operator++(int) { return {*m_list, m_index++}; }
         bool operator==(const Iterator&) const = default;
 
     private:
-        const AppendOnly* m_list;
-        std::size_t m_index;
+        const AppendOnly* m_list = nullptr;
+        std::size_t m_index = 0;
     };
 
     std::size_t size() const { return m_size; }

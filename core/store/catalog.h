@@ -43,6 +43,7 @@ public:
     explicit Catalog(Run& run) : m_run(run) {}
 
     StringId string(std::string_view text);
+    bool has(std::string_view text) const { return m_strings.contains(text); }
     ProcessId process(SourceIds& source);
     DeviceId device(SourceIds& source, std::uint32_t ordinal);
     void describeDevice(SourceIds& source, const DeviceRecord& record);

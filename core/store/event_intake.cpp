@@ -22,10 +22,14 @@ Enum known(Enum value, Enum last)
     return value <= last ? value : Enum{};
 }
 
-std::string transferName(const EventType& type)
+std::string transferName(const EventType& type, bool isMigration)
 {
     constexpr std::array names{"Copy",         "Copy to GPU",       "Copy to host", "Copy on GPU",
                                "Copy on host", "Copy between GPUs", "Memset"};
+    if (isMigration)
+        return type.transfer == TransferKind::HostToDevice ? "Page migration to GPU"
+               : type.transfer == TransferKind::Peer       ? "Page migration between GPUs"
+                                                           : "Page migration to host";
     const bool pageable = type.from == MemoryKind::Pageable || type.to == MemoryKind::Pageable;
     return std::string(names.at(static_cast<std::size_t>(type.transfer))) + (pageable ? " (pageable)" : "");
 }
@@ -126,18 +130,22 @@ void EventIntake::add(SourceIds& source, const KernelRecord& record)
 void EventIntake::add(SourceIds& source, const TransferRecord& record)
 {
     const Key key{source.process.index(),
-                  pack(record.inGraph, EventKind::Transfer),
+                  pack(record.migration, record.inGraph, EventKind::Transfer),
                   record.arguments,
                   pack(record.kind, record.from, record.to),
                   record.device,
                   record.stream,
                   record.stack};
     add(key, record, {.correlation = record.correlation, .bytes = record.bytes}, 0, [&] {
-        EventType type = gpuType(source, EventKind::Transfer, record);
+        EventType type{.kind = EventKind::Transfer, .device = m_catalog.device(source, record.device)};
+        if (record.migration)
+            type.lane = lane(LaneKind::Migrations, source.process, type.device, 0);
+        else
+            type = gpuType(source, EventKind::Transfer, record);
         type.transfer = known(record.kind, TransferKind::Memset);
         type.from = known(record.from, MemoryKind::Managed);
         type.to = known(record.to, MemoryKind::Managed);
-        type.name = m_catalog.string(transferName(type));
+        type.name = m_catalog.string(transferName(type, record.migration));
         return type;
     });
 }
@@ -168,6 +176,8 @@ void EventIntake::add(SourceIds& source, const RangeRecord& record)
         m_run.span = m_run.span.united(pause.range);
         return;
     }
+    if (leftOutName.valid() && source.string(record.name) == leftOutName)
+        return;
     const Key key{source.process.index(), pack(record.kind, EventKind::Range), record.arguments, record.name,
                   record.thread};
     add(key, record, {}, record.depth, [&] {

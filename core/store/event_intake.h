@@ -37,6 +37,8 @@ public:
     /// Events that overlapped too many others to be given a row.
     std::uint64_t leftOut() const;
 
+    StringId leftOutName; ///< Ranges of this name are skipped.
+
 private:
     using Key = RouteTable::Key;
 

@@ -13,6 +13,7 @@ enum class LaneKind : std::uint8_t {
     Operators,    ///< Operators and Python calls from an imported trace; row n is depth n.
     Setup,        ///< What the driver did inside a thread's calls: loading code, or waiting for room in the queue.
     HostSamples,  ///< Where a thread was, by timer.
+    Migrations,   ///< Pages of managed memory that the driver moved. They keep a GPU busy, but belong to no launch.
 };
 
 /// The events of one stream or thread. Events that overlap are in different rows; row 0 takes all that it can.
@@ -23,7 +24,10 @@ struct Lane {
     std::uint32_t number = 0; ///< The stream's or the thread's id.
     std::vector<Row> rows;
 
-    bool isGpu() const { return kind == LaneKind::Stream || kind == LaneKind::OtherStreams; }
+    bool isGpu() const
+    {
+        return kind == LaneKind::Stream || kind == LaneKind::OtherStreams || kind == LaneKind::Migrations;
+    }
 };
 
 } // namespace wg

@@ -16,6 +16,11 @@ std::optional<std::int64_t> Run::numberArgument(const EventType& type, std::stri
     return std::nullopt;
 }
 
+bool Run::isComplete() const
+{
+    return state == RunState::Complete && std::ranges::none_of(losses, losesEverything, &Loss::cause);
+}
+
 bool Run::asked(std::string_view collector) const
 {
     return std::find(start.collectors.begin(), start.collectors.end(), collector) != start.collectors.end();

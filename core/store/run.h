@@ -72,6 +72,9 @@ struct Run {
     /// Whether this is another profiler's trace, which does not say how the program ended.
     bool wasImported() const { return !start.producer.empty() && !start.producer.starts_with("warpglass"); }
 
+    /// Whether the file has its end, and all that the targets had to send.
+    bool isComplete() const;
+
     /// Whether the user asked for a collector, such as "hotspots".
     bool asked(std::string_view collector) const;
 

@@ -37,7 +37,7 @@ NoticeRecord partNotice(TimeRange span, TimeRange kept)
 
 class RunBuilder::Tables {
 public:
-    explicit Tables(TimeRange range) : kept(range) {}
+    Tables(TimeRange range, std::size_t mostNames) : kept(range), m_mostNames(mostNames) {}
 
     TimeRange kept;
     std::uint64_t tableBytes = 0; ///< Of all but the events and their types.
@@ -84,6 +84,7 @@ private:
     void add(SourceIds& source, StackRecord& record);
     void addPoint(std::size_t track, TimeNs timeNs, float value);
 
+    std::size_t m_mostNames;
     bool m_started = false;
     std::map<SourceNumber, SourceIds> m_sources;
     std::map<DeviceId, double> m_allocatedBytes;
@@ -206,7 +207,13 @@ void RunBuilder::Tables::add(SourceIds& source, ThreadRecord& record)
 
 void RunBuilder::Tables::add(SourceIds& source, StringRecord& record)
 {
-    source.strings.push_back(catalog.string(std::string_view(record.text).substr(0, longestName)));
+    const std::string_view text = std::string_view(record.text).substr(0, longestName);
+    // The target defines a name again once its own table has been emptied, so known ones come late too.
+    const bool isKept = run.strings.size() < m_mostNames || text.starts_with("_Z") ||
+                        callKind(text) != CallKind::Other || catalog.has(text);
+    if (!isKept && !events.leftOutName.valid())
+        events.leftOutName = catalog.string("(name left out)");
+    source.strings.push_back(isKept ? catalog.string(text) : events.leftOutName);
 }
 
 void RunBuilder::Tables::add(SourceIds& /*source*/, NoticeRecord& record)
@@ -351,7 +358,7 @@ void RunBuilder::Tables::add(SourceIds& source, StackRecord& record)
 }
 
 RunBuilder::RunBuilder() : RunBuilder(TimeRange::all()) {}
-RunBuilder::RunBuilder(TimeRange range) : m_tables(std::make_unique<Tables>(range)) {}
+RunBuilder::RunBuilder(TimeRange range, std::size_t mostNames) : m_tables(std::make_unique<Tables>(range, mostNames)) {}
 RunBuilder::RunBuilder(RunBuilder&&) noexcept = default;
 RunBuilder& RunBuilder::operator=(RunBuilder&&) noexcept = default;
 RunBuilder::~RunBuilder() = default;

@@ -12,8 +12,9 @@ class RunBuilder {
 public:
     RunBuilder();
 
-    /// Skips what lies wholly outside `range`.
-    explicit RunBuilder(TimeRange range);
+    /// Skips what lies wholly outside `range`. Distinct names past `mostNames`, apart from C++ symbols, are left out,
+    /// with their ranges.
+    explicit RunBuilder(TimeRange range, std::size_t mostNames = SIZE_MAX);
     RunBuilder(RunBuilder&&) noexcept;
     RunBuilder& operator=(RunBuilder&&) noexcept;
     ~RunBuilder();

@@ -132,4 +132,22 @@ Table replaysTable(ReportContext& context)
     return table;
 }
 
+Table rooflineTable(ReportContext& context)
+{
+    const Run& run = context.run;
+    const Roofline chart = roofline(run.measurements.empty() ? MetricTable() : metricTable(run)).value_or(Roofline());
+    using Point = Roofline::Point;
+    const Fields<Point> fields{
+        {{"kernel"}, fullKernelName},
+        {{"kernel_ids"}, ownId},
+        {{"roof", "Roof"}, [&](const Point& point) { return chart.roofs[point.roof].name; }},
+        {{"share_of_roof", "Reached", Style::Percent, "Of the most that its intensity allows."}, &Point::shareOfRoof},
+        {{"intensity", "Operations a byte", Style::Number, "For each byte of DRAM traffic."}, &Point::intensity},
+        {{"operations_per_second"}, &Point::operationsPerSecond},
+        {{"peak_operations_per_second"},
+         [&](const Point& point) { return chart.roofs[point.roof].operationsPerSecond; }},
+        {{"short_name", "Kernel", Style::Kernel}, shortKernelName}};
+    return tabulate("Roofline", fields, run, chart.points, context.options.top);
+}
+
 } // namespace wg

@@ -6,5 +6,6 @@ namespace wg {
 
 Table metricsTable(ReportContext& context);
 Table replaysTable(ReportContext& context);
+Table rooflineTable(ReportContext& context);
 
 } // namespace wg

@@ -42,6 +42,7 @@ constexpr auto sections = std::to_array<Section>({
     {"listing", listingTable},
     {"metrics", metricsTable},
     {"replays", replaysTable},
+    {"roofline", rooflineTable},
     {"classes", classesTable},
     {"steps", stepsTable},
     {"step_levels", stepLevelsTable},

@@ -76,10 +76,10 @@ const char* severityName(const NoticeRecord& notice)
 Table summaryTable(ReportContext& context)
 {
     static const Fields<Summary> fields{
-        {{"kernels"}, &Summary::kernels},
-        {{"kernel_time_ns"}, &Summary::kernelTimeNs},
+        {{"kernels"}, [](const Summary& s) { return s.hasGpuTimes ? integer(s.kernels) : Cell(); }},
+        {{"kernel_time_ns"}, [](const Summary& s) { return s.hasGpuTimes ? integer(s.kernelTimeNs) : Cell(); }},
         {{"memcpys"}, &Summary::memcpys},
-        {{"gpu_busy_ns"}, &Summary::gpuBusyNs},
+        {{"gpu_busy_ns"}, [](const Summary& s) { return s.hasGpuTimes ? integer(s.gpuBusyNs) : Cell(); }},
         {{"wall_ns"}, &Summary::wallNs},
         {{"processes"}, &Summary::processes},
         {{"complete"}, &Summary::complete},

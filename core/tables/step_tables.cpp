@@ -25,7 +25,7 @@ std::string whereItGoes(const Model& model)
         if (const double share = splits.typical.timeNs.at(i) / totalNs; share >= 0.005)
             parts.push_back(fmt::format("{} {}", splits.name(static_cast<Phase>(i)), formatPercent(share)));
     }
-    return join(parts, ", ");
+    return join(parts, ", ") + " of a typical step";
 }
 
 std::string stepsText(const Model& model, const Advice& advice)
@@ -37,7 +37,7 @@ std::string stepsText(const Model& model, const Advice& advice)
 
     const SteadyTimes& times = model.times();
     std::string step = duration(model.perStep(times.bareNs));
-    if (times.replayedNs - times.bareNs > times.bareNs / 200)
+    if (std::min(times.replayedNs, times.recordedNs) - times.bareNs > times.bareNs / 200)
         step += fmt::format(" without the cost of tracing, {} as recorded", duration(model.perStep(times.recordedNs)));
     std::string count = describeSpread(steps) + ". A step is " + steps.level->describe(run) + '.';
     if (std::ranges::any_of(StepLevels::of(run).all, [&](const StepLevel& other) {
@@ -119,7 +119,8 @@ Table stepLevelsTable(ReportContext& context)
     };
     const Fields<StepLevel> fields{
         {{"level", "Level", Style::Count}, [first](const StepLevel& level) { return &level - first + 1; }},
-        {{"count", "Steps", Style::Count}, &StepLevel::count},
+        {{"count", "Steps", Style::Count},
+         [&](const StepLevel& level) { return isChosen(level) ? context.model.steps().size() : level.count(); }},
         {{"count_is_estimate"}, &StepLevel::countIsEstimate},
         {{"chosen", "Chosen"}, isChosen},
         {{"source", "From"}, &StepLevel::source},

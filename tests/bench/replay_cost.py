@@ -26,6 +26,7 @@ def main():
     selection = json.loads(timed(warpglass, "metrics", "--metrics", wanted, "--format", "json")[1])["selection"]
 
     record = [warpglass, "record", "-q", "-f", "-o", recording, "--metrics", wanted, "--replay-budget", 0]
+    record += ["--force-replay"]
     ours_s, _ = timed(*record, "--", *TRAIN, "--steps", STEPS)
     report = json.loads(
         timed(warpglass, "report", recording, "--format", "json", "--section", "summary,kernels,replays")[1]

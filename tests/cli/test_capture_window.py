@@ -1,5 +1,7 @@
 """--delay, --duration and --capture-range."""
 
+import pytest
+
 SECOND = 1_000_000_000
 
 
@@ -38,6 +40,35 @@ def test_capture_range_keeps_exactly_what_is_inside(record):
 def test_work_queued_inside_the_range_is_kept_when_it_ends_later(record):
     run = record("profiler start; launch queued count=4 us=50000; profiler stop; sync", "--capture-range")
     assert (run.counts, run.summary["lost_records"]) == ({"queued": 4}, 0)
+
+
+@pytest.mark.parametrize("collect", ["trace", "hotspots"])
+def test_a_range_has_its_calls_and_true_durations_up_to_its_last_graph(record, collect):
+    inside = "profiler start; launch k api=runtime; graph count=3; launch node us=10; end; sync; profiler stop"
+    run = record(f"launch out; sync; {inside}; launch out; sync; {inside}", "--capture-range", "--collect", collect)
+    calls = run.totals("calls", "name", "count")
+    assert (calls["cudaLaunchKernel"], calls["cuGraphLaunch"], calls["cuCtxSynchronize"]) == (2, 6, 2)
+    assert [event["end"] - event["start"] for event in run.events("kernel", "node")] == [10_000] * 6
+
+
+@pytest.mark.parametrize("collect", ["trace", "hotspots"])
+def test_a_range_does_not_wait_for_work_that_may_be_waiting_for_the_program(record, collect):
+    script = "launch gate us=3000000; profiler start; launch in; mark queued; profiler stop; launch out; sync"
+    run = record(
+        f"{script}; launch out; profiler start; launch again us=400; sync", "--capture-range", "--collect", collect
+    )
+    assert (run.counts, run.summary["lost_records"]) == ({"in": 1, "again": 1}, 0)
+    assert run.events("range", "queued")[0]["start"] < run.events("kernel", "in")[0]["start"] - SECOND
+    assert (run.samples, set(run.notices)) == (
+        ({"again": 400}, {"samples-late"}) if collect == "hotspots" else ({}, set())
+    )
+
+
+def test_sampling_that_had_to_wait_starts_once_the_program_has_waited(record):
+    run = record(
+        "launch early us=1000000; profiler start; sync; launch in us=400; sync; profiler stop", "--capture-range"
+    )
+    assert (run.counts, run.samples) == ({"in": 1}, {"in": 400})
 
 
 def test_time_outside_the_range_is_not_idle_time(record):

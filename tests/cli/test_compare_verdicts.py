@@ -43,20 +43,20 @@ def twenty_pairs(runs):
 
 def test_a_program_is_the_same_as_itself():
     same, alarms = tally(QUIET, twenty_pairs(QUIET))
-    assert alarms <= 1
-    assert same >= 16
+    assert (same, alarms) == (20, 0)
 
 
 def test_a_noisy_host_raises_no_alarm():
-    _, alarms = tally(NOISY, twenty_pairs(NOISY))
-    assert alarms <= 1
+    results = twenty_pairs(NOISY)
+    assert ({result["verdict"] for result in results}, tally(NOISY, results)[1]) == ({"inconclusive"}, 0)
 
 
 @on_both_sets
 def test_false_alarms_are_rare_over_every_pair(runs):
     pairs = list(itertools.combinations(range(40), 2))
-    _, alarms = tally(runs, [comparison(plain(runs, a), plain(runs, b)) for a, b in pairs])
+    same, alarms = tally(runs, [comparison(plain(runs, a), plain(runs, b)) for a, b in pairs])
     assert alarms <= 0.05 * len(pairs)
+    assert runs == NOISY or same >= 0.9 * len(pairs)
 
 
 @on_both_sets
@@ -71,14 +71,15 @@ def test_three_recordings_a_side_measure_the_noise(runs):
 
 @on_both_sets
 def test_a_planted_slowdown_of_5_percent_is_ranked_first(runs):
-    caught = 0
+    verdicts = []
     for number, name in enumerate(SLOWED):
         kernels = comparison(plain(runs, number + 20), runs / f"slowed-{number:02}.wgp")["kernels"]
         assert len(kernels) >= 20
-        caught += (kernels[0]["short_name"], kernels[0]["verdict"]) == (name, "slower")
-        planted = next(kernel for kernel in kernels if kernel["short_name"] == name)
-        print(f"{name}: {planted['ratio']:.3f}, {planted['verdict']}, rank {kernels.index(planted) + 1}")
-    assert caught >= 9
+        assert kernels[0]["short_name"] == name
+        verdicts.append(kernels[0]["verdict"])
+        print(f"{name}: {kernels[0]['ratio']:.3f}, {kernels[0]['verdict']}")
+    assert len(verdicts) == 10 and set(verdicts) <= {"slower", "inconclusive"}
+    assert verdicts.count("slower") >= (10 if runs == QUIET else 9)
 
 
 def test_three_times_the_steps_is_the_same():

@@ -145,12 +145,19 @@ def test_other_threads_wait_out_a_replay(measure):
 
 
 def test_a_replay_that_waits_for_a_collective_lets_the_peers_thread_launch(start):
-    first = "launch ncclAllReduce us=3000000000; launch chosen"
-    peer = "device 1; read; launch ncclAllReduce; print launched"
-    live = start(f"thread; {peer}; end; {first}", "--metrics", BYTES, "--replay-timeout", "1", env={"STANDIN_GPUS": 2})
-    assert "chosen" in next(line for line in live.process.stderr if "has not returned" in line)
+    first = "launch ncclAllReduce us=3000000000; print queued; launch chosen"
+    peer = "device 1; read; sleep 500; launch ncclAllReduce; print launched"
+    live = start(
+        f"thread; {peer}; end; {first}", "--metrics", BYTES, "--replay-timeout", "9000", env={"STANDIN_GPUS": 2}
+    )
+    assert live.line() == "queued"
     live.go_on()
     assert live.line() == "launched"
+
+
+def test_a_replay_gives_up_waiting_for_work_that_does_not_end(measure):
+    run = measure("launch ncclAllReduce us=3000000000; launch chosen", "--replay-timeout", "1")
+    assert "still running" in {row["kernel"]: row["reason"] for row in run.dump["unmeasured"]}["chosen"]
 
 
 def test_work_that_a_replay_costs_on_another_gpu_is_counted_and_explained(measure):

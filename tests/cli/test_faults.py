@@ -56,7 +56,7 @@ def test_what_a_slow_recorder_misses_is_counted(start):
     path = live.finish().path
     report = json.loads(output_of(warpglass("report", path, "--section", "summary,notices", "--format", "json")))
     summary = report["summary"]
-    assert 0 < summary["kernels"] < launches and summary["complete"]
+    assert 0 < summary["kernels"] < launches and not summary["complete"]
     # The few calls are records too.
     assert 0 <= summary["kernels"] + summary["lost_records"] - launches <= graphs + 10
     assert summary["paused_ns"] > 0
@@ -96,8 +96,8 @@ def test_a_program_ends_while_the_recorder_is_stopped(start):
     wait_for(lambda: ") Z " in state.read_text())
     live.process.send_signal(signal.SIGCONT)
     ended = live.finish(status=4)
-    assert ended.counts["k"] == 1 and ended.counts.get("late", 0) < 200_000
-    assert "ended-abruptly" in ended.notices
+    assert (ended.counts, ended.summary["complete"]) == ({"k": 1, "late": 200_000}, True)
+    assert set(ended.notices) == {"program-failed"}
 
 
 def test_code_that_there_is_no_room_to_save_does_not_harm_the_program(record):

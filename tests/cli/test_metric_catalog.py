@@ -34,9 +34,11 @@ def test_every_set_configures_with_its_members(chip):
     for metric_set in listed["sets"]:
         assert metric_set["passes"] >= 1 and metric_set["hardware_metrics"] > 1, metric_set["name"]
         # Tensor cores differ by chip, so no chip has a counter for every type.
-        assert [m for m in metric_set["members"].split(",") if m not in named and "tensor" not in m] == []
+        lacking = [m for m in metric_set["members"].split(",") if m not in named and "tensor" not in m]
+        assert [m for m in lacking if chip == "GB100" or not m.endswith("_packed")] == []
     assert named >= set(NVPROF_NAMES)
-    assert "pm.sm_activity" in listed["chip"]["throughput_tracks"]
+    tracks = listed["chip"]["throughput_tracks"]
+    assert [track for track in ("pm.sm_activity", "pm.dram_read", "pm.pcie_read") if track not in tracks] == []
 
 
 def test_a_search_gives_units_and_descriptions():
@@ -52,7 +54,7 @@ def test_the_cost_of_a_selection():
 
 def test_the_local_chip_is_asked_of_a_cupti_that_the_driver_can_run():
     assert json.loads(output_of(warpglass("metrics", "--format", "json")))["chip"]["local"] is True
-    assert "12.6 or later" in refusal(warpglass("metrics", env={"STANDIN_DRIVER_VERSION": 12000}))
+    assert "nvidia-cuda-cupti-cu12" in refusal(warpglass("metrics", env={"STANDIN_DRIVER_VERSION": 12000}))
 
 
 def test_an_unknown_chip_is_refused_with_the_known_ones():

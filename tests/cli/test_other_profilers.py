@@ -20,7 +20,15 @@ def python(steps):
 def test_one_that_comes_later_is_named_and_cannot_tear_cupti_down(record):
     run = record(python("launch(b'a'); subscribe(); cupti.cuptiFinalize(); launch(b'b')"))
     assert (run.done.stdout, run.counts) == ("39\n", {"a": 1, "b": 1})
-    assert "gets no GPU events" in run.notices["other-profiler"]
+    assert "the program's own decisions may change" in run.notices["other-profiler"]
+
+
+def test_one_that_sets_its_own_clock_first_gets_cupti_before_that(record):
+    steps = (
+        "cupti.cuptiActivityRegisterTimestampCallback(nothing); cupti.cuptiActivityRegisterCallbacks(nothing, nothing)"
+    )
+    run = record(python(f"launch(b'a'); {steps}"))
+    assert (run.counts, set(run.notices)) == ({"a": 1}, {"trace-taken"})
 
 
 def test_one_that_came_first_keeps_cupti_and_is_named(record):

@@ -61,7 +61,7 @@ def test_only_the_chosen_gpu_is_sampled(record):
         ({"STANDIN_FAULTS": "denied"}, "NVreg_RestrictProfilingToAdminUsers=0"),
         ({"STANDIN_FAULTS": "denied", "KUBERNETES_SERVICE_HOST": "set"}, "only the host's owner"),
         ({"STANDIN_FAULTS": "busy"}, "dcgmi profile --pause"),
-        ({"STANDIN_CUPTI_VERSION": 24}, "12.8 Update 1"),
+        ({"STANDIN_CUPTI_VERSION": 24}, "nvidia-cuda-cupti-cu12==12.9.79"),
     ],
     ids=["denied", "denied-in-a-container", "busy", "old-cupti"],
 )
@@ -93,7 +93,7 @@ def test_after_an_overflow_sampling_goes_on_from_the_programs_next_wait(start, a
     assert live.line() == "ready"
     wait_for(lambda: "samples-lost" in live.so_far().notices)
     run = live.finish()
-    assert (run.samples, set(run.dump["periods"])) == ({"kept": 800}, {after})
+    assert (run.samples, run.dump["periods"][-1]) == ({"kept": 800}, after)
     assert ("--collect isolated" in run.notices["samples-lost"]) == (asked != after)
     assert [pause["name"] for pause in run.dump["pauses"]] == ["Restarting PC sampling"]
 

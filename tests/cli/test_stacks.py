@@ -33,7 +33,7 @@ def idle_evidence(recording):
 
 
 def is_known(python):
-    return 10 <= int(output_of(run(python, "-c", "import sys; print(sys.version_info.minor)"))) <= 14
+    return 10 <= int(output_of(run(python, "-c", "import sys; print(sys.version_info.minor)"))) <= 15
 
 
 @pytest.fixture(params=PYTHONS)

@@ -38,7 +38,11 @@ def test_a_short_capture_range_has_its_samples_and_no_others(record):
     [
         ({"STANDIN_FAULTS": "denied"}, "throughput-unavailable", "NVreg_RestrictProfilingToAdminUsers"),
         ({"STANDIN_FAULTS": "busy"}, "throughput-unavailable", "dcgmi"),
-        ({"STANDIN_DRIVER_VERSION": 12000, "STANDIN_CUPTI_VERSION": 18}, "throughput-unavailable", "12.6 or later"),
+        (
+            {"STANDIN_DRIVER_VERSION": 12000, "STANDIN_CUPTI_VERSION": 18},
+            "throughput-unavailable",
+            "nvidia-cuda-cupti-cu12==12.9.79",
+        ),
         ({"STANDIN_FAULTS": "pm-overflow"}, "throughput-stopped", "--throughput-interval"),
     ],
     ids=["denied", "busy", "old-cupti", "overflow"],

@@ -1,3 +1,5 @@
+#include "core/base/background_thread.h"
+#include "core/base/caught_exceptions.h"
 #include "core/base/name_pattern.h"
 #include "core/base/process.h"
 #include "core/base/symbol_names.h"
@@ -6,6 +8,7 @@
 
 #include <cmath>
 #include <gtest/gtest.h>
+#include <latch>
 
 namespace wg {
 namespace {
@@ -56,6 +59,39 @@ TEST(SymbolNames, ShortNamesKeepWhatTellsKernelsApart)
               "vectorized_elementwise_kernel<FillFunctor>");
     EXPECT_EQ(shortName("triton_poi_fused_add_0"), "triton_poi_fused_add_0");
     EXPECT_EQ(shortName("_ZN7cutlass13device_kernelI" + std::string(2000, 'i')), "device_kernel<…>");
+}
+
+TEST(SymbolNames, AnyLengthIsDemangledAndNoSymbolExhaustsTheStackOrTheMemory)
+{
+    std::string tiles;
+    for (int i = 0; i < 400; ++i)
+        tiles += "4TileILi" + std::to_string(i) + "EE";
+    const std::string name = demangle("_Z4longIJ" + tiles + "EEvPi");
+    EXPECT_TRUE(name.starts_with("void long<Tile<0>, Tile<1>, ") && name.ends_with("Tile<399> >(int*)")) << name;
+    EXPECT_EQ(shortName(demangle("_ZN8__main__6gatherB2v1B8cw51cXTLEf")), "gather");
+
+    const std::string deep = "_Z1f" + std::string(65000, 'P') + 'i';
+    EXPECT_EQ(demangle(deep), deep);
+    std::string doubling = "_Z1f1A1BIS_S_E";
+    for (const char part : std::string("123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+        doubling += std::string("S0_IS") + part + "_S" + part + "_E";
+    EXPECT_EQ(demangle(doubling), doubling);
+}
+
+TEST(BackgroundThread, GoesOnAfterAnExceptionAndKeepsItForANotice)
+{
+    std::latch steps(2);
+    int started = 0;
+    {
+        const BackgroundThread thread("test-thread", millisecond, [&] {
+            if (++started <= 2)
+                steps.count_down();
+            throw std::runtime_error("no room");
+        });
+        steps.wait();
+    }
+    EXPECT_EQ(takeCaughtException(), "no room in test-thread");
+    EXPECT_EQ(takeCaughtException(), std::nullopt);
 }
 
 TEST(NamePattern, IsASubstringOrARegularExpression)

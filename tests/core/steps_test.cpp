@@ -267,7 +267,7 @@ TEST(StepTimes, SplitAStepIntoItsPhases)
     });
     const RunPtr run = p.run();
     const Model& model = Model::of(*run);
-    EXPECT_THAT(splitSteps(model, 100).typical.timeNs, ElementsAre(0, 200e3, 400e3, 80e3, 70e3, 13e3));
+    EXPECT_THAT(splitSteps(model, 100).typical.timeNs, ElementsAre(0, 200e3, 400e3, 80e3, 70e3, 13e3, 0));
     EXPECT_THAT(busyBySteps(model, 6), ElementsAre(750'000, 750'000, 750'000, 750'000, 750'000, 1'450'000));
     EXPECT_EQ(splitSteps(model, 2).steps.at(1).step, 5U);
     const StepDifference largest = compareWithTypical(model, model.steps().slowest).front();

@@ -67,7 +67,7 @@ def test_counters_match_nsight_compute(record, workload, reference, request, maj
     assert {key: error for key, error in count_errors.items() if error > 0.01} == {}
     misses = {key: round(error, 1) for key, error in point_errors.items() if error > 3}
     print(f"CUPTI {major}: over 3 points: {misses}")
-    assert len(PLANTED) - len({kernel for kernel, _ in misses}) >= 6
+    assert {key: error for key, error in misses.items() if key[0] != "spilling" or error > 20} == {}
 
     report = recording.report("summary,kernels,hotspots")
     assert report["summary"]["kernels"] == int(recording.printed("launches"))

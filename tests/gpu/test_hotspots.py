@@ -65,7 +65,7 @@ def test_blame_ranks_the_planted_line_first(planted, triton):
     first = first_lines(planted) | first_lines(triton)
     missed = {name: first[name] for name in [*NATIVE, "gather"] if f"planted: {name}" not in first[name]}
     print(f"planted lines ranked first: {8 - len(missed)} of 8; missed: {missed}")
-    assert len(missed) <= 1
+    assert missed == {}
 
 
 def test_triton_variants_map_to_python_and_stay_apart(triton):

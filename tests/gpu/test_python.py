@@ -60,7 +60,7 @@ import triton_gather
 a = torch.randn(2048, 2048, device="cuda")
 torch.mm(a, a)
 try:
-    with warpglass.profile(metrics="occupancy", kernels="gemm") as run:
+    with warpglass.profile(metrics="occupancy", kernels="gemm", force_replay=True) as run:
         for _ in range(20):
             torch.mm(a, a)
         triton_gather.main()

@@ -112,6 +112,24 @@ def test_other_threads_run_while_the_gpu_is_awaited(script):
     """)
 
 
+def test_counters_beside_other_threads_are_skipped_with_a_warning_unless_forced(script):
+    script("""
+    import threading, warnings
+    launch("before")
+    done = threading.Event()
+    threading.Thread(target=done.wait).start()
+    for force, launches in [(False, 0), (True, 1)]:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            with warpglass.profile(metrics="ipc", force_replay=force) as run:
+                launch("k")
+        assert run.section("replays")[0]["launches"] == launches
+        assert ["pinned" in str(warning.message) for warning in caught] == [True]
+        assert any(row["name"] == "cudaLaunchKernel" for row in run.section("calls"))
+    done.set()
+    """)
+
+
 def test_bench(script):
     script("""
         durations = iter([999, 10, 20, 30, 40, 100])

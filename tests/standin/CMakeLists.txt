@@ -30,6 +30,7 @@ target_link_options(standin_cupti12 PRIVATE "-Wl,--version-script=${CMAKE_CURREN
 wg_sources(sources program)
 add_executable(standin-program ${sources})
 target_link_libraries(standin-program PRIVATE standin_cuda)
+target_link_options(standin-program PRIVATE -Wl,--export-dynamic-symbol=clock_gettime)
 
 configure_file(with-standin "${folder}/with-standin" COPYONLY)
 add_custom_target(standin DEPENDS standin-program standin_cupti standin_cupti12 standin_nvml standin_nvperf)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tests/standin/switches.h"
+
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -29,6 +31,8 @@ struct CounterData {
         const bool percentage = metric.find(".pct") != std::string_view::npos;
         if (sampled)
             return percentage && range.busy ? 80 : 0;
+        if (hasFault("no-patching") && metric.find("__sass_") != std::string_view::npos)
+            return 0;
         return percentage ? 50 : static_cast<double>(range.endNs - range.startNs);
     }
 };

@@ -25,11 +25,13 @@ struct CUfunc_st {
     std::string name;
     std::uint64_t cubin = 0;
     std::uint32_t index = 0;
+    CUmodule module = nullptr;
+    const char* staleName = nullptr; ///< That of an unloaded function, whose place this one has taken.
 };
 
 namespace standin {
 
-/// A kernel, copy or memset.
+/// A kernel, copy, memset or migration, or a whole graph.
 struct Work {
     CUpti_ActivityKind kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
     std::uint64_t durationNs = 0;
@@ -46,6 +48,7 @@ struct Work {
 
     CUcontext context = nullptr;
     std::uint32_t stream = 0;
+    std::uint32_t greenSms = 0;
     std::uint32_t graph = 0;
     std::uint64_t graphNode = 0;
     std::uint32_t correlation = 0;
@@ -68,11 +71,13 @@ protected:
 
 void attach(Tool& tool);
 
+bool hasContext();
 std::uint32_t streamIdOf(CUstream stream);
 
 /// Null for a function that the stand-in lacks.
 const char* callName(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
+/// Like CUPTI's, it can be the same for different cubins: here for all of one size.
 std::uint64_t checksum(std::string_view cubin);
 
 /// Ends the process for what would hang or corrupt it on a real GPU, so that a test fails at once and says why.

@@ -2,7 +2,15 @@
 
 #include <cuda.h>
 
+#include <cstddef>
+#include <cstdint>
+
 // What the stand-in libcuda.so.1 exports besides the functions of cuda.h.
+
+struct KernelArgument {
+    std::uint64_t durationNs = 0;
+    void* data = nullptr;
+};
 
 extern "C" {
 
@@ -17,4 +25,10 @@ CUfunction standinKernel(const char* name);
 
 /// cudaLaunchKernel: a runtime call around cuLaunchKernel. It sets up GPU 0 if the thread has no context.
 CUresult standinLaunch(const char* name, unsigned microseconds, unsigned blocks, unsigned threads);
+
+/// Puts the stream into a green context of this many SMs.
+void standinLimitSms(CUstream stream, unsigned count);
+
+/// What the driver does when managed memory is touched from the other side.
+CUresult standinMigrate(std::size_t bytes, bool toGpu);
 }

@@ -96,6 +96,8 @@ private:
 
     SourceNumber m_source = 0;
     std::uint32_t m_pid = 0;
+    std::uint32_t m_capability = 90;
+    std::string m_gpuName = "NVIDIA H100";
     std::unique_ptr<SourceWriter> m_out;
     std::map<std::string, std::uint32_t> m_stacks;
 };
@@ -114,8 +116,9 @@ void TextRun::beginProcess(std::uint32_t pid, const std::string& name, const std
 std::uint32_t TextRun::device(const Line& line)
 {
     const std::uint32_t ordinal = line.number("device");
-    m_out->writeOne(DeviceRecord{ordinal, "NVIDIA H100", "GPU-" + std::to_string(ordinal), 9, 0, 132, 2048, 32, 65536,
-                                 233472, 232448, 1024, 52428800, std::uint64_t{80} << 30, 1980000, 2619000, 5120});
+    m_out->writeOne(DeviceRecord{ordinal, m_gpuName, "GPU-" + std::to_string(ordinal), m_capability / 10,
+                                 m_capability % 10, 132, 2048, 32, 65536, 233472, 232448, 1024, 52428800,
+                                 std::uint64_t{80} << 30, 1980000, 2619000, 5120});
     return ordinal;
 }
 
@@ -219,6 +222,9 @@ void TextRun::add(const Line& line)
     const auto integer = [&](std::size_t i) { return static_cast<std::uint32_t>(std::stoul(words.at(i), nullptr, 0)); };
     if (words[0] == "process") {
         beginProcess(integer(1), line.text("name", "program"), line.text("framework"), line.flag("dependencies"));
+    } else if (words[0] == "chip") {
+        m_capability = integer(1);
+        m_gpuName = words.at(2);
     } else if (words[0] == "thread") {
         m_out->writeOne(ThreadRecord{integer(1), words.at(2)});
     } else if (words[0] == "blocking") {

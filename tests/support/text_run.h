@@ -12,6 +12,7 @@
 //   range NAME START DURATION [thread=100 depth=0] [spanning|mark|setup|full]
 //   pause NAME START DURATION
 //   loss all|some START DURATION
+//   chip CAPABILITY NAME                                   such as 89 GeForce, in place of the H100; it comes first
 //   thread ID NAME
 //   blocking STREAM                                        it waits for stream 7, and the other way round
 //   host a/b/c START DURATION [thread=100] [waiting]       a frame with ".py" in its name is a Python frame

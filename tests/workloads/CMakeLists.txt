@@ -20,6 +20,8 @@ foreach(source ${sources})
             continue()
         endif()
         set(libraries -lcublas)
+    elseif(name STREQUAL device_launches)
+        set(libraries -rdc=true)
     endif()
     add_custom_command(OUTPUT "${program}" DEPENDS "${source}" ${headers} COMMENT "Building workload ${name}" VERBATIM
         COMMAND "${CMAKE_COMMAND}" -E make_directory "${PROJECT_BINARY_DIR}/workloads"

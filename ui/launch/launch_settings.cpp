@@ -16,7 +16,7 @@ constexpr auto allPresets = std::to_array<Preset>({
     {"Hotspots", "trace,hotspots", "The timeline, and the lines where warps stall.",
      "As Timeline; nothing is replayed.", true},
     {"Deep counters", "trace,hotspots,counters", "Hotspots, roofline and memory traffic.",
-     "Pauses to replay each kernel, up to 60 s.", true},
+     "Replays each kernel if that is safe, for up to 60 s.", true},
     {"Throughput", "trace,throughput", "The timeline, with SM and memory load.", "As Timeline; excludes hotspots.",
      true},
 });

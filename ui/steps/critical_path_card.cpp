@@ -72,7 +72,9 @@ CriticalPathCard::CriticalPathCard(Document& document)
 
 void CriticalPathCard::suggest(const PathItem& item)
 {
-    if (!item.pattern.empty())
+    if (item.pattern.empty())
+        m_answer->setText("That cannot be made faster alone. Choose a kernel, a copy or a range.");
+    else
         m_pattern->setText(toQt(item.pattern));
 }
 

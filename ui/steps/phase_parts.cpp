@@ -8,7 +8,8 @@ namespace wg::ui {
 QColor phaseColor(Phase phase)
 {
     const Theme& t = theme();
-    const std::array colors{t.copies, t.kernels, mix(t.kernels, t.text, 0.45), t.good, t.memsets, t.idle};
+    const std::array colors{t.copies,  t.kernels, mix(t.kernels, t.text, 0.45), t.good,
+                            t.memsets, t.idle,    mix(t.paused, t.surface, 0.5)};
     return colors.at(static_cast<std::size_t>(phase));
 }
 
@@ -19,7 +20,8 @@ std::vector<StackedBar::Part> phaseParts(const StepSplits& splits, const StepSpl
                                   "Work ran that PyTorch's autograd thread had launched.",
                                   "An optimiser's kernels ran, or others that were launched after the backward pass.",
                                   "Only collectives ran, waiting for other ranks included.",
-                                  "Nothing of this process ran on the GPU."};
+                                  "Nothing of this process ran on the GPU.",
+                                  "Nothing is recorded, but something may have run. The notices say why."};
     std::vector<StackedBar::Part> parts;
     for (std::size_t i = 0; i < phaseCount; ++i) {
         const auto phase = static_cast<Phase>(i);

@@ -67,7 +67,7 @@ StepsPage::StepsPage(Document& document)
     setLiveInterval(1000);
     m_level->setAccessibleName("What a step is");
     m_level->setToolTip(plainToolTip("What every page takes as a step."));
-    m_level->setFixedWidth(400);
+    m_level->setFixedWidth(480);
     m_stepsCard->addTool(m_level);
     m_stepsCard->body().addWidget(m_bars, 1);
     m_stepsCard->body().addWidget(m_noSteps);
@@ -167,9 +167,14 @@ void StepsPage::fillLevels(const Run& run)
     if (m_level->view()->isVisible())
         return;
     m_level->clear();
-    for (const StepLevel& level : levels.all)
-        m_level->addItem(toQt((level.countIsEstimate() ? "about " : "") + formatCount(level.count()) + " × " +
-                              printable(level.describe(run)).substr(0, 200)));
+    for (const StepLevel& level : levels.all) {
+        constexpr int frameWidth = 48;
+        const bool isPattern = std::holds_alternative<Loop>(level.by); // Its rounds are counted once it is chosen.
+        const QString text = toQt((isPattern ? "about " : "") + formatCount(level.count()) + " × " +
+                                  printable(level.describe(run)).substr(0, 200));
+        m_level->addItem(m_level->fontMetrics().elidedText(text, Qt::ElideMiddle, m_level->width() - frameWidth));
+        m_level->setItemData(m_level->count() - 1, plainToolTip(text), Qt::ToolTipRole);
+    }
     const std::optional<std::size_t> chosen =
         document().stepChoice().level ? document().stepChoice().level : levels.automatic;
     m_level->setCurrentIndex(chosen ? static_cast<int>(*chosen) : -1);

@@ -55,6 +55,7 @@ KindText textOf(LaneKind kind)
         {"Operators", "The framework's operators and Python calls.", 2},
         {"Driver", "The driver loading or compiling code, or waiting for room in the GPU's queue.", 4},
         {"Host samples", "Where a timer found the thread. Grey is waiting.", 5},
+        {"Page migrations", "Pages of managed memory that the driver moved between the host and the GPU.", 2},
     });
     return texts.at(static_cast<std::size_t>(kind));
 }
@@ -86,7 +87,7 @@ std::vector<std::uint32_t> lanesInOrder(const Run& run)
         order[i] = i;
     const auto place = [&](std::uint32_t index) {
         const Lane& lane = run.lanes[index];
-        const bool late = lane.isGpu() ? lane.kind == LaneKind::OtherStreams : lane.number != run[lane.process].pid;
+        const bool late = lane.isGpu() ? lane.kind != LaneKind::Stream : lane.number != run[lane.process].pid;
         return std::tuple(run[lane.process].rank, lane.process, late, lane.number, textOf(lane.kind).order, index);
     };
     std::sort(order.begin(), order.end(), [&](std::uint32_t a, std::uint32_t b) { return place(a) < place(b); });

@@ -68,6 +68,8 @@ std::optional<Facts> bandFacts(const Run& run, TimeRange near, ProcessId process
                                  {"Start", formatMoment(range.begin)}};
     };
     for (const Loss& loss : run.losses) {
+        if (isThere(loss) && loss.count == 0)
+            return Facts{"Not known", "The GPU may have worked, unseen by the trace", "", timeOf(loss.range)};
         if (isThere(loss))
             return Facts{"Lost from the recording", formatCounted(loss.count, "record"), "", timeOf(loss.range)};
     }

@@ -161,6 +161,7 @@ void bindCapture(nb::module_& module)
         .def_rw("kernels", &CaptureSettings::kernels)
         .def_rw("excluded_kernels", &CaptureSettings::excludedKernels)
         .def_rw("launch_count", &CaptureSettings::launchCount)
+        .def_rw("force_replay", &CaptureSettings::forceReplay)
         .def_rw("replay_budget_ns", &CaptureSettings::replayBudgetNs);
     module.def("check_settings", checkSettings);
     module.def("start_tracing", startTracing);

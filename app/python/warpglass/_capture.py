@@ -2,6 +2,7 @@ import os
 import shutil
 import sys
 import tempfile
+import warnings
 import weakref
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from . import _core
 from ._turns import Turn
 
 EVERY_LAUNCH = 2**64 - 1
+REPLAY_NOTICES = ("replay-unsafe", "replay-host-memory", "replay-no-memory", "kernel-prints", "counters-incomplete")
 
 
 def check_period(period: int) -> int:
@@ -21,6 +23,13 @@ def check_device(device: int) -> int:
     if not 0 <= device < 4096:
         raise ValueError(f"there is no GPU {device}")
     return device
+
+
+def warn_of(notices: dict[str, str], stacklevel: int) -> None:
+    """Warns of what was refused, and of replays that were skipped or may have changed the program's results."""
+    for code, message in notices.items():
+        if code.endswith("-unavailable") or code in REPLAY_NOTICES:
+            warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
 
 
 def _remove(folder: Path, owner: int) -> None:

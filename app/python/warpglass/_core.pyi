@@ -14,6 +14,7 @@ class Settings:
     kernels: str
     excluded_kernels: str
     launch_count: int
+    force_replay: bool
     replay_budget_ns: int
 
 class Recording:

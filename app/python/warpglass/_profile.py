@@ -1,11 +1,10 @@
 import contextlib
 import os
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from . import _core
-from ._capture import EVERY_LAUNCH, Capture, check_device, check_period
+from ._capture import EVERY_LAUNCH, Capture, check_device, check_period, warn_of
 from ._patterns import Pattern
 from ._run import Run
 
@@ -40,6 +39,7 @@ def profile(
     kernels: Pattern = "",
     exclude_kernels: Pattern = "",
     every_launch: bool = False,
+    force_replay: bool = False,
     replay_budget_s: float = 60,
     sampling_period: int | None = None,
     device: int | None = None,
@@ -50,6 +50,9 @@ def profile(
     The arguments are the options of `warpglass record`. Without `output` the recording is a temporary file that
     lasts as long as the Run. A collector that is refused, for lack of permission say, gives a RuntimeWarning and a
     notice, and the rest is still recorded. So is a block that raises.
+
+    Counters come from replays, which are skipped with a RuntimeWarning where they could change the program's results.
+    `force_replay` and `every_launch` replay all the same.
     """
     settings = _core.Settings()
     settings.metrics = _names(metrics)
@@ -59,6 +62,7 @@ def profile(
     settings.kernels = kernels if isinstance(kernels, str) else kernels.pattern
     settings.excluded_kernels = exclude_kernels if isinstance(exclude_kernels, str) else exclude_kernels.pattern
     settings.launch_count = EVERY_LAUNCH if every_launch else 0
+    settings.force_replay = force_replay
     if not 0 <= replay_budget_s <= 1e7:
         raise ValueError(f"replay_budget_s must be a number of seconds, or 0 for no limit, not {replay_budget_s}")
     settings.replay_budget_ns = round(replay_budget_s * 1e9)
@@ -75,6 +79,4 @@ def profile(
     finally:
         notices = capture.stop()
         run._load()
-    for code, message in notices.items():
-        if code.endswith("-unavailable"):
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+    warn_of(notices, stacklevel=3)

@@ -107,13 +107,16 @@ KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& op
     }
     for (const KernelRow& row : rows) {
         const Kernel& kernel = run[row.kernel];
-        // A collective keeps to a few SMs on purpose, and spends its time waiting for its peers.
-        if (facts.size() == mostVariants || row.totalNs <= 0 || isCommunicationKernel(run[kernel.name]))
+        // A collective keeps to a few SMs on purpose, and spends its time waiting for its peers. Of a kernel that
+        // launches work, most is not seen.
+        if (facts.size() == mostVariants || row.totalNs <= 0 || isCommunicationKernel(run[kernel.name]) ||
+            kernel.shape.launchesWork != 0)
             continue;
         KernelFacts& each = facts.emplace_back(KernelFacts{.evidence = evidence,
                                                            .row = row,
                                                            .kernel = kernel,
-                                                           .device = run[kernel.device],
+                                                           .device = gpuOf(run, kernel),
+                                                           .chip = Hardware::of(run, kernel.device).chip,
                                                            .name = run[kernel.shortName],
                                                            .isLibrary = isLibraryName(run[kernel.name]),
                                                            .occupancy = occupancyOf(run, row.kernel),

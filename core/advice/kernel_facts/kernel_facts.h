@@ -4,6 +4,7 @@
 #include "core/advice/evidence.h"
 #include "core/advice/kernel_facts/access_pattern.h"
 #include "core/analysis/kernels/occupancy.h"
+#include "core/model/hardware.h"
 
 #include <deque>
 
@@ -13,6 +14,7 @@ namespace wg {
 /// else from samples and SASS. A fix leaves a kernel as long as the busiest part that it does not relieve.
 struct Load {
     double issue = 0;
+    double fp32 = 0;
     double fp64 = 0;
     double special = 0;
     double tensor = 0;
@@ -20,7 +22,7 @@ struct Load {
     double l2 = 0;
     double dram = 0;
 
-    double compute() const { return std::max({issue, fp64, special, tensor}); }
+    double compute() const { return std::max({issue, fp32, fp64, special, tensor}); }
     double memory() const { return std::max({l1, l2, dram}); }
     double most() const { return std::max(compute(), memory()); }
 };
@@ -45,7 +47,8 @@ struct KernelFacts {
     const Evidence& evidence;
     KernelRow row;
     const Kernel& kernel;
-    const Device& device;
+    DeviceRecord device; ///< As gpuOf() gives it.
+    std::optional<Chip> chip;
     const std::string& name;
     bool isLibrary = false; ///< Its user can change only how it is called.
     std::optional<Occupancy> occupancy;
@@ -123,7 +126,7 @@ constexpr double queueingNs = 750;
 constexpr double conflictCycles = 60;
 
 /// The peak; 0 if the recording does not say.
-double dramBytesPerNs(const Device& device);
+double dramBytesPerNs(const DeviceRecord& device);
 
 /// A bar whose length is its value.
 EvidenceBar shareBar(std::string label, double share, bool highlighted = false);

@@ -1,7 +1,6 @@
 #include "core/advice/kernel_facts/kernel_load.h"
 
 #include "core/analysis/hotspots/stall_reasons.h"
-#include "core/model/hardware.h"
 
 #include <cmath>
 
@@ -83,14 +82,14 @@ double dramLoad(const KernelFacts& facts)
 
 } // namespace
 
-double dramBytesPerNs(const Device& device)
+double dramBytesPerNs(const DeviceRecord& device)
 {
     return 2.0 * device.memoryClockKhz * device.memoryBusBits / 8 / 1e6;
 }
 
 void addSampledLoad(KernelFacts& facts, std::uint32_t periodLog2)
 {
-    const Device& device = facts.device;
+    const DeviceRecord& device = facts.device;
     if (device.smCount == 0 || device.smClockKhz == 0 || facts.kernel.blocks() < 1)
         return;
     Load& load = facts.load;
@@ -103,7 +102,10 @@ void addSampledLoad(KernelFacts& facts, std::uint32_t periodLog2)
     const double perCycle = load.issue * schedulersPerSm;
     const double activeLanes = lanes * facts.laneShare();
     const double globalBytes = activeLanes * (mix[Operation::GlobalLoad].bytes + mix[Operation::GlobalStore].bytes);
-    load.fp64 = std::min(perCycle * mix[Operation::Fp64].issued / (ratesOf(device).fp64LanesPerSm / lanes), 1.0);
+    if (const std::optional<Chip>& chip = facts.chip) {
+        load.fp32 = std::min(perCycle * mix[Operation::Fp32].issued / (chip->fp32Lanes / lanes), 1.0);
+        load.fp64 = std::min(perCycle * mix[Operation::Fp64].issued / (chip->fp64Lanes / lanes), 1.0);
+    }
     load.special = std::min(perCycle * mix[Operation::Special].issued / specialPerCycle, 1.0);
     load.l1 =
         std::min(perCycle * (globalBytes + activeLanes * (mix[Operation::Shared].bytes + mix[Operation::Local].bytes)) /
@@ -113,7 +115,7 @@ void addSampledLoad(KernelFacts& facts, std::uint32_t periodLog2)
     facts.requestedRate = perCycle * distinctBytes * device.smCount * device.smClockKhz / 1e6 / dramBytesPerNs(device);
     load.dram = dramLoad(facts);
     // Neither the time in a matrix instruction nor the bytes of a bulk copy show in the samples.
-    facts.hasLoad = !facts.usesTensorCores();
+    facts.hasLoad = facts.chip && !facts.usesTensorCores();
 }
 
 void addCountedLoad(KernelFacts& facts)
@@ -130,6 +132,7 @@ void addCountedLoad(KernelFacts& facts)
     if (!facts.code)
         load.issue = compute.value_or(0);
     take(load.issue, "ipc_per_scheduler", active);
+    take(load.fp32, "fma_pipe", active);
     take(load.fp64, "fp64_pipe", active);
     take(load.special, "special_pipe", active);
     take(load.tensor, "tensor_pipe", active);

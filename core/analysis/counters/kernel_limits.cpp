@@ -14,9 +14,11 @@ struct Arithmetic {
 constexpr auto arithmetics = std::to_array<Arithmetic>({{"fp32", "FP32"},
                                                         {"fp64", "FP64"},
                                                         {"tensor_fp16", "Tensor FP16"},
+                                                        {"tensor_fp16_sums", "Tensor FP16, FP16 sums"},
                                                         {"tensor_bf16", "Tensor BF16"},
                                                         {"tensor_tf32", "Tensor TF32"},
                                                         {"tensor_fp8", "Tensor FP8"},
+                                                        {"tensor_fp4", "Tensor FP4"},
                                                         {"tensor_int8", "Tensor INT8"},
                                                         {"tensor_fp64", "Tensor FP64"}});
 
@@ -29,7 +31,8 @@ std::optional<double> shareOf(const MetricTable& table, const KernelMetrics& ker
 double operationsOf(const MetricTable& table, const KernelMetrics& kernel, const std::string& key)
 {
     const auto count = [&](const char* suffix) { return table.value(kernel, key + suffix).value_or(0); };
-    return count("") + count("_add") + count("_mul") + 2 * count("_fma");
+    return count("") + count("_add") + count("_mul") + 2 * count("_fma") +
+           2 * (count("_add_packed") + count("_mul_packed") + 2 * count("_fma_packed"));
 }
 
 /// A peak rate at the median clock: clocks read high or low in kernels of a few microseconds.

@@ -6,6 +6,7 @@
 #include "core/base/units.h"
 #include "core/format/named_metrics.h"
 #include "core/format/track_names.h"
+#include "core/model/hardware.h"
 
 #include <cmath>
 #include <fmt/core.h>
@@ -19,6 +20,7 @@ struct Formula {
     std::vector<MetricId> source; ///< Alternatives: GPUs of different chips may share a run.
     std::vector<MetricId> divisor;
     double scale = 1;
+    std::vector<double> densePeaks; ///< By GPU, for the peak of a tensor type; NaN where that is not known.
 
     double of(const Measurement& measurement) const
     {
@@ -32,10 +34,28 @@ struct Formula {
         const double value = scale * read(source) / (divisor.empty() ? 1 : read(divisor));
         if (!std::isfinite(value))
             return NAN;
+        if (!densePeaks.empty())
+            return std::min(densePeaks[measurement.device.index()], value);
         // The parts of a ratio can come from different passes, so with little traffic it can pass 100%.
         return info.kind == MetricInfo::Kind::Named && info.unit == "%" ? std::min(value, 100.0) : value;
     }
 };
+
+/// The hardware's own figure is that of sparse matrices for most types, even under the name `sparsity_off`.
+std::vector<double> densePeaksOf(const Run& run, std::string_view metric)
+{
+    constexpr std::array types{"fp16", "bf16", "tf32", "fp8", "fp4", "int8", "fp16_sums"}; // By TensorType.
+    std::vector<double> peaks;
+    for (std::size_t type = 0; type < types.size(); ++type) {
+        for (std::size_t i = 0;
+             i < run.devices.size() && metric == fmt::format("tensor_{}_peak_per_cycle", types.at(type)); ++i) {
+            const Hardware& hardware = Hardware::of(run, DeviceId(i));
+            const double perSm = hardware.chip ? hardware.chip->tensorOperations.at(type) : 0;
+            peaks.push_back(perSm > 0 ? perSm * hardware.gpu.smCount : NAN);
+        }
+    }
+    return peaks;
+}
 
 std::vector<Formula> formulasOf(const Run& run)
 {
@@ -57,7 +77,8 @@ std::vector<Formula> formulasOf(const Run& run)
             {std::string(named.name), std::string(named.title), std::string(named.unit), std::string(named.meaning)},
             present(named.source),
             present(named.divisor),
-            named.scale};
+            named.scale,
+            densePeaksOf(run, named.name)};
         if (!formula.source.empty() && formula.divisor.empty() == named.divisor.empty())
             formulas.push_back(std::move(formula));
     }

@@ -1,9 +1,11 @@
 #include "core/analysis/hotspots/hotspot_notes.h"
 
+#include "core/analysis/hotspots/missing_samples.h"
 #include "core/base/file.h"
 #include "core/base/units.h"
 #include "core/code/nvdisasm_search.h"
 #include "core/code/source_paths.h"
+#include "core/model/hardware.h"
 
 #include <bit>
 #include <cmath>
@@ -17,6 +19,8 @@ NoticeRecord whyNoSamples(const Run& run)
     const auto refusal = std::ranges::find(run.notices, "hotspots-unavailable", &NoticeRecord::code);
     if (refusal != run.notices.end())
         return {"no-samples", refusal->message};
+    if (const std::optional<NoticeRecord>& missing = MissingSamples::of(run).notice)
+        return {"no-samples", missing->message};
     if (!run.asked("hotspots") && run.sampleIntervals.empty())
         return {"no-samples", "The run has no PC samples. Record it with `--collect trace,hotspots`.", Severity::Info};
     if (run.state == RunState::Growing)
@@ -45,7 +49,7 @@ std::optional<NoticeRecord> coarseNote(const Run& run, const Hotspots& hotspots,
     if (function.samples() < enoughSamples || function.launches == 0 || run.devices.empty() || run.asked("isolated"))
         return std::nullopt;
     const double cycles =
-        function.timeNs / static_cast<double>(function.launches) * run.devices.front().smClockKhz / 1e6;
+        function.timeNs / static_cast<double>(function.launches) * Hardware::of(run, DeviceId(0)).gpu.smClockKhz / 1e6;
     if (cycles < 1 || cycles >= std::ldexp(enoughPeriods, static_cast<int>(hotspots.periodLog2)))
         return std::nullopt;
     return NoticeRecord{"coarse-period",
@@ -87,7 +91,10 @@ std::vector<NoticeRecord> sampleNotes(const Run& run, const Hotspots& hotspots)
 std::vector<NoticeRecord> functionNotes(const Run& run, const Hotspots& hotspots, const HotFunction& function)
 {
     std::vector<NoticeRecord> notes;
-    if (hotspots.samples > 0 && function.samples() < enoughSamples) {
+    if (const MissingSamples& missing = MissingSamples::of(run); missing.symbols.contains(function.names.symbol)) {
+        if (hotspots.samples > 0)
+            notes.push_back(*missing.notice);
+    } else if (hotspots.samples > 0 && function.samples() < enoughSamples) {
         const std::string problem =
             function.samples() == 0 ? "No sample fell in this kernel."
                                     : fmt::format("With only {}, a share of this kernel can be off by {:.0f} points.",

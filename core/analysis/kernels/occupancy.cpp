@@ -1,5 +1,7 @@
 #include "core/analysis/kernels/occupancy.h"
 
+#include "core/model/hardware.h"
+
 #include <cmath>
 #include <cuda_occupancy.h>
 
@@ -15,7 +17,7 @@ int bounded(std::uint32_t value)
     return static_cast<int>(std::min(value, 1U << 20));
 }
 
-cudaOccDeviceProp propertiesOf(const Device& device)
+cudaOccDeviceProp propertiesOf(const DeviceRecord& device)
 {
     cudaOccDeviceProp properties;
     properties.computeMajor = bounded(device.computeMajor);
@@ -48,7 +50,7 @@ OccupancyLimiter limiterOf(const cudaOccResult& result, double theoretical)
 std::optional<Occupancy> occupancyOf(const Run& run, KernelId kernel)
 {
     const Kernel& variant = run[kernel];
-    const Device& device = run[variant.device];
+    const DeviceRecord device = gpuOf(run, variant);
     const double threads = variant.threadsPerBlock();
     if (variant.blocks() < 1 || threads < 1 || threads > maxThreadsPerBlock || variant.shape.registers > 1024)
         return std::nullopt;

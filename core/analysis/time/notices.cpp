@@ -1,6 +1,8 @@
 #include "core/analysis/time/notices.h"
 
+#include "core/analysis/hotspots/missing_samples.h"
 #include "core/base/units.h"
+#include "core/format/cupti_release.h"
 
 #include <cstring>
 #include <fmt/core.h>
@@ -19,8 +21,37 @@ const char* explain(LossCause cause)
         return "the recorder fell behind. Write the recording to a faster disk";
     case LossCause::NotWritten:
         return "they came after the file could no longer be written";
+    case LossCause::ImpossibleTimes:
+        return "CUPTI made those kernels last longer than the program's wait for them, which cannot be true";
+    case LossCause::NotDelivered:
+    case LossCause::Unseen:
+        break; // They have notices of their own.
     }
     return "the cause is not known to this version";
+}
+
+NoticeRecord undeliveredNotice(const Run& run, std::uint64_t launches)
+{
+    const std::uint32_t version =
+        run[std::ranges::find(run.losses, LossCause::NotDelivered, &Loss::cause)->process].cuptiVersion;
+    return {"gpu-work-missing",
+            fmt::format("GPU work was not measured: the program made {}, and CUPTI {} delivered no kernel. One that is "
+                        "older than the GPU does that. {}.",
+                        formatCounted(launches, "launch", "launches"), cuptiRelease(version),
+                        cuptiRemedyInPlaceOf(version)),
+            Severity::Error};
+}
+
+void addDeviceLaunches(const Run& run, std::vector<NoticeRecord>& notices)
+{
+    const auto parent =
+        std::ranges::find_if(run.kernels, [](const Kernel& kernel) { return kernel.shape.launchesWork != 0; });
+    if (parent != run.kernels.end())
+        notices.push_back({"device-launches",
+                           fmt::format("{} can launch work from the GPU, which is not in the trace. The time after it "
+                                       "counts as unknown, and it gets no advice. CUPTI cannot trace child kernels; "
+                                       "--whole-graphs shows graphs that the GPU launches.",
+                                       run[parent->shortName])});
 }
 
 void addLosses(const Run& run, std::vector<NoticeRecord>& notices)
@@ -30,13 +61,17 @@ void addLosses(const Run& run, std::vector<NoticeRecord>& notices)
         lost[loss.cause] += loss.count;
     const bool faulted = std::ranges::find(run.notices, "gpu-fault", &NoticeRecord::code) != run.notices.end();
     for (const auto& [cause, count] : lost) {
+        if (cause == LossCause::NotDelivered)
+            notices.push_back(undeliveredNotice(run, count));
+        if (cause == LossCause::NotDelivered || cause == LossCause::Unseen)
+            continue;
         std::string why = explain(cause);
         if (cause == LossCause::NoTimestamps && faulted)
             why = "the fault destroyed the times of the work around it";
         else if (cause == LossCause::NoTimestamps && run.asked("isolated") && run.devices.size() > 1)
             why += ". An isolated run may not time graphs while other GPUs are busy: choose one with --device";
-        notices.push_back(
-            {"records-lost", fmt::format("{} of the trace's records were lost: {}.", formatCount(count), why)});
+        notices.push_back({"records-lost", fmt::format("{} of the trace's records were lost: {}.",
+                                                       count == 0 ? "Some" : formatCount(count), why)});
     }
 
     std::uint64_t dropped = 0;
@@ -53,6 +88,9 @@ std::vector<NoticeRecord> noticesOf(const Run& run)
 {
     std::vector<NoticeRecord> notices = run.notices;
     addLosses(run, notices);
+    addDeviceLaunches(run, notices);
+    if (const std::optional<NoticeRecord>& missing = MissingSamples::of(run).notice)
+        notices.push_back(*missing);
     if (run.end && (run.end->signal != 0 || run.end->exitCode != 0))
         notices.push_back({"program-failed", "The program " + describeEnd(run) + '.', Severity::Info});
     std::stable_sort(notices.begin(), notices.end(),

@@ -34,6 +34,9 @@ public:
         // Where they overlap, computing hides communication, and both hide copies.
         StepSplit split{step};
         IntervalSet busy;
+        IntervalSet pauses; // A step's duration leaves them out, and with them a replayed kernel.
+        for (const TimeRange pause : m_steps.paused.overlapping(range))
+            pauses.append(pause);
         for (const Phase phase :
              {Phase::Backward, Phase::Forward, Phase::Optimiser, Phase::Communication, Phase::Data}) {
             IntervalSet own;
@@ -42,10 +45,18 @@ public:
                     own.append(event.range().intersected(range));
             }
             const DurationNs beforeNs = busy.length();
-            busy = busy.united(own);
+            busy = busy.united(own).without(pauses);
             split.timeNs.at(static_cast<std::size_t>(phase)) = static_cast<double>(busy.length() - beforeNs);
         }
-        split.timeNs.back() = static_cast<double>(std::max<DurationNs>(m_steps.durationNs(step) - busy.length(), 0));
+        const DurationNs emptyNs = std::max<DurationNs>(m_steps.durationNs(step) - busy.length(), 0);
+        DurationNs unknownNs = 0;
+        if (m_worker) {
+            for (const TimeRange part : Coverage::of(m_run).gaps(m_worker->process).unknown.overlapping(range))
+                unknownNs += part.intersected(range).length() - busy.lengthWithin(part);
+        }
+        split.timeNs.at(static_cast<std::size_t>(Phase::Idle)) =
+            static_cast<double>(emptyNs - std::min(unknownNs, emptyNs));
+        split.timeNs.back() = static_cast<double>(std::min(unknownNs, emptyNs));
         return split;
     }
 
@@ -111,7 +122,8 @@ std::vector<DurationNs> busyBySteps(const Model& model, std::size_t count)
     TimeRange range = bounds[0];
     for (StartOrder at(rows, model.run().types, range.begin); !at.atEnd(); at.next()) {
         for (const TimeRange added = busy.add(at.work().range); !added.empty(); range = bounds[step]) {
-            busyNs[step] += added.intersected(range).length();
+            const TimeRange part = added.intersected(range);
+            busyNs[step] += part.length() - (part.empty() ? 0 : model.steps().paused.lengthWithin(part));
             if (added.end <= range.end)
                 break;
             if (++step == count)
@@ -123,7 +135,7 @@ std::vector<DurationNs> busyBySteps(const Model& model, std::size_t count)
 
 const char* StepSplits::name(Phase phase) const
 {
-    constexpr std::array names{"Data", "Forward", "Backward", "Optimiser", "Communication", "Idle"};
+    constexpr std::array names{"Data", "Forward", "Backward", "Optimiser", "Communication", "Idle", "Unknown"};
     return phase == Phase::Forward && !hasBackward ? "Kernels" : names.at(static_cast<std::size_t>(phase));
 }
 

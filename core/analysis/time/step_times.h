@@ -16,8 +16,9 @@ enum class Phase : std::uint8_t {
     Optimiser,     ///< An optimiser's kernel by its name, or launched after the backward pass.
     Communication, ///< Only collectives ran.
     Idle,
+    Unknown, ///< Nothing is recorded, but something may have run.
 };
-constexpr std::size_t phaseCount = 6;
+constexpr std::size_t phaseCount = 7;
 
 struct StepSplit {
     std::size_t step = 0;

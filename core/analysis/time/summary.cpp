@@ -35,7 +35,10 @@ Summary summarize(const Run& run, TimeRange range)
     summary.wallNs = shown.length();
     summary.pausedNs = coverage.unobserved().lengthWithin(shown);
     summary.processes = coverage.cudaProcesses();
-    summary.complete = run.state == RunState::Complete;
+    summary.complete = run.isComplete();
+    summary.hasGpuTimes = !run.kernels.empty() || std::ranges::none_of(run.losses, [](const Loss& loss) {
+        return loss.cause == LossCause::NotDelivered;
+    });
     for (const Loss& loss : run.losses)
         summary.lostRecords += loss.range.begin < range.end && loss.range.end >= range.begin ? loss.count : 0;
     return summary;

@@ -16,6 +16,7 @@ struct Summary {
     DurationNs pausedNs = 0;   ///< No process that uses a GPU was observed: it was paused, or its records were lost.
     std::size_t processes = 0; ///< That used CUDA.
     bool complete = false;
+    bool hasGpuTimes = true; ///< Otherwise kernels ran and CUPTI gave none of them, so zeros mean "not measured".
     std::uint64_t lostRecords = 0;
     std::vector<GpuTime> gpus; ///< Those that did any work.
 };

@@ -1,12 +1,15 @@
 #pragma once
 
 #include "core/capture/context/captured_times.h"
+#include "core/capture/context/code_index.h"
+#include "core/capture/context/ignored_calls.h"
 #include "core/capture/context/launch_notes.h"
 #include "core/capture/context/recent_ids.h"
 #include "core/capture/cupti/counter_claims.h"
 #include "core/capture/cupti/cupti_api.h"
 #include "core/capture/cupti/cupti_clock.h"
 #include "core/capture/cupti/driver_api.h"
+#include "core/capture/cupti/gpu_wait.h"
 #include "core/capture/cupti/launch_gate.h"
 #include "core/capture/cupti/subscription.h"
 #include "core/format/capture_settings.h"
@@ -22,6 +25,8 @@ struct CollectContext {
     SourceWriter& out;
     Subscription subscription{cupti};
     LaunchGate launchGate{subscription};
+    GpuWait gpuWait{driver, subscription};
+    CodeIndex code;
     LaunchNotes notes;
     LaunchNotes dependencyNotes; ///< Apart, so that a launch's record costs no search while only these are in use.
     RecentIds graphStacks;       ///< These two by CUPTI's id of a graph node.
@@ -33,6 +38,7 @@ struct CollectContext {
 
     /// The same without --capture-range, for which CUPTI is switched. What it gives of any other time is dropped.
     CapturedTimes kept;
+    IgnoredCalls ignored;
 
     CuptiClock clock;
     CounterClaims claims;
@@ -58,6 +64,11 @@ struct CollectContext {
             const auto& graph = *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
             ids.set(nodeIdOf(graph.node), ids.find(nodeIdOf(graph.originalNode)));
         });
+    }
+
+    std::uint32_t streamArguments(std::uint32_t stream)
+    {
+        return out.arguments({{out.string(argument::stream)}, {0}, {stream}});
     }
 
     void writePause(TimeRange range, const std::string& name, std::uint32_t thread = 0)

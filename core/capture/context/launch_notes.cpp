@@ -26,6 +26,8 @@ void LaunchNotes::add(const LaunchNote& note)
         at->stack = note.stack != 0 ? note.stack : at->stack;
         at->arguments = note.arguments != 0 ? note.arguments : at->arguments;
         at->awaits = note.awaits != 0 ? note.awaits : at->awaits;
+        at->name = note.name != 0 ? note.name : at->name;
+        at->launchesWork = at->launchesWork || note.launchesWork;
         at->replayed = at->replayed || note.replayed;
         return;
     }

@@ -13,6 +13,8 @@ struct LaunchNote {
     std::uint32_t stack = 0;
     std::uint32_t correlation = 0;
     bool replayed = false;
+    bool launchesWork = false;
+    std::uint32_t name = 0; ///< A string, where the record's own name cannot be trusted.
     std::uint32_t arguments = 0;
     std::uint32_t awaits = 0;
 };

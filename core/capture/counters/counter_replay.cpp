@@ -1,5 +1,6 @@
 #include "core/capture/counters/counter_replay.h"
 
+#include "core/base/caught_exceptions.h"
 #include "core/base/process.h"
 #include "core/base/symbol_names.h"
 #include "core/base/text.h"
@@ -44,7 +45,7 @@ Result<std::unique_ptr<ReplayBackend>> makeBackend(CollectContext& context, std:
 } // namespace
 
 CounterReplay::CounterReplay(CollectContext& context, ActivityTrace& trace, PcSampler* sampler)
-    : m_context(context), m_trace(trace), m_sampler(sampler), m_plan(context.settings)
+    : m_context(context), m_trace(trace), m_sampler(sampler), m_safety(context), m_plan(context.settings)
 {
     onLaunch(context.subscription,
              [this](const LaunchCall& launch) { launch.entering() ? entering(launch) : leaving(launch); });
@@ -95,7 +96,7 @@ void CounterReplay::entering(const LaunchCall& launch)
         try {
             replayingHere = !m_context.launchGate.isCapturingStream() && isWanted() && begin(launch, decision.launch);
         } catch (...) {
-            replayingHere = false; // Out of memory. The gate must open all the same.
+            noteCaughtException("starting a replay"); // The gate must open all the same.
         }
         if (replayingHere)
             return;
@@ -143,14 +144,18 @@ bool CounterReplay::begin(const LaunchCall& launch, std::uint64_t number)
 {
     const CUpti_CallbackData& call = launch.call;
     Replay replay{call.symbolName, call.correlationId, number, call.context};
-    setWatched(replay.symbol);
     // The wait for queued work is the program's own time, so the pause begins after it.
-    const bool idle = m_context.driver.ctxSynchronize() == CUDA_SUCCESS;
-    if (!m_gate.seal()) {
-        passOver(replay.symbol, "other threads needed the GPU while earlier work was still running");
-        setWatched({});
+    const char* refusal = m_safety.refusal(launch);
+    if (!refusal && !m_context.gpuWait.untilIdle(m_safety.patienceNs()))
+        refusal = "earlier work was still running, and may have been waiting for this launch";
+    if (!refusal && !m_gate.seal())
+        refusal = "other threads needed the GPU while earlier work was still running";
+    if (refusal) {
+        passOver(replay.symbol, refusal);
         return false;
     }
+    setWatched(replay.symbol);
+    const bool idle = m_context.driver.ctxSynchronize() == CUDA_SUCCESS;
     replay.pausedNs = wallClockNs();
     replay.gpu = &gpuOf(m_context.deviceOf(call.context));
     if (idle && replay.gpu->backend) {
@@ -176,7 +181,9 @@ void CounterReplay::finish(const Replay& replay, const LaunchCall& launch)
 {
     const bool launched = *static_cast<const CUresult*>(launch.call.functionReturnValue) == CUDA_SUCCESS;
     Gpu& gpu = *replay.gpu;
-    const auto values = gpu.backend->end();
+    auto values = gpu.backend->end();
+    if (values)
+        dropUnpatched(gpu.backend->request(), *values);
     // The launch's record never completes, and would hold back every later buffer. The GPU is idle, so this is safe.
     m_context.driver.ctxSynchronize();
     // Other contexts are not waited for: their work may be waiting for this thread's next launch.
@@ -193,15 +200,24 @@ void CounterReplay::finish(const Replay& replay, const LaunchCall& launch)
     } else if (launched) {
         passOver(replay.symbol, values ? "CUPTI returned no counters for it" : values.error().message);
         if (!gpu.hasMeasured) {
-            m_emptyReplay = values
-                                ? Error{"CUPTI " + cuptiRelease(m_context.cupti.version) +
-                                        " returned no ranges. Name one of the driver's own CUDA version with --cupti"}
-                                : values.error();
+            m_emptyReplay = values ? Error{"CUPTI " + cuptiRelease(m_context.cupti.version) + " returned no ranges. " +
+                                           cuptiRemedy(m_context.settings.driverVersion / 1000)}
+                                   : values.error();
             if (++gpu.emptyReplays >= emptyReplaysTolerated)
                 giveUp(gpu, *m_emptyReplay);
         }
     }
     endPause(replay);
+}
+
+void CounterReplay::dropUnpatched(const MetricRequest& request, std::vector<double>& values)
+{
+    if (!request.takeCheck(values))
+        m_context.out.notice("counters-incomplete",
+                             "The counters that need patched code (load efficiency, branches, floating-point "
+                             "operations) are not measured, because CUPTI " +
+                                 m_context.cupti.release() + " counted no instruction in a kernel that ran. " +
+                                 cuptiRemedy(m_context.settings.driverVersion / 1000) + '.');
 }
 
 void CounterReplay::writeResults(const Replay& replay, const std::vector<double>& values)

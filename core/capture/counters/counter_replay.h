@@ -2,6 +2,7 @@
 
 #include "core/capture/counters/replay_backend.h"
 #include "core/capture/counters/replay_plan.h"
+#include "core/capture/counters/replay_safety.h"
 #include "core/capture/cupti/launch_calls.h"
 #include "core/capture/cupti/work_gate.h"
 #include "core/capture/sampling/pc_sampler.h"
@@ -20,6 +21,8 @@ class CounterReplay {
 public:
     /// `sampler` may be null.
     CounterReplay(CollectContext& context, ActivityTrace& trace, PcSampler* sampler);
+
+    ReplaySafety& safety() { return m_safety; }
 
     /// Held by whoever flushes the trace from a timer. It is not to be had during a replay.
     std::unique_lock<std::timed_mutex> tryLockBetweenReplays() { return {m_replayMutex, std::try_to_lock}; }
@@ -61,6 +64,7 @@ private:
     bool begin(const LaunchCall& launch, std::uint64_t number);
     void finish(const Replay& replay, const LaunchCall& launch);
     void writeResults(const Replay& replay, const std::vector<double>& values);
+    void dropUnpatched(const MetricRequest& request, std::vector<double>& values);
     void endPause(const Replay& replay);
     void releaseAlone();
     void handBack();
@@ -75,6 +79,7 @@ private:
     CollectContext& m_context;
     ActivityTrace& m_trace;
     PcSampler* m_sampler;
+    ReplaySafety m_safety;
     WorkGate m_gate;
     std::atomic<bool> m_samplingRestarts = false;
     std::atomic<bool> m_failed = false;

@@ -13,7 +13,7 @@ constexpr std::array<const char*, CUPTI_METRIC_TYPE__COUNT> usualSuffixes{".sum"
 
 Error tooOld(const Cupti& cupti)
 {
-    return {"CUPTI " + cuptiRelease(cupti.version) + " cannot list or sample metrics. Name 12.6 or later with --cupti"};
+    return {"CUPTI " + cupti.release() + " cannot list or sample metrics. " + cuptiRemedy(12)};
 }
 
 } // namespace
@@ -38,7 +38,7 @@ std::string plainUnit(std::string_view unit)
 
 void MetricHost::Closer::operator()(CUpti_Profiler_Host_Object* host) const
 {
-    CUpti_Profiler_Host_Deinitialize_Params params{CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE, nullptr, host};
+    CUpti_Profiler_Host_Deinitialize_Params params{structSize<CUpti_Profiler_Host_Deinitialize_Params>, nullptr, host};
     cupti->cuptiProfilerHostDeinitialize(&params);
 }
 
@@ -46,7 +46,7 @@ Result<std::vector<std::string>> MetricHost::chips(const Cupti& cupti)
 {
     if (!cupti.cuptiProfilerHostGetSupportedChips)
         return tooOld(cupti);
-    CUpti_Profiler_Host_GetSupportedChips_Params params{CUpti_Profiler_Host_GetSupportedChips_Params_STRUCT_SIZE};
+    CUpti_Profiler_Host_GetSupportedChips_Params params{structSize<CUpti_Profiler_Host_GetSupportedChips_Params>};
     WG_TRY(cupti.check(cupti.cuptiProfilerHostGetSupportedChips(&params), "listing chips"));
     return std::vector<std::string>(params.ppChipNames, params.ppChipNames + params.numChips);
 }
@@ -55,7 +55,7 @@ Result<MetricHost> MetricHost::open(const Cupti& cupti, const std::string& chip,
 {
     if (!cupti.cuptiProfilerHostInitialize)
         return tooOld(cupti);
-    CUpti_Profiler_Host_Initialize_Params params{.structSize = CUpti_Profiler_Host_Initialize_Params_STRUCT_SIZE,
+    CUpti_Profiler_Host_Initialize_Params params{.structSize = structSize<CUpti_Profiler_Host_Initialize_Params>,
                                                  .profilerType = type,
                                                  .pChipName = chip.c_str()};
     if (cupti.cuptiProfilerHostInitialize(&params) != CUPTI_SUCCESS)
@@ -69,9 +69,9 @@ Result<std::string> MetricHost::chipOf(const Cupti& cupti, std::uint32_t device)
     if (!cupti.cuptiProfilerInitialize || !cupti.cuptiDeviceGetChipName)
         return tooOld(cupti);
     // It is never deinitialised: doing that twice in a process crashes, and the program may do it too.
-    CUpti_Profiler_Initialize_Params start{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+    CUpti_Profiler_Initialize_Params start{structSize<CUpti_Profiler_Initialize_Params>};
     WG_TRY(cupti.check(cupti.cuptiProfilerInitialize(&start), "starting CUPTI's profiler"));
-    CUpti_Device_GetChipName_Params name{.structSize = CUpti_Device_GetChipName_Params_STRUCT_SIZE,
+    CUpti_Device_GetChipName_Params name{.structSize = structSize<CUpti_Device_GetChipName_Params>,
                                          .deviceIndex = device};
     WG_TRY(cupti.check(cupti.cuptiDeviceGetChipName(&name), "reading the chip's name"));
     return std::string(name.pChipName ? name.pChipName : "");
@@ -82,7 +82,7 @@ std::vector<std::string> MetricHost::names() const
     std::vector<std::string> names;
     for (std::size_t type = 0; type < usualSuffixes.size(); ++type) {
         CUpti_Profiler_Host_GetBaseMetrics_Params params{.structSize =
-                                                             CUpti_Profiler_Host_GetBaseMetrics_Params_STRUCT_SIZE,
+                                                             structSize<CUpti_Profiler_Host_GetBaseMetrics_Params>,
                                                          .pHostObject = m_host.get(),
                                                          .metricType = static_cast<CUpti_MetricType>(type)};
         if (m_cupti->cuptiProfilerHostGetBaseMetrics(&params) != CUPTI_SUCCESS)
@@ -97,7 +97,7 @@ std::vector<std::string> MetricHost::names() const
 std::optional<MetricRecord> MetricHost::describe(const std::string& name) const
 {
     CUpti_Profiler_Host_GetMetricProperties_Params params{
-        .structSize = CUpti_Profiler_Host_GetMetricProperties_Params_STRUCT_SIZE,
+        .structSize = structSize<CUpti_Profiler_Host_GetMetricProperties_Params>,
         .pHostObject = m_host.get(),
         .pMetricName = name.c_str()};
     if (m_cupti->cuptiProfilerHostGetMetricProperties(&params) != CUPTI_SUCCESS)
@@ -112,17 +112,17 @@ Result<MetricHost::Config> MetricHost::configure(const std::vector<std::string>&
 {
     // All in one call: added one by one they take three times the passes, and the SASS ones come out wrong.
     std::vector<const char*> names = cStrings(metrics);
-    CUpti_Profiler_Host_ConfigAddMetrics_Params add{CUpti_Profiler_Host_ConfigAddMetrics_Params_STRUCT_SIZE, nullptr,
+    CUpti_Profiler_Host_ConfigAddMetrics_Params add{structSize<CUpti_Profiler_Host_ConfigAddMetrics_Params>, nullptr,
                                                     m_host.get(), names.data(), names.size()};
     WG_TRY(m_cupti->check(m_cupti->cuptiProfilerHostConfigAddMetrics(&add), "scheduling the metrics"));
-    CUpti_Profiler_Host_GetConfigImageSize_Params size{CUpti_Profiler_Host_GetConfigImageSize_Params_STRUCT_SIZE,
+    CUpti_Profiler_Host_GetConfigImageSize_Params size{structSize<CUpti_Profiler_Host_GetConfigImageSize_Params>,
                                                        nullptr, m_host.get()};
     WG_TRY(m_cupti->check(m_cupti->cuptiProfilerHostGetConfigImageSize(&size), "scheduling the metrics"));
     Config config{Bytes(size.configImageSize)};
-    CUpti_Profiler_Host_GetConfigImage_Params image{CUpti_Profiler_Host_GetConfigImage_Params_STRUCT_SIZE, nullptr,
+    CUpti_Profiler_Host_GetConfigImage_Params image{structSize<CUpti_Profiler_Host_GetConfigImage_Params>, nullptr,
                                                     m_host.get(), config.image.size(), config.image.data()};
     WG_TRY(m_cupti->check(m_cupti->cuptiProfilerHostGetConfigImage(&image), "scheduling the metrics"));
-    CUpti_Profiler_Host_GetNumOfPasses_Params passes{CUpti_Profiler_Host_GetNumOfPasses_Params_STRUCT_SIZE, nullptr,
+    CUpti_Profiler_Host_GetNumOfPasses_Params passes{structSize<CUpti_Profiler_Host_GetNumOfPasses_Params>, nullptr,
                                                      config.image.size(), config.image.data()};
     WG_TRY(m_cupti->check(m_cupti->cuptiProfilerHostGetNumOfPasses(&passes), "counting passes"));
     config.passes = static_cast<std::uint32_t>(passes.numOfPasses);
@@ -134,7 +134,7 @@ Result<std::vector<double>> MetricHost::evaluate(const Bytes& counterData, std::
 {
     std::vector<double> values(metrics.size());
     CUpti_Profiler_Host_EvaluateToGpuValues_Params params{
-        .structSize = CUpti_Profiler_Host_EvaluateToGpuValues_Params_STRUCT_SIZE,
+        .structSize = structSize<CUpti_Profiler_Host_EvaluateToGpuValues_Params>,
         .pHostObject = m_host.get(),
         .pCounterDataImage = counterData.data(),
         .counterDataImageSize = counterData.size(),

@@ -4,9 +4,15 @@
 #include "core/format/named_metrics.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace wg {
 namespace {
+
+bool needsPatchedCode(const MetricRecord& metric)
+{
+    return contains(metric.name, "__sass_") && !metric.name.ends_with(".peak_sustained");
+}
 
 /// Adds both parts of a ratio or neither. Returns whether the chip has them.
 bool add(MetricRequest& request, std::string_view source, std::string_view divisor, const MetricLookup& lookUp)
@@ -33,7 +39,20 @@ std::vector<std::string> MetricRequest::names() const
     std::vector<std::string> list;
     for (const MetricRecord& metric : metrics)
         list.push_back(metric.name);
+    if (!check.empty())
+        list.push_back(check);
     return list;
+}
+
+bool MetricRequest::takeCheck(std::vector<double>& values) const
+{
+    if (values.size() <= metrics.size())
+        return true;
+    const bool counted = values.back() > 0;
+    values.pop_back();
+    for (std::size_t i = 0; !counted && i < values.size(); ++i)
+        values[i] = needsPatchedCode(metrics[i]) ? NAN : values[i];
+    return counted;
 }
 
 std::optional<MetricRecord> firstAvailable(std::string_view alternatives, const MetricLookup& lookUp)
@@ -61,6 +80,9 @@ MetricRequest resolveMetrics(const std::vector<std::string>& wanted, const Metri
         if (!add(request, named ? named->source : name, named ? named->divisor : "", lookUp))
             request.missing.push_back(name);
     }
+    if (const std::string check = "sm__sass_inst_executed.sum";
+        std::ranges::any_of(request.metrics, needsPatchedCode) && lookUp(check))
+        request.check = check;
     return request;
 }
 

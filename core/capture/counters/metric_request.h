@@ -15,7 +15,14 @@ struct MetricRequest {
     std::vector<MetricRecord> metrics; ///< Each once. The first is the duration.
     std::vector<std::string> missing;  ///< Asked for by name, and not on this chip. A set takes what the chip has.
 
+    /// Counts every instruction by patched code, if some metric needs such code. It can be 0 only if patching failed.
+    std::string check;
+
+    /// What to collect: the metrics, and then the check.
     std::vector<std::string> names() const;
+
+    /// Takes the check off a launch's values. If it failed, turns the patched ones into NaN and returns false.
+    bool takeCheck(std::vector<double>& values) const;
 };
 
 /// An empty list is the default set.

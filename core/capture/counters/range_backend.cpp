@@ -17,7 +17,7 @@ public:
     Status begin(CUcontext context) override
     {
         if (!m_profiler) {
-            CUpti_RangeProfiler_Enable_Params enable{CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, nullptr, context};
+            CUpti_RangeProfiler_Enable_Params enable{structSize<CUpti_RangeProfiler_Enable_Params>, nullptr, context};
             WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerEnable(&enable), "starting the range profiler"));
             m_profiler = enable.pRangeProfilerObject;
         }
@@ -38,7 +38,7 @@ public:
 
     void release() override
     {
-        CUpti_RangeProfiler_Disable_Params params{CUpti_RangeProfiler_Disable_Params_STRUCT_SIZE, nullptr, m_profiler};
+        CUpti_RangeProfiler_Disable_Params params{structSize<CUpti_RangeProfiler_Disable_Params>, nullptr, m_profiler};
         if (std::exchange(m_profiler, nullptr))
             m_cupti.cuptiRangeProfilerDisable(&params);
     }
@@ -61,7 +61,7 @@ Status RangeBackend::start()
 {
     // Each new profiler object must be asked for the size, or clearing the data crashes.
     CUpti_RangeProfiler_GetCounterDataSize_Params size{.structSize =
-                                                           CUpti_RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
+                                                           structSize<CUpti_RangeProfiler_GetCounterDataSize_Params>,
                                                        .pRangeProfilerObject = m_profiler,
                                                        .pMetricNames = m_namePointers.data(),
                                                        .numMetrics = m_namePointers.size(),
@@ -70,10 +70,10 @@ Status RangeBackend::start()
     WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerGetCounterDataSize(&size), "sizing the counter data"));
     m_counterData.resize(size.counterDataSize);
     CUpti_RangeProfiler_CounterDataImage_Initialize_Params clear{
-        CUpti_RangeProfiler_CounterDataImage_Initialize_Params_STRUCT_SIZE, nullptr, m_profiler, m_counterData.size(),
+        structSize<CUpti_RangeProfiler_CounterDataImage_Initialize_Params>, nullptr, m_profiler, m_counterData.size(),
         m_counterData.data()};
     WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerCounterDataImageInitialize(&clear), "clearing the counter data"));
-    CUpti_RangeProfiler_SetConfig_Params config{.structSize = CUpti_RangeProfiler_SetConfig_Params_STRUCT_SIZE,
+    CUpti_RangeProfiler_SetConfig_Params config{.structSize = structSize<CUpti_RangeProfiler_SetConfig_Params>,
                                                 .pRangeProfilerObject = m_profiler,
                                                 .configSize = m_config.image.size(),
                                                 .pConfig = m_config.image.data(),
@@ -86,18 +86,18 @@ Status RangeBackend::start()
                                                 .minNestingLevel = 1,
                                                 .targetNestingLevel = 1};
     WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerSetConfig(&config), "setting up the range profiler"));
-    CUpti_RangeProfiler_Start_Params params{CUpti_RangeProfiler_Start_Params_STRUCT_SIZE, nullptr, m_profiler};
+    CUpti_RangeProfiler_Start_Params params{structSize<CUpti_RangeProfiler_Start_Params>, nullptr, m_profiler};
     return m_cupti.check(m_cupti.cuptiRangeProfilerStart(&params), "starting a replay");
 }
 
 Result<std::size_t> RangeBackend::stop()
 {
-    CUpti_RangeProfiler_Stop_Params params{CUpti_RangeProfiler_Stop_Params_STRUCT_SIZE, nullptr, m_profiler};
+    CUpti_RangeProfiler_Stop_Params params{structSize<CUpti_RangeProfiler_Stop_Params>, nullptr, m_profiler};
     WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerStop(&params), "ending a replay"));
-    CUpti_RangeProfiler_DecodeData_Params decode{CUpti_RangeProfiler_DecodeData_Params_STRUCT_SIZE, nullptr,
+    CUpti_RangeProfiler_DecodeData_Params decode{structSize<CUpti_RangeProfiler_DecodeData_Params>, nullptr,
                                                  m_profiler};
     WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerDecodeData(&decode), "decoding the counters"));
-    CUpti_RangeProfiler_GetCounterDataInfo_Params info{CUpti_RangeProfiler_GetCounterDataInfo_Params_STRUCT_SIZE,
+    CUpti_RangeProfiler_GetCounterDataInfo_Params info{structSize<CUpti_RangeProfiler_GetCounterDataInfo_Params>,
                                                        nullptr, m_counterData.data(), m_counterData.size()};
     WG_TRY(m_cupti.check(m_cupti.cuptiRangeProfilerGetCounterDataInfo(&info), "reading the counters"));
     return info.numTotalRanges;

@@ -34,18 +34,18 @@ Status SessionBackend::clearCounterData()
 {
     constexpr const char* action = "clearing the counter data";
     const CUpti_Profiler_CounterDataImageOptions options{.structSize =
-                                                             CUpti_Profiler_CounterDataImageOptions_STRUCT_SIZE,
+                                                             structSize<CUpti_Profiler_CounterDataImageOptions>,
                                                          .pCounterDataPrefix = m_config.counterDataPrefix.data(),
                                                          .counterDataPrefixSize = m_config.counterDataPrefix.size(),
                                                          .maxNumRanges = 1,
                                                          .maxNumRangeTreeNodes = 1,
                                                          .maxRangeNameLength = 64};
     CUpti_Profiler_CounterDataImage_CalculateSize_Params size{
-        CUpti_Profiler_CounterDataImage_CalculateSize_Params_STRUCT_SIZE, nullptr, options.structSize, &options};
+        structSize<CUpti_Profiler_CounterDataImage_CalculateSize_Params>, nullptr, options.structSize, &options};
     WG_TRY(m_cupti.check(m_cupti.cuptiProfilerCounterDataImageCalculateSize(&size), action));
     m_counterData.resize(size.counterDataImageSize);
     CUpti_Profiler_CounterDataImage_Initialize_Params clear{
-        CUpti_Profiler_CounterDataImage_Initialize_Params_STRUCT_SIZE,
+        structSize<CUpti_Profiler_CounterDataImage_Initialize_Params>,
         nullptr,
         options.structSize,
         &options,
@@ -53,12 +53,12 @@ Status SessionBackend::clearCounterData()
         m_counterData.data()};
     WG_TRY(m_cupti.check(m_cupti.cuptiProfilerCounterDataImageInitialize(&clear), action));
     CUpti_Profiler_CounterDataImage_CalculateScratchBufferSize_Params scratchSize{
-        CUpti_Profiler_CounterDataImage_CalculateScratchBufferSize_Params_STRUCT_SIZE, nullptr, m_counterData.size(),
+        structSize<CUpti_Profiler_CounterDataImage_CalculateScratchBufferSize_Params>, nullptr, m_counterData.size(),
         m_counterData.data()};
     WG_TRY(m_cupti.check(m_cupti.cuptiProfilerCounterDataImageCalculateScratchBufferSize(&scratchSize), action));
     m_scratch.resize(scratchSize.counterDataScratchBufferSize);
     CUpti_Profiler_CounterDataImage_InitializeScratchBuffer_Params scratch{
-        CUpti_Profiler_CounterDataImage_InitializeScratchBuffer_Params_STRUCT_SIZE,
+        structSize<CUpti_Profiler_CounterDataImage_InitializeScratchBuffer_Params>,
         nullptr,
         m_counterData.size(),
         m_counterData.data(),
@@ -71,7 +71,7 @@ Status SessionBackend::begin(CUcontext context)
 {
     WG_TRY(clearCounterData());
     m_context = context;
-    CUpti_Profiler_BeginSession_Params session{.structSize = CUpti_Profiler_BeginSession_Params_STRUCT_SIZE,
+    CUpti_Profiler_BeginSession_Params session{.structSize = structSize<CUpti_Profiler_BeginSession_Params>,
                                                .ctx = context,
                                                .counterDataImageSize = m_counterData.size(),
                                                .pCounterDataImage = m_counterData.data(),
@@ -90,7 +90,7 @@ Status SessionBackend::begin(CUcontext context)
 
 Status SessionBackend::enable()
 {
-    CUpti_Profiler_SetConfig_Params config{.structSize = CUpti_Profiler_SetConfig_Params_STRUCT_SIZE,
+    CUpti_Profiler_SetConfig_Params config{.structSize = structSize<CUpti_Profiler_SetConfig_Params>,
                                            .ctx = m_context,
                                            .pConfig = m_config.image.data(),
                                            .configSize = m_config.image.size(),
@@ -98,21 +98,21 @@ Status SessionBackend::enable()
                                            .numNestingLevels = 1,
                                            .targetNestingLevel = 1};
     WG_TRY(m_cupti.check(m_cupti.cuptiProfilerSetConfig(&config), "setting up the profiler"));
-    CUpti_Profiler_EnableProfiling_Params params{CUpti_Profiler_EnableProfiling_Params_STRUCT_SIZE, nullptr, m_context};
+    CUpti_Profiler_EnableProfiling_Params params{structSize<CUpti_Profiler_EnableProfiling_Params>, nullptr, m_context};
     return m_cupti.check(m_cupti.cuptiProfilerEnableProfiling(&params), "starting a replay");
 }
 
 Status SessionBackend::endSession()
 {
-    CUpti_Profiler_UnsetConfig_Params unset{CUpti_Profiler_UnsetConfig_Params_STRUCT_SIZE, nullptr, m_context};
+    CUpti_Profiler_UnsetConfig_Params unset{structSize<CUpti_Profiler_UnsetConfig_Params>, nullptr, m_context};
     m_cupti.cuptiProfilerUnsetConfig(&unset);
-    CUpti_Profiler_EndSession_Params params{CUpti_Profiler_EndSession_Params_STRUCT_SIZE, nullptr, m_context};
+    CUpti_Profiler_EndSession_Params params{structSize<CUpti_Profiler_EndSession_Params>, nullptr, m_context};
     return m_cupti.check(m_cupti.cuptiProfilerEndSession(&params), "ending the profiler");
 }
 
 Result<std::vector<double>> SessionBackend::end()
 {
-    CUpti_Profiler_DisableProfiling_Params disable{CUpti_Profiler_DisableProfiling_Params_STRUCT_SIZE, nullptr,
+    CUpti_Profiler_DisableProfiling_Params disable{structSize<CUpti_Profiler_DisableProfiling_Params>, nullptr,
                                                    m_context};
     const Status disabled = m_cupti.check(m_cupti.cuptiProfilerDisableProfiling(&disable), "ending a replay");
     WG_TRY(endSession());

@@ -19,11 +19,11 @@ constexpr auto candidates = std::to_array<Candidate>({
     {track::pmSmActivity, "sm__cycles_active"},
     {track::pmOccupancy, "tpc__warps_active_shader_cs_realtime|sm__warps_active_realtime|sm__warps_active"},
     {track::pmIssue, "sm__inst_executed_realtime|sm__inst_executed"},
-    {track::pmDramRead, "dram__read_throughput"},
-    {track::pmDramWrite, "dram__write_throughput"},
+    {track::pmDramRead, "dram__read_throughput|dramc__read_throughput"},
+    {track::pmDramWrite, "dram__write_throughput|dramc__write_throughput"},
     {track::pmTensor, "sm__pipe_tensor_cycles_active_realtime|sm__pipe_tensor_cycles_active"},
-    {track::pmPcieRead, "pcie__read_bytes", ".sum.per_second"},
-    {track::pmPcieWrite, "pcie__write_bytes", ".sum.per_second"},
+    {track::pmPcieRead, "pcie__read_bytes|PCI.TriageCompute.pcie__read_bytes", ".sum.per_second"},
+    {track::pmPcieWrite, "pcie__write_bytes|PCI.TriageCompute.pcie__write_bytes", ".sum.per_second"},
 });
 
 } // namespace

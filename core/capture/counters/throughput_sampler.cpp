@@ -23,7 +23,7 @@ public:
     Gpu& operator=(const Gpu&) = delete;
     ~Gpu()
     {
-        CUpti_PmSampling_Disable_Params params{CUpti_PmSampling_Disable_Params_STRUCT_SIZE, nullptr, m_sampler};
+        CUpti_PmSampling_Disable_Params params{structSize<CUpti_PmSampling_Disable_Params>, nullptr, m_sampler};
         if (m_sampler)
             m_cupti.cuptiPmSamplingDisable(&params);
     }
@@ -54,6 +54,8 @@ private:
 Result<std::unique_ptr<ThroughputSampler::Gpu>> ThroughputSampler::Gpu::start(CollectContext& context,
                                                                               std::uint32_t device)
 {
+    if (!context.cupti.canSampleThroughput())
+        return Error{"CUPTI " + context.cupti.release() + " cannot sample them safely. " + cuptiRemedy(12)};
     const auto chip = MetricHost::chipOf(context.cupti, device);
     WG_TRY(chip);
     auto chosen = chooseThroughputMetrics(context.cupti, *chip);
@@ -70,7 +72,7 @@ Status ThroughputSampler::Gpu::enable(std::uint32_t device)
     auto config = m_host.configure(m_chosen.metrics);
     WG_TRY(config);
     m_config = std::move(config->image);
-    CUpti_PmSampling_Enable_Params params{CUpti_PmSampling_Enable_Params_STRUCT_SIZE, nullptr, device};
+    CUpti_PmSampling_Enable_Params params{structSize<CUpti_PmSampling_Enable_Params>, nullptr, device};
     WG_TRY(m_cupti.check(m_cupti.cuptiPmSamplingEnable(&params), "starting PM sampling"));
     m_sampler = params.pPmSamplingObject;
 
@@ -78,7 +80,7 @@ Status ThroughputSampler::Gpu::enable(std::uint32_t device)
     const DeviceRecord gpu = m_context.driver.describeDevice(device);
     const bool byCycles = gpu.computeMajor * 10 + gpu.computeMinor <= 80;
     const auto intervalNs = static_cast<std::uint64_t>(m_context.settings.throughputIntervalNs);
-    CUpti_PmSampling_SetConfig_Params setup{.structSize = CUpti_PmSampling_SetConfig_Params_STRUCT_SIZE,
+    CUpti_PmSampling_SetConfig_Params setup{.structSize = structSize<CUpti_PmSampling_SetConfig_Params>,
                                             .pPmSamplingObject = m_sampler,
                                             .configSize = m_config.size(),
                                             .pConfig = m_config.data(),
@@ -88,7 +90,7 @@ Status ThroughputSampler::Gpu::enable(std::uint32_t device)
                                             .triggerMode = byCycles ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL
                                                                     : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL};
     WG_TRY(m_cupti.check(m_cupti.cuptiPmSamplingSetConfig(&setup), "setting up PM sampling"));
-    CUpti_PmSampling_GetCounterDataSize_Params size{CUpti_PmSampling_GetCounterDataSize_Params_STRUCT_SIZE,
+    CUpti_PmSampling_GetCounterDataSize_Params size{structSize<CUpti_PmSampling_GetCounterDataSize_Params>,
                                                     nullptr,
                                                     m_sampler,
                                                     m_names.data(),
@@ -97,7 +99,7 @@ Status ThroughputSampler::Gpu::enable(std::uint32_t device)
     WG_TRY(m_cupti.check(m_cupti.cuptiPmSamplingGetCounterDataSize(&size), "sizing the sample data"));
     m_counterData.resize(size.counterDataSize);
     WG_TRY(clearCounterData());
-    CUpti_PmSampling_Start_Params begin{CUpti_PmSampling_Start_Params_STRUCT_SIZE, nullptr, m_sampler};
+    CUpti_PmSampling_Start_Params begin{structSize<CUpti_PmSampling_Start_Params>, nullptr, m_sampler};
     WG_TRY(m_cupti.check(m_cupti.cuptiPmSamplingStart(&begin), "starting PM sampling"));
     for (const std::string_view name : m_chosen.tracks)
         m_trackIds.push_back(m_context.out.define(TrackRecord{std::string(name), device}));
@@ -107,7 +109,7 @@ Status ThroughputSampler::Gpu::enable(std::uint32_t device)
 Status ThroughputSampler::Gpu::clearCounterData()
 {
     CUpti_PmSampling_CounterDataImage_Initialize_Params params{
-        CUpti_PmSampling_CounterDataImage_Initialize_Params_STRUCT_SIZE, nullptr, m_sampler, m_counterData.size(),
+        structSize<CUpti_PmSampling_CounterDataImage_Initialize_Params>, nullptr, m_sampler, m_counterData.size(),
         m_counterData.data()};
     return m_cupti.check(m_cupti.cuptiPmSamplingCounterDataImageInitialize(&params), "clearing the sample data");
 }
@@ -116,13 +118,13 @@ Status ThroughputSampler::Gpu::drain()
 {
     // A bounded number of rounds, so that sampling faster than we can evaluate cannot hold up the program's exit.
     for (int round = 0; round < 8; ++round) {
-        CUpti_PmSampling_DecodeData_Params decode{CUpti_PmSampling_DecodeData_Params_STRUCT_SIZE, nullptr, m_sampler,
+        CUpti_PmSampling_DecodeData_Params decode{structSize<CUpti_PmSampling_DecodeData_Params>, nullptr, m_sampler,
                                                   m_counterData.data(), m_counterData.size()};
         const CUptiResult result = m_cupti.cuptiPmSamplingDecodeData(&decode);
         if (decode.overflow != 0 || result == CUPTI_ERROR_OUT_OF_MEMORY)
             return Error{"its buffer overflowed. Raise --throughput-interval"};
         WG_TRY(m_cupti.check(result, "decoding PM samples"));
-        CUpti_PmSampling_GetCounterDataInfo_Params info{CUpti_PmSampling_GetCounterDataInfo_Params_STRUCT_SIZE, nullptr,
+        CUpti_PmSampling_GetCounterDataInfo_Params info{structSize<CUpti_PmSampling_GetCounterDataInfo_Params>, nullptr,
                                                         m_counterData.data(), m_counterData.size()};
         WG_TRY(m_cupti.check(m_cupti.cuptiPmSamplingGetCounterDataInfo(&info), "reading PM samples"));
         WG_TRY(readSamples(info.numCompletedSamples));
@@ -137,7 +139,7 @@ Status ThroughputSampler::Gpu::readSamples(std::size_t count)
 {
     for (std::size_t i = 0; i < count; ++i) {
         CUpti_PmSampling_CounterData_GetSampleInfo_Params sample{
-            CUpti_PmSampling_CounterData_GetSampleInfo_Params_STRUCT_SIZE,
+            structSize<CUpti_PmSampling_CounterData_GetSampleInfo_Params>,
             nullptr,
             m_sampler,
             m_counterData.data(),
@@ -172,7 +174,7 @@ void ThroughputSampler::Gpu::addPoints(TimeNs timeNs, const std::vector<double>&
 
 void ThroughputSampler::Gpu::stop()
 {
-    CUpti_PmSampling_Stop_Params params{CUpti_PmSampling_Stop_Params_STRUCT_SIZE, nullptr, m_sampler};
+    CUpti_PmSampling_Stop_Params params{structSize<CUpti_PmSampling_Stop_Params>, nullptr, m_sampler};
     m_cupti.cuptiPmSamplingStop(&params);
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/shared_library.h"
 #include "core/capture/cupti/counter_permission.h"
+#include "core/capture/cupti/driver_api.h"
 
 namespace wg {
 
@@ -26,10 +27,16 @@ Result<Cupti> Cupti::load(const std::string& path, Use use)
 #undef WG_BIND_REQUIRED
 #undef WG_BIND_OPTIONAL
 
+    if (!Driver::load()) { // Even the version call may need one.
+        static_cast<CuptiVersion&>(cupti) = ofFile(path);
+        return cupti;
+    }
     constexpr std::uint32_t firstOfCuda12 = 18;
+    constexpr std::uint32_t cuda128 = 26;
     WG_TRY(cupti.check(cupti.cuptiGetVersion(&cupti.version), "reading CUPTI's version"));
     if (cupti.version < firstOfCuda12)
         return Error{path + " is older than CUPTI 12"};
+    cupti.isFirst128 = cupti.version == cuda128 && ofFile(path).isFirst128;
     return cupti;
 }
 
@@ -57,6 +64,8 @@ Status Cupti::check(CUptiResult result, const char* action) const
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
         return Error{failure + ". CUPTI " + cuptiRelease(version) +
                      " does not offer it on this GPU, or in this mode (MPS, vGPU, confidential computing)"};
+    case CUPTI_ERROR_UNKNOWN: // As the counters of CUPTI 12.4 fail on driver 580.
+        return Error{failure + ". Another CUPTI may work. " + cuptiRemedyInPlaceOf(version)};
     default:
         return Error{failure};
     }

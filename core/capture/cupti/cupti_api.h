@@ -1,16 +1,12 @@
 #pragma once
 
 #include "core/base/result.h"
+#include "core/capture/cupti/cupti_version.h"
+#include "core/capture/cupti/struct_sizes.h"
 #include "core/format/cupti_release.h"
 
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
-#include <cupti_pcsampling.h>
-#include <cupti_pmsampling.h>
-#include <cupti_profiler_host.h>
-#include <cupti_profiler_target.h>
-#include <cupti_range_profiler.h>
-#include <cupti_target.h>
 #include <cupti_version.h>
 
 #include <string>
@@ -30,7 +26,8 @@
 /// Null where the library lacks them.
 #define WG_CUPTI_OPTIONAL(X) \
     X(cuptiActivityEnableRuntimeApi) X(cuptiActivityEnableDriverApi) X(cuptiGetGraphNodeId) \
-    X(cuptiActivityFlushPeriod) X(cuptiGetStreamIdEx) \
+    X(cuptiActivityFlushPeriod) X(cuptiGetStreamIdEx) X(cuptiActivityEnableDeviceGraph) \
+    X(cuptiActivityConfigureUnifiedMemoryCounter) \
     X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) X(cuptiProfilerGetCounterAvailability) \
     X(cuptiProfilerHostInitialize) X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostGetSupportedChips) \
     X(cuptiProfilerHostGetBaseMetrics) X(cuptiProfilerHostGetMetricProperties) \
@@ -52,21 +49,17 @@
 namespace wg {
 
 /// The one seam to CUPTI: its functions, from a library chosen at run time.
-struct Cupti {
+struct Cupti : CuptiVersion {
 #define WG_DECLARE(name) decltype(&::name) name = nullptr; // NOLINT(bugprone-macro-parentheses): declares a member
     WG_CUPTI_REQUIRED(WG_DECLARE)
     WG_CUPTI_OPTIONAL(WG_DECLARE)
 #undef WG_DECLARE
 
     std::string path;
-    std::uint32_t version = 0; ///< CUPTI's API version: 18 to 28 in CUDA 12, 130000 and up from CUDA 13.
 
     /// Samples and counters need the nvperf library too, which takes 100 MB of the process's memory.
     enum class Use { Trace, Counters };
     static Result<Cupti> load(const std::string& path, Use use = Use::Counters);
-
-    /// PC sampling beside a trace needs CUDA 12.8 Update 1, whose API version is that of 12.8.
-    bool canSampleWhileTracing() const { return version >= 26; }
 
     /// Success, or an error that says what the result means and how to put it right.
     Status check(CUptiResult result, const char* action) const;

@@ -33,7 +33,7 @@ Reading readBoth(const Cupti& cupti)
 void CuptiClock::align(const Cupti& cupti)
 {
     Reading now = readBoth(cupti);
-    if (now.ticks == 0 || std::abs(now.timeNs - static_cast<TimeNs>(now.ticks)) < 60 * second) {
+    if (now.ticks == 0 || std::abs(systemClockNs() - static_cast<TimeNs>(now.ticks)) < 60 * second) {
         *this = {};
         return;
     }

@@ -4,7 +4,10 @@
 #include "core/base/process.h"
 #include "core/base/shared_library.h"
 #include "core/base/text.h"
+#include "core/capture/cupti/cupti_version.h"
+#include "core/format/cupti_release.h"
 
+#include <algorithm>
 #include <array>
 
 namespace wg {
@@ -65,15 +68,34 @@ Patterns installedFolders(const std::string& libraryFolder)
     return folders;
 }
 
-std::optional<std::string> bestIn(const Patterns& folders, std::uint32_t driverMajor)
+/// 0 if it can do everything on this driver.
+int shortcomingOf(const std::string& path, std::uint32_t driverVersion)
+{
+    const CuptiVersion cupti = CuptiVersion::ofFile(path);
+    if (!cupti.canSampleWhileTracing())
+        return 2;
+    return (driverVersion == 0 ? cupti.needsDriver() : cupti.isNewerThanDriver(driverVersion)) ? 1 : 0;
+}
+
+std::optional<std::string> bestIn(const Patterns& folders, std::uint32_t driverVersion)
 {
     for (const std::uint32_t major : supportedMajors) {
-        if (driverMajor != 0 && major > driverMajor)
+        if (driverVersion != 0 && major > driverVersion / 1000)
             continue;
+        std::optional<std::pair<int, std::string>> best;
         for (const std::string& folder : folders) {
-            if (const auto found = matchPaths(folder + "/libcupti.so." + std::to_string(major)); !found.empty())
-                return found.back();
+            std::vector<std::string> found = matchPaths(folder + "/libcupti.so." + std::to_string(major));
+            std::ranges::reverse(found);
+            for (const std::string& path : found) {
+                const int shortcoming = shortcomingOf(path, driverVersion);
+                if (shortcoming == 0)
+                    return path;
+                if (!best || shortcoming < best->first)
+                    best = {shortcoming, path};
+            }
         }
+        if (best)
+            return best->second;
     }
     return std::nullopt;
 }
@@ -82,7 +104,6 @@ std::optional<std::string> bestIn(const Patterns& folders, std::uint32_t driverM
 
 Result<std::string> findCupti(const CaptureSettings& settings)
 {
-    const std::uint32_t driverMajor = settings.driverVersion / 1000;
     if (const std::string& chosen = settings.cuptiPath; !chosen.empty()) {
         if (!fileExists(chosen))
             return Error{"--cupti: " + chosen + " does not exist"};
@@ -90,7 +111,8 @@ Result<std::string> findCupti(const CaptureSettings& settings)
             return chosen;
         Patterns folders{escapePattern(chosen)};
         addPrefix(folders, escapePattern(chosen));
-        if (auto found = bestIn(folders, driverMajor))
+        addSitePackages(folders, escapePattern(chosen));
+        if (auto found = bestIn(folders, settings.driverVersion))
             return *found;
         return Error{"--cupti: " + chosen + " holds no libcupti.so.12 or .13 that this driver can run"};
     }
@@ -101,12 +123,10 @@ Result<std::string> findCupti(const CaptureSettings& settings)
             return library;
     }
     for (const Patterns& folders : {pythonFolders(loaded), installedFolders(settings.libraryFolder)}) {
-        if (auto found = bestIn(folders, driverMajor))
+        if (auto found = bestIn(folders, settings.driverVersion))
             return *found;
     }
-    return Error{std::string("CUPTI was not found. Install it (`pip install ") +
-                 (driverMajor == 12 ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti") +
-                 "`, or the CUDA Toolkit), or name it with --cupti"};
+    return Error{"CUPTI was not found. " + cuptiRemedy(settings.driverVersion / 1000)};
 }
 
 } // namespace wg

@@ -10,7 +10,8 @@ namespace wg {
 ///  2. one that is already loaded, as PyTorch's is, since two copies must not both be active;
 ///  3. one in the Python environment in use, which a later `import torch` would want;
 ///  4. one in a CUDA Toolkit, on the library path, or fetched by our set-up.
-/// Within 3 and 4 the driver's own major version comes first, and one newer than the driver is never taken.
+/// Within 3 and 4 the driver's own major version comes first, a later major version is never taken, and one that can
+/// do everything on this driver comes before one that cannot.
 Result<std::string> findCupti(const CaptureSettings& settings);
 
 } // namespace wg

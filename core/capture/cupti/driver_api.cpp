@@ -2,16 +2,17 @@
 
 #include "core/base/shared_library.h"
 
+#include <algorithm>
 #include <array>
 
 namespace wg {
 namespace {
 
 /// As nvidia-smi and NVML write it.
-std::string formatUuid(const CUuuid& uuid)
+std::string formatUuid(const CUuuid& uuid, bool isSlice)
 {
     constexpr std::string_view digits = "0123456789abcdef";
-    std::string text = "GPU";
+    std::string text = isSlice ? "MIG" : "GPU";
     for (std::size_t i = 0; i < sizeof uuid.bytes; ++i) {
         if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10)
             text += '-';
@@ -33,14 +34,21 @@ Result<Driver> Driver::load()
     library->bind(d.graphGetEdges, "cuGraphGetEdges");
     library->bind(d.graphGetEdgesWithData, "cuGraphGetEdges_v2");
     library->bind(d.graphNodeGetType, "cuGraphNodeGetType");
+    library->bind(d.ctxRecordEvent, "cuCtxRecordEvent");
+    library->bind(d.funcGetParamInfo, "cuFuncGetParamInfo");
+    library->bind(d.kernelGetParamInfo, "cuKernelGetParamInfo");
     if (library->bind(d.init, "cuInit") && library->bind(d.getVersion, "cuDriverGetVersion") &&
         library->bind(d.getErrorName, "cuGetErrorName") && library->bind(d.deviceGetCount, "cuDeviceGetCount") &&
-        library->bind(d.deviceGetName, "cuDeviceGetName") && library->bind(d.deviceGetUuid, "cuDeviceGetUuid") &&
+        library->bind(d.deviceGetName, "cuDeviceGetName") && library->bind(d.cardGetUuid, "cuDeviceGetUuid") &&
+        library->bind(d.deviceGetUuid, "cuDeviceGetUuid_v2") &&
         library->bind(d.deviceGetAttribute, "cuDeviceGetAttribute") &&
         library->bind(d.deviceTotalMem, "cuDeviceTotalMem_v2") &&
         library->bind(d.primaryCtxRetain, "cuDevicePrimaryCtxRetain") &&
         library->bind(d.primaryCtxRelease, "cuDevicePrimaryCtxRelease_v2") &&
-        library->bind(d.ctxSetCurrent, "cuCtxSetCurrent") && library->bind(d.ctxSynchronize, "cuCtxSynchronize"))
+        library->bind(d.ctxSetCurrent, "cuCtxSetCurrent") && library->bind(d.ctxSynchronize, "cuCtxSynchronize") &&
+        library->bind(d.ctxGetCurrent, "cuCtxGetCurrent") && library->bind(d.memGetInfo, "cuMemGetInfo_v2") &&
+        library->bind(d.eventCreate, "cuEventCreate") && library->bind(d.eventDestroy, "cuEventDestroy_v2") &&
+        library->bind(d.eventRecord, "cuEventRecord") && library->bind(d.eventQuery, "cuEventQuery"))
         return d;
     return Error{"the NVIDIA driver is too old: CUDA 12 needs driver 525 or later"};
 }
@@ -61,12 +69,14 @@ DeviceRecord Driver::describeDevice(std::uint32_t ordinal) const
     std::array<char, 256> name{};
     deviceGetName(name.data(), static_cast<int>(name.size() - 1), device);
     CUuuid uuid{};
+    CUuuid card{};
+    const bool hasUuid = deviceGetUuid(&uuid, device) == CUDA_SUCCESS && cardGetUuid(&card, device) == CUDA_SUCCESS;
     std::size_t memoryBytes = 0;
     deviceTotalMem(&memoryBytes, device);
     return {
         .ordinal = ordinal,
         .name = name.data(),
-        .uuid = deviceGetUuid(&uuid, device) == CUDA_SUCCESS ? formatUuid(uuid) : "",
+        .uuid = hasUuid ? formatUuid(uuid, !std::ranges::equal(uuid.bytes, card.bytes)) : "",
         .computeMajor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
         .computeMinor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
         .smCount = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),

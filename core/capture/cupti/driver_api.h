@@ -14,13 +14,20 @@ struct Driver {
     CUresult (*getErrorName)(CUresult result, const char** name) = nullptr;
     CUresult (*deviceGetCount)(int* count) = nullptr;
     CUresult (*deviceGetName)(char* name, int size, CUdevice device) = nullptr;
-    CUresult (*deviceGetUuid)(CUuuid* uuid, CUdevice device) = nullptr;
+    CUresult (*cardGetUuid)(CUuuid* uuid, CUdevice device) = nullptr;
+    CUresult (*deviceGetUuid)(CUuuid* uuid, CUdevice device) = nullptr; ///< Under MIG, that of the slice.
     CUresult (*deviceGetAttribute)(int* value, CUdevice_attribute attribute, CUdevice device) = nullptr;
     CUresult (*deviceTotalMem)(std::size_t* bytes, CUdevice device) = nullptr;
     CUresult (*primaryCtxRetain)(CUcontext* context, CUdevice device) = nullptr;
     CUresult (*primaryCtxRelease)(CUdevice device) = nullptr;
     CUresult (*ctxSetCurrent)(CUcontext context) = nullptr;
+    CUresult (*ctxGetCurrent)(CUcontext* context) = nullptr;
     CUresult (*ctxSynchronize)() = nullptr;
+    CUresult (*memGetInfo)(std::size_t* free, std::size_t* total) = nullptr;
+    CUresult (*eventCreate)(CUevent* event, unsigned flags) = nullptr;
+    CUresult (*eventDestroy)(CUevent event) = nullptr;
+    CUresult (*eventRecord)(CUevent event, CUstream stream) = nullptr;
+    CUresult (*eventQuery)(CUevent event) = nullptr;
 
     // Null where the driver lacks them. The first form of cuGraphGetEdges refuses a graph with programmatic edges.
     CUresult (*graphGetNodes)(CUgraph graph, CUgraphNode* nodes, std::size_t* count) = nullptr;
@@ -28,6 +35,11 @@ struct Driver {
     CUresult (*graphGetEdgesWithData)(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data,
                                       std::size_t* count) = nullptr;
     CUresult (*graphNodeGetType)(CUgraphNode node, CUgraphNodeType* type) = nullptr;
+    CUresult (*ctxRecordEvent)(CUcontext context, CUevent event) = nullptr;
+    CUresult (*funcGetParamInfo)(CUfunction function, std::size_t index, std::size_t* offset,
+                                 std::size_t* size) = nullptr;
+    CUresult (*kernelGetParamInfo)(CUfunction kernel, std::size_t index, std::size_t* offset,
+                                   std::size_t* size) = nullptr;
 
     static Result<Driver> load();
 

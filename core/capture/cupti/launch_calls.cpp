@@ -5,74 +5,102 @@
 namespace wg {
 namespace {
 
-constexpr std::array<CUpti_CallbackId, 6> launchIds{
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz,
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx,
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz,
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel,
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz,
-};
-
-LaunchCall withShape(const CUpti_CallbackData& call, CUfunction function, const auto& shape, bool cooperative)
+LaunchCall withShape(const CUpti_CallbackData& call, const auto& params, const auto& shape, bool cooperative)
 {
     return {call,
-            function,
+            params.f,
             {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
             {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
             shape.sharedMemBytes,
-            cooperative};
+            cooperative,
+            params.kernelParams};
 }
 
-/// The per-thread-stream twin of each function has the same parameters.
-LaunchCall readLaunch(CUpti_CallbackId id, const CUpti_CallbackData& call)
+template <class Parameters, bool Cooperative>
+LaunchCall readPlain(const CUpti_CallbackData& call)
 {
-    if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel || id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz) {
-        const auto& params = *static_cast<const cuLaunchKernel_params*>(call.functionParams);
-        return withShape(call, params.f, params, false);
+    const auto& params = *static_cast<const Parameters*>(call.functionParams);
+    return withShape(call, params, params, Cooperative);
+}
+
+LaunchCall readWithConfig(const CUpti_CallbackData& call)
+{
+    const auto& params = *static_cast<const cuLaunchKernelEx_params*>(call.functionParams);
+    if (!params.config)
+        return {call};
+    bool cooperative = false;
+    for (unsigned i = 0; params.config->attrs && i < params.config->numAttrs; ++i) {
+        const CUlaunchAttribute& attribute = params.config->attrs[i];
+        cooperative |= attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute.value.cooperative != 0;
     }
-    if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx || id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz) {
-        const auto& params = *static_cast<const cuLaunchKernelEx_params*>(call.functionParams);
-        if (!params.config)
-            return {call};
-        bool cooperative = false;
-        for (unsigned i = 0; params.config->attrs && i < params.config->numAttrs; ++i) {
-            const CUlaunchAttribute& attribute = params.config->attrs[i];
-            cooperative |= attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute.value.cooperative != 0;
-        }
-        return withShape(call, params.f, *params.config, cooperative);
-    }
-    const auto& params = *static_cast<const cuLaunchCooperativeKernel_params*>(call.functionParams);
-    return withShape(call, params.f, params, true);
+    return withShape(call, params, *params.config, cooperative);
+}
+
+/// The per-thread-stream twin of each function has the same name and parameters.
+auto readerFor(std::string_view name) -> LaunchCall (*)(const CUpti_CallbackData&)
+{
+    if (name == "cuLaunchKernel")
+        return readPlain<cuLaunchKernel_params, false>;
+    if (name == "cuLaunchKernelEx")
+        return readWithConfig;
+    if (name == "cuLaunchCooperativeKernel")
+        return readPlain<cuLaunchCooperativeKernel_params, true>;
+    // On several GPUs, or by a function that is deprecated or newer than we are. Like a cooperative one, it is left
+    // alone.
+    return [](const CUpti_CallbackData& call) { return LaunchCall{.call = call, .cooperative = true}; };
+}
+
+const CUpti_CallbackData& callIn(const void* data)
+{
+    return *static_cast<const CUpti_CallbackData*>(data);
 }
 
 } // namespace
 
-void onLaunch(Subscription& subscription, const std::function<void(const LaunchCall&)>& handler, bool dormant)
+std::vector<ApiFunction> onLaunch(Subscription& subscription, const std::function<void(const LaunchCall&)>& handler,
+                                  bool dormant)
 {
-    const auto adapter = [handler](CUpti_CallbackId id, const void* data) {
-        handler(readLaunch(id, *static_cast<const CUpti_CallbackData*>(data)));
-    };
-    for (const CUpti_CallbackId id : launchIds)
-        subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, id, adapter, dormant);
-}
-
-void wakeLaunchCallbacks(Subscription& subscription)
-{
-    for (const CUpti_CallbackId id : launchIds)
-        subscription.wake(CUPTI_CB_DOMAIN_DRIVER_API, id);
+    auto functions = subscription.driverFunctions([](CallKind kind) { return kind == CallKind::Launch; });
+    for (const ApiFunction& function : functions) {
+        const auto adapter = [handler, read = readerFor(function.name)](CUpti_CallbackId, const void* data) {
+            handler(read(callIn(data)));
+        };
+        subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, function.id, adapter, dormant);
+    }
+    return functions;
 }
 
 void onOtherWork(Subscription& subscription, const std::function<void(const CUpti_CallbackData&, OtherWork)>& handler)
 {
-    const auto watch = [&](std::string_view family, OtherWork kind) {
-        subscription.onDriverCall(family, [handler, kind](const CUpti_CallbackData& call) { handler(call, kind); });
+    for (const ApiFunction& function : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
+        const CallKind kind = callKind(function.name);
+        OtherWork work = OtherWork::Memory;
+        if (kind == CallKind::GraphLaunch)
+            work = OtherWork::Graph;
+        else if (function.name.starts_with(beginCapturePrefix))
+            work = OtherWork::Capture;
+        else if (kind != CallKind::Copy && kind != CallKind::Memset && kind != CallKind::Allocate &&
+                 kind != CallKind::Free && !function.name.starts_with("cuStreamWriteValue"))
+            continue;
+        subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, function.id,
+                        [handler, work](CUpti_CallbackId, const void* data) { handler(callIn(data), work); });
+    }
+}
+
+std::vector<ApiFunction> afterWait(Subscription& subscription, const std::function<void(CUcontext)>& handler)
+{
+    std::vector<ApiFunction> functions = subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API);
+    std::erase_if(functions, [](const ApiFunction& function) {
+        return callKind(function.name) != CallKind::Sync && function.name != "cuMemcpyDtoH" &&
+               function.name != "cuMemcpy";
+    });
+    const auto adapter = [handler](CUpti_CallbackId, const void* data) {
+        if (callIn(data).callbackSite == CUPTI_API_EXIT)
+            handler(callIn(data).context);
     };
-    watch("cuGraphLaunch", OtherWork::Graph);
-    watch("cuStreamBeginCapture", OtherWork::Capture);
-    for (const char* family :
-         {"cuMemcpy", "cuMemset", "cuMemAlloc", "cuMemFree", "cuMemMap", "cuMemUnmap", "cuStreamWriteValue"})
-        watch(family, OtherWork::Memory);
+    for (const ApiFunction& function : functions)
+        subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, function.id, adapter, true);
+    return functions;
 }
 
 } // namespace wg

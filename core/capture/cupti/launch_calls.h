@@ -12,14 +12,21 @@ struct LaunchCall {
     std::array<std::uint32_t, 3> block{};
     std::uint32_t dynamicSharedBytes = 0;
     bool cooperative = false;
+    void** parameters = nullptr; ///< Null if they are passed as one buffer.
 
     bool entering() const { return call.callbackSite == CUPTI_API_ENTER; }
 };
 
 /// Calls `handler` on entry to and exit from every kernel launch. That slows each launch, so a collector that may
-/// never need it subscribes as dormant and calls wakeLaunchCallbacks() when it does.
-void onLaunch(Subscription& subscription, const std::function<void(const LaunchCall&)>& handler, bool dormant = false);
-void wakeLaunchCallbacks(Subscription& subscription);
+/// never need it subscribes as dormant, and wakes the returned functions when it does.
+std::vector<ApiFunction> onLaunch(Subscription& subscription, const std::function<void(const LaunchCall&)>& handler,
+                                  bool dormant = false);
+
+/// Calls `handler` when one of the program's own waits for the GPU returns. Dormant until the functions are woken.
+std::vector<ApiFunction> afterWait(Subscription& subscription, const std::function<void(CUcontext)>& handler);
+
+/// Of the functions that begin to capture, or to recapture, a stream into a graph.
+constexpr std::string_view beginCapturePrefix = "cuStreamBegin";
 
 /// What a call that gives the GPU work, or changes its memory, does when it launches no single kernel.
 enum class OtherWork : std::uint8_t { Graph, Capture, Memory };

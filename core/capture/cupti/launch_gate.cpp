@@ -1,5 +1,7 @@
 #include "core/capture/cupti/launch_gate.h"
 
+#include "core/capture/cupti/launch_calls.h"
+
 #include <memory>
 
 namespace wg {
@@ -14,24 +16,22 @@ thread_local bool holdingHere = false;
 
 } // namespace
 
-LaunchGate::LaunchGate(Subscription& subscription) : m_subscription(subscription)
+LaunchGate::LaunchGate(Subscription& subscription)
+    : m_subscription(subscription), m_calls(subscription.driverFunctions(submitsWork))
 {
     const auto handler = [this](CUpti_CallbackId, const void* data) {
         if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER)
             stepAside();
     };
-    for (const auto& [id, name, perThreadStream] : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
-        if (name.starts_with("cuLaunchKernel") || name.starts_with("cuGraphLaunch") || name.starts_with("cuMemcpy") ||
-            name.starts_with("cuMemset")) {
-            subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, id, handler, true);
-            m_calls.push_back(id);
-        }
-    }
-    subscription.onDriverCall("cuStreamBeginCapture", [this](const CUpti_CallbackData& call) {
-        if (call.callbackSite == CUPTI_API_ENTER)
+    for (const ApiFunction& function : m_calls)
+        subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, function.id, handler, true);
+    subscription.onDriverCall(beginCapturePrefix, [this](const CUpti_CallbackData& call) {
+        if (call.callbackSite == CUPTI_API_ENTER) {
             stepAside();
-        else if (*static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
+        } else if (hasSucceeded(call)) {
             ++m_streamCaptures;
+            m_hasCapturedStream = true;
+        }
     });
     subscription.onDriverCall("cuStreamEndCapture", [this](const CUpti_CallbackData& call) {
         if (call.callbackSite == CUPTI_API_EXIT && m_streamCaptures > 0)
@@ -72,10 +72,8 @@ bool LaunchGate::holdFor(const std::function<void()>& change)
 
 void LaunchGate::wake()
 {
-    if (m_awake.exchange(true))
-        return;
-    for (const CUpti_CallbackId id : m_calls)
-        m_subscription.wake(CUPTI_CB_DOMAIN_DRIVER_API, id);
+    if (!m_awake.exchange(true))
+        m_subscription.wake(m_calls);
 }
 
 void LaunchGate::stepAside()

@@ -28,6 +28,7 @@ public:
     bool holdFor(const std::function<void()>& change);
 
     bool isCapturingStream() const { return m_streamCaptures > 0; }
+    bool hasCapturedStream() const { return m_hasCapturedStream; }
 
 private:
     bool isStarved() const;
@@ -35,10 +36,11 @@ private:
     void stepAside();
 
     Subscription& m_subscription;
-    std::vector<CUpti_CallbackId> m_calls;
+    const std::vector<ApiFunction> m_calls;
     std::atomic<TimeNs> m_flushingSinceNs = 0;
     std::atomic<bool> m_awake = false;
     std::atomic<int> m_streamCaptures = 0;
+    std::atomic<bool> m_hasCapturedStream = false;
     std::atomic<TimeNs> m_heldUntilNs = 0;
     std::atomic<int> m_holders = 0;
 };

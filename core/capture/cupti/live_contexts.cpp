@@ -15,9 +15,8 @@ Result<LiveContexts> LiveContexts::open()
     LiveContexts live;
     live.m_driver = *driver;
     if (!library->bind(live.m_getState, "cuDevicePrimaryCtxGetState") ||
-        !library->bind(live.m_getCurrent, "cuCtxGetCurrent") || !library->bind(live.m_getDevice, "cuCtxGetDevice") ||
-        !library->bind(live.m_allocate, "cuMemAlloc_v2") || !library->bind(live.m_free, "cuMemFree_v2") ||
-        !library->bind(live.m_fill, "cuMemsetD8_v2"))
+        !library->bind(live.m_getDevice, "cuCtxGetDevice") || !library->bind(live.m_allocate, "cuMemAlloc_v2") ||
+        !library->bind(live.m_free, "cuMemFree_v2") || !library->bind(live.m_fill, "cuMemsetD8_v2"))
         return Error{"the NVIDIA driver is too old: CUDA 12 needs driver 525 or later"};
     if (driver->init(0) != CUDA_SUCCESS || driver->deviceGetCount(&live.m_deviceCount) != CUDA_SUCCESS ||
         live.m_deviceCount == 0)
@@ -48,7 +47,7 @@ std::vector<CUcontext> LiveContexts::list()
             contexts.push_back(primary);
     }
     CUcontext current = nullptr;
-    if (m_getCurrent(&current) == CUDA_SUCCESS && current &&
+    if (m_driver.ctxGetCurrent(&current) == CUDA_SUCCESS && current &&
         std::find(contexts.begin(), contexts.end(), current) == contexts.end())
         contexts.push_back(current);
     return contexts;
@@ -57,7 +56,7 @@ std::vector<CUcontext> LiveContexts::list()
 Status LiveContexts::synchronize()
 {
     CUcontext original = nullptr;
-    m_getCurrent(&original);
+    m_driver.ctxGetCurrent(&original);
     CUresult result = CUDA_SUCCESS;
     for (CUcontext context : list()) {
         if (context != original)

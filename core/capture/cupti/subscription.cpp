@@ -1,6 +1,6 @@
 #include "core/capture/cupti/subscription.h"
 
-#include "core/format/call_kinds.h"
+#include "core/base/caught_exceptions.h"
 
 #include <atomic>
 #include <cerrno>
@@ -69,6 +69,13 @@ void Subscription::onDriverCall(std::string_view prefix, const std::function<voi
     }
 }
 
+std::vector<ApiFunction> Subscription::driverFunctions(bool (*isWanted)(CallKind)) const
+{
+    std::vector<ApiFunction> found = functions(CUPTI_CB_DOMAIN_DRIVER_API);
+    std::erase_if(found, [&](const ApiFunction& function) { return !isWanted(callKind(function.name)); });
+    return found;
+}
+
 Status Subscription::start()
 {
     WG_TRY(m_cupti.check(m_cupti.cuptiSubscribe(&m_subscriber, dispatch, this), "subscribing to CUPTI"));
@@ -87,6 +94,12 @@ void Subscription::wake(CUpti_CallbackDomain domain, CUpti_CallbackId id)
     m_cupti.cuptiEnableCallback(1, m_subscriber, domain, id);
 }
 
+void Subscription::wake(const std::vector<ApiFunction>& driverFunctions)
+{
+    for (const ApiFunction& function : driverFunctions)
+        wake(CUPTI_CB_DOMAIN_DRIVER_API, function.id);
+}
+
 void Subscription::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data)
 {
     const auto& subscription = *static_cast<const Subscription*>(self);
@@ -98,7 +111,7 @@ void Subscription::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_Callb
         try {
             handler(id, data);
         } catch (...) {
-            continue; // Out of memory, in practice. The program's call must go on.
+            noteCaughtException("a CUPTI callback");
         }
     }
     errno = programErrno;

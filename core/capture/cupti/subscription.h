@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/capture/cupti/cupti_api.h"
+#include "core/format/call_kinds.h"
 
 #include <array>
 #include <functional>
@@ -16,6 +17,13 @@ struct ApiFunction {
     bool perThreadStream = false; ///< The null stream means the calling thread's own default stream.
 };
 
+/// Whether this is the exit of a driver call that succeeded.
+inline bool hasSucceeded(const CUpti_CallbackData& call)
+{
+    return call.callbackSite == CUPTI_API_EXIT &&
+           *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
+}
+
 /// CUPTI allows one subscriber in a process; this shares it among the collectors. Handlers are added before start()
 /// and never change afterwards, so a callback takes no lock. No exception leaves a callback.
 class Subscription {
@@ -29,6 +37,7 @@ public:
 
     /// Every function of the runtime or driver domain that the loaded CUPTI knows.
     std::vector<ApiFunction> functions(CUpti_CallbackDomain domain) const;
+    std::vector<ApiFunction> driverFunctions(bool (*isWanted)(CallKind)) const;
 
     /// A dormant handler costs nothing until wake(), or until another handler asks for the same callback.
     void on(CUpti_CallbackDomain domain, CUpti_CallbackId id, Handler handler, bool dormant = false);
@@ -44,7 +53,7 @@ public:
     /// Calls the handlers as if CUPTI had just reported this context, for one that was made before start().
     void announce(CUcontext context);
 
-    void wake(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+    void wake(const std::vector<ApiFunction>& driverFunctions);
 
 private:
     struct Slot {
@@ -52,6 +61,7 @@ private:
         bool enabled = false;
     };
 
+    void wake(CUpti_CallbackDomain domain, CUpti_CallbackId id);
     static void dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 
     const Cupti& m_cupti;

@@ -1,3 +1,4 @@
+#include "core/base/caught_exceptions.h"
 #include "core/capture/inject/nvtx_hooks.h"
 #include "core/capture/inject/session.h"
 
@@ -11,7 +12,7 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection()
         if (wg::Session* session = wg::Session::obtain())
             session->startCollecting();
     } catch (...) {
-        return 1;
+        wg::noteCaughtException("starting the trace");
     }
     return 1;
 }
@@ -22,6 +23,7 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(w
     try {
         return wg::Session::obtain() && wg::installNvtxHooks(exportTable) ? 1 : 0;
     } catch (...) {
+        wg::noteCaughtException("starting NVTX");
         return 0;
     }
 }

@@ -1,5 +1,6 @@
 #include "core/capture/inject/nvtx_hooks.h"
 
+#include "core/base/caught_exceptions.h"
 #include "core/capture/inject/session.h"
 
 #define NVTX_NO_IMPL
@@ -22,7 +23,7 @@ void withRanges(const auto& action) noexcept
         if (Session* session = Session::existing())
             action(session->ranges());
     } catch (...) {
-        errno = programErrno; // Out of memory: this range is lost.
+        noteCaughtException("an NVTX call");
     }
     errno = programErrno;
 }
@@ -65,7 +66,17 @@ const std::string* keepCopy(std::string text)
     // A child must not inherit the lock from a thread that it does not have.
     constexpr auto unlock = [] { mutex.unlock(); };
     [[maybe_unused]] static const int registered = pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+    constexpr std::size_t mostBytes = std::size_t{32} << 20;
+    constexpr std::size_t bytesPerEntry = 96;
+    static std::size_t bytes = 0;
     const std::scoped_lock lock(mutex);
+    if (const auto known = texts.find(text); known != texts.end())
+        return &*known;
+    bytes += text.size() + bytesPerEntry;
+    if (bytes > mostBytes) {
+        withRanges([](NvtxRanges& ranges) { ranges.reportLimit("registered more than 32 MB of names"); });
+        text = "(name not kept)";
+    }
     return &*texts.insert(std::move(text)).first;
 }
 
@@ -76,6 +87,7 @@ const std::string* keep(Text text) noexcept
     try {
         return keepCopy(std::string(textOf(text)));
     } catch (...) {
+        noteCaughtException("an NVTX call");
         return nullptr;
     }
 }

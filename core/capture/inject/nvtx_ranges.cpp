@@ -10,6 +10,9 @@ namespace {
 constexpr std::size_t maxOpenRanges = 65536;
 constexpr std::size_t maxDepth = 256;
 
+/// Many times what a program can end between two flushes.
+constexpr std::size_t maxFinishedRanges = std::size_t{1} << 20;
+
 /// Cached for each NvtxRanges, not for ever: a forked child has a new one, and new thread ids.
 std::uint32_t threadId(const NvtxRanges* owner)
 {
@@ -22,27 +25,41 @@ std::uint32_t threadId(const NvtxRanges* owner)
 
 } // namespace
 
-RangeRecord NvtxRanges::begin(Domain domain, std::string_view name, RangeKind kind)
+NvtxRanges::OpenRange NvtxRanges::begin(Domain domain, std::string_view name, RangeKind kind)
 {
-    const std::uint32_t nameId = domain ? m_out.string(*domain + ": " + std::string(name)) : m_out.string(name);
-    return {.startNs = wallClockNs(), .name = nameId, .thread = threadId(this), .kind = kind};
+    return {domain,
+            domain ? *domain + ": " + std::string(name) : std::string(name),
+            {.startNs = wallClockNs(), .thread = threadId(this), .kind = kind}};
 }
 
-void NvtxRanges::finish(RangeRecord range, TimeNs endNs)
+void NvtxRanges::reportLimit(const char* what)
 {
+    m_out.notice("nvtx-limit",
+                 std::string("Some NVTX ranges are missing or unnamed, because the program ") + what + '.');
+}
+
+void NvtxRanges::finish(const OpenRange& open, TimeNs endNs)
+{
+    RangeRecord range = open.record;
     range.durationNs = std::max<DurationNs>(endNs - range.startNs, 0);
-    if (range.depth < maxDepth)
-        m_finished.push_back(range);
+    if (!m_isWanted({range.startNs, range.startNs + range.durationNs}))
+        return;
+    if (range.depth >= maxDepth)
+        return reportLimit("nested them more than 256 deep. Look for a push without a pop");
+    if (m_sender.isFull() || m_finished.size() >= maxFinishedRanges)
+        return m_sender.countLost({endNs, endNs}, 1);
+    range.name = m_out.string(open.name);
+    m_finished.push_back(range);
 }
 
 void NvtxRanges::push(Domain domain, std::string_view name)
 {
-    RangeRecord range = begin(domain, name, RangeKind::Nested);
+    OpenRange range = begin(domain, name, RangeKind::Nested);
     const std::scoped_lock lock(m_mutex);
-    std::vector<OpenRange>& stack = m_stacks[range.thread];
-    range.depth = static_cast<std::uint32_t>(stack.size());
+    std::vector<OpenRange>& stack = m_stacks[range.record.thread];
+    range.record.depth = static_cast<std::uint32_t>(stack.size());
     if (stack.size() < maxOpenRanges)
-        stack.push_back({domain, range});
+        stack.push_back(std::move(range));
 }
 
 void NvtxRanges::pop(Domain domain)
@@ -53,17 +70,19 @@ void NvtxRanges::pop(Domain domain)
     const auto top = std::find_if(stack.rbegin(), stack.rend(), [&](const OpenRange& r) { return r.domain == domain; });
     if (top == stack.rend())
         return;
-    finish(top->record, now);
+    finish(*top, now);
     stack.erase(std::next(top).base());
 }
 
 std::uint64_t NvtxRanges::start(Domain domain, std::string_view name)
 {
-    const RangeRecord range = begin(domain, name, RangeKind::Spanning);
+    OpenRange range = begin(domain, name, RangeKind::Spanning);
     const std::scoped_lock lock(m_mutex);
-    if (m_started.size() >= maxOpenRanges)
+    if (m_started.size() >= maxOpenRanges) {
         m_started.erase(m_started.begin());
-    m_started[++m_lastId] = range;
+        reportLimit("had more than 65,536 open at once. Look for a start without an end");
+    }
+    m_started[++m_lastId] = std::move(range);
     return m_lastId;
 }
 
@@ -77,10 +96,10 @@ void NvtxRanges::end(std::uint64_t id)
 
 void NvtxRanges::mark(Domain domain, std::string_view name)
 {
-    RangeRecord range = begin(domain, name, RangeKind::Mark);
+    OpenRange range = begin(domain, name, RangeKind::Mark);
     const std::scoped_lock lock(m_mutex);
-    range.depth = static_cast<std::uint32_t>(m_stacks[range.thread].size());
-    finish(range, range.startNs);
+    range.record.depth = static_cast<std::uint32_t>(m_stacks[range.record.thread].size());
+    finish(range, range.record.startNs);
 }
 
 void NvtxRanges::nameThread(std::uint32_t thread, std::string_view name)
@@ -88,7 +107,7 @@ void NvtxRanges::nameThread(std::uint32_t thread, std::string_view name)
     m_out.writeOne(ThreadRecord{thread, std::string(name)});
 }
 
-void NvtxRanges::flush(const std::function<bool(TimeRange)>& isWanted)
+void NvtxRanges::flush()
 {
     std::vector<RangeRecord> ranges;
     {
@@ -96,7 +115,6 @@ void NvtxRanges::flush(const std::function<bool(TimeRange)>& isWanted)
         ranges.swap(m_finished);
         std::erase_if(m_stacks, [](const auto& entry) { return entry.second.empty(); });
     }
-    std::erase_if(ranges, [&](const RangeRecord& r) { return !isWanted({r.startNs, r.startNs + r.durationNs}); });
     std::sort(ranges.begin(), ranges.end(),
               [](const RangeRecord& a, const RangeRecord& b) { return a.startNs < b.startNs; });
     m_out.write(ranges);
@@ -108,12 +126,14 @@ void NvtxRanges::endAll()
     const std::scoped_lock lock(m_mutex);
     for (const auto& entry : std::exchange(m_stacks, {})) {
         for (const OpenRange& range : entry.second)
-            finish(range.record, now);
+            finish(range, now);
     }
     std::uint32_t kept = 0;
     for (const auto& entry : std::exchange(m_started, {})) {
         if (kept++ < maxDepth) // They all overlap, and each would take a row of the timeline.
             finish(entry.second, now);
+        else
+            reportLimit("left more than 256 open at its end. Look for a start without an end");
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/capture/inject/socket_sender.h"
 #include "core/format/source_writer.h"
 
 #include <functional>
@@ -8,12 +9,15 @@
 namespace wg {
 
 /// Pairs NVTX's pushes with pops and starts with ends, and keeps the finished ranges until flush(). Any thread.
+/// A name is defined only once its range has ended and is kept, so ranges that are dropped cost no memory.
 class NvtxRanges {
 public:
     /// A domain is the address of its name; null is the default domain.
     using Domain = const std::string*;
 
-    explicit NvtxRanges(SourceWriter& out) : m_out(out) {}
+    NvtxRanges(SourceWriter& out, SocketSender& sender, std::function<bool(TimeRange)> isWanted)
+        : m_out(out), m_sender(sender), m_isWanted(std::move(isWanted))
+    {}
 
     void push(Domain domain, std::string_view name);
     void pop(Domain domain);
@@ -22,8 +26,10 @@ public:
     void mark(Domain domain, std::string_view name);
     void nameThread(std::uint32_t thread, std::string_view name);
 
-    /// Writes the finished ranges, or discards those whose time is not wanted.
-    void flush(const std::function<bool(TimeRange)>& isWanted);
+    void flush();
+
+    /// Leaves a notice that the program has gone past one of our limits.
+    void reportLimit(const char* what);
 
     /// Ends the ranges that are still open, when the program exits.
     void endAll();
@@ -31,16 +37,19 @@ public:
 private:
     struct OpenRange {
         Domain domain;
+        std::string name;
         RangeRecord record;
     };
 
-    RangeRecord begin(Domain domain, std::string_view name, RangeKind kind);
-    void finish(RangeRecord range, TimeNs endNs);
+    OpenRange begin(Domain domain, std::string_view name, RangeKind kind);
+    void finish(const OpenRange& open, TimeNs endNs);
 
     SourceWriter& m_out;
+    SocketSender& m_sender;
+    const std::function<bool(TimeRange)> m_isWanted;
     std::mutex m_mutex;
     std::map<std::uint32_t, std::vector<OpenRange>> m_stacks; ///< By thread.
-    std::map<std::uint64_t, RangeRecord> m_started;
+    std::map<std::uint64_t, OpenRange> m_started;
     std::uint64_t m_lastId = 0;
     std::vector<RangeRecord> m_finished;
 };

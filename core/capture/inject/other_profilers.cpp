@@ -1,8 +1,8 @@
 #include "core/capture/inject/other_profilers.h"
 
 #include "core/base/file.h"
+#include "core/base/symbol_hooks.h"
 #include "core/capture/cupti/cupti_api.h"
-#include "core/capture/inject/symbol_hooks.h"
 #include "core/format/source_writer.h"
 
 #include <atomic>
@@ -18,6 +18,7 @@ void (*theStepDown)() = nullptr;
 decltype(&cuptiSubscribe) realSubscribe = nullptr;
 decltype(&cuptiSubscribe_v2) realSubscribeNamed = nullptr;
 decltype(&cuptiActivityRegisterCallbacks) realRegisterCallbacks = nullptr;
+decltype(&cuptiActivityRegisterTimestampCallback) realRegisterClock = nullptr;
 
 /// `caller` is a return address.
 void report(const char* code, const void* caller, const char* consequence)
@@ -35,7 +36,9 @@ try {
     return; // The program's call must go on.
 }
 
-constexpr const char* refused = "That one gets no GPU events.";
+constexpr const char* refused =
+    "That one gets no GPU events and measures 0 ms, so the program's own decisions may change, "
+    "as those of an autotuner or of Inductor's benchmarks do.";
 
 CUptiResult subscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback, void* data)
 {
@@ -51,12 +54,24 @@ CUptiResult subscribeNamed(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFun
 }
 
 /// It is not refused: the program may depend on its own trace, and CUPTI allows this.
-CUptiResult registerCallbacks(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete)
+void handOver(const void* caller)
 {
-    report("trace-taken", __builtin_return_address(0), "It took over the trace, so later GPU work is missing here.");
+    report("trace-taken", caller, "It took over the trace, so later GPU work is missing here.");
     owner = 0;
     theStepDown();
+}
+
+CUptiResult registerCallbacks(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete)
+{
+    handOver(__builtin_return_address(0));
     return realRegisterCallbacks(request, complete);
+}
+
+/// Recent Kineto does this first, and our last records would come on its clock.
+CUptiResult registerClock(CUpti_TimestampCallbackFunc clock)
+{
+    handOver(__builtin_return_address(0));
+    return realRegisterClock(clock);
 }
 
 CUptiResult finalize()
@@ -87,6 +102,7 @@ void watchOtherProfilers(std::uint32_t cuptiVersion, SourceWriter& out, void (*s
     hook("cuptiSubscribe", realSubscribe, subscribe);
     hook("cuptiSubscribe_v2", realSubscribeNamed, subscribeNamed);
     hook("cuptiActivityRegisterCallbacks", realRegisterCallbacks, registerCallbacks);
+    hook("cuptiActivityRegisterTimestampCallback", realRegisterClock, registerClock);
     hook("cuptiFinalize", unused, finalize);
 }
 

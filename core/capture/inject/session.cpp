@@ -1,5 +1,6 @@
 #include "core/capture/inject/session.h"
 
+#include "core/base/caught_exceptions.h"
 #include "core/base/process.h"
 #include "core/capture/context/process_description.h"
 #include "core/capture/inject/exit_hook.h"
@@ -39,7 +40,8 @@ Result<CaptureSettings> readSettings(const std::string& folder)
 
 Session::Session(std::string folder, CaptureSettings settings, std::unique_ptr<SocketSender> sender)
     : m_folder(std::move(folder)), m_settings(std::move(settings)), m_sender(std::move(sender)), m_out(*m_sender),
-      m_ranges(m_out), m_paused(userPauseStart(m_folder) != 0)
+      m_ranges(m_out, *m_sender, [this](TimeRange range) { return wasCapturing(range); }),
+      m_paused(userPauseStart(m_folder) != 0)
 {
     m_out.writeOne(describeThisProcess(0, false));
     m_out.writeOne(PauseFollowedRecord{m_paused});
@@ -58,6 +60,7 @@ Session* Session::obtain()
     auto settings = readSettings(folder);
     if (folder.empty() || !settings)
         return nullptr;
+    anchorWallClock(settings->clockOffsetNs);
     auto sender = SocketSender::connect(folder + '/' + socketFileName);
     if (!sender)
         return nullptr;
@@ -115,7 +118,7 @@ try {
         collector->detach();
     }
 } catch (...) {
-    return; // The program's call must go on.
+    noteCaughtException("handing CUPTI over");
 }
 
 void Session::forgetInChild()
@@ -146,13 +149,11 @@ void Session::startCollecting()
         finishAtExit();
 }
 
-void Session::flushRanges()
+bool Session::wasCapturing(TimeRange range) const
 {
-    m_ranges.flush([this](TimeRange range) {
-        if (const Collector* collector = m_collector)
-            return collector->wasCapturing(range);
-        return !m_paused && !m_settings.captureRange && CaptureWindow(m_settings).isOpenAt(range.end);
-    });
+    if (const Collector* collector = m_collector)
+        return collector->wasCapturing(range);
+    return !m_paused && !m_settings.captureRange && CaptureWindow(m_settings).isOpenAt(range.end);
 }
 
 void Session::poll()
@@ -164,8 +165,9 @@ void Session::poll()
     Collector* collector = m_collector;
     if (collector)
         collector->poll();
-    flushRanges();
-    if (std::exchange(m_paused, paused) != paused)
+    m_ranges.flush();
+    m_out.noticeCaughtException();
+    if (m_paused.exchange(paused) != paused)
         m_out.writeOne(PauseFollowedRecord{paused});
 }
 
@@ -183,9 +185,10 @@ void Session::sendRest()
     if (collector)
         collector->stop(Collector::Then::Exit);
     m_ranges.endAll();
-    flushRanges();
+    m_ranges.flush();
+    m_out.noticeCaughtException();
     m_out.writeOne(GoodbyeRecord{wallClockNs()});
-    m_sender->finish(patienceAtExitNs);
+    m_sender->finish(patienceAtExitNs, m_folder + '/' + unsentFileName(static_cast<std::uint32_t>(m_pid)));
     m_finished = true;
 }
 

@@ -29,7 +29,7 @@ private:
     static void forgetInChild();
     static void beforeBareExit();
     static void stepDown();
-    void flushRanges();
+    bool wasCapturing(TimeRange range) const;
     void poll();
     void finish();
     void awaitPollThreadsFinish(DurationNs patienceNs);
@@ -42,7 +42,7 @@ private:
     NvtxRanges m_ranges;
     std::atomic<bool> m_collectorWanted = false;
     std::atomic<Collector*> m_collector = nullptr;
-    bool m_paused; ///< By the user, as the recorder was last told.
+    std::atomic<bool> m_paused; ///< By the user, as the recorder was last told.
     std::mutex m_pollMutex;
     std::atomic<bool> m_exiting = false; ///< The program waits for the poll thread to finish.
     std::atomic<bool> m_finished = false;

@@ -54,16 +54,25 @@ void SocketSender::write(Chunk chunk)
     }
 }
 
+bool SocketSender::isFull() const
+{
+    return m_queuedBytes > maxQueuedBytes;
+}
+
+void SocketSender::countLost(TimeRange range, std::uint64_t count)
+{
+    const std::scoped_lock lock(m_mutex);
+    m_loss.beginNs = m_loss.count == 0 ? range.begin : m_loss.beginNs;
+    m_loss.endNs = range.end;
+    m_loss.count += count;
+}
+
 void SocketSender::enqueue(const Chunk& chunk)
 {
+    if (isFull() && holdsEvents(chunk.type))
+        return countLost({wallClockNs(), wallClockNs()}, recordCount(chunk));
     std::string frame = frameChunk(chunk);
     const std::scoped_lock lock(m_mutex);
-    if (m_queuedBytes > maxQueuedBytes && holdsEvents(chunk.type)) {
-        m_loss.endNs = wallClockNs();
-        m_loss.beginNs = m_loss.count == 0 ? m_loss.endNs : m_loss.beginNs;
-        m_loss.count += recordCount(chunk);
-        return;
-    }
     m_queuedBytes += frame.size();
     m_frames.push_back(std::move(frame));
 }
@@ -106,12 +115,17 @@ void SocketSender::sendQueued(DurationNs patienceNs)
     }
 }
 
-void SocketSender::finish(DurationNs patienceNs)
+void SocketSender::finish(DurationNs patienceNs, const std::string& unsentPath)
 {
     m_thread.reset();
     const std::scoped_lock lock(m_sendMutex);
     sendQueued(patienceNs);
-    m_connected = false;
+    if (!m_connected.exchange(false) || m_sent == m_sending.size())
+        return;
+    std::string unsent = m_sending; // The recorder drops the part of it that it has.
+    while (const std::optional<std::string> frame = nextFrame())
+        unsent += *frame;
+    [[maybe_unused]] const Status left = writeFile(unsentPath, unsent); // Otherwise it reports an abrupt end.
 }
 
 void SocketSender::closeAfterFork()

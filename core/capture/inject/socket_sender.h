@@ -21,8 +21,12 @@ public:
     void write(Chunk chunk) override;
     bool isConnected() const { return m_connected; }
 
-    /// Sends what is queued, giving up when the recorder takes nothing for `patienceNs`.
-    void finish(DurationNs patienceNs);
+    /// Whether events would be dropped now. A caller can then save defining names for them, and count them itself.
+    bool isFull() const;
+    void countLost(TimeRange range, std::uint64_t count);
+
+    /// Sends what is queued. If the recorder takes nothing for `patienceNs`, it leaves the rest in a file for it.
+    void finish(DurationNs patienceNs, const std::string& unsentPath);
 
     /// In a forked child: lets go of the parent's connection, and touches nothing else.
     void closeAfterFork();
@@ -41,7 +45,7 @@ private:
     std::atomic<bool> m_connected = true;
     std::mutex m_mutex;
     std::deque<std::string> m_frames;
-    std::size_t m_queuedBytes = 0;
+    std::atomic<std::size_t> m_queuedBytes = 0;
     LossRecord m_loss{.cause = LossCause::SlowReader};
 
     std::mutex m_sendMutex; ///< Guards the next two.

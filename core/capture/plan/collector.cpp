@@ -5,14 +5,12 @@
 #include "core/capture/counters/throughput_sampler.h"
 #include "core/capture/cupti/cupti_search.h"
 #include "core/capture/cupti/live_contexts.h"
-#include "core/capture/plan/capture_window.h"
-#include "core/capture/sampling/kernel_isolation.h"
-#include "core/capture/sampling/pc_sampler.h"
+#include "core/capture/plan/capture_switch.h"
 #include "core/capture/stacks/stack_collector.h"
-#include "core/capture/trace/activity_trace.h"
 #include "core/capture/trace/dependency_watcher.h"
 #include "core/capture/trace/host_functions.h"
-#include "core/format/pause_protocol.h"
+#include "core/capture/trace/migrations.h"
+#include "core/capture/trace/module_watcher.h"
 
 namespace wg {
 namespace {
@@ -23,16 +21,14 @@ constexpr DurationNs sampleDrainIntervalNs = 100 * millisecond;
 constexpr DurationNs replayPatienceAtStopNs = 500 * millisecond;
 constexpr DurationNs workPatienceAtExitNs = 400 * millisecond;
 
-/// A pause is written in pieces, which readers join, so that it shows live and survives the death of the process.
-constexpr DurationNs pausePieceNs = 200 * millisecond;
-
 class CuptiCollector final : public Collector {
 public:
     CuptiCollector(const CaptureSettings& settings, const Cupti& cupti, const Driver& driver, SourceWriter& out,
                    const std::string& cubinFolder)
-        : m_context{settings, cupti, driver, out}, m_folder(cubinFolder), m_window(settings),
-          m_modules(m_context, settings.hotspots || settings.counters ? cubinFolder : ""),
-          m_trace(m_context, m_modules), m_pausedSinceNs(settings.startNs)
+        : m_context{settings, cupti, driver, out},
+          m_modules(m_context, settings.hotspots || settings.counters ? cubinFolder : ""), m_trace(m_context),
+          m_switch(m_context, m_trace, cubinFolder,
+                   [this](DurationNs patienceNs) { return awaitTracedWork(patienceNs); })
     {}
 
     Status start(LiveContexts* contexts);
@@ -47,25 +43,15 @@ private:
     Status subscribe(bool attaching);
     void watchDevices();
     void watchErrors();
-    void watchCaptureRange();
     void addSampler();
-    bool isIdle();
-    void traceGraphs(CUcontext context);
+    bool awaitTracedWork(DurationNs patienceNs);
     void stopSampler(Then then);
-    void markRestart(const LaunchCall& launch);
     void drain();
-    Status followRange();
-    Status switchCupti(bool on);
-    void followWindow();
-    void updateWindow();
-    void writePause(TimeNs until);
-    void explainEmptyCapture();
 
     CollectContext m_context;
-    const std::string m_folder;
-    CaptureWindow m_window;
     ModuleWatcher m_modules;
     ActivityTrace m_trace;
+    CaptureSwitch m_switch;
     std::optional<DependencyWatcher> m_dependencies;
     std::optional<PcSampler> m_sampler;
     std::optional<KernelIsolation> m_isolation;
@@ -73,20 +59,13 @@ private:
     std::optional<CounterReplay> m_replay;
     std::optional<BackgroundThread> m_samplerThread; ///< Its own thread, so that a slow drain cannot delay the trace.
     std::optional<StackCollector> m_stacks;
-    std::mutex m_windowMutex; ///< Guards the next three.
-    TimeNs m_pausedSinceNs;
-    bool m_cuptiOn = false;
-    bool m_keeps = false;
-    std::atomic<bool> m_sampling = false; ///< Started, with hotspots: launches must not race a switch of the sampler.
-    std::atomic<bool> m_resumed = false;
-    std::atomic<bool> m_stopped = false;
 };
 
 Status CuptiCollector::start(LiveContexts* contexts)
 {
     watchDevices();
     watchErrors();
-    watchCaptureRange();
+    watchManagedMemory(m_context);
     if (m_context.settings.dependencies && m_context.cupti.cuptiGetStreamIdEx)
         m_dependencies.emplace(m_context);
     if (m_context.settings.stacks)
@@ -97,19 +76,18 @@ Status CuptiCollector::start(LiveContexts* contexts)
         addSampler();
     if (m_context.settings.counters && !m_throughput)
         m_replay.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
+    m_switch.control(m_sampler ? &*m_sampler : nullptr, m_isolation ? &*m_isolation : nullptr);
+    const std::vector<CUcontext> existing = contexts ? contexts->list() : std::vector<CUcontext>();
+    if (m_replay && !existing.empty())
+        m_replay->safety().assumeSharedMemory();
     WG_TRY(subscribe(contexts != nullptr));
     m_context.clock.align(m_context.cupti);
     WG_TRY(m_trace.start());
+    WG_TRY(m_trace.beginRun(contexts != nullptr));
     m_trace.setPolled(true);
-    if (m_window.isOpenAt(wallClockNs()))
-        m_pausedSinceNs = userPauseStart(m_folder); // No CUDA work came before this, so no more was missed.
-    else
-        m_pausedSinceNs = m_window.endedAt(wallClockNs(), m_pausedSinceNs);
-    WG_TRY(followRange());
-    followWindow();
-    for (CUcontext context : contexts ? contexts->list() : std::vector<CUcontext>())
+    WG_TRY(m_switch.start());
+    for (CUcontext context : existing)
         m_context.subscription.announce(context);
-    m_sampling = m_sampler.has_value();
     if (m_sampler || m_throughput)
         m_samplerThread.emplace("warpglass-drain", sampleDrainIntervalNs / (m_sampler ? 1 : 2), [this] { drain(); });
     return {};
@@ -155,167 +133,29 @@ void CuptiCollector::watchErrors()
         });
 }
 
-void CuptiCollector::watchCaptureRange()
-{
-    if (!m_context.settings.captureRange)
-        return;
-    // A switch that was due during a stream capture is made at its end.
-    for (const std::string_view name : {"cuProfilerStart", "cuProfilerStop", "cuStreamEndCapture"}) {
-        m_context.subscription.onDriverCall(name, [this, name](const CUpti_CallbackData& call) {
-            if (call.callbackSite != CUPTI_API_EXIT)
-                return;
-            if (name != "cuStreamEndCapture")
-                m_window.setInRange(name == "cuProfilerStart");
-            const Status followed =
-                m_isolation ? m_isolation->betweenLaunches([this] { return followRange(); }) : followRange();
-            if (!followed)
-                m_context.out.notice("trace-failed", followed.error().message, Severity::Error);
-        });
-    }
-}
-
 void CuptiCollector::addSampler()
 {
     if (!m_context.settings.hotspots)
         return;
-    if (m_context.cupti.canSampleWhileTracing()) {
-        m_sampler.emplace(m_context, [this] { return isIdle(); });
-        if (m_context.settings.isolated)
-            m_isolation.emplace(m_context, *m_sampler, [this](CUcontext context) { traceGraphs(context); });
-        else
-            onLaunch(m_context.subscription, [this](const LaunchCall& launch) { markRestart(launch); }, true);
-        return;
-    }
-    m_context.out.notice("hotspots-unavailable",
-                         "There are no PC samples, because CUPTI " + cuptiRelease(m_context.cupti.version) +
-                             " cannot sample while it traces. Install 12.8 Update 1 or later (`pip install --target "
-                             "DIR nvidia-cuda-cupti-cu12`) and name it with --cupti. The trace is whole.");
+    if (!m_context.cupti.canSampleWhileTracing())
+        return m_context.out.notice("hotspots-unavailable",
+                                    "There are no PC samples, because CUPTI " + m_context.cupti.release() +
+                                        " cannot sample while it traces. " + cuptiRemedy(12) + ". The trace is whole.");
+    m_sampler.emplace(m_context, [this] { return awaitTracedWork(0); });
+    if (m_context.settings.isolated)
+        m_isolation.emplace(m_context, *m_sampler, [this](CUcontext context) { m_switch.traceGraphs(context); });
 }
 
-bool CuptiCollector::isIdle()
+bool CuptiCollector::awaitTracedWork(DurationNs patienceNs)
 {
     const auto betweenReplays = m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::timed_mutex>();
-    return (!m_replay || betweenReplays) && m_trace.awaitWork(0);
-}
-
-/// The trace of an isolated run cannot time a graph's nodes, so the first graph changes it to the usual one. That
-/// waits for every sampled GPU, and the work of another may be waiting for this graph.
-void CuptiCollector::traceGraphs(CUcontext context)
-{
-    const std::scoped_lock lock(m_windowMutex);
-    if (m_trace.allowsOverlap() || !m_cuptiOn || m_stopped || (m_sampler->isSampling(context) && !isIdle()))
-        return;
-    const TimeNs sinceNs = wallClockNs();
-    m_sampler->suspendAll();
-    if (const Status changed = m_trace.allowOverlap(); !changed)
-        m_context.out.notice("trace-failed", changed.error().message, Severity::Error);
-    m_sampler->resumeAll();
-    m_context.writePause({sinceNs, wallClockNs()}, "Restarting PC sampling");
-    m_context.out.notice("graph-not-isolated",
-                         "The program launches graphs, whose nodes can overlap. From the first one on, each block "
-                         "carries the few instructions that CUPTI needs to time them.",
-                         Severity::Info);
-}
-
-/// CUPTI puts off the real work of resuming PC sampling to the next launch. That is our time, not the program's.
-void CuptiCollector::markRestart(const LaunchCall& launch)
-{
-    thread_local TimeNs sinceNs = 0;
-    if (launch.entering() && m_resumed && m_resumed.exchange(false))
-        sinceNs = wallClockNs();
-    else if (!launch.entering() && sinceNs != 0)
-        m_context.writePause({std::exchange(sinceNs, 0), wallClockNs()}, "Restarting PC sampling");
-}
-
-/// Turns CUPTI on or off for --capture-range. Only a thread of the program may call it: see followWindow().
-Status CuptiCollector::followRange()
-{
-    const auto isDue = [this] { return !m_stopped && m_window.isInRange() != m_cuptiOn; };
-    const auto switchIfDue = [&] {
-        const std::scoped_lock lock(m_windowMutex);
-        return isDue() ? switchCupti(!m_cuptiOn) : Status();
-    };
-    if (!m_sampling)
-        return switchIfDue();
-    if (const std::scoped_lock lock(m_windowMutex); !isDue())
-        return {};
-    Status switched;
-    m_context.launchGate.holdFor([&] {
-        m_context.driver.ctxSynchronize(); // Without the lock, which an exit needs.
-        switched = switchIfDue();
-    });
-    return switched;
-}
-
-Status CuptiCollector::switchCupti(bool on)
-{
-    m_cuptiOn = on;
-    if (!on)
-        updateWindow();
-    if (!on && m_sampler)
-        m_sampler->suspendAll();
-    WG_TRY(m_trace.setEnabled(on));
-    if (on && m_sampler)
-        m_sampler->resumeAll();
-    m_resumed = on && m_sampling;
-    updateWindow();
-    return {};
-}
-
-/// --delay, --duration and a pause only choose what is kept. Switching CUPTI from this thread while the program
-/// launches has hung the program (CUPTI 13.0).
-void CuptiCollector::followWindow()
-{
-    const std::scoped_lock lock(m_windowMutex);
-    if (!m_stopped)
-        updateWindow();
-}
-
-void CuptiCollector::updateWindow()
-{
-    const TimeNs now = wallClockNs();
-    const bool keeps = m_window.isInTime(now) && userPauseStart(m_folder) == 0;
-    const bool open = m_cuptiOn && m_window.isOpenAt(now) && keeps;
-    const TimeNs changedNs = m_pausedSinceNs == 0 && open ? 0 : now;
-    if (std::exchange(m_keeps, keeps) != keeps) {
-        keeps ? m_context.kept.open(changedNs) : m_context.kept.close(changedNs);
-        if (m_sampler)
-            m_sampler->setKeeping(keeps);
-    }
-    if (m_context.capturing.exchange(open) != open) {
-        open ? m_context.captured.open(changedNs) : m_context.captured.close(changedNs);
-        if (open)
-            writePause(now);
-        else
-            m_pausedSinceNs = now;
-    } else if (!open && now - m_pausedSinceNs >= pausePieceNs) {
-        writePause(now);
-        m_pausedSinceNs = now;
-    }
-}
-
-void CuptiCollector::writePause(TimeNs until)
-{
-    if (const TimeNs since = std::exchange(m_pausedSinceNs, 0); since != 0)
-        m_context.writePause({since, until}, "Not capturing");
-}
-
-void CuptiCollector::explainEmptyCapture()
-{
-    const CaptureSettings& settings = m_context.settings;
-    std::string cause = "it used CUDA only outside the time that --delay and --duration set";
-    if (settings.captureRange)
-        cause = std::string("--capture-range waited for a cudaProfilerStart that never came") +
-                (settings.delayNs > 0 ? " after the --delay" : "");
-    if (userPauseStart(m_folder) != 0)
-        cause = "the capture was paused while it ran";
-    m_context.out.notice("nothing-captured",
-                         "Nothing was captured of a process of the program, because " + cause + '.');
+    return (!m_replay || betweenReplays) && m_trace.awaitWork(patienceNs);
 }
 
 void CuptiCollector::poll()
 {
-    followWindow();
+    m_switch.poll();
+    m_context.out.noticeCaughtException();
     const auto betweenReplays = m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::timed_mutex>();
     if (m_replay) {
         m_replay->watch();
@@ -330,7 +170,7 @@ void CuptiCollector::poll()
 
 void CuptiCollector::stop(Then then)
 {
-    if (m_stopped.exchange(true))
+    if (!m_switch.retire())
         return;
     if (m_replay)
         m_replay->stop(replayPatienceAtStopNs);
@@ -343,14 +183,12 @@ void CuptiCollector::stop(Then then)
         m_throughput->stop();
     m_context.claims.releaseAll();
     m_trace.flushForced();
+    m_trace.checkDelivery();
     writeHostFunctions(m_context);
     if (m_stacks)
         m_stacks->stop(); // Last, so that a launch which another thread makes meanwhile has its stack.
-    const std::scoped_lock lock(m_windowMutex);
-    m_context.capturing = false; // What runs in later exit handlers is not recorded, so it must not be replayed.
-    writePause(wallClockNs());
-    if (!wasCapturing(TimeRange::all()))
-        explainEmptyCapture();
+    m_switch.finish();
+    m_context.out.noticeCaughtException();
 }
 
 /// Other threads may still be launching, as a program's daemon threads do while it exits.
@@ -374,6 +212,7 @@ void CuptiCollector::detach()
         m_replay->release();
     }
     [[maybe_unused]] const Status disabled = m_trace.setEnabled(false); // Nothing is left to tell.
+    m_trace.endRun();
     m_trace.flushForced();
     m_trace.setPolled(false);
     m_context.subscription.stop();

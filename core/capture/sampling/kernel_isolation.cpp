@@ -1,5 +1,7 @@
 #include "core/capture/sampling/kernel_isolation.h"
 
+#include "core/base/caught_exceptions.h"
+
 namespace wg {
 namespace {
 
@@ -22,11 +24,11 @@ KernelIsolation::KernelIsolation(CollectContext& context, PcSampler& sampler,
     onOtherWork(context.subscription, [this](const CUpti_CallbackData& call, OtherWork kind) { working(call, kind); });
 }
 
-Status KernelIsolation::betweenLaunches(const std::function<Status()>& change)
+void KernelIsolation::betweenLaunches(const std::function<void()>& change)
 {
     const std::unique_ptr<WorkGate, void (*)(WorkGate*)> reopen(m_gate.close(gatePatienceNs) ? &m_gate : nullptr,
                                                                 [](WorkGate* gate) { gate->open(); });
-    return change();
+    change();
 }
 
 void KernelIsolation::stop()
@@ -76,17 +78,19 @@ bool KernelIsolation::isolate(CUcontext context, bool isGraph)
     }
     try {
         // Synchronising would spoil a stream capture on any thread. None can begin while the gate is closed.
-        if (m_stopped || m_context.launchGate.isCapturingStream() || m_context.driver.ctxSynchronize() != CUDA_SUCCESS)
+        if (m_stopped || m_context.launchGate.isCapturingStream())
             return true;
-        if (!m_gate.seal()) {
+        if (!m_context.gpuWait.untilIdle(gatePatienceNs) || !m_gate.seal()) {
             reportShared();
             return true;
         }
+        if (m_context.driver.ctxSynchronize() != CUDA_SUCCESS)
+            return true;
         if (isGraph)
             m_beforeGraph(context);
         m_sampler.pace(context, wanted);
     } catch (...) {
-        return true; // Out of memory. The gate must open all the same.
+        noteCaughtException("an isolated launch"); // The gate must open all the same.
     }
     return true;
 }
@@ -94,9 +98,10 @@ bool KernelIsolation::isolate(CUcontext context, bool isGraph)
 void KernelIsolation::reportShared()
 {
     if (!m_stopped)
-        m_context.out.notice("launch-not-isolated",
-                             "Some launches were not isolated and may lack samples, because another thread kept them "
-                             "waiting for seconds. With several GPUs in a process, choose one with --device.");
+        m_context.out.notice(
+            "launch-not-isolated",
+            "Some launches were not isolated and may lack samples, because another thread or earlier work kept them "
+            "waiting for seconds. With several GPUs in a process, choose one with --device.");
 }
 
 } // namespace wg

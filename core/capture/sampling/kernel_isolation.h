@@ -15,7 +15,7 @@ public:
     KernelIsolation(CollectContext& context, PcSampler& sampler, std::function<void(CUcontext)> beforeGraph);
 
     /// Runs `change` when no other thread is in a launch, or has given up waiting for that.
-    Status betweenLaunches(const std::function<Status()>& change);
+    void betweenLaunches(const std::function<void()>& change);
 
     /// Waits a moment for a launch that is held. All others pass from now on.
     void stop();

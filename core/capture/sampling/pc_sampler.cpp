@@ -1,6 +1,6 @@
 #include "core/capture/sampling/pc_sampler.h"
 
-#include "core/format/call_kinds.h"
+#include "core/capture/cupti/launch_calls.h"
 
 #include <algorithm>
 #include <bit>
@@ -43,17 +43,10 @@ PcSampler::PcSampler(CollectContext& context, std::function<bool()> isIdle)
             drainAll();
     });
 
-    for (const auto& [id, name, perThreadStream] : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
-        if (callKind(name) != CallKind::Sync && name != "cuMemcpyDtoH" && name != "cuMemcpy")
-            continue;
-        const auto waited = [this](CUpti_CallbackId, const void* data) {
-            const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-            if (call.callbackSite == CUPTI_API_EXIT && m_failed && !m_context.settings.isolated)
-                restartAfterWait(call.context);
-        };
-        subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, id, waited, true);
-        m_waits.push_back(id);
-    }
+    m_waits = afterWait(subscription, [this](CUcontext waited) {
+        if (m_failed && !m_context.settings.isolated)
+            restartAfterWait(waited);
+    });
 }
 
 std::uint32_t PcSampler::automaticPeriodLog2(const DeviceRecord& device)
@@ -68,7 +61,12 @@ std::uint32_t PcSampler::automaticPeriodLog2(const DeviceRecord& device)
 
 std::unique_lock<std::timed_mutex> PcSampler::lockFromCallback()
 {
-    return {m_mutex, std::chrono::seconds(2)};
+    std::unique_lock lock(m_mutex, std::chrono::seconds(2));
+    if (!lock)
+        m_context.out.notice("sampler-stalled",
+                             "PC samples may be missing or under the wrong kernel, because reading them blocked the "
+                             "sampler for seconds. Raise --sampling-period.");
+    return lock;
 }
 
 void PcSampler::contextCreated(CUcontext context)
@@ -78,9 +76,10 @@ void PcSampler::contextCreated(CUcontext context)
     if (!lock || m_stopped || !m_context.isChosen(device))
         return;
     if (std::any_of(m_targets.begin(), m_targets.end(), [&](const auto& t) { return t.second.device == device; })) {
-        m_context.out.notice("one-context-sampled",
-                             "The program has several contexts on one GPU. Only the first has PC samples.",
-                             Severity::Info);
+        m_context.out.notice(
+            "one-context-sampled",
+            "The program has several contexts on one GPU. Only the first and its green contexts have PC samples.",
+            Severity::Info);
         return;
     }
     if (const Status claimed = m_context.claim(device); !claimed) {
@@ -96,7 +95,7 @@ void PcSampler::contextCreated(CUcontext context)
     Target target{.device = device,
                   .periodLog2 = chosen != 0 ? chosen : automatic,
                   .cyclesPerNs = std::max(1e-6 * gpu.smCount * gpu.smClockKhz, 1.0),
-                  .tally = {m_context.out, device}};
+                  .tally = {m_context.out, m_context.code, device}};
     begin(context, m_targets.try_emplace(context, std::move(target)).first->second);
 }
 
@@ -152,8 +151,7 @@ void PcSampler::fail(Target& target, const Error& cause)
                              (tooShort ? ", every 2^" + std::to_string(sustained) +
                                              " cycles. For a short period without loss, use --collect isolated."
                                        : "."));
-    for (const CUpti_CallbackId id : m_waits)
-        m_context.subscription.wake(CUPTI_CB_DOMAIN_DRIVER_API, id);
+    m_context.subscription.wake(m_waits);
 }
 
 void PcSampler::restart(CUcontext context, Target& target)

@@ -76,7 +76,7 @@ private:
     const std::function<bool()> m_isIdle;
     std::atomic<bool> m_moduleUnloaded = false;
     std::atomic<bool> m_failed = false; ///< Whether any target has, for those who have no lock.
-    std::vector<CUpti_CallbackId> m_waits;
+    std::vector<ApiFunction> m_waits;
     std::timed_mutex m_mutex;
     std::map<CUcontext, Target> m_targets;
     bool m_on = false;

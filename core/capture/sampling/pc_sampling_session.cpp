@@ -25,8 +25,8 @@ Status overflow()
 /// then end the trace or crash.
 Status checkFree(const Cupti& cupti, CUcontext context)
 {
-    CUpti_Profiler_Initialize_Params initialize{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
-    CUpti_Profiler_GetCounterAvailability_Params query{CUpti_Profiler_GetCounterAvailability_Params_STRUCT_SIZE,
+    CUpti_Profiler_Initialize_Params initialize{structSize<CUpti_Profiler_Initialize_Params>};
+    CUpti_Profiler_GetCounterAvailability_Params query{structSize<CUpti_Profiler_GetCounterAvailability_Params>,
                                                        nullptr, context};
     if (!cupti.cuptiProfilerGetCounterAvailability || cupti.cuptiProfilerInitialize(&initialize) != CUPTI_SUCCESS ||
         cupti.cuptiProfilerGetCounterAvailability(&query) != CUPTI_SUCCESS)
@@ -56,7 +56,7 @@ Result<std::unique_ptr<PcSamplingSession>> PcSamplingSession::start(const Cupti&
     if (!options.wasOurs)
         WG_TRY(checkFree(cupti, context));
     std::unique_ptr<PcSamplingSession> session(new PcSamplingSession(cupti, context));
-    CUpti_PCSamplingEnableParams enable{.size = CUpti_PCSamplingEnableParamsSize, .ctx = context};
+    CUpti_PCSamplingEnableParams enable{.size = structSize<CUpti_PCSamplingEnableParams>, .ctx = context};
     WG_TRY(cupti.check(cupti.cuptiPCSamplingEnable(&enable), "starting PC sampling"));
     session->m_enabled = true;
     WG_TRY(session->configure(options));
@@ -72,7 +72,7 @@ Result<std::vector<std::uint32_t>> PcSamplingSession::readCounters()
 {
     std::size_t count = 0;
     CUpti_PCSamplingGetNumStallReasonsParams number{
-        .size = CUpti_PCSamplingGetNumStallReasonsParamsSize, .ctx = m_context, .numStallReasons = &count};
+        .size = structSize<CUpti_PCSamplingGetNumStallReasonsParams>, .ctx = m_context, .numStallReasons = &count};
     WG_TRY(m_cupti.check(m_cupti.cuptiPCSamplingGetNumStallReasons(&number), "listing stall reasons"));
     if (count == 0)
         return Error{"CUPTI " + cuptiRelease(m_cupti.version) +
@@ -83,7 +83,7 @@ Result<std::vector<std::uint32_t>> PcSamplingSession::readCounters()
     std::vector<char*> pointers(count);
     for (std::size_t i = 0; i < count; ++i)
         pointers[i] = names[i].data();
-    CUpti_PCSamplingGetStallReasonsParams list{.size = CUpti_PCSamplingGetStallReasonsParamsSize,
+    CUpti_PCSamplingGetStallReasonsParams list{.size = structSize<CUpti_PCSamplingGetStallReasonsParams>,
                                                .ctx = m_context,
                                                .numStallReasons = count,
                                                .stallReasonIndex = indices.data(),
@@ -125,7 +125,7 @@ Status PcSamplingSession::configure(const Options& options)
         add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE).hardwareBufferSizeData = {m_hardwareBytes};
         add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD).samplingPeriodData = {periodLog2};
     }
-    CUpti_PCSamplingConfigurationInfoParams params{.size = CUpti_PCSamplingConfigurationInfoParamsSize,
+    CUpti_PCSamplingConfigurationInfoParams params{.size = structSize<CUpti_PCSamplingConfigurationInfoParams>,
                                                    .ctx = m_context,
                                                    .numAttributes = attributes.size(),
                                                    .pPCSamplingConfigurationInfo = attributes.data()};
@@ -143,7 +143,7 @@ Status PcSamplingSession::configure(const Options& options)
 Status PcSamplingSession::drain(const Consumer& consume)
 {
     CUpti_PCSamplingGetDataParams params{
-        .size = CUpti_PCSamplingGetDataParamsSize, .ctx = m_context, .pcSamplingData = &m_drained.data};
+        .size = structSize<CUpti_PCSamplingGetDataParams>, .ctx = m_context, .pcSamplingData = &m_drained.data};
     CUpti_PCSamplingData& data = m_drained.data;
     do {
         data = {.size = sizeof data, .collectNumPcs = m_drained.pcs.size(), .pPcData = m_drained.pcs.data()};
@@ -160,8 +160,8 @@ Status PcSamplingSession::setRunning(bool running)
 {
     if (std::exchange(m_running, running) == running)
         return {};
-    CUpti_PCSamplingStartParams start{.size = CUpti_PCSamplingStartParamsSize, .ctx = m_context};
-    CUpti_PCSamplingStopParams stop{.size = CUpti_PCSamplingStopParamsSize, .ctx = m_context};
+    CUpti_PCSamplingStartParams start{.size = structSize<CUpti_PCSamplingStartParams>, .ctx = m_context};
+    CUpti_PCSamplingStopParams stop{.size = structSize<CUpti_PCSamplingStopParams>, .ctx = m_context};
     const CUptiResult result = running ? m_cupti.cuptiPCSamplingStart(&start) : m_cupti.cuptiPCSamplingStop(&stop);
     if (!running && result == CUPTI_ERROR_OUT_OF_MEMORY)
         return overflow();
@@ -193,7 +193,7 @@ const StallCounter& PcSamplingSession::counter(std::uint32_t index) const
 
 void PcSamplingSession::disable()
 {
-    CUpti_PCSamplingDisableParams params{.size = CUpti_PCSamplingDisableParamsSize, .ctx = m_context};
+    CUpti_PCSamplingDisableParams params{.size = structSize<CUpti_PCSamplingDisableParams>, .ctx = m_context};
     if (std::exchange(m_enabled, false))
         m_cupti.cuptiPCSamplingDisable(&params);
 }

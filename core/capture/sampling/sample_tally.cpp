@@ -4,16 +4,31 @@
 
 namespace wg {
 
+std::uint32_t SampleTally::functionOf(const CUpti_PCSamplingPCData& pc)
+{
+    const char* symbol = pc.functionName ? pc.functionName : "(unnamed function)";
+    const std::optional<std::uint64_t> cubin = m_code.cubinOfSamples(symbol, pc.cubinCrc);
+    if (!cubin)
+        m_out.notice("samples-ambiguous",
+                     "Some PC samples belong to no kernel variant, because variants of one name and code size ran "
+                     "together and CUPTI cannot tell them apart. Give them different names, or run one at a time.",
+                     Severity::Info);
+    const FunctionRecord record{m_out.string(symbol), cubin.value_or(pc.cubinCrc)};
+    std::uint32_t& function = m_functions[{record.cubin, record.name}];
+    if (function == 0)
+        function = m_out.define(record);
+    return function;
+}
+
 void SampleTally::add(const PcSamplingSession& session, const CUpti_PCSamplingData& data)
 {
     m_dropped += data.droppedSamples;
     std::map<std::uint32_t, std::uint32_t> reasonIds;
+    std::map<std::pair<std::uint64_t, const char*>, std::uint32_t> functionIds;
     for (const CUpti_PCSamplingPCData& pc : std::span(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs))) {
-        std::uint32_t& function = m_functions[{std::uint64_t{pc.cubinCrc}, std::uint32_t{pc.functionIndex}}];
-        if (function == 0) {
-            const char* name = pc.functionName ? pc.functionName : "(unnamed function)";
-            function = m_out.define(FunctionRecord{m_out.string(name), pc.cubinCrc});
-        }
+        std::uint32_t& function = functionIds[{std::uint64_t{pc.cubinCrc}, static_cast<const char*>(pc.functionName)}];
+        if (function == 0)
+            function = functionOf(pc);
         for (const CUpti_PCSamplingStallReason& stall : std::span(pc.stallReason, pc.stallReasonCount)) {
             const std::uint32_t index = stall.pcSamplingStallReasonIndex;
             const StallCounter& counter = session.counter(index);
@@ -43,7 +58,7 @@ void SampleTally::write(std::uint32_t periodLog2)
         interval.samples.push_back(counts.samples);
         interval.notIssued.push_back(counts.notIssued);
     }
-    if (!interval.samples.empty() || interval.dropped > 0)
+    if (!std::exchange(m_hasWritten, true) || !interval.samples.empty() || interval.dropped > 0)
         m_out.writeOne(interval);
 }
 

@@ -33,6 +33,10 @@ constexpr auto describedLayouts = std::to_array<PythonLayout>({
      .previousFrame = 256, .code = 264, .instruction = 272, .entryMark = 288, .copyIndex = 304,
      .file = 320, .name = 336, .lineTable = 344, .firstLine = 352, .bytecode = 384, .bytecodeCopies = 392,
      .type = 408, .length = 600, .bytesData = 608, .stringState = 624, .asciiData = 640},
+    {.minor = 15, .threadId = 240, .currentFrame = 208,
+     .previousFrame = 320, .code = 328, .instruction = 336, .entryMark = 352, .copyIndex = 368,
+     .file = 384, .name = 400, .lineTable = 408, .firstLine = 416, .bytecode = 448, .bytecodeCopies = 456,
+     .type = 472, .length = 696, .bytesData = 704, .stringState = 720, .asciiData = 736},
 });
 // clang-format on
 
@@ -102,7 +106,7 @@ Result<std::unique_ptr<PythonRuntime>> PythonRuntime::find()
     const std::optional<PythonLayout> layout = layoutOf(version);
     dlerror();
     if (!layout || runtime->codeType == 0 || !runtime->isInitialized || !runtime->thisThreadState)
-        return Error{"this is Python " + version + ", and frames can be read from CPython 3.10 to 3.14"};
+        return Error{"this is Python " + version + ", and frames can be read from CPython 3.10 to 3.15"};
     runtime->layout = *layout;
     return runtime;
 }

@@ -1,5 +1,6 @@
 #include "core/capture/trace/activity_trace.h"
 
+#include "core/base/caught_exceptions.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/format/call_kinds.h"
@@ -34,11 +35,11 @@ std::string threadName(std::uint32_t thread)
 
 } // namespace
 
-ActivityTrace::ActivityTrace(CollectContext& context, const ModuleWatcher& modules)
+ActivityTrace::ActivityTrace(CollectContext& context)
     : m_context(context), m_kernelKind(context.settings.isolated && context.cupti.canSampleWhileTracing()
                                            ? CUPTI_ACTIVITY_KIND_KERNEL
                                            : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
-      m_translator(context, modules)
+      m_translator(context)
 {}
 
 ActivityTrace::~ActivityTrace()
@@ -53,6 +54,30 @@ Status ActivityTrace::start()
     theTrace = this;
     cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
     return cupti.check(cupti.cuptiActivityRegisterCallbacks(bufferRequested, bufferCompleted), "starting the trace");
+}
+
+Status ActivityTrace::beginRun(bool attaching)
+{
+    constexpr std::uint32_t firstWithGreenKind = 130200;
+    const Cupti& cupti = m_context.cupti;
+    m_attached = attaching;
+    cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONTEXT);
+    if (cupti.version >= firstWithGreenKind)
+        cupti.cuptiActivityEnable(static_cast<CUpti_ActivityKind>(greenContextKind));
+    if (!m_context.settings.wholeGraphs)
+        return {};
+    if (!cupti.cuptiActivityEnableDeviceGraph || cupti.cuptiActivityEnableDeviceGraph(1) != CUPTI_SUCCESS)
+        m_context.out.notice("device-graphs-unavailable", "Graphs that the GPU launches are missing, because CUPTI " +
+                                                              cupti.release() + " cannot trace them. " +
+                                                              cuptiRemedyInPlaceOf(cupti.version) + '.');
+    return cupti.check(cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE), "tracing whole graphs");
+}
+
+void ActivityTrace::endRun()
+{
+    for (const auto kind : {CUPTI_ACTIVITY_KIND_CONTEXT, static_cast<CUpti_ActivityKind>(greenContextKind),
+                            CUPTI_ACTIVITY_KIND_GRAPH_TRACE, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER})
+        m_context.cupti.cuptiActivityDisable(kind);
 }
 
 Status ActivityTrace::setGpuWorkEnabled(bool enabled)
@@ -85,14 +110,19 @@ Status ActivityTrace::setCallsEnabled(CUpti_CallbackDomain domain, bool enabled)
     const Cupti& cupti = m_context.cupti;
     const bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
     const auto enableOne = runtime ? cupti.cuptiActivityEnableRuntimeApi : cupti.cuptiActivityEnableDriverApi;
-    if (!enableOne) { // Before 12.5 it is every call or none; the translator drops the rest.
+    // Single calls can be turned on only before CUDA has started: later that succeeds, and gives no records. So then
+    // all are turned on, and the unwanted ones off. Before 12.5 it is all or none, and the translator drops the rest.
+    const bool byKind = !enableOne || m_attached || m_context.settings.captureRange;
+    if (byKind) {
         const auto kind = runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
-        return cupti.check(enabled ? cupti.cuptiActivityEnable(kind) : cupti.cuptiActivityDisable(kind),
-                           "tracing calls");
+        WG_TRY(
+            cupti.check(enabled ? cupti.cuptiActivityEnable(kind) : cupti.cuptiActivityDisable(kind), "tracing calls"));
     }
+    if (!enableOne || (byKind && !enabled))
+        return {};
     for (const ApiFunction& function : m_context.subscription.functions(domain)) {
-        if (isTraced(callKind(function.name), m_context.settings))
-            enableOne(function.id, enabled ? 1 : 0);
+        if (const bool wanted = isTraced(callKind(function.name), m_context.settings); wanted != byKind)
+            enableOne(function.id, enabled && wanted ? 1 : 0);
     }
     return {};
 }
@@ -147,7 +177,7 @@ std::uint64_t ActivityTrace::flush(std::uint32_t flags)
         m_hasDropped = true;
 
     std::unique_lock lock(m_mutex);
-    ActivityBatch batch = m_translator.takeBatch();
+    ActivityBatch batch = m_translator.takeBatch(!m_attached);
     const TimeNs now = wallClockNs();
     const TimeNs since = std::exchange(m_lastFlushNs, now);
     std::vector<ThreadRecord> threads;
@@ -174,7 +204,32 @@ std::uint64_t ActivityTrace::flush(std::uint32_t flags)
         out.writeOne(LossRecord{since, now, dropped, LossCause::CuptiDropped});
     if (batch.untimed > 0)
         out.writeOne(LossRecord{since, now, batch.untimed, LossCause::NoTimestamps});
+    out.write(batch.impossible);
+    writeUnknownTimes(batch, {since, now});
     return batch.untimed;
+}
+
+void ActivityTrace::writeUnknownTimes(const ActivityBatch& batch, TimeRange sinceLastFlush)
+{
+    SourceWriter& out = m_context.out;
+    if (const TimeNs sinceNs = batch.kernels.empty() ? 0 : m_untracedSinceNs.exchange(0); sinceNs != 0)
+        out.writeOne(LossRecord{sinceNs, batch.kernels.front().startNs, 0, LossCause::Unseen});
+    if (const DurationNs stepsNs = clockStepsNs(); m_clockStepsNs.exchange(stepsNs) != stepsNs) {
+        out.writeOne(LossRecord{sinceLastFlush.begin, sinceLastFlush.end, 0, LossCause::Unseen});
+        out.notice("clock-stepped",
+                   "The system's clock was set during the run. The step is taken out of all times, but those of GPU "
+                   "work that ran at that moment may be wrong.",
+                   Severity::Info);
+    }
+}
+
+void ActivityTrace::checkDelivery()
+{
+    std::unique_lock lock(m_mutex);
+    const std::optional<LossRecord> launches = m_translator.undelivered();
+    lock.unlock();
+    if (launches && !m_hasDropped)
+        m_context.out.writeOne(*launches);
 }
 
 void ActivityTrace::bufferRequested(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRecords)
@@ -194,12 +249,13 @@ void ActivityTrace::bufferCompleted(CUcontext /*context*/, std::uint32_t /*strea
         if (!trace)
             return BufferPool().giveBack({buffer, size}, used);
         const std::scoped_lock lock(trace->m_mutex);
+        wallClockNs(); // It learns of a step of the clock, which these records may follow.
         CUpti_Activity* record = nullptr;
         while (used > 0 && trace->m_context.cupti.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS)
             trace->m_translator.translate(*record);
         trace->m_buffers.giveBack({buffer, size}, used);
     } catch (...) {
-        return; // Out of memory. An exception must not unwind through CUPTI.
+        noteCaughtException("reading the trace");
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/capture/trace/activity_translator.h"
 #include "core/capture/trace/buffer_pool.h"
+#include <set>
 
 namespace wg {
 
@@ -9,13 +10,24 @@ namespace wg {
 /// CUPTI's buffer callbacks take no user data, so there is at most one in a process.
 class ActivityTrace {
 public:
-    ActivityTrace(CollectContext& context, const ModuleWatcher& modules);
+    explicit ActivityTrace(CollectContext& context);
     ActivityTrace(const ActivityTrace&) = delete;
     ActivityTrace& operator=(const ActivityTrace&) = delete;
     ~ActivityTrace();
 
     Status start();
     Status setEnabled(bool enabled);
+
+    /// What stays on for the whole run, whatever setEnabled() does: contexts, and whole graphs if they are asked for.
+    /// `attaching` says that the program has already started CUDA.
+    Status beginRun(bool attaching);
+    void endRun();
+
+    /// Work is queued that will have no records. The time from now until traced work starts is unknown, not idle.
+    void markUntracedWork() { m_untracedSinceNs = wallClockNs(); }
+
+    /// Counts the launches as lost if CUPTI has given no kernel at all. Call it after the last flush.
+    void checkDelivery();
 
     /// Kernels, copies and memsets alone, which are far quicker to switch.
     Status setGpuWorkEnabled(bool enabled);
@@ -51,11 +63,15 @@ private:
     static void bufferCompleted(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t size, std::size_t used);
     Status setCallsEnabled(CUpti_CallbackDomain domain, bool enabled);
     std::uint64_t flush(std::uint32_t flags);
+    void writeUnknownTimes(const ActivityBatch& batch, TimeRange sinceLastFlush);
 
     CollectContext& m_context;
     std::atomic<CUpti_ActivityKind> m_kernelKind;
     BufferPool m_buffers;
+    bool m_attached = false;
     std::atomic<bool> m_hasDropped = false;
+    std::atomic<TimeNs> m_untracedSinceNs = 0;
+    std::atomic<DurationNs> m_clockStepsNs = clockStepsNs();
     std::mutex m_mutex; ///< Guards what follows. CUPTI takes it under its own lock, so never flush while holding it.
     ActivityTranslator m_translator;
     TimeNs m_lastFlushNs = wallClockNs();

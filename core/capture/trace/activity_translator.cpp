@@ -1,5 +1,8 @@
 #include "core/capture/trace/activity_translator.h"
 
+#include "core/capture/trace/activity_names.h"
+#include "core/capture/trace/migrations.h"
+
 namespace wg {
 namespace {
 
@@ -17,85 +20,17 @@ bool isTimed(const auto& activity)
     return activity.start != 0 && activity.end >= activity.start;
 }
 
-MemoryKind memoryKind(unsigned kind)
-{
-    switch (kind) {
-    case CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE:
-        return MemoryKind::Pageable;
-    case CUPTI_ACTIVITY_MEMORY_KIND_PINNED:
-        return MemoryKind::Pinned;
-    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE:
-    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC:
-    case CUPTI_ACTIVITY_MEMORY_KIND_ARRAY:
-        return MemoryKind::Device;
-    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED:
-    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC:
-        return MemoryKind::Managed;
-    default:
-        return MemoryKind::Unknown;
-    }
-}
+/// The first fields of CUPTI 13.2's record.
+struct GreenContext {
+    std::uint32_t kind, contextId, parentContextId, deviceId, numTpcs;
+    std::uint16_t numMultiprocessors;
+};
 
-TransferKind transferKind(unsigned kind)
+DurationCheck::Wait waitOf(std::string_view call)
 {
-    switch (kind) {
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
-        return TransferKind::HostToDevice;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
-        return TransferKind::DeviceToHost;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
-        return TransferKind::DeviceToDevice;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
-        return TransferKind::HostToHost;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
-        return TransferKind::Peer;
-    default:
-        return TransferKind::Unknown;
-    }
-}
-
-const char* setupName(CUpti_ActivityOverheadKind kind)
-{
-    switch (kind) {
-    case CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER:
-        return "Compiling PTX";
-    case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING:
-        return "Loading a module";
-    case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
-        return "Loading a function";
-    case CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL:
-        return "Waiting for room in the queue";
-    default:
-        return nullptr;
-    }
-}
-
-/// The errors after which a context runs nothing more. The runtime numbers them as the driver does.
-const char* faultOf(std::uint32_t result)
-{
-    switch (result) {
-    case CUDA_ERROR_ILLEGAL_ADDRESS:
-    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
-        return "used an illegal address";
-    case CUDA_ERROR_MISALIGNED_ADDRESS:
-        return "used a misaligned address";
-    case CUDA_ERROR_ASSERT:
-        return "failed an assertion";
-    case CUDA_ERROR_LAUNCH_TIMEOUT:
-        return "ran past the display's time limit";
-    case CUDA_ERROR_HARDWARE_STACK_ERROR:
-    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
-    case CUDA_ERROR_INVALID_PC:
-    case CUDA_ERROR_LAUNCH_FAILED:
-        return "crashed";
-    default:
-        return nullptr;
-    }
+    if (call == "cudaDeviceSynchronize" || call == "cuCtxSynchronize")
+        return DurationCheck::Wait::ForContext;
+    return call.ends_with("StreamSynchronize") ? DurationCheck::Wait::ForStream : DurationCheck::Wait::None;
 }
 
 } // namespace
@@ -105,8 +40,8 @@ bool isTraced(CallKind kind, const CaptureSettings& settings)
     return kind != CallKind::Other && (settings.dependencies || !ordersWork(kind));
 }
 
-ActivityTranslator::ActivityTranslator(CollectContext& context, const ModuleWatcher& modules)
-    : m_context(context), m_modules(modules)
+ActivityTranslator::ActivityTranslator(CollectContext& context)
+    : m_context(context), m_durations([&context](std::uint32_t stream) { return context.streamArguments(stream); })
 {
     for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
         std::vector<CallName>& names = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? m_runtimeCalls : m_driverCalls;
@@ -115,6 +50,8 @@ ActivityTranslator::ActivityTranslator(CollectContext& context, const ModuleWatc
             const CallKind kind = callKind(function.name);
             if (isTraced(kind, context.settings))
                 names.back().text = function.name;
+            names.back().kind = kind;
+            names.back().wait = waitOf(function.name);
             names.back().hasDependency = ordersWork(kind) || kind == CallKind::Sync || kind == CallKind::GraphLaunch ||
                                          kind == CallKind::HostLaunch;
         }
@@ -128,8 +65,16 @@ bool ActivityTranslator::isKept(const Activity& activity) const
 }
 
 template <class Activity>
+bool ActivityTranslator::isCaptured(const Activity& activity) const
+{
+    return isTimed(activity) && m_context.captured.overlaps({timeOf(activity.start), timeOf(activity.end)});
+}
+
+template <class Activity>
 bool ActivityTranslator::admitWork(const Activity& activity)
 {
+    if (m_context.ignored.contains(activity.correlationId))
+        return false;
     if (isTimed(activity))
         return isKept(activity);
     const TimeNs now = wallClockNs();
@@ -139,7 +84,7 @@ bool ActivityTranslator::admitWork(const Activity& activity)
 
 void ActivityTranslator::translate(const CUpti_Activity& activity)
 {
-    switch (activity.kind) {
+    switch (static_cast<std::uint32_t>(activity.kind)) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
     case CUPTI_ACTIVITY_KIND_KERNEL:
         return addKernel(as<CUpti_ActivityKernel9>(activity));
@@ -162,13 +107,77 @@ void ActivityTranslator::translate(const CUpti_Activity& activity)
         return addAllocation(as<CUpti_ActivityMemory3>(activity));
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
         return addSetup(as<CUpti_ActivityOverhead>(activity));
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        return addMigration(as<CUpti_ActivityUnifiedMemoryCounter2>(activity));
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        if (const auto& graph = as<CUpti_ActivityGraphTrace2>(activity); admitWork(graph))
+            addGraph(graph, "CUDA graph", graph.correlationId);
+        return;
+    case CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE:
+        if (const auto& graph = as<CUpti_ActivityDeviceGraphTrace>(activity); isCaptured(graph))
+            addGraph(graph, "Device-launched CUDA graph", 0);
+        return;
+    case CUPTI_ACTIVITY_KIND_CONTEXT: {
+        constexpr std::uint32_t firstWithGreenContexts = 22;
+        const auto& context = as<CUpti_ActivityContext3>(activity);
+        const bool isGreen = m_context.cupti.version >= firstWithGreenContexts && context.isGreenContext != 0;
+        m_smLimits.try_emplace(std::uint32_t{context.contextId}, isGreen ? context.numMultiprocessors : 0);
+        return;
+    }
+    case greenContextKind:
+        m_smLimits[as<GreenContext>(activity).contextId] = as<GreenContext>(activity).numMultiprocessors;
+        return;
     default:
         return;
     }
 }
 
+ActivityBatch ActivityTranslator::takeBatch(bool knowsAllContexts)
+{
+    std::erase_if(m_batch.kernels, [&](const KernelRecord& kernel) {
+        if (m_durations.isPossible(kernel, knowsAllContexts && m_smLimits.size() == 1))
+            return false;
+        const TimeNs endNs = std::min(kernel.startNs + kernel.durationNs, wallClockNs());
+        m_batch.impossible.push_back({std::min(kernel.startNs, endNs), endNs, 1, LossCause::ImpossibleTimes});
+        return true;
+    });
+    std::ranges::copy(joinMigrations(std::exchange(m_migrations, {})), std::back_inserter(m_batch.transfers));
+    return std::exchange(m_batch, {});
+}
+
+std::optional<LossRecord> ActivityTranslator::undelivered() const
+{
+    // A launch into a stream that is being captured runs nothing.
+    const bool ran = m_context.launchGate.hasCapturedStream() ? m_hasLaunchedGraph : m_launches.count > 0;
+    return ran && !m_hasMetKernel ? std::optional(m_launches) : std::nullopt;
+}
+
+void ActivityTranslator::addGraph(const auto& graph, const std::string& name, std::uint32_t correlation)
+{
+    m_hasMetKernel = true;
+    m_batch.kernels.push_back(
+        {.startNs = timeOf(graph.start),
+         .durationNs = durationOf(graph),
+         .correlation = correlation,
+         .shape = idOf({.name = m_context.out.string(name + ' ' + std::to_string(graph.graphId))}),
+         .device = graph.deviceId,
+         .stream = static_cast<std::uint32_t>(graph.streamId),
+         .stack = m_context.notes.find(correlation).stack,
+         .inGraph = true});
+}
+
+void ActivityTranslator::addMigration(const CUpti_ActivityUnifiedMemoryCounter2& counter)
+{
+    if (std::optional<TransferRecord> piece = readMigration(counter); piece && isCaptured(counter)) {
+        piece->startNs = timeOf(counter.start);
+        piece->durationNs = durationOf(counter);
+        m_migrations.push_back(*piece);
+    }
+}
+
 void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
 {
+    m_hasMetKernel = true;
     const LaunchNote note = m_context.notes.find(kernel.correlationId);
     if (!note.replayed && !admitWork(kernel))
         return;
@@ -176,7 +185,7 @@ void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
         .push_back({.startNs = timeOf(kernel.start),
                     .durationNs = durationOf(kernel),
                     .correlation = kernel.correlationId,
-                    .shape = shapeOf(kernel, note.cubin),
+                    .shape = shapeOf(kernel, note),
                     .device = kernel.deviceId,
                     .stream = kernel.streamId,
                     .stack = m_context.graphStacks.find(kernel.graphNodeId, note.stack),
@@ -185,7 +194,7 @@ void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
                     .arguments = m_context.graphArguments.find(kernel.graphNodeId)});
 }
 
-std::uint32_t ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, std::uint64_t notedCubin)
+std::uint32_t ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, const LaunchNote& note)
 {
     if (m_kernelNames.size() > maxTableEntries || m_shapes.size() > maxTableEntries) {
         m_kernelNames.clear();
@@ -195,25 +204,31 @@ std::uint32_t ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, s
     const char* const address = kernel.name;
     const std::string_view text = address ? address : "(unnamed kernel)";
     KernelName& name = m_kernelNames[address];
-    if (name.id == 0 || name.text != text)
-        name = {std::string(text), m_context.out.string(text), m_modules.cubinOf(text)};
+    if (note.name == 0 && (name.id == 0 || name.text != text))
+        name = {std::string(text), m_context.out.string(text), m_context.code.find(text)};
+    const auto context = m_smLimits.find(std::uint32_t{kernel.contextId});
 
     const auto field = [](std::int32_t value) { return static_cast<std::uint32_t>(value); };
-    const ShapeRecord shape{.name = name.id,
-                            .cubin = notedCubin != 0 ? notedCubin : name.cubin,
-                            .gridX = field(kernel.gridX),
-                            .gridY = field(kernel.gridY),
-                            .gridZ = field(kernel.gridZ),
-                            .blockX = field(kernel.blockX),
-                            .blockY = field(kernel.blockY),
-                            .blockZ = field(kernel.blockZ),
-                            .registers = kernel.registersPerThread,
-                            .staticSharedBytes = field(kernel.staticSharedMemory),
-                            .dynamicSharedBytes = field(kernel.dynamicSharedMemory),
-                            .localBytesPerThread = kernel.localMemoryPerThread,
-                            .clusterBlocks = kernel.clusterX * kernel.clusterY * kernel.clusterZ,
-                            .cooperative =
-                                kernel.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE ? 1U : 0U};
+    return idOf({.name = note.name != 0 ? note.name : name.id,
+                 .cubin = note.name != 0 ? note.cubin : name.code.cubin,
+                 .gridX = field(kernel.gridX),
+                 .gridY = field(kernel.gridY),
+                 .gridZ = field(kernel.gridZ),
+                 .blockX = field(kernel.blockX),
+                 .blockY = field(kernel.blockY),
+                 .blockZ = field(kernel.blockZ),
+                 .registers = kernel.registersPerThread,
+                 .staticSharedBytes = field(kernel.staticSharedMemory),
+                 .dynamicSharedBytes = field(kernel.dynamicSharedMemory),
+                 .localBytesPerThread = kernel.localMemoryPerThread,
+                 .clusterBlocks = kernel.clusterX * kernel.clusterY * kernel.clusterZ,
+                 .cooperative = kernel.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE ? 1U : 0U,
+                 .smLimit = context != m_smLimits.end() ? context->second : 0,
+                 .launchesWork = (note.name != 0 ? note.launchesWork : name.code.launchesWork) ? 1U : 0U});
+}
+
+std::uint32_t ActivityTranslator::idOf(const ShapeRecord& shape)
+{
     std::uint32_t& id = m_shapes[shape];
     if (id == 0)
         id = m_context.out.define(shape);
@@ -223,6 +238,7 @@ std::uint32_t ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, s
 template <class Activity>
 void ActivityTranslator::addTransfer(const Activity& activity, TransferKind kind, MemoryKind from, MemoryKind to)
 {
+    m_hasMetKernel = m_hasMetKernel || activity.graphId != 0; // A graph need not have a kernel.
     if (!admitWork(activity))
         return;
     const std::uint32_t callStack = m_context.notes.find(activity.correlationId).stack;
@@ -247,7 +263,7 @@ void ActivityTranslator::addCall(const CUpti_ActivityAPI& call, std::vector<Call
         return;
     if (const char* fault = faultOf(call.returnValue))
         m_batch.fault = fault;
-    if (!isKept(call))
+    if (!isKept(call) || m_context.ignored.contains(call.correlationId))
         return;
     CallName& name = names[call.cbid];
     if (name.id == 0)
@@ -262,6 +278,15 @@ void ActivityTranslator::addCall(const CUpti_ActivityAPI& call, std::vector<Call
                              .stack = m_context.notes.find(call.correlationId).stack,
                              .arguments = dependency.arguments,
                              .awaits = dependency.awaits});
+    if (call.returnValue != CUDA_SUCCESS)
+        return;
+    const CallRecord& added = m_batch.calls.back();
+    m_durations.add(added, name.wait);
+    if (name.kind == CallKind::Launch || name.kind == CallKind::GraphLaunch) {
+        m_launches.beginNs = m_launches.count++ == 0 ? added.startNs : m_launches.beginNs;
+        m_hasLaunchedGraph = m_hasLaunchedGraph || name.kind == CallKind::GraphLaunch;
+    }
+    m_launches.endNs = std::max(m_launches.endNs, added.startNs + added.durationNs);
 }
 
 void ActivityTranslator::addAllocation(const CUpti_ActivityMemory3& memory)

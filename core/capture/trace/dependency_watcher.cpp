@@ -23,9 +23,7 @@ void DependencyWatcher::watch(std::string_view prefix, CUpti_ApiCallbackSite sit
             continue;
         m_context.subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, function.id, [=](CUpti_CallbackId, const void* data) {
             const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-            const bool failed = call.callbackSite == CUPTI_API_EXIT &&
-                                *static_cast<CUresult*>(call.functionReturnValue) != CUDA_SUCCESS;
-            if (call.callbackSite == site && call.functionParams && !failed)
+            if (call.callbackSite == site && call.functionParams && (site == CUPTI_API_ENTER || hasSucceeded(call)))
                 handler(Call{call, function.perThreadStream}, *static_cast<const Parameters*>(call.functionParams));
         });
     }
@@ -87,7 +85,7 @@ std::uint32_t DependencyWatcher::argumentsOf(std::uint32_t stream)
 {
     std::uint32_t id = m_arguments.find(stream);
     if (id == 0) {
-        id = m_context.out.arguments({{m_context.out.string(argument::stream)}, {0}, {stream}});
+        id = m_context.streamArguments(stream);
         m_arguments.set(stream, id);
     }
     return id;

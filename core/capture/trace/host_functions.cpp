@@ -1,5 +1,6 @@
 #include "core/capture/trace/host_functions.h"
 
+#include "core/base/caught_exceptions.h"
 #include "core/format/call_kinds.h"
 
 #include <algorithm>
@@ -49,7 +50,7 @@ struct Launches {
         pushBounded(finished, {ran.begin, ran.length(), launch->correlation, 0, static_cast<std::uint32_t>(gettid())});
         queued.erase(launch);
     } catch (...) {
-        return; // Out of memory. An exception must not unwind through the driver.
+        noteCaughtException("timing a host function");
     }
 };
 

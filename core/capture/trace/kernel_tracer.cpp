@@ -50,6 +50,7 @@ public:
 
     Status start() override
     {
+        anchorWallClock(systemClockOffsetNs());
         m_context.clock.align(m_context.cupti);
         WG_TRY(m_trace.start()); // Every time: another profiler may have taken CUPTI's buffers since.
         m_sink.take();
@@ -72,8 +73,7 @@ private:
     RoundSink m_sink;
     SourceWriter m_out{m_sink};
     CollectContext m_context;
-    ModuleWatcher m_modules{m_context, ""};
-    ActivityTrace m_trace{m_context, m_modules};
+    ActivityTrace m_trace{m_context};
 };
 
 } // namespace

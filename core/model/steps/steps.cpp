@@ -6,6 +6,7 @@
 namespace wg {
 namespace {
 
+constexpr std::size_t firstSteps = 6;
 constexpr std::size_t earlySteps = 20;
 
 /// Quantiles of a longer loop are taken from this many of its steps.
@@ -43,13 +44,13 @@ std::size_t countWarmUp(const Steps& steps, std::size_t whole)
 
     // Compilers and graph capture often wait for a few calls, so a very slow step early on ends no warm-up yet.
     std::size_t warmUp = 1;
-    for (std::size_t step = 1; step < std::min(whole / 2, earlySteps); ++step)
+    for (std::size_t step = 1; step < std::min(whole / 2, std::clamp(whole / 4, firstSteps, earlySteps)); ++step)
         warmUp = steps.durationNs(step) > 2 * slowestNs ? step + 1 : warmUp;
     const std::size_t surely = warmUp;
     while (warmUp < whole / 2 && steps.durationNs(warmUp) > usualLimitNs)
         ++warmUp;
     // Steps that keep getting shorter are the program's way, and no warm-up.
-    return warmUp > earlySteps && warmUp == whole / 2 ? surely : warmUp;
+    return warmUp > earlySteps && warmUp > whole / 4 ? surely : warmUp;
 }
 
 void setKindDuring(Steps& steps, const IntervalSet& times, StepKind kind)

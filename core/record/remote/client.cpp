@@ -37,8 +37,8 @@ Result<std::string> assignmentOf(const std::string& variable)
 
 class Client {
 public:
-    Client(const RemoteHost& host, const RecordRequest& request, SshProcess& ssh)
-        : m_host(host), m_request(request), m_ssh(ssh), m_channel(ssh.takeOutput(), ssh.takeInput())
+    Client(const RemoteHost& host, const RecordRequest& request, SshProcess& ssh, RecordingWriter& file)
+        : m_host(host), m_request(request), m_ssh(ssh), m_file(file), m_channel(ssh.takeOutput(), ssh.takeInput())
     {}
 
     RecordOutcome run();
@@ -53,13 +53,14 @@ private:
     const RemoteHost& m_host;
     const RecordRequest& m_request;
     SshProcess& m_ssh;
+    RecordingWriter& m_file;
     Channel m_channel;
     std::string m_beforeGreeting;
     bool m_greeted = false;
     bool m_mayReadInput = false;
     std::size_t m_headerLeft = sizeof(FileHeader);
     FrameSplitter m_recording;
-    std::unique_ptr<RecordingWriter> m_file;
+    bool m_started = false;
     ControlServer m_control{capturingState};
     std::optional<int> m_exitStatus;
     std::optional<TimeNs> m_silentSinceKillNs;
@@ -92,7 +93,7 @@ Status Client::greet(std::string& arrived)
     return {};
 }
 
-/// The file is made only once the program runs, so a failed start overwrites nothing.
+/// The file takes its name only once the program runs, so a failed start overwrites nothing.
 Status Client::store(std::string_view bytes)
 {
     const std::size_t skipped = std::min(m_headerLeft, bytes.size());
@@ -105,13 +106,11 @@ Status Client::store(std::string_view bytes)
             return {};
         auto chunk = unpackFrame(**frame);
         WG_TRY(chunk);
-        if (!m_file) {
-            auto created = RecordingWriter::create(m_request.outputPath, m_request.overwrite);
-            WG_TRY(created);
-            m_file = std::move(*created);
-            m_control.listenFor(m_request.outputPath);
+        m_file.write(std::move(*chunk));
+        if (!std::exchange(m_started, true)) {
+            m_control.listenFor(m_file.currentPath());
+            WG_TRY(m_file.commit());
         }
-        m_file->write(std::move(*chunk));
     }
 }
 
@@ -166,7 +165,7 @@ Error Client::explainSilence(int sshStatus) const
 {
     if (m_greeted)
         return {"the connection to " + m_host.destination + " was lost. The program may still be running there" +
-                (m_file ? "; " + m_request.outputPath + " holds what came before" : "")};
+                (m_started ? "; " + m_request.outputPath + " holds what came before" : "")};
     if (sshStatus == sshFailed)
         return {"ssh could not reach " + m_host.destination + ": check that `" +
                 shellQuote({"ssh", m_host.destination}) + "` works"};
@@ -188,11 +187,11 @@ RecordOutcome Client::run()
         m_channel.exchange();
     }
     const int sshStatus = m_ssh.finish();
-    RecordOutcome outcome{.status = m_exitStatus.value_or(badUsage), .ran = m_file != nullptr, .problem = problem};
+    RecordOutcome outcome{.status = m_exitStatus.value_or(badUsage), .ran = m_started, .problem = problem};
     if (problem && !m_exitStatus) {
         outcome.problem = explainSilence(sshStatus);
         outcome.status = m_greeted || sshStatus == sshFailed ? sshFailed : badUsage;
-    } else if (const Status written = m_file ? m_file->status() : Status(); !written) {
+    } else if (const Status written = m_file.status(); !written) {
         outcome.problem = Error{m_request.outputPath + " is cut short: " + written.error().message};
     }
     return outcome;
@@ -210,10 +209,6 @@ Status checkRequest(const RemoteHost& host, const RecordRequest& request)
         return Error{"no program was given: warpglass record --ssh HOST -- PROGRAM [ARG...]"};
     for (const std::string& variable : host.variables)
         WG_TRY(assignmentOf(variable));
-    if (!request.overwrite && fileExists(request.outputPath))
-        return RecordingWriter::create(request.outputPath, false).error();
-    if (access(parentFolder(request.outputPath).c_str(), W_OK) != 0 && !fileExists(request.outputPath))
-        return systemError("cannot create " + request.outputPath);
     return {};
 }
 
@@ -222,13 +217,15 @@ Status checkRequest(const RemoteHost& host, const RecordRequest& request)
 RecordOutcome recordRemotely(const RemoteHost& host, const RecordRequest& request)
 {
     SshProcess ssh;
-    Status ready = checkRequest(host, request);
+    const Status valid = checkRequest(host, request);
+    const auto file = valid ? RecordingWriter::prepare(request.outputPath, request.overwrite) : valid.error();
     // The remote shell expands a leading "~/", which is how users name an install in their home.
     const bool inHome = host.program.starts_with("~/");
-    if (ready)
-        ready = ssh.start(host.destination,
-                          (inHome ? "~/" : "") + shellQuote({host.program.substr(inHome ? 2 : 0), "serve"}));
-    return ready ? Client(host, request, ssh).run() : RecordOutcome{.status = badUsage, .problem = ready};
+    const Status ready =
+        file ? ssh.start(host.destination,
+                         (inHome ? "~/" : "") + shellQuote({host.program.substr(inHome ? 2 : 0), "serve"}))
+             : file.error();
+    return ready ? Client(host, request, ssh, **file).run() : RecordOutcome{.status = badUsage, .problem = ready};
 }
 
 } // namespace wg

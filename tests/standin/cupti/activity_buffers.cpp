@@ -75,6 +75,20 @@ void standin::appendRecord(const void* record, std::size_t size, std::uint64_t f
     buffer.used += needed;
 }
 
+void standin::spoilUnreadGraphNodes()
+{
+    auto& buffers = everlasting<Buffers>();
+    const std::scoped_lock lock(buffers.mutex);
+    for (const Buffer& buffer : buffers.held) {
+        for (CUpti_Activity* record = nullptr;
+             cuptiActivityGetNextRecord(buffer.bytes, buffer.used, &record) == CUPTI_SUCCESS;) {
+            auto* kernel = reinterpret_cast<CUpti_ActivityKernel9*>(record);
+            if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->graphId != 0)
+                kernel->end += 60'000'000;
+        }
+    }
+}
+
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete)
 {

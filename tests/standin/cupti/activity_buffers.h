@@ -8,4 +8,7 @@ namespace standin {
 /// and all later ones, and a forced flush delivers it with the start and end at `timesOffset` zeroed.
 void appendRecord(const void* record, std::size_t size, std::uint64_t finishedNs = 0, std::size_t timesOffset = 0);
 
+/// Makes each graph kernel that has not been delivered last 60 ms longer.
+void spoilUnreadGraphNodes();
+
 } // namespace standin

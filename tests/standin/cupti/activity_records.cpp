@@ -1,8 +1,11 @@
 #include "tests/standin/cupti/activity_buffers.h"
 #include "tests/standin/cupti/cupti.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <mutex>
+#include <set>
 
 using namespace standin;
 
@@ -14,6 +17,17 @@ std::array<std::atomic<bool>, 256> kindEnabled{};
 CallSwitches runtimeCallEnabled{};
 CallSwitches driverCallEnabled{};
 std::atomic<bool> systemThreadIds = false;
+std::atomic<bool> deviceGraphs = false;
+
+struct Contexts {
+    std::mutex mutex;
+    std::set<std::uint32_t> reported;
+};
+
+std::uint32_t contextIdOf(const Work& work)
+{
+    return work.greenSms != 0 ? 100 + work.stream : work.context->device + 1;
+}
 
 /// Fills in what kernels, copies and memsets have in common.
 template <class Record>
@@ -21,9 +35,9 @@ void append(Record record, const Work& work, bool replayed)
 {
     record.kind = work.kind;
     record.start = work.startNs;
-    record.end = work.endNs();
+    record.end = work.endNs() + (work.function && work.function->name == "outlasts_wait" ? 600'000'000'000 : 0);
     record.deviceId = work.context->device;
-    record.contextId = work.context->device + 1;
+    record.contextId = contextIdOf(work);
     record.streamId = work.stream;
     record.correlationId = work.correlation;
     record.graphId = work.graph;
@@ -34,7 +48,7 @@ void append(Record record, const Work& work, bool replayed)
 CUpti_ActivityKernel9 kernelRecord(const Work& work)
 {
     CUpti_ActivityKernel9 kernel{};
-    kernel.name = work.function->name.c_str();
+    kernel.name = work.function->staleName ? work.function->staleName : work.function->name.c_str();
     kernel.gridX = static_cast<std::int32_t>(work.grid[0]);
     kernel.gridY = static_cast<std::int32_t>(work.grid[1]);
     kernel.gridZ = static_cast<std::int32_t>(work.grid[2]);
@@ -61,6 +75,60 @@ CUpti_ActivityMemcpy5 copyRecord(const Work& work)
             .bytes = work.bytes};
 }
 
+template <class Record>
+void appendGraph(Record record, const Work& work)
+{
+    record.kind = work.kind;
+    record.start = work.startNs;
+    record.end = work.endNs();
+    record.deviceId = work.context->device;
+    record.graphId = work.graph;
+    record.streamId = work.stream;
+    appendRecord(&record, sizeof record, work.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE ? work.endNs() : 0,
+                 offsetof(Record, start));
+}
+
+void appendMigration(const Work& work)
+{
+    const bool toGpu = work.direction == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
+    const CUpti_ActivityUnifiedMemoryCounter2 piece{
+        .kind = work.kind,
+        .counterKind = toGpu ? CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD
+                             : CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
+        .value = work.bytes,
+        .start = work.startNs,
+        .end = work.endNs(),
+        .srcId = toGpu ? CUPTI_UNIFIED_MEMORY_CPU_DEVICE_ID : work.context->device,
+        .dstId = toGpu ? work.context->device : CUPTI_UNIFIED_MEMORY_CPU_DEVICE_ID};
+    appendRecord(&piece, sizeof piece, work.endNs(), offsetof(CUpti_ActivityUnifiedMemoryCounter2, start));
+}
+
+void reportContext(const Work& work)
+{
+    auto& contexts = everlasting<Contexts>();
+    const std::scoped_lock lock(contexts.mutex);
+    const CUpti_ActivityContext3 record{.kind = CUPTI_ACTIVITY_KIND_CONTEXT,
+                                        .contextId = contextIdOf(work),
+                                        .isGreenContext = static_cast<std::uint8_t>(work.greenSms != 0),
+                                        .numMultiprocessors = static_cast<std::uint16_t>(work.greenSms)};
+    if (kindEnabled.at(record.kind) && contexts.reported.insert(contextIdOf(work)).second)
+        appendRecord(&record, sizeof record);
+}
+
+/// Once a context exists, turning a single call on has no effect.
+CUptiResult setCall(CallSwitches& switches, CUpti_CallbackId id, bool on)
+{
+    if (!on || !hasContext())
+        switches.at(id) = on;
+    return CUPTI_SUCCESS;
+}
+
+void setAllCalls(CUpti_ActivityKind kind, bool on)
+{
+    if (kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER)
+        std::ranges::fill(kind == CUPTI_ACTIVITY_KIND_RUNTIME ? runtimeCallEnabled : driverCallEnabled, on);
+}
+
 CUptiResult setSwitch(auto& switches, std::size_t index, bool on)
 {
     if (index >= switches.size())
@@ -73,6 +141,16 @@ CUptiResult setSwitch(auto& switches, std::size_t index, bool on)
 
 void standin::traceWork(const Work& work, bool replayed)
 {
+    if (hasFault("mute"))
+        return;
+    reportContext(work);
+    if (work.graph != 0 && kindEnabled.at(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)) {
+        if (work.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE)
+            appendGraph(CUpti_ActivityGraphTrace2{.correlationId = work.correlation}, work);
+        else if (work.kind == CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE && deviceGraphs)
+            appendGraph(CUpti_ActivityDeviceGraphTrace{}, work);
+        return;
+    }
     if (work.function && kindEnabled.at(CUPTI_ACTIVITY_KIND_KERNEL)) {
         Work alone = work;
         alone.kind = CUPTI_ACTIVITY_KIND_KERNEL;
@@ -82,7 +160,9 @@ void standin::traceWork(const Work& work, bool replayed)
     }
     if (!kindEnabled.at(work.kind))
         return;
-    if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+    if (work.kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
+        appendMigration(work);
+    else if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY)
         append(copyRecord(work), work, false);
     else if (work.kind == CUPTI_ACTIVITY_KIND_MEMSET)
         append(CUpti_ActivityMemset4{.bytes = work.bytes, .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE}, work,
@@ -97,7 +177,7 @@ void standin::traceCall(CUpti_CallbackDomain domain, CUpti_ActivityAPI call)
     call.kind = runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
     if (!systemThreadIds)
         call.threadId ^= 0x7f00'0000; // By default CUPTI gives pthread_self, which no other tool knows.
-    if (kindEnabled.at(call.kind) || (runtime ? runtimeCallEnabled : driverCallEnabled).at(call.cbid))
+    if ((runtime ? runtimeCallEnabled : driverCallEnabled).at(call.cbid))
         appendRecord(&call, sizeof call);
 }
 
@@ -125,20 +205,44 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && isPcSampling())
         return CUPTI_ERROR_NOT_COMPATIBLE;
+    setAllCalls(kind, true);
     return setSwitch(kindEnabled, kind, true);
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        spoilUnreadGraphNodes();
+    setAllCalls(kind, false);
     return setSwitch(kindEnabled, kind, false);
+}
+
+CUptiResult cuptiActivityEnableDeviceGraph(std::uint8_t enable)
+{
+    deviceGraphs = enable != 0;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig* /*counters*/,
+                                                       std::uint32_t /*count*/)
+{
+    return hasFault("no-migrations") ? CUPTI_ERROR_NOT_SUPPORTED : CUPTI_SUCCESS;
+}
+
+/// Records that are delivered later would be on that clock, which the stand-in does not imitate.
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc /*clock*/)
+{
+    if (kindEnabled.at(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
+        misuse("the clock was changed under a running trace");
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, std::uint8_t enable)
 {
-    return setSwitch(runtimeCallEnabled, id, enable != 0);
+    return setCall(runtimeCallEnabled, id, enable != 0);
 }
 
 CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, std::uint8_t enable)
 {
-    return setSwitch(driverCallEnabled, id, enable != 0);
+    return setCall(driverCallEnabled, id, enable != 0);
 }

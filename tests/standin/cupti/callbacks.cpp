@@ -46,7 +46,7 @@ public:
         if (isPcSampling() && isPmSampling())
             return; // Together they lose every kernel and every PC sample, with no error.
         const bool replayed = replayKernel(work);
-        if (!replayed)
+        if (!replayed && !hasFault("no-samples") && (work.graph == 0 || !hasFault("conditional-graphs")))
             sampleKernel(work);
         sampleThroughput(work);
         traceWork(work, replayed);
@@ -59,6 +59,9 @@ public:
 };
 
 } // namespace
+
+/// How a CUPTI 12 file tells its version.
+extern "C" const char* const standinCompiler = "Build cuda_12.9.";
 
 void standin::start()
 {

@@ -136,6 +136,8 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* params)
         misuse("PC sampling was started from a timer, which can hang a program that launches");
     if (const CUptiResult access = counterAccess(); access != CUPTI_SUCCESS)
         return access;
+    while (nowNs() < params->ctx->busyUntilNs) // The real one makes the next launch wait.
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
     auto& sampling = everlasting<Sampling>();
     const std::scoped_lock lock(sampling.mutex);
     return sampling.sessions.try_emplace(params->ctx).second ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
@@ -204,7 +206,7 @@ CUptiResult cuptiPCSamplingGetConfigurationAttribute(CUpti_PCSamplingConfigurati
 
 CUptiResult cuptiPCSamplingGetNumStallReasons(CUpti_PCSamplingGetNumStallReasonsParams* params)
 {
-    *params->numStallReasons = counterCount;
+    *params->numStallReasons = hasFault("absurd-count") ? SIZE_MAX : counterCount;
     return CUPTI_SUCCESS;
 }
 

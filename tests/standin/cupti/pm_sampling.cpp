@@ -74,6 +74,8 @@ CUptiResult cuptiPmSamplingDisable(CUpti_PmSampling_Disable_Params* params)
 
 CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params* params)
 {
+    if (constexpr std::size_t sizeIn126 = 60; params->structSize > sizeIn126)
+        return CUPTI_ERROR_INVALID_PARAMETER;
     params->pPmSamplingObject->intervalNs = params->samplingInterval;
     return *params->pConfig == 1 ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_SUPPORTED;
 }

@@ -37,6 +37,8 @@ struct DriverNames {
                                                        NAMED(cuMemAlloc_v2),
                                                        NAMED(cuMemFree_v2),
                                                        NAMED(cuMemAllocHost_v2),
+                                                       NAMED(cuMemFreeHost),
+                                                       NAMED(cuMemAllocManaged),
                                                        NAMED(cuMemcpyHtoD_v2),
                                                        NAMED(cuMemcpyDtoH_v2),
                                                        NAMED(cuMemcpyDtoD_v2),

@@ -1,10 +1,13 @@
 #include "tests/standin/driver/driver.h"
 
+#include <algorithm>
 #include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <thread>
 #include <unistd.h>
 #include <utility>
 
@@ -32,7 +35,24 @@ void inject()
         reinterpret_cast<int (*)()>(entry)();
 }
 
+void startDriverThread()
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    std::thread thread([] { std::this_thread::sleep_for(std::chrono::hours(24)); });
+    pthread_setname_np(thread.native_handle(), "cuda-EvtHandlr");
+    thread.detach();
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
 } // namespace
+
+bool standin::hasContext()
+{
+    return std::ranges::any_of(primaryContexts, &CUctx_st::alive);
+}
 
 CUcontext standin::currentContext()
 {
@@ -84,12 +104,20 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice device)
 #undef cuDeviceGetUuid
 extern "C" CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device)
 {
-    std::memset(uuid->bytes, 0xa0 + device, sizeof uuid->bytes);
+    // Under MIG all devices are slices of one card, which this first version does not tell apart.
+    std::memset(uuid->bytes, 0xa0 + (hasFault("mig") ? 0 : device), sizeof uuid->bytes);
     // Each recording has GPUs of its own, so that tests which run at once do not compete for the counters.
     const char* recording = std::getenv("WARPGLASS_CAPTURE");
     const std::size_t serial = std::hash<std::string>()(recording ? recording : std::to_string(getpid()));
     std::memcpy(uuid->bytes + sizeof uuid->bytes - sizeof serial, &serial, sizeof serial);
     return exists(device) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+extern "C" CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device)
+{
+    const CUresult result = cuDeviceGetUuid(uuid, device);
+    uuid->bytes[1] = hasFault("mig") ? static_cast<char>(device) : uuid->bytes[1];
+    return result;
 }
 
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice /*device*/)
@@ -138,6 +166,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device)
     *context = &primaryContexts.at(static_cast<std::size_t>(device));
     if (!std::exchange((*context)->alive, true)) {
         (*context)->device = static_cast<std::uint32_t>(device);
+        static std::once_flag started;
+        std::call_once(started, startDriverThread);
         CUcontext before = std::exchange(current, *context);
         notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, *context);
         current = before;

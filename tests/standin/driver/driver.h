@@ -25,6 +25,7 @@ struct CUstream_st {
     bool captureBroken = false;
     std::vector<CUgraphNode> captureEnds; ///< What the next captured node will wait for.
     bool blocking = false;
+    std::uint32_t greenSms = 0;
 };
 
 /// A recorded event is the state of its stream at that moment.

@@ -92,6 +92,12 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
     std::unique_lock lock(driverMutex());
     const CUstream_st before = resolve(stream);
     lock.unlock();
+    Work whole{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE,
+               .context = currentContext(),
+               .stream = before.id,
+               .graph = graph.id,
+               .correlation = call.correlation(),
+               .startNs = std::max(nowNs(), before.busyUntilNs)};
     std::map<const CUgraphNode_st*, std::uint64_t> endsNs;
     for (const CUgraphNode_st& node : graph.nodes) {
         CUstream_st branch = before;
@@ -105,6 +111,17 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
         endsNs[&node] = branch.busyUntilNs;
         const std::scoped_lock ordering(driverMutex());
         resolve(stream).busyUntilNs = std::max(resolve(stream).busyUntilNs, branch.busyUntilNs);
+        whole.durationNs = resolve(stream).busyUntilNs - whole.startNs;
+    }
+    if (Tool* attached = tool()) {
+        attached->submitted(whole);
+        whole.kind = CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE;
+        whole.startNs = whole.endNs();
+        ++whole.graph;
+        if (std::ranges::any_of(graph.nodes, [](const auto& n) {
+                return n.work.function && n.work.function->name == "launches_graph";
+            }))
+            attached->submitted(whole);
     }
     return call.end();
 }

@@ -6,7 +6,7 @@ namespace {
 
 constexpr std::uint64_t defaultDurationNs = 10'000;
 
-/// A kernel's one argument, if it has any, is its duration in nanoseconds.
+/// A kernel's one argument, if it has any, is a KernelArgument.
 CUresult launch(CUpti_CallbackId id, const auto& parameters, const auto& shape, bool cooperative)
 {
     ApiCall call(id, &parameters, parameters.f ? parameters.f->name.c_str() : nullptr);
@@ -17,7 +17,8 @@ CUresult launch(CUpti_CallbackId id, const auto& parameters, const auto& shape, 
     if (parameters.f->name == "faults")
         return call.end(CUDA_ERROR_ILLEGAL_ADDRESS);
     void** arguments = parameters.kernelParams;
-    const Work work{.durationNs = arguments ? *static_cast<const std::uint64_t*>(arguments[0]) : defaultDurationNs,
+    const Work work{.durationNs =
+                        arguments ? static_cast<const KernelArgument*>(arguments[0])->durationNs : defaultDurationNs,
                     .function = parameters.f,
                     .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
                     .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
@@ -54,12 +55,25 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
     return launch(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, parameters, *config, cooperative);
 }
 
+CUresult cuFuncGetParamInfo(CUfunction /*function*/, std::size_t index, std::size_t* offset, std::size_t* size)
+{
+    *offset = 0;
+    *size = sizeof(KernelArgument);
+    return index == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuKernelGetParamInfo(CUkernel /*kernel*/, std::size_t /*index*/, std::size_t* /*offset*/,
+                              std::size_t* /*size*/)
+{
+    return CUDA_ERROR_INVALID_HANDLE;
+}
+
 CUresult standinLaunch(const char* name, unsigned microseconds, unsigned blocks, unsigned threads)
 {
     if (const CUresult ready = currentContext() ? CUDA_SUCCESS : standinSetDevice(0); ready != CUDA_SUCCESS)
         return ready;
-    std::uint64_t durationNs = microseconds * std::uint64_t{1000};
-    void* argument = &durationNs;
+    KernelArgument value{microseconds * std::uint64_t{1000}};
+    void* argument = &value;
     CUfunction function = standinKernel(name);
     ApiCall call(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, nullptr, name, CUPTI_CB_DOMAIN_RUNTIME_API);
     return call.end(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, nullptr, &argument, nullptr));

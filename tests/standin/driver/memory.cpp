@@ -1,6 +1,5 @@
 #include "tests/standin/driver/driver.h"
 
-#include <deque>
 #include <map>
 #include <set>
 
@@ -17,7 +16,7 @@ constexpr std::uint64_t deviceRate = 1500;
 struct Memory {
     CUdeviceptr next = 0x7000'0000'0000;
     std::map<CUdeviceptr, std::size_t> sizes;
-    std::deque<char> pinnedBytes;
+    std::uintptr_t nextPinned = 0x6000'0000'0000;
     std::set<const void*> pinned;
 };
 
@@ -75,16 +74,59 @@ CUresult cuMemFree(CUdeviceptr address)
     return freed ? endAllocation(call, -static_cast<std::int64_t>(freed.mapped())) : call.end(CUDA_ERROR_INVALID_VALUE);
 }
 
-CUresult cuMemAllocHost(void** host, std::size_t /*bytes*/)
+CUresult cuMemGetInfo(std::size_t* free, std::size_t* total)
 {
-    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemAllocHost_v2);
+    cuDeviceTotalMem(total, 0);
+    *free = *total;
+    const std::scoped_lock lock(driverMutex());
+    for (const auto& [address, bytes] : everlasting<Memory>().sizes)
+        *free -= std::min(*free, bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocHost(void** host, std::size_t bytes)
+{
+    const cuMemAllocHost_v2_params parameters{host, bytes};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemAllocHost_v2, &parameters);
     {
         const std::scoped_lock lock(driverMutex());
         auto& memory = everlasting<Memory>();
-        *host = &memory.pinnedBytes.emplace_back();
+        *host = reinterpret_cast<void*>(memory.nextPinned);
+        memory.nextPinned += bytes + 1;
         memory.pinned.insert(*host);
     }
     return call.end();
+}
+
+CUresult cuMemFreeHost(void* host)
+{
+    const cuMemFreeHost_params parameters{host};
+    return ApiCall(CUPTI_DRIVER_TRACE_CBID_cuMemFreeHost, &parameters).end();
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr* address, std::size_t bytes, unsigned flags)
+{
+    const cuMemAllocManaged_params parameters{address, bytes, flags};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged, &parameters);
+    *address = 0x5000'0000'0000;
+    return call.end();
+}
+
+CUresult standinMigrate(std::size_t bytes, bool toGpu)
+{
+    constexpr std::size_t pieceBytes = 65536;
+    Work piece{.kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
+               .durationNs = pieceBytes / pageableRate,
+               .bytes = pieceBytes,
+               .direction = toGpu ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
+               .context = currentContext(),
+               .startNs = nowNs()};
+    for (std::size_t moved = 0; tool() && moved < bytes; moved += pieceBytes) {
+        tool()->submitted(piece);
+        piece.startNs = piece.endNs() + 1000;
+    }
+    waitUntil(piece.startNs);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyHtoD(CUdeviceptr /*to*/, const void* from, std::size_t bytes)

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <iterator>
 #include <map>
+#include <utility>
 
 using namespace standin;
 
@@ -12,6 +13,7 @@ namespace {
 struct Code {
     std::deque<CUmod_st> modules;
     std::deque<CUfunc_st> functions;
+    const char* unloadedName = nullptr;
 };
 
 struct NamedKernels {
@@ -44,7 +46,7 @@ CUresult load(CUmodule* module, std::string image)
 
 std::uint64_t standin::checksum(std::string_view cubin)
 {
-    return std::hash<std::string_view>()(cubin);
+    return cubin.size();
 }
 
 /// The image is any text.
@@ -69,6 +71,14 @@ CUresult cuModuleUnload(CUmodule module)
     const cuModuleUnload_params parameters{module};
     ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuModuleUnload, &parameters);
     notifyModule(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, *module);
+    {
+        const std::scoped_lock lock(driverMutex());
+        auto& code = everlasting<Code>();
+        for (const CUfunc_st& function : code.functions) {
+            if (function.module == module)
+                code.unloadedName = function.staleName ? function.staleName : function.name.c_str();
+        }
+    }
     return call.end();
 }
 
@@ -81,8 +91,9 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
         return call.end(CUDA_ERROR_INVALID_HANDLE);
     {
         const std::scoped_lock lock(driverMutex());
-        *function = &everlasting<Code>().functions.emplace_back(
-            CUfunc_st{name, checksum(module->image), static_cast<std::uint32_t>(checksum(name))});
+        auto& code = everlasting<Code>();
+        *function = &code.functions.emplace_back(
+            CUfunc_st{name, checksum(module->image), 1, module, std::exchange(code.unloadedName, nullptr)});
     }
     return call.end();
 }

@@ -86,6 +86,7 @@ CUresult standin::submit(Work work, CUstream stream, const ApiCall& call)
             return CUDA_SUCCESS;
         }
         work.stream = queue.id;
+        work.greenSms = queue.greenSms;
         work.correlation = call.correlation();
         work.startNs = std::max(nowNs() + launchLatencyNs, readyAt(queue) + gapBetweenWorkNs);
         queue.busyUntilNs = work.endNs();
@@ -136,6 +137,31 @@ CUresult cuEventCreate(CUevent* event, unsigned /*flags*/)
     const std::scoped_lock lock(driverMutex());
     *event = &everlasting<std::deque<CUevent_st>>().emplace_back();
     return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent /*event*/)
+{
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event)
+{
+    return nowNs() >= event->stream.busyUntilNs ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
+{
+    const std::scoped_lock lock(driverMutex());
+    for (CUstream_st& stream : createdStreams())
+        stream.captureBroken = stream.capture != nullptr;
+    event->stream.busyUntilNs = context->busyUntilNs;
+    return CUDA_SUCCESS;
+}
+
+void standinLimitSms(CUstream stream, unsigned count)
+{
+    const std::scoped_lock lock(driverMutex());
+    resolve(stream).greenSms = count;
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream)

@@ -35,7 +35,7 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned size)
 
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device)
 {
-    if (!std::string_view(uuid).starts_with("GPU-a"))
+    if (!std::string_view(uuid).starts_with(hasFault("mig") ? "MIG-a" : "GPU-a"))
         return NVML_ERROR_NOT_FOUND;
     return give(device, reinterpret_cast<nvmlDevice_t>(&anything));
 }
@@ -68,6 +68,16 @@ nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t /*device*/, nvmlClockType_t clo
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t /*device*/, unsigned long long* reasons)
 {
     return give<unsigned long long>(reasons, hasFault("throttled") ? nvmlClocksEventReasonSwPowerCap : 0);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t /*device*/, unsigned* generation)
+{
+    return give(generation, 5U);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t /*device*/, unsigned* lanes)
+{
+    return give(lanes, 16U);
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t /*device*/, nvmlMemory_t* memory)

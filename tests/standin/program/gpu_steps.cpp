@@ -82,6 +82,11 @@ void launch(const Step& step)
     const auto grid = static_cast<unsigned>(step.number("grid", 1056));
     const auto block = static_cast<unsigned>(step.number("block", 256));
     CUstream stream = streamOf(step);
+    if (const auto sms = static_cast<unsigned>(step.number("sms", 0)); sms != 0)
+        standinLimitSms(stream, sms);
+    void* data = nullptr;
+    if (step.has("pinned"))
+        check(cuMemAllocHost(&data, 4), step);
     const bool cooperative = step.has("cooperative");
     CUlaunchAttribute attribute{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE};
     attribute.value.cooperative = cooperative ? 1 : 0;
@@ -90,8 +95,8 @@ void launch(const Step& step)
     const std::uint64_t jitterNs = step.number("jitter_ns", 0);
     thread_local std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): runs must repeat
     for (std::uint64_t left = step.number("count", 1); left > 0; --left) {
-        std::uint64_t durationNs = microseconds * std::uint64_t{1000} + random() % (jitterNs + 1);
-        void* argument = &durationNs;
+        KernelArgument value{microseconds * std::uint64_t{1000} + random() % (jitterNs + 1), data};
+        void* argument = &value;
         if (api == "runtime")
             check(standinLaunch(name.c_str(), microseconds, grid, block), step);
         else if (api == "ex")
@@ -140,9 +145,16 @@ void copy(const Step& step)
 void allocate(const Step& step)
 {
     CUdeviceptr address = 0;
-    check(cuMemAlloc(&address, step.number("bytes", 1 << 20)), step);
+    void* host = nullptr;
+    const std::size_t bytes = step.number("bytes", 1 << 20);
+    if (step.has("pinned"))
+        check(cuMemAllocHost(&host, bytes), step);
+    else
+        check(step.has("managed") ? cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL)
+                                  : cuMemAlloc(&address, bytes),
+              step);
     if (step.has("free"))
-        check(cuMemFree(address), step);
+        check(host ? cuMemFreeHost(host) : cuMemFree(address), step);
 }
 
 void profiler(const Step& step)
@@ -161,6 +173,7 @@ bool runOnGpu(const Step& step)
         {"alloc", allocate},
         {"profiler", profiler},
         {"memset", [](const Step& s) { check(cuMemsetD8(0, 0, s.number("bytes", 1 << 20)), s); }},
+        {"migrate", [](const Step& s) { check(standinMigrate(s.number("bytes", 1 << 20), !s.has("dtoh")), s); }},
         {"sync", synchronize},
         {"record", [](const Step& s) { check(cuEventRecord(eventNamed(s.operand()), streamOf(s)), s); }},
         {"await", [](const Step& s) { check(cuStreamWaitEvent(streamOf(s), eventNamed(s.operand()), 0), s); }},

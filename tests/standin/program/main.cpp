@@ -2,9 +2,11 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <dlfcn.h>
 #include <map>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -24,6 +26,7 @@ struct Threads : std::vector<std::thread> {
 };
 
 thread_local Threads threads;
+std::atomic<long> clockStepSeconds = 0;
 
 int numberOf(const Step& step)
 {
@@ -109,6 +112,15 @@ void range(const Step& step)
     }
 }
 
+void numberedRanges(const Step& step)
+{
+    for (int number = numberOf(step); number > 0; --number) {
+        nvtxRangePushA(("request " + std::to_string(number)).c_str());
+        if (!step.has("open"))
+            nvtxRangePop();
+    }
+}
+
 void readLine(const Step& /*step*/)
 {
     for (int c = std::getchar(); c != EOF && c != '\n';)
@@ -134,6 +146,8 @@ void run(const std::vector<Step>& steps)
     static const auto& commands = *new std::map<std::string_view, void (*)(const Step&)>{
         {"repeat", repeat},
         {"range", range},
+        {"ranges", numberedRanges},
+        {"step-clock", [](const Step& s) { clockStepSeconds += numberOf(s); }},
         {"mark", [](const Step& s) { nvtxMarkA(s.operand().c_str()); }},
         {"thread", startThread},
         {"join", join},
@@ -159,6 +173,15 @@ void run(const std::vector<Step>& steps)
 }
 
 } // namespace standin
+
+/// Stands in for the C library's, for all code in this process.
+extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept
+{
+    static const auto real = reinterpret_cast<int (*)(clockid_t, timespec*)>(dlsym(RTLD_NEXT, "clock_gettime"));
+    const int result = real(clock, time);
+    time->tv_sec += clock == CLOCK_REALTIME ? standin::clockStepSeconds.load() : 0;
+    return result;
+}
 
 int main(int argc, char** argv)
 {

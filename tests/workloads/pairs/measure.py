@@ -25,6 +25,7 @@ SET_UP_KERNEL = "fillRandomly"
 STEADY_MICROSECONDS = 80_000
 COUNTERS = [
     *("--collect", "trace,hotspots,counters", "--metrics", "speed_of_light,memory,compute,occupancy,control_flow"),
+    "--force-replay",
     *("--exclude-kernels", SET_UP_KERNEL, "--launch-skip", "1", "--launch-count", "1"),
 ]
 STARTED = time.monotonic()

@@ -64,7 +64,10 @@ std::optional<Proposal> pageableCopy(const Evidence& evidence)
         return std::nullopt;
     const Copies pinned = copiesFrom(evidence, MemoryKind::Pinned);
     const bool measured = pinned.count > 0 && pinned.bytes >= pinned.count * 0x1p20;
-    const double pinnedRate = measured ? pinned.bytes / pinned.totalNs : ratesOf(run[evidence.device]).busBytesPerNs;
+    const Hardware& hardware = Hardware::of(run, evidence.device);
+    if (!measured && !hardware.linkBytesPerNs)
+        return std::nullopt; // Nothing says what pinned memory would reach.
+    const double pinnedRate = measured ? pinned.bytes / pinned.totalNs : *hardware.linkBytesPerNs;
     const double rate = pageable.bytes / pageable.totalNs;
     if (rate >= pinnedRate)
         return std::nullopt;
@@ -78,7 +81,10 @@ std::optional<Proposal> pageableCopy(const Evidence& evidence)
                                 "blocks meanwhile. Pinned memory {} {}.",
                                 formatCounted(static_cast<std::uint64_t>(pageable.count), "copy", "copies"),
                                 formatBytes(pageable.bytes), formatDuration(pageable.totalNs),
-                                measured ? "in this run reached" : "on this generation of GPU usually reaches", fast),
+                                measured                  ? "in this run reached"
+                                : hardware.isLinkMeasured ? "on this GPU's PCIe link usually reaches"
+                                                          : "on this generation of GPU usually reaches",
+                                fast),
         .fix = evidence.isPyTorch ? "Pin the host tensors (DataLoader(pin_memory=True), or tensor.pin_memory() once "
                                     "for a buffer that is reused), and copy with .to(device, non_blocking=True)."
                                   : "Allocate the host buffers with cudaMallocHost, or pin them once with "

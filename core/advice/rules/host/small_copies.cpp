@@ -43,22 +43,25 @@ std::optional<Proposal> smallCopies(const Evidence& evidence)
         return isChosen(graph, call) ? graph.workAt(call.work).bytes : 0;
     });
 
-    const float rate = ratesOf(run[evidence.device]).busBytesPerNs;
+    const std::optional<double> link = Hardware::of(run, evidence.device).linkBytesPerNs;
+    const auto rate = static_cast<float>(link.value_or(std::numeric_limits<double>::infinity()));
     const Edit edit = [&run, rate](Graph& graph) { batchCopies(run, rate, graph); };
     const double movingNs = bytes / rate;
     const double lostNs = evidence.steadyNs - evidence.graph.lengthNs(edit);
     Finding finding{
         .rule = "small-copies",
         .title = fmt::format("Data moves in many copies of about {}", formatBytes(bytes / copies)),
-        .evidence = fmt::format("The program makes {}. Each costs {} however small it is, while its bytes need {}.",
+        .evidence = fmt::format("The program makes {}. Each costs {} however small it is{}.",
                                 evidence.often(copies, "small copy", "small copies"), formatDuration(lostNs / copies),
-                                formatDuration(movingNs / copies)),
+                                link ? ", while its bytes need " + formatDuration(movingNs / copies) : ""),
         .fix = evidence.isPyTorch
                    ? "Join the tensors on the host (torch.stack, torch.cat) and move them with one .to(device). Make "
                      "constants on the GPU once, outside the loop."
                    : "Pack the pieces into one pinned buffer and copy that once. For rows with a stride use "
                      "cudaMemcpy2DAsync, and pass a few values as kernel arguments.",
-        .bars = {evidence.bar("Fixed cost of the copies", lostNs, true), evidence.bar("Moving their bytes", movingNs)}};
+        .bars = {evidence.bar("Fixed cost of the copies", lostNs, true)}};
+    if (link)
+        finding.bars.push_back(evidence.bar("Moving their bytes", movingNs));
     evidence.placeAtCall(finding, isChosen);
     return Proposal{.finding = std::move(finding), .edit = edit};
 }

@@ -26,7 +26,7 @@ double issueLeft(const KernelFacts& kernel, Operation operation)
 std::optional<KernelFinding> fromGlobalMemory(const KernelFacts& kernel)
 {
     // A launch cannot load more distinct bytes than the program holds, nor than L2 had and DRAM gave it.
-    const Device& device = kernel.device;
+    const DeviceRecord& device = kernel.device;
     const Load& load = kernel.load;
     const double dramMostBytes = dramBytesPerNs(device) * kernel.row.meanNs();
     const auto counted = kernel.counter("global_load_bytes");
@@ -66,8 +66,8 @@ std::optional<KernelFinding> fromGlobalMemory(const KernelFacts& kernel)
     const double l1Left = load.l1 * (load.l1 > load.l2 ? 0.5 : 1 / tileReuse);
     const double dramLeft = kernel.hasCounters && fromDram > distinct ? load.dram * distinct / fromDram : load.dram;
     return KernelFinding{.finding = std::move(finding),
-                         .left = kernel.leftWith({issueLeft(kernel, Operation::GlobalLoad), load.fp64, load.special,
-                                                  l1Left, dramLeft, attainable / tileReuse})};
+                         .left = kernel.leftWith({issueLeft(kernel, Operation::GlobalLoad), load.fp32, load.fp64,
+                                                  load.special, l1Left, dramLeft, attainable / tileReuse})};
 }
 
 /// Shared memory gives an SM one operand for every four multiply-adds that it could do.
@@ -92,8 +92,9 @@ std::optional<KernelFinding> fromSharedMemory(const KernelFacts& kernel)
                  shareBar("Cycles with a multiply-add", load.issue * mix.products)}};
     kernel.placeAt(finding, Operation::Shared);
     return KernelFinding{.finding = std::move(finding),
-                         .left = kernel.leftWith({issueLeft(kernel, Operation::Shared), load.fp64, load.special,
-                                                  load.l1 / tileReuse, load.dram, attainable / tileReuse})};
+                         .left =
+                             kernel.leftWith({issueLeft(kernel, Operation::Shared), load.fp32, load.fp64, load.special,
+                                              load.l1 / tileReuse, load.dram, attainable / tileReuse})};
 }
 
 } // namespace

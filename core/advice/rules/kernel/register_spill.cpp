@@ -38,7 +38,7 @@ std::optional<KernelFinding> registerSpill(const KernelFacts& kernel)
     finding.bars = {shareBar("Held up by local memory", local.caused, true),
                     shareBar("Share of instructions", local.issued)};
     kernel.placeAt(finding, Operation::Local);
-    result.left = kernel.leftWith({load.issue * (1 - local.issued), load.fp64, load.special, load.tensor,
+    result.left = kernel.leftWith({load.issue * (1 - local.issued), load.fp32, load.fp64, load.special, load.tensor,
                                    load.dram * (1 - ofTraffic), attainable * (1 - local.caused) / 2});
     return result;
 }

@@ -30,7 +30,8 @@ std::optional<KernelFinding> smallGrid(const KernelFacts& kernel)
             "Give this library call more to do at once: use a larger problem or its batched form, or run independent "
             "calls on several streams."),
         .bars = {{"SMs with a block", smShare, std::to_string(blocks), true},
-                 {"SMs on the GPU", 1, std::to_string(smCount)}}};
+                 {kernel.kernel.shape.smLimit != 0 ? "SMs of its green context" : "SMs on the GPU", 1,
+                  std::to_string(smCount)}}};
     return KernelFinding{.finding = std::move(finding),
                          .left = kernel.leftWith({smShare * attainable, kernel.load.dram, kernel.load.l2}),
                          .needsIdleSms = true};

@@ -48,6 +48,9 @@ public:
     /// Empty if the symbol points outside its section.
     std::string_view code(const Function& function) const;
 
+    /// The functions that can reach a wanted one by direct calls.
+    std::vector<std::string_view> callersOf(bool (*isWanted)(std::string_view symbol)) const;
+
     /// The address that each relocated field of a section stands for, by the field's offset.
     std::map<std::uint64_t, CodeAddress> relocations(std::string_view sectionName) const;
 
@@ -67,6 +70,7 @@ private:
     std::vector<Section> m_sections;
     std::vector<Function> m_functions;
     std::vector<CodeAddress> m_symbolAddresses;
+    std::vector<std::string_view> m_symbolNames;
     std::vector<RelocationTable> m_relocationTables;
     std::uint32_t m_architecture = 0;
 };

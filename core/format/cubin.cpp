@@ -1,9 +1,9 @@
-#include "core/code/cubin.h"
+#include "core/format/cubin.h"
 
 #include <algorithm>
 #include <cstring>
-#include <gelf.h>
-#include <memory>
+#include <elf.h>
+#include <set>
 
 namespace wg {
 namespace {
@@ -24,7 +24,7 @@ Entry entryAt(std::string_view table, std::size_t offset, std::size_t size = siz
 }
 
 /// CUDA 13, and Blackwell before it, moved the architecture to the second byte of the flags.
-std::uint32_t architectureOf(const GElf_Ehdr& header)
+std::uint32_t architectureOf(const Elf64_Ehdr& header)
 {
     constexpr int firstNewAbi = 8;
     return (header.e_ident[EI_ABIVERSION] >= firstNewAbi ? header.e_flags >> 8 : header.e_flags) & 0xFF;
@@ -41,28 +41,28 @@ std::string_view stringAt(std::string_view table, std::uint64_t offset)
 
 Result<Cubin> Cubin::open(std::string_view image)
 {
-    elf_version(EV_CURRENT);
-    const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_memory(const_cast<char*>(image.data()), image.size()), elf_end);
-    GElf_Ehdr fileHeader;
-    if (!elf || elf_kind(elf.get()) != ELF_K_ELF || !gelf_getehdr(elf.get(), &fileHeader) ||
-        fileHeader.e_ident[EI_CLASS] != ELFCLASS64 || fileHeader.e_ident[EI_DATA] != ELFDATA2LSB)
+    const auto fileHeader = entryAt<Elf64_Ehdr>(image, 0);
+    if (!image.starts_with(ELFMAG) || fileHeader.e_ident[EI_CLASS] != ELFCLASS64 ||
+        fileHeader.e_ident[EI_DATA] != ELFDATA2LSB)
         return Error{"the cubin is not a 64-bit ELF file"};
 
-    std::vector<GElf_Shdr> headers(1);
-    for (Elf_Scn* section = elf_nextscn(elf.get(), nullptr); section; section = elf_nextscn(elf.get(), section)) {
-        if (!gelf_getshdr(section, &headers.emplace_back()))
-            return Error{"the cubin's section table is damaged"};
-    }
-    std::size_t namesIndex = 0;
-    if (elf_getshdrstrndx(elf.get(), &namesIndex) != 0 || namesIndex == 0 || namesIndex >= headers.size())
+    // Numbers that do not fit the file's header stand in that of the first section.
+    const auto first = entryAt<Elf64_Shdr>(image, fileHeader.e_shoff);
+    const std::uint64_t count = fileHeader.e_shnum != 0 ? fileHeader.e_shnum : first.sh_size;
+    const std::size_t namesIndex = fileHeader.e_shstrndx != SHN_XINDEX ? fileHeader.e_shstrndx : first.sh_link;
+    const std::string_view table = count < image.size() ? slice(image, fileHeader.e_shoff, count * sizeof first) : "";
+    if (table.empty() || namesIndex == 0 || namesIndex >= count)
         return Error{"the cubin's section table is damaged"};
+    std::vector<Elf64_Shdr> headers(count);
+    std::memcpy(headers.data(), table.data(), table.size());
+    headers[0] = {};
 
     const auto bytesOf = [&](std::size_t index) {
         const bool stored = index < headers.size() && headers[index].sh_type != SHT_NOBITS;
         return stored ? slice(image, headers[index].sh_offset, headers[index].sh_size) : std::string_view();
     };
     const auto firstOfType = [&](std::uint32_t type) -> std::size_t {
-        return std::find_if(headers.begin(), headers.end(), [&](const GElf_Shdr& h) { return h.sh_type == type; }) -
+        return std::find_if(headers.begin(), headers.end(), [&](const Elf64_Shdr& h) { return h.sh_type == type; }) -
                headers.begin();
     };
 
@@ -71,7 +71,7 @@ Result<Cubin> Cubin::open(std::string_view image)
     for (std::size_t i = 0; i < headers.size(); ++i)
         cubin.m_sections.push_back({stringAt(bytesOf(namesIndex), headers[i].sh_name), bytesOf(i)});
     for (std::size_t i = 0; i < headers.size(); ++i) {
-        const GElf_Shdr& header = headers[i];
+        const Elf64_Shdr& header = headers[i];
         if ((header.sh_type == SHT_REL || header.sh_type == SHT_RELA) && header.sh_info < headers.size())
             cubin.m_relocationTables.push_back(
                 {cubin.m_sections[header.sh_info].name, bytesOf(i), header.sh_type == SHT_RELA});
@@ -88,8 +88,9 @@ void Cubin::readSymbols(std::string_view table, std::string_view names, std::str
         const std::uint32_t section =
             symbol.st_shndx == SHN_XINDEX ? entryAt<Elf64_Word>(wideIndices, i * sizeof(Elf64_Word)) : symbol.st_shndx;
         m_symbolAddresses.push_back({section, symbol.st_value});
+        m_symbolNames.push_back(stringAt(names, symbol.st_name));
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && section != SHN_UNDEF && section < m_sections.size())
-            m_functions.push_back({stringAt(names, symbol.st_name), m_symbolAddresses.back(), symbol.st_size});
+            m_functions.push_back({m_symbolNames.back(), m_symbolAddresses.back(), symbol.st_size});
     }
 }
 
@@ -110,6 +111,37 @@ const Cubin::Function* Cubin::function(std::string_view symbol) const
 std::string_view Cubin::code(const Function& function) const
 {
     return slice(m_sections[function.start.section].bytes, function.start.offset, function.size);
+}
+
+std::vector<std::string_view> Cubin::callersOf(bool (*isWanted)(std::string_view symbol)) const
+{
+    struct Call {
+        std::uint32_t caller, callee; ///< Symbols. A callee of -1, -2 and so on opens a list; the first has the calls.
+    };
+    const std::string_view graph = section(".nv.callgraph");
+    std::multimap<std::uint32_t, std::uint32_t> callers;
+    std::vector<std::uint32_t> open;
+    for (std::size_t at = sizeof(Call); at < graph.size(); at += sizeof(Call)) {
+        const auto call = entryAt<Call>(graph, at);
+        if (std::max(call.caller, call.callee) >= m_symbolNames.size())
+            break;
+        if (!callers.contains(call.callee) && isWanted(m_symbolNames[call.callee]))
+            open.push_back(call.callee);
+        callers.emplace(call.callee, call.caller);
+    }
+    std::set<std::uint32_t> seen;
+    std::vector<std::string_view> names;
+    while (!open.empty()) {
+        const auto [first, last] = callers.equal_range(open.back());
+        open.pop_back();
+        for (auto call = first; call != last; ++call) {
+            if (seen.insert(call->second).second) {
+                open.push_back(call->second);
+                names.push_back(m_symbolNames[call->second]);
+            }
+        }
+    }
+    return names;
 }
 
 std::map<std::uint64_t, CodeAddress> Cubin::relocations(std::string_view sectionName) const

@@ -1,4 +1,4 @@
-#include "core/capture/inject/symbol_hooks.h"
+#include "core/base/symbol_hooks.h"
 
 #include <cstdint>
 #include <dlfcn.h>

@@ -1,0 +1,218 @@
+#include "core/capture/plan/capture_switch.h"
+
+#include "core/format/pause_protocol.h"
+
+namespace wg {
+namespace {
+
+constexpr DurationNs patienceAtRangeNs = 100 * millisecond;
+
+/// Even an idle GPU takes a moment to say so.
+constexpr DurationNs patienceAfterWaitNs = 2 * millisecond;
+
+/// A pause is written in pieces, which readers join, so that it shows live and survives the death of the process.
+constexpr DurationNs pausePieceNs = 200 * millisecond;
+
+} // namespace
+
+CaptureSwitch::CaptureSwitch(CollectContext& context, ActivityTrace& trace, std::string folder,
+                             std::function<bool(DurationNs)> awaitTracedWork)
+    : m_context(context), m_trace(trace), m_folder(std::move(folder)), m_awaitTracedWork(std::move(awaitTracedWork)),
+      m_window(context.settings), m_pausedSinceNs(context.settings.startNs)
+{}
+
+void CaptureSwitch::control(PcSampler* sampler, KernelIsolation* isolation)
+{
+    m_sampler = sampler;
+    m_isolation = isolation;
+    if (!m_context.settings.captureRange)
+        return;
+    Subscription& subscription = m_context.subscription;
+    for (const bool starts : {true, false}) {
+        subscription.onDriverCall(starts ? "cuProfilerStart" : "cuProfilerStop",
+                                  [this, starts](const CUpti_CallbackData& call) {
+                                      if (call.callbackSite == CUPTI_API_EXIT && m_window.isInRange() != starts)
+                                          setInRange(starts, call.correlationId);
+                                  });
+    }
+    subscription.onDriverCall("cuStreamEndCapture", [this](const CUpti_CallbackData& call) {
+        if (call.callbackSite == CUPTI_API_EXIT)
+            retry();
+    });
+    m_waits = afterWait(subscription, [this](CUcontext) { retry(); });
+    if (sampler && !isolation)
+        onLaunch(subscription, [this](const LaunchCall& launch) { markRestart(launch); }, true);
+}
+
+Status CaptureSwitch::start()
+{
+    if (m_window.isOpenAt(wallClockNs()))
+        m_pausedSinceNs = userPauseStart(m_folder); // No CUDA work came before this, so no more was missed.
+    else
+        m_pausedSinceNs = m_window.endedAt(wallClockNs(), m_pausedSinceNs);
+    return follow(true);
+}
+
+/// Other threads' launches must not race a switch of the sampler.
+void CaptureSwitch::whileOthersWait(const std::function<void()>& change)
+{
+    const auto held = [&] {
+        if (!m_sampler || !m_context.launchGate.holdFor(change))
+            change();
+    };
+    m_isolation ? m_isolation->betweenLaunches(held) : held();
+}
+
+/// Any wait for the GPU would spoil a stream capture.
+bool CaptureSwitch::awaitIdle(DurationNs patienceNs)
+{
+    return !m_context.launchGate.isCapturingStream() && (!m_traceOn || m_awaitTracedWork(patienceNs)) &&
+           m_context.gpuWait.untilIdle(std::max(patienceNs, patienceAfterWaitNs));
+}
+
+void CaptureSwitch::setInRange(bool inRange, std::uint32_t correlation)
+{
+    if (m_retired)
+        return;
+    whileOthersWait([&] {
+        const bool idle = awaitIdle(patienceAtRangeNs); // Without the lock, which an exit needs.
+        if (inRange && !idle && !m_context.launchGate.isCapturingStream())
+            m_trace.markUntracedWork();
+        inRange ? m_context.ignored.end(correlation) : m_context.ignored.begin(correlation);
+        m_window.setInRange(inRange);
+        report(follow(idle));
+    });
+    if (m_due)
+        m_context.subscription.wake(m_waits);
+}
+
+void CaptureSwitch::retry()
+{
+    if (!m_due || m_retired || !awaitIdle(0))
+        return;
+    const TimeNs sinceNs = wallClockNs();
+    whileOthersWait([this] { report(follow(awaitIdle(0))); });
+    if (m_context.capturing)
+        m_context.writePause({sinceNs, wallClockNs()}, "Starting PC sampling");
+}
+
+void CaptureSwitch::report(const Status& switched)
+{
+    if (!switched)
+        m_context.out.notice("trace-failed", switched.error().message, Severity::Error);
+    if (m_due && m_window.isInRange() && !m_context.launchGate.isCapturingStream())
+        m_context.out.notice("samples-late",
+                             "The GPU was busy at cudaProfilerStart, so there are no PC samples until the program next "
+                             "waited for all its work. Synchronise before cudaProfilerStart.");
+}
+
+Status CaptureSwitch::follow(bool idle)
+{
+    const std::scoped_lock lock(m_mutex);
+    if (m_retired)
+        return {};
+    const bool inRange = m_window.isInRange();
+    if (inRange && !m_traceOn.exchange(true))
+        WG_TRY(m_trace.setEnabled(true));
+    if (!inRange)
+        updateWindow();
+    if (m_sampler && idle && std::exchange(m_samplerOn, inRange) != inRange) {
+        inRange ? m_sampler->resumeAll() : m_sampler->suspendAll();
+        m_resumed = inRange;
+    }
+    if (!inRange && idle && m_traceOn.exchange(false)) {
+        m_trace.flush(); // CUPTI gives wrong ends to the nodes of a graph whose times it has not read by now.
+        WG_TRY(m_trace.setEnabled(false));
+    }
+    m_due = inRange ? m_sampler && !m_samplerOn : m_traceOn.load();
+    updateWindow();
+    return {};
+}
+
+/// That waits for every sampled GPU, and the work of another may be waiting for this graph.
+void CaptureSwitch::traceGraphs(CUcontext context)
+{
+    const std::scoped_lock lock(m_mutex);
+    if (m_trace.allowsOverlap() || !m_traceOn || m_retired || (m_sampler->isSampling(context) && !m_awaitTracedWork(0)))
+        return;
+    const TimeNs sinceNs = wallClockNs();
+    m_sampler->suspendAll();
+    if (const Status changed = m_trace.allowOverlap(); !changed)
+        m_context.out.notice("trace-failed", changed.error().message, Severity::Error);
+    if (m_samplerOn)
+        m_sampler->resumeAll();
+    m_context.writePause({sinceNs, wallClockNs()}, "Restarting PC sampling");
+    m_context.out.notice("graph-not-isolated",
+                         "The program launches graphs, whose nodes can overlap. From the first one on, each block "
+                         "carries the few instructions that CUPTI needs to time them.",
+                         Severity::Info);
+}
+
+/// CUPTI puts off the real work of resuming PC sampling to the next launch. That is our time, not the program's.
+void CaptureSwitch::markRestart(const LaunchCall& launch)
+{
+    thread_local TimeNs sinceNs = 0;
+    if (launch.entering() && m_resumed && m_resumed.exchange(false))
+        sinceNs = wallClockNs();
+    else if (!launch.entering() && sinceNs != 0)
+        m_context.writePause({std::exchange(sinceNs, 0), wallClockNs()}, "Restarting PC sampling");
+}
+
+/// It never switches CUPTI: doing that from this thread while the program launches has hung the program (CUPTI 13.0).
+void CaptureSwitch::poll()
+{
+    m_context.ignored.prune();
+    const std::scoped_lock lock(m_mutex);
+    if (!m_retired)
+        updateWindow();
+}
+
+void CaptureSwitch::updateWindow()
+{
+    const TimeNs now = wallClockNs();
+    const bool keeps = m_window.isInTime(now) && userPauseStart(m_folder) == 0;
+    const bool open = m_traceOn && m_window.isOpenAt(now) && keeps;
+    const TimeNs changedNs = m_pausedSinceNs == 0 && open ? 0 : now;
+    if (std::exchange(m_keeps, keeps) != keeps)
+        keeps ? m_context.kept.open(changedNs) : m_context.kept.close(changedNs);
+    // After a range's end its own work may still run. Once later work shows in the trace, the samples are not its own.
+    const bool keepsSamples = keeps && !(m_due && !m_window.isInRange() && m_context.ignored.hasMetAny());
+    if (m_sampler && std::exchange(m_keepsSamples, keepsSamples) != keepsSamples)
+        m_sampler->setKeeping(keepsSamples);
+    if (m_context.capturing.exchange(open) != open) {
+        open ? m_context.captured.open(changedNs) : m_context.captured.close(changedNs);
+        if (open)
+            writePause(now);
+        else
+            m_pausedSinceNs = now;
+    } else if (!open && now - m_pausedSinceNs >= pausePieceNs) {
+        writePause(now);
+        m_pausedSinceNs = now;
+    }
+}
+
+void CaptureSwitch::writePause(TimeNs until)
+{
+    if (const TimeNs since = std::exchange(m_pausedSinceNs, 0); since != 0)
+        m_context.writePause({since, until}, "Not capturing");
+}
+
+void CaptureSwitch::finish()
+{
+    const std::scoped_lock lock(m_mutex);
+    m_context.capturing = false; // What runs in later exit handlers is not recorded, so it must not be replayed.
+    writePause(wallClockNs());
+    if (m_context.captured.overlaps(TimeRange::all()))
+        return;
+    const CaptureSettings& settings = m_context.settings;
+    std::string cause = "it used CUDA only outside the time that --delay and --duration set";
+    if (settings.captureRange)
+        cause = std::string("--capture-range waited for a cudaProfilerStart that never came") +
+                (settings.delayNs > 0 ? " after the --delay" : "");
+    if (userPauseStart(m_folder) != 0)
+        cause = "the capture was paused while it ran";
+    m_context.out.notice("nothing-captured",
+                         "Nothing was captured of a process of the program, because " + cause + '.');
+}
+
+} // namespace wg

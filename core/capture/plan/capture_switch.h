@@ -1,0 +1,70 @@
+#pragma once
+
+#include "core/capture/plan/capture_window.h"
+#include "core/capture/sampling/kernel_isolation.h"
+#include "core/capture/sampling/pc_sampler.h"
+#include "core/capture/trace/activity_trace.h"
+
+namespace wg {
+
+/// Turns collection on and off, for --capture-range, --delay, --duration and a pause, and writes the pauses.
+///
+/// Only --capture-range switches CUPTI, on a thread of the program; the others choose what is kept. Starting PC
+/// sampling and stopping anything need an idle GPU. Its work may be waiting for the very thread that asks, so our wait
+/// is short, and a switch that is still due after it is made when one of the program's own waits leaves the GPU idle.
+class CaptureSwitch {
+public:
+    /// `awaitTracedWork` says whether all traced work has ended within a time.
+    CaptureSwitch(CollectContext& context, ActivityTrace& trace, std::string folder,
+                  std::function<bool(DurationNs)> awaitTracedWork);
+
+    /// Call it before the subscription starts. Either may be null.
+    void control(PcSampler* sampler, KernelIsolation* isolation);
+
+    /// Call it while the GPU is idle and no context is sampled yet.
+    Status start();
+
+    /// Call it often, from a timer.
+    void poll();
+
+    /// The trace of an isolated run cannot time a graph's nodes, so the first graph changes it to the usual one.
+    void traceGraphs(CUcontext context);
+
+    /// Makes no more switches. Returns false if it was already called.
+    bool retire() { return !m_retired.exchange(true); }
+
+    /// Writes the last pause, and explains a capture that stayed empty.
+    void finish();
+
+private:
+    void setInRange(bool inRange, std::uint32_t correlation);
+    void retry();
+    void whileOthersWait(const std::function<void()>& change);
+    bool awaitIdle(DurationNs patienceNs);
+    Status follow(bool idle);
+    void report(const Status& switched);
+    void markRestart(const LaunchCall& launch);
+    void updateWindow();
+    void writePause(TimeNs until);
+
+    CollectContext& m_context;
+    ActivityTrace& m_trace;
+    const std::string m_folder;
+    const std::function<bool(DurationNs)> m_awaitTracedWork;
+    PcSampler* m_sampler = nullptr;
+    KernelIsolation* m_isolation = nullptr;
+    std::vector<ApiFunction> m_waits;
+    CaptureWindow m_window;
+    std::atomic<bool> m_traceOn = false;
+    std::atomic<bool> m_due = false;
+    std::atomic<bool> m_resumed = false;
+    std::atomic<bool> m_retired = false;
+
+    std::mutex m_mutex; ///< Guards what follows, and is held during a switch.
+    TimeNs m_pausedSinceNs;
+    bool m_samplerOn = false;
+    bool m_keeps = false;
+    bool m_keepsSamples = false;
+};
+
+} // namespace wg

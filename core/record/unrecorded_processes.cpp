@@ -1,0 +1,94 @@
+#include "core/record/unrecorded_processes.h"
+
+#include "core/base/file.h"
+#include "core/base/process.h"
+#include "core/base/text.h"
+#include "core/format/capture_settings.h"
+
+#include <algorithm>
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+constexpr DurationNs scanIntervalNs = 50 * millisecond;
+constexpr DurationNs restFactor = 50;
+
+std::optional<UnrecordedProcesses::Process> inspect(int pid)
+{
+    const std::optional<ProcessStatus> status = processStatus(pid);
+    if (!status || status->threads < 2)
+        return std::nullopt;
+    const bool isOtherUser = status->user != geteuid();
+    const auto variables = readFile("/proc/" + std::to_string(pid) + "/environ");
+    const auto has = [&](const std::string& name) { return contains(*variables, name + '='); };
+    if (!isOtherUser && (!variables || variables->empty() || (has(captureFolderVariable) && has(injectionVariable))))
+        return std::nullopt;
+    const std::map<int, std::string> threads = threadNames(pid);
+    const auto runs = [&](std::string_view prefix) {
+        return std::ranges::any_of(threads, [&](const auto& thread) { return thread.second.starts_with(prefix); });
+    };
+    if (!runs(driverThreadName) || runs("warpglass-"))
+        return std::nullopt;
+    return UnrecordedProcesses::Process{static_cast<std::uint32_t>(pid), status->name,
+                                        isOtherUser ? std::optional(status->user) : std::nullopt};
+}
+
+} // namespace
+
+UnrecordedProcesses::UnrecordedProcesses(int programPid, std::function<void(std::size_t)> onCount)
+    : m_onCount(std::move(onCount)), m_descendants{programPid}
+{
+    m_thread.emplace("warpglass-procs", scanIntervalNs, [this] { scan(); });
+}
+
+/// A process is judged when it is first seen, since it may outlive its parent.
+void UnrecordedProcesses::findDescendants()
+{
+    const std::set<int> all = processIds();
+    std::erase_if(m_descendants, [&](int pid) { return !all.contains(pid); });
+    for (const int pid : all) {
+        const auto status = m_allPids.contains(pid) ? std::nullopt : processStatus(pid);
+        if (status && m_descendants.contains(status->parent))
+            m_descendants.insert(pid);
+    }
+    m_allPids = all;
+}
+
+void UnrecordedProcesses::scan()
+{
+    const TimeNs beginNs = steadyClockNs();
+    if (beginNs < m_nextScanNs)
+        return;
+    const bool isFirst = m_allPids.empty();
+    findDescendants();
+    std::size_t running = 0;
+    for (const int pid : m_descendants) {
+        if (std::optional<Process> process = inspect(pid)) {
+            const TimeNs now = wallClockNs();
+            process->seen = {now - scanIntervalNs, now + scanIntervalNs};
+            m_found.try_emplace(pid, *process).first->second.seen.end = process->seen.end;
+            ++running;
+        }
+    }
+    m_onCount(running);
+    m_nextScanNs = isFirst ? 0 : beginNs + std::min(restFactor * (steadyClockNs() - beginNs), 5 * second);
+}
+
+std::vector<UnrecordedProcesses::Process> UnrecordedProcesses::finish()
+{
+    m_thread.reset();
+    std::vector<Process> found;
+    for (const auto& entry : m_found)
+        found.push_back(entry.second);
+    return found;
+}
+
+std::string explainOtherUser(std::uint32_t user)
+{
+    return "it ran as another user (uid " + std::to_string(user) +
+           "), and a recording is private to the user who starts it. Change user first: put `warpglass record` after "
+           "setpriv, gosu or sudo";
+}
+
+} // namespace wg
