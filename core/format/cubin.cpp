@@ -83,12 +83,14 @@ Result<Cubin> Cubin::open(std::string_view image)
 
 void Cubin::readSymbols(std::string_view table, std::string_view names, std::string_view wideIndices)
 {
+    constexpr unsigned managedFlag = 4;
     for (std::size_t i = 0; i < table.size() / sizeof(Elf64_Sym); ++i) {
         const auto symbol = entryAt<Elf64_Sym>(table, i * sizeof(Elf64_Sym));
         const std::uint32_t section =
             symbol.st_shndx == SHN_XINDEX ? entryAt<Elf64_Word>(wideIndices, i * sizeof(Elf64_Word)) : symbol.st_shndx;
         m_symbolAddresses.push_back({section, symbol.st_value});
         m_symbolNames.push_back(stringAt(names, symbol.st_name));
+        m_hasManagedVariables |= ELF64_ST_TYPE(symbol.st_info) != STT_FUNC && (symbol.st_other & managedFlag) != 0;
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && section != SHN_UNDEF && section < m_sections.size())
             m_functions.push_back({m_symbolNames.back(), m_symbolAddresses.back(), symbol.st_size});
     }

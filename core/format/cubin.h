@@ -54,6 +54,8 @@ public:
     /// The address that each relocated field of a section stands for, by the field's offset.
     std::map<std::uint64_t, CodeAddress> relocations(std::string_view sectionName) const;
 
+    bool hasManagedVariables() const { return m_hasManagedVariables; }
+
     /// 90 for sm_90 and sm_90a.
     std::uint32_t architecture() const { return m_architecture; }
 
@@ -73,6 +75,7 @@ private:
     std::vector<std::string_view> m_symbolNames;
     std::vector<RelocationTable> m_relocationTables;
     std::uint32_t m_architecture = 0;
+    bool m_hasManagedVariables = false;
 };
 
 /// The NUL-terminated text at `offset`; empty if that is outside `table`.

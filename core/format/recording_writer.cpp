@@ -201,6 +201,7 @@ void RecordingWriter::writeEnding(const Chunk& runEnd)
     // The spare room goes back here and not in a destructor, which a forked child would run with an old size.
     if (m_reserves && ftruncate(m_file.get(), static_cast<off_t>(m_size)) == 0)
         m_reserved = 0;
+    flock(m_file.get(), LOCK_UN); // Closing would not do it while a forked child lives.
 }
 
 Status RecordingWriter::status() const

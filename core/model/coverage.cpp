@@ -96,6 +96,14 @@ void Coverage::findWorkers()
         span = span.value_or(worker.span).united(worker.span);
         m_workers.push_back(std::move(worker));
     }
+    for (const Lane& lane : m_run.lanes) {
+        for (const Row& row : lane.rows) {
+            if (lane.kind != LaneKind::Migrations || row.empty())
+                continue;
+            if (std::optional<TimeRange>& span = m_workSpans[lane.device.index()])
+                span = span->united(row.range());
+        }
+    }
     // One whose work was not captured, or was lost, still used CUDA.
     for (const Pause& pause : m_run.pauses) {
         if (m_run[pause.process].cuptiVersion != 0)

@@ -33,12 +33,33 @@ constexpr auto chips = std::to_array<Entry>({
 /// Of what a link signals; the rest goes to its packets' headers.
 constexpr double usefulLinkShare = 0.8;
 
+/// Cards whose tensor cores have only a share of their chip's rate, by a word of their name.
+constexpr auto slowerCards = std::to_array<std::pair<std::string_view, double>>({{"GTX", 0},
+                                                                                 {"MX450", 0},
+                                                                                 {"MX550", 0},
+                                                                                 {"T400", 0},
+                                                                                 {"T500", 0},
+                                                                                 {"T550", 0},
+                                                                                 {"T600", 0},
+                                                                                 {"T1000", 0},
+                                                                                 {"T1200", 0},
+                                                                                 {"T2000", 0},
+                                                                                 {"A10G", 0.5},
+                                                                                 {"L20", 0.5},
+                                                                                 {"L40", 0.5},
+                                                                                 {"H20", 0.25},
+                                                                                 {"H20-3e", 0.25}});
+
 Chip chipOf(const Entry& entry, const std::string& name)
 {
     Chip chip = entry.chip;
     chip.tensorOperations.back() = chip.tensorOperations.front(); // FP16 with sums in FP16.
-    if (contains(name, "GTX 16"))                                 // Turing without tensor cores.
-        chip.tensorOperations = {};
+    for (const auto& [word, share] : slowerCards) {
+        if (!contains(' ' + name + ' ', ' ' + std::string(word) + ' '))
+            continue;
+        for (auto& operations : chip.tensorOperations)
+            operations *= share;
+    }
     if (contains(name, "GeForce")) { // They keep sums in FP32 at half the rate.
         for (const TensorType type : {TensorType::Fp16, TensorType::Bf16, TensorType::Tf32, TensorType::Fp8})
             chip.tensorOperations.at(static_cast<std::size_t>(type)) /= 2;

@@ -45,6 +45,9 @@ private:
         bool saidGoodbye = false;
         bool connected = true;
         bool paused = false;
+        TimeNs heardNs = 0;
+        TimeNs backlogNs = 0;
+        std::size_t burstBytes = 0;
     };
 
     void learn(const Chunk& chunk);

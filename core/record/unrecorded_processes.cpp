@@ -20,9 +20,16 @@ std::optional<UnrecordedProcesses::Process> inspect(int pid)
     if (!status || status->threads < 2)
         return std::nullopt;
     const bool isOtherUser = status->user != geteuid();
-    const auto variables = readFile("/proc/" + std::to_string(pid) + "/environ");
+    const std::string folder = "/proc/" + std::to_string(pid);
+    const auto variables = readFile(folder + "/environ");
     const auto has = [&](const std::string& name) { return contains(*variables, name + '='); };
-    if (!isOtherUser && (!variables || variables->empty() || (has(captureFolderVariable) && has(injectionVariable))))
+    // One that is exiting has no variables left, and no command line either.
+    const auto isExiting = [&] {
+        const auto command = readFile(folder + "/cmdline");
+        return !command || command->empty();
+    };
+    if (!isOtherUser &&
+        (!variables || (variables->empty() && isExiting()) || (has(captureFolderVariable) && has(injectionVariable))))
         return std::nullopt;
     const std::map<int, std::string> threads = threadNames(pid);
     const auto runs = [&](std::string_view prefix) {

@@ -5,6 +5,7 @@
 #include "core/format/track_names.h"
 #include "core/store/decoded_chunk.h"
 #include "core/store/event_intake.h"
+#include <deque>
 
 namespace wg {
 namespace {
@@ -67,7 +68,7 @@ private:
     void add(SourceIds& source, StringRecord& record);
     void add(SourceIds& source, NoticeRecord& record);
     void add(SourceIds& source, LossRecord& record);
-    static void add(SourceIds& source, ShapeRecord& record) { source.shapes.push_back(record); }
+    void add(SourceIds& source, ShapeRecord& record);
     void add(SourceIds& source, BlockingStreamRecord& record);
     void add(SourceIds& source, ArgumentsRecord& record);
     void add(SourceIds& source, AllocationRecord& record);
@@ -84,7 +85,14 @@ private:
     void add(SourceIds& source, StackRecord& record);
     void addPoint(std::size_t track, TimeNs timeNs, float value);
 
+    struct LeftOut {
+        const SourceIds* source;
+        std::size_t id;
+        std::string text;
+    };
+
     std::size_t m_mostNames;
+    std::deque<LeftOut> m_leftOut; ///< The latest names, in case one turns out to be a kernel's.
     bool m_started = false;
     std::map<SourceNumber, SourceIds> m_sources;
     std::map<DeviceId, double> m_allocatedBytes;
@@ -214,6 +222,20 @@ void RunBuilder::Tables::add(SourceIds& source, StringRecord& record)
     if (!isKept && !events.leftOutName.valid())
         events.leftOutName = catalog.string("(name left out)");
     source.strings.push_back(isKept ? catalog.string(text) : events.leftOutName);
+    if (!isKept)
+        m_leftOut.push_back({&source, source.strings.size(), std::string(text)});
+    if (m_leftOut.size() > m_mostNames)
+        m_leftOut.pop_front();
+}
+
+void RunBuilder::Tables::add(SourceIds& source, ShapeRecord& record)
+{
+    source.shapes.push_back(record);
+    if (m_leftOut.empty() || source.string(record.name) != events.leftOutName)
+        return;
+    const auto isIt = [&](const LeftOut& name) { return name.source == &source && name.id == record.name; };
+    if (const auto name = std::find_if(m_leftOut.rbegin(), m_leftOut.rend(), isIt); name != m_leftOut.rend())
+        source.strings[record.name - 1] = catalog.string(name->text);
 }
 
 void RunBuilder::Tables::add(SourceIds& /*source*/, NoticeRecord& record)

@@ -12,7 +12,7 @@ class RunBuilder {
 public:
     RunBuilder();
 
-    /// Skips what lies wholly outside `range`. Distinct names past `mostNames`, apart from C++ symbols, are left out,
+    /// Skips what lies wholly outside `range`. Distinct names past `mostNames`, apart from kernels', are left out,
     /// with their ranges.
     explicit RunBuilder(TimeRange range, std::size_t mostNames = SIZE_MAX);
     RunBuilder(RunBuilder&&) noexcept;

@@ -5,15 +5,18 @@ from pathlib import Path
 
 HEADER, SECTION, SYMBOL = struct.Struct("<16sHHIQQQIHHHHHH"), struct.Struct("<IIQQQQIIQQ"), struct.Struct("<IBBHQQ")
 SYMTAB, STRTAB, PROGBITS, GLOBAL_FUNCTION = 2, 3, 1, 0x12
+OBJECT, MANAGED = 1, 4
 
 
-def write_cubin(path, calls):
+def write_cubin(path, calls, managed=()):
     """`calls` has the callees of each function that the cubin defines."""
     names = list(dict.fromkeys([*calls, *(callee for callees in calls.values() for callee in callees)]))
-    text = "\0".join(["", ".nv.callgraph", *names, ""]).encode()
+    text = "\0".join(["", ".nv.callgraph", *names, *managed, ""]).encode()
     symbols = bytes(SYMBOL.size)
     for name in names:
         symbols += SYMBOL.pack(text.index(f"\0{name}\0".encode()) + 1, GLOBAL_FUNCTION, 0, int(name in calls), 0, 0)
+    for name in managed:
+        symbols += SYMBOL.pack(text.index(f"\0{name}\0".encode()) + 1, OBJECT, MANAGED, 1, 0, 4)
     pairs = [(names.index(caller) + 1, names.index(callee) + 1) for caller in calls for callee in calls[caller]]
     graph = b"".join(struct.pack("<ii", *pair) for pair in [(0, -1), *pairs, (0, -2)])
 

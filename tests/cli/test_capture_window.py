@@ -60,7 +60,9 @@ def test_a_range_does_not_wait_for_work_that_may_be_waiting_for_the_program(reco
     assert (run.counts, run.summary["lost_records"]) == ({"in": 1, "again": 1}, 0)
     assert run.events("range", "queued")[0]["start"] < run.events("kernel", "in")[0]["start"] - SECOND
     assert (run.samples, set(run.notices)) == (
-        ({"again": 400}, {"samples-late"}) if collect == "hotspots" else ({}, set())
+        ({"again": 400}, {"samples-late", "earlier-work-missing"})
+        if collect == "hotspots"
+        else ({}, {"earlier-work-missing"})
     )
 
 
@@ -106,3 +108,17 @@ def test_a_duration_cuts_a_deep_queue_by_when_the_work_ran(start):
     live = start("launch k count=40 us=100000; sync", "--delay", "1", "--duration", "1")
     kernels = live.finish().events("kernel")
     assert 0 < len(kernels) < 30 and kernels[0]["end"] >= SECOND
+
+
+def test_a_range_does_not_wait_for_work_on_another_gpu(record):
+    script = "launch w; sync; device 1; launch w; sync; launch gate us=3000000; device 0; profiler start"
+    run = record(f"{script}; launch k; device 1; sync", "--capture-range", env={"STANDIN_GPUS": 2})
+    assert {"samples-late", "earlier-work-missing"} <= set(run.notices)
+
+
+def test_work_from_before_a_range_is_unknown_time_until_it_is_waited_for(record):
+    script = "profiler start; launch a; sync; profiler stop; launch k us=1500000; profiler start; launch b stream=2"
+    run = record(f"{script}; sync; launch c; sync; profiler stop", "--capture-range", "--collect", "trace")
+    (b,), (c,) = run.events("kernel", "b"), run.events("kernel", "c")
+    assert run.summary["gpu_unknown_ns"] > 0.9 * (c["start"] - b["end"])
+    assert set(run.notices) == {"earlier-work-missing"}

@@ -73,3 +73,13 @@ def test_a_large_run_still_ends_with_its_losses_and_findings(record):
     script = "launch k count=3000000 us=0; sync; launch small grid=1 us=100000 count=10; sync"
     said = record(script, "--collect", "trace", env={"STANDIN_DROP": 100000}).done.stderr
     assert "records were lost" in said and " 1. " in said
+
+
+def test_kernels_keep_their_names_in_the_summary_after_very_many_ranges(record):
+    said = record("ranges 110000; launch aa grid=1 us=300000; launch bb us=1000; sync").done.stderr
+    assert " 1. aa " in said
+
+
+def test_a_stall_of_a_quiet_program_loses_nothing(start):
+    run, _ = stall(start, "sleep 1500", "signal 9")
+    assert (run.summary["complete"], "records-lost" in run.notices) == (True, False)

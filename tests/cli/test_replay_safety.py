@@ -31,7 +31,7 @@ def test_memory_that_another_thread_could_write_rules_replay_out(measure, memory
     assert "another thread" in next(row for row in run.report["replays"] if row["kernel"] == "beside")["not_measured"]
 
 
-@pytest.mark.parametrize("memory", ["alloc", "alloc pinned free"])
+@pytest.mark.parametrize("memory", ["alloc", "alloc pinned free", "alloc pinned; reset"])
 def test_other_threads_alone_do_not(measure, memory):
     run = measure(f"{memory}; {OTHER_THREAD}; launch k; sync")
     assert (measured(run), run.notices) == ({"k"}, {})
@@ -63,3 +63,9 @@ def test_a_gpu_without_room_to_save_its_memory_is_not_replayed(measure, used, de
     for options, replays in [([], default), (["--force-replay"], forced)]:
         run = measure(f"alloc bytes={used * GIB}; launch k; sync", *options)
         assert (measured(run), set(run.notices)) == (({"k"}, set()) if replays else (set(), {"replay-no-memory"}))
+
+
+def test_a_managed_variable_is_managed_memory(measure):
+    write_cubin("k.cubin", {"k": []}, managed=["flag"])
+    run = measure(f"{OTHER_THREAD}; launch k cubin=k.cubin; sync")
+    assert (measured(run), set(run.notices)) == (set(), {"replay-unsafe"})

@@ -58,6 +58,11 @@ def test_page_migrations_are_traced_in_few_events(record):
     assert "migrations-unavailable" in record(script, env={"STANDIN_FAULTS": "no-migrations"}).notices
 
 
+def test_a_migration_before_the_first_kernel_is_not_also_start_up(record):
+    run = record(f"alloc managed; migrate bytes={500 * MIB}; launch k; sync")
+    assert run.report["load"][0]["kernel_share"] < 0.001
+
+
 def test_a_green_context_counts_only_its_own_sms(record):
     script = "launch k grid=16 block=1024 us=1000 count=50 stream=1 {}; sync"
     assert "small-grid" not in rules(record(script.format("sms=16")))
@@ -120,12 +125,17 @@ def test_ranges_past_a_limit_are_a_notice(record, script):
     assert "256" in record(script).notices["nvtx-limit"]
 
 
-def test_a_child_without_our_variables_is_named_and_not_taken_for_a_stranger(record):
-    child = f'env -i LD_LIBRARY_PATH={STANDIN} "$0" "launch lost; sleep 2500"'
+@pytest.mark.parametrize(
+    "finds_driver",
+    [f"LD_LIBRARY_PATH={STANDIN}", f"/lib64/ld-linux-x86-64.so.2 --library-path {STANDIN}"],
+    ids=["few", "none"],
+)
+def test_a_child_without_our_variables_is_named_and_not_taken_for_a_stranger(record, finds_driver):
+    child = f'env -i {finds_driver} "$0" "launch lost; sleep 2500"'
     command = ["sh", "-c", f'"$0" "launch a; sync; sleep 2000; launch a; sync" & {child}; wait', PROGRAM]
     run = record(command, env={"STANDIN_FAULTS": "shared"})
     assert (run.counts, set(run.notices)) == ({"a": 2}, {"process-not-recorded"})
-    assert "standin-program" in run.notices["process-not-recorded"]
+    assert ("ld-linux" if "ld-linux" in finds_driver else "standin-program") in run.notices["process-not-recorded"]
     assert run.summary["gpu_unknown_ns"] > 0
 
 

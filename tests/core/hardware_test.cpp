@@ -58,6 +58,16 @@ TEST(Hardware, ClocksAndTheLinkAreThoseOfTheRun)
     EXPECT_EQ(hardwareOf("chip 107 Future\n" + work).linkBytesPerNs, std::nullopt);
 }
 
+TEST(Hardware, CardsWithSlowerTensorCoresAreKnownByName)
+{
+    for (const auto& [card, advantage] :
+         {std::pair{"75 T400", 0}, {"89 L40", 2}, {"89 L40S", 4}, {"90 H20", 4}, {"90 H200", 16}})
+        EXPECT_EQ(
+            hardwareOf(std::string("chip ") + card + "\nkernel k 0 1ms").chip.value().tensorAdvantage(TensorType::Fp16),
+            advantage)
+            << card;
+}
+
 TEST(Hardware, EachChipIsOfferedWhatItsTensorCoresHave)
 {
     for (const auto& [chip, offer] : {std::pair{"75 T4", "8 times as fast in FP16"},

@@ -175,3 +175,18 @@ def test_an_interrupt_while_a_block_starts_leaves_nothing_running(script):
         with pytest.raises(RuntimeError, match="already stopped"):
             _core.stop_recording()
     """)
+
+
+def test_a_child_forked_in_a_block_does_not_hold_its_output(script):
+    script("""
+        import os
+        waiting, done = os.pipe()
+        with warpglass.profile(output="run.wgp", force=True):
+            if os.fork() == 0:
+                os.close(done)
+                os.read(waiting, 1)
+                os._exit(0)
+        with warpglass.profile(output="run.wgp", force=True) as run:
+            launch("again")
+        assert [row["name"] for row in run.kernels] == ["again"]
+    """)

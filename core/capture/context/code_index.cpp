@@ -47,6 +47,7 @@ std::uint64_t CodeIndex::load(std::string_view image, std::uint64_t cuptiChecksu
     if (!m_checksums.try_emplace(id, cuptiChecksum).second)
         return id;
     if (const auto cubin = Cubin::open(image)) {
+        m_hasManagedVariables = m_hasManagedVariables || cubin->hasManagedVariables();
         for (const Cubin::Function& function : cubin->functions())
             variantOf(function.symbol, id);
         for (const std::string_view symbol : cubin->callersOf(isPrint))
@@ -86,9 +87,20 @@ CodeIndex::Code CodeIndex::find(std::string_view symbol, std::uint64_t cubin) co
     return {cubin};
 }
 
+CodeIndex::Code CodeIndex::findLoaded(std::string_view symbol) const
+{
+    const std::scoped_lock lock(m_mutex);
+    if (const auto variants = m_variants.find(hashOf(symbol)); variants != m_variants.end()) {
+        const auto isLoaded = [&](const Variant& variant) { return !m_unloaded.contains(variant.code.cubin); };
+        const auto loaded = std::ranges::find_if(variants->second, isLoaded);
+        return loaded != variants->second.end() ? loaded->code : variants->second.back().code;
+    }
+    return {};
+}
+
 CodeIndex::Code CodeIndex::launch(std::string_view symbol, std::uint64_t cubin)
 {
-    const Code code = find(symbol, cubin);
+    const Code code = cubin != 0 ? find(symbol, cubin) : findLoaded(symbol);
     if (code.cubin != 0) {
         const std::scoped_lock lock(m_mutex);
         variantOf(symbol, code.cubin).lastLaunchNs = steadyClockNs();

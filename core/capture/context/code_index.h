@@ -2,6 +2,7 @@
 
 #include "core/base/time.h"
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <string_view>
@@ -33,8 +34,14 @@ public:
     /// In this cubin, or for 0 in the first that has the name. Empty if the name is not known.
     Code find(std::string_view symbol, std::uint64_t cubin = 0) const;
 
-    /// The same, for a launch.
+    /// In the first cubin that has the name and is still loaded.
+    Code findLoaded(std::string_view symbol) const;
+
+    /// For a launch: in this cubin, or for 0 as findLoaded().
     Code launch(std::string_view symbol, std::uint64_t cubin);
+
+    /// Whether any cubin has had a `__managed__` variable.
+    bool hasManagedVariables() const { return m_hasManagedVariables; }
 
     /// Nothing if several cubins with this checksum and name have run lately.
     std::optional<std::uint64_t> cubinOfSamples(std::string_view symbol, std::uint64_t cuptiChecksum) const;
@@ -47,6 +54,7 @@ private:
 
     Variant& variantOf(std::string_view symbol, std::uint64_t cubin);
 
+    std::atomic<bool> m_hasManagedVariables = false;
     mutable std::mutex m_mutex;
     std::unordered_map<std::uint64_t, std::vector<Variant>> m_variants; ///< By the hash of the name, as they loaded.
     std::unordered_map<std::uint64_t, std::uint64_t> m_checksums;       ///< CUPTI's, by cubin.

@@ -4,6 +4,7 @@
 
 #include <cupti.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace wg {
@@ -18,8 +19,7 @@ struct Hazard {
 constexpr Hazard otherThreads{
     "replay-unsafe", "a replay could undo another thread's writes to pinned or managed memory; see --force-replay",
     "a replay undoes what other threads write to pinned or managed memory meanwhile, such as the batches of a "
-    "DataLoader "
-    "with pin_memory=True, and this program has other threads and may have such memory"};
+    "DataLoader with pin_memory=True, and this program may have such memory and another thread or process to write it"};
 
 constexpr Hazard hostMemory{
     "replay-host-memory", "it is given pinned host memory, where it may wait for the host; see --force-replay",
@@ -41,7 +41,8 @@ void ReplaySafety::track(std::string_view function, const auto& describe)
     m_context.subscription.onDriverCall(function, [this, describe](const CUpti_CallbackData& call) {
         if (!hasSucceeded(call) || !call.functionParams)
             return;
-        const auto [address, allocation] = describe(*static_cast<const Parameters*>(call.functionParams));
+        auto [address, allocation] = describe(*static_cast<const Parameters*>(call.functionParams));
+        allocation.context = call.context;
         const std::scoped_lock lock(m_mutex);
         if (allocation.bytes > 0)
             m_allocations[address] = allocation;
@@ -57,42 +58,83 @@ ReplaySafety::ReplaySafety(CollectContext& context)
     const auto pinned = [](const auto& p) { return std::pair(addressOf(*p.pp), Allocation{p.bytesize, true}); };
     track<cuMemAllocHost_v2_params>("cuMemAllocHost", pinned);
     track<cuMemHostAlloc_params>("cuMemHostAlloc", pinned);
-    track<cuMemHostRegister_v2_params>(
-        "cuMemHostRegister", [](const auto& p) { return std::pair(addressOf(p.p), Allocation{p.bytesize, true}); });
+    track<cuMemHostRegister_v2_params>("cuMemHostRegister", [](const auto& p) {
+        return std::pair(addressOf(p.p), Allocation{p.bytesize, true, true});
+    });
     track<cuMemAllocManaged_params>("cuMemAllocManaged",
                                     [](const auto& p) { return std::pair(*p.dptr, Allocation{p.bytesize, false}); });
     // Each function that frees has the address as its first parameter.
     for (const char* family : {"cuMemFree", "cuMemHostUnregister"})
         track<cuMemFreeHost_params>(family, [](const auto& p) { return std::pair(addressOf(p.p), Allocation{}); });
+    context.subscription.onResource(
+        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, [this](const CUpti_ResourceData& ending) {
+            const std::scoped_lock lock(m_mutex);
+            std::erase_if(m_allocations, [&](const auto& entry) { return entry.second.context == ending.context; });
+        });
+    // Memory that is mapped later, or comes from a pool, is not followed to its addresses.
+    const auto watchLocation = [&](std::string_view function, auto locationOf) {
+        context.subscription.onDriverCall(function, [this, locationOf](const CUpti_CallbackData& call) {
+            if (hasSucceeded(call) && call.functionParams &&
+                locationOf(call.functionParams).type != CU_MEM_LOCATION_TYPE_DEVICE)
+                m_mayHaveUnseenMemory = true;
+        });
+    };
+    watchLocation("cuMemCreate",
+                  [](const void* p) { return static_cast<const cuMemCreate_params*>(p)->prop->location; });
+    watchLocation("cuMemPoolCreate",
+                  [](const void* p) { return static_cast<const cuMemPoolCreate_params*>(p)->poolProps->location; });
 }
 
-bool ReplaySafety::hasSharedMemory()
+bool ReplaySafety::hasOtherWriters()
 {
-    const std::scoped_lock lock(m_mutex);
-    return m_mayHaveUnseenMemory || !m_allocations.empty();
+    std::unique_lock lock(m_mutex);
+    if (std::ranges::any_of(m_allocations, [](const auto& entry) { return entry.second.registered; }))
+        return true;
+    const bool hasMemory = m_mayHaveUnseenMemory || !m_allocations.empty();
+    lock.unlock();
+    return (hasMemory || m_context.code.hasManagedVariables()) && hasOtherProgramThreads();
+}
+
+bool ReplaySafety::holdsPinnedPointer(const void* bytes, std::size_t size) const
+{
+    for (std::size_t at = 0; bytes && at + sizeof(std::uintptr_t) <= size; at += sizeof(std::uintptr_t)) {
+        std::uintptr_t word = 0;
+        std::memcpy(&word, static_cast<const char*>(bytes) + at, sizeof word);
+        if (const auto after = m_allocations.upper_bound(word); after != m_allocations.begin()) {
+            const auto& [begin, allocation] = *std::prev(after);
+            if (allocation.pinned && word - begin < allocation.bytes)
+                return true;
+        }
+    }
+    return false;
 }
 
 bool ReplaySafety::takesPinnedMemory(const LaunchCall& launch)
 {
     const Driver& driver = m_context.driver;
     const std::scoped_lock lock(m_mutex);
-    if (m_allocations.empty() || !launch.parameters || !driver.funcGetParamInfo || !driver.kernelGetParamInfo)
+    if (m_allocations.empty())
         return false;
-    std::size_t offset = 0;
     std::size_t size = 0;
+    if (!launch.parameters) {
+        const void* buffer = nullptr;
+        for (void** entry = launch.extra; entry && addressOf(*entry) != CU_LAUNCH_PARAM_END_AS_INT; entry += 2) {
+            if (addressOf(*entry) == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT)
+                buffer = entry[1];
+            else if (addressOf(*entry) == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT)
+                size = *static_cast<const std::size_t*>(entry[1]);
+        }
+        return holdsPinnedPointer(buffer, size);
+    }
+    if (!driver.funcGetParamInfo || !driver.kernelGetParamInfo) // Before driver 550 any kernel may.
+        return std::ranges::any_of(m_allocations, [](const auto& entry) { return entry.second.pinned; });
+    std::size_t offset = 0;
     // The runtime launches by a kernel's handle, in place of a function's.
     for (std::size_t i = 0; driver.kernelGetParamInfo(launch.function, i, &offset, &size) == CUDA_SUCCESS ||
                             driver.funcGetParamInfo(launch.function, i, &offset, &size) == CUDA_SUCCESS;
          ++i) {
-        for (std::size_t at = 0; at + sizeof(std::uintptr_t) <= size; at += sizeof(std::uintptr_t)) {
-            std::uintptr_t word = 0;
-            std::memcpy(&word, static_cast<const char*>(launch.parameters[i]) + at, sizeof word);
-            if (const auto after = m_allocations.upper_bound(word); after != m_allocations.begin()) {
-                const auto& [begin, allocation] = *std::prev(after);
-                if (allocation.pinned && word - begin < allocation.bytes)
-                    return true;
-            }
-        }
+        if (holdsPinnedPointer(launch.parameters[i], size))
+            return true;
     }
     return false;
 }
@@ -120,9 +162,9 @@ const char* ReplaySafety::refusal(const LaunchCall& launch)
     const bool mayWait = takesPinnedMemory(launch);
     m_mayWaitForHost = m_mayWaitForHost || mayWait;
     const char* reason = nullptr;
-    for (const auto& [hazard, applies] : {std::pair{otherThreads, hasSharedMemory() && hasOtherProgramThreads()},
+    for (const auto& [hazard, applies] : {std::pair{otherThreads, hasOtherWriters()},
                                           {hostMemory, mayWait},
-                                          {printing, m_context.code.find(launch.call.symbolName).prints}}) {
+                                          {printing, m_context.code.findLoaded(launch.call.symbolName).prints}}) {
         if (!applies)
             continue;
         const std::string cause = hazard.cause;

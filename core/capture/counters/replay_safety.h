@@ -29,11 +29,14 @@ private:
     struct Allocation {
         std::size_t bytes = 0;
         bool pinned = false;
+        bool registered = false; ///< The program's own pages, which it may share with another process.
+        CUcontext context = nullptr;
     };
 
     template <class Parameters>
     void track(std::string_view function, const auto& describe);
-    bool hasSharedMemory();
+    bool hasOtherWriters();
+    bool holdsPinnedPointer(const void* bytes, std::size_t size) const;
     bool takesPinnedMemory(const LaunchCall& launch);
     const char* judgeFreeMemory();
 

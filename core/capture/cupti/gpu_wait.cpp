@@ -1,5 +1,6 @@
 #include "core/capture/cupti/gpu_wait.h"
 
+#include <algorithm>
 #include <thread>
 
 namespace wg {
@@ -42,6 +43,27 @@ bool GpuWait::untilIdle(DurationNs patienceNs)
     const std::scoped_lock lock(m_mutex);
     m_late[context] = event;
     return false;
+}
+
+bool GpuWait::untilIdle(DurationNs patienceNs, const std::vector<CUcontext>& others)
+{
+    CUcontext current = nullptr;
+    m_driver.ctxGetCurrent(&current);
+    bool idle = untilIdle(patienceNs);
+    for (CUcontext context : others) {
+        if (!idle || context == current || m_driver.ctxSetCurrent(context) != CUDA_SUCCESS)
+            continue;
+        idle = untilIdle(patienceNs);
+        m_driver.ctxSetCurrent(current);
+    }
+    return idle;
+}
+
+bool GpuWait::hasLateWork()
+{
+    const std::scoped_lock lock(m_mutex);
+    return std::ranges::any_of(
+        m_late, [&](const auto& late) { return m_driver.eventQuery(late.second) == CUDA_ERROR_NOT_READY; });
 }
 
 } // namespace wg

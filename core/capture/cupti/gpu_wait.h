@@ -19,6 +19,12 @@ public:
     /// second. Not during a stream capture. A driver before 555 can answer only for streams that are not non-blocking.
     bool untilIdle(DurationNs patienceNs);
 
+    /// The same for these contexts too.
+    bool untilIdle(DurationNs patienceNs, const std::vector<CUcontext>& others);
+
+    /// Whether work that outlasted a wait is still running, in any context. Not during a stream capture.
+    bool hasLateWork();
+
 private:
     CUevent takeLate(CUcontext context);
 

@@ -7,13 +7,16 @@ namespace {
 
 LaunchCall withShape(const CUpti_CallbackData& call, const auto& params, const auto& shape, bool cooperative)
 {
-    return {call,
-            params.f,
-            {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
-            {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
-            shape.sharedMemBytes,
-            cooperative,
-            params.kernelParams};
+    LaunchCall launch{call,
+                      params.f,
+                      {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+                      {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
+                      shape.sharedMemBytes,
+                      cooperative,
+                      params.kernelParams};
+    if constexpr (requires { params.extra; })
+        launch.extra = params.extra;
+    return launch;
 }
 
 template <class Parameters, bool Cooperative>

@@ -13,6 +13,7 @@ struct LaunchCall {
     std::uint32_t dynamicSharedBytes = 0;
     bool cooperative = false;
     void** parameters = nullptr; ///< Null if they are passed as one buffer.
+    void** extra = nullptr;      ///< The driver's list of keys and values, which names that buffer.
 
     bool entering() const { return call.callbackSite == CUPTI_API_ENTER; }
 };

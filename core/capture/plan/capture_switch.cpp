@@ -67,7 +67,8 @@ void CaptureSwitch::whileOthersWait(const std::function<void()>& change)
 bool CaptureSwitch::awaitIdle(DurationNs patienceNs)
 {
     return !m_context.launchGate.isCapturingStream() && (!m_traceOn || m_awaitTracedWork(patienceNs)) &&
-           m_context.gpuWait.untilIdle(std::max(patienceNs, patienceAfterWaitNs));
+           m_context.gpuWait.untilIdle(std::max(patienceNs, patienceAfterWaitNs),
+                                       m_sampler ? m_sampler->contexts() : std::vector<CUcontext>());
 }
 
 void CaptureSwitch::setInRange(bool inRange, std::uint32_t correlation)
@@ -76,18 +77,38 @@ void CaptureSwitch::setInRange(bool inRange, std::uint32_t correlation)
         return;
     whileOthersWait([&] {
         const bool idle = awaitIdle(patienceAtRangeNs); // Without the lock, which an exit needs.
+        endUntracedWork();
         if (inRange && !idle && !m_context.launchGate.isCapturingStream())
-            m_trace.markUntracedWork();
+            beginUntracedWork();
         inRange ? m_context.ignored.end(correlation) : m_context.ignored.begin(correlation);
         m_window.setInRange(inRange);
         report(follow(idle));
     });
-    if (m_due)
+    if (m_due || m_untracedSinceNs != 0)
         m_context.subscription.wake(m_waits);
+}
+
+/// Work is queued that will have no records. Until it is known to have ended, the time is unknown and not idle.
+void CaptureSwitch::beginUntracedWork()
+{
+    m_untracedSinceNs = wallClockNs();
+    m_context.out.notice(
+        "earlier-work-missing",
+        "The GPU was busy at cudaProfilerStart. That work is not in the trace, so idle time is unknown "
+        "until the program has waited for it. Synchronise before cudaProfilerStart.",
+        Severity::Info);
+}
+
+void CaptureSwitch::endUntracedWork()
+{
+    if (const TimeNs sinceNs = m_untracedSinceNs.exchange(0); sinceNs != 0)
+        m_context.out.writeOne(LossRecord{sinceNs, wallClockNs(), 0, LossCause::Unseen});
 }
 
 void CaptureSwitch::retry()
 {
+    if (m_untracedSinceNs != 0 && !m_context.launchGate.isCapturingStream() && !m_context.gpuWait.hasLateWork())
+        endUntracedWork();
     if (!m_due || m_retired || !awaitIdle(0))
         return;
     const TimeNs sinceNs = wallClockNs();
@@ -202,6 +223,7 @@ void CaptureSwitch::finish()
     const std::scoped_lock lock(m_mutex);
     m_context.capturing = false; // What runs in later exit handlers is not recorded, so it must not be replayed.
     writePause(wallClockNs());
+    endUntracedWork();
     if (m_context.captured.overlaps(TimeRange::all()))
         return;
     const CaptureSettings& settings = m_context.settings;

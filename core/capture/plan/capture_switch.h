@@ -38,6 +38,8 @@ public:
 
 private:
     void setInRange(bool inRange, std::uint32_t correlation);
+    void beginUntracedWork();
+    void endUntracedWork();
     void retry();
     void whileOthersWait(const std::function<void()>& change);
     bool awaitIdle(DurationNs patienceNs);
@@ -59,6 +61,7 @@ private:
     std::atomic<bool> m_due = false;
     std::atomic<bool> m_resumed = false;
     std::atomic<bool> m_retired = false;
+    std::atomic<TimeNs> m_untracedSinceNs = 0;
 
     std::mutex m_mutex; ///< Guards what follows, and is held during a switch.
     TimeNs m_pausedSinceNs;

@@ -51,6 +51,7 @@ private:
     CollectContext m_context;
     ModuleWatcher m_modules;
     ActivityTrace m_trace;
+    MigrationTrace m_migrations{m_context};
     CaptureSwitch m_switch;
     std::optional<DependencyWatcher> m_dependencies;
     std::optional<PcSampler> m_sampler;
@@ -65,7 +66,6 @@ Status CuptiCollector::start(LiveContexts* contexts)
 {
     watchDevices();
     watchErrors();
-    watchManagedMemory(m_context);
     if (m_context.settings.dependencies && m_context.cupti.cuptiGetStreamIdEx)
         m_dependencies.emplace(m_context);
     if (m_context.settings.stacks)
@@ -84,6 +84,8 @@ Status CuptiCollector::start(LiveContexts* contexts)
     m_context.clock.align(m_context.cupti);
     WG_TRY(m_trace.start());
     WG_TRY(m_trace.beginRun(contexts != nullptr));
+    if (!existing.empty())
+        std::ignore = m_migrations.start(); // Most programs have no managed memory, so a failure is no news.
     m_trace.setPolled(true);
     WG_TRY(m_switch.start());
     for (CUcontext context : existing)

@@ -179,6 +179,16 @@ void PcSampler::restartAfterWait(CUcontext context)
     });
 }
 
+std::vector<CUcontext> PcSampler::contexts()
+{
+    std::vector<CUcontext> all;
+    if (const auto lock = lockFromCallback()) {
+        for (const auto& entry : m_targets)
+            all.push_back(entry.first);
+    }
+    return all;
+}
+
 bool PcSampler::isSampling(CUcontext apartFrom)
 {
     const auto lock = lockFromCallback();

@@ -34,6 +34,9 @@ public:
     void pace(CUcontext context, bool samples);
     bool isPacing(CUcontext context);
 
+    /// Those that resumeAll() and suspendAll() wait for.
+    std::vector<CUcontext> contexts();
+
     /// Whether any context is sampled, apart from this one.
     bool isSampling(CUcontext apartFrom = nullptr);
 

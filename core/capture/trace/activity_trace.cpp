@@ -205,15 +205,13 @@ std::uint64_t ActivityTrace::flush(std::uint32_t flags)
     if (batch.untimed > 0)
         out.writeOne(LossRecord{since, now, batch.untimed, LossCause::NoTimestamps});
     out.write(batch.impossible);
-    writeUnknownTimes(batch, {since, now});
+    noteClockStep({since, now});
     return batch.untimed;
 }
 
-void ActivityTrace::writeUnknownTimes(const ActivityBatch& batch, TimeRange sinceLastFlush)
+void ActivityTrace::noteClockStep(TimeRange sinceLastFlush)
 {
     SourceWriter& out = m_context.out;
-    if (const TimeNs sinceNs = batch.kernels.empty() ? 0 : m_untracedSinceNs.exchange(0); sinceNs != 0)
-        out.writeOne(LossRecord{sinceNs, batch.kernels.front().startNs, 0, LossCause::Unseen});
     if (const DurationNs stepsNs = clockStepsNs(); m_clockStepsNs.exchange(stepsNs) != stepsNs) {
         out.writeOne(LossRecord{sinceLastFlush.begin, sinceLastFlush.end, 0, LossCause::Unseen});
         out.notice("clock-stepped",

@@ -23,9 +23,6 @@ public:
     Status beginRun(bool attaching);
     void endRun();
 
-    /// Work is queued that will have no records. The time from now until traced work starts is unknown, not idle.
-    void markUntracedWork() { m_untracedSinceNs = wallClockNs(); }
-
     /// Counts the launches as lost if CUPTI has given no kernel at all. Call it after the last flush.
     void checkDelivery();
 
@@ -63,14 +60,13 @@ private:
     static void bufferCompleted(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t size, std::size_t used);
     Status setCallsEnabled(CUpti_CallbackDomain domain, bool enabled);
     std::uint64_t flush(std::uint32_t flags);
-    void writeUnknownTimes(const ActivityBatch& batch, TimeRange sinceLastFlush);
+    void noteClockStep(TimeRange sinceLastFlush);
 
     CollectContext& m_context;
     std::atomic<CUpti_ActivityKind> m_kernelKind;
     BufferPool m_buffers;
     bool m_attached = false;
     std::atomic<bool> m_hasDropped = false;
-    std::atomic<TimeNs> m_untracedSinceNs = 0;
     std::atomic<DurationNs> m_clockStepsNs = clockStepsNs();
     std::mutex m_mutex; ///< Guards what follows. CUPTI takes it under its own lock, so never flush while holding it.
     ActivityTranslator m_translator;

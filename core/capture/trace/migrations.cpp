@@ -1,7 +1,6 @@
 #include "core/capture/trace/migrations.h"
 
 #include <algorithm>
-#include <memory>
 
 namespace wg {
 namespace {
@@ -26,17 +25,20 @@ Status traceMigrations(const Cupti& cupti)
 
 } // namespace
 
-void watchManagedMemory(CollectContext& context)
+MigrationTrace::MigrationTrace(CollectContext& context) : m_context(context)
 {
-    const auto tried = std::make_shared<std::atomic<bool>>(false);
-    context.subscription.onDriverCall("cuMemAllocManaged", [&context, tried](const CUpti_CallbackData& /*call*/) {
-        if (tried->exchange(true))
-            return;
-        if (const Status traced = traceMigrations(context.cupti); !traced)
-            context.out.notice("migrations-unavailable",
-                               "The program uses managed memory, and its page migrations are missing, because " +
-                                   traced.error().message + ". Their time counts as kernel time or as idle time.");
+    context.subscription.onDriverCall("cuMemAllocManaged", [this](const CUpti_CallbackData& /*call*/) {
+        if (const Status traced = start(); !traced)
+            m_context.out.notice("migrations-unavailable",
+                                 "The program uses managed memory, and its page migrations are missing, because " +
+                                     traced.error().message + ". Their time counts as kernel time or as idle time.");
     });
+}
+
+Status MigrationTrace::start()
+{
+    std::call_once(m_tried, [this] { m_status = traceMigrations(m_context.cupti); });
+    return m_status;
 }
 
 std::optional<TransferRecord> readMigration(const CUpti_ActivityUnifiedMemoryCounter2& counter)

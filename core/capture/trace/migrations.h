@@ -2,6 +2,7 @@
 
 #include "core/capture/context/collect_context.h"
 
+#include <mutex>
 #include <optional>
 
 // Page migrations of managed memory.
@@ -9,7 +10,18 @@
 namespace wg {
 
 /// Has CUPTI trace them from the first managed allocation on. It cannot be asked before CUDA has started.
-void watchManagedMemory(CollectContext& context);
+class MigrationTrace {
+public:
+    explicit MigrationTrace(CollectContext& context);
+
+    /// Starts at once, for a program that may have allocated such memory before we came.
+    Status start();
+
+private:
+    CollectContext& m_context;
+    std::once_flag m_tried;
+    Status m_status;
+};
 
 /// Nothing for a record that is no transfer. The times are left to the caller.
 std::optional<TransferRecord> readMigration(const CUpti_ActivityUnifiedMemoryCounter2& counter);
