@@ -23,6 +23,7 @@ PERCENTAGES = [
     "smsp__sass_average_branch_targets_threads_uniform.pct",
 ]
 PLANTED = ["stridedCopy", "bankConflict", "hotAtomic", "unevenBarrier", "doubleDivision", "spilling", "inlinedGather"]
+STATED_MISSES = {("spilling", PERCENTAGES[1]): 24, ("spilling", PERCENTAGES[4]): 6}  # In docs/figures.md.
 
 
 def values_of(recording, kernel):
@@ -67,7 +68,7 @@ def test_counters_match_nsight_compute(record, workload, reference, request, maj
     assert {key: error for key, error in count_errors.items() if error > 0.01} == {}
     misses = {key: round(error, 1) for key, error in point_errors.items() if error > 3}
     print(f"CUPTI {major}: over 3 points: {misses}")
-    assert {key: error for key, error in misses.items() if key[0] != "spilling" or error > 20} == {}
+    assert {key: error for key, error in misses.items() if error > STATED_MISSES.get(key, 3)} == {}
 
     report = recording.report("summary,kernels,hotspots")
     assert report["summary"]["kernels"] == int(recording.printed("launches"))
