@@ -75,8 +75,10 @@ std::string describeSpread(const Steps& steps)
     std::string text = formatCounted(steps.size(), "step");
     if (steps.warmUpCount > 0)
         text += fmt::format(", {} of them warm-up", formatCount(steps.warmUpCount));
+    const std::string low = duration(steps.lowNs);
+    const std::string high = duration(steps.highNs);
     if (steps.steadyCount >= 5)
-        text += fmt::format("; 8 in 10 took {} to {}", duration(steps.lowNs), duration(steps.highNs));
+        text += "; 8 in 10 took " + (low == high ? low : low + " to " + high);
     return text;
 }
 

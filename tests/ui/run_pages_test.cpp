@@ -81,7 +81,7 @@ TEST(OverviewPage, AFindingLeadsToItsKernel)
 TEST(OverviewPage, SaysWhyItIsEmpty)
 {
     const ShownPage<OverviewPage> shown(runFromText("end 1s"));
-    EXPECT_EQ(shown.page.emptyTitle(), "No GPU work");
+    EXPECT_EQ(shown.page.emptyTitle(), "No GPU work was recorded");
 }
 
 TEST(KernelsPage, ShowsTheKernelThatIsClickedAndTheOneBeforeOnBack)

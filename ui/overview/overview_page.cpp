@@ -190,7 +190,8 @@ void OverviewPage::clear()
 void OverviewPage::fill(const RunPtr& run, const Figures& figures)
 {
     if (figures.summary.gpus.empty())
-        return showEmpty(run->state == RunState::Growing ? "Waiting for GPU work" : "No GPU work", whyNoWork(*run));
+        return showEmpty(run->state == RunState::Growing ? "Waiting for GPU work" : "No GPU work was recorded",
+                         whyNoWork(*run));
     showContent();
     m_board->show();
     m_notices.resize(std::min(figures.notices.size(), mostNotices));

@@ -144,7 +144,8 @@ void StepsPage::refresh(Changes changes)
 void StepsPage::fill(const RunPtr& run, Loaded loaded)
 {
     if (!loaded.steps && !loaded.hasWork)
-        return showEmpty(run->state == RunState::Growing ? "Waiting for GPU work" : "No GPU work", whyNoWork(*run));
+        return showEmpty(run->state == RunState::Growing ? "Waiting for GPU work" : "No GPU work was recorded",
+                         whyNoWork(*run));
     showContent();
     m_shownRun = run;
     m_steps = loaded.steps;

@@ -138,20 +138,21 @@ protected:
                 }
             }
         };
+        for (const Plot::Dot& dot : m_plot.dots)
+            taken << QRectF(positionOf(dot.at) - QPointF(dot.diameter, dot.diameter) / 2,
+                            QSizeF(dot.diameter, dot.diameter));
         for (const Plot::Line& line : m_plot.lines) {
             if (line.arrow && line.points.size() == 2)
                 paintArrowHead(*painter, {positionOf(line.points[1]), positionOf(line.points[0])}, line.color);
             if (const QPointF end = positionOf(line.points.value(line.points.size() - 1)); !line.label.isEmpty()) {
-                // Above the line, or else under it.
+                // Above the line or under it, and further off where a dot is in the way.
                 const qsizetype before = taken.size();
-                label(line.label, end - QPointF(0, 8), end - QPointF(2, 8));
-                if (taken.size() == before)
-                    label(line.label, end + QPointF(0, 8), end - QPointF(2, -8));
+                for (const int shift : {-8, 8, -22, 22}) {
+                    if (taken.size() == before)
+                        label(line.label, end + QPointF(0, shift), end + QPointF(-2, shift));
+                }
             }
         }
-        for (const Plot::Dot& dot : m_plot.dots)
-            taken << QRectF(positionOf(dot.at) - QPointF(dot.diameter, dot.diameter) / 2,
-                            QSizeF(dot.diameter, dot.diameter));
         for (const Plot::Dot& dot : m_plot.dots) {
             const QPointF at = positionOf(dot.at);
             const QPointF gap(dot.diameter / 2 + 6, 0);
