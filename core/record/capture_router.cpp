@@ -9,13 +9,6 @@
 #include <unistd.h>
 
 namespace wg {
-namespace {
-
-/// A process queues records only behind a full socket, which is then read in one burst of at least this size.
-constexpr std::size_t backlogBytes = 65536;
-constexpr DurationNs burstGapNs = 100 * millisecond;
-
-} // namespace
 
 CaptureRouter::CaptureRouter(ChunkSink& file, const std::string& captureFolder)
     : m_folder(captureFolder), m_file(file), m_out(file), m_code(captureFolder, file), m_telemetry(std::in_place, m_out)
@@ -32,11 +25,6 @@ void CaptureRouter::received(Chunk chunk)
 void CaptureRouter::learn(const Chunk& chunk)
 {
     Peer& peer = m_peers[chunk.source];
-    const TimeNs now = wallClockNs();
-    peer.burstBytes =
-        chunk.payload.size() + (now - std::exchange(peer.heardNs, now) < burstGapNs ? peer.burstBytes : 0);
-    if (peer.burstBytes >= backlogBytes)
-        peer.backlogNs = now;
     if (chunk.type == ChunkType::Goodbye) {
         peer.saidGoodbye = true;
     } else if (chunk.type == PauseFollowedRecord::type) {
@@ -86,8 +74,7 @@ void CaptureRouter::disconnected(SourceNumber source)
     Peer& peer = m_peers[source];
     peer.connected = false;
     // A process that is killed while we are stalled takes its queue with it, and nothing can count that.
-    if (peer.usedGpu && !peer.saidGoodbye && peer.backlogNs >= m_lastStall.begin &&
-        wallClockNs() < m_lastStall.end + 2 * second)
+    if (peer.usedGpu && !peer.saidGoodbye && wallClockNs() < m_lastStall.end + 2 * second)
         received(encodeOne(LossRecord{m_lastStall.begin, m_lastStall.end, 0, LossCause::SlowReader}, source));
     if (m_telemetry)
         m_telemetry->forget(source);

@@ -22,6 +22,9 @@ public:
     /// The recorder itself did not run in this time, as when it is stopped or its disk hangs.
     void noteStall(TimeRange stall) { m_lastStall = stall; }
 
+    /// No process has had anything to send for a while, so none has a queue left from a stall.
+    void noteCaughtUp() { m_lastStall = {}; }
+
     /// Writes what is still waiting, and the notices about processes.
     void finish();
 
@@ -45,9 +48,6 @@ private:
         bool saidGoodbye = false;
         bool connected = true;
         bool paused = false;
-        TimeNs heardNs = 0;
-        TimeNs backlogNs = 0;
-        std::size_t burstBytes = 0;
     };
 
     void learn(const Chunk& chunk);

@@ -63,9 +63,11 @@ RunEndRecord receiveUntilExit(const RecordRequest& request, TargetProcess& targe
     std::optional<RunEndRecord> end;
     TimeNs lastRoundNs = wallClockNs();
     for (std::size_t seen = 0; !end;) {
-        receiver.pump(router, PauseControl::intervalNs, target.eventFd());
+        const bool heard = receiver.pump(router, PauseControl::intervalNs, target.eventFd());
         if (const TimeNs sinceNs = std::exchange(lastRoundNs, wallClockNs()); lastRoundNs - sinceNs > second)
             router.noteStall({sinceNs, lastRoundNs});
+        else if (!heard && lastRoundNs - sinceNs >= PauseControl::intervalNs)
+            router.noteCaughtUp();
         pause.update(router);
         for (; seen < router.notices().size(); ++seen) {
             if (router.notices()[seen].code == "replay-stuck")

@@ -80,6 +80,14 @@ def test_kernels_keep_their_names_in_the_summary_after_very_many_ranges(record):
     assert " 1. aa " in said
 
 
-def test_a_stall_of_a_quiet_program_loses_nothing(start):
-    run, _ = stall(start, "sleep 1500", "signal 9")
+def test_a_stall_that_the_recorder_has_made_up_for_loses_nothing(start):
+    live = start(
+        "launch k; sync; print ready; sleep 1500; print done; read; sleep 1000; signal 9", "--collect", "trace"
+    )
+    assert live.line() == "ready"
+    live.process.send_signal(signal.SIGSTOP)
+    assert live.line() == "done"
+    live.process.send_signal(signal.SIGCONT)
+    live.go_on()
+    run = live.finish(128 + signal.SIGKILL)
     assert (run.summary["complete"], "records-lost" in run.notices) == (True, False)
