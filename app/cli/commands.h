@@ -27,7 +27,13 @@ struct RecordArguments {
     std::int32_t device = -1;
     double delaySeconds = 0;
     double durationSeconds = 0;
+    double everySeconds = 0;
+    bool startPaused = false;
     bool captureRange = false;
+    std::string captureNvtx;
+    std::optional<std::string> steps;
+    std::string stepRange;
+    std::string stepKernel;
     bool noDependencies = false;
     bool wholeGraphs = false;
     std::string cupti;

@@ -54,6 +54,9 @@ Status writeFolded(const ExportArguments& arguments, const std::string& path)
     const Flame flame = flameOf(**run, {.grouping = byStacks ? FlameGrouping::Stacks : FlameGrouping::Ranges});
     if (flame.estimated)
         say("each kernel's total is exact; its split among ranges is estimated from a sample of the launches");
+    if (flame.carriedNs > 0)
+        say("each kernel's total is exact; " + formatPercent(flame.carriedShare()) +
+            " of the time has stacks that are carried over from the detailed steps");
     return writeFile(path, foldedText(flame));
 }
 

@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "core/base/install.h"
 #include "core/base/text.h"
+#include "core/format/collectors.h"
 #include "core/tables/report.h"
 
 #include <CLI/CLI.hpp>
@@ -94,6 +95,47 @@ CLI::App* addMetrics(CLI::App& app, MetricsArguments& a)
     return &metrics;
 }
 
+std::string checkPattern(const std::string& text)
+{
+    return text.empty() ? "the pattern is empty" : "";
+}
+
+void addWindowOptions(CLI::App& record, RecordArguments& a)
+{
+    record.add_option("--delay", a.delaySeconds, "Begin capturing after this many seconds")
+        ->check(between(0.0, maxSeconds))
+        ->type_name("S");
+    record.add_option("--duration", a.durationSeconds, "Capture for this many seconds; the program runs on")
+        ->check(between(1e-3, maxSeconds))
+        ->type_name("S");
+    record.add_option("--every", a.everySeconds, "Repeat the --duration every S seconds")
+        ->check(between(1e-3, maxSeconds))
+        ->type_name("S");
+    record.add_flag("--start-paused", a.startPaused, "Capture nothing until `warpglass resume`");
+    CLI::Option* range =
+        record.add_flag("--capture-range", a.captureRange, "Capture between cudaProfilerStart and cudaProfilerStop");
+    record.add_option("--capture-nvtx", a.captureNvtx, "Capture inside the NVTX ranges whose name holds this")
+        ->check(checkPattern)
+        ->excludes(range)
+        ->type_name("NAME");
+    CLI::Option* steps = record
+                             .add_option_function<std::string>(
+                                 "--steps", [&a](const std::string& text) { a.steps = text; },
+                                 "Capture from step A, up to but not including step B; the first is 0")
+                             ->excludes(range)
+                             ->type_name("A:B");
+    CLI::Option* kernel =
+        record.add_option("--step-kernel", a.stepKernel, "The kernel that runs once in each step, for --steps")
+            ->check(checkPattern)
+            ->needs(steps)
+            ->type_name("PATTERN");
+    record.add_option("--step-range", a.stepRange, "The NVTX range that marks a step, for --steps")
+        ->check(checkPattern)
+        ->needs(steps)
+        ->excludes(kernel)
+        ->type_name("PATTERN");
+}
+
 CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>& collect)
 {
     CLI::App& record = *app.add_subcommand("record", "Run a program and record its GPU work");
@@ -101,8 +143,7 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
         ->type_name("FILE");
     record.add_flag("-f,--force", a.force, "Overwrite FILE");
     record.add_flag("-q,--quiet", a.quiet, "Print no summary or notices at the end");
-    addList(record, "--collect", collect,
-            "Any of trace, hotspots, isolated, counters, throughput, stacks (default: trace,hotspots)");
+    addList(record, "--collect", collect, "Any of " + listOfCollectors() + " (default: trace,hotspots)");
     record
         .add_option("--sampling-period", a.samplingPeriod,
                     "Take a PC sample every 2^N cycles, 5 to 31 (default: by the GPU's size)")
@@ -111,13 +152,7 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
     record.add_option("--device", a.device, "Sample only this GPU, by its CUDA number")
         ->check(between(0, 4095))
         ->type_name("N");
-    record.add_option("--delay", a.delaySeconds, "Begin capturing after this many seconds")
-        ->check(between(0.0, maxSeconds))
-        ->type_name("S");
-    record.add_option("--duration", a.durationSeconds, "Capture for this many seconds; the program runs on")
-        ->check(between(1e-3, maxSeconds))
-        ->type_name("S");
-    record.add_flag("--capture-range", a.captureRange, "Capture between cudaProfilerStart and cudaProfilerStop");
+    addWindowOptions(record, a);
     record.add_flag("--no-dependencies", a.noDependencies,
                     "Do not record waits between streams, or time host functions");
     record.add_flag("--whole-graphs", a.wholeGraphs,
@@ -147,7 +182,7 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
 void addStepOptions(CLI::App& command, StepArguments& a)
 {
     CLI::Option* range = command.add_option("--step-range", a.range, "The NVTX range or annotation that marks a step")
-                             ->check([](const std::string& text) { return text.empty() ? "the pattern is empty" : ""; })
+                             ->check(checkPattern)
                              ->type_name("PATTERN");
     command.add_option("--step-level", a.level, "Take this row of `report --section step_levels` as the step")
         ->check(between(1, INT32_MAX))

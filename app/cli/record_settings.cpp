@@ -1,38 +1,34 @@
 #include "app/cli/record_settings.h"
 
+#include "core/base/text.h"
+#include "core/format/collectors.h"
+
+#include <charconv>
 #include <cmath>
-#include <map>
 
 namespace wg::cli {
 namespace {
 
-Status chooseCollectors(const std::vector<std::string>& names, CaptureSettings& settings)
+/// "10:20", ":20" or "10:".
+Status chooseSteps(std::string_view text, CaptureSettings& settings)
 {
-    bool trace = true; // It is on whether it is named or not.
-    const std::map<std::string, bool*> collectors{{"trace", &trace},
-                                                  {"hotspots", &settings.hotspots},
-                                                  {"isolated", &settings.isolated},
-                                                  {"counters", &settings.counters},
-                                                  {"throughput", &settings.throughput},
-                                                  {"stacks", &settings.stacks}};
-    settings.hotspots = false;
-    for (const std::string& name : names) {
-        if (!collectors.contains(name))
-            return Error{"--collect: there is no collector \"" + name +
-                         "\"; choose from trace, hotspots, isolated, counters, throughput, stacks"};
-        *collectors.at(name) = true;
-    }
-    settings.hotspots |= settings.isolated;
+    const auto read = [](std::string_view digits, std::uint64_t& number) {
+        const auto [end, problem] = std::from_chars(digits.begin(), digits.end(), number);
+        return digits.empty() || (problem == std::errc() && end == digits.end());
+    };
+    const std::size_t colon = text.find(':');
+    settings.endStep = UINT64_MAX;
+    if (colon == std::string_view::npos || !read(text.substr(0, colon), settings.firstStep) ||
+        !read(text.substr(colon + 1), settings.endStep) || settings.firstStep >= settings.endStep)
+        return Error{"--steps: \"" + printable(text) + "\" is not A:B with A below B. 10:20 captures steps 10 to 19"};
     return {};
 }
 
 Status checkCombination(const RecordArguments& a, const CaptureSettings& settings)
 {
-    if (settings.throughput && (settings.hotspots || settings.counters))
-        return Error{std::string("throughput and ") + (settings.hotspots ? "hotspots" : "counters") +
-                     " need the same hardware, so they cannot be collected together: record a run for each"};
-    if (settings.isolated && settings.counters)
-        return Error{"isolated and counters cannot be collected together: record a run for each"};
+    WG_TRY(checkCollectors(settings));
+    if (settings.everyNs != 0 && (settings.durationNs == 0 || settings.everyNs <= settings.durationNs))
+        return Error{"--every needs a --duration that is shorter, as in --duration 10 --every 600"};
     const bool choosesReplays = !a.kernels.empty() || !a.excludedKernels.empty() || a.launchSkip != 0 ||
                                 a.launchCount != 0 || a.everyLaunch || a.forceReplay || a.replayBudgetSeconds ||
                                 a.replayTimeoutSeconds;
@@ -40,7 +36,7 @@ Status checkCombination(const RecordArguments& a, const CaptureSettings& setting
         return Error{"the options that choose launches to replay need counters: add --collect trace,hotspots,counters "
                      "or --metrics"};
     if (settings.wholeGraphs && (settings.captureRange || settings.isolated))
-        return Error{"--whole-graphs cannot be combined with --capture-range or isolated"};
+        return Error{"--whole-graphs cannot be combined with --capture-range, --capture-nvtx, --steps or isolated"};
     if (a.throughputIntervalMicroseconds && !settings.throughput)
         return Error{"--throughput-interval needs --collect throughput"};
     return {};
@@ -51,6 +47,7 @@ Status checkNumbers(const RecordArguments& a)
 {
     for (const auto& [option, value] : {std::pair{"--delay", a.delaySeconds},
                                         {"--duration", a.durationSeconds},
+                                        {"--every", a.everySeconds},
                                         {"--replay-budget", a.replayBudgetSeconds.value_or(0)},
                                         {"--replay-timeout", a.replayTimeoutSeconds.value_or(0)},
                                         {"--throughput-interval", a.throughputIntervalMicroseconds.value_or(0)}}) {
@@ -78,7 +75,11 @@ Result<CaptureSettings> settingsFrom(const RecordArguments& arguments)
                              .device = arguments.device,
                              .delayNs = std::llround(arguments.delaySeconds * second),
                              .durationNs = std::llround(arguments.durationSeconds * second),
-                             .captureRange = arguments.captureRange,
+                             .everyNs = std::llround(arguments.everySeconds * second),
+                             .startPaused = arguments.startPaused,
+                             .captureNvtx = arguments.captureNvtx,
+                             .stepRange = arguments.stepRange,
+                             .stepKernel = arguments.stepKernel,
                              .metrics = arguments.metrics,
                              .kernels = arguments.kernels,
                              .excludedKernels = arguments.excludedKernels,
@@ -90,8 +91,11 @@ Result<CaptureSettings> settingsFrom(const RecordArguments& arguments)
     setIfGiven(settings.replayBudgetNs, arguments.replayBudgetSeconds, second);
     setIfGiven(settings.replayTimeoutNs, arguments.replayTimeoutSeconds, second);
     setIfGiven(settings.throughputIntervalNs, arguments.throughputIntervalMicroseconds, microsecond);
-    if (arguments.collect)
-        WG_TRY(chooseCollectors(*arguments.collect, settings));
+    if (arguments.steps)
+        WG_TRY(chooseSteps(*arguments.steps, settings));
+    settings.captureRange = arguments.captureRange || settings.findsRange();
+    if (const Status chosen = arguments.collect ? chooseCollectors(*arguments.collect, settings) : Status(); !chosen)
+        return Error{"--collect: " + chosen.error().message};
     WG_TRY(checkCombination(arguments, settings));
     return settings;
 }

@@ -126,8 +126,10 @@ std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence
         limits.emplace_back("The run has no PC samples, so the kernels' code was not judged.");
     else if (unsampled >= worthSaying)
         limits.push_back(fmt::format("Kernels with {} of the kernel time have too few PC samples to judge their code. "
-                                     "Run for longer, or lower `--sampling-period`.",
-                                     formatPercent(unsampled)));
+                                     "{}, or lower `--sampling-period`.",
+                                     formatPercent(unsampled),
+                                     evidence.run.isPlanned("hotspots") ? "Record with `--collect trace,hotspots`"
+                                                                        : "Run for longer"));
     if (unread >= worthSaying)
         limits.push_back(fmt::format("The instructions of kernels with {} of the kernel time were not read. That needs "
                                      "their cubins in the recording, and nvdisasm.",

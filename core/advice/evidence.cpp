@@ -28,8 +28,7 @@ EvidenceBar Evidence::bar(std::string label, double timeNs, bool highlighted) co
     return {std::move(label), std::clamp(timeNs / steadyNs, 0.0, 1.0), formatDuration(timeNs), highlighted};
 }
 
-void Evidence::placeAtCall(Finding& finding,
-                           const std::function<bool(const Graph&, const Graph::Call&)>& isChosen) const
+void Evidence::placeAtCall(Finding& finding, const CallFilter& isChosen) const
 {
     std::map<TypeId, std::vector<TimeNs>> starts;
     graph.sumOfCalls([&](const Graph& window, const Graph::Call& call) {
@@ -43,7 +42,25 @@ void Evidence::placeAtCall(Finding& finding,
     const std::size_t middle = times.size() / 2;
     const Row::Cursor last = run[run[type].lane].rows.front().from(times[std::min(middle + 3, times.size() - 1)]);
     finding.range = {times[middle], last.atEnd() ? times.back() : last.event().endNs()};
-    placeAtStack(run, run[type].stack, finding);
+    placeAtStack(run, run[type].stack.valid() ? run[type].stack : carriedStack(run[type].name, isChosen), finding);
+}
+
+StackId Evidence::carriedStack(StringId call, const CallFilter& isChosen) const
+{
+    const IntervalSet detailed = model.detailedTime();
+    if (detailed.empty())
+        return {};
+    // The phase that ends last before the typical step is the one with that step's work.
+    const auto earlier = detailed.overlapping(
+        {TimeRange::all().begin, steps.empty() ? TimeRange::all().end : steps.bounds[steps.typical].begin});
+    const Graph window = model.graphOf(earlier.empty() ? detailed.ranges().front() : earlier.back());
+    std::map<StackId, std::size_t> counts;
+    for (const Graph::Call& each : window.calls) {
+        if (each.isCounted && run[each.type].name == call && run[each.type].stack.valid() && isChosen(window, each))
+            ++counts[run[each.type].stack];
+    }
+    return counts.empty() ? StackId()
+                          : std::ranges::max_element(counts, {}, [](const auto& e) { return e.second; })->first;
 }
 
 void placeAtStack(const Run& run, StackId stack, Finding& finding)

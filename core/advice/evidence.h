@@ -9,6 +9,8 @@ namespace wg {
 
 /// What the rules about the host share. They judge the busiest GPU, since the run can gain no more than it does.
 struct Evidence {
+    using CallFilter = std::function<bool(const Graph&, const Graph::Call&)>;
+
     /// The run has GPU work.
     Evidence(const Model& of, Summary itsSummary);
 
@@ -19,7 +21,10 @@ struct Evidence {
     EvidenceBar bar(std::string label, double timeNs, bool highlighted = false) const;
 
     /// Points a finding at a few of the commonest of the chosen calls, and with stacks at the line that makes them.
-    void placeAtCall(Finding& finding, const std::function<bool(const Graph&, const Graph::Call&)>& isChosen) const;
+    void placeAtCall(Finding& finding, const CallFilter& isChosen) const;
+
+    /// The commonest stack of the chosen calls of this name in the detailed steps.
+    StackId carriedStack(StringId call, const CallFilter& isChosen) const;
 
     const Model& model;
     const Run& run;

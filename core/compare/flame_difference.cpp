@@ -92,8 +92,11 @@ FlameDifference flameDifference(const Comparison& comparison, FlameOptions optio
             renamed.try_emplace(kernel.match.kernels[side].shortName, kernel.kernel().shortName);
         options.range = comparison.range(side);
         const Steps* steps = comparison.basis == Basis::Step ? comparison.steps[side] : nullptr;
+        const std::size_t count = steps ? steps->bounds.firstEndingAfter(options.range.end) -
+                                              steps->bounds.firstEndingAfter(options.range.begin)
+                                        : 1;
         merger.add(flameOf(comparison.run(side), options), side,
-                   steps ? 1 / static_cast<double>(steps->steadyCount) : 1, renamed);
+                   1 / static_cast<double>(std::max<std::size_t>(count, 1)), renamed);
     }
     return merger.finish();
 }

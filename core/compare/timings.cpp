@@ -117,7 +117,7 @@ std::vector<KernelTiming> timeKernels(const Run& run, const Steps* steps, std::s
                 ++step;
             stepRange = step < steps->size() ? steps->bounds[step] : TimeRange{INT64_MAX, INT64_MAX};
         }
-        const bool counts = !steps || (stepRange.contains(event.startNs) && isSteady(steps->kinds[step]));
+        const bool counts = !steps || (stepRange.contains(event.startNs) && steps->isSteady(step));
         ++timing.launches;
         timing.countedLaunches += counts ? 1 : 0;
         timing.countedNs += counts ? static_cast<double>(event.durationNs) : 0;

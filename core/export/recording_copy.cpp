@@ -120,6 +120,7 @@ public:
         case ChunkType::RunEnd:
         case ChunkType::Losses:
         case ChunkType::BlockingStreams:
+        case ChunkType::Phases:
         case ChunkType::Shapes:
         case ChunkType::Arguments:
         case ChunkType::Kernels:

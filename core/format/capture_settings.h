@@ -44,7 +44,9 @@ struct CaptureSettings {
     bool counters = false;
     bool throughput = false;
     bool stacks = false;
-    bool isolated = false; ///< With `hotspots`: each kernel runs alone, and is sampled finely.
+    bool isolated = false;      ///< With `hotspots`: each kernel runs alone, and is sampled finely.
+    bool plansHotspots = false; ///< With `hotspots`: the capture plan chooses when it is on.
+    bool plansStacks = false;   ///< Likewise with `stacks`.
     bool dependencies = true;
     bool wholeGraphs = false; ///< Times each graph as one kernel, which also shows those that the GPU launches.
     std::uint32_t samplingPeriodLog2 = 0; ///< 0 chooses by the size of the GPU.
@@ -54,7 +56,16 @@ struct CaptureSettings {
     DurationNs clockOffsetNs = 0; ///< systemClockOffsetNs() at that time.
     DurationNs delayNs = 0;
     DurationNs durationNs = 0; ///< 0 is no limit.
+    DurationNs everyNs = 0;    ///< The time from one start of the `durationNs` to the next; 0 for only one.
+    bool startPaused = false;
+
+    /// Captures only inside a range: the program's own cudaProfilerStart and Stop, unless what follows sets one.
     bool captureRange = false;
+    std::string captureNvtx; ///< A NamePattern.
+    std::uint64_t firstStep = 0;
+    std::uint64_t endStep = 0; ///< The first step that is not captured; 0 if steps are not counted.
+    std::string stepRange;     ///< A NamePattern for the ranges that mark steps; empty for the usual names.
+    std::string stepKernel;    ///< A NamePattern for the kernel that begins each step, in place of a range.
 
     std::vector<std::string> metrics; ///< Set, modern or nvprof names.
     std::string kernels;              ///< Patterns for the kernels to replay, and not to.
@@ -77,8 +88,12 @@ struct CaptureSettings {
                 &R::delayNs, &R::durationNs, &R::captureRange, &R::metrics, &R::kernels, &R::excludedKernels,
                 &R::launchSkip, &R::launchCount, &R::replayBudgetNs, &R::cuptiPath, &R::libraryFolder,
                 &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs, &R::isolated, &R::dependencies,
-                &R::wholeGraphs, &R::clockOffsetNs, &R::forceReplay);
+                &R::wholeGraphs, &R::clockOffsetNs, &R::forceReplay, &R::plansHotspots, &R::plansStacks, &R::everyNs,
+                &R::startPaused, &R::captureNvtx, &R::firstStep, &R::endStep, &R::stepRange, &R::stepKernel);
     }
+
+    /// Whether we find the capture range ourselves.
+    bool findsRange() const { return !captureNvtx.empty() || endStep != 0; }
 
     void startNow()
     {
@@ -88,7 +103,7 @@ struct CaptureSettings {
     }
 };
 
-/// The target has sent everything. A connection that closes without this lost its last moment.
+/// The target has sent everything. A connection that closes without this lost its last events.
 struct GoodbyeRecord {
     static constexpr ChunkType type = ChunkType::Goodbye;
     TimeNs timeNs = 0;

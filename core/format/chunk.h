@@ -18,6 +18,7 @@ enum class ChunkType : std::uint16_t {
     Notices = 7,
     Losses = 8,
     BlockingStreams = 9,
+    Phases = 10,
     Shapes = 16,
     Kernels = 17,
     Transfers = 18,

@@ -42,6 +42,7 @@ struct SampleIntervalRecord {
     }
 };
 
+/// A whole cubin, or one function of it. The `checksum` of such a part is cubinPartId().
 struct CubinRecord {
     static constexpr ChunkType type = ChunkType::Cubins;
     std::uint64_t checksum = 0; ///< By which shapes and functions name it.

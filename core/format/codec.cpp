@@ -327,6 +327,7 @@ WG_CODEC(AllocationRecord);
 WG_CODEC(FunctionRecord);
 WG_CODEC(SampleIntervalRecord);
 WG_CODEC(CubinRecord);
+WG_CODEC(PhaseRecord);
 WG_CODEC(SourceFileRecord);
 WG_CODEC(TrackRecord);
 WG_CODEC(TrackPointRecord);

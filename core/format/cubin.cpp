@@ -1,9 +1,13 @@
 #include "core/format/cubin.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <elf.h>
 #include <set>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 namespace wg {
 namespace {
@@ -23,6 +27,11 @@ Entry entryAt(std::string_view table, std::size_t offset, std::size_t size = siz
     return entry;
 }
 
+std::string_view asBytes(const auto& entry)
+{
+    return {reinterpret_cast<const char*>(&entry), sizeof entry};
+}
+
 /// CUDA 13, and Blackwell before it, moved the architecture to the second byte of the flags.
 std::uint32_t architectureOf(const Elf64_Ehdr& header)
 {
@@ -31,6 +40,11 @@ std::uint32_t architectureOf(const Elf64_Ehdr& header)
 }
 
 } // namespace
+
+std::uint64_t cubinPartId(std::uint64_t cubin, std::string_view symbol)
+{
+    return XXH3_64bits_withSeed(symbol.data(), symbol.size(), cubin);
+}
 
 std::string_view stringAt(std::string_view table, std::uint64_t offset)
 {
@@ -67,6 +81,7 @@ Result<Cubin> Cubin::open(std::string_view image)
     };
 
     Cubin cubin;
+    cubin.m_image = image;
     cubin.m_architecture = architectureOf(fileHeader);
     for (std::size_t i = 0; i < headers.size(); ++i)
         cubin.m_sections.push_back({stringAt(bytesOf(namesIndex), headers[i].sh_name), bytesOf(i)});
@@ -113,6 +128,45 @@ const Cubin::Function* Cubin::function(std::string_view symbol) const
 std::string_view Cubin::code(const Function& function) const
 {
     return slice(m_sections[function.start.section].bytes, function.start.offset, function.size);
+}
+
+std::string Cubin::extract(const Function& function) const
+{
+    enum : std::uint16_t { Names = 1, Symbols, Code, SectionCount };
+    std::string names(1, '\0');
+    const auto addName = [&](std::string_view name) {
+        const auto offset = static_cast<Elf64_Word>(names.size());
+        names.append(name).push_back('\0');
+        return offset;
+    };
+    std::string symbols(sizeof(Elf64_Sym), '\0');
+    for (const Function& each : m_functions) {
+        if (each.start.section == function.start.section)
+            symbols += asBytes(Elf64_Sym{addName(each.symbol), ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0, Code,
+                                         each.start.offset, each.size});
+    }
+    const Section& code = m_sections[function.start.section];
+    std::array<Elf64_Shdr, SectionCount> headers{};
+    headers[Names] = {.sh_name = addName(".strtab"), .sh_type = SHT_STRTAB};
+    headers[Symbols] = {.sh_name = addName(".symtab"),
+                        .sh_type = SHT_SYMTAB,
+                        .sh_link = Names,
+                        .sh_info = 1,
+                        .sh_entsize = sizeof(Elf64_Sym)};
+    headers[Code] = {.sh_name = addName(code.name), .sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC | SHF_EXECINSTR};
+
+    auto header = entryAt<Elf64_Ehdr>(m_image, 0);
+    header.e_phoff = header.e_phnum = 0;
+    header.e_shoff = sizeof header;
+    header.e_shnum = SectionCount;
+    header.e_shstrndx = Names;
+    std::string body;
+    for (const auto& [index, bytes] : {std::pair(Code, code.bytes), {Symbols, symbols}, {Names, names}}) {
+        headers.at(index).sh_offset = sizeof header + sizeof headers + body.size();
+        headers.at(index).sh_size = bytes.size();
+        body += bytes;
+    }
+    return std::string(asBytes(header)).append(asBytes(headers)).append(body);
 }
 
 std::vector<std::string_view> Cubin::callersOf(bool (*isWanted)(std::string_view symbol)) const

@@ -54,6 +54,9 @@ public:
     /// The address that each relocated field of a section stands for, by the field's offset.
     std::map<std::uint64_t, CodeAddress> relocations(std::string_view sectionName) const;
 
+    /// A cubin that has only the section with this function's code, and the functions in it.
+    std::string extract(const Function& function) const;
+
     bool hasManagedVariables() const { return m_hasManagedVariables; }
 
     /// 90 for sm_90 and sm_90a.
@@ -69,6 +72,7 @@ private:
     Cubin() = default;
     void readSymbols(std::string_view table, std::string_view names, std::string_view wideIndices);
 
+    std::string_view m_image;
     std::vector<Section> m_sections;
     std::vector<Function> m_functions;
     std::vector<CodeAddress> m_symbolAddresses;
@@ -77,6 +81,9 @@ private:
     std::uint32_t m_architecture = 0;
     bool m_hasManagedVariables = false;
 };
+
+/// What a recording calls the part of a cubin that holds one function.
+std::uint64_t cubinPartId(std::uint64_t cubin, std::string_view symbol);
 
 /// The NUL-terminated text at `offset`; empty if that is outside `table`.
 std::string_view stringAt(std::string_view table, std::uint64_t offset);

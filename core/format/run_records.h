@@ -130,6 +130,22 @@ struct NoticeRecord {
     bool operator==(const NoticeRecord&) const = default;
 };
 
+/// A stretch of time in which one of the costly collectors was on. A long one is written in pieces.
+struct PhaseRecord {
+    static constexpr ChunkType type = ChunkType::Phases;
+    TimeNs beginNs = 0;
+    TimeNs endNs = 0;
+    std::uint32_t collector = 0; ///< A string: its name in `record --collect`.
+    std::uint64_t calls = 0;     ///< The CUDA calls that it held up,
+    DurationNs costNs = 0;       ///< and for how long in all. Both are 0 if that was not measured.
+
+    static void columns(auto& c)
+    {
+        using R = PhaseRecord;
+        c.plain(&R::beginNs, &R::endNs, &R::collector, &R::calls, &R::costNs);
+    }
+};
+
 enum class LossCause : std::uint8_t {
     CuptiDropped,    ///< CUPTI had no buffer to put them in.
     NoTimestamps,    ///< GPU work that was unfinished, or that CUPTI could not time.

@@ -119,7 +119,7 @@ void Coverage::findWorkers()
 void Coverage::findProcessGaps()
 {
     struct Lists {
-        std::vector<TimeRange> paused, partlyLost, whollyLost, sampled;
+        std::vector<TimeRange> paused, partlyLost, whollyLost, sampled, detailed;
     };
     std::vector<Lists> lists(m_run.processes.size());
     const auto add = [&](ProcessId process, std::vector<TimeRange> Lists::* list, TimeRange range) {
@@ -139,14 +139,21 @@ void Coverage::findProcessGaps()
     }
     for (const SampleInterval& interval : m_run.sampleIntervals)
         lists[interval.process.index()].sampled.push_back(interval.range);
+    for (const CapturePhase& phase : m_run.phases) {
+        Lists& its = lists[phase.process.index()];
+        (m_run[phase.collector] == "hotspots" ? its.sampled : its.detailed).push_back(phase.range);
+    }
 
     for (Lists& each : lists) {
+        if (m_run.asked("stacks") && !m_run.isPlanned("stacks"))
+            each.detailed = {m_run.span};
         Gaps gaps{.paused = IntervalSet(std::move(each.paused))};
         gaps.unobserved = gaps.paused.united(IntervalSet(std::move(each.whollyLost)));
         gaps.notIdle = gaps.unobserved.united(IntervalSet(std::move(each.partlyLost)));
         gaps.unknown = gaps.notIdle.without(gaps.paused);
         m_processes.push_back(std::move(gaps));
         m_sampled.emplace_back(std::move(each.sampled));
+        m_detailed.emplace_back(std::move(each.detailed));
     }
 }
 

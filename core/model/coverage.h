@@ -56,6 +56,9 @@ public:
     /// When PC sampling was on in a process.
     const IntervalSet& sampled(ProcessId process) const { return m_sampled[process.index()]; }
 
+    /// When call stacks were taken in a process.
+    const IntervalSet& detailed(ProcessId process) const { return m_detailed[process.index()]; }
+
     /// By rank, then by process and GPU.
     std::span<const Worker> workers() const { return m_workers; }
 
@@ -91,6 +94,7 @@ private:
     std::vector<Gaps> m_processes;
     std::vector<Gaps> m_devices;
     std::vector<IntervalSet> m_sampled;
+    std::vector<IntervalSet> m_detailed;
     IntervalSet m_unobserved;
     std::vector<ProcessId> m_cudaProcesses;
 };

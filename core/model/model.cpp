@@ -1,6 +1,7 @@
 #include "core/model/model.h"
 
 #include "core/base/units.h"
+#include "core/format/collectors.h"
 #include "core/model/graph/replay.h"
 
 #include <cmath>
@@ -88,13 +89,28 @@ Graph Model::graphOf(TimeRange range) const
         {graphOptions().workers});
 }
 
+IntervalSet Model::detailedTime() const
+{
+    const Worker* busiest = coverage().busiest();
+    if (!busiest || !m_run.isPlanned("stacks"))
+        return {};
+    const Steps& all = steps();
+    IntervalSet time;
+    for (const TimeRange phase : coverage().detailed(busiest->process).ranges()) {
+        std::size_t first = std::max(all.bounds.firstEndingAfter(phase.begin), all.warmUpCount);
+        first += first < all.size() && all.bounds[first].begin < phase.begin ? 1 : 0;
+        const std::size_t end = all.bounds.firstEndingAfter(phase.end);
+        time.append(first < end ? all.bounds[first].united(all.bounds[end - 1]) : phase);
+    }
+    return time;
+}
+
 bool Model::isOneOffGap(TimeNs time) const
 {
     const Steps& all = steps();
     const std::optional<std::size_t> step = all.bounds.stepAt(time);
-    const bool isSteadyTime = all.empty()
-                                  ? time > coverage().workSpan().value_or(TimeRange()).begin
-                                  : step && (isSteady(all.kinds[*step]) || all.kinds[*step] == StepKind::Interrupted);
+    const bool isSteadyTime = all.empty() ? time > coverage().workSpan().value_or(TimeRange()).begin
+                                          : step && (all.isSteady(*step) || all.kinds[*step] == StepKind::Interrupted);
     return !isSteadyTime || std::ranges::binary_search(graphOptions().freshStarts, time);
 }
 
@@ -117,6 +133,9 @@ std::vector<std::string> Model::limits() const
         return limits;
     if (usesSeveralStreams(m_run, graph()) && (!m_run[busiest->process].hasDependencies || hasObservedEdges(graph())))
         limits.push_back(whyOrderIsKept(m_run, m_run[busiest->process]));
+    if (m_run.asked(automaticCollector) && !steps().empty() && steps().kinds[steps().typical] != StepKind::Light)
+        limits.emplace_back("Too few steps had only the trace on, so the host's times hold some of the cost of the "
+                            "other collectors. Let the program run for longer, or record with `--collect trace`.");
     constexpr double notable = 0.05;
     if (const double missing = 1 - times().explainedNs / std::max(times().replayedNs, 1.0);
         missing > notable && times().replayedNs > 0)

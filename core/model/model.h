@@ -43,7 +43,12 @@ public:
     /// The graph of any part of the run, as it was recorded. It is built anew, and the run must have GPU work.
     Graph graphOf(TimeRange range) const;
 
-    /// Whether a gap on the busiest GPU that ends at `time` is start-up, warm-up or exit, and so no fault of the loop.
+    /// Where the capture plan took call stacks of the loop: a few whole steps, or else what there is. Empty if it did
+    /// not choose when to take them.
+    IntervalSet detailedTime() const;
+
+    /// Whether a gap on the busiest GPU that ends at `time` is no fault of the loop: it is start-up, warm-up or exit,
+    /// or lies in a step that costly collectors slowed down.
     bool isOneOffGap(TimeNs time) const;
 
     /// The share of the busiest GPU's kernel time that lies before the first step or after the last.

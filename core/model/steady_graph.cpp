@@ -16,8 +16,8 @@ constexpr std::size_t fewestWindows = 3;
 /// A step with more work is modelled by parts of it.
 constexpr double mostWorkInStep = 100'000;
 
-// Measured on an H100 against the same programs without the profiler. A stack costs by its depth, and that of a
-// framework called from Python is deep.
+// Measured on an H100 against the same programs without the profiler. Those of stacks serve older recordings, which do
+// not hold the cost that was measured in the run.
 constexpr float tracingNsPerCall = 2000;
 constexpr float nativeStackNsPerCall = 1200;
 constexpr float pythonStackNsPerCall = 2200;
@@ -34,6 +34,22 @@ double countWork(std::span<const Worker* const> workers, TimeRange range)
         }
     }
     return count;
+}
+
+float stackNsPerCall(const Run& run)
+{
+    double calls = 0;
+    double costNs = 0;
+    for (const CapturePhase& phase : run.phases) {
+        calls += static_cast<double>(phase.calls);
+        costNs += static_cast<double>(phase.costNs);
+    }
+    if (calls > 0)
+        return static_cast<float>(costNs / calls);
+    bool hasPython = false;
+    for (std::size_t i = 0; i < run.frames.size() && !hasPython; ++i)
+        hasPython = run.frames[i].kind == FrameKind::Python;
+    return hasPython ? pythonStackNsPerCall : nativeStackNsPerCall;
 }
 
 /// The time at which `share` of `time` has passed.
@@ -118,7 +134,7 @@ std::vector<TimeNs> findFreshStarts(const Run& run, const Steps& steps)
 {
     const Coverage& coverage = Coverage::of(run);
     const Worker* worker = coverage.busiest();
-    if (!worker || (!steps.empty() && isSteady(steps.kinds.front())))
+    if (!worker || (!steps.empty() && steps.isSteady(0)))
         return {};
     // Reads only the blocks in which a kernel's type occurs first.
     std::map<std::pair<StringId, std::uint64_t>, TimeNs> firstRuns; // A JIT compiler reuses names for new code.
@@ -192,15 +208,12 @@ Edit withoutProfilerCost(const Run& run)
 {
     if (run.wasImported() || run.start.producer.empty())
         return [](Graph&) {};
-    bool hasPython = false;
-    for (std::size_t i = 0; i < run.frames.size() && !hasPython; ++i)
-        hasPython = run.frames[i].kind == FrameKind::Python;
-    const float stackNs = hasPython ? pythonStackNsPerCall : nativeStackNsPerCall;
-    const float perCallNs = tracingNsPerCall + (run.asked("stacks") ? stackNs : 0);
-    return [&run, perCallNs](Graph& graph) {
+    return [&run, stackNs = stackNsPerCall(run)](Graph& graph) {
         for (Graph::Call& call : graph.calls) {
             // Part of the cost lies outside the call's own timestamps. Tracing never more than doubles a call.
             const float insideNs = std::max(call.insideNs, 0.0F);
+            const float perCallNs =
+                tracingNsPerCall + (call.type.valid() && run[call.type].stack.valid() ? stackNs : 0);
             const float costNs = std::clamp((call.beforeNs + insideNs) / 2, 0.0F, perCallNs);
             const float fromInsideNs = std::min(costNs, insideNs / 2);
             call.insideNs -= fromInsideNs;

@@ -1,7 +1,6 @@
 #include "core/record/capture_router.h"
 
 #include "core/base/text.h"
-#include "core/format/capture_settings.h"
 #include "core/format/compression.h"
 #include "core/format/pause_protocol.h"
 
@@ -10,8 +9,11 @@
 
 namespace wg {
 
-CaptureRouter::CaptureRouter(ChunkSink& file, const std::string& captureFolder)
-    : m_folder(captureFolder), m_file(file), m_out(file), m_code(captureFolder, file), m_telemetry(std::in_place, m_out)
+CaptureRouter::CaptureRouter(ChunkSink& file, const std::string& captureFolder, const CaptureSettings& settings)
+    : m_folder(captureFolder), m_file(file), m_out(file),
+      m_code(captureFolder, file,
+             settings.plansHotspots ? CodeEmbedder::Keep::Sampled : CodeEmbedder::Keep::SampledAndLaunched),
+      m_telemetry(std::in_place, m_out)
 {}
 
 void CaptureRouter::received(Chunk chunk)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/format/capture_settings.h"
 #include "core/record/code_embedder.h"
 #include "core/record/frame_symboliser.h"
 #include "core/record/receiver.h"
@@ -11,7 +12,7 @@ namespace wg {
 /// Takes each chunk from the targets to the file, past the parts of the recorder that learn from it or complete it.
 class CaptureRouter final : public Receiver::Listener {
 public:
-    CaptureRouter(ChunkSink& file, const std::string& captureFolder);
+    CaptureRouter(ChunkSink& file, const std::string& captureFolder, const CaptureSettings& settings);
 
     void received(Chunk chunk) override;
     void disconnected(SourceNumber source) override;

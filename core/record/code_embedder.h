@@ -4,19 +4,21 @@
 #include "core/format/chunk.h"
 #include "core/record/source_embedder.h"
 
-#include <deque>
+#include <map>
 #include <optional>
 #include <set>
 
 namespace wg {
 
-/// Copies into the recording the cubins that hold a launched kernel or a sampled function, each once, and their
-/// sources. Of the many that a framework loads, the rest stay out. Copying has its own thread, so the trace never
-/// waits.
+/// Copies GPU code and its sources into the recording, each once. A library's cubin holds hundreds of kernels, of which
+/// a program runs a few, so only those are cut out of it. A cubin with a line table is the user's own as a rule, and
+/// stays whole. Copying has its own thread, so the trace never waits.
 class CodeEmbedder {
 public:
+    enum class Keep : std::uint8_t { Sampled, SampledAndLaunched };
+
     /// `cubinFolder` is where the targets save what they load.
-    CodeEmbedder(std::string cubinFolder, ChunkSink& out);
+    CodeEmbedder(std::string cubinFolder, ChunkSink& out, Keep keep);
 
     void inspect(const Chunk& chunk);
 
@@ -24,16 +26,24 @@ public:
     void finish();
 
 private:
-    void want(std::uint64_t cubin);
+    /// By cubin, the hashes of its wanted symbols.
+    using Wanted = std::map<std::uint64_t, std::set<std::uint32_t>>;
+
+    void want(SourceNumber source, std::uint64_t cubin, std::uint32_t name);
     void embedWaiting();
-    void embed(std::uint64_t cubin);
+    void embed(std::uint64_t cubin, const std::set<std::uint32_t>& symbols);
 
     const std::string m_cubinFolder;
     ChunkSink& m_out;
-    SourceEmbedder m_sourceFiles;
-    std::set<std::uint64_t> m_wanted;
+    const Keep m_keep;
+    std::map<SourceNumber, std::vector<std::uint32_t>> m_stringHashes; ///< Not the texts: there can be millions.
+    Wanted m_wanted;
+
     std::mutex m_mutex;
-    std::deque<std::uint64_t> m_waiting;
+    Wanted m_waiting;
+
+    SourceEmbedder m_sourceFiles;
+    std::set<std::uint64_t> m_whole;
     std::optional<BackgroundThread> m_thread;
 };
 

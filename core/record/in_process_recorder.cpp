@@ -15,9 +15,10 @@ constexpr DurationNs pollIntervalNs = 40 * millisecond;
 
 class Recorder final : public InProcessRecorder, private ChunkSink {
 public:
-    Recorder(LiveContexts& contexts, TemporaryFolder folder, std::unique_ptr<RecordingWriter> file)
+    Recorder(LiveContexts& contexts, TemporaryFolder folder, std::unique_ptr<RecordingWriter> file,
+             const CaptureSettings& settings)
         : m_contexts(contexts), m_folder(std::move(folder)), m_file(std::move(file)),
-          m_router(std::in_place, *m_file, m_folder->path())
+          m_router(std::in_place, *m_file, m_folder->path(), settings)
     {}
 
     Status begin(const Request& request)
@@ -91,7 +92,7 @@ Result<std::unique_ptr<InProcessRecorder>> InProcessRecorder::start(Request requ
     auto file = RecordingWriter::prepare(request.outputPath, request.overwrite);
     WG_TRY(file);
     request.settings.startNow();
-    auto recorder = std::make_unique<Recorder>(contexts, std::move(*folder), std::move(*file));
+    auto recorder = std::make_unique<Recorder>(contexts, std::move(*folder), std::move(*file), request.settings);
     WG_TRY(recorder->begin(request));
     return std::unique_ptr<InProcessRecorder>(std::move(recorder));
 }

@@ -14,7 +14,8 @@ constexpr DurationNs patienceNs = 10 * second;
 } // namespace
 
 PauseControl::PauseControl(std::string captureFolder, const std::string& path, int linkFd)
-    : m_folder(std::move(captureFolder)), m_server(capturingState), m_wanted(capturingState)
+    : m_folder(std::move(captureFolder)), m_server(userPauseStart(m_folder) != 0 ? pausedState : capturingState),
+      m_wanted(m_server.state())
 {
     m_server.listenFor(path);
     if (linkFd >= 0)

@@ -8,6 +8,7 @@
 #include "core/capture/cupti/cupti_api.h"
 #include "core/capture/cupti/cupti_search.h"
 #include "core/capture/cupti/driver_api.h"
+#include "core/format/pause_protocol.h"
 #include "core/format/recording_writer.h"
 #include "core/record/capture_router.h"
 #include "core/record/launchers.h"
@@ -114,8 +115,10 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
     WG_TRY(created);
     RecordingWriter& file = **created;
 
+    if (request.settings.startPaused)
+        WG_TRY(writeFile(pauseFileIn(folder->path()), std::to_string(request.settings.startNs)));
     PauseControl pause(folder->path(), file.currentPath(), request.controlFd);
-    CaptureRouter router(file, folder->path());
+    CaptureRouter router(file, folder->path(), request.settings);
     if (Status started = target.start(program, request.command,
                                       {{injectionVariable, injectedLibraryPath()},
                                        {"NVTX_INJECTION64_PATH", injectedLibraryPath()},

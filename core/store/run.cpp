@@ -1,5 +1,7 @@
 #include "core/store/run.h"
 
+#include "core/format/collectors.h"
+
 namespace wg {
 
 std::span<const Argument> Run::argumentsOf(const EventType& type) const
@@ -23,7 +25,13 @@ bool Run::isComplete() const
 
 bool Run::asked(std::string_view collector) const
 {
-    return std::find(start.collectors.begin(), start.collectors.end(), collector) != start.collectors.end();
+    return std::find(start.collectors.begin(), start.collectors.end(), collector) != start.collectors.end() ||
+           isPlanned(collector);
+}
+
+bool Run::isPlanned(std::string_view collector) const
+{
+    return wg::isPlanned(start.collectors, collector);
 }
 
 const Track* Run::track(std::string_view name, DeviceId device) const

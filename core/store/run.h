@@ -47,6 +47,7 @@ struct Run {
 
     std::vector<Pause> pauses; ///< In order of start.
     AppendOnly<Loss> losses;
+    AppendOnly<CapturePhase> phases;
     std::vector<NoticeRecord> notices; ///< As stored. Users get noticesOf() from core/analysis, which has more.
 
     DerivedValues derived;
@@ -75,8 +76,11 @@ struct Run {
     /// Whether the file has its end, and all that the targets had to send.
     bool isComplete() const;
 
-    /// Whether the user asked for a collector, such as "hotspots".
+    /// Whether the user asked for a collector, such as "hotspots", by its name or through the capture plan.
     bool asked(std::string_view collector) const;
+
+    /// Whether the capture plan chose when it was on. `phases` has those times.
+    bool isPlanned(std::string_view collector) const;
 
     /// Null if that GPU has no such track.
     const Track* track(std::string_view name, DeviceId device) const;

@@ -75,6 +75,7 @@ private:
     void add(SourceIds& source, FunctionRecord& record);
     void add(SourceIds& source, SampleIntervalRecord& record);
     void add(SourceIds& source, CubinRecord& record);
+    void add(SourceIds& source, PhaseRecord& record);
     void add(SourceIds& source, SourceFileRecord& record);
     void add(SourceIds& source, TrackRecord& record);
     void add(SourceIds& source, TrackPointRecord& record);
@@ -160,6 +161,7 @@ Status RunBuilder::Tables::add(const Chunk& chunk)
     case ChunkType::Notices: return addAll<NoticeRecord>(chunk);
     case ChunkType::Losses: return addAll<LossRecord>(chunk);
     case ChunkType::BlockingStreams: return addAll<BlockingStreamRecord>(chunk);
+    case ChunkType::Phases: return addAll<PhaseRecord>(chunk);
     case ChunkType::Shapes: return addAll<ShapeRecord>(chunk);
     case ChunkType::Arguments: return addAll<ArgumentsRecord>(chunk);
     case ChunkType::Kernels: return addEvents<KernelRecord>(chunk);
@@ -302,6 +304,16 @@ void RunBuilder::Tables::add(SourceIds& source, SampleIntervalRecord& record)
                                std::min(record.notIssued[i], record.samples[i])};
     }
     run.sampleIntervals.append(std::move(interval));
+}
+
+void RunBuilder::Tables::add(SourceIds& source, PhaseRecord& record)
+{
+    const TimeRange range = catalog.between(record.beginNs, record.endNs);
+    if (!events.keeps(range))
+        return;
+    tableBytes += sizeof(CapturePhase);
+    run.phases.append({range, catalog.process(source), source.string(record.collector), record.calls,
+                       std::max<DurationNs>(record.costNs, 0)});
 }
 
 void RunBuilder::Tables::add(SourceIds& /*source*/, CubinRecord& record)

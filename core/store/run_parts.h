@@ -120,6 +120,15 @@ struct Pause {
     StringId name;
 };
 
+/// Time in which one of the costly collectors was on in a process.
+struct CapturePhase {
+    TimeRange range;
+    ProcessId process;
+    StringId collector;
+    std::uint64_t calls = 0; ///< See PhaseRecord.
+    DurationNs costNs = 0;
+};
+
 struct Loss {
     TimeRange range;
     ProcessId process;

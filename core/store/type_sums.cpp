@@ -10,10 +10,7 @@ std::vector<TypeSum> sumByType(const Run& run, TimeRange range, std::initializer
             continue;
         for (const Row& row : lane.rows) {
             row.forEachTotal(range, [&](const TypeTotal& total) {
-                TypeSum& sum = sums[total.type.index()];
-                sum.count += total.count;
-                accumulate(sum.totalNs, total.totalNs);
-                sum.bytes += total.bytes;
+                sums[total.type.index()].add({total.count, total.totalNs, total.bytes});
             });
         }
     }

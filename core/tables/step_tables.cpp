@@ -75,6 +75,9 @@ std::string describeSpread(const Steps& steps)
     std::string text = formatCounted(steps.size(), "step");
     if (steps.warmUpCount > 0)
         text += fmt::format(", {} of them warm-up", formatCount(steps.warmUpCount));
+    if (steps.costlyCount > 0)
+        text += fmt::format("; timed on the {} {}", formatCount(steps.steadyCount),
+                            steps.costliestSteady == StepKind::Light ? "light ones" : "without stacks");
     const std::string low = duration(steps.lowNs);
     const std::string high = duration(steps.highNs);
     if (steps.steadyCount >= 5)

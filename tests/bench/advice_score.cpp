@@ -134,7 +134,7 @@ private:
         for (auto& [checksum, image] : run.cubins)
             image = m_images.try_emplace(checksum, image).first->second;
         for (const Function& function : run.functions)
-            m_requests.push_back({cubinImage(run, function.cubin), *m_symbols.insert(run[function.symbol]).first});
+            m_requests.push_back({cubinImage(run, function), *m_symbols.insert(run[function.symbol]).first});
         return {std::move(run), m_measured[word]["steps"], 1000 * m_measured[word]["step_us"].get<double>()};
     }
 

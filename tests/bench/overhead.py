@@ -2,18 +2,20 @@
 
 launches      the time of an empty launch
 training      the time of a launch-bound and of a GPU-bound step
+plan          what `--collect auto` adds once its steps are light, and what is added during a pause
 dependencies  what recording the waits between streams adds to launch-bound steps with a side stream
 long          memory in the target, file size, and the time from the program's exit to a finished file
 """
 
 import argparse
 import json
+import random
 import statistics
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 from players import NSYS, Player
@@ -23,9 +25,35 @@ PEERS = ["Nsight Systems"] if NSYS else []
 DEFAULT = "trace,hotspots"
 
 
+def interval(base, other):
+    """The 95% bootstrap interval of `other`'s time less `base`'s. Each is a list of turns for each process."""
+    draw = random.Random(0).choices
+
+    def once():
+        pairs = draw(list(zip(base, other, strict=True)), k=len(base))
+        return statistics.median(
+            b - a for pair in pairs for a, b in draw(list(zip(*pair, strict=True)), k=len(pair[0]))
+        )
+
+    cuts = statistics.quantiles([once() for _ in range(2000)], n=40)
+    return cuts[0], cuts[-1]
+
+
+def print_times(title, of_mode):
+    print(f"{title}: median (quartiles); what is added to the first line, and to `trace` (95% interval)")
+    bare = statistics.median(chain(*next(iter(of_mode.values()))))
+    for mode, values in of_mode.items():
+        low, median, high = statistics.quantiles(chain(*values))
+        over = " to ".join(f"{end / bare:+.1%}" for end in interval(of_mode["trace"], values))
+        print(
+            f"  {mode:24}{median:8.2f} ({low:.2f} to {high:.2f}) {median - bare:+7.2f} {median / bare - 1:+7.1%}",
+            over,
+        )
+
+
 def take_turns(options, modes, command, rounds):
     """Prints the times of each mode. `rounds` gives a title, a line of input and a number of turns for each table."""
-    times = {title: defaultdict(list) for title, _, _ in rounds}
+    times = {title: {mode: [] for mode in modes} for title, _, _ in rounds}
     for _ in range(options.repeat):  # A process keeps its luck with memory and cores for life, so there are several.
         with ExitStack() as stack:
             players = [stack.enter_context(Player(options.build, mode, [*command, mode])) for mode in modes]
@@ -37,14 +65,13 @@ def take_turns(options, modes, command, rounds):
                     for player in group:
                         player.answer()
                         player.pin()
+                        times[title][player.mode].append([])
+                    for player in (p for p in group if p.mode == "auto"):
+                        player.play_until_light(line)
                     for player in group * turns:
-                        times[title][player.mode].append(player.play(line))
+                        times[title][player.mode][-1].append(player.play(line))
     for title, of_mode in times.items():
-        print(f"{title}: median (quartiles), and what is added to the first line")
-        bare = statistics.median(of_mode[modes[0]])
-        for mode, values in of_mode.items():
-            low, median, high = statistics.quantiles(values)
-            print(f"  {mode:24}{median:8.2f} ({low:.2f} to {high:.2f}) {median - bare:+7.2f} {median / bare - 1:+7.1%}")
+        print_times(title, of_mode)
 
 
 def launches(options):
@@ -56,6 +83,19 @@ def training(options):
     modes = ["bare", "trace", *PEERS, "torch.profiler", "trace,stacks", DEFAULT]
     rounds = [("ms a launch-bound step", "launch-bound 8", 6), ("ms a GPU-bound step", "gpu-bound 3", 3)]
     take_turns(options, modes, [sys.executable, ROOT / "tests/workloads/train_turns.py"], rounds)
+
+
+def plan(options):
+    command = [sys.executable, ROOT / "tests/workloads/train_turns.py"]
+    rounds = [
+        ("ms a launch-bound step", "launch-bound 8", 10),
+        ("ms a step of ResNet-50", "resnet 3", 6),
+        ("ms for 8 tokens of GPT-2", "decoding 2", 10),
+        ("ms a GPU-bound step", "gpu-bound 3", 6),
+    ]
+    take_turns(options, ["bare", "trace", *PEERS, "auto"], command, rounds)
+    # Apart, since only the first of two such processes would get the GPU's counters.
+    take_turns(options, ["bare", "trace", "auto --start-paused"], command, rounds[:1])
 
 
 def dependencies(options):
@@ -88,7 +128,7 @@ def long(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (launches, training, dependencies, long)}
+    parts = {part.__name__: part for part in (launches, training, plan, dependencies, long)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")

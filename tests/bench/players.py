@@ -1,6 +1,7 @@
 """One program under several profilers at once. They take turns, so that drift of the machine falls on all alike."""
 
 import glob
+import json
 import os
 import select
 import shutil
@@ -20,6 +21,7 @@ class Player:
 
     def __init__(self, build, mode, command):
         self.mode = mode
+        self.warpglass = build / "bin/warpglass"
         self.temporary = tempfile.TemporaryDirectory()
         folder = Path(self.temporary.name)
         self.recording = folder / "run.wgp"
@@ -31,7 +33,7 @@ class Player:
             "CUPTI alone, sampling": [*floor, "CUPTI_FLOOR_SAMPLES=1"],
             "Nsight Systems": [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-o", folder / "r"],
         }
-        ours = [build / "bin/warpglass", "record", "-q", "-o", self.recording, "--collect", *mode.split(), "--"]
+        ours = [self.warpglass, "record", "-q", "-o", self.recording, "--collect", *mode.split(), "--"]
         os.mkfifo(folder / "in")
         os.mkfifo(folder / "out")
         words = [*launchers.get(mode, ours), "sh", "-c", REDIRECT, folder, *command]
@@ -55,6 +57,20 @@ class Player:
     def play(self, line=""):
         self.ask(line)
         return float(self.answer())
+
+    def play_until_light(self, line):
+        """Plays until the capture plan has had only the trace on for a second. Its sampling would slow all players."""
+        for _ in range(30):
+            until = time.monotonic() + 1
+            while time.monotonic() < until:
+                self.play(line)
+            report = [self.warpglass, "report", self.recording, "--format", "json", "--section", "step_list"]
+            steps = json.loads(subprocess.check_output(report))["step_list"]
+            if steps and all(
+                s["kind"] in ("light", "partial") for s in steps if s["begin_ns"] > steps[-1]["begin_ns"] - 9e8
+            ):
+                return
+        raise RuntimeError("the steps do not become light")
 
     def pin(self):
         """Puts the main thread on the core where all players have theirs: cores differ in their way to the GPU."""

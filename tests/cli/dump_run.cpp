@@ -45,7 +45,7 @@ Json eventsOf(const wg::Run& run)
 Json describe(const wg::Run& run)
 {
     Json all{{"events", eventsOf(run)}, {"tracks", Json::object()}};
-    for (const char* list : {"cubins", "pauses", "periods", "processes", "measurements", "unmeasured"})
+    for (const char* list : {"cubins", "pauses", "phases", "periods", "processes", "measurements", "unmeasured"})
         all[list] = Json::array();
     for (const wg::Track& track : run.tracks) {
         for (const wg::TrackPoint& point : track.points)
@@ -58,6 +58,12 @@ Json describe(const wg::Run& run)
                                  {"start", pause.range.begin},
                                  {"end", pause.range.end},
                                  {"pid", run[pause.process].pid}});
+    for (const wg::CapturePhase& phase : run.phases)
+        all["phases"].push_back({{"collector", run[phase.collector]},
+                                 {"start", phase.range.begin},
+                                 {"end", phase.range.end},
+                                 {"calls", phase.calls},
+                                 {"cost", phase.costNs}});
     for (const wg::SampleInterval& interval : run.sampleIntervals)
         all["periods"].push_back(interval.periodLog2);
     for (const wg::Process& process : run.processes)

@@ -1,6 +1,9 @@
-"""--delay, --duration and --capture-range."""
+"""The options that capture a part of a run."""
+
+from itertools import pairwise
 
 import pytest
+from harness import refusal, wait_for, warpglass
 
 SECOND = 1_000_000_000
 
@@ -122,3 +125,116 @@ def test_work_from_before_a_range_is_unknown_time_until_it_is_waited_for(record)
     (b,), (c,) = run.events("kernel", "b"), run.events("kernel", "c")
     assert run.summary["gpu_unknown_ns"] > 0.9 * (c["start"] - b["end"])
     assert set(run.notices) == {"earlier-work-missing"}
+
+
+def test_every_repeats_the_duration(start):
+    live = start("repeat 1000000; launch k; sync; sleep 5; end", "--duration", "0.2", "--every", "0.5")
+    wait_for(lambda: live.path.exists() and len(live.so_far().dump["pauses"]) >= 3)
+    run = live.so_far()
+    kernels = run.events("kernel")
+    assert any(
+        a["start"] < pause["start"] and pause["end"] <= b["end"]
+        for pause in run.dump["pauses"]
+        for a, b in pairwise(kernels)
+    )
+    assert run.dump["pauses"][0]["start"] >= SECOND // 5 and run.dump["pauses"][0]["end"] >= SECOND // 2
+
+
+def test_start_paused_waits_for_the_resume(start):
+    live = start("launch before; sync; print ready; read; launch after us=400; sync", "--start-paused")
+    assert live.line() == "ready"
+    live.control("resume")
+    live.go_on()
+    run = live.finish()
+    assert (run.counts, run.samples) == ({"after": 1}, {"after": 400})
+
+
+@pytest.mark.parametrize("collect", ["trace", "hotspots", "auto"])
+@pytest.mark.parametrize("kind", ["", "spanning"])
+def test_capture_nvtx_keeps_what_is_launched_inside(record, collect, kind):
+    inside = f"range my_eval {kind}; range my_eval; launch in count=2 us=40000; end; launch in us=400; end"
+    outside = "range train; launch out us=400; profiler start; launch out; profiler stop; end; sync"
+    run = record(f"{outside}; {inside}; {outside}; {inside}; {outside}", "--capture-nvtx", "eval", "--collect", collect)
+    assert (run.counts, run.summary["lost_records"]) == ({"in": 6}, 0)
+    assert {event["name"] for event in run.events("range")} == {"my_eval"}
+    assert collect == "trace" or run.samples["in"] > 0
+
+
+def test_a_range_may_begin_before_cuda_starts(record):
+    assert record("range all; launch in; sync; end; launch out; sync", "--capture-nvtx", "all").counts == {"in": 1}
+
+
+def numbered_steps(mark):
+    return "; ".join(f"range {mark(i)}; launch k{i} us=2000; end; launch after{i}" for i in range(8)) + "; sync"
+
+
+@pytest.mark.parametrize(
+    ("steps", "kept"), [("2:5", [2, 3, 4]), (":2", [0, 1]), ("6:", [6, 7]), ("7:100", [7]), ("0:1", [0])]
+)
+def test_steps_are_counted_by_their_marks(record, steps, kept):
+    run = record(numbered_steps(lambda i: f"ProfilerStep#{i + 50}"), "--steps", steps)
+    assert (set(run.counts), run.notices) == ({f"{name}{i}" for i in kept for name in ("k", "after")}, {})
+    assert [event["name"] for event in run.events("range")] == [f"ProfilerStep#{i + 50}" for i in kept]
+
+
+def test_the_user_names_the_range_that_marks_a_step(record):
+    run = record(numbered_steps(lambda _: "request"), "--steps", "3:4", "--step-range", "req")
+    assert set(run.counts) == {"k3", "after3"}
+
+
+UNMARKED = "launch init; repeat 30; launch embed; launch layer count=12; launch update; sync; end"
+
+
+def test_steps_without_marks_are_counted_by_launches(record):
+    run = record(UNMARKED, "--steps", "10:15")
+    assert run.counts == {"embed": 5, "layer": 60, "update": 5}
+    assert "launches of embed." in run.notices["steps-by-launches"]
+    assert run.report["steps"]["total_steps"] == 5
+
+
+def test_the_user_names_the_kernel_that_begins_a_step(record):
+    run = record(f"range step; {UNMARKED}; end", "--steps", "0:30", "--step-kernel", "lay.r")
+    assert (run.counts, run.notices) == ({"layer": 30, "update": 2, "embed": 2}, {})
+
+
+def test_steps_that_pass_before_the_loop_is_found_are_made_up_for(record):
+    run = record(UNMARKED, "--steps", "0:4")
+    assert run.counts["update"] == 4 and "found only at step 3" in run.notices["steps-by-launches"]
+
+
+def test_steps_can_be_launches_of_a_graph(record):
+    run = record("graph count=400; launch node us=100; end; sync", "--steps", "10:20", "--collect", "trace")
+    assert run.counts == {"node": 10}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--start-paused"], "warpglass resume"),
+        (["--capture-nvtx", "absent"], '--capture-nvtx "absent"'),
+        (["--steps", "50:60"], "last step was 29"),
+        (["--steps", "1:2", "--step-range", "absent"], '--step-range "absent"'),
+        (["--steps", "1:2", "--step-kernel", "absent"], '--step-kernel "absent"'),
+    ],
+)
+def test_a_capture_that_never_begins_is_explained(record, options, cause):
+    assert cause in record(UNMARKED, *options).notices["nothing-captured"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        *(
+            (["--steps", bad], "is not A:B")
+            for bad in ("5", "5:5", "9:3", "a:b", "1:2:3", "1.5:4", ":0", "1:" + "9" * 30)
+        ),
+        (["--every", "5"], "--duration"),
+        (["--every", "5", "--duration", "5"], "shorter"),
+        (["--capture-nvtx", ""], "empty"),
+        (["--capture-nvtx", "a", "--capture-range"], "excludes"),
+        (["--step-range", "a"], "--steps"),
+        (["--steps", "1:2", "--whole-graphs"], "--whole-graphs"),
+    ],
+)
+def test_a_window_that_makes_no_sense_is_refused(options, cause):
+    assert cause in refusal(warpglass("record", *options, "--", "true"))

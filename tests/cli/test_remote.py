@@ -123,6 +123,15 @@ def test_a_remote_run_is_paused_through_the_local_file(start, ssh):
     assert (run.counts, len(run.dump["pauses"])) == ({"before": 2, "after": 2}, 1)
 
 
+def test_a_remote_run_starts_paused(start, ssh):
+    live = start("launch before; sync; print ready; read; launch after; sync", *REMOTE, "--start-paused", env=ssh)
+    assert live.line() == "ready"
+    wait_for(lambda: live.path.exists() and live.so_far().dump["pauses"])
+    live.control("resume")
+    live.go_on()
+    assert live.finish().counts == {"after": 1}
+
+
 def test_a_lost_connection_leaves_a_valid_file_and_the_program_alone(start, ssh, tmp_path):
     done = tmp_path / "done"
     script = f"{PROGRAM} 'launch saxpy count=5; sync'; echo ready; cat; seq 100000 && touch {done}"

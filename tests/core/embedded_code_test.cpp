@@ -1,10 +1,15 @@
+#include "core/analysis/hotspots/source_lines.h"
 #include "core/base/file.h"
 #include "core/code/name_scrubber.h"
 #include "core/export/recording_copy.h"
+#include "core/format/capture_settings.h"
 #include "core/format/codec.h"
 #include "core/format/recording_writer.h"
+#include "core/format/source_writer.h"
+#include "core/record/code_embedder.h"
 #include "core/record/source_embedder.h"
 #include "core/store/run.h"
+#include "tests/support/test_files.h"
 #include "tests/support/tiny_code.h"
 
 #include <gmock/gmock.h>
@@ -70,6 +75,65 @@ TEST_F(Embedding, TakesEachFileOnce)
     EXPECT_EQ(sources[0].path, folder.file("a.cu"));
     EXPECT_EQ(sources[1].content, "int b;\n");
     EXPECT_FALSE(sources[0].changedSinceBuild);
+}
+
+/// Embeds what a run needs that launched `launched` and sampled `sampled`, both from this cubin.
+std::vector<CubinRecord> embedCode(const std::string& image, const std::string& launched, const std::string& sampled,
+                                   CodeEmbedder::Keep keep)
+{
+    const TemporaryFolder folder = *TemporaryFolder::create();
+    EXPECT_TRUE(writeFile(folder.file(cubinFileName(5)), image));
+    Chunks sent;
+    SourceWriter target(sent, 1);
+    target.define(ShapeRecord{.name = target.string(launched), .cubin = 5});
+    target.define(FunctionRecord{target.string(sampled), 5});
+    target.define(FunctionRecord{target.string(sampled), 5});
+    target.writeOne(ThreadRecord());
+    Chunks out;
+    CodeEmbedder embedder(folder.path(), out, keep);
+    for (const Chunk& chunk : sent.all)
+        embedder.inspect(chunk);
+    embedder.finish();
+    return out.records<CubinRecord>();
+}
+
+TEST(CodeEmbedder, CutsTheFunctionsThatRanOutOfACubinWithoutLines)
+{
+    const RunPtr planted = openRecording("tests/fixtures/planted.wgp");
+    const std::string& own = *planted->cubins.begin()->second;
+    const std::string launched = (*planted)[(*planted)[kernelNamed(*planted, "stridedCopy")].symbol];
+    const std::string sampled = (*planted)[(*planted)[kernelNamed(*planted, "doubleDivision")].symbol];
+    EXPECT_THAT(embedCode(own, launched, sampled, CodeEmbedder::Keep::Sampled),
+                ElementsAre(testing::FieldsAre(5U, own)));
+
+    std::string vendors = own;
+    for (std::size_t at = 0; (at = vendors.find(".debug_line", at)) != std::string::npos;)
+        vendors[at] = '_';
+    EXPECT_EQ(embedCode(vendors, launched, sampled, CodeEmbedder::Keep::SampledAndLaunched).size(), 2U);
+    const std::vector<CubinRecord> parts = embedCode(vendors, launched, sampled, CodeEmbedder::Keep::Sampled);
+    ASSERT_EQ(parts.size(), 1U);
+    EXPECT_LT(parts[0].image.size(), vendors.size() / 10);
+
+    wg::Run run = *planted;
+    run.cubins = {{parts[0].checksum, std::make_shared<std::string>(parts[0].image)}};
+    const auto imageOf = [&](const char* name) {
+        return cubinImage(run, {.symbol = run[kernelNamed(run, name)].symbol, .cubin = 5});
+    };
+    EXPECT_FALSE(imageOf("stridedCopy"));
+    CodeLibrary library;
+    const std::array<CodeLibrary::Request, 2> requests{
+        {{std::make_shared<std::string>(vendors), sampled}, {imageOf("doubleDivision"), sampled}}};
+    const std::vector<FunctionCodePtr> code = library.functions(requests, false);
+    const auto texts = [](const FunctionCode& each) {
+        std::vector<std::string> all;
+        for (const Instruction& instruction : each.instructions)
+            all.push_back(instruction.text);
+        for (const FunctionCode::Routine& routine : each.routines)
+            all.push_back(routine.name + std::to_string(routine.begin));
+        return all;
+    };
+    EXPECT_THAT(code[1]->routines, Not(IsEmpty()));
+    EXPECT_EQ(texts(*code[1]), texts(*code[0]));
 }
 
 TEST_F(Embedding, FlagsAChangeWhereTheTableCanTell)

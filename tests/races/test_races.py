@@ -77,16 +77,32 @@ def test_a_capture_that_stops_and_starts_while_threads_launch(collectors):
     assert record(f"sync; {WORKERS} {switching}; join", f"capture-range,{collectors}").counts["inside"] == 4
 
 
+def test_the_capture_plan_switches_while_threads_launch():
+    late = "repeat 150; launch late us=4000; sync; end"
+    workers = " ".join(worker(number, 400) for number in range(THREADS))
+    recording = record(f"mark first; {workers} sleep 1200; {late}; join", "auto")
+    assert recording.counts == dict.fromkeys(COUNTS, 400) | {"late": 150}
+    assert {phase["collector"] for phase in recording.dump["phases"]} == {"stacks", "hotspots"}
+
+
+@pytest.mark.parametrize("marks", ["step", "unmarked"])
+def test_steps_are_counted_while_threads_launch(marks):
+    assert (
+        record(f"sync; {WORKERS} join".replace("range step", f"range {marks}"), "steps,auto").summary["paused_ns"] > 0
+    )
+
+
 def test_several_processes_and_a_reset():
     child = f"spawn; {WORKERS} join; reset; launch last; sync; end;"
     recording = record(f"{child * 2} wait", "hotspots,stacks")
     assert recording.counts == {name: 2 * count for name, count in COUNTS.items()} | {"last": 2}
 
 
-def test_pausing_while_threads_launch(tmp_path):
+@pytest.mark.parametrize("collectors", ["hotspots,stacks", "auto"])
+def test_pausing_while_threads_launch(tmp_path, collectors):
     script = f"{ENDLESS} sync; print ready; read; exit 0"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command("hotspots,stacks", script), env=environment(**STANDIN), **pipes) as recorder:
+    with subprocess.Popen(command(collectors, script), env=environment(**STANDIN), **pipes) as recorder:
         assert recorder.stdout.readline() == b"ready\n"
         for verb in ("pause", "resume") * 3:
             output_of(warpglass(verb, "run.wgp"))

@@ -233,6 +233,10 @@ void TextRun::add(const Line& line)
         const TimeNs beginNs = originNs + parseTime(words.at(2));
         m_out->writeOne(LossRecord{beginNs, beginNs + parseTime(words.at(3)), 1,
                                    words[1] == "all" ? LossCause::SlowReader : LossCause::CuptiDropped});
+    } else if (words[0] == "phase") {
+        const TimeNs beginNs = originNs + parseTime(words.at(2));
+        m_out->writeOne(PhaseRecord{beginNs, beginNs + parseTime(words.at(3)), m_out->string(words[1]),
+                                    line.number("calls"), parseTime(line.text("cost", "0"))});
     } else if (words[0] == "end") {
         endNs = parseTime(words.at(1));
     } else if (words[0] == "point") {
@@ -266,6 +270,9 @@ std::vector<Chunk> chunksFromText(std::string_view text)
         if (const Line line(row); !line.words.empty())
             run.add(line);
     }
+    if (std::ranges::count(run.chunks, ChunkType::Phases, &Chunk::type) > 0)
+        run.chunks.front() =
+            encodeOne(RunStartRecord{.startNs = originNs, .command = {"program"}, .collectors = {"trace", "auto"}});
     run.write(encodeOne(RunEndRecord{originNs + run.endNs}));
     return std::move(run.chunks);
 }

@@ -11,6 +11,7 @@
 //   call NAME START DURATION [thread=100 corr=0 stack=a/b/c] [on=STREAM awaits=CORR]
 //   range NAME START DURATION [thread=100 depth=0] [spanning|mark|setup|full]
 //   pause NAME START DURATION
+//   phase COLLECTOR START DURATION [calls=0 cost=0]        the run is then one of the capture plan
 //   loss all|some START DURATION
 //   chip CAPABILITY NAME                                   such as 89 GeForce, in place of the H100; it comes first
 //   thread ID NAME

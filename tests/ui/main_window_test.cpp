@@ -28,6 +28,7 @@
 #include <QTemporaryDir>
 #include <gmock/gmock.h>
 
+#include <QComboBox>
 #include <csignal>
 
 namespace wg::ui::test {
@@ -350,6 +351,28 @@ TEST(LaunchForm, IsolatesKernelsOnlyUnderTheHotspotsPreset)
     EXPECT_EQ(form.settings()->collectors, (QStringList{"trace", "hotspots", "isolated"}));
     clickButton(form, "Deep counters");
     EXPECT_EQ(form.settings()->collectors, (QStringList{"trace", "hotspots", "counters"}));
+}
+
+TEST(LaunchForm, ChoosesTheCapturePlanAndAPartOfTheRun)
+{
+    LaunchForm form([] {});
+    form.show();
+    form.setSettings({.command = {"p"}});
+    clickButton(form, "Automatic");
+    auto* choice = form.findChild<QComboBox*>("capture");
+    choice->setCurrentText("A time window");
+    EXPECT_FALSE(form.settings());
+    QTest::keyClicks(form.findChild<QLineEdit*>("duration"), "2");
+    QTest::keyClicks(form.findChild<QLineEdit*>("every"), "60");
+    EXPECT_EQ(form.settings()->recordArguments("x").join(' '),
+              "record -q -o x --collect trace,auto --duration=2 --every=60 -- p");
+
+    for (const QString word : {"--capture-nvtx=a = b", "--steps=3:9", "--start-paused"}) {
+        const LaunchSettings settings{.command = {"p"}, .collectors = {"trace", "auto"}, .capture = {word}};
+        form.setSettings(settings);
+        EXPECT_EQ(*form.settings(), settings);
+        EXPECT_FALSE(form.findChild<QLineEdit*>("every")->isVisible());
+    }
 }
 
 TEST(LaunchSettings, ThroughputReplacesWhatItExcludes)

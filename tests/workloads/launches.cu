@@ -4,6 +4,7 @@
 //   mixed   threads, streams, a forked graph and a cooperative launch; prints a checksum of its results
 //   storm   empty kernels, as fast as they can be launched
 //   turns   a storm for each line of input; prints the microseconds that a launch took
+//   busy    three threads launch 100 us kernels, one of them in graphs, until the input ends
 //   queue   a deep queue of 1 ms kernels
 //   single  a <<<1, 32>>> kernel that keeps the GPU "100% utilised"
 //   ranged  a third of its launches lie between cudaProfilerStart and cudaProfilerStop
@@ -18,9 +19,11 @@
 #include <cooperative_groups.h>
 #include <cuda_profiler_api.h>
 
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <iostream>
+#include <limits>
 #include <numeric>
 #include <thread>
 #include <vector>
@@ -126,6 +129,39 @@ long takeTurns(int count)
     return launches;
 }
 
+long keepBusy(int cycles)
+{
+    std::atomic<bool> ended = false;
+    std::atomic<long> launches = 0;
+    const auto work = [&](bool inGraph) {
+        cudaStream_t stream = nullptr;
+        check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+        constexpr int perStep = 20;
+        const auto launchStep = [&] {
+            for (int i = 0; i < perStep; ++i)
+                spin<<<32, 32, 0, stream>>>(cycles);
+        };
+        cudaGraphExec_t instance = nullptr;
+        if (inGraph) {
+            cudaGraph_t graph = nullptr;
+            check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+            launchStep();
+            check(cudaStreamEndCapture(stream, &graph));
+            check(cudaGraphInstantiate(&instance, graph, 0));
+        }
+        for (; !ended; launches += perStep) {
+            inGraph ? check(cudaGraphLaunch(instance, stream)) : launchStep();
+            check(cudaStreamSynchronize(stream));
+        }
+    };
+    std::thread threads[] = {std::thread(work, true), std::thread(work, false), std::thread(work, false)};
+    std::cin.ignore(std::numeric_limits<std::streamsize>::max());
+    ended = true;
+    for (std::thread& thread : threads)
+        thread.join();
+    return launches;
+}
+
 void dieHalfWay(int count, int cycles)
 {
     cudaEvent_t half = nullptr;
@@ -161,6 +197,8 @@ int main(int argc, char** argv)
 
     int cyclesPerMillisecond = 0;
     check(cudaDeviceGetAttribute(&cyclesPerMillisecond, cudaDevAttrClockRate, 0));
+    if (mode == "busy")
+        return finish(keepBusy(cyclesPerMillisecond / 10));
     if (mode == "killed")
         dieHalfWay(count, cyclesPerMillisecond);
     if (mode == "endless") {

@@ -5,6 +5,7 @@ With the argument torch.profiler, each turn runs under it. Starting and stopping
 
 import contextlib
 import functools
+import importlib
 import sys
 import time
 
@@ -23,6 +24,8 @@ def prepared(name):
 
 def step(name):
     """The model "prefetching" is the launch-bound one, with each batch uploaded on a side stream."""
+    if name in ("resnet", "decoding"):
+        return other_model(name)()
     if name != "prefetching":
         return train_step(*prepared(name))
     model, optimiser, _ = prepared("launch-bound")
@@ -33,6 +36,16 @@ def step(name):
     torch.cuda.current_stream().wait_stream(side)
     tokens.record_stream(torch.cuda.current_stream())
     return train_step(model, optimiser, tokens)
+
+
+@functools.cache
+def other_model(name):
+    if name == "resnet":
+        return importlib.import_module("resnet").trainer()
+    transformers = importlib.import_module("transformers")
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config()).cuda().bfloat16().eval()
+    prompt = torch.randint(VOCABULARY, (1, 32)).cuda()
+    return lambda: model.generate(prompt, min_new_tokens=8, max_new_tokens=8, pad_token_id=0).sum()
 
 
 @functools.cache

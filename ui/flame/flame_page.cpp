@@ -328,6 +328,8 @@ void FlamePage::search()
 
     std::string note = formatPercent(flame.attributedShare()) +
                        (m_shown->options.grouping == FlameGrouping::Stacks ? " has a stack" : " is in a range");
+    if (flame.carriedNs > 0)
+        note += "; " + formatPercent(flame.carriedShare()) + " carried over from detailed steps";
     if (!text.empty())
         note = formatCounted(m_matches.nodes.size(), "match", "matches") + ", " + formatPercent(m_matches.share);
     m_graphCard->setNote(toQt(note + (flame.estimated ? "; split estimated from a sample" : "")));

@@ -55,7 +55,7 @@ ListingPtr firstListing(const Run& run, const HotFunction& function, std::option
     const auto hottest = std::ranges::max_element(pcs, {}, [](const PcProfile& pc) {
         return std::pair(pc.stalls.samples, ~pc.pcOffset); // The first of equals, as the panel chooses.
     });
-    FunctionCodePtr code = library.firstPart({cubinImage(run, function.names.cubin), run[function.names.symbol]},
+    FunctionCodePtr code = library.firstPart({cubinImage(run, function.names), run[function.names.symbol]},
                                              pcOffset.value_or(pcs.empty() ? 0 : hottest->pcOffset));
     return code ? makeListing(run, function, std::move(code)) : nullptr;
 }

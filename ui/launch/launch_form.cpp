@@ -2,6 +2,7 @@
 
 #include "ui/kit/theme/text.h"
 #include "ui/kit/widgets/controls.h"
+#include "ui/launch/capture_chooser.h"
 #include "ui/launch/metric_picker.h"
 
 #include <QButtonGroup>
@@ -86,7 +87,7 @@ Result<QStringList> wordsOf(const QLineEdit& field)
 } // namespace
 
 LaunchForm::LaunchForm(std::function<void()> onRun)
-    : Card("Profile a program"), m_onRun(std::move(onRun)), m_grid(new QGridLayout),
+    : Card("Profile a program"), m_onRun(std::move(onRun)), m_grid(new QGridLayout), m_capture(new CaptureChooser),
       m_passes(makeElidedLabel({}, Font::Body, Tone::Muted)), m_presets(new QButtonGroup(this)),
       m_isolated(new QCheckBox("Isolate kernels")), m_stacks(new QCheckBox("Call stacks")),
       m_run(makePrimaryButton("Run"))
@@ -106,7 +107,10 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     m_host = addField("Host", "This machine, or one that ssh reaches with a key");
     addPresets();
     addMetrics();
-    m_options = addField("Options", "For warpglass record, such as --delay 5 --duration 10");
+    const int captureRow = m_grid->rowCount();
+    m_grid->addWidget(makeLabel("Capture", Font::Body, Tone::Muted), captureRow, 0);
+    m_grid->addWidget(m_capture, captureRow, 1, 1, 2);
+    m_options = addField("Options", "For warpglass record, such as --device 1");
 
     m_run->setMinimumWidth(120);
     m_run->setToolTip(plainToolTip("Run and record (Ctrl+R)"));
@@ -164,7 +168,7 @@ void LaunchForm::addPresets()
     for (int i = 0; const Preset& preset : presets()) {
         auto* tile = new PresetTile(preset);
         m_presets->addButton(tile, i);
-        tiles->addWidget(tile, i / 2, i % 2);
+        i == 0 ? tiles->addWidget(tile, 0, 0, 1, 2) : tiles->addWidget(tile, (i + 1) / 2, (i + 1) % 2);
         ++i;
     }
 }
@@ -235,13 +239,15 @@ Result<LaunchSettings> LaunchForm::settings() const
     const auto arguments = wordsOf(*m_arguments);
     const auto environment = wordsOf(*m_environment);
     const auto options = wordsOf(*m_options);
-    for (const auto* words : {&first, &arguments, &environment, &options})
+    const auto capture = m_capture->words();
+    for (const auto* words : {&first, &arguments, &environment, &options, &capture})
         WG_TRY(*words);
     if (first->isEmpty())
         return Error{"choose a program to run"};
     for (const QString& word : *first + *arguments)
         settings.command << expanded(word);
     settings.environment = *environment;
+    settings.capture = *capture;
     settings.options = *options;
     settings.metrics = metrics();
     return settings;
@@ -255,6 +261,7 @@ void LaunchForm::setSettings(const LaunchSettings& settings)
     m_host->setText(settings.host);
     m_environment->setText(joinWords(settings.environment));
     m_metrics->setText(settings.metrics.join(", "));
+    m_capture->setWords(settings.capture);
     m_options->setText(joinWords(settings.options));
     m_isolated->setChecked(settings.collectors.contains("isolated"));
     m_stacks->setChecked(settings.collectors.contains("stacks"));

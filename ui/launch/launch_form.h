@@ -15,6 +15,8 @@ class QPushButton;
 
 namespace wg::ui {
 
+class CaptureChooser;
+
 /// The fields of LaunchSettings, and the Run button.
 class LaunchForm : public Card {
 public:
@@ -46,6 +48,7 @@ private:
     QLineEdit* m_environment = nullptr;
     QLineEdit* m_metrics = nullptr;
     QLineEdit* m_options = nullptr;
+    CaptureChooser* m_capture;
     QLabel* m_passes;
     QPointer<QObject> m_counting;
     QButtonGroup* m_presets;

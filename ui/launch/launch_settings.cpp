@@ -1,6 +1,7 @@
 #include "ui/launch/launch_settings.h"
 
 #include "core/base/text.h"
+#include "core/format/collectors.h"
 
 #include <QFileInfo>
 #include <QSettings>
@@ -12,14 +13,19 @@ namespace wg::ui {
 namespace {
 
 constexpr auto allPresets = std::to_array<Preset>({
-    {"Timeline", "trace", "Kernels, copies, CUDA calls and NVTX ranges.", "About 2 µs a launch.", false},
+    {"Automatic", "trace,auto", "The timeline, with call stacks and hotspots from a few steps.",
+     "The other steps give the timings. Its cost has not been measured.", false},
+    {"Timeline", "trace", "Kernels, copies, CUDA calls and NVTX ranges.", "Adds 1% if GPU-bound, 17% if launch-bound.",
+     false},
     {"Hotspots", "trace,hotspots", "The timeline, and the lines where warps stall.",
-     "As Timeline; nothing is replayed.", true},
+     "Adds 2% if GPU-bound, 28% if launch-bound.", true},
     {"Deep counters", "trace,hotspots,counters", "Hotspots, roofline and memory traffic.",
-     "Replays each kernel if that is safe, for up to 60 s.", true},
+     "Up to 60 s of replays, where that is safe.", true},
     {"Throughput", "trace,throughput", "The timeline, with SM and memory load.", "As Timeline; excludes hotspots.",
      true},
 });
+
+constexpr std::size_t timelinePreset = 1;
 
 QStringList toList(const std::vector<std::string>& words)
 {
@@ -40,26 +46,21 @@ std::size_t LaunchSettings::preset() const
 {
     if (collectors.contains("isolated"))
         return LaunchSettings().preset();
-    // The last collector of each preset is the one that sets it apart.
-    std::size_t index = allPresets.size() - 1;
-    while (index > 0 && !collectors.contains(QString(allPresets.at(index).collectors).section(',', -1)))
-        --index;
-    return index;
+    // The last collector of each preset is the one that sets it apart. Every run has the trace.
+    for (std::size_t index = allPresets.size(); index-- > 0;) {
+        const QString last = QString(allPresets.at(index).collectors).section(',', -1);
+        if (last != "trace" && collectors.contains(last))
+            return index;
+    }
+    return timelinePreset;
 }
 
 void LaunchSettings::addCollector(const QString& collector)
 {
-    if (collector == "throughput" || collector == "counters")
-        collectors.removeAll("isolated");
-    if (collector == "isolated") {
-        collectors.removeAll("counters");
+    collectors.removeIf(
+        [&](const QString& other) { return collectorsConflict(collector.toStdString(), other.toStdString()); });
+    if (collector == "isolated")
         addCollector("hotspots");
-    } else if (collector == "throughput") {
-        collectors.removeAll("hotspots");
-        collectors.removeAll("counters");
-    } else if (collector == "hotspots" || collector == "counters") {
-        collectors.removeAll("throughput");
-    }
     if (!collector.isEmpty() && !collectors.contains(collector))
         collectors << collector;
 }
@@ -69,6 +70,7 @@ QStringList LaunchSettings::recordArguments(const QString& output) const
     QStringList words{"record", "-q", "-o", QString(output).replace('%', "%%"), "--collect", collectors.join(',')};
     if (collectors.contains("counters") && !metrics.isEmpty())
         words << "--metrics" << metrics.join(',');
+    words << capture;
     if (host.isEmpty())
         return words << options << "--" << command;
     words << "--ssh=" + host << "--ssh-env=PYTHONUNBUFFERED=1";
@@ -105,6 +107,7 @@ void LaunchSettings::remember() const
     store.setValue("folder", folder);
     store.setValue("collectors", collectors);
     store.setValue("metrics", metrics);
+    store.setValue("capture", capture);
     store.setValue("options", options);
     store.setValue("host", host);
 }
@@ -117,6 +120,7 @@ LaunchSettings LaunchSettings::remembered()
             .folder = store.value("folder").toString(),
             .collectors = store.value("collectors", LaunchSettings().collectors).toStringList(),
             .metrics = store.value("metrics").toStringList(),
+            .capture = store.value("capture").toStringList(),
             .options = store.value("options").toStringList(),
             .host = store.value("host").toString()};
 }

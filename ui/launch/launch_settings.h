@@ -26,6 +26,7 @@ struct LaunchSettings {
     QStringList environment; ///< NAME=VALUE, on top of the window's.
     QStringList collectors{"trace", "hotspots"};
     QStringList metrics; ///< For the counters collector; empty for the recorder's choice.
+    QStringList capture; ///< The options that choose a part of the run.
     QStringList options; ///< More words for `warpglass record`.
     QString host;        ///< For ssh. The folder and the environment are then those of the remote program.
 

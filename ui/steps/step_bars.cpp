@@ -106,7 +106,7 @@ void StepBars::paintBar(QPainter& painter, std::size_t bar) const
         const QColor color = phaseColor(static_cast<Phase>(i));
         const double top = yOf(belowNs + split.timeNs.at(i));
         painter.fillRect(QRectF(left, top, width, yOf(belowNs) - top),
-                         isSteady(m_steps->kinds[split.step]) ? color : mix(color, theme().surface, 0.55));
+                         m_steps->isSteady(split.step) ? color : mix(color, theme().surface, 0.55));
         belowNs += split.timeNs.at(i);
     }
     if (belowNs > m_topNs) {

@@ -205,10 +205,9 @@ void StepsPage::fillComparison(const RunPtr& run, Chosen chosen)
     const auto name = [&](std::size_t step, const QString& what) {
         return QString("Step %1, %2: %3").arg(toQt(formatCount(step)), what, durationText(steps.durationNs(step)));
     };
-    m_chosenName->setText(name(split.step, split.step == steps.slowest ? "the slowest"
-                                           : isSteady(steps.kinds[split.step])
-                                               ? "selected"
-                                               : stepKindName(steps.kinds[split.step])));
+    m_chosenName->setText(name(split.step, split.step == steps.slowest  ? "the slowest"
+                                           : steps.isSteady(split.step) ? "selected"
+                                                                        : stepKindName(steps.kinds[split.step])));
     m_typicalName->setText(name(steps.typical, "typical"));
     // Both on one scale, so that the longer step has the longer bar.
     const auto longerNs = static_cast<double>(std::max(steps.durationNs(split.step), steps.durationNs(steps.typical)));

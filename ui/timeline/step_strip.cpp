@@ -18,14 +18,25 @@ QString labelOf(const Steps& steps, std::size_t step, const QFontMetrics& metric
 {
     const QString number = toQt(formatCount(step));
     const QString timed = "Step " + number + " · " + toQt(formatDuration(static_cast<double>(steps.durationNs(step))));
-    const QString note = !isSteady(steps.kinds[step]) ? stepKindName(steps.kinds[step])
-                         : step == steps.typical      ? "typical"
-                                                      : "";
-    for (const QString& text : {note.isEmpty() ? timed : timed + " · " + note, timed, "Step " + number, number}) {
+    const QString note = !steps.isSteady(step)   ? stepKindName(steps.kinds[step])
+                         : step == steps.typical ? "typical"
+                                                 : "";
+    const QString suffix = note.isEmpty() ? note : " · " + note;
+    const QString shortest = steps.isSteady(step) ? timed : number + suffix; // Why it does not count matters more.
+    for (const QString& text : {timed + suffix, shortest, "Step " + number, number}) {
         if (metrics.horizontalAdvance(text) + 8 <= width)
             return text;
     }
     return {};
+}
+
+QColor colorOf(const Steps& steps, std::size_t step)
+{
+    if (steps.isSteady(step))
+        return mix(theme().surface, theme().accent, 0.18);
+    if (steps.kinds[step] > StepKind::Detailed)
+        return mix(theme().surface, theme().mutedText, 0.18);
+    return mix(theme().surface, theme().warning, steps.kinds[step] == StepKind::Detailed ? 0.4 : 0.18);
 }
 
 } // namespace
@@ -34,8 +45,9 @@ StepStrip::StepStrip(TimelineView& view) : m_view(view)
 {
     setFixedHeight(stripHeight);
     setAccessibleName(tr("Steps"));
-    setToolTip(
-        plainToolTip(tr("The steps, as the GPU ran them. Click one to select it, and double-click to zoom to it.")));
+    setToolTip(plainToolTip(tr(
+        "The steps, as the GPU ran them. Timings come from the blue ones. Amber ones had call stacks or PC sampling "
+        "on, and grey ones are warm-up or were interrupted. Click one to select it, and double-click to zoom to it.")));
     connect(&view, &TimelineView::viewChanged, this, [this] { update(); });
 }
 
@@ -64,10 +76,9 @@ void StepStrip::paintEvent(QPaintEvent* /*event*/)
         x = std::max(end, left + (isNarrow ? narrowestCell : 0));
         const QRectF cell(std::round(left), 3, std::round(std::min(x, right)) - std::round(left) - (isNarrow ? 0 : 1),
                           height() - 4);
-        const bool isUsual = isSteady(steps->kinds[step]);
         if (left < right)
-            painter.fillRect(cell, mix(theme().surface, isUsual ? theme().accent : theme().mutedText, 0.18));
-        painter.setPen(isUsual ? theme().text : theme().mutedText);
+            painter.fillRect(cell, colorOf(*steps, step));
+        painter.setPen(steps->kinds[step] <= StepKind::Detailed ? theme().text : theme().mutedText);
         if (!isNarrow)
             painter.drawText(cell, Qt::AlignCenter, labelOf(*steps, step, painter.fontMetrics(), cell.width()));
     }

@@ -3,6 +3,7 @@
 #include "core/base/process.h"
 #include "core/capture/cupti/live_contexts.h"
 #include "core/capture/trace/kernel_tracer.h"
+#include "core/format/collectors.h"
 #include "core/record/in_process_recorder.h"
 #include "core/record/metric_catalog.h"
 
@@ -153,8 +154,6 @@ void bindCapture(nb::module_& module)
         .def_rw("hotspots", &CaptureSettings::hotspots)
         .def_rw("isolated", &CaptureSettings::isolated)
         .def_rw("counters", &CaptureSettings::counters)
-        .def_rw("throughput", &CaptureSettings::throughput)
-        .def_rw("stacks", &CaptureSettings::stacks)
         .def_rw("sampling_period", &CaptureSettings::samplingPeriodLog2)
         .def_rw("device", &CaptureSettings::device)
         .def_rw("metrics", &CaptureSettings::metrics)
@@ -163,6 +162,10 @@ void bindCapture(nb::module_& module)
         .def_rw("launch_count", &CaptureSettings::launchCount)
         .def_rw("force_replay", &CaptureSettings::forceReplay)
         .def_rw("replay_budget_ns", &CaptureSettings::replayBudgetNs);
+    module.def("choose_collectors", [](CaptureSettings& settings, const std::vector<std::string>& names) {
+        require<std::invalid_argument>(chooseCollectors(names, settings));
+        require<std::invalid_argument>(checkCollectors(settings));
+    });
     module.def("check_settings", checkSettings);
     module.def("start_tracing", startTracing);
     module.def("stop_tracing", stopTracing);

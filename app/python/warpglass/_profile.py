@@ -8,26 +8,9 @@ from ._capture import EVERY_LAUNCH, Capture, check_device, check_period, warn_of
 from ._patterns import Pattern
 from ._run import Run
 
-COLLECTORS = ("trace", "hotspots", "isolated", "counters", "throughput", "stacks")
-
 
 def _names(given: str | Iterable[str]) -> list[str]:
     return [name.strip() for name in given.split(",")] if isinstance(given, str) else list(given)
-
-
-def _choose_collectors(settings: _core.Settings, collect: list[str]) -> None:
-    for name in collect:
-        if name not in COLLECTORS:
-            raise ValueError(f"there is no collector {name!r}; choose from {', '.join(COLLECTORS)}")
-    settings.isolated = "isolated" in collect
-    settings.hotspots = "hotspots" in collect or settings.isolated
-    settings.counters = "counters" in collect or bool(settings.metrics)
-    settings.throughput = "throughput" in collect
-    settings.stacks = "stacks" in collect
-    if settings.throughput and (settings.hotspots or settings.counters):
-        raise ValueError("throughput needs the same hardware as hotspots and counters: profile once for each")
-    if settings.isolated and settings.counters:
-        raise ValueError("isolated and counters cannot be collected together: profile once for each")
 
 
 @contextlib.contextmanager
@@ -56,7 +39,8 @@ def profile(
     """
     settings = _core.Settings()
     settings.metrics = _names(metrics)
-    _choose_collectors(settings, _names(collect))
+    settings.counters = bool(settings.metrics)
+    _core.choose_collectors(settings, _names(collect))
     if (kernels or exclude_kernels or every_launch) and not settings.counters:
         raise ValueError("kernels, exclude_kernels and every_launch choose launches for counters: add metrics=")
     settings.kernels = kernels if isinstance(kernels, str) else kernels.pattern

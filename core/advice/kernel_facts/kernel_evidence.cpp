@@ -1,4 +1,5 @@
 #include "core/advice/kernel_facts/kernel_load.h"
+#include "core/analysis/hotspots/sampled_work.h"
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
 #include "core/format/track_names.h"
@@ -51,6 +52,16 @@ double mostBytesHeld(const Run& run, DeviceId device)
     return used > 0 ? std::max(used, traced) : std::numeric_limits<double>::infinity();
 }
 
+double sampledShareOf(const Run& run, const HotFunction& function)
+{
+    if (!run.isPlanned("hotspots"))
+        return 1;
+    DurationNs sampledNs = 1;
+    for (const KernelId kernel : function.profile.kernels)
+        accumulate(sampledNs, SampledWork::of(run)[kernel].totalNs);
+    return std::min(static_cast<double>(sampledNs) / static_cast<double>(function.profile.kernelTimeNs), 1.0);
+}
+
 void disassemble(const Evidence& evidence, const AdviceOptions& options, std::deque<SampledCode>& code)
 {
     const Run& run = evidence.run;
@@ -60,7 +71,7 @@ void disassemble(const Evidence& evidence, const AdviceOptions& options, std::de
     std::vector<const HotFunction*> functions;
     std::vector<SampledCode*> chosen;
     for (SampledCode& each : code) {
-        const ImagePtr image = cubinImage(run, each.function->names.cubin);
+        const ImagePtr image = cubinImage(run, each.function->names);
         if (!image || each.function->timeNs < budget.smallestShare * evidence.steadyNs)
             continue;
         const auto& cubin = library.open(image)->cubin;
@@ -90,7 +101,7 @@ KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& op
     for (const HotFunction& function : hot.functions) {
         if (function.samples() < enoughSamples || function.launches == 0 || function.timeNs <= 0)
             continue;
-        code.push_back({&function});
+        code.push_back({.function = &function, .sampledShare = sampledShareOf(run, function)});
         for (const KernelId kernel : function.profile.kernels)
             codeOf[kernel] = &code.back();
     }

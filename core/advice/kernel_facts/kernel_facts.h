@@ -33,6 +33,7 @@ struct SampledCode {
     ListingPtr listing; ///< Null if it was not disassembled.
     std::optional<InstructionMix> mix;
     std::optional<AccessPattern> pattern; ///< Of its commonest launch shape. Not for a library's code.
+    double sampledShare = 1;              ///< Of its time: what ran while PC sampling was on.
     double warps = 0;                     ///< Of all its launches.
 };
 

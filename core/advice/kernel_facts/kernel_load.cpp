@@ -28,7 +28,8 @@ double cyclesOfAllSms(const KernelFacts& facts)
 double sampledActivity(const KernelFacts& facts, std::uint32_t periodLog2)
 {
     const auto samples = static_cast<double>(facts.code->function->samples());
-    return std::ldexp(samples, static_cast<int>(std::min(periodLog2, 31U))) / cyclesOfAllSms(facts);
+    return std::ldexp(samples, static_cast<int>(std::min(periodLog2, 31U))) /
+           (facts.code->sampledShare * cyclesOfAllSms(facts));
 }
 
 /// `active` is of all schedulers' cycles, and a small launch does not reach them all.

@@ -37,7 +37,7 @@ std::vector<HotPlace> hotLines(const Run& run, std::span<const HotFunction* cons
 {
     std::vector<const HotFunction*> wanted;
     std::ranges::copy_if(functions, std::back_inserter(wanted), [&](const HotFunction* function) {
-        const ImagePtr image = cubinImage(run, function->names.cubin);
+        const ImagePtr image = cubinImage(run, function->names);
         return function->samples() > 0 && image && !library.open(image)->lines.empty();
     });
     return rank(listingsOf(run, wanted, library, cancelled), &Listing::lines, side);

@@ -14,6 +14,9 @@
 namespace wg {
 namespace {
 
+constexpr const char* plannedSamplesAdvice =
+    "The capture plan samples only a few steps. Record with `--collect trace,hotspots` to sample them all.";
+
 NoticeRecord whyNoSamples(const Run& run)
 {
     const auto refusal = std::ranges::find(run.notices, "hotspots-unavailable", &NoticeRecord::code);
@@ -26,7 +29,10 @@ NoticeRecord whyNoSamples(const Run& run)
     if (run.state == RunState::Growing)
         return {"no-samples", "No PC samples have arrived yet.", Severity::Info};
     if (!run.functions.empty())
-        return {"no-samples", "No PC sample fell in the selected time.", Severity::Info};
+        return {"no-samples",
+                std::string("No PC sample fell in the selected time.") +
+                    (run.isPlanned("hotspots") ? std::string(" ") + plannedSamplesAdvice : ""),
+                Severity::Info};
     return {"no-samples", "The run has no PC samples. If its kernels are short, lower --sampling-period.",
             Severity::Info};
 }
@@ -100,7 +106,10 @@ std::vector<NoticeRecord> functionNotes(const Run& run, const Hotspots& hotspots
                                     : fmt::format("With only {}, a share of this kernel can be off by {:.0f} points.",
                                                   formatCounted(function.samples(), "sample"),
                                                   100 * estimate(function, function.samples() / 2).margin);
-        notes.push_back({"few-samples", problem + ' ' + moreSamplesAdvice(hotspots.periodLog2, function.samples())});
+        notes.push_back({"few-samples",
+                         problem + ' ' +
+                             (run.isPlanned("hotspots") ? plannedSamplesAdvice
+                                                        : moreSamplesAdvice(hotspots.periodLog2, function.samples()))});
     }
     if (function.samples() > 0 && function.profile.kernels.size() > 1) {
         notes.push_back(
@@ -123,10 +132,12 @@ std::optional<NoticeRecord> sassNote(const Run& run, const FunctionCode& code)
         return NoticeRecord{"unreadable-code", "There is no SASS, because " + code.problem + '.', Severity::Error};
     if (code.lack == Lack::Nothing || code.lack == Lack::Rest)
         return std::nullopt;
-    const char* cause = run.state == RunState::Growing ? "This kernel's code has not arrived yet."
-                        : run.asked("hotspots")
-                            ? "The recording does not hold this kernel's code, as after `export --strip`."
-                            : "Code is kept only in a run that collects hotspots.";
+    const char* cause =
+        run.state == RunState::Growing ? "This kernel's code has not arrived yet."
+        : run.isPlanned("hotspots")    ? "The recording does not hold this kernel's code. The capture plan keeps only "
+                                         "code that was sampled, and `export --strip` removes that too."
+        : run.asked("hotspots")        ? "The recording does not hold this kernel's code, as after `export --strip`."
+                                       : "Code is kept only in a run that collects hotspots.";
     return NoticeRecord{"no-cubin", cause, Severity::Info};
 }
 

@@ -242,7 +242,7 @@ std::vector<ListingPtr> listingsOf(const Run& run, std::span<const HotFunction* 
 {
     std::vector<CodeLibrary::Request> requests;
     for (const HotFunction* function : functions)
-        requests.push_back({cubinImage(run, function->names.cubin), run[function->names.symbol]});
+        requests.push_back({cubinImage(run, function->names), run[function->names.symbol]});
     const std::vector<FunctionCodePtr> codes = library.functions(requests, cancelled);
     std::vector<ListingPtr> listings;
     for (std::size_t i = 0; i < codes.size() && !cancelled; ++i)

@@ -1,5 +1,6 @@
 #include "core/analysis/hotspots/missing_samples.h"
 
+#include "core/analysis/hotspots/sampled_work.h"
 #include "core/analysis/kernels/kernel_table.h"
 #include "core/base/units.h"
 #include "core/format/cupti_release.h"
@@ -47,7 +48,8 @@ MissingSamples find(const Run& run)
     bool allInGraphs = true;
     for (const KernelRow& row : kernelTotals(run).rows) {
         const Kernel& kernel = run[row.kernel];
-        const double runningNs = static_cast<double>(row.count - row.replayedCount) * (row.meanNs() - startAndDrainNs);
+        const TypeSum& ran = SampledWork::of(run)[row.kernel];
+        const double runningNs = static_cast<double>(ran.totalNs) - static_cast<double>(ran.count) * startAndDrainNs;
         if (sampled.contains(kernel.symbol) || cubinsWithCallees.contains(kernel.shape.cubin) || kernel.blocks() < 1 ||
             !periods.contains(kernel.device) ||
             runningNs * run[kernel.device].smClockKhz / 1e6 <

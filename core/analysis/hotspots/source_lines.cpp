@@ -15,7 +15,7 @@ SourceLine describe(const LineTable& lines, const Location& location)
 
 FunctionCodePtr codeWithoutSass(const Run& run, FunctionId function)
 {
-    const CodeLibrary::Request request{cubinImage(run, run[function].cubin), run[run[function].symbol]};
+    const CodeLibrary::Request request{cubinImage(run, run[function]), run[run[function].symbol]};
     return CodeLibrary(std::nullopt).functions({&request, 1}, false).front();
 }
 
@@ -56,9 +56,11 @@ LocationId ownLocation(const LineTable& lines, LocationId location)
     return innermost;
 }
 
-ImagePtr cubinImage(const Run& run, std::uint64_t checksum)
+ImagePtr cubinImage(const Run& run, const Function& function)
 {
-    const auto found = run.cubins.find(checksum);
+    auto found = run.cubins.find(function.cubin);
+    if (found == run.cubins.end())
+        found = run.cubins.find(cubinPartId(function.cubin, run[function.symbol]));
     return found == run.cubins.end() ? nullptr : found->second;
 }
 

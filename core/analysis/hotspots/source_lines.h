@@ -21,8 +21,8 @@ std::vector<SourceLine> inlineChain(const LineTable& lines, LocationId location)
 /// for the line that calls it and not for the toolkit's header. None if no link has a line.
 LocationId ownLocation(const LineTable& lines, LocationId location);
 
-/// Null if the recording does not hold it.
-ImagePtr cubinImage(const Run& run, std::uint64_t checksum);
+/// The function's cubin, or the part of it that holds the function. Null if the recording has neither.
+ImagePtr cubinImage(const Run& run, const Function& function);
 
 /// The line of an instruction. It reads one line table and runs no disassembler, so it takes milliseconds at most.
 std::optional<SourceLine> sourceLineOf(const Run& run, FunctionId function, std::uint32_t pcOffset);

@@ -1,6 +1,7 @@
 #include "core/analysis/screen/event_facts.h"
 
 #include "core/analysis/kernels/occupancy.h"
+#include "core/analysis/stacks/carried_stacks.h"
 #include "core/analysis/stacks/stack_frames.h"
 #include "core/analysis/time/copied_bytes.h"
 #include "core/analysis/time/summary.h"
@@ -129,6 +130,18 @@ std::string causeText(const Run& run, const GapExplanation& explanation)
     return cause + (explanation.range.valid() ? " in " + run[explanation.range] : "");
 }
 
+void addCarriedStack(const Run& run, const EventType& type, Facts& about)
+{
+    const auto* parts = CarriedStacks::of(run).find(type);
+    if (!parts)
+        return;
+    about.stack = run[parts->front().type].stack;
+    const std::string place = describeStack(run, about.stack);
+    const bool hasOthers = std::ranges::any_of(
+        *parts, [&](const CarriedStacks::Part& part) { return describeStack(run, run[part.type].stack) != place; });
+    about.facts.push_back({"In detailed steps", (hasOthers ? "called most from " : "called from ") + place});
+}
+
 } // namespace
 
 std::string eventLabel(const Run& run, TypeId type)
@@ -177,6 +190,8 @@ Facts eventFacts(const Run& run, const Event& event, bool projected)
         about.facts.push_back({"Thread", threadLabel(run, lane)});
     if (type.kind == EventKind::Call)
         addCallFacts(run, event, about.facts);
+    if (lane.isGpu() && !type.stack.valid())
+        addCarriedStack(run, type, about);
     for (const Argument& each : run.argumentsOf(type))
         about.facts.push_back({run[each.name], each.text.valid() ? run[each.text] : std::to_string(each.number)});
     if (projected)

@@ -1,5 +1,6 @@
 #include "core/analysis/stacks/flame.h"
 
+#include "core/analysis/stacks/carried_stacks.h"
 #include "core/analysis/stacks/range_paths.h"
 #include "core/base/text.h"
 #include "core/store/type_sums.h"
@@ -25,6 +26,7 @@ public:
     {}
 
     void addStack(TypeId type, const TypeSum& sum);
+    void addCarriedStacks();
     void addRanges(const RangeShare& share, const std::map<StringId, std::string>& series);
     Flame finish(bool estimated);
 
@@ -42,6 +44,8 @@ private:
     Flame m_flame;
     std::map<std::tuple<FlameKind, std::string, std::string>, std::uint32_t> m_items;
     std::vector<std::uint32_t> m_frameItems;
+    std::vector<CarriedStacks::Part> m_carried; ///< Work without a stack, added up by where its stacks come from.
+    std::map<const std::vector<CarriedStacks::Part>*, std::size_t> m_carriedAt;
     std::unordered_map<std::uint64_t, std::uint32_t> m_children; ///< By parent and item.
 };
 
@@ -106,10 +110,27 @@ FlameBuilder::Path FlameBuilder::pathOfStack(const EventType& type)
 
 void FlameBuilder::addStack(TypeId type, const TypeSum& sum)
 {
-    const bool known = m_run[type].stack.valid();
-    accumulate(m_flame.attributedNs, known ? sum.totalNs : 0);
-    add(known ? pathOfStack(m_run[type]) : Path{item({FlameKind::Unknown, "(no stack)"})}, sum.totalNs, sum.count,
-        {type, sum.totalNs});
+    if (m_run[type].stack.valid()) {
+        accumulate(m_flame.attributedNs, sum.totalNs);
+        return add(pathOfStack(m_run[type]), sum.totalNs, sum.count, {type, sum.totalNs});
+    }
+    if (const auto* parts = CarriedStacks::of(m_run).find(m_run[type])) {
+        const std::size_t at = m_carriedAt.try_emplace(parts, m_carried.size()).first->second;
+        (at < m_carried.size() ? m_carried[at] : m_carried.emplace_back(CarriedStacks::Part{type})).sum.add(sum);
+        return;
+    }
+    add({item({FlameKind::Unknown, "(no stack)"})}, sum.totalNs, sum.count, {type, sum.totalNs});
+}
+
+void FlameBuilder::addCarriedStacks()
+{
+    for (const auto& [type, sum] : m_carried) {
+        accumulate(m_flame.attributedNs, sum.totalNs);
+        accumulate(m_flame.carriedNs, sum.totalNs);
+        // A launch that has the stack itself is a better example, so this one has no weight.
+        for (const CarriedStacks::Part& part : CarriedStacks::split(*CarriedStacks::of(m_run).find(m_run[type]), sum))
+            add(pathOfStack(m_run[part.type]), part.sum.totalNs, part.sum.count, {type, 0});
+    }
 }
 
 void FlameBuilder::addRanges(const RangeShare& share, const std::map<StringId, std::string>& series)
@@ -184,6 +205,11 @@ double Flame::attributedShare() const
     return fraction(attributedNs, root().totalNs);
 }
 
+double Flame::carriedShare() const
+{
+    return fraction(carriedNs, root().totalNs);
+}
+
 std::vector<std::string> Flame::pathOf(std::uint32_t node) const
 {
     std::vector<std::string> path(nodes[node].depth);
@@ -236,6 +262,7 @@ Flame flameOf(const Run& run, const FlameOptions& options)
         if (sums[i].count > 0)
             builder.addStack(TypeId(i), sums[i]);
     }
+    builder.addCarriedStacks();
     return builder.finish(false);
 }
 

@@ -56,7 +56,8 @@ struct Flame {
     std::vector<FlameItem> items{{FlameKind::Root, "All GPU work"}};
     std::vector<FlameNode> nodes{1}; ///< The first is the root. A parent comes before its children.
     DurationNs attributedNs = 0;     ///< The time that has a stack, or lies in a range.
-    bool estimated = false;          ///< A kernel's total is exact, but its split among ranges comes from a sample.
+    DurationNs carriedNs = 0; ///< The part of that whose stacks come from the same kernels' launches in detailed steps.
+    bool estimated = false;   ///< A kernel's total is exact, but its split among ranges comes from a sample.
 
     const FlameNode& root() const { return nodes.front(); }
     const FlameItem& itemOf(std::uint32_t node) const { return items[nodes[node].item]; }
@@ -65,6 +66,7 @@ struct Flame {
     double share(std::uint32_t node, std::uint32_t of = 0) const;
     double shareWithLaterSiblings(std::uint32_t node, std::uint32_t of) const;
     double attributedShare() const;
+    double carriedShare() const;
 
     /// The labels from below the root down to the node. They name the same node in another flame.
     std::vector<std::string> pathOf(std::uint32_t node) const;

@@ -63,6 +63,32 @@ void scanSlab(std::span<const Row* const> rows, TimeRange slab, double weight, c
     }
 }
 
+/// Light steps have no host samples. This is where the host was in the detailed steps' gaps, by the work after the gap.
+std::map<StringId, StackId> stacksOfDetailedGaps(const Model& model, std::span<const Row* const> rows)
+{
+    const Run& run = model.run();
+    const IntervalSet detailed = model.detailedTime();
+    std::map<StringId, std::map<StackId, DurationNs>> times;
+    std::size_t explained = 0;
+    for (const TimeRange range : detailed.ranges()) {
+        RunningUnion busy{range.begin};
+        for (MergedCursor at(rows, range.begin);
+             !at.atEnd() && at.startNs() <= range.end && explained < 4 * gapsPerStratum; at.next()) {
+            const Gap gap{{busy.until, at.startNs()}, at.event()};
+            busy.add(gap.next.range());
+            if (gap.range.length() < shortestExplainedNs)
+                continue;
+            ++explained;
+            if (const GapExplanation why = explainGap(run, gap); why.cause == GapCause::HostCode && why.stack.valid())
+                times[symbolOf(run, run[gap.next.type])][why.stack] += gap.range.length();
+        }
+    }
+    std::map<StringId, StackId> stacks;
+    for (const auto& [next, byStack] : times)
+        stacks[next] = typicalStack(run, byStack);
+    return stacks;
+}
+
 void addPlace(IdleBreakdown& breakdown, const GapExplanation& why, TimeRange gap, double weight)
 {
     auto place = std::find_if(breakdown.places.begin(), breakdown.places.end(), [&](const IdleBreakdown::Place& known) {
@@ -92,16 +118,20 @@ IdleBreakdown idleBreakdown(const Model& model, DeviceId device)
     std::stable_sort(gaps.begin(), gaps.end(), [](const WeightedGap& a, const WeightedGap& b) {
         return a.gap.range.length() > b.gap.range.length();
     });
+    const std::map<StringId, StackId> carried = stacksOfDetailedGaps(model, rows);
     pickStratified(gaps.size(), gapsPerStratum, [&](std::size_t i, double stride) {
         const Gap& gap = gaps[i].gap;
         const double weight = stride * gaps[i].weight;
         const double idleNs = weight * static_cast<double>(gap.range.length());
-        const GapExplanation why = explainGap(run, gap);
+        GapExplanation why = explainGap(run, gap);
         if (why.cause != GapCause::Paused && model.isOneOffGap(gap.range.end)) {
             breakdown.startUpNs += idleNs;
             return;
         }
         breakdown.idleNs.at(static_cast<std::size_t>(why.cause)) += idleNs;
+        if (const auto found = carried.find(symbolOf(run, run[gap.next.type]));
+            found != carried.end() && !why.stack.valid())
+            why.stack = found->second;
         if (why.cause == GapCause::HostCode)
             addPlace(breakdown, why, gap.range, weight);
     });

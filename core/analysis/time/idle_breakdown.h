@@ -19,7 +19,7 @@ struct IdleBreakdown {
     std::array<double, gapCauseCount> idleNs{};
     double shortGaps = 0; ///< Gaps too short to explain one by one, and their part of the Launching time.
     double shortGapNs = 0;
-    double startUpNs = 0;      ///< Gaps in the warm-up, or after the loop. They are in none of the causes.
+    double startUpNs = 0;      ///< Gaps outside the steady steps. They are in none of the causes.
     std::vector<Place> places; ///< Of the HostCode time, largest first.
     bool estimated = false;    ///< The run is large, and the figures are scaled up from a part of it.
 

@@ -3,6 +3,7 @@
 #include "core/capture/context/captured_times.h"
 #include "core/capture/context/code_index.h"
 #include "core/capture/context/ignored_calls.h"
+#include "core/capture/context/kernel_usage.h"
 #include "core/capture/context/launch_notes.h"
 #include "core/capture/context/recent_ids.h"
 #include "core/capture/cupti/counter_claims.h"
@@ -31,6 +32,7 @@ struct CollectContext {
     LaunchNotes dependencyNotes; ///< Apart, so that a launch's record costs no search while only these are in use.
     RecentIds graphStacks;       ///< These two by CUPTI's id of a graph node.
     RecentIds graphArguments;
+    KernelUsage usage{settings.plansHotspots || settings.plansStacks};
 
     /// False outside the window that --delay, --duration and --capture-range set.
     std::atomic<bool> capturing = false;

@@ -28,6 +28,8 @@ struct Driver {
     CUresult (*eventDestroy)(CUevent event) = nullptr;
     CUresult (*eventRecord)(CUevent event, CUstream stream) = nullptr;
     CUresult (*eventQuery)(CUevent event) = nullptr;
+    CUresult (*profilerStart)() = nullptr;
+    CUresult (*profilerStop)() = nullptr;
 
     // Null where the driver lacks them. The first form of cuGraphGetEdges refuses a graph with programmatic edges.
     CUresult (*graphGetNodes)(CUgraph graph, CUgraphNode* nodes, std::size_t* count) = nullptr;

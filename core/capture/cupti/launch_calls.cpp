@@ -90,6 +90,26 @@ void onOtherWork(Subscription& subscription, const std::function<void(const CUpt
     }
 }
 
+std::vector<ApiFunction> beforeWork(Subscription& subscription,
+                                    const std::function<void(const CUpti_CallbackData&, const void* handle)>& handler)
+{
+    const auto onKernel = [handler](const LaunchCall& launch) {
+        if (launch.entering())
+            handler(launch.call, launch.function);
+    };
+    const auto onGraph = [handler](CUpti_CallbackId, const void* data) {
+        if (const CUpti_CallbackData& call = callIn(data); call.callbackSite == CUPTI_API_ENTER)
+            handler(call, static_cast<const cuGraphLaunch_params*>(call.functionParams)->hGraph);
+    };
+    std::vector<ApiFunction> functions = onLaunch(subscription, onKernel, true);
+    for (const ApiFunction& function :
+         subscription.driverFunctions([](CallKind kind) { return kind == CallKind::GraphLaunch; })) {
+        subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, function.id, onGraph, true);
+        functions.push_back(function);
+    }
+    return functions;
+}
+
 std::vector<ApiFunction> afterWait(Subscription& subscription, const std::function<void(CUcontext)>& handler)
 {
     std::vector<ApiFunction> functions = subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API);

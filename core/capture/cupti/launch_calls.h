@@ -19,12 +19,16 @@ struct LaunchCall {
 };
 
 /// Calls `handler` on entry to and exit from every kernel launch. That slows each launch, so a collector that may
-/// never need it subscribes as dormant, and wakes the returned functions when it does.
+/// never need it subscribes as dormant, and gives the returned functions to a CallbackSwitch.
 std::vector<ApiFunction> onLaunch(Subscription& subscription, const std::function<void(const LaunchCall&)>& handler,
                                   bool dormant = false);
 
-/// Calls `handler` when one of the program's own waits for the GPU returns. Dormant until the functions are woken.
+/// Calls `handler` when one of the program's own waits for the GPU returns. It is dormant.
 std::vector<ApiFunction> afterWait(Subscription& subscription, const std::function<void(CUcontext)>& handler);
+
+/// Calls `handler` on entry to every launch of a kernel or a graph, with the handle of what is launched. It is dormant.
+std::vector<ApiFunction> beforeWork(Subscription& subscription,
+                                    const std::function<void(const CUpti_CallbackData&, const void* handle)>& handler);
 
 /// Of the functions that begin to capture, or to recapture, a stream into a graph.
 constexpr std::string_view beginCapturePrefix = "cuStreamBegin";

@@ -16,15 +16,17 @@ thread_local bool holdingHere = false;
 
 } // namespace
 
-LaunchGate::LaunchGate(Subscription& subscription)
-    : m_subscription(subscription), m_calls(subscription.driverFunctions(submitsWork))
+LaunchGate::LaunchGate(Subscription& subscription) : m_whileStarved(subscription), m_whileHeld(subscription)
 {
     const auto handler = [this](CUpti_CallbackId, const void* data) {
         if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER)
             stepAside();
     };
-    for (const ApiFunction& function : m_calls)
+    const std::vector<ApiFunction> calls = subscription.driverFunctions(submitsWork);
+    for (const ApiFunction& function : calls)
         subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, function.id, handler, true);
+    m_whileStarved.add(calls);
+    m_whileHeld.add(calls);
     subscription.onDriverCall(beginCapturePrefix, [this](const CUpti_CallbackData& call) {
         if (call.callbackSite == CUPTI_API_ENTER) {
             stepAside();
@@ -48,7 +50,7 @@ bool LaunchGate::isStarved() const
 void LaunchGate::watch()
 {
     if (isStarved())
-        wake();
+        m_whileStarved.set(true);
 }
 
 bool LaunchGate::holdFor(const std::function<void()>& change)
@@ -58,22 +60,19 @@ bool LaunchGate::holdFor(const std::function<void()>& change)
     holdingHere = true;
     ++m_holders;
     const std::unique_ptr<LaunchGate, void (*)(LaunchGate*)> release(this, [](LaunchGate* self) {
-        --self->m_holders;
+        if (--self->m_holders == 0)
+            self->m_whileHeld.set(false);
+        if (self->m_holders > 0) // Also one that came just now.
+            self->m_whileHeld.set(true);
         holdingHere = false;
     });
     m_heldUntilNs = steadyClockNs() + longestHoldNs;
-    wake();
+    m_whileHeld.set(true);
     std::this_thread::sleep_for(std::chrono::milliseconds(10)); // For calls that have begun.
     if (isCapturingStream())
         return false;
     change();
     return true;
-}
-
-void LaunchGate::wake()
-{
-    if (!m_awake.exchange(true))
-        m_subscription.wake(m_calls);
 }
 
 void LaunchGate::stepAside()

@@ -32,13 +32,11 @@ public:
 
 private:
     bool isStarved() const;
-    void wake();
     void stepAside();
 
-    Subscription& m_subscription;
-    const std::vector<ApiFunction> m_calls;
+    CallbackSwitch m_whileStarved; ///< Once on, it stays on.
+    CallbackSwitch m_whileHeld;
     std::atomic<TimeNs> m_flushingSinceNs = 0;
-    std::atomic<bool> m_awake = false;
     std::atomic<int> m_streamCaptures = 0;
     std::atomic<bool> m_hasCapturedStream = false;
     std::atomic<TimeNs> m_heldUntilNs = 0;

@@ -20,8 +20,8 @@ Subscription::Subscription(const Cupti& cupti) : m_cupti(cupti), m_forks(forks)
 
 void Subscription::stop()
 {
-    if (m_subscriber)
-        m_cupti.cuptiUnsubscribe(std::exchange(m_subscriber, nullptr));
+    if (CUpti_SubscriberHandle subscriber = m_subscriber.exchange(nullptr))
+        m_cupti.cuptiUnsubscribe(subscriber);
 }
 
 void Subscription::announce(CUcontext context)
@@ -38,18 +38,18 @@ std::vector<ApiFunction> Subscription::functions(CUpti_CallbackDomain domain) co
     for (CUpti_CallbackId id = 1; id < idLimit; ++id) {
         const char* name = nullptr;
         if (m_cupti.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name)
-            found.push_back({id, plainCallName(name), std::string_view(name).ends_with("_ptsz")});
+            found.push_back({id, plainCallName(name), std::string_view(name).ends_with("_ptsz"), domain});
     }
     return found;
 }
 
 void Subscription::on(CUpti_CallbackDomain domain, CUpti_CallbackId id, Handler handler, bool dormant)
 {
-    std::vector<Slot>& slots = m_slots.at(domain);
-    if (slots.size() <= id)
-        slots.resize(id + 1);
+    std::deque<Slot>& slots = m_slots.at(domain);
+    while (slots.size() <= id)
+        slots.emplace_back();
     slots[id].handlers.push_back(std::move(handler));
-    slots[id].enabled = slots[id].enabled || !dormant;
+    slots[id].users += dormant ? 0 : 1;
 }
 
 void Subscription::onResource(CUpti_CallbackIdResource id, std::function<void(const CUpti_ResourceData&)> handler)
@@ -78,26 +78,31 @@ std::vector<ApiFunction> Subscription::driverFunctions(bool (*isWanted)(CallKind
 
 Status Subscription::start()
 {
-    WG_TRY(m_cupti.check(m_cupti.cuptiSubscribe(&m_subscriber, dispatch, this), "subscribing to CUPTI"));
+    CUpti_SubscriberHandle subscriber = nullptr;
+    WG_TRY(m_cupti.check(m_cupti.cuptiSubscribe(&subscriber, dispatch, this), "subscribing to CUPTI"));
+    m_subscriber = subscriber;
     for (std::size_t domain = 0; domain < m_slots.size(); ++domain) {
         for (CUpti_CallbackId id = 0; id < m_slots[domain].size(); ++id) {
-            if (m_slots[domain][id].enabled)
-                wake(static_cast<CUpti_CallbackDomain>(domain), id);
+            // An older CUPTI refuses the callbacks that it lacks, which is harmless.
+            if (m_slots[domain][id].users > 0)
+                m_cupti.cuptiEnableCallback(1, m_subscriber, static_cast<CUpti_CallbackDomain>(domain), id);
         }
     }
     return {};
 }
 
-void Subscription::wake(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+void Subscription::addUsers(const ApiFunction& function, int count)
 {
-    // An older CUPTI refuses the callbacks that it lacks, which is harmless.
-    m_cupti.cuptiEnableCallback(1, m_subscriber, domain, id);
-}
-
-void Subscription::wake(const std::vector<ApiFunction>& driverFunctions)
-{
-    for (const ApiFunction& function : driverFunctions)
-        wake(CUPTI_CB_DOMAIN_DRIVER_API, function.id);
+    std::atomic<int>& users = m_slots.at(function.domain).at(function.id).users;
+    const int before = users.fetch_add(count);
+    if ((before > 0) == (before + count > 0) || !m_subscriber)
+        return;
+    // Another thread may switch it the other way meanwhile, and reach CUPTI first.
+    for (bool on = before + count > 0;; on = !on) {
+        m_cupti.cuptiEnableCallback(on ? 1 : 0, m_subscriber, function.domain, function.id);
+        if ((users > 0) == on)
+            return;
+    }
 }
 
 void Subscription::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data)
@@ -115,6 +120,20 @@ void Subscription::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_Callb
         }
     }
     errno = programErrno;
+}
+
+void CallbackSwitch::add(const std::vector<ApiFunction>& functions)
+{
+    m_functions.insert(m_functions.end(), functions.begin(), functions.end());
+}
+
+bool CallbackSwitch::set(bool on)
+{
+    if (m_on == on || m_on.exchange(on) == on)
+        return false;
+    for (const ApiFunction& function : m_functions)
+        m_subscription.addUsers(function, on ? 1 : -1);
+    return true;
 }
 
 } // namespace wg

@@ -4,6 +4,8 @@
 #include "core/format/call_kinds.h"
 
 #include <array>
+#include <atomic>
+#include <deque>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -15,6 +17,7 @@ struct ApiFunction {
     CUpti_CallbackId id;
     std::string_view name;        ///< Without its version suffix.
     bool perThreadStream = false; ///< The null stream means the calling thread's own default stream.
+    CUpti_CallbackDomain domain = CUPTI_CB_DOMAIN_DRIVER_API;
 };
 
 /// Whether this is the exit of a driver call that succeeded.
@@ -39,7 +42,8 @@ public:
     std::vector<ApiFunction> functions(CUpti_CallbackDomain domain) const;
     std::vector<ApiFunction> driverFunctions(bool (*isWanted)(CallKind)) const;
 
-    /// A dormant handler costs nothing until wake(), or until another handler asks for the same callback.
+    /// A dormant handler costs nothing until a CallbackSwitch turns it on, or until another handler asks for the same
+    /// callback.
     void on(CUpti_CallbackDomain domain, CUpti_CallbackId id, Handler handler, bool dormant = false);
     void onResource(CUpti_CallbackIdResource id, std::function<void(const CUpti_ResourceData&)> handler);
 
@@ -53,21 +57,40 @@ public:
     /// Calls the handlers as if CUPTI had just reported this context, for one that was made before start().
     void announce(CUcontext context);
 
-    void wake(const std::vector<ApiFunction>& driverFunctions);
-
 private:
+    friend class CallbackSwitch;
+
     struct Slot {
         std::vector<Handler> handlers;
-        bool enabled = false;
+        std::atomic<int> users = 0; ///< The handlers that are not dormant, and the switches that are on.
     };
 
-    void wake(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+    void addUsers(const ApiFunction& function, int count);
     static void dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 
     const Cupti& m_cupti;
     const unsigned m_forks; ///< A forked child has our locks as they were, and none of the threads that held them.
-    CUpti_SubscriberHandle m_subscriber = nullptr;
-    std::array<std::vector<Slot>, CUPTI_CB_DOMAIN_SIZE> m_slots;
+    std::atomic<CUpti_SubscriberHandle> m_subscriber = nullptr;
+    std::array<std::deque<Slot>, CUPTI_CB_DOMAIN_SIZE> m_slots;
+};
+
+/// Turns the callbacks of dormant handlers on and off. A callback stays on while anyone needs it, so a handler can be
+/// called while its own switch is off. Any thread may use it, and it takes no lock.
+class CallbackSwitch {
+public:
+    explicit CallbackSwitch(Subscription& subscription) : m_subscription(subscription) {}
+
+    /// Before the subscription starts. Each function must have a handler.
+    void add(const std::vector<ApiFunction>& functions);
+
+    /// Returns whether that changed it.
+    bool set(bool on);
+    bool isOn() const { return m_on; }
+
+private:
+    Subscription& m_subscription;
+    std::vector<ApiFunction> m_functions;
+    std::atomic<bool> m_on = false;
 };
 
 } // namespace wg

@@ -27,9 +27,22 @@ std::uint32_t threadId(const NvtxRanges* owner)
 
 NvtxRanges::OpenRange NvtxRanges::begin(Domain domain, std::string_view name, RangeKind kind)
 {
-    return {domain,
-            domain ? *domain + ": " + std::string(name) : std::string(name),
-            {.startNs = wallClockNs(), .thread = threadId(this), .kind = kind}};
+    OpenRange range{domain, domain ? *domain + ": " + std::string(name) : std::string(name)};
+    if (m_finder && kind != RangeKind::Mark) {
+        range.role = m_finder->rangeBegins(range.name);
+        if (range.role.isCaptured || range.role.isStep)
+            m_followFinder();
+    }
+    range.record = {.startNs = wallClockNs(), .thread = threadId(this), .kind = kind}; // After our switch.
+    return range;
+}
+
+void NvtxRanges::tellFinderOfEnd(RangeFinder::Role role)
+{
+    if (!role.isCaptured && !role.isStep)
+        return;
+    m_finder->rangeEnds(role);
+    m_followFinder();
 }
 
 void NvtxRanges::reportLimit(const char* what)
@@ -65,13 +78,16 @@ void NvtxRanges::push(Domain domain, std::string_view name)
 void NvtxRanges::pop(Domain domain)
 {
     const TimeNs now = wallClockNs();
-    const std::scoped_lock lock(m_mutex);
+    std::unique_lock lock(m_mutex);
     std::vector<OpenRange>& stack = m_stacks[threadId(this)];
     const auto top = std::find_if(stack.rbegin(), stack.rend(), [&](const OpenRange& r) { return r.domain == domain; });
     if (top == stack.rend())
         return;
     finish(*top, now);
+    const RangeFinder::Role role = top->role;
     stack.erase(std::next(top).base());
+    lock.unlock();
+    tellFinderOfEnd(role);
 }
 
 std::uint64_t NvtxRanges::start(Domain domain, std::string_view name)
@@ -89,9 +105,13 @@ std::uint64_t NvtxRanges::start(Domain domain, std::string_view name)
 void NvtxRanges::end(std::uint64_t id)
 {
     const TimeNs now = wallClockNs();
-    const std::scoped_lock lock(m_mutex);
-    if (const auto started = m_started.extract(id))
-        finish(started.mapped(), now);
+    std::unique_lock lock(m_mutex);
+    const auto started = m_started.extract(id);
+    if (!started)
+        return;
+    finish(started.mapped(), now);
+    lock.unlock();
+    tellFinderOfEnd(started.mapped().role);
 }
 
 void NvtxRanges::mark(Domain domain, std::string_view name)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/capture/inject/socket_sender.h"
+#include "core/capture/plan/range_finder.h"
 #include "core/format/source_writer.h"
 
 #include <functional>
@@ -15,8 +16,11 @@ public:
     /// A domain is the address of its name; null is the default domain.
     using Domain = const std::string*;
 
-    NvtxRanges(SourceWriter& out, SocketSender& sender, std::function<bool(TimeRange)> isWanted)
-        : m_out(out), m_sender(sender), m_isWanted(std::move(isWanted))
+    /// `finder` may be null. `followFinder` is called without a lock, after a range has moved it.
+    NvtxRanges(SourceWriter& out, SocketSender& sender, std::function<bool(TimeRange)> isWanted, RangeFinder* finder,
+               std::function<void()> followFinder)
+        : m_out(out), m_sender(sender), m_isWanted(std::move(isWanted)), m_finder(finder),
+          m_followFinder(std::move(followFinder))
     {}
 
     void push(Domain domain, std::string_view name);
@@ -39,14 +43,18 @@ private:
         Domain domain;
         std::string name;
         RangeRecord record;
+        RangeFinder::Role role;
     };
 
     OpenRange begin(Domain domain, std::string_view name, RangeKind kind);
     void finish(const OpenRange& open, TimeNs endNs);
+    void tellFinderOfEnd(RangeFinder::Role role);
 
     SourceWriter& m_out;
     SocketSender& m_sender;
     const std::function<bool(TimeRange)> m_isWanted;
+    RangeFinder* const m_finder;
+    const std::function<void()> m_followFinder;
     std::mutex m_mutex;
     std::map<std::uint32_t, std::vector<OpenRange>> m_stacks; ///< By thread.
     std::map<std::uint64_t, OpenRange> m_started;

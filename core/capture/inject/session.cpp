@@ -40,7 +40,10 @@ Result<CaptureSettings> readSettings(const std::string& folder)
 
 Session::Session(std::string folder, CaptureSettings settings, std::unique_ptr<SocketSender> sender)
     : m_folder(std::move(folder)), m_settings(std::move(settings)), m_sender(std::move(sender)), m_out(*m_sender),
-      m_ranges(m_out, *m_sender, [this](TimeRange range) { return wasCapturing(range); }),
+      m_finder(m_settings.findsRange() ? std::make_unique<RangeFinder>(m_settings, m_out) : nullptr),
+      m_ranges(
+          m_out, *m_sender, [this](TimeRange range) { return wasCapturing(range); }, m_finder.get(),
+          [this] { followFinder(); }),
       m_paused(userPauseStart(m_folder) != 0)
 {
     m_out.writeOne(describeThisProcess(0, false));
@@ -133,7 +136,7 @@ void Session::startCollecting()
 {
     if (m_collectorWanted.exchange(true))
         return;
-    auto collector = Collector::start(m_settings, m_out, m_folder);
+    auto collector = Collector::start(m_settings, m_out, m_folder, m_finder.get());
     if (!collector) {
         m_out.notice("trace-unavailable", "No GPU work was traced, because " + collector.error().message + '.',
                      Severity::Error);
@@ -153,7 +156,16 @@ bool Session::wasCapturing(TimeRange range) const
 {
     if (const Collector* collector = m_collector)
         return collector->wasCapturing(range);
-    return !m_paused && !m_settings.captureRange && CaptureWindow(m_settings).isOpenAt(range.end);
+    CaptureWindow window(m_settings);
+    if (m_finder)
+        window.setInRange(m_finder->isInside());
+    return !m_paused && window.isOpenAt(range.end);
+}
+
+void Session::followFinder()
+{
+    if (Collector* collector = m_collector)
+        collector->followFinder();
 }
 
 void Session::poll()

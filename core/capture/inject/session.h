@@ -30,6 +30,7 @@ private:
     static void beforeBareExit();
     static void stepDown();
     bool wasCapturing(TimeRange range) const;
+    void followFinder();
     void poll();
     void finish();
     void awaitPollThreadsFinish(DurationNs patienceNs);
@@ -39,6 +40,7 @@ private:
     const CaptureSettings m_settings;
     const std::unique_ptr<SocketSender> m_sender;
     SourceWriter m_out;
+    const std::unique_ptr<RangeFinder> m_finder; ///< Null unless the settings need one.
     NvtxRanges m_ranges;
     std::atomic<bool> m_collectorWanted = false;
     std::atomic<Collector*> m_collector = nullptr;

@@ -21,35 +21,70 @@ CaptureSwitch::CaptureSwitch(CollectContext& context, ActivityTrace& trace, std:
       m_window(context.settings), m_pausedSinceNs(context.settings.startNs)
 {}
 
-void CaptureSwitch::control(PcSampler* sampler, KernelIsolation* isolation)
+void CaptureSwitch::control(PcSampler* sampler, KernelIsolation* isolation, RangeFinder* finder)
 {
     m_sampler = sampler;
     m_isolation = isolation;
-    if (!m_context.settings.captureRange)
-        return;
+    m_finder = finder;
+    if (m_context.settings.captureRange)
+        watchRange();
+    if (sampler && !isolation)
+        m_restarting.add(
+            onLaunch(m_context.subscription, [this](const LaunchCall& launch) { markRestart(launch); }, true));
+}
+
+void CaptureSwitch::watchRange()
+{
     Subscription& subscription = m_context.subscription;
     for (const bool starts : {true, false}) {
         subscription.onDriverCall(starts ? "cuProfilerStart" : "cuProfilerStop",
                                   [this, starts](const CUpti_CallbackData& call) {
-                                      if (call.callbackSite == CUPTI_API_EXIT && m_window.isInRange() != starts)
+                                      if (call.callbackSite == CUPTI_API_EXIT)
                                           setInRange(starts, call.correlationId);
                                   });
     }
     subscription.onDriverCall("cuStreamEndCapture", [this](const CUpti_CallbackData& call) {
-        if (call.callbackSite == CUPTI_API_EXIT)
-            retry();
+        if (call.callbackSite != CUPTI_API_EXIT)
+            return;
+        retry();
+        reportLateSamples();
     });
-    m_waits = afterWait(subscription, [this](CUcontext) { retry(); });
-    if (sampler && !isolation)
-        onLaunch(subscription, [this](const LaunchCall& launch) { markRestart(launch); }, true);
+    m_waits.add(afterWait(subscription, [this](CUcontext) {
+        if (m_waits.isOn())
+            retry();
+    }));
+    if (!m_finder || !m_finder->needsLaunches())
+        return;
+    m_counting.add(afterWait(subscription, [this](CUcontext) { m_finder->waited(); }));
+    m_counting.add(beforeWork(subscription, [this](const CUpti_CallbackData& call, const void* handle) {
+        if (!m_finder->needsLaunches() || m_context.launchGate.isCapturingStream())
+            return;
+        m_finder->launched(handle,
+                           callKind(plainCallName(call.functionName)) == CallKind::Launch ? call.symbolName : nullptr);
+        if (m_finder->isInside() != m_window.isInRange())
+            setInRange(m_finder->isInside(), call.correlationId);
+    }));
+    m_counting.set(true);
+}
+
+/// Inside CUPTI's callback our own calls to the driver are not traced, and the call has a correlation id, which tells
+/// the range's launches from the others.
+void CaptureSwitch::followFinder()
+{
+    if (const bool isInside = m_finder->isInside(); isInside != m_window.isInRange() && !m_retired)
+        isInside ? m_context.driver.profilerStart() : m_context.driver.profilerStop();
 }
 
 Status CaptureSwitch::start()
 {
+    if (m_finder)
+        m_window.setInRange(m_finder->isInside());
     if (m_window.isOpenAt(wallClockNs()))
         m_pausedSinceNs = userPauseStart(m_folder); // No CUDA work came before this, so no more was missed.
     else
         m_pausedSinceNs = m_window.endedAt(wallClockNs(), m_pausedSinceNs);
+    if (m_context.settings.plansHotspots)
+        m_wantsSamples = m_window.isInTime(wallClockNs()) && userPauseStart(m_folder) == 0;
     return follow(true);
 }
 
@@ -73,7 +108,9 @@ bool CaptureSwitch::awaitIdle(DurationNs patienceNs)
 
 void CaptureSwitch::setInRange(bool inRange, std::uint32_t correlation)
 {
-    if (m_retired)
+    const std::scoped_lock lock(m_rangeMutex);
+    inRange = m_finder ? m_finder->isInside() : inRange; // The program's own calls then count for nothing.
+    if (m_retired || m_window.isInRange() == inRange)
         return;
     whileOthersWait([&] {
         const bool idle = awaitIdle(patienceAtRangeNs); // Without the lock, which an exit needs.
@@ -84,8 +121,9 @@ void CaptureSwitch::setInRange(bool inRange, std::uint32_t correlation)
         m_window.setInRange(inRange);
         report(follow(idle));
     });
+    reportLateSamples();
     if (m_due || m_untracedSinceNs != 0)
-        m_context.subscription.wake(m_waits);
+        m_waits.set(true);
 }
 
 /// Work is queued that will have no records. Until it is known to have ended, the time is unknown and not idle.
@@ -94,8 +132,8 @@ void CaptureSwitch::beginUntracedWork()
     m_untracedSinceNs = wallClockNs();
     m_context.out.notice(
         "earlier-work-missing",
-        "The GPU was busy at cudaProfilerStart. That work is not in the trace, so idle time is unknown "
-        "until the program has waited for it. Synchronise before cudaProfilerStart.",
+        "The GPU was busy when the capture range began. That work is not in the trace, so idle time is unknown "
+        "until the program has waited for it. Synchronise before the range.",
         Severity::Info);
 }
 
@@ -109,22 +147,44 @@ void CaptureSwitch::retry()
 {
     if (m_untracedSinceNs != 0 && !m_context.launchGate.isCapturingStream() && !m_context.gpuWait.hasLateWork())
         endUntracedWork();
-    if (!m_due || m_retired || !awaitIdle(0))
-        return;
+    switchSampler(0);
+}
+
+bool CaptureSwitch::switchSampler(DurationNs patienceNs)
+{
+    if (!m_due || m_retired || !awaitIdle(patienceNs))
+        return !m_due;
     const TimeNs sinceNs = wallClockNs();
-    whileOthersWait([this] { report(follow(awaitIdle(0))); });
-    if (m_context.capturing)
-        m_context.writePause({sinceNs, wallClockNs()}, "Starting PC sampling");
+    whileOthersWait([&] { report(follow(awaitIdle(patienceNs))); });
+    if (const std::scoped_lock lock(m_mutex); m_context.capturing)
+        m_context.writePause({sinceNs, wallClockNs()},
+                             m_wantsSamples ? "Starting PC sampling" : "Stopping PC sampling");
+    return !m_due;
+}
+
+bool CaptureSwitch::wantSamples(bool wanted)
+{
+    const std::scoped_lock lock(m_mutex);
+    m_wantsSamples = wanted;
+    if (!m_window.isInRange())
+        return false; // The range's own switches come first.
+    m_due = m_samplerOn != wanted;
+    return m_due;
 }
 
 void CaptureSwitch::report(const Status& switched)
 {
     if (!switched)
         m_context.out.notice("trace-failed", switched.error().message, Severity::Error);
-    if (m_due && m_window.isInRange() && !m_context.launchGate.isCapturingStream())
+}
+
+void CaptureSwitch::reportLateSamples()
+{
+    if (const std::scoped_lock lock(m_mutex);
+        m_due && m_wantsSamples && m_window.isInRange() && !m_context.launchGate.isCapturingStream())
         m_context.out.notice("samples-late",
-                             "The GPU was busy at cudaProfilerStart, so there are no PC samples until the program next "
-                             "waited for all its work. Synchronise before cudaProfilerStart.");
+                             "The GPU was busy when the capture range began, so there are no PC samples until the "
+                             "program next waited for all its work. Synchronise before the range.");
 }
 
 Status CaptureSwitch::follow(bool idle)
@@ -137,15 +197,18 @@ Status CaptureSwitch::follow(bool idle)
         WG_TRY(m_trace.setEnabled(true));
     if (!inRange)
         updateWindow();
-    if (m_sampler && idle && std::exchange(m_samplerOn, inRange) != inRange) {
-        inRange ? m_sampler->resumeAll() : m_sampler->suspendAll();
-        m_resumed = inRange;
+    const bool samples = inRange && m_wantsSamples;
+    if (m_sampler && idle && std::exchange(m_samplerOn, samples) != samples) {
+        samples ? m_sampler->resumeAll() : m_sampler->suspendAll();
+        m_resumed = samples && !m_isolation && (m_context.settings.captureRange || m_context.settings.plansHotspots);
+        if (m_resumed)
+            m_restarting.set(true);
     }
     if (!inRange && idle && m_traceOn.exchange(false)) {
         m_trace.flush(); // CUPTI gives wrong ends to the nodes of a graph whose times it has not read by now.
         WG_TRY(m_trace.setEnabled(false));
     }
-    m_due = inRange ? m_sampler && !m_samplerOn : m_traceOn.load();
+    m_due = inRange ? m_sampler && m_samplerOn != samples : m_traceOn.load();
     updateWindow();
     return {};
 }
@@ -175,14 +238,18 @@ void CaptureSwitch::markRestart(const LaunchCall& launch)
     thread_local TimeNs sinceNs = 0;
     if (launch.entering() && m_resumed && m_resumed.exchange(false))
         sinceNs = wallClockNs();
-    else if (!launch.entering() && sinceNs != 0)
-        m_context.writePause({std::exchange(sinceNs, 0), wallClockNs()}, "Restarting PC sampling");
+    if (launch.entering() || sinceNs == 0)
+        return;
+    m_context.writePause({std::exchange(sinceNs, 0), wallClockNs()}, "Restarting PC sampling");
+    m_restarting.set(m_resumed);
 }
 
 /// It never switches CUPTI: doing that from this thread while the program launches has hung the program (CUPTI 13.0).
 void CaptureSwitch::poll()
 {
     m_context.ignored.prune();
+    if (m_finder && !m_finder->needsLaunches())
+        m_counting.set(false);
     const std::scoped_lock lock(m_mutex);
     if (!m_retired)
         updateWindow();
@@ -194,7 +261,7 @@ void CaptureSwitch::updateWindow()
     const bool keeps = m_window.isInTime(now) && userPauseStart(m_folder) == 0;
     const bool open = m_traceOn && m_window.isOpenAt(now) && keeps;
     const TimeNs changedNs = m_pausedSinceNs == 0 && open ? 0 : now;
-    if (std::exchange(m_keeps, keeps) != keeps)
+    if (m_keeps.exchange(keeps) != keeps)
         keeps ? m_context.kept.open(changedNs) : m_context.kept.close(changedNs);
     // After a range's end its own work may still run. Once later work shows in the trace, the samples are not its own.
     const bool keepsSamples = keeps && !(m_due && !m_window.isInRange() && m_context.ignored.hasMetAny());
@@ -206,6 +273,7 @@ void CaptureSwitch::updateWindow()
             writePause(now);
         else
             m_pausedSinceNs = now;
+        onCaptureChanged();
     } else if (!open && now - m_pausedSinceNs >= pausePieceNs) {
         writePause(now);
         m_pausedSinceNs = now;
@@ -231,8 +299,11 @@ void CaptureSwitch::finish()
     if (settings.captureRange)
         cause = std::string("--capture-range waited for a cudaProfilerStart that never came") +
                 (settings.delayNs > 0 ? " after the --delay" : "");
+    if (m_finder)
+        cause = m_finder->whyNeverInside();
     if (userPauseStart(m_folder) != 0)
-        cause = "the capture was paused while it ran";
+        cause = settings.startPaused ? "--start-paused waited for a `warpglass resume` that did not come while it ran"
+                                     : "the capture was paused while it ran";
     m_context.out.notice("nothing-captured",
                          "Nothing was captured of a process of the program, because " + cause + '.');
 }

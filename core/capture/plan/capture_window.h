@@ -6,19 +6,20 @@
 
 namespace wg {
 
-/// When to capture, by --delay, --duration and --capture-range. All that are given must agree. The duration counts
-/// from the end of the delay, or with --capture-range from the first cudaProfilerStart after it.
+/// When to capture, by --delay, --duration, --every and the capture range. All that are given must agree. The duration
+/// counts from the end of the delay, or with a capture range from the range's first start after it.
 class CaptureWindow {
 public:
     explicit CaptureWindow(const CaptureSettings& settings)
         : m_opensNs(settings.startNs + settings.delayNs), m_durationNs(settings.durationNs),
-          m_inRange(!settings.captureRange), m_firstOpenNs(settings.captureRange ? 0 : m_opensNs)
+          m_everyNs(settings.everyNs), m_inRange(!settings.captureRange),
+          m_firstOpenNs(settings.captureRange ? 0 : m_opensNs)
     {}
 
     void setInRange(bool inRange) { m_inRange = inRange; }
     bool isInRange() const { return m_inRange; }
 
-    /// By --delay and --duration alone.
+    /// Whatever the range.
     bool isInTime(TimeNs now) const { return now >= m_opensNs && endedAt(now, INT64_MAX) > now; }
 
     bool isOpenAt(TimeNs now)
@@ -27,19 +28,21 @@ public:
             return false;
         if (m_firstOpenNs == 0)
             m_firstOpenNs = now;
-        return m_durationNs == 0 || now < m_firstOpenNs + m_durationNs;
+        return isInTime(now);
     }
 
-    /// When the duration ran out, or `otherwise` if it has not.
+    /// When the latest duration ran out, or `otherwise` if it has not.
     TimeNs endedAt(TimeNs now, TimeNs otherwise) const
     {
-        const TimeNs end = m_firstOpenNs + m_durationNs;
+        const DurationNs repeatedNs = m_everyNs != 0 ? (now - m_firstOpenNs) / m_everyNs * m_everyNs : 0;
+        const TimeNs end = m_firstOpenNs + repeatedNs + m_durationNs;
         return m_firstOpenNs != 0 && m_durationNs != 0 && end <= now ? end : otherwise;
     }
 
 private:
     const TimeNs m_opensNs;
     const DurationNs m_durationNs;
+    const DurationNs m_everyNs;
     std::atomic<bool> m_inRange;
     std::atomic<TimeNs> m_firstOpenNs;
 };

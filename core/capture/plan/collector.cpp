@@ -5,8 +5,7 @@
 #include "core/capture/counters/throughput_sampler.h"
 #include "core/capture/cupti/cupti_search.h"
 #include "core/capture/cupti/live_contexts.h"
-#include "core/capture/plan/capture_switch.h"
-#include "core/capture/stacks/stack_collector.h"
+#include "core/capture/plan/plan_runner.h"
 #include "core/capture/trace/dependency_watcher.h"
 #include "core/capture/trace/host_functions.h"
 #include "core/capture/trace/migrations.h"
@@ -31,8 +30,9 @@ public:
                    [this](DurationNs patienceNs) { return awaitTracedWork(patienceNs); })
     {}
 
-    Status start(LiveContexts* contexts);
+    Status start(LiveContexts* contexts, RangeFinder* finder);
     void poll() override;
+    void followFinder() override { m_switch.followFinder(); }
     void stop(Then then) override;
     void detach() override;
     bool wasCapturing(TimeRange range) const override { return m_context.captured.overlaps(range); }
@@ -44,6 +44,7 @@ private:
     void watchDevices();
     void watchErrors();
     void addSampler();
+    void addPlan();
     bool awaitTracedWork(DurationNs patienceNs);
     void stopSampler(Then then);
     void drain();
@@ -60,9 +61,10 @@ private:
     std::optional<CounterReplay> m_replay;
     std::optional<BackgroundThread> m_samplerThread; ///< Its own thread, so that a slow drain cannot delay the trace.
     std::optional<StackCollector> m_stacks;
+    std::optional<PlanRunner> m_plan;
 };
 
-Status CuptiCollector::start(LiveContexts* contexts)
+Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
 {
     watchDevices();
     watchErrors();
@@ -76,7 +78,8 @@ Status CuptiCollector::start(LiveContexts* contexts)
         addSampler();
     if (m_context.settings.counters && !m_throughput)
         m_replay.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
-    m_switch.control(m_sampler ? &*m_sampler : nullptr, m_isolation ? &*m_isolation : nullptr);
+    m_switch.control(m_sampler ? &*m_sampler : nullptr, m_isolation ? &*m_isolation : nullptr, finder);
+    addPlan();
     const std::vector<CUcontext> existing = contexts ? contexts->list() : std::vector<CUcontext>();
     if (m_replay && !existing.empty())
         m_replay->safety().assumeSharedMemory();
@@ -148,6 +151,16 @@ void CuptiCollector::addSampler()
         m_isolation.emplace(m_context, *m_sampler, [this](CUcontext context) { m_switch.traceGraphs(context); });
 }
 
+void CuptiCollector::addPlan()
+{
+    StackCollector* stacks = m_stacks && m_context.settings.plansStacks ? &*m_stacks : nullptr;
+    const PcSampler* sampler = m_sampler && m_context.settings.plansHotspots ? &*m_sampler : nullptr;
+    if (!m_context.settings.plansStacks && !m_context.settings.plansHotspots)
+        return;
+    PlanRunner& plan = m_plan.emplace(m_context, m_switch, stacks, sampler);
+    m_switch.onCaptureChanged = [&plan] { plan.followCapture(); };
+}
+
 bool CuptiCollector::awaitTracedWork(DurationNs patienceNs)
 {
     const auto betweenReplays = m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::timed_mutex>();
@@ -168,6 +181,8 @@ void CuptiCollector::poll()
     m_trace.flush();
     m_context.launchGate.flushEnds();
     writeHostFunctions(m_context);
+    if (m_plan)
+        m_plan->poll();
 }
 
 void CuptiCollector::stop(Then then)
@@ -221,7 +236,8 @@ void CuptiCollector::detach()
 }
 
 Result<std::unique_ptr<Collector>> startCollector(const CaptureSettings& settings, SourceWriter& out,
-                                                  const std::string& cubinFolder, LiveContexts* contexts)
+                                                  const std::string& cubinFolder, LiveContexts* contexts,
+                                                  RangeFinder* finder)
 {
     const auto driver = Driver::load();
     WG_TRY(driver);
@@ -231,22 +247,22 @@ Result<std::unique_ptr<Collector>> startCollector(const CaptureSettings& setting
     const auto cupti = Cupti::load(*path, counts ? Cupti::Use::Counters : Cupti::Use::Trace);
     WG_TRY(cupti);
     auto collector = std::make_unique<CuptiCollector>(settings, *cupti, *driver, out, cubinFolder);
-    WG_TRY(collector->start(contexts));
+    WG_TRY(collector->start(contexts, finder));
     return std::unique_ptr<Collector>(std::move(collector));
 }
 
 } // namespace
 
 Result<std::unique_ptr<Collector>> Collector::start(const CaptureSettings& settings, SourceWriter& out,
-                                                    const std::string& cubinFolder)
+                                                    const std::string& cubinFolder, RangeFinder* finder)
 {
-    return startCollector(settings, out, cubinFolder, nullptr);
+    return startCollector(settings, out, cubinFolder, nullptr, finder);
 }
 
 Result<std::unique_ptr<Collector>> Collector::attach(const CaptureSettings& settings, SourceWriter& out,
                                                      const std::string& cubinFolder, LiveContexts& contexts)
 {
-    return startCollector(settings, out, cubinFolder, &contexts);
+    return startCollector(settings, out, cubinFolder, &contexts, nullptr);
 }
 
 } // namespace wg

@@ -8,14 +8,16 @@
 namespace wg {
 
 class LiveContexts;
+class RangeFinder;
 class SourceWriter;
 
 /// Everything that CUPTI collects in this process. A collector that fails leaves a notice, and the others go on.
 class Collector {
 public:
     /// Call it before the first context exists. Cubins are saved in `cubinFolder`. It fails if there can be no trace.
+    /// `finder` is null unless the settings need one.
     static Result<std::unique_ptr<Collector>> start(const CaptureSettings& settings, SourceWriter& out,
-                                                    const std::string& cubinFolder);
+                                                    const std::string& cubinFolder, RangeFinder* finder);
 
     /// The same for a process in which CUDA is already running. Its contexts must be idle.
     static Result<std::unique_ptr<Collector>> attach(const CaptureSettings& settings, SourceWriter& out,
@@ -24,6 +26,9 @@ public:
 
     /// Writes out the trace records that are complete. Call it often, from one thread.
     virtual void poll() = 0;
+
+    /// Call it on the same thread after an NVTX range has been given to the finder.
+    virtual void followFinder() = 0;
 
     enum class Then : std::uint8_t { Exit, GoOn };
 

@@ -43,10 +43,10 @@ PcSampler::PcSampler(CollectContext& context, std::function<bool()> isIdle)
             drainAll();
     });
 
-    m_waits = afterWait(subscription, [this](CUcontext waited) {
+    m_waits.add(afterWait(subscription, [this](CUcontext waited) {
         if (m_failed && !m_context.settings.isolated)
             restartAfterWait(waited);
-    });
+    }));
 }
 
 std::uint32_t PcSampler::automaticPeriodLog2(const DeviceRecord& device)
@@ -83,6 +83,7 @@ void PcSampler::contextCreated(CUcontext context)
         return;
     }
     if (const Status claimed = m_context.claim(device); !claimed) {
+        m_refused = true;
         m_context.out.notice("hotspots-unavailable", "A process has no PC samples, because " + claimed.error().message +
                                                          ". Its trace is whole.");
         return;
@@ -95,7 +96,7 @@ void PcSampler::contextCreated(CUcontext context)
     Target target{.device = device,
                   .periodLog2 = chosen != 0 ? chosen : automatic,
                   .cyclesPerNs = std::max(1e-6 * gpu.smCount * gpu.smClockKhz, 1.0),
-                  .tally = {m_context.out, m_context.code, device}};
+                  .tally = {m_context, device}};
     begin(context, m_targets.try_emplace(context, std::move(target)).first->second);
 }
 
@@ -109,11 +110,20 @@ void PcSampler::begin(CUcontext context, Target& target, bool wasOurs)
         return giveUp(target, session.error());
     target.session = std::move(*session);
     target.tally.beginInterval();
+    notePhase();
+}
+
+void PcSampler::notePhase()
+{
+    m_hasSession = std::ranges::any_of(m_targets, [](const auto& entry) { return entry.second.session != nullptr; });
+    m_phases.update(m_hasSession && m_keeps);
 }
 
 void PcSampler::giveUp(Target& target, const Error& cause)
 {
     target.session.reset();
+    m_refused = true;
+    notePhase();
     m_context.out.notice("hotspots-unavailable",
                          "There are no PC samples, because " + cause.message + ". The trace is whole.");
 }
@@ -127,6 +137,7 @@ void PcSampler::finish(Target& target)
         fail(target, drained.error());
     target.tally.write(target.session->periodLog2());
     target.session.reset();
+    notePhase();
     target.failed = false;
     m_failed = std::ranges::any_of(m_targets, [](const auto& entry) { return entry.second.failed; });
 }
@@ -151,7 +162,7 @@ void PcSampler::fail(Target& target, const Error& cause)
                              (tooShort ? ", every 2^" + std::to_string(sustained) +
                                              " cycles. For a short period without loss, use --collect isolated."
                                        : "."));
-    m_context.subscription.wake(m_waits);
+    m_waits.set(true);
 }
 
 void PcSampler::restart(CUcontext context, Target& target)
@@ -239,6 +250,7 @@ void PcSampler::drainAll()
 {
     for (auto& entry : m_targets)
         drain(entry.second);
+    notePhase();
 }
 
 void PcSampler::drain(Target& target)
@@ -292,6 +304,7 @@ void PcSampler::setKeeping(bool keeps)
     const std::scoped_lock lock(m_mutex);
     drainAll();
     m_keeps = keeps;
+    notePhase();
 }
 
 void PcSampler::stop()
@@ -312,6 +325,7 @@ void PcSampler::abandon()
     for (auto& entry : m_targets)
         abandoned.push_back(std::move(entry.second.session));
     m_targets.clear();
+    notePhase();
     m_context.out.notice("samples-lost",
                          "The last PC samples may be missing, because the program ended while the GPU was busy.",
                          Severity::Info);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/capture/context/collect_context.h"
+#include "core/capture/context/phase_log.h"
 #include "core/capture/sampling/sample_tally.h"
 
 #include <map>
@@ -40,6 +41,9 @@ public:
     /// Whether any context is sampled, apart from this one.
     bool isSampling(CUcontext apartFrom = nullptr);
 
+    /// Whether a GPU has refused to be sampled and none is, so that switching would be of no use. It takes no lock.
+    bool isRefused() const { return m_refused && !m_hasSession; }
+
     void stop();
 
     /// In place of stop(), which waits for the GPU: writes what is decoded, and leaves CUPTI sampling.
@@ -73,13 +77,17 @@ private:
     void restartAfterWait(CUcontext context);
     void drain(Target& target);
     void drainAll();
+    void notePhase();
     PcSamplingSession::Consumer tallyOf(Target& target) const;
 
     CollectContext& m_context;
     const std::function<bool()> m_isIdle;
     std::atomic<bool> m_moduleUnloaded = false;
     std::atomic<bool> m_failed = false; ///< Whether any target has, for those who have no lock.
-    std::vector<ApiFunction> m_waits;
+    std::atomic<bool> m_refused = false;
+    std::atomic<bool> m_hasSession = false;
+    CallbackSwitch m_waits{m_context.subscription};
+    PhaseLog m_phases{m_context.out, "hotspots"};
     std::timed_mutex m_mutex;
     std::map<CUcontext, Target> m_targets;
     bool m_on = false;

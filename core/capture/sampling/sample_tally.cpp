@@ -4,7 +4,7 @@
 
 namespace wg {
 
-std::uint32_t SampleTally::functionOf(const CUpti_PCSamplingPCData& pc)
+SampleTally::Function SampleTally::functionOf(const CUpti_PCSamplingPCData& pc)
 {
     const char* symbol = pc.functionName ? pc.functionName : "(unnamed function)";
     const std::optional<std::uint64_t> cubin = m_code.cubinOfSamples(symbol, pc.cubinCrc);
@@ -17,17 +17,17 @@ std::uint32_t SampleTally::functionOf(const CUpti_PCSamplingPCData& pc)
     std::uint32_t& function = m_functions[{record.cubin, record.name}];
     if (function == 0)
         function = m_out.define(record);
-    return function;
+    return {function, record.name};
 }
 
 void SampleTally::add(const PcSamplingSession& session, const CUpti_PCSamplingData& data)
 {
     m_dropped += data.droppedSamples;
     std::map<std::uint32_t, std::uint32_t> reasonIds;
-    std::map<std::pair<std::uint64_t, const char*>, std::uint32_t> functionIds;
+    std::map<std::pair<std::uint64_t, const char*>, Function> functions;
     for (const CUpti_PCSamplingPCData& pc : std::span(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs))) {
-        std::uint32_t& function = functionIds[{std::uint64_t{pc.cubinCrc}, static_cast<const char*>(pc.functionName)}];
-        if (function == 0)
+        Function& function = functions[{std::uint64_t{pc.cubinCrc}, static_cast<const char*>(pc.functionName)}];
+        if (function.id == 0)
             function = functionOf(pc);
         for (const CUpti_PCSamplingStallReason& stall : std::span(pc.stallReason, pc.stallReasonCount)) {
             const std::uint32_t index = stall.pcSamplingStallReasonIndex;
@@ -37,10 +37,13 @@ void SampleTally::add(const PcSamplingSession& session, const CUpti_PCSamplingDa
             std::uint32_t& reason = reasonIds[index];
             if (reason == 0)
                 reason = m_out.string(counter.reason);
-            Counts& counts = m_counts[{function, static_cast<std::uint32_t>(pc.pcOffset), reason}];
+            Counts& counts = m_counts[{function.id, static_cast<std::uint32_t>(pc.pcOffset), reason}];
             (counter.notIssued ? counts.notIssued : counts.samples) += stall.samples;
+            function.samples += counter.notIssued ? 0 : stall.samples;
         }
     }
+    for (const auto& [key, function] : functions)
+        m_usage.add(function.name, {.samples = function.samples});
 }
 
 void SampleTally::write(std::uint32_t periodLog2)

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "core/capture/context/code_index.h"
+#include "core/capture/context/collect_context.h"
 #include "core/capture/sampling/pc_sampling_session.h"
-#include "core/format/source_writer.h"
 
 #include <map>
 
@@ -11,8 +10,8 @@ namespace wg {
 /// Adds up one context's PC samples, and writes them interval by interval.
 class SampleTally {
 public:
-    SampleTally(SourceWriter& out, const CodeIndex& code, std::uint32_t device)
-        : m_out(out), m_code(code), m_device(device)
+    SampleTally(CollectContext& context, std::uint32_t device)
+        : m_out(context.out), m_code(context.code), m_usage(context.usage), m_device(device)
     {}
 
     void beginInterval() { m_beginNs = wallClockNs(); }
@@ -27,10 +26,17 @@ private:
         std::uint32_t notIssued = 0;
     };
 
-    std::uint32_t functionOf(const CUpti_PCSamplingPCData& pc);
+    struct Function {
+        std::uint32_t id = 0;
+        std::uint32_t name = 0;
+        std::uint64_t samples = 0;
+    };
+
+    Function functionOf(const CUpti_PCSamplingPCData& pc);
 
     SourceWriter& m_out;
     const CodeIndex& m_code;
+    KernelUsage& m_usage;
     bool m_hasWritten = false;
     std::uint32_t m_device;
     TimeNs m_beginNs = 0;

@@ -6,6 +6,9 @@
 namespace wg {
 namespace {
 
+/// A new stack takes far longer than a known one, and says nothing of the cost in a steady step.
+constexpr DurationNs longestRepeatedCostNs = 50 * microsecond;
+
 /// A runtime call and the driver calls inside it share a correlation id, and one stack serves them all.
 thread_local std::uint32_t lastCorrelation = 0;
 
@@ -26,30 +29,52 @@ StackCollector::StackCollector(CollectContext& context)
         for (const ApiFunction& function : context.subscription.functions(domain)) {
             if (const CallKind kind = callKind(function.name); kind == CallKind::Other || ordersWork(kind))
                 continue;
-            context.subscription.on(domain, function.id, [this](CUpti_CallbackId, const void* data) {
-                call(*static_cast<const CUpti_CallbackData*>(data));
-            });
+            context.subscription.on(
+                domain, function.id,
+                [this](CUpti_CallbackId, const void* data) { call(*static_cast<const CUpti_CallbackData*>(data)); },
+                true);
+            m_calls.add({function});
         }
     }
     if (context.cupti.cuptiGetGraphNodeId)
         watchGraphs();
-    m_sampleThread.emplace("warpglass-stack", StackTracker::sampleIntervalNs, [this] {
-        if (m_context.capturing)
-            m_tracker->sample();
-        else
-            m_tracker->flush();
-    });
+    setOn(!context.settings.plansStacks);
 }
 
 StackCollector::~StackCollector() = default;
 
+void StackCollector::setOn(bool on)
+{
+    const std::scoped_lock lock(m_mutex);
+    if (!m_calls.set(on && !m_stopped))
+        return;
+    if (m_calls.isOn()) {
+        m_sampleThread.emplace("warpglass-stack", StackTracker::sampleIntervalNs, [this] { sample(); });
+    } else {
+        m_sampleThread.reset();
+        m_tracker->flush();
+    }
+    m_phases.update(m_calls.isOn() && m_context.capturing);
+}
+
+void StackCollector::sample()
+{
+    m_phases.update(m_context.capturing);
+    m_context.capturing ? m_tracker->sample() : m_tracker->flush();
+}
+
 void StackCollector::call(const CUpti_CallbackData& call)
 {
-    if (call.callbackSite != CUPTI_API_ENTER || !m_context.capturing || m_stopped ||
+    if (call.callbackSite != CUPTI_API_ENTER || !m_context.capturing || !m_calls.isOn() ||
         std::exchange(lastCorrelation, call.correlationId) == call.correlationId)
         return;
+    const TimeNs sinceNs = steadyClockNs();
     if (const std::uint32_t stack = m_tracker->capture(); stack != 0)
         m_context.notes.add({.stack = stack, .correlation = call.correlationId});
+    const DurationNs costNs = steadyClockNs() - sinceNs;
+    m_costNs.fetch_add(costNs, std::memory_order_relaxed);
+    if (costNs < longestRepeatedCostNs)
+        m_phases.addCall(costNs);
 }
 
 /// Also outside the capture window: a graph is usually built before it opens.
@@ -69,8 +94,7 @@ void StackCollector::watchGraphs()
 void StackCollector::stop()
 {
     m_stopped = true;
-    m_sampleThread.reset();
-    m_tracker->flush();
+    setOn(false);
 }
 
 } // namespace wg

@@ -155,15 +155,17 @@ std::optional<LossRecord> ActivityTranslator::undelivered() const
 void ActivityTranslator::addGraph(const auto& graph, const std::string& name, std::uint32_t correlation)
 {
     m_hasMetKernel = true;
-    m_batch.kernels.push_back(
-        {.startNs = timeOf(graph.start),
-         .durationNs = durationOf(graph),
-         .correlation = correlation,
-         .shape = idOf({.name = m_context.out.string(name + ' ' + std::to_string(graph.graphId))}),
-         .device = graph.deviceId,
-         .stream = static_cast<std::uint32_t>(graph.streamId),
-         .stack = m_context.notes.find(correlation).stack,
-         .inGraph = true});
+    const std::uint32_t stack = m_context.notes.find(correlation).stack;
+    const std::uint32_t nameId = m_context.out.string(name + ' ' + std::to_string(graph.graphId));
+    m_context.usage.add(nameId, {1, stack != 0 ? 1U : 0U, durationOf(graph)});
+    m_batch.kernels.push_back({.startNs = timeOf(graph.start),
+                               .durationNs = durationOf(graph),
+                               .correlation = correlation,
+                               .shape = idOf({.name = nameId}),
+                               .device = graph.deviceId,
+                               .stream = static_cast<std::uint32_t>(graph.streamId),
+                               .stack = stack,
+                               .inGraph = true});
 }
 
 void ActivityTranslator::addMigration(const CUpti_ActivityUnifiedMemoryCounter2& counter)
@@ -181,20 +183,23 @@ void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
     const LaunchNote note = m_context.notes.find(kernel.correlationId);
     if (!note.replayed && !admitWork(kernel))
         return;
+    const ShapeRecord shape = shapeOf(kernel, note);
+    const std::uint32_t stack = m_context.graphStacks.find(kernel.graphNodeId, note.stack);
+    m_context.usage.add(shape.name, {1, stack != 0 ? 1U : 0U, note.replayed ? 0 : durationOf(kernel)});
     (note.replayed ? m_replayed : m_batch.kernels)
         .push_back({.startNs = timeOf(kernel.start),
                     .durationNs = durationOf(kernel),
                     .correlation = kernel.correlationId,
-                    .shape = shapeOf(kernel, note),
+                    .shape = idOf(shape),
                     .device = kernel.deviceId,
                     .stream = kernel.streamId,
-                    .stack = m_context.graphStacks.find(kernel.graphNodeId, note.stack),
+                    .stack = stack,
                     .inGraph = kernel.graphId != 0,
                     .replayed = note.replayed,
                     .arguments = m_context.graphArguments.find(kernel.graphNodeId)});
 }
 
-std::uint32_t ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, const LaunchNote& note)
+ShapeRecord ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, const LaunchNote& note)
 {
     if (m_kernelNames.size() > maxTableEntries || m_shapes.size() > maxTableEntries) {
         m_kernelNames.clear();
@@ -209,22 +214,22 @@ std::uint32_t ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, c
     const auto context = m_smLimits.find(std::uint32_t{kernel.contextId});
 
     const auto field = [](std::int32_t value) { return static_cast<std::uint32_t>(value); };
-    return idOf({.name = note.name != 0 ? note.name : name.id,
-                 .cubin = note.name != 0 ? note.cubin : name.code.cubin,
-                 .gridX = field(kernel.gridX),
-                 .gridY = field(kernel.gridY),
-                 .gridZ = field(kernel.gridZ),
-                 .blockX = field(kernel.blockX),
-                 .blockY = field(kernel.blockY),
-                 .blockZ = field(kernel.blockZ),
-                 .registers = kernel.registersPerThread,
-                 .staticSharedBytes = field(kernel.staticSharedMemory),
-                 .dynamicSharedBytes = field(kernel.dynamicSharedMemory),
-                 .localBytesPerThread = kernel.localMemoryPerThread,
-                 .clusterBlocks = kernel.clusterX * kernel.clusterY * kernel.clusterZ,
-                 .cooperative = kernel.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE ? 1U : 0U,
-                 .smLimit = context != m_smLimits.end() ? context->second : 0,
-                 .launchesWork = (note.name != 0 ? note.launchesWork : name.code.launchesWork) ? 1U : 0U});
+    return {.name = note.name != 0 ? note.name : name.id,
+            .cubin = note.name != 0 ? note.cubin : name.code.cubin,
+            .gridX = field(kernel.gridX),
+            .gridY = field(kernel.gridY),
+            .gridZ = field(kernel.gridZ),
+            .blockX = field(kernel.blockX),
+            .blockY = field(kernel.blockY),
+            .blockZ = field(kernel.blockZ),
+            .registers = kernel.registersPerThread,
+            .staticSharedBytes = field(kernel.staticSharedMemory),
+            .dynamicSharedBytes = field(kernel.dynamicSharedMemory),
+            .localBytesPerThread = kernel.localMemoryPerThread,
+            .clusterBlocks = kernel.clusterX * kernel.clusterY * kernel.clusterZ,
+            .cooperative = kernel.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE ? 1U : 0U,
+            .smLimit = context != m_smLimits.end() ? context->second : 0,
+            .launchesWork = (note.name != 0 ? note.launchesWork : name.code.launchesWork) ? 1U : 0U};
 }
 
 std::uint32_t ActivityTranslator::idOf(const ShapeRecord& shape)

@@ -71,7 +71,7 @@ private:
     void addSetup(const CUpti_ActivityOverhead& overhead);
     template <class Activity>
     void addTransfer(const Activity& activity, TransferKind kind, MemoryKind from, MemoryKind to);
-    std::uint32_t shapeOf(const CUpti_ActivityKernel9& kernel, const LaunchNote& note);
+    ShapeRecord shapeOf(const CUpti_ActivityKernel9& kernel, const LaunchNote& note);
     std::uint32_t idOf(const ShapeRecord& shape);
     TimeNs timeOf(std::uint64_t timestamp) const { return m_context.clock.timeOf(timestamp); }
     DurationNs durationOf(const auto& activity) const { return m_context.clock.lengthOf(activity.start, activity.end); }

@@ -32,14 +32,14 @@ ModuleWatcher::ModuleWatcher(CollectContext& context, std::string cubinFolder)
     for (const char* family : {"cuModuleUnload", "cuLibraryUnload", "cuCtxCreate", "cuDevicePrimaryCtxRetain"}) {
         subscription.onDriverCall(family, [this](const CUpti_CallbackData& call) {
             if (m_hasUnloaded && call.callbackSite == CUPTI_API_EXIT)
-                m_context.subscription.wake(m_launches);
+                m_launches.set(true);
         });
     }
     subscription.onDriverCall("cuModuleLoad", [this](const CUpti_CallbackData& call) { loadCall(call); });
     subscription.on(
         CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction,
         [this](CUpti_CallbackId, const void* call) { getFunctionCall(*static_cast<const CUpti_CallbackData*>(call)); });
-    m_launches = onLaunch(subscription, [this](const LaunchCall& launch) { launching(launch); }, true);
+    m_launches.add(onLaunch(subscription, [this](const LaunchCall& launch) { launching(launch); }, true));
 }
 
 void ModuleWatcher::launching(const LaunchCall& launch)
@@ -106,7 +106,7 @@ void ModuleWatcher::getFunctionCall(const CUpti_CallbackData& call)
             return;
         m_laterVariants[*params.hfunc] = cubin;
     }
-    m_context.subscription.wake(m_launches);
+    m_launches.set(true);
 }
 
 } // namespace wg

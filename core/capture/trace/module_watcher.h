@@ -26,7 +26,7 @@ private:
 
     CollectContext& m_context;
     const std::string m_cubinFolder;
-    std::vector<ApiFunction> m_launches;
+    CallbackSwitch m_launches{m_context.subscription};
     std::atomic<bool> m_hasUnloaded = false;
     std::mutex m_mutex;
     std::set<std::uint64_t> m_saved;

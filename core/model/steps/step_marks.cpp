@@ -2,9 +2,8 @@
 
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
+#include "core/format/step_names.h"
 #include "core/store/type_sums.h"
-
-#include <cctype>
 
 namespace wg {
 namespace {
@@ -14,41 +13,12 @@ using Kind = MarkSeries::Kind;
 constexpr std::size_t mostSeries = 8;
 constexpr std::uint64_t fewestRepeats = 3;
 
-struct KnownMark {
-    std::string_view prefix;
-    Kind kind;
-};
-
-/// Names that vary in more than numbers are one series by their prefix.
-constexpr auto knownMarks = std::to_array<KnownMark>({
-    {"ProfilerStep#", Kind::ProfilerStep},
-    {"step[", Kind::Server},              // SGLang: step[DECODE bs=32]
-    {"execute_context_", Kind::Server},   // vLLM: execute_context_0(0)_generation_32(32)
-    {"execute_#_context_", Kind::Server}, // The same, with details
-    {"execute_new_", Kind::Server},       // Earlier vLLM: execute_new_0_cached_32
-});
-
-/// "step 12", "train_step", "Iteration" and "batch" are. "optimizer.step" and "load_batch" name a part of a step.
-bool isStepName(std::string name)
-{
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::isalpha(c) ? std::tolower(c) : ' '; });
-    std::erase(name, ' ');
-    for (const std::string_view word : {"step", "iteration", "iter", "batch", "frame"}) {
-        for (const std::string_view kind : {"", "train", "training", "time", "global", "decode", "eval", "inference"}) {
-            if (name.size() == kind.size() + word.size() && name.starts_with(kind) && name.ends_with(word))
-                return true;
-        }
-    }
-    return false;
-}
-
 std::optional<std::pair<Kind, std::string>> classify(const EventType& type, const std::string& name)
 {
+    const std::optional<StepName> step = asStepName(name);
+    if (step && step->by != StepName::By::Program)
+        return std::pair(step->by == StepName::By::Server ? Kind::Server : Kind::ProfilerStep, step->label);
     std::string label = withoutNumbers(name);
-    for (const KnownMark& known : knownMarks) {
-        if (label.starts_with(known.prefix))
-            return std::pair(known.kind, std::string(known.prefix) + (known.kind == Kind::Server ? "…" : ""));
-    }
     if (label.starts_with("Optimizer.step#"))
         return std::pair(Kind::Optimiser, name);
     // XLA marks each pass of its compiler, and each kernel.
@@ -56,7 +26,7 @@ std::optional<std::pair<Kind, std::string>> classify(const EventType& type, cons
         return std::nullopt;
     if (type.range == RangeKind::Operator || type.range == RangeKind::Python)
         return std::nullopt;
-    return std::pair(isStepName(label) ? Kind::NamedStep : Kind::Repeating, std::move(label));
+    return std::pair(step ? Kind::NamedStep : Kind::Repeating, std::move(label));
 }
 
 std::vector<TypeSum> sumRanges(const Run& run)

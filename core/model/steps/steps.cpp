@@ -1,6 +1,7 @@
 #include "core/model/steps/steps.h"
 
 #include "core/base/quantile.h"
+#include "core/format/collectors.h"
 #include "core/store/launch_links.h"
 
 namespace wg {
@@ -8,6 +9,7 @@ namespace {
 
 constexpr std::size_t firstSteps = 6;
 constexpr std::size_t earlySteps = 20;
+constexpr std::size_t fewestLightSteps = 5;
 
 /// Quantiles of a longer loop are taken from this many of its steps.
 constexpr std::size_t mostStepsMeasured = 100'000;
@@ -29,7 +31,7 @@ TimeNs endOfProfilerStart(const Run& run, const Worker& worker)
 }
 
 /// The first step, and the slow ones that follow; at most half of them.
-std::size_t countWarmUp(const Steps& steps, std::size_t whole)
+std::size_t countWarmUp(const Steps& steps, std::size_t whole, bool isPlanned)
 {
     if (whole < 3)
         return whole == 2 && 4 * steps.durationNs(0) > 5 * steps.durationNs(1) ? 1 : 0;
@@ -47,7 +49,9 @@ std::size_t countWarmUp(const Steps& steps, std::size_t whole)
     for (std::size_t step = 1; step < std::min(whole / 2, std::clamp(whole / 4, firstSteps, earlySteps)); ++step)
         warmUp = steps.durationNs(step) > 2 * slowestNs ? step + 1 : warmUp;
     const std::size_t surely = warmUp;
-    while (warmUp < whole / 2 && steps.durationNs(warmUp) > usualLimitNs)
+    // A step with more collectors on than the late ones is slow for that reason.
+    while (warmUp < whole / 2 && steps.durationNs(warmUp) > usualLimitNs &&
+           (!isPlanned || steps.kinds[warmUp] <= steps.kinds[whole - 1]))
         ++warmUp;
     // Steps that keep getting shorter are the program's way, and no warm-up.
     return warmUp > earlySteps && warmUp > whole / 4 ? surely : warmUp;
@@ -58,27 +62,45 @@ void setKindDuring(Steps& steps, const IntervalSet& times, StepKind kind)
     for (const TimeRange range : times.ranges()) {
         for (std::size_t step = steps.bounds.firstEndingAfter(range.begin);
              step < steps.size() && steps.bounds[step].begin < range.end; ++step)
-            steps.kinds[step] = isSteady(steps.kinds[step]) ? std::max(kind, steps.kinds[step]) : steps.kinds[step];
+            steps.kinds[step] = steps.isSteady(step) ? std::max(kind, steps.kinds[step]) : steps.kinds[step];
     }
+}
+
+std::size_t countUpTo(const std::vector<StepKind>& kinds, StepKind last)
+{
+    return static_cast<std::size_t>(std::ranges::count_if(kinds, [&](StepKind kind) { return kind <= last; }));
+}
+
+void chooseSteadyKinds(Steps& steps, const Run& run)
+{
+    if (!run.asked(automaticCollector))
+        return;
+    for (const StepKind kind : {StepKind::Sampled, StepKind::Light}) {
+        if (countUpTo(steps.kinds, kind) >= fewestLightSteps)
+            steps.costliestSteady = kind;
+    }
+    steps.costlyCount = countUpTo(steps.kinds, StepKind::Detailed) - countUpTo(steps.kinds, steps.costliestSteady);
 }
 
 void classify(Steps& steps, const Run& run, ProcessId process)
 {
     const Coverage& coverage = Coverage::of(run);
-    steps.kinds.assign(steps.size(), run.asked("stacks") ? StepKind::Detailed : StepKind::Light);
+    steps.kinds.assign(steps.size(), StepKind::Light);
     setKindDuring(steps, coverage.sampled(process), StepKind::Sampled);
+    setKindDuring(steps, coverage.detailed(process), StepKind::Detailed);
     const bool endsEarly = steps.bounds.lastIsPartial && steps.size() > 1;
     if (endsEarly)
         steps.kinds.back() = StepKind::Partial;
-    steps.warmUpCount = countWarmUp(steps, steps.size() - (endsEarly ? 1 : 0));
+    steps.warmUpCount = countWarmUp(steps, steps.size() - (endsEarly ? 1 : 0), run.asked(automaticCollector));
     std::fill_n(steps.kinds.begin(), steps.warmUpCount, StepKind::WarmUp);
 
     // If the profiler paused in nearly every step, they must serve, with the pauses taken out.
     const std::vector<StepKind> uninterrupted = steps.kinds;
     setKindDuring(steps, coverage.gaps(process).notIdle, StepKind::Interrupted);
-    if (std::ranges::count_if(steps.kinds, isSteady) <
-        std::min<std::ptrdiff_t>(std::ranges::count_if(uninterrupted, isSteady), 3))
+    if (countUpTo(steps.kinds, StepKind::Detailed) <
+        std::min<std::size_t>(countUpTo(uninterrupted, StepKind::Detailed), 3))
         steps.kinds = uninterrupted;
+    chooseSteadyKinds(steps, run);
 }
 
 void measureSteadySteps(Steps& steps)
@@ -86,9 +108,9 @@ void measureSteadySteps(Steps& steps)
     std::vector<std::pair<DurationNs, std::size_t>> durations;
     DurationNs slowestNs = -1;
     for (std::size_t step = 0; step < steps.size(); ++step) {
-        if (!isSteady(steps.kinds[step]))
+        if (!steps.isSteady(step))
             continue;
-        if (steps.streaks.empty() || !isSteady(steps.kinds[step - 1]) || !steps.bounds.followsOn(step))
+        if (steps.streaks.empty() || !steps.isSteady(step - 1) || !steps.bounds.followsOn(step))
             steps.streaks.push_back({step, 0});
         ++steps.streaks.back().count;
         const DurationNs durationNs = steps.durationNs(step);
@@ -100,6 +122,8 @@ void measureSteadySteps(Steps& steps)
         }
     }
     steps.steadyRange = steps.rangeOf(steps.streaks.front()).united(steps.rangeOf(steps.streaks.back()));
+    if (steps.costlyCount > 0)
+        steps.steadyRange = steps.rangeOf(*std::ranges::max_element(steps.streaks, {}, &Steps::Streak::count));
     steps.typical = quantile(durations, 0.5).second;
     steps.lowNs = quantile(durations, 0.1).first;
     steps.highNs = quantile(durations, 0.9).first;

@@ -16,12 +16,6 @@ enum class StepKind : std::uint8_t {
 /// "light", "sampled", "detailed", "warm-up", "interrupted" or "partial".
 const char* stepKindName(StepKind kind);
 
-/// Whether figures of "the step" are taken from such steps.
-constexpr bool isSteady(StepKind kind)
-{
-    return kind <= StepKind::Detailed;
-}
-
 /// The steps of a run at one level. They are those of the busiest process on its GPU.
 struct Steps {
     /// Steady steps that follow each other without a break.
@@ -33,11 +27,17 @@ struct Steps {
     std::optional<StepLevel> level; ///< None if the run has no loop.
     StepBounds bounds;
     std::vector<StepKind> kinds;
+
+    /// The last of the first three kinds that counts as steady. If the capture plan has left enough light steps, only
+    /// those do, so that the cost of the other collectors is in no figure.
+    StepKind costliestSteady = StepKind::Detailed;
     std::vector<Streak> streaks;
     std::size_t warmUpCount = 0;
     std::size_t steadyCount = 0; ///< At least one, if there are steps.
+    std::size_t costlyCount = 0; ///< Those that would be steady but for the collectors that were on.
 
-    /// From the first steady step to the last. Without steps, from the first GPU work to the last.
+    /// From the first steady step to the last, or the longest streak if costly steps could lie between them. Without
+    /// steps, from the first GPU work to the last.
     TimeRange steadyRange;
 
     // Of the steady steps' durations, as recorded.
@@ -50,6 +50,9 @@ struct Steps {
 
     std::size_t size() const { return bounds.size(); }
     bool empty() const { return bounds.empty(); }
+
+    /// Whether figures of "the step" are taken from this one.
+    bool isSteady(std::size_t step) const { return kinds[step] <= costliestSteady; }
 
     /// Without the profiler's pauses.
     DurationNs durationNs(std::size_t step) const { return bounds[step].length() - paused.lengthWithin(bounds[step]); }

@@ -101,6 +101,8 @@ std::optional<Proposal> gpuIdle(const Evidence& evidence)
         const IdleBreakdown::Place& place = *std::ranges::max_element(
             idle.places, {}, [](const auto& each) { return each.idleNs - each.gaps * longestDispatchNs / 2; });
         finding.evidence += ' ' + whereText(run, place);
+        if (place.stack.valid() && run.isPlanned("stacks"))
+            finding.evidence += " The code is named from the same gaps in the detailed steps.";
         finding.range = place.longest;
         placeAtStack(run, place.stack, finding);
         if (!place.range.valid() && !run.asked("stacks"))

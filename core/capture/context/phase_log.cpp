@@ -1,0 +1,20 @@
+#include "core/capture/context/phase_log.h"
+
+namespace wg {
+namespace {
+
+constexpr DurationNs pieceNs = 200 * millisecond;
+
+} // namespace
+
+void PhaseLog::update(bool on)
+{
+    const std::scoped_lock lock(m_mutex);
+    const TimeNs now = wallClockNs();
+    if (m_sinceNs != 0 && on && now - m_sinceNs < pieceNs)
+        return;
+    if (const TimeNs sinceNs = std::exchange(m_sinceNs, on ? now : 0); sinceNs != 0)
+        m_out.writeOne(PhaseRecord{sinceNs, now, m_out.string(m_collector), m_calls.exchange(0), m_costNs.exchange(0)});
+}
+
+} // namespace wg
