@@ -138,11 +138,12 @@ struct PhaseRecord {
     std::uint32_t collector = 0; ///< A string: its name in `record --collect`.
     std::uint64_t calls = 0;     ///< The CUDA calls that it held up,
     DurationNs costNs = 0;       ///< and for how long in all. Both are 0 if that was not measured.
+    bool goesOn = false;         ///< The collector was still on. If no piece follows, the process died with it on.
 
     static void columns(auto& c)
     {
         using R = PhaseRecord;
-        c.plain(&R::beginNs, &R::endNs, &R::collector, &R::calls, &R::costNs);
+        c.plain(&R::beginNs, &R::endNs, &R::collector, &R::calls, &R::costNs, &R::goesOn);
     }
 };
 

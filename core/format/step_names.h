@@ -8,6 +8,7 @@
 namespace wg {
 
 struct StepName {
+    /// From the most trusted to the least.
     enum class By : std::uint8_t { Profiler, Server, Program };
 
     By by{};

@@ -139,9 +139,14 @@ void Coverage::findProcessGaps()
     }
     for (const SampleInterval& interval : m_run.sampleIntervals)
         lists[interval.process.index()].sampled.push_back(interval.range);
-    for (const CapturePhase& phase : m_run.phases) {
+    std::set<std::pair<ProcessId, StringId>> hasLaterPiece;
+    for (std::size_t i = m_run.phases.size(); i-- > 0;) {
+        const CapturePhase& phase = m_run.phases[i];
+        const bool isLast = hasLaterPiece.emplace(phase.process, phase.collector).second;
         Lists& its = lists[phase.process.index()];
-        (m_run[phase.collector] == "hotspots" ? its.sampled : its.detailed).push_back(phase.range);
+        (m_run[phase.collector] == "hotspots" ? its.sampled : its.detailed)
+            .push_back({phase.range.begin,
+                        isLast && phase.goesOn ? std::max(m_run.span.end, phase.range.end) : phase.range.end});
     }
 
     for (Lists& each : lists) {

@@ -1,7 +1,6 @@
 #include "core/model/model.h"
 
 #include "core/base/units.h"
-#include "core/format/collectors.h"
 #include "core/model/graph/replay.h"
 
 #include <cmath>
@@ -133,7 +132,8 @@ std::vector<std::string> Model::limits() const
         return limits;
     if (usesSeveralStreams(m_run, graph()) && (!m_run[busiest->process].hasDependencies || hasObservedEdges(graph())))
         limits.push_back(whyOrderIsKept(m_run, m_run[busiest->process]));
-    if (m_run.asked(automaticCollector) && !steps().empty() && steps().kinds[steps().typical] != StepKind::Light)
+    const bool canBeLight = m_run.isPlanned("stacks") && m_run.isPlanned("hotspots") == m_run.asked("hotspots");
+    if (canBeLight && !steps().empty() && steps().kinds[steps().typical] != StepKind::Light)
         limits.emplace_back("Too few steps had only the trace on, so the host's times hold some of the cost of the "
                             "other collectors. Let the program run for longer, or record with `--collect trace`.");
     constexpr double notable = 0.05;

@@ -313,7 +313,7 @@ void RunBuilder::Tables::add(SourceIds& source, PhaseRecord& record)
         return;
     tableBytes += sizeof(CapturePhase);
     run.phases.append({range, catalog.process(source), source.string(record.collector), record.calls,
-                       std::max<DurationNs>(record.costNs, 0)});
+                       std::max<DurationNs>(record.costNs, 0), record.goesOn});
 }
 
 void RunBuilder::Tables::add(SourceIds& /*source*/, CubinRecord& record)

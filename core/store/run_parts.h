@@ -127,6 +127,7 @@ struct CapturePhase {
     StringId collector;
     std::uint64_t calls = 0; ///< See PhaseRecord.
     DurationNs costNs = 0;
+    bool goesOn = false;
 };
 
 struct Loss {

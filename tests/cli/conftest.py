@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import TIMEOUT_S, WARPGLASS, Recording, command_of, environment, output_of, record_to, warpglass  # noqa: E402
+from harness import TIMEOUT_S, WARPGLASS, Recording, command_of, environment, output_of, record_to, wait_for, warpglass  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +46,7 @@ class Live:
         assert output_of(warpglass(command, self.path)) == ""
 
     def so_far(self):
+        wait_for(lambda: self.path.exists() and self.path.stat().st_size > 0)
         return Recording(self.path)
 
     def finish(self, status=0):

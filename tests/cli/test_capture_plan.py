@@ -10,6 +10,11 @@ from harness import Recording, comparison, output_of, wait_for, warpglass
 
 AUTO = ("--collect", "auto")
 LOOP = [sys.executable, Path(__file__).with_name("phased_loop.py")]
+VAIN = "Waiting for the GPU in vain"
+
+
+def pause_names(run):
+    return [pause["name"] for pause in run.dump["pauses"]]
 
 
 def kinds(run):
@@ -18,7 +23,7 @@ def kinds(run):
 
 
 def await_steps(live, pattern):
-    wait_for(lambda: live.path.exists() and live.so_far().dump["events"] and re.search(pattern, kinds(live.so_far())))
+    wait_for(lambda: live.so_far().dump["events"] and re.search(pattern, kinds(live.so_far())))
 
 
 def folded(run):
@@ -41,7 +46,7 @@ def test_a_loop_is_detailed_then_sampled_then_light_and_counted_exactly(start, w
     assert run.report["steps"]["steps"] == kinds(run).count("l")
     assert 400_000 <= run.samples["first"] < 5000 * (run.counts["first"] - 90)
     assert max(sample["start"] for sample in run.events("host-sample")) <= last_end(run, "stacks")
-    assert "Stopping PC sampling" in [pause["name"] for pause in run.dump["pauses"]]
+    assert "Stopping PC sampling" in pause_names(run)
     assert comparison(run.path, run.path)["base"]["steps"] == len(kinds(run))
 
 
@@ -88,22 +93,47 @@ def test_a_named_collector_covers_the_whole_capture(start):
     await_steps(live, "ds{200}")
     run = live.finish()
     assert run.samples["first"] == 5000 * run.counts["first"]
+    assert run.report["steps"]["limits"] is None
 
 
-def test_work_that_never_ends_holds_the_program_up_once_at_most(record):
-    loop = "repeat 250; launch k us=8000 stream=2; sync stream=2; end"
-    run = record(f"launch endless us=600000000 stream=1; {loop}; print done", *AUTO)
-    assert run.done.stdout == "done\n"
-    assert "Stopping PC sampling" not in [pause["name"] for pause in run.dump["pauses"]]
+def test_a_gpu_that_is_never_known_to_be_idle_is_waited_for_once(start):
+    live = start(LOOP, *AUTO, env={"STANDIN_DROP": 1})
+    wait_for(lambda: VAIN in pause_names(live.so_far()))
+    await_steps(live, "is{100}")
+    names = pause_names(live.finish())
+    assert names.count(VAIN) == 1 and "Stopping PC sampling" not in names
 
 
 def test_sampling_waits_for_the_resume(start):
     live = start(LOOP, *AUTO, "--start-paused")
-    wait_for(
-        lambda: live.path.exists() and live.so_far().summary["paused_ns"] > 0 and live.so_far().summary["processes"]
-    )
+    wait_for(lambda: live.so_far().summary["paused_ns"] > 0 and live.so_far().summary["processes"])
     assert live.so_far().dump["phases"] == []
     live.control("resume")
     await_steps(live, "l{20}")
     run = live.finish()
     assert run.samples["first"] >= 400_000 and all("compute (" in path for path in folded(run)[0])
+
+
+def test_sampling_stops_although_threads_keep_the_gpu_busy_in_turns(start):
+    threads = "".join(
+        f"thread t{i}; repeat 100000; launch k{i} us=5000 stream={i}; sleep 5; end; end; " for i in (1, 2)
+    )
+    live = start(f"launch k1; {threads} read; exit 0", *AUTO)
+    wait_for(lambda: {"Stopping PC sampling", VAIN} & set(pause_names(live.so_far())))
+    assert VAIN not in pause_names(live.so_far())
+
+
+def test_a_program_that_is_killed_while_sampled_has_no_light_steps(record):
+    run = record(
+        "launch a; sync; sleep 120; repeat 100; range step; launch k us=1000; sync; end; end; sleep 60; signal 9",
+        *AUTO,
+        status=137,
+    )
+    assert "l" not in kinds(run)
+
+
+def test_the_timers_of_host_samples_are_gone_in_light_steps(start):
+    live = start("print PID; repeat 1000000; launch k us=5000; sync; end", *AUTO)
+    maps = Path(f"/proc/{live.line()}/maps")
+    await_steps(live, "l{20}")
+    assert "perf_event" not in maps.read_text()

@@ -129,7 +129,7 @@ def test_work_from_before_a_range_is_unknown_time_until_it_is_waited_for(record)
 
 def test_every_repeats_the_duration(start):
     live = start("repeat 1000000; launch k; sync; sleep 5; end", "--duration", "0.2", "--every", "0.5")
-    wait_for(lambda: live.path.exists() and len(live.so_far().dump["pauses"]) >= 3)
+    wait_for(lambda: len(live.so_far().dump["pauses"]) >= 3)
     run = live.so_far()
     kernels = run.events("kernel")
     assert any(
@@ -162,6 +162,34 @@ def test_capture_nvtx_keeps_what_is_launched_inside(record, collect, kind):
 
 def test_a_range_may_begin_before_cuda_starts(record):
     assert record("range all; launch in; sync; end; launch out; sync", "--capture-nvtx", "all").counts == {"in": 1}
+
+
+def test_a_range_that_begins_while_another_ends_is_captured(record):
+    ending = "thread a; range request; launch a us=300000; sleep 20; end; end"
+    beginning = "thread b; sleep 70; range request; sleep 300; launch b count=20; sync; end; end"
+    run = record(
+        f"launch init; sync; mark m; {ending}; {beginning}; join", "--capture-nvtx", "request", "--collect", "trace"
+    )
+    assert run.counts == {"a": 1, "b": 20}
+
+
+def test_a_step_that_another_thread_overlaps_still_counts(record):
+    steps = "repeat 12; range step; launch k; sync; end; end"
+    other = "thread other; range step; sleep 100000; end; end"
+    run = record(f"sync; range step; {other}; sleep 200; end; {steps}; exit 0", "--steps", "3:6")
+    assert run.counts == {"k": 3}
+
+
+def test_the_profilers_marks_count_rather_than_an_earlier_name(record):
+    script = "range batch; launch w; end; repeat 10; range ProfilerStep#1; launch k; sync; end; end"
+    assert record(script, "--steps", "4:6").counts == {"k": 2}
+
+
+@pytest.mark.parametrize("collect", ["hotspots,counters", "isolated"])
+def test_collectors_that_act_in_a_launch_follow_the_steps(record, collect):
+    script = "launch k count=3 us=100; launch k us=300; launch k count=3 us=900; sync"
+    run = record(script, "--steps", "3:4", "--step-kernel", "^k$", "--collect", collect)
+    assert (run.counts, run.summary["kernel_time_ns"], run.notices) == ({"k": 1}, 300_000, {})
 
 
 def numbered_steps(mark):

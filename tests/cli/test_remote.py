@@ -80,7 +80,7 @@ def test_variables_and_the_folder_apply_there_and_no_value_is_recorded(record, s
 def test_the_run_is_live_and_a_signal_ends_the_remote_program(start, ssh):
     live = start("launch saxpy count=5; sync; print ready; read", *REMOTE, env=ssh)
     assert live.line() == "ready"
-    wait_for(lambda: live.path.exists() and live.so_far().counts == {"saxpy": 5})
+    wait_for(lambda: live.so_far().counts == {"saxpy": 5})
     live.process.terminate()
     assert live.process.wait(120) == 128 + signal.SIGTERM
     assert live.so_far().summary["signal"] == signal.SIGTERM
@@ -113,7 +113,7 @@ def test_a_remote_run_is_paused_through_the_local_file(start, ssh):
     steps = (f"launch {name} count=2; sync; print {name}; read" for name in ("before", "during", "after"))
     live = start("; ".join(steps), *REMOTE, env=ssh)
     assert live.line() == "before"
-    wait_for(lambda: live.path.exists() and live.so_far().counts)
+    wait_for(lambda: live.so_far().counts)
     for command, name in [("pause", "during"), ("resume", "after")]:
         live.control(command)
         live.go_on()
@@ -126,7 +126,7 @@ def test_a_remote_run_is_paused_through_the_local_file(start, ssh):
 def test_a_remote_run_starts_paused(start, ssh):
     live = start("launch before; sync; print ready; read; launch after; sync", *REMOTE, "--start-paused", env=ssh)
     assert live.line() == "ready"
-    wait_for(lambda: live.path.exists() and live.so_far().dump["pauses"])
+    wait_for(lambda: live.so_far().dump["pauses"])
     live.control("resume")
     live.go_on()
     assert live.finish().counts == {"after": 1}
@@ -137,7 +137,7 @@ def test_a_lost_connection_leaves_a_valid_file_and_the_program_alone(start, ssh,
     script = f"{PROGRAM} 'launch saxpy count=5; sync'; echo ready; cat; seq 100000 && touch {done}"
     live = start(["sh", "-c", script], *REMOTE, env=ssh)
     assert live.line() == "ready"
-    wait_for(lambda: live.path.exists() and live.so_far().counts == {"saxpy": 5})
+    wait_for(lambda: live.so_far().counts == {"saxpy": 5})
     os.kill(int((ssh["SSH_FOLDER"] / "client.pid").read_text()), signal.SIGKILL)
     assert live.process.wait(120) == 255
     assert "connection to box was lost" in live.process.stderr.read()

@@ -65,6 +65,7 @@ void StepStrip::paintEvent(QPaintEvent* /*event*/)
 
     const ScreenArea area = m_view.area();
     const double right = area.plot().right();
+    std::vector<std::pair<StepKind, QRectF>> stretches; // Of steps of one kind that have no label of their own.
     // Steps that are too narrow to tell apart share a cell, so the cost follows the width.
     for (double x = ScreenArea::headerWidth; x < right;) {
         const std::size_t step = steps->bounds.firstEndingAfter(area.timeAt(x) + 1);
@@ -79,8 +80,19 @@ void StepStrip::paintEvent(QPaintEvent* /*event*/)
         if (left < right)
             painter.fillRect(cell, colorOf(*steps, step));
         painter.setPen(steps->kinds[step] <= StepKind::Detailed ? theme().text : theme().mutedText);
-        if (!isNarrow)
-            painter.drawText(cell, Qt::AlignCenter, labelOf(*steps, step, painter.fontMetrics(), cell.width()));
+        const QString label = isNarrow ? QString() : labelOf(*steps, step, painter.fontMetrics(), cell.width());
+        if (!label.isEmpty())
+            painter.drawText(cell, Qt::AlignCenter, label);
+        else if (stretches.empty() || stretches.back().first != steps->kinds[step] ||
+                 cell.left() > stretches.back().second.right() + narrowestCell)
+            stretches.emplace_back(steps->kinds[step], cell);
+        else
+            stretches.back().second |= cell;
+    }
+    painter.setPen(theme().text);
+    for (const auto& [kind, stretch] : steps->costlyCount > 0 ? stretches : decltype(stretches)()) {
+        if (painter.fontMetrics().horizontalAdvance(stepKindName(kind)) + 8 <= stretch.width())
+            painter.drawText(stretch, Qt::AlignCenter, stepKindName(kind));
     }
 }
 

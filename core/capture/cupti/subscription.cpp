@@ -81,27 +81,27 @@ Status Subscription::start()
     CUpti_SubscriberHandle subscriber = nullptr;
     WG_TRY(m_cupti.check(m_cupti.cuptiSubscribe(&subscriber, dispatch, this), "subscribing to CUPTI"));
     m_subscriber = subscriber;
-    for (std::size_t domain = 0; domain < m_slots.size(); ++domain) {
-        for (CUpti_CallbackId id = 0; id < m_slots[domain].size(); ++id) {
-            // An older CUPTI refuses the callbacks that it lacks, which is harmless.
-            if (m_slots[domain][id].users > 0)
-                m_cupti.cuptiEnableCallback(1, m_subscriber, static_cast<CUpti_CallbackDomain>(domain), id);
-        }
-    }
+    tellCupti();
     return {};
 }
 
-void Subscription::addUsers(const ApiFunction& function, int count)
+/// CUPTI forbids enabling callbacks from two threads at once. A caller may hold CUPTI's locks, so it does not wait for
+/// its turn: the thread that is at it makes the other's changes too.
+void Subscription::tellCupti()
 {
-    std::atomic<int>& users = m_slots.at(function.domain).at(function.id).users;
-    const int before = users.fetch_add(count);
-    if ((before > 0) == (before + count > 0) || !m_subscriber)
-        return;
-    // Another thread may switch it the other way meanwhile, and reach CUPTI first.
-    for (bool on = before + count > 0;; on = !on) {
-        m_cupti.cuptiEnableCallback(on ? 1 : 0, m_subscriber, function.domain, function.id);
-        if ((users > 0) == on)
-            return;
+    m_changed = true;
+    while (m_subscriber && m_changed && !m_telling.exchange(true)) {
+        m_changed = false;
+        for (std::size_t domain = 0; domain < m_slots.size(); ++domain) {
+            for (CUpti_CallbackId id = 0; Slot& slot : m_slots[domain]) {
+                // An older CUPTI refuses the callbacks that it lacks, which is harmless.
+                if (const bool on = slot.users > 0; std::exchange(slot.enabled, on) != on)
+                    m_cupti.cuptiEnableCallback(on ? 1 : 0, m_subscriber, static_cast<CUpti_CallbackDomain>(domain),
+                                                id);
+                ++id;
+            }
+        }
+        m_telling = false;
     }
 }
 
@@ -132,7 +132,8 @@ bool CallbackSwitch::set(bool on)
     if (m_on == on || m_on.exchange(on) == on)
         return false;
     for (const ApiFunction& function : m_functions)
-        m_subscription.addUsers(function, on ? 1 : -1);
+        m_subscription.m_slots.at(function.domain).at(function.id).users += on ? 1 : -1;
+    m_subscription.tellCupti();
     return true;
 }
 

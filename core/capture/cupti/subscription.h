@@ -63,14 +63,17 @@ private:
     struct Slot {
         std::vector<Handler> handlers;
         std::atomic<int> users = 0; ///< The handlers that are not dormant, and the switches that are on.
+        bool enabled = false;       ///< In CUPTI.
     };
 
-    void addUsers(const ApiFunction& function, int count);
+    void tellCupti();
     static void dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 
     const Cupti& m_cupti;
     const unsigned m_forks; ///< A forked child has our locks as they were, and none of the threads that held them.
     std::atomic<CUpti_SubscriberHandle> m_subscriber = nullptr;
+    std::atomic<bool> m_changed = false;
+    std::atomic<bool> m_telling = false; ///< Its holder alone calls cuptiEnableCallback.
     std::array<std::deque<Slot>, CUPTI_CB_DOMAIN_SIZE> m_slots;
 };
 

@@ -30,7 +30,7 @@ NvtxRanges::OpenRange NvtxRanges::begin(Domain domain, std::string_view name, Ra
     OpenRange range{domain, domain ? *domain + ": " + std::string(name) : std::string(name)};
     if (m_finder && kind != RangeKind::Mark) {
         range.role = m_finder->rangeBegins(range.name);
-        if (range.role.isCaptured || range.role.isStep)
+        if (range.role.isCaptured || range.role.step != 0)
             m_followFinder();
     }
     range.record = {.startNs = wallClockNs(), .thread = threadId(this), .kind = kind}; // After our switch.
@@ -39,7 +39,7 @@ NvtxRanges::OpenRange NvtxRanges::begin(Domain domain, std::string_view name, Ra
 
 void NvtxRanges::tellFinderOfEnd(RangeFinder::Role role)
 {
-    if (!role.isCaptured && !role.isStep)
+    if (!role.isCaptured && role.step == 0)
         return;
     m_finder->rangeEnds(role);
     m_followFinder();

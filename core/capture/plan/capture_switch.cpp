@@ -2,6 +2,8 @@
 
 #include "core/format/pause_protocol.h"
 
+#include <unistd.h>
+
 namespace wg {
 namespace {
 
@@ -9,6 +11,8 @@ constexpr DurationNs patienceAtRangeNs = 100 * millisecond;
 
 /// Even an idle GPU takes a moment to say so.
 constexpr DurationNs patienceAfterWaitNs = 2 * millisecond;
+
+constexpr DurationNs idleNoticedWithinNs = 15 * millisecond;
 
 /// A pause is written in pieces, which readers join, so that it shows live and survives the death of the process.
 constexpr DurationNs pausePieceNs = 200 * millisecond;
@@ -21,11 +25,10 @@ CaptureSwitch::CaptureSwitch(CollectContext& context, ActivityTrace& trace, std:
       m_window(context.settings), m_pausedSinceNs(context.settings.startNs)
 {}
 
-void CaptureSwitch::control(PcSampler* sampler, KernelIsolation* isolation, RangeFinder* finder)
+void CaptureSwitch::control(PcSampler* sampler, KernelIsolation* isolation)
 {
     m_sampler = sampler;
     m_isolation = isolation;
-    m_finder = finder;
     if (m_context.settings.captureRange)
         watchRange();
     if (sampler && !isolation)
@@ -53,15 +56,21 @@ void CaptureSwitch::watchRange()
         if (m_waits.isOn())
             retry();
     }));
-    if (!m_finder || !m_finder->needsLaunches())
+}
+
+void CaptureSwitch::useFinder(RangeFinder& finder)
+{
+    m_finder = &finder;
+    if (!finder.needsLaunches())
         return;
+    Subscription& subscription = m_context.subscription;
     m_counting.add(afterWait(subscription, [this](CUcontext) { m_finder->waited(); }));
     m_counting.add(beforeWork(subscription, [this](const CUpti_CallbackData& call, const void* handle) {
         if (!m_finder->needsLaunches() || m_context.launchGate.isCapturingStream())
             return;
         m_finder->launched(handle,
                            callKind(plainCallName(call.functionName)) == CallKind::Launch ? call.symbolName : nullptr);
-        if (m_finder->isInside() != m_window.isInRange())
+        if (m_changingRange || m_finder->isInside() != m_window.isInRange())
             setInRange(m_finder->isInside(), call.correlationId);
     }));
     m_counting.set(true);
@@ -71,7 +80,8 @@ void CaptureSwitch::watchRange()
 /// the range's launches from the others.
 void CaptureSwitch::followFinder()
 {
-    if (const bool isInside = m_finder->isInside(); isInside != m_window.isInRange() && !m_retired)
+    // Another thread may be ending the range just as this one begins it again.
+    if (const bool isInside = m_finder->isInside(); (m_changingRange || isInside != m_window.isInRange()) && !m_retired)
         isInside ? m_context.driver.profilerStart() : m_context.driver.profilerStop();
 }
 
@@ -109,6 +119,9 @@ bool CaptureSwitch::awaitIdle(DurationNs patienceNs)
 void CaptureSwitch::setInRange(bool inRange, std::uint32_t correlation)
 {
     const std::scoped_lock lock(m_rangeMutex);
+    m_changingRange = true;
+    const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> done(&m_changingRange,
+                                                                                [](auto* flag) { *flag = false; });
     inRange = m_finder ? m_finder->isInside() : inRange; // The program's own calls then count for nothing.
     if (m_retired || m_window.isInRange() == inRange)
         return;
@@ -147,19 +160,48 @@ void CaptureSwitch::retry()
 {
     if (m_untracedSinceNs != 0 && !m_context.launchGate.isCapturingStream() && !m_context.gpuWait.hasLateWork())
         endUntracedWork();
-    switchSampler(0);
+    switchIfIdle();
 }
 
-bool CaptureSwitch::switchSampler(DurationNs patienceNs)
+void CaptureSwitch::switchIfIdle()
 {
-    if (!m_due || m_retired || !awaitIdle(patienceNs))
+    if (!m_due || m_retired || !awaitIdle(0))
+        return;
+    const TimeNs sinceNs = wallClockNs();
+    whileOthersWait([this] { report(follow(awaitIdle(0))); });
+    writeSwitch(sinceNs);
+}
+
+bool CaptureSwitch::switchWhenIdle(DurationNs patienceNs)
+{
+    if (!m_due || m_retired)
         return !m_due;
     const TimeNs sinceNs = wallClockNs();
-    whileOthersWait([&] { report(follow(awaitIdle(patienceNs))); });
-    if (const std::scoped_lock lock(m_mutex); m_context.capturing)
-        m_context.writePause({sinceNs, wallClockNs()},
-                             m_wantsSamples ? "Starting PC sampling" : "Stopping PC sampling");
+    TimeNs pausedNs = sinceNs;
+    whileOthersWait([&] {
+        const bool idle = !m_context.launchGate.isCapturingStream() && m_awaitTracedWork(patienceNs) && awaitIdle(0);
+        // Until just now the GPU ran its queue as it would have without us, so that is no pause of the steps.
+        if (idle)
+            pausedNs = std::max(sinceNs, wallClockNs() - idleNoticedWithinNs);
+        report(follow(idle));
+    });
+    if (pausedNs > sinceNs)
+        m_context.out.writeOne(RangeRecord{.startNs = sinceNs,
+                                           .durationNs = pausedNs - sinceNs,
+                                           .name = m_context.out.string("Warpglass waits for the GPU"),
+                                           .thread = static_cast<std::uint32_t>(gettid()),
+                                           .kind = RangeKind::FullQueue});
+    writeSwitch(pausedNs);
     return !m_due;
+}
+
+void CaptureSwitch::writeSwitch(TimeNs sinceNs)
+{
+    const std::scoped_lock lock(m_mutex);
+    if (m_context.capturing)
+        m_context.writePause({sinceNs, wallClockNs()}, m_due            ? "Waiting for the GPU in vain"
+                                                       : m_wantsSamples ? "Starting PC sampling"
+                                                                        : "Stopping PC sampling");
 }
 
 bool CaptureSwitch::wantSamples(bool wanted)

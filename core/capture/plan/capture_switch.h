@@ -19,8 +19,12 @@ public:
     CaptureSwitch(CollectContext& context, ActivityTrace& trace, std::string folder,
                   std::function<bool(DurationNs)> awaitTracedWork);
 
-    /// Call it before the subscription starts. Any may be null. Without a finder, a capture range is the program's own.
-    void control(PcSampler* sampler, KernelIsolation* isolation, RangeFinder* finder);
+    /// Call it before any collector subscribes to launches, so that the range is switched before they see one. Without
+    /// a finder, a capture range is the program's own.
+    void useFinder(RangeFinder& finder);
+
+    /// Call it before the subscription starts. Either may be null.
+    void control(PcSampler* sampler, KernelIsolation* isolation);
 
     /// Called whenever the capture begins or ends. Set it before start().
     std::function<void()> onCaptureChanged = [] {};
@@ -40,9 +44,12 @@ public:
     /// For the capture plan. Returns whether PC sampling has yet to be switched for it.
     bool wantSamples(bool wanted);
 
-    /// Makes a switch that is due, on a thread of the program, if the GPU is idle within this time. Returns whether
-    /// none is due any more.
-    bool switchSampler(DurationNs patienceNs);
+    /// Makes a switch that is due if the GPU is idle. Call it on a thread of the program.
+    void switchIfIdle();
+
+    /// The same, but it holds the program's launches up until the GPU is idle, for this long at most. Returns whether
+    /// no switch is due any more.
+    bool switchWhenIdle(DurationNs patienceNs);
 
     /// The trace of an isolated run cannot time a graph's nodes, so the first graph changes it to the usual one.
     void traceGraphs(CUcontext context);
@@ -63,6 +70,7 @@ private:
     bool awaitIdle(DurationNs patienceNs);
     Status follow(bool idle);
     void report(const Status& switched);
+    void writeSwitch(TimeNs sinceNs);
     void reportLateSamples();
     void markRestart(const LaunchCall& launch);
     void updateWindow();
@@ -80,6 +88,7 @@ private:
     CallbackSwitch m_restarting{m_context.subscription};
     std::mutex m_rangeMutex; ///< Held while the range begins or ends.
     CaptureWindow m_window;
+    std::atomic<bool> m_changingRange = false;
     std::atomic<bool> m_traceOn = false;
     std::atomic<bool> m_due = false;
     std::atomic<bool> m_resumed = false;

@@ -68,6 +68,8 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
 {
     watchDevices();
     watchErrors();
+    if (finder)
+        m_switch.useFinder(*finder);
     if (m_context.settings.dependencies && m_context.cupti.cuptiGetStreamIdEx)
         m_dependencies.emplace(m_context);
     if (m_context.settings.stacks)
@@ -78,7 +80,7 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
         addSampler();
     if (m_context.settings.counters && !m_throughput)
         m_replay.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
-    m_switch.control(m_sampler ? &*m_sampler : nullptr, m_isolation ? &*m_isolation : nullptr, finder);
+    m_switch.control(m_sampler ? &*m_sampler : nullptr, m_isolation ? &*m_isolation : nullptr);
     addPlan();
     const std::vector<CUcontext> existing = contexts ? contexts->list() : std::vector<CUcontext>();
     if (m_replay && !existing.empty())

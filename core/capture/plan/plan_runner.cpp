@@ -26,8 +26,8 @@ PlanRunner::PlanRunner(CollectContext& context, CaptureSwitch& captureSwitch, St
     if (!sampler)
         return;
     m_waits.add(afterWait(context.subscription, [this](CUcontext) {
-        if (m_waits.isOn())
-            m_switch.switchSampler(0);
+        if (m_waits.set(false)) // A try costs a flush, so there is one for each poll.
+            m_switch.switchIfIdle();
     }));
     m_launches.add(
         beforeWork(context.subscription, [this](const CUpti_CallbackData&, const void*) { switchInLaunch(); }));
@@ -63,7 +63,8 @@ void PlanRunner::askForSamples(TimeNs now)
         m_keptNs = now;
     const bool wanted = m_plan.wants(CapturePlan::Part::Samples) && m_keptNs != 0 && now - m_keptNs < longPauseNs / 2;
     const bool isDue = !m_sampler->isRefused() && m_switch.wantSamples(wanted);
-    if (m_waits.set(isDue))
+    m_waits.set(isDue);
+    if (!isDue)
         m_dueSinceNs = now;
     m_launches.set(isDue && now - m_dueSinceNs >= patienceForProgramNs && now >= m_restUntilNs);
 }
@@ -73,7 +74,7 @@ void PlanRunner::switchInLaunch()
     if (m_context.launchGate.isCapturingStream() || !m_launches.set(false))
         return;
     m_restUntilNs = steadyClockNs() + restNs; // Also keeps other threads from waiting meanwhile.
-    if (m_switch.switchSampler(patienceForGpuNs) || m_context.launchGate.isCapturingStream())
+    if (m_switch.switchWhenIdle(patienceForGpuNs) || m_context.launchGate.isCapturingStream())
         m_restUntilNs = 0;
 }
 

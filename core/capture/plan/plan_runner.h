@@ -32,7 +32,7 @@ private:
     TimeNs m_polledNs = steadyClockNs();
     TimeNs m_capturedNs = m_polledNs; ///< The last poll during the capture.
     TimeNs m_keptNs = 0;              ///< The last one outside a pause and inside the time window.
-    TimeNs m_dueSinceNs = 0;
+    TimeNs m_dueSinceNs = m_polledNs;
     std::atomic<TimeNs> m_restUntilNs = 0;
     std::atomic<bool> m_wantsStacks = true;
     CallbackSwitch m_waits{m_context.subscription};

@@ -1,7 +1,6 @@
 #include "core/capture/plan/range_finder.h"
 
 #include "core/base/symbol_names.h"
-#include "core/format/step_names.h"
 
 namespace wg {
 
@@ -17,21 +16,24 @@ bool RangeFinder::marksStep(const std::string& name)
     if (!m_stepRange.empty())
         return m_stepRange.matches(name);
     const std::optional<StepName> step = asStepName(name);
-    if (step && m_stepLabel.empty()) {
-        m_stepLabel = step->label;
+    if (step && (!m_series || step->by < m_series->by)) {
+        m_series = step;
         m_stepsBegun = m_lateSteps = 0;
-        m_needsLaunches = false;
+        m_isStepOpen = m_needsLaunches = false;
     }
-    return step && step->label == m_stepLabel;
+    return step && m_series && step->label == m_series->label;
 }
 
 RangeFinder::Role RangeFinder::rangeBegins(const std::string& name)
 {
     const std::scoped_lock lock(m_mutex);
-    const Role role{!m_captured.empty() && m_captured.matches(name), marksStep(name)};
+    Role role{!m_captured.empty() && m_captured.matches(name)};
     m_openCaptured += role.isCaptured ? 1 : 0;
-    if (role.isStep && m_openSteps++ == 0) // One that begins inside another is no step.
+    // One that begins inside a step is none, also on another thread.
+    if (marksStep(name) && !std::exchange(m_isStepOpen, true)) {
+        role.step = ++m_lastStep;
         ++m_stepsBegun;
+    }
     update();
     return role;
 }
@@ -40,7 +42,7 @@ void RangeFinder::rangeEnds(Role role)
 {
     const std::scoped_lock lock(m_mutex);
     m_openCaptured -= role.isCaptured ? 1 : 0;
-    m_openSteps -= role.isStep ? 1 : 0;
+    m_isStepOpen = m_isStepOpen && role.step != m_lastStep;
     update();
 }
 
@@ -53,6 +55,7 @@ void RangeFinder::launched(const void* handle, const char* symbol)
     if (isNew)
         known->second = symbol && m_stepKernel.matches(demangle(symbol));
     m_stepsBegun += known->second ? 1 : 0;
+    m_needsLaunches = m_stepsBegun <= m_settings.endStep;
     update();
 }
 
@@ -98,7 +101,8 @@ std::string RangeFinder::whyNeverInside() const
     if (m_stepsBegun > 0)
         return "--steps waited for step " + std::to_string(m_settings.firstStep) + ", and its last step was " +
                std::to_string(m_stepsBegun - 1) +
-               (m_anchor && m_needsLaunches ? ". It marks no steps, so that count is a guess: try --step-kernel" : "");
+               (m_anchor && m_needsLaunches ? ". It marks no steps, so that count is a guess: try --step-kernel" : "") +
+               (m_series ? ", by the ranges named \"" + m_series->label + '"' : "");
     if (!m_stepKernel.empty())
         return "it launched no kernel that matches --step-kernel \"" + m_settings.stepKernel + "\", except in graphs";
     return m_stepRange.empty() ? "--steps found no loop in it. Name a kernel that runs once a step with --step-kernel"

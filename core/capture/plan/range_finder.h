@@ -4,6 +4,7 @@
 #include "core/capture/plan/loop_counter.h"
 #include "core/format/capture_settings.h"
 #include "core/format/source_writer.h"
+#include "core/format/step_names.h"
 
 #include <atomic>
 
@@ -16,7 +17,7 @@ public:
     /// What an NVTX range means here. Hand it back when the range ends.
     struct Role {
         bool isCaptured = false;
-        bool isStep = false;
+        std::uint64_t step = 0; ///< Tells one step's range from all others; 0 if it is none.
     };
 
     RangeFinder(const CaptureSettings& settings, SourceWriter& out);
@@ -51,8 +52,9 @@ private:
 
     mutable std::mutex m_mutex;
     std::uint64_t m_openCaptured = 0;
-    std::uint64_t m_openSteps = 0;
-    std::string m_stepLabel;
+    std::uint64_t m_lastStep = 0;
+    bool m_isStepOpen = false;
+    std::optional<StepName> m_series;
     std::uint64_t m_stepsBegun = 0;
     std::uint64_t m_lateSteps = 0; ///< By how many the steps are put off, because the loop was found too late.
     std::unordered_map<const void*, bool> m_isStepKernel; ///< By handle.

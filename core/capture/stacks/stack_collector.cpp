@@ -52,7 +52,7 @@ void StackCollector::setOn(bool on)
         m_sampleThread.emplace("warpglass-stack", StackTracker::sampleIntervalNs, [this] { sample(); });
     } else {
         m_sampleThread.reset();
-        m_tracker->flush();
+        m_tracker->stopSampling();
     }
     m_phases.update(m_calls.isOn() && m_context.capturing);
 }

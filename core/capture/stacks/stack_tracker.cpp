@@ -187,4 +187,12 @@ void StackTracker::flush()
     m_out.write(std::exchange(m_samples, {}));
 }
 
+void StackTracker::stopSampling()
+{
+    flush();
+    m_samplers.clear();
+    const std::scoped_lock lock(m_mutex);
+    m_adopted = 0;
+}
+
 } // namespace wg

@@ -24,6 +24,9 @@ public:
     /// Writes out the samples so far. For the same thread as sample().
     void flush();
 
+    /// The same, and frees what sampling holds, such as timers that interrupt the threads. sample() begins again.
+    void stopSampling();
+
 private:
     struct ThreadState;
 

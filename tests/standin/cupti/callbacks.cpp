@@ -165,7 +165,11 @@ CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle han
 {
     if (handle != &subscriber || id >= handle->enabled.at(domain).size())
         return CUPTI_ERROR_INVALID_PARAMETER;
+    static std::atomic<bool> isInside = false;
+    if (isInside.exchange(true))
+        misuse("callbacks were enabled from two threads at once");
     handle->enabled.at(domain).at(id) = enable != 0;
+    isInside = false;
     return CUPTI_SUCCESS;
 }
 
