@@ -6,6 +6,7 @@
 #include <cupti_callbacks.h>
 
 #include <array>
+#include <atomic>
 #include <vector>
 
 // What the stand-in driver tells the stand-in CUPTI. No work is computed: each piece only takes its place on a stream,
@@ -14,7 +15,7 @@
 struct CUctx_st {
     std::uint32_t device = 0;
     bool alive = false;
-    std::uint64_t busyUntilNs = 0;
+    std::atomic<std::uint64_t> busyUntilNs = 0; ///< CUPTI reads it without the driver's lock.
 };
 
 struct CUmod_st {

@@ -90,7 +90,7 @@ CUresult standin::submit(Work work, CUstream stream, const ApiCall& call)
         work.correlation = call.correlation();
         work.startNs = std::max(nowNs() + launchLatencyNs, readyAt(queue) + gapBetweenWorkNs);
         queue.busyUntilNs = work.endNs();
-        work.context->busyUntilNs = std::max(work.context->busyUntilNs, work.endNs());
+        work.context->busyUntilNs = std::max(work.context->busyUntilNs.load(), work.endNs());
     }
     if (Tool* attached = tool())
         attached->submitted(work);
