@@ -127,7 +127,7 @@ TEST(CapturePlan, EverNewKernelsAreLimitedByTheBudget)
     for (std::uint32_t name = 1; name < 250; ++name)
         program.run(3 * pollNs, {{name, 30 * millisecond}});
     EXPECT_LE(program.stacksNs / pollNs * program.stackCostNs, 620 * millisecond);
-    EXPECT_LE(program.samplesNs * 15 / 100 + (program.samplerStarts + 1) * 250 * millisecond, 1450 * millisecond);
+    EXPECT_LE(program.samplesNs * 15 / 100 + 250 * millisecond * (program.samplerStarts + 1), 1450 * millisecond);
 }
 
 TEST(CaptureWindow, RepeatsItsDuration)

@@ -29,6 +29,8 @@ constexpr const char* steps = R"(
     call cudaMalloc 420us 90us repeat=12 every=1ms
     host main/train.py/load.py 520us 400us repeat=12 every=1ms
     pause replay 12ms 1ms
+    phase stacks 0 4ms calls=20 cost=40us
+    phase hotspots 0 5ms
     samples _Z4gemmPf 0x40 long_scoreboard 900 not_issued=500
     samples _Z4gemmPf 0x10 selected 100
     point nvml.power 0 100
@@ -46,6 +48,8 @@ constexpr const char* years = R"(
     kernel k 0 36000000s corr=1 repeat=300 every=1us stack=main/train.py
     copy h2d 0 36000000s corr=1001 stream=8 bytes=4000000000000000000 pageable repeat=300 every=1us
     host main/train.py 0 36000000s repeat=300 every=1us
+    kernel k 1 36000000s stream=9 repeat=300 every=1us
+    phase stacks 0 36000000s calls=1 cost=36000000s
     samples k 0x10 wait 4000000000
     end 36000001s)";
 

@@ -23,6 +23,19 @@ def test_a_block_is_recorded_and_nothing_around_it(script):
     """)
 
 
+def test_a_block_can_follow_the_capture_plan(script):
+    script("""
+        launch("before")
+        for _ in range(2):
+            with warpglass.profile("auto") as run:
+                for _ in range(300):
+                    launch("k", 5000)
+                    ctypes.CDLL("libcuda.so.1").cuCtxSynchronize()
+            assert (run.summary["kernels"], run.notices) == (300, [])
+            assert 400_000 <= sum(row["samples"] for row in run.hotspots) < 300 * 5000
+    """)
+
+
 def test_threads_that_launch_through_an_isolated_block_go_on_after_it(script):
     script("""
         launch("first")
