@@ -249,6 +249,7 @@ LaneLayout LaneLayout::of(const Run& run, std::span<const ProjectedLane> project
         entry.top = layout.height;
         entry.height = entry.key.isGroup() ? groupHeight : heightOf(entry);
         layout.height += entry.height;
+        layout.entryOf.try_emplace(entry.key, layout.entries.size());
         layout.entries.push_back(std::move(entry));
     };
     const auto appendAll = [&](std::vector<LaneEntry>& lanes, LaneKey parent) {
@@ -273,7 +274,7 @@ LaneLayout LaneLayout::of(const Run& run, std::span<const ProjectedLane> project
             continue;
         }
         for (const LaneEntry& lane : group.lanes)
-            layout.hiddenIn[lane.key] = key;
+            layout.entryOf[lane.key] = layout.entries.size() - 1;
     }
     return layout;
 }
@@ -287,11 +288,8 @@ const LaneEntry* LaneLayout::at(int y) const
 
 const LaneEntry* LaneLayout::find(LaneKey key) const
 {
-    if (const auto hidden = hiddenIn.find(key); hidden != hiddenIn.end())
-        key = hidden->second;
-    const auto found =
-        std::find_if(entries.begin(), entries.end(), [&](const LaneEntry& entry) { return entry.key == key; });
-    return found != entries.end() ? &*found : nullptr;
+    const auto found = entryOf.find(key);
+    return found != entryOf.end() ? &entries[found->second] : nullptr;
 }
 
 std::vector<LaneKey> LaneLayout::childrenOf(LaneKey parent) const

@@ -36,7 +36,7 @@ struct LaneEntry {
 /// into the run and the projections.
 struct LaneLayout {
     std::vector<LaneEntry> entries;
-    std::map<LaneKey, LaneKey> hiddenIn; ///< The folded group of each lane that is not shown.
+    std::map<LaneKey, std::size_t> entryOf; ///< For a lane that is not shown, that of its folded group.
     int pinnedHeight = 0;
     int height = 0;
 
