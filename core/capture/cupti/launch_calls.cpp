@@ -90,16 +90,16 @@ void onOtherWork(Subscription& subscription, const std::function<void(const CUpt
     }
 }
 
-std::vector<ApiFunction> beforeWork(Subscription& subscription,
-                                    const std::function<void(const CUpti_CallbackData&, const void* handle)>& handler)
+std::vector<ApiFunction> beforeWork(Subscription& subscription, const std::function<void(const LaunchedWork&)>& handler)
 {
     const auto onKernel = [handler](const LaunchCall& launch) {
         if (launch.entering())
-            handler(launch.call, launch.function);
+            handler({launch.function, launch.call.symbolName, launch.call.correlationId});
     };
     const auto onGraph = [handler](CUpti_CallbackId, const void* data) {
         if (const CUpti_CallbackData& call = callIn(data); call.callbackSite == CUPTI_API_ENTER)
-            handler(call, static_cast<const cuGraphLaunch_params*>(call.functionParams)->hGraph);
+            handler(
+                {static_cast<const cuGraphLaunch_params*>(call.functionParams)->hGraph, nullptr, call.correlationId});
     };
     std::vector<ApiFunction> functions = onLaunch(subscription, onKernel, true);
     for (const ApiFunction& function :

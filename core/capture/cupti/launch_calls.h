@@ -26,9 +26,16 @@ std::vector<ApiFunction> onLaunch(Subscription& subscription, const std::functio
 /// Calls `handler` when one of the program's own waits for the GPU returns. It is dormant.
 std::vector<ApiFunction> afterWait(Subscription& subscription, const std::function<void(CUcontext)>& handler);
 
-/// Calls `handler` on entry to every launch of a kernel or a graph, with the handle of what is launched. It is dormant.
+/// A kernel or a graph that is about to be launched.
+struct LaunchedWork {
+    const void* handle = nullptr;
+    const char* symbol = nullptr; ///< Null for a graph.
+    std::uint32_t correlation = 0;
+};
+
+/// Calls `handler` on entry to every launch of a kernel or a graph. It is dormant.
 std::vector<ApiFunction> beforeWork(Subscription& subscription,
-                                    const std::function<void(const CUpti_CallbackData&, const void* handle)>& handler);
+                                    const std::function<void(const LaunchedWork&)>& handler);
 
 /// Of the functions that begin to capture, or to recapture, a stream into a graph.
 constexpr std::string_view beginCapturePrefix = "cuStreamBegin";

@@ -65,13 +65,12 @@ void CaptureSwitch::useFinder(RangeFinder& finder)
         return;
     Subscription& subscription = m_context.subscription;
     m_counting.add(afterWait(subscription, [this](CUcontext) { m_finder->waited(); }));
-    m_counting.add(beforeWork(subscription, [this](const CUpti_CallbackData& call, const void* handle) {
+    m_counting.add(beforeWork(subscription, [this](const LaunchedWork& work) {
         if (!m_finder->needsLaunches() || m_context.launchGate.isCapturingStream())
             return;
-        m_finder->launched(handle,
-                           callKind(plainCallName(call.functionName)) == CallKind::Launch ? call.symbolName : nullptr);
+        m_finder->launched(work.handle, work.symbol);
         if (m_changingRange || m_finder->isInside() != m_window.isInRange())
-            setInRange(m_finder->isInside(), call.correlationId);
+            setInRange(m_finder->isInside(), work.correlation);
     }));
     m_counting.set(true);
 }

@@ -29,8 +29,7 @@ PlanRunner::PlanRunner(CollectContext& context, CaptureSwitch& captureSwitch, St
         if (m_waits.set(false)) // A try costs a flush, so there is one for each poll.
             m_switch.switchIfIdle();
     }));
-    m_launches.add(
-        beforeWork(context.subscription, [this](const CUpti_CallbackData&, const void*) { switchInLaunch(); }));
+    m_launches.add(beforeWork(context.subscription, [this](const LaunchedWork&) { switchInLaunch(); }));
 }
 
 void PlanRunner::poll()
