@@ -150,7 +150,7 @@ void Coverage::findProcessGaps()
     }
 
     for (Lists& each : lists) {
-        if (m_run.asked("stacks") && !m_run.isPlanned("stacks"))
+        if (m_run.asked("stacks") && !m_run.isPlanned("stacks")) // Older recordings have no phases.
             each.detailed = {m_run.span};
         Gaps gaps{.paused = IntervalSet(std::move(each.paused))};
         gaps.unobserved = gaps.paused.united(IntervalSet(std::move(each.whollyLost)));

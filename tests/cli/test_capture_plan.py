@@ -10,7 +10,7 @@ from harness import Recording, comparison, output_of, wait_for, warpglass
 
 AUTO = ("--collect", "auto")
 LOOP = [sys.executable, Path(__file__).with_name("phased_loop.py")]
-VAIN = "Waiting for the GPU in vain"
+TIMED_OUT = "Timed out waiting for the GPU"
 
 
 def pause_names(run):
@@ -98,10 +98,10 @@ def test_a_named_collector_covers_the_whole_capture(start):
 
 def test_a_gpu_that_is_never_known_to_be_idle_is_waited_for_once(start):
     live = start(LOOP, *AUTO, env={"STANDIN_DROP": 1})
-    wait_for(lambda: VAIN in pause_names(live.so_far()))
+    wait_for(lambda: TIMED_OUT in pause_names(live.so_far()))
     await_steps(live, "is{100}")
     names = pause_names(live.finish())
-    assert names.count(VAIN) == 1 and "Stopping PC sampling" not in names
+    assert names.count(TIMED_OUT) == 1 and "Stopping PC sampling" not in names
 
 
 def test_sampling_waits_for_the_resume(start):
@@ -119,8 +119,8 @@ def test_sampling_stops_although_threads_keep_the_gpu_busy_in_turns(start):
         f"thread t{i}; repeat 100000; launch k{i} us=5000 stream={i}; sleep 5; end; end; " for i in (1, 2)
     )
     live = start(f"launch k1; {threads} read; exit 0", *AUTO)
-    wait_for(lambda: {"Stopping PC sampling", VAIN} & set(pause_names(live.so_far())))
-    assert VAIN not in pause_names(live.so_far())
+    wait_for(lambda: {"Stopping PC sampling", TIMED_OUT} & set(pause_names(live.so_far())))
+    assert TIMED_OUT not in pause_names(live.so_far())
 
 
 def test_a_program_that_is_killed_while_sampled_has_no_light_steps(record):

@@ -5,7 +5,6 @@ version: str
 class Settings:
     hotspots: bool
     counters: bool
-    isolated: bool
     sampling_period: int
     device: int
     metrics: list[str]

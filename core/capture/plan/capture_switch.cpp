@@ -198,7 +198,7 @@ void CaptureSwitch::writeSwitch(TimeNs sinceNs)
 {
     const std::scoped_lock lock(m_mutex);
     if (m_context.capturing)
-        m_context.writePause({sinceNs, wallClockNs()}, m_due            ? "Waiting for the GPU in vain"
+        m_context.writePause({sinceNs, wallClockNs()}, m_due            ? "Timed out waiting for the GPU"
                                                        : m_wantsSamples ? "Starting PC sampling"
                                                                         : "Stopping PC sampling");
 }
