@@ -1,7 +1,7 @@
 wg_library(base PUBLIC Threads::Threads fmt::fmt PRIVATE ${CMAKE_DL_LIBS} ${WARPGLASS_IBERTY})
 set_source_files_properties(base/install.cpp PROPERTIES COMPILE_DEFINITIONS WARPGLASS_VERSION="${PROJECT_VERSION}")
 
-wg_library(format PUBLIC wg_base PRIVATE PkgConfig::zstd)
+wg_library(format RECURSE PUBLIC wg_base PRIVATE PkgConfig::zstd)
 wg_library(code PUBLIC wg_format PRIVATE PkgConfig::elfutils)
 
 wg_library(capture/cupti PUBLIC wg_format wg_nvidia_headers)

@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "core/base/install.h"
 #include "core/base/text.h"
-#include "core/format/collectors.h"
+#include "core/format/names/collectors.h"
 #include "core/tables/report.h"
 
 #include <CLI/CLI.hpp>

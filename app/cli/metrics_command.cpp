@@ -4,7 +4,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/export/writers.h"
-#include "core/format/named_metrics.h"
+#include "core/format/names/named_metrics.h"
 #include "core/record/metric_catalog.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "app/cli/record_settings.h"
 
 #include "core/base/text.h"
-#include "core/format/collectors.h"
+#include "core/format/names/collectors.h"
 
 #include <charconv>
 #include <cmath>

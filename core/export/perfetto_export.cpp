@@ -4,7 +4,7 @@
 #include "core/analysis/time/summary.h"
 #include "core/base/file.h"
 #include "core/base/install.h"
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 #include "core/load/trace/transfer_names.h"
 
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "core/export/sql_export.h"
 
 #include "core/base/text.h"
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 #include "core/load/nsight/database.h"
 #include "core/load/trace/transfer_names.h"
 #include "core/tables/report.h"

@@ -10,7 +10,7 @@
 
 namespace wg {
 
-/// A quantity of one GPU over time. A definition. core/format/track_names.h lists the names.
+/// A quantity of one GPU over time. A definition. core/format/names/track_names.h lists the names.
 struct TrackRecord {
     static constexpr ChunkType type = ChunkType::Tracks;
     std::string name;

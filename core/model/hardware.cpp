@@ -1,7 +1,7 @@
 #include "core/model/hardware.h"
 
 #include "core/base/text.h"
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 #include "core/model/coverage.h"
 
 namespace wg {

@@ -6,7 +6,7 @@
 #include "core/capture/counters/throughput_metrics.h"
 #include "core/capture/cupti/cupti_search.h"
 #include "core/capture/cupti/driver_api.h"
-#include "core/format/named_metrics.h"
+#include "core/format/names/named_metrics.h"
 
 #include <algorithm>
 #include <cctype>

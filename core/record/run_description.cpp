@@ -2,7 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/install.h"
-#include "core/format/collectors.h"
+#include "core/format/names/collectors.h"
 #include "core/record/nvml_api.h"
 #include "core/record/output_name.h"
 

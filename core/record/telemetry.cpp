@@ -1,6 +1,6 @@
 #include "core/record/telemetry.h"
 
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 #include "core/record/nvml_api.h"
 
 #include <algorithm>

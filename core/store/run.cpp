@@ -1,6 +1,6 @@
 #include "core/store/run.h"
 
-#include "core/format/collectors.h"
+#include "core/format/names/collectors.h"
 
 namespace wg {
 

@@ -2,7 +2,7 @@
 
 #include "core/base/units.h"
 #include "core/format/codec.h"
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 #include "core/store/decoded_chunk.h"
 #include "core/store/event_intake.h"
 #include <deque>

@@ -3,7 +3,7 @@
 #include "core/analysis/counters/kernel_limits.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/format/named_metrics.h"
+#include "core/format/names/named_metrics.h"
 #include "core/tables/text_layout.h"
 
 #include <fmt/core.h>

@@ -5,8 +5,8 @@
 #include "core/analysis/time/notices.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/format/cupti_release.h"
-#include "core/format/track_names.h"
+#include "core/format/names/cupti_release.h"
+#include "core/format/names/track_names.h"
 #include "core/store/type_sums.h"
 #include "core/tables/text_layout.h"
 

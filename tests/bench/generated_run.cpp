@@ -1,7 +1,7 @@
 #include "tests/bench/generated_run.h"
 
+#include "core/format/names/track_names.h"
 #include "core/format/source_writer.h"
-#include "core/format/track_names.h"
 
 #include <fmt/core.h>
 

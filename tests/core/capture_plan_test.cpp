@@ -1,6 +1,6 @@
 #include "core/capture/plan/capture_plan.h"
 #include "core/capture/plan/capture_window.h"
-#include "core/format/collectors.h"
+#include "core/format/names/collectors.h"
 
 #include <gmock/gmock.h>
 

@@ -2,7 +2,7 @@
 // and "steps" for --steps 5:10.
 
 #include "core/base/text.h"
-#include "core/format/collectors.h"
+#include "core/format/names/collectors.h"
 #include "core/record/recorder.h"
 
 #include <cstdio>

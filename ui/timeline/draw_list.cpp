@@ -3,7 +3,7 @@
 #include "core/analysis/screen/busy_columns.h"
 #include "core/analysis/screen/event_facts.h"
 #include "core/base/units.h"
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 
 #include <utility>
 

@@ -2,7 +2,7 @@
 
 #include "core/analysis/screen/event_facts.h"
 #include "core/analysis/time/summary.h"
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 
 namespace wg::ui {
 namespace {

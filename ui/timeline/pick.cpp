@@ -2,7 +2,7 @@
 
 #include "core/analysis/screen/density.h"
 #include "core/base/units.h"
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 #include "core/store/launch_links.h"
 
 namespace wg::ui {

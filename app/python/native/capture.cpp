@@ -3,7 +3,7 @@
 #include "core/base/process.h"
 #include "core/capture/cupti/live_contexts.h"
 #include "core/capture/trace/kernel_tracer.h"
-#include "core/format/collectors.h"
+#include "core/format/names/collectors.h"
 #include "core/record/in_process_recorder.h"
 #include "core/record/metric_catalog.h"
 

@@ -2,7 +2,7 @@
 #include "core/analysis/hotspots/sampled_work.h"
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 
 #include <cmath>
 

@@ -4,8 +4,8 @@
 #include "core/analysis/kernels/kernel_throughput.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/format/named_metrics.h"
-#include "core/format/track_names.h"
+#include "core/format/names/named_metrics.h"
+#include "core/format/names/track_names.h"
 #include "core/model/hardware.h"
 
 #include <cmath>

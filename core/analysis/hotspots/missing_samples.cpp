@@ -3,7 +3,7 @@
 #include "core/analysis/hotspots/sampled_work.h"
 #include "core/analysis/kernels/kernel_table.h"
 #include "core/base/units.h"
-#include "core/format/cupti_release.h"
+#include "core/format/names/cupti_release.h"
 
 #include <cmath>
 #include <fmt/core.h>

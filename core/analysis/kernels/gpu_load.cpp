@@ -4,7 +4,7 @@
 #include "core/analysis/kernels/occupancy.h"
 #include "core/analysis/time/summary.h"
 #include "core/base/name_pattern.h"
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 #include "core/store/type_sums.h"
 
 namespace wg {

@@ -1,6 +1,6 @@
 #include "core/analysis/kernels/kernel_throughput.h"
 
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 
 #include <cmath>
 

@@ -2,7 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/text.h"
-#include "core/format/operator_frames.h"
+#include "core/format/names/operator_frames.h"
 #include "core/store/type_sums.h"
 
 #include <algorithm>

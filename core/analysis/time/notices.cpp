@@ -2,7 +2,7 @@
 
 #include "core/analysis/hotspots/missing_samples.h"
 #include "core/base/units.h"
-#include "core/format/cupti_release.h"
+#include "core/format/names/cupti_release.h"
 
 #include <cstring>
 #include <fmt/core.h>

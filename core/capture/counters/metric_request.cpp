@@ -1,7 +1,7 @@
 #include "core/capture/counters/metric_request.h"
 
 #include "core/base/text.h"
-#include "core/format/named_metrics.h"
+#include "core/format/names/named_metrics.h"
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/capture/counters/metric_host.h"
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 
 #include <array>
 

@@ -3,7 +3,7 @@
 #include "core/base/result.h"
 #include "core/capture/cupti/cupti_version.h"
 #include "core/capture/cupti/struct_sizes.h"
-#include "core/format/cupti_release.h"
+#include "core/format/names/cupti_release.h"
 
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>

@@ -5,7 +5,7 @@
 #include "core/base/shared_library.h"
 #include "core/base/text.h"
 #include "core/capture/cupti/cupti_version.h"
-#include "core/format/cupti_release.h"
+#include "core/format/names/cupti_release.h"
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/text.h"
-#include "core/format/cupti_release.h"
+#include "core/format/names/cupti_release.h"
 
 #include <cstdlib>
 #include <cstring>

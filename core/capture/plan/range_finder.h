@@ -3,8 +3,8 @@
 #include "core/base/name_pattern.h"
 #include "core/capture/plan/loop_counter.h"
 #include "core/format/capture_settings.h"
+#include "core/format/names/step_names.h"
 #include "core/format/source_writer.h"
-#include "core/format/step_names.h"
 
 #include <atomic>
 

@@ -1,7 +1,7 @@
 #include "core/load/trace/call_stacks.h"
 
 #include "core/base/text.h"
-#include "core/format/operator_frames.h"
+#include "core/format/names/operator_frames.h"
 #include "core/load/json/json_numbers.h"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
-#include "core/format/step_names.h"
+#include "core/format/names/step_names.h"
 #include "core/store/type_sums.h"
 
 namespace wg {

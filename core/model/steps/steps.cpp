@@ -1,7 +1,7 @@
 #include "core/model/steps/steps.h"
 
 #include "core/base/quantile.h"
-#include "core/format/collectors.h"
+#include "core/format/names/collectors.h"
 #include "core/store/launch_links.h"
 
 namespace wg {

@@ -1,4 +1,4 @@
-#include "core/format/named_metrics.h"
+#include "core/format/names/named_metrics.h"
 
 #include "core/base/text.h"
 

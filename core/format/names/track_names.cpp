@@ -1,4 +1,4 @@
-#include "core/format/track_names.h"
+#include "core/format/names/track_names.h"
 
 #include <array>
 

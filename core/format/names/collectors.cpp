@@ -1,4 +1,4 @@
-#include "core/format/collectors.h"
+#include "core/format/names/collectors.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "core/format/step_names.h"
+#include "core/format/names/step_names.h"
 
 #include "core/base/text.h"
 
