@@ -143,7 +143,7 @@ CLI::App* addRecord(CLI::App& app, RecordArguments& a, std::vector<std::string>&
         ->type_name("FILE");
     record.add_flag("-f,--force", a.force, "Overwrite FILE");
     record.add_flag("-q,--quiet", a.quiet, "Print no summary or notices at the end");
-    addList(record, "--collect", collect, "Any of " + listOfCollectors() + " (default: trace,hotspots)");
+    addList(record, "--collect", collect, "Any of " + listOfCollectors() + " (default: auto)");
     record
         .add_option("--sampling-period", a.samplingPeriod,
                     "Take a PC sample every 2^N cycles, 5 to 31 (default: by the GPU's size)")

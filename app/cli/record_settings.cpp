@@ -94,7 +94,8 @@ Result<CaptureSettings> settingsFrom(const RecordArguments& arguments)
     if (arguments.steps)
         WG_TRY(chooseSteps(*arguments.steps, settings));
     settings.captureRange = arguments.captureRange || settings.findsRange();
-    if (const Status chosen = arguments.collect ? chooseCollectors(*arguments.collect, settings) : Status(); !chosen)
+    const std::vector<std::string> names = arguments.collect.value_or(std::vector{std::string(automaticCollector)});
+    if (const Status chosen = chooseCollectors(names, settings); !chosen)
         return Error{"--collect: " + chosen.error().message};
     WG_TRY(checkCombination(arguments, settings));
     return settings;

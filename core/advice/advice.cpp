@@ -108,6 +108,16 @@ bool isMuchUnknown(const Evidence& evidence)
     return 10 * unknownNs > steady.length();
 }
 
+/// The measured cost of the collectors is taken out, but they also disturb the caches, which may cost as much again.
+/// That shows as time between launches, and not as a copy, a wait or an allocation.
+bool couldBeOurCost(const Evidence& evidence, const Proposal& proposal)
+{
+    const double costNs = evidence.model.times().detailCostNs;
+    return costNs > 0 && proposal.edit &&
+           (proposal.finding.rule == "launch-bound" || proposal.finding.rule == "gpu-idle") &&
+           std::max(evidence.steadyNs - evidence.graph.lengthNs(proposal.edit), proposal.unseenNs) <= costNs;
+}
+
 std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence& kernels)
 {
     double unsampled = 0;
@@ -199,10 +209,19 @@ Advice advise(const Model& model, const AdviceOptions& options)
     advice.limits = limitsOf(evidence, kernels);
     std::vector<Proposal> proposals = kernelProposals(evidence, kernels);
     const bool judgesHost = !run.asked("isolated") && !isMuchUnknown(evidence);
+    bool hasDoubts = false;
     for (const auto rule : hostRules) {
-        if (std::optional<Proposal> proposal = judgesHost ? rule(evidence) : std::nullopt)
+        std::optional<Proposal> proposal = judgesHost ? rule(evidence) : std::nullopt;
+        if (proposal && couldBeOurCost(evidence, *proposal))
+            hasDoubts = true;
+        else if (proposal)
             proposals.push_back(std::move(*proposal));
     }
+    if (const double share = model.times().detailCostNs / evidence.steadyNs; hasDoubts && share >= minorShare)
+        advice.limits.push_back(
+            fmt::format("Call stacks and PC samples added about {} to the timed steps, so idle time that is "
+                        "worth less is not reported. Record with `--collect trace` to judge it.",
+                        formatPercent(share)));
 
     // Start-up can be most of a short run, and would make every finding look minor.
     const double workingNs = std::max(evidence.steadyNs, busyNs / static_cast<double>(evidence.summary.gpus.size()));

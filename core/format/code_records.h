@@ -32,13 +32,14 @@ struct SampleIntervalRecord {
     std::vector<std::uint32_t> reasons; ///< Strings, such as "long_scoreboard".
     std::vector<std::uint32_t> samples;
     std::vector<std::uint32_t> notIssued; ///< The part of `samples` in which the scheduler issued nothing.
+    DurationNs readNs = 0; ///< Reading these took the end of the interval, in which launches were held up.
 
     static void columns(auto& c)
     {
         using R = SampleIntervalRecord;
         c.plain(&R::beginNs, &R::endNs, &R::device, &R::periodLog2, &R::dropped);
         c.delta(&R::functions, &R::pcOffsets);
-        c.plain(&R::reasons, &R::samples, &R::notIssued);
+        c.plain(&R::reasons, &R::samples, &R::notIssued, &R::readNs);
     }
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/base/units.h"
 #include "core/model/graph/replay.h"
+#include "core/model/profiler_cost.h"
 
 #include <cmath>
 #include <fmt/core.h>
@@ -65,8 +66,11 @@ const Model::Replayed& Model::replayed() const
     return m_replayed.get([&] {
         SteadyGraph graph = buildSteadyGraph(m_run, steps(), graphOptions());
         SteadyTimes times{graph.recordedNs(), graph.lengthNs(keepRecordedDependencies), graph.lengthNs()};
-        graph.apply(withoutProfilerCost(m_run));
+        graph.apply(withoutTraceCost(m_run));
+        const double withDetailsNs = graph.lengthNs();
+        graph.apply(withoutDetailCost(m_run));
         times.bareNs = graph.lengthNs();
+        times.detailCostNs = withDetailsNs - times.bareNs;
         // A trace of the host alone has steps, and nothing to replay.
         if (graph.windows.empty() && !steps().empty()) {
             const auto timeNs = static_cast<double>(steps().steadyTime().without(steps().paused).length());

@@ -18,6 +18,9 @@ struct SteadyTimes {
 
     double replayedNs = 0; ///< With the inferred and unexplained waits too.
     double bareNs = 0;     ///< And without the profiler's cost. Savings and what-if start from this.
+
+    /// The part of that cost which call stacks and PC samples added; 0 if the steps are light.
+    double detailCostNs = 0;
 };
 
 /// With more of the kernel time than this outside the loop, users are told that the step is not the whole story.

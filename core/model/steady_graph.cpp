@@ -16,13 +16,6 @@ constexpr std::size_t fewestWindows = 3;
 /// A step with more work is modelled by parts of it.
 constexpr double mostWorkInStep = 100'000;
 
-// Measured on an H100 against the same programs without the profiler. Those of stacks serve older recordings, which do
-// not hold the cost that was measured in the run.
-constexpr float tracingNsPerCall = 2000;
-constexpr float nativeStackNsPerCall = 1200;
-constexpr float pythonStackNsPerCall = 2200;
-constexpr float tracingNsPerGraphNode = 200;
-
 double countWork(std::span<const Worker* const> workers, TimeRange range)
 {
     double count = 0;
@@ -34,22 +27,6 @@ double countWork(std::span<const Worker* const> workers, TimeRange range)
         }
     }
     return count;
-}
-
-float stackNsPerCall(const Run& run)
-{
-    double calls = 0;
-    double costNs = 0;
-    for (const CapturePhase& phase : run.phases) {
-        calls += static_cast<double>(phase.calls);
-        costNs += static_cast<double>(phase.costNs);
-    }
-    if (calls > 0)
-        return static_cast<float>(costNs / calls);
-    bool hasPython = false;
-    for (std::size_t i = 0; i < run.frames.size() && !hasPython; ++i)
-        hasPython = run.frames[i].kind == FrameKind::Python;
-    return hasPython ? pythonStackNsPerCall : nativeStackNsPerCall;
 }
 
 /// The time at which `share` of `time` has passed.
@@ -202,29 +179,6 @@ SteadyGraph buildSteadyGraph(const Run& run, const Steps& steps, const GraphOpti
     for (Graph& graph : steady.windows)
         graph.weight = totalNs / static_cast<double>(steady.windows.size()) / graph.recordedNs;
     return steady;
-}
-
-Edit withoutProfilerCost(const Run& run)
-{
-    if (run.wasImported() || run.start.producer.empty())
-        return [](Graph&) {};
-    return [&run, stackNs = stackNsPerCall(run)](Graph& graph) {
-        for (Graph::Call& call : graph.calls) {
-            // Part of the cost lies outside the call's own timestamps. Tracing never more than doubles a call.
-            const float insideNs = std::max(call.insideNs, 0.0F);
-            const float perCallNs =
-                tracingNsPerCall + (call.type.valid() && run[call.type].stack.valid() ? stackNs : 0);
-            const float costNs = std::clamp((call.beforeNs + insideNs) / 2, 0.0F, perCallNs);
-            const float fromInsideNs = std::min(costNs, insideNs / 2);
-            call.insideNs -= fromInsideNs;
-            call.beforeNs -= costNs - fromInsideNs;
-        }
-        for (const Graph::Work& work : graph.work) {
-            for (Graph::Edge& edge :
-                 work.type.valid() && run[work.type].inGraph ? graph.edgesOf(work) : std::span<Graph::Edge>())
-                edge.delayNs -= std::clamp(edge.delayNs, 0.0F, tracingNsPerGraphNode);
-        }
-    };
 }
 
 } // namespace wg

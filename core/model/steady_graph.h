@@ -46,7 +46,4 @@ std::vector<TimeNs> findFreshStarts(const Run& run, const Steps& steps);
 
 SteadyGraph buildSteadyGraph(const Run& run, const Steps& steps, const GraphOptions& options);
 
-/// Takes out what tracing adds to each call and to each node of a graph. It leaves another profiler's trace as it is.
-Edit withoutProfilerCost(const Run& run);
-
 } // namespace wg

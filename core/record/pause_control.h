@@ -11,7 +11,7 @@ class CaptureRouter;
 class PauseControl {
 public:
     /// How often update() is to be called.
-    static constexpr DurationNs intervalNs = 50 * millisecond;
+    static constexpr DurationNs intervalNs = 10 * millisecond;
 
     /// Takes requests for the recording at `path`, and from `linkFd` if that is not negative, which it then owns.
     PauseControl(std::string captureFolder, const std::string& path, int linkFd);

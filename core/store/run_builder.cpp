@@ -298,6 +298,7 @@ void RunBuilder::Tables::add(SourceIds& source, SampleIntervalRecord& record)
                             std::min(record.periodLog2, 31U),
                             record.dropped,
                             std::vector<PcSamples>(count)};
+    interval.readNs = std::clamp<DurationNs>(record.readNs, 0, std::max<DurationNs>(interval.range.length(), 0));
     for (std::size_t i = 0; i < count; ++i) {
         interval.samples[i] = {SourceIds::lookUp(source.functions, record.functions[i]), record.pcOffsets[i],
                                catalog.reason(source.string(record.reasons[i])), record.samples[i],

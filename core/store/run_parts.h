@@ -73,6 +73,7 @@ struct SampleInterval {
     std::uint32_t periodLog2 = 0;
     std::uint64_t dropped = 0;
     std::vector<PcSamples> samples;
+    DurationNs readNs = 0; ///< The end of `range` in which reading the samples held launches up.
 };
 
 struct TrackPoint {

@@ -2,7 +2,8 @@
 
 launches      the time of an empty launch
 training      the time of a launch-bound and of a GPU-bound step
-plan          what `--collect auto` adds once its steps are light, and what is added during a pause
+plan          what the default adds once its steps are light, and what is added during a pause
+phases        what the default adds to a whole run, over `trace`
 dependencies  what recording the waits between streams adds to launch-bound steps with a side stream
 long          memory in the target, file size, and the time from the program's exit to a finished file
 """
@@ -14,6 +15,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -22,7 +24,8 @@ from players import NSYS, Player
 
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = ["Nsight Systems"] if NSYS else []
-DEFAULT = "trace,hotspots"
+TRAINER = [sys.executable, ROOT / "tests/workloads/train_turns.py"]
+SAMPLING = "trace,hotspots"
 
 
 def interval(base, other):
@@ -40,62 +43,90 @@ def interval(base, other):
 
 
 def print_times(title, of_mode):
-    print(f"{title}: median (quartiles); what is added to the first line, and to `trace` (95% interval)")
+    base = "trace" if "trace" in of_mode else "bare"
+    print(f"{title}: median (quartiles); what is added to the first line, and to `{base}` (95% interval)")
     bare = statistics.median(chain(*next(iter(of_mode.values()))))
     for mode, values in of_mode.items():
         low, median, high = statistics.quantiles(chain(*values))
-        over = " to ".join(f"{end / bare:+.1%}" for end in interval(of_mode["trace"], values))
+        over = " to ".join(f"{end / bare:+.1%}" for end in interval(of_mode[base], values))
         print(
             f"  {mode:24}{median:8.2f} ({low:.2f} to {high:.2f}) {median - bare:+7.2f} {median / bare - 1:+7.1%}",
             over,
         )
 
 
-def take_turns(options, modes, command, rounds):
-    """Prints the times of each mode. `rounds` gives a title, a line of input and a number of turns for each table."""
-    times = {title: {mode: [] for mode in modes} for title, _, _ in rounds}
+def play_round(players, line, turns, of_mode):
+    for player in players:
+        player.ask(line)  # All warm up at once.
+    for player in players:
+        player.answer()
+        player.pin()
+        of_mode.setdefault(player.mode, []).append([])
+    for player in (p for p in players if p.mode == "auto"):
+        player.play_until_light(line)
+    for player in players * turns:
+        of_mode[player.mode][-1].append(player.play(line))
+
+
+def take_turns(options, modes, command, rounds, paused_round=None):
+    """Prints the times of each mode. A round is a title, a line of input and a number of turns, for one table."""
+    times = defaultdict(dict)
     for _ in range(options.repeat):  # A process keeps its luck with memory and cores for life, so there are several.
         with ExitStack() as stack:
             players = [stack.enter_context(Player(options.build, mode, [*command, mode])) for mode in modes]
             # PC sampling is a state of the whole GPU. It starts with a program's first turn, after the others' last.
-            for group in ([p for p in players if p.mode != DEFAULT], [p for p in players if p.mode == DEFAULT]):
+            for group in ([p for p in players if p.mode != SAMPLING], [p for p in players if p.mode == SAMPLING]):
                 for title, line, turns in rounds:
-                    for player in group:
-                        player.ask(line)  # All warm up at once.
-                    for player in group:
-                        player.answer()
-                        player.pin()
-                        times[title][player.mode].append([])
-                    for player in (p for p in group if p.mode == "auto"):
-                        player.play_until_light(line)
-                    for player in group * turns:
-                        times[title][player.mode][-1].append(player.play(line))
+                    play_round(group, line, turns, times[title])
+            if paused_round:
+                title, line, turns = paused_round
+                players[-1].pause(line)
+                play_round([players[0], players[-1]], line, turns, times[title])
     for title, of_mode in times.items():
         print_times(title, of_mode)
 
 
 def launches(options):
-    modes = ["bare", "CUPTI alone", "trace", *PEERS, "trace,stacks", DEFAULT]
+    modes = ["bare", "CUPTI alone", "trace", *PEERS, "trace,stacks", SAMPLING]
     take_turns(options, modes, [options.build / "workloads/launches", "turns", 20_000], [("µs a launch", "", 5)])
 
 
 def training(options):
-    modes = ["bare", "trace", *PEERS, "torch.profiler", "trace,stacks", DEFAULT]
+    modes = ["bare", "trace", *PEERS, "torch.profiler", "trace,stacks", SAMPLING]
     rounds = [("ms a launch-bound step", "launch-bound 8", 6), ("ms a GPU-bound step", "gpu-bound 3", 3)]
-    take_turns(options, modes, [sys.executable, ROOT / "tests/workloads/train_turns.py"], rounds)
+    take_turns(options, modes, TRAINER, rounds)
 
 
 def plan(options):
-    command = [sys.executable, ROOT / "tests/workloads/train_turns.py"]
     rounds = [
-        ("ms a launch-bound step", "launch-bound 8", 10),
-        ("ms a step of ResNet-50", "resnet 3", 6),
-        ("ms for 8 tokens of GPT-2", "decoding 2", 10),
-        ("ms a GPU-bound step", "gpu-bound 3", 6),
+        ("ms a launch-bound step", "launch-bound 3", 30),
+        ("ms a step of ResNet-50", "resnet 3", 5),
+        ("ms for 8 tokens of GPT-2", "decoding 1", 14),
+        ("ms a GPU-bound step", "gpu-bound 3", 4),
     ]
-    take_turns(options, ["bare", "trace", *PEERS, "auto"], command, rounds)
-    # Apart, since only the first of two such processes would get the GPU's counters.
-    take_turns(options, ["bare", "trace", "auto --start-paused"], command, rounds[:1])
+    paused = ("ms a launch-bound step in a pause", "launch-bound 3", 30)
+    take_turns(options, ["bare", "trace", *PEERS, "auto"], TRAINER, rounds, paused)
+
+
+def phases(options):
+    """From before CUDA starts until the steps have long been light. One process at a time has the GPU."""
+    for line in ("resnet 40", "launch-bound 150"):
+        seconds = defaultdict(list)
+        with ExitStack() as stack:
+            modes = ["trace", "auto"] * options.repeat
+            players = [stack.enter_context(Player(options.build, mode, TRAINER)) for mode in modes]
+            for player in players:
+                player.ask("imports 1")
+            for player in players:
+                player.answer()
+            for player in players:
+                began = time.perf_counter()
+                player.play(line)
+                seconds[player.mode].append(time.perf_counter() - began)
+                player.let_end()
+        added = sorted(auto - trace for trace, auto in zip(seconds["trace"], seconds["auto"], strict=True))
+        print(f"{line}: {statistics.median(seconds['trace']):.2f} s with `trace`; the default adds", end="")
+        print(*(f" {each:+.2f}" for each in added), sep=",")
 
 
 def dependencies(options):
@@ -103,12 +134,12 @@ def dependencies(options):
     native = [options.build / "workloads/dependencies", "turns", 330]
     take_turns(options, modes, native, [("µs a step of 330 empty launches, a fork and a join", "", 10)])
     rounds = [("ms a launch-bound PyTorch step with a prefetch stream", "prefetching 4", 15)]
-    take_turns(options, modes, [sys.executable, ROOT / "tests/workloads/train_turns.py"], rounds)
+    take_turns(options, modes, TRAINER, rounds)
 
 
 def long(options):
     command = [options.build / "workloads/launches", "turns", 250_000]
-    for mode in options.modes or ("bare", "CUPTI alone", "CUPTI alone, sampling", "trace", DEFAULT):
+    for mode in options.modes or ("bare", "CUPTI alone", "CUPTI alone, sampling", "trace", SAMPLING):
         millions = options.millions if mode.startswith("trace") else 1
         with Player(options.build, mode, command) as player:
             sizes = [(player.play(), player.resident_mb())[1] for _ in range(4 * millions)]
@@ -128,7 +159,7 @@ def long(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (launches, training, plan, dependencies, long)}
+    parts = {part.__name__: part for part in (launches, training, plan, phases, dependencies, long)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")

@@ -58,12 +58,15 @@ class Player:
         self.ask(line)
         return float(self.answer())
 
+    def play_for(self, line, seconds):
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
+            self.play(line)
+
     def play_until_light(self, line):
         """Plays until the capture plan has had only the trace on for a second. Its sampling would slow all players."""
         for _ in range(30):
-            until = time.monotonic() + 1
-            while time.monotonic() < until:
-                self.play(line)
+            self.play_for(line, 1)
             report = [self.warpglass, "report", self.recording, "--format", "json", "--section", "step_list"]
             steps = json.loads(subprocess.check_output(report))["step_list"]
             if steps and all(
@@ -71,6 +74,12 @@ class Player:
             ):
                 return
         raise RuntimeError("the steps do not become light")
+
+    def pause(self, line):
+        """Pauses the capture, and plays for the time after which the trace goes off."""
+        subprocess.run([self.warpglass, "pause", self.recording], check=True)
+        self.mode += ", paused"
+        self.play_for(line, 1.5)
 
     def pin(self):
         """Puts the main thread on the core where all players have theirs: cores differ in their way to the GPU."""

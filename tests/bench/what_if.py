@@ -2,6 +2,7 @@
 
 record FOLDER  needs a GPU and PyTorch: times each program and change with no profiler, and records each program
 score FOLDER   needs neither: predicts each change from the unchanged program's recording, and prints the errors
+bare FOLDER    needs a GPU and PyTorch: records each program by default, and sets its step beside the unprofiled one
 """
 
 import argparse
@@ -16,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "tests/workloads/what_if"
 CASES = json.loads((SOURCES / "cases.json").read_text())
 REPLAY_LIMIT = 0.02
+BARE_LIMIT = 0.05
 MEDIAN_LIMITS = {"gpu": 0.03, "host": 0.08}
 
 
@@ -81,15 +83,36 @@ def score(options):
     return within < 12 or any(statistics.median(errors[bound]) > limit for bound, limit in MEDIAN_LIMITS.items())
 
 
+def bare(options):
+    options.folder.mkdir(parents=True, exist_ok=True)
+    warpglass = options.build / "bin/warpglass"
+    errors, recorded_errors = [], []
+    for program in dict.fromkeys(case["program"] for case in CASES):
+        command = command_of(options.build, program)
+        names = [case["name"] for case in CASES if case["program"] == program]
+        times = [line.split() for line in output_of(*command, "time", *names * options.repeat).splitlines()]
+        for name in names:
+            bare_ns = 1000 * statistics.median(float(microseconds) for word, microseconds in times if word == name)
+            path = options.folder / f"{name}.wgp"
+            output_of(warpglass, "record", "-q", "-f", "-o", path, "--", *command, "run", round(1.5e9 / bare_ns), name)
+            steps = json.loads(output_of(warpglass, "report", path, "--format", "json", "--section", "steps"))["steps"]
+            errors.append(steps["step_ns"] / bare_ns - 1)
+            recorded_errors.append(steps["recorded_step_ns"] / bare_ns - 1)
+            print(f"{name:24}{bare_ns / 1e6:6.2f} ms  recorded {recorded_errors[-1]:+.1%}  predicted {errors[-1]:+.1%}")
+    for title, values in (("Recorded", recorded_errors), ("Predicted", errors)):
+        print(f"{title}: median error {statistics.median(map(abs, values)):.1%}, worst {max(map(abs, values)):.1%}")
+    return statistics.median(map(abs, errors)) > BARE_LIMIT
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("action", choices=["record", "score"])
+    parser.add_argument("action", choices=["record", "score", "bare"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")
     parser.add_argument("--collect", default="trace")
     parser.add_argument("--repeat", type=int, default=3, help="timings of each change")
     options = parser.parse_args()
-    return {"record": record, "score": score}[options.action](options)
+    return {"record": record, "score": score, "bare": bare}[options.action](options)
 
 
 if __name__ == "__main__":

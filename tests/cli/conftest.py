@@ -18,10 +18,20 @@ def own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def record(tmp_path):
+def collecting():
+    """Completes the options. Without --collect a test gets samples throughout, which no timing of the plan changes."""
+    return lambda options: options if "--collect" in options else ("--collect", "trace,hotspots", *options)
+
+
+@pytest.fixture
+def record(tmp_path, collecting):
     """record(script or command, *options, env={}, status=0) runs to the end, and returns the Recording."""
     numbers = itertools.count(1)
-    return lambda *arguments, **keywords: record_to(tmp_path / f"run{next(numbers)}.wgp", *arguments, **keywords)
+
+    def recording(program, *options, **keywords):
+        return record_to(tmp_path / f"run{next(numbers)}.wgp", program, *collecting(options), **keywords)
+
+    return recording
 
 
 class Live:
@@ -56,12 +66,12 @@ class Live:
 
 
 @pytest.fixture
-def start(tmp_path):
+def start(tmp_path, collecting):
     """start(script or command, *options, env={}) returns a Live."""
     started = []
 
     def starting(program, *options, env=None):
-        started.append(Live(tmp_path / f"live{len(started)}.wgp", program, options, env or {}))
+        started.append(Live(tmp_path / f"live{len(started)}.wgp", program, collecting(options), env or {}))
         return started[-1]
 
     yield starting

@@ -1,4 +1,4 @@
-"""`--collect auto`."""
+"""The default, `--collect auto`."""
 
 import json
 import re
@@ -8,9 +8,13 @@ from pathlib import Path
 import pytest
 from harness import Recording, comparison, output_of, wait_for, warpglass
 
-AUTO = ("--collect", "auto")
 LOOP = [sys.executable, Path(__file__).with_name("phased_loop.py")]
 TIMED_OUT = "Timed out waiting for the GPU"
+
+
+@pytest.fixture
+def collecting():
+    return lambda options: options
 
 
 def pause_names(run):
@@ -38,7 +42,7 @@ def last_end(run, collector):
 
 @pytest.mark.parametrize("waits", ["wait", "never-wait"])
 def test_a_loop_is_detailed_then_sampled_then_light_and_counted_exactly(start, waits):
-    live = start([*LOOP, waits], *AUTO)
+    live = start([*LOOP, waits])
     await_steps(live, "l{100}")
     run = live.finish()
     assert re.fullmatch("w+d+s*i+l{90,}", kinds(run))
@@ -51,7 +55,7 @@ def test_a_loop_is_detailed_then_sampled_then_light_and_counted_exactly(start, w
 
 
 def test_all_steps_have_python_lines_and_the_cost_of_stacks_is_measured(start):
-    live = start(LOOP, *AUTO)
+    live = start(LOOP)
     await_steps(live, "l{20}")
     run = live.finish()
     paths, said = folded(run)
@@ -66,7 +70,7 @@ def test_all_steps_have_python_lines_and_the_cost_of_stacks_is_measured(start):
 
 
 def test_a_new_kernel_gets_stacks_and_samples_too(start):
-    live = start(LOOP, *AUTO)
+    live = start(LOOP)
     await_steps(live, "l{20}")
     print("second", file=live.process.stdin, flush=True)
     wait_for(lambda: "second" in live.so_far().samples and live.so_far().samples["second"] >= 400_000)
@@ -76,13 +80,13 @@ def test_a_new_kernel_gets_stacks_and_samples_too(start):
 
 
 def test_a_short_program_has_everything_from_its_start(record):
-    run = record("launch a count=3 us=400 code=used; launch b us=0 code=unsampled; sync", *AUTO)
+    run = record("launch a count=3 us=400 code=used; launch b us=0 code=unsampled; sync")
     assert (run.counts, run.samples["a"], run.notices) == ({"a": 3, "b": 1}, 1200, {})
     assert all(path.startswith("main;") for path in folded(run)[0])
 
 
 def test_without_permission_the_steps_become_light_all_the_same(start):
-    live = start(LOOP, *AUTO, env={"STANDIN_FAULTS": "denied"})
+    live = start(LOOP, env={"STANDIN_FAULTS": "denied"})
     await_steps(live, "l{20}")
     run = live.finish()
     assert re.fullmatch("w+d+l+", kinds(run)) and set(run.notices) == {"hotspots-unavailable"}
@@ -97,7 +101,7 @@ def test_a_named_collector_covers_the_whole_capture(start):
 
 
 def test_a_gpu_that_is_never_known_to_be_idle_is_waited_for_once(start):
-    live = start(LOOP, *AUTO, env={"STANDIN_DROP": 1})
+    live = start(LOOP, env={"STANDIN_DROP": 1})
     wait_for(lambda: TIMED_OUT in pause_names(live.so_far()))
     await_steps(live, "is{100}")
     names = pause_names(live.finish())
@@ -105,7 +109,7 @@ def test_a_gpu_that_is_never_known_to_be_idle_is_waited_for_once(start):
 
 
 def test_sampling_waits_for_the_resume(start):
-    live = start(LOOP, *AUTO, "--start-paused")
+    live = start(LOOP, "--start-paused")
     wait_for(lambda: live.so_far().summary["paused_ns"] > 0 and live.so_far().summary["processes"])
     assert live.so_far().dump["phases"] == []
     live.control("resume")
@@ -118,7 +122,7 @@ def test_sampling_stops_although_threads_keep_the_gpu_busy_in_turns(start):
     threads = "".join(
         f"thread t{i}; repeat 100000; launch k{i} us=5000 stream={i}; sleep 5; end; end; " for i in (1, 2)
     )
-    live = start(f"launch k1; {threads} read; exit 0", *AUTO)
+    live = start(f"launch k1; {threads} read; exit 0")
     wait_for(lambda: {"Stopping PC sampling", TIMED_OUT} & set(pause_names(live.so_far())))
     assert TIMED_OUT not in pause_names(live.so_far())
 
@@ -126,14 +130,13 @@ def test_sampling_stops_although_threads_keep_the_gpu_busy_in_turns(start):
 def test_a_program_that_is_killed_while_sampled_has_no_light_steps(record):
     run = record(
         "launch a; sync; sleep 120; repeat 100; range step; launch k us=1000; sync; end; end; sleep 60; signal 9",
-        *AUTO,
         status=137,
     )
     assert "l" not in kinds(run)
 
 
 def test_the_timers_of_host_samples_are_gone_in_light_steps(start):
-    live = start("print PID; repeat 1000000; launch k us=5000; sync; end", *AUTO)
+    live = start("print PID; repeat 1000000; launch k us=5000; sync; end")
     maps = Path(f"/proc/{live.line()}/maps")
     await_steps(live, "l{20}")
     assert "perf_event" not in maps.read_text()

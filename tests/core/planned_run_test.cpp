@@ -45,6 +45,47 @@ RunPtr plannedRun(int lightSteps, const std::string& more = {})
     return test::runFromText(text);
 }
 
+/// Ten sampled steps of 4 ms of GPU work. The host takes `hostUs` before each, and its launch is held up for 2 ms.
+RunPtr heldUpRun(int hostUs, bool byReading)
+{
+    std::string text = "profiled\n";
+    for (int step = 0, us = 0; step < 10; ++step) {
+        text += fmt::format("range step {}us {}us\n", us, hostUs + 6000);
+        us += hostUs;
+        text += fmt::format("call cudaLaunchKernel {}us 2ms corr={}\n", us, step + 1);
+        text += fmt::format("samples gemm 16 wait 10 begin={}us end={}us read={}\n", us - hostUs, us + 2000,
+                            byReading ? "2ms" : "0");
+        text += fmt::format("kernel gemm {}us 4ms corr={}\n", us + 2000, step + 1);
+        text += fmt::format("call cudaDeviceSynchronize {}us 4ms\n", us + 2000);
+        us += 6000;
+    }
+    return test::runFromText(text);
+}
+
+bool hasIdleFinding(const Advice& advice)
+{
+    return std::ranges::count(advice.findings, "gpu-idle", &Finding::rule) > 0;
+}
+
+TEST(PlannedRun, TheTimeInWhichSamplesWereReadIsTakenOut)
+{
+    for (const bool byReading : {true, false}) {
+        const RunPtr run = heldUpRun(1000, byReading);
+        const Model& model = Model::of(*run);
+        EXPECT_NEAR(model.perStep(model.times().bareNs), byReading ? 5e6 : 7e6, 5e4);
+    }
+}
+
+TEST(PlannedRun, IdleTimeThatOurCostCouldExplainIsNoFinding)
+{
+    const RunPtr doubtful = heldUpRun(1000, true);
+    const Advice advice = advise(Model::of(*doubtful));
+    EXPECT_FALSE(hasIdleFinding(advice));
+    EXPECT_THAT(advice.limits, testing::Contains(HasSubstr("--collect trace")));
+    EXPECT_TRUE(hasIdleFinding(advise(Model::of(*heldUpRun(1000, false)))));
+    EXPECT_TRUE(hasIdleFinding(advise(Model::of(*heldUpRun(5000, true)))));
+}
+
 TEST(PlannedRun, TheStepIsTimedOnLightStepsAlone)
 {
     const RunPtr run = plannedRun(6);

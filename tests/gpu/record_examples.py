@@ -15,9 +15,9 @@ RECORDINGS = {
     "tour-fixed": [*EVERYTHING, "--", "./tour", "fixed", "1000"],
     "tour-throughput": ["--collect", "throughput", "--", "./tour", "fixed", "300"],
     "train": ["--collect", "trace,hotspots,stacks", "--", "python3", SCRIPTS / "train.py", "--steps", "100"],
-    "planted-counters": ["--metrics", "full", "--", "./planted"],
-    "planted": ["--", "./planted"],
-    "triton": ["--", "python3", SCRIPTS / "triton_gather.py"],
+    "planted-counters": ["--collect", "hotspots", "--metrics", "full", "--", "./planted"],
+    "planted": ["--collect", "hotspots", "--", "./planted"],
+    "triton": ["--collect", "hotspots", "--", "python3", SCRIPTS / "triton_gather.py"],
 }
 
 

@@ -53,6 +53,7 @@ def stacks_are_right(run):
 
 
 CHECKS = {
+    "auto": lambda run: stacks_are_right(run) and (bool(run.section("stalls")) or None),
     "trace": trace_is_right,
     "hotspots": samples_are_right,
     "isolated": samples_are_right,

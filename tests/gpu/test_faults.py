@@ -57,7 +57,7 @@ def test_an_exit_does_not_wait_for_a_running_kernel(record, workload, collect):
 
 
 def test_sampling_goes_on_after_its_buffer_overflows(record, workload):
-    overflowed = record("overflow", workload("planted", "all", 1000), "--sampling-period", 11)
+    overflowed = record("overflow", workload("planted", "all", 1000), "--collect", "hotspots", "--sampling-period", 11)
     assert "overflowed" in overflowed.notices["samples-lost"]
     assert overflowed.section("summary")["kernels"] == 7000
     assert {row["short_name"]: row["samples"] for row in overflowed.section("stalls")}["inlinedGather"] > 0

@@ -26,6 +26,9 @@ CUfunction standinKernel(const char* name);
 /// cudaLaunchKernel: a runtime call around cuLaunchKernel. It sets up GPU 0 if the thread has no context.
 CUresult standinLaunch(const char* name, unsigned microseconds, unsigned blocks, unsigned threads);
 
+/// In the stand-in CUPTI: whether a launch would pay for it now.
+int standinCostsLaunches();
+
 /// Puts the stream into a green context of this many SMs.
 void standinLimitSms(CUstream stream, unsigned count);
 

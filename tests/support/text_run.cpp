@@ -55,18 +55,14 @@ struct Line {
 
 class TextRun final : public ChunkSink {
 public:
-    TextRun()
-    {
-        write(encodeOne(
-            RunStartRecord{.startNs = originNs, .command = {"program"}, .collectors = {"trace", "hotspots"}}));
-        beginProcess(firstPid, "program", "");
-    }
+    TextRun() { beginProcess(firstPid, "program", ""); }
 
     void write(Chunk chunk) override { chunks.push_back(std::move(chunk)); }
     void add(const Line& line);
 
     std::vector<Chunk> chunks;
     TimeNs endNs = 0;
+    std::string producer;
 
 private:
     void beginProcess(std::uint32_t pid, const std::string& name, const std::string& framework,
@@ -237,6 +233,8 @@ void TextRun::add(const Line& line)
         const TimeNs beginNs = originNs + parseTime(words.at(2));
         m_out->writeOne(PhaseRecord{beginNs, beginNs + parseTime(words.at(3)), m_out->string(words[1]),
                                     line.number("calls"), parseTime(line.text("cost", "0"))});
+    } else if (words[0] == "profiled") {
+        producer = "warpglass";
     } else if (words[0] == "end") {
         endNs = parseTime(words.at(1));
     } else if (words[0] == "point") {
@@ -255,7 +253,8 @@ void TextRun::add(const Line& line)
                                              {integer(2)},
                                              {m_out->string(words.at(3))},
                                              {integer(4)},
-                                             {line.number("not_issued")}});
+                                             {line.number("not_issued")},
+                                             parseTime(line.text("read", "0"))});
     } else {
         addEvent(line);
     }
@@ -270,9 +269,11 @@ std::vector<Chunk> chunksFromText(std::string_view text)
         if (const Line line(row); !line.words.empty())
             run.add(line);
     }
-    if (std::ranges::count(run.chunks, ChunkType::Phases, &Chunk::type) > 0)
-        run.chunks.front() =
-            encodeOne(RunStartRecord{.startNs = originNs, .command = {"program"}, .collectors = {"trace", "auto"}});
+    const bool isPlanned = std::ranges::count(run.chunks, ChunkType::Phases, &Chunk::type) > 0;
+    RunStartRecord start{
+        .startNs = originNs, .command = {"program"}, .collectors = {"trace", isPlanned ? "auto" : "hotspots"}};
+    start.producer = run.producer;
+    run.chunks.insert(run.chunks.begin(), encodeOne(start));
     run.write(encodeOne(RunEndRecord{originNs + run.endNs}));
     return std::move(run.chunks);
 }

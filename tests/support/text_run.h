@@ -12,12 +12,13 @@
 //   range NAME START DURATION [thread=100 depth=0] [spanning|mark|setup|full]
 //   pause NAME START DURATION
 //   phase COLLECTOR START DURATION [calls=0 cost=0]        the run is then one of the capture plan
+//   profiled                                               its times hold the cost of Warpglass
 //   loss all|some START DURATION
 //   chip CAPABILITY NAME                                   such as 89 GeForce, in place of the H100; it comes first
 //   thread ID NAME
 //   blocking STREAM                                        it waits for stream 7, and the other way round
 //   host a/b/c START DURATION [thread=100] [waiting]       a frame with ".py" in its name is a Python frame
-//   samples FUNCTION PC REASON COUNT [not_issued=0 cubin=0 begin=0 end=1s]
+//   samples FUNCTION PC REASON COUNT [not_issued=0 cubin=0 begin=0 end=1s read=0]
 //   point TRACK TIME VALUE
 //   measure KERNEL TIME [the options of kernel] [launch=0] METRIC=VALUE...      a metric's name holds "__"
 //   process PID [name=program framework=] [dependencies]   later lines belong to a new process

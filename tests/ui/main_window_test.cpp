@@ -175,7 +175,7 @@ TEST_F(MainWindowTest, RecordsThatCuptiDroppedAreDrawn)
     waitUntilFilled(*window.currentPage());
     TimelineView& view = dynamic_cast<TimelinePage&>(*window.currentPage()).timeline().view();
     view.showAll();
-    EXPECT_THAT(view.drawList().bands, testing::ElementsAre(testing::Field(&Band::kind, Band::Kind::Loss)));
+    EXPECT_EQ(std::ranges::count(view.drawList().bands, Band::Kind::Loss, &Band::kind), 1);
 }
 
 TEST_F(MainWindowTest, OldRecordingsStayListedUntilTheyAreMovedToTheTrash)
@@ -247,13 +247,13 @@ TEST_F(MainWindowTest, PassesTheFolderAndEnvironmentAndRunsAgainWithACollector)
     type("sh", "-c 'echo $WORD $PWD; exit 3'");
     waitForTheEnd();
     EXPECT_THAT(text(), HasSubstr("The program ended with status 3."));
-    EXPECT_FALSE(document.run()->asked("stacks"));
+    EXPECT_TRUE(document.run()->isPlanned("stacks"));
 
     const QString first = document.path();
     document.requestRunAgain("stacks");
     waitForTheEnd();
     EXPECT_NE(document.path(), first);
-    EXPECT_TRUE(document.run()->asked("stacks"));
+    EXPECT_TRUE(document.run()->asked("stacks") && !document.run()->isPlanned("stacks"));
     EXPECT_EQ(output(), "a b " + realPath(folder.path().toStdString()) + '\n');
     EXPECT_FALSE(QSettings().allKeys().join(' ').contains("environment"));
 }

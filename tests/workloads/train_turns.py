@@ -1,5 +1,6 @@
 """Trains for a turn at each line of input, "MODEL STEPS", and prints the milliseconds that a step took.
 
+The model "imports" only loads the libraries, and does not start CUDA.
 With the argument torch.profiler, each turn runs under it. Starting and stopping it are not timed.
 """
 
@@ -57,6 +58,10 @@ def main():
     profile = torch.profiler.profile if sys.argv[1:] == ["torch.profiler"] else contextlib.nullcontext
     torch.optim.AdamW([torch.zeros(1, requires_grad=True)])  # Its first use imports much.
     for name, steps in map(str.split, sys.stdin):
+        if name == "imports":
+            importlib.import_module("resnet")
+            print(0, flush=True)
+            continue
         with profile():
             step(name).item()
             start = time.perf_counter()

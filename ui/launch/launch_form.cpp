@@ -128,7 +128,7 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
 
     connect(m_run, &QPushButton::clicked, this, m_onRun);
     connect(m_presets, &QButtonGroup::idToggled, this,
-            [this] { m_isolated->setEnabled(std::cmp_equal(m_presets->checkedId(), LaunchSettings().preset())); });
+            [this] { m_isolated->setEnabled(std::cmp_equal(m_presets->checkedId(), hotspotsPreset)); });
     connect(chooseProgram, &QPushButton::clicked, this, [this] {
         if (const QString path = QFileDialog::getOpenFileName(this, "Program", m_folder->text()); !path.isEmpty())
             setProgram(path);

@@ -45,7 +45,7 @@ std::span<const Preset> presets()
 std::size_t LaunchSettings::preset() const
 {
     if (collectors.contains("isolated"))
-        return LaunchSettings().preset();
+        return hotspotsPreset;
     // The last collector of each preset is the one that sets it apart. Every run has the trace.
     for (std::size_t index = allPresets.size(); index-- > 0;) {
         const QString last = QString(allPresets.at(index).collectors).section(',', -1);

@@ -19,12 +19,15 @@ struct Preset {
 
 std::span<const Preset> presets();
 
+/// The index of the one that can isolate kernels.
+constexpr std::size_t hotspotsPreset = 2;
+
 /// What to run, and how to record it.
 struct LaunchSettings {
     QStringList command;
     QString folder;          ///< Empty for the window's own.
     QStringList environment; ///< NAME=VALUE, on top of the window's.
-    QStringList collectors{"trace", "hotspots"};
+    QStringList collectors{"trace", "auto"};
     QStringList metrics; ///< For the counters collector; empty for the recorder's choice.
     QStringList capture; ///< The options that choose a part of the run.
     QStringList options; ///< More words for `warpglass record`.

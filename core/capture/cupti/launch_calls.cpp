@@ -110,6 +110,18 @@ std::vector<ApiFunction> beforeWork(Subscription& subscription, const std::funct
     return functions;
 }
 
+std::vector<ApiFunction> beforeSubmission(Subscription& subscription, const std::function<void()>& handler)
+{
+    std::vector<ApiFunction> functions = subscription.driverFunctions(submitsWork);
+    const auto adapter = [handler](CUpti_CallbackId, const void* data) {
+        if (callIn(data).callbackSite == CUPTI_API_ENTER)
+            handler();
+    };
+    for (const ApiFunction& function : functions)
+        subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, function.id, adapter, true);
+    return functions;
+}
+
 std::vector<ApiFunction> afterWait(Subscription& subscription, const std::function<void(CUcontext)>& handler)
 {
     std::vector<ApiFunction> functions = subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API);

@@ -44,4 +44,7 @@ constexpr std::string_view beginCapturePrefix = "cuStreamBegin";
 enum class OtherWork : std::uint8_t { Graph, Capture, Memory };
 void onOtherWork(Subscription& subscription, const std::function<void(const CUpti_CallbackData&, OtherWork)>& handler);
 
+/// On entry to each call that gives the GPU work, copies too. The handler is dormant.
+std::vector<ApiFunction> beforeSubmission(Subscription& subscription, const std::function<void()>& handler);
+
 } // namespace wg

@@ -18,13 +18,7 @@ thread_local bool holdingHere = false;
 
 LaunchGate::LaunchGate(Subscription& subscription) : m_whileStarved(subscription), m_whileHeld(subscription)
 {
-    const auto handler = [this](CUpti_CallbackId, const void* data) {
-        if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER)
-            stepAside();
-    };
-    const std::vector<ApiFunction> calls = subscription.driverFunctions(submitsWork);
-    for (const ApiFunction& function : calls)
-        subscription.on(CUPTI_CB_DOMAIN_DRIVER_API, function.id, handler, true);
+    const std::vector<ApiFunction> calls = beforeSubmission(subscription, [this] { stepAside(); });
     m_whileStarved.add(calls);
     m_whileHeld.add(calls);
     subscription.onDriverCall(beginCapturePrefix, [this](const CUpti_CallbackData& call) {

@@ -17,6 +17,15 @@ constexpr DurationNs idleNoticedWithinNs = 15 * millisecond;
 /// A pause is written in pieces, which readers join, so that it shows live and survives the death of the process.
 constexpr DurationNs pausePieceNs = 200 * millisecond;
 
+/// The trace goes off after this much of a pause, unless the next window is as near.
+constexpr DurationNs longPauseNs = second;
+
+/// It comes back this long before a window, so that the wait for the GPU lies outside it.
+constexpr DurationNs windowLeadNs = 300 * millisecond;
+
+/// Turning the kernel trace off can deadlock there.
+constexpr std::uint32_t firstReleaseOf13 = 130000;
+
 } // namespace
 
 CaptureSwitch::CaptureSwitch(CollectContext& context, ActivityTrace& trace, std::string folder,
@@ -31,6 +40,10 @@ void CaptureSwitch::control(PcSampler* sampler, KernelIsolation* isolation)
     m_isolation = isolation;
     if (m_context.settings.captureRange)
         watchRange();
+    m_waits.add(afterWait(m_context.subscription, [this](CUcontext) {
+        if (m_waits.isOn())
+            retry();
+    }));
     if (sampler && !isolation)
         m_restarting.add(
             onLaunch(m_context.subscription, [this](const LaunchCall& launch) { markRestart(launch); }, true));
@@ -52,10 +65,6 @@ void CaptureSwitch::watchRange()
         retry();
         reportLateSamples();
     });
-    m_waits.add(afterWait(subscription, [this](CUcontext) {
-        if (m_waits.isOn())
-            retry();
-    }));
 }
 
 void CaptureSwitch::useFinder(RangeFinder& finder)
@@ -97,11 +106,12 @@ Status CaptureSwitch::start()
     return follow(true);
 }
 
-/// Other threads' launches must not race a switch of the sampler.
+/// Other threads' launches must not race a switch. Holding them takes 10 ms, which a range that comes in every step is
+/// spared unless it switches the sampler.
 void CaptureSwitch::whileOthersWait(const std::function<void()>& change)
 {
     const auto held = [&] {
-        if (!m_sampler || !m_context.launchGate.holdFor(change))
+        if ((!m_sampler && m_changingRange) || !m_context.launchGate.holdFor(change))
             change();
     };
     m_isolation ? m_isolation->betweenLaunches(held) : held();
@@ -127,7 +137,7 @@ void CaptureSwitch::setInRange(bool inRange, std::uint32_t correlation)
     whileOthersWait([&] {
         const bool idle = awaitIdle(patienceAtRangeNs); // Without the lock, which an exit needs.
         endUntracedWork();
-        if (inRange && !idle && !m_context.launchGate.isCapturingStream())
+        if (inRange && !m_inLongPause && !idle && !m_context.launchGate.isCapturingStream())
             beginUntracedWork();
         inRange ? m_context.ignored.end(correlation) : m_context.ignored.begin(correlation);
         m_window.setInRange(inRange);
@@ -144,8 +154,9 @@ void CaptureSwitch::beginUntracedWork()
     m_untracedSinceNs = wallClockNs();
     m_context.out.notice(
         "earlier-work-missing",
-        "The GPU was busy when the capture range began. That work is not in the trace, so idle time is unknown "
-        "until the program has waited for it. Synchronise before the range.",
+        std::string("The GPU was busy when the capture began. That work is not in the trace, so idle time is unknown "
+                    "until the program has waited for it.") +
+            (m_context.settings.captureRange ? " Synchronise before the range." : ""),
         Severity::Info);
 }
 
@@ -167,8 +178,14 @@ void CaptureSwitch::switchIfIdle()
     if (!m_due || m_retired || !awaitIdle(0))
         return;
     const TimeNs sinceNs = wallClockNs();
-    whileOthersWait([this] { report(follow(awaitIdle(0))); });
-    writeSwitch(sinceNs);
+    const bool wasCapturing = m_context.capturing;
+    whileOthersWait([this] {
+        // Another thread may have launched meanwhile.
+        if (const bool idle = awaitIdle(0); idle || m_traceOn)
+            report(follow(idle));
+    });
+    if (wasCapturing)
+        writeSwitch(sinceNs);
 }
 
 bool CaptureSwitch::switchWhenIdle(DurationNs patienceNs)
@@ -176,14 +193,23 @@ bool CaptureSwitch::switchWhenIdle(DurationNs patienceNs)
     if (!m_due || m_retired)
         return !m_due;
     const TimeNs sinceNs = wallClockNs();
+    const bool wasCapturing = m_context.capturing;
     TimeNs pausedNs = sinceNs;
     whileOthersWait([&] {
-        const bool idle = !m_context.launchGate.isCapturingStream() && m_awaitTracedWork(patienceNs) && awaitIdle(0);
+        if (m_context.launchGate.isCapturingStream())
+            return;
+        const bool idle = m_traceOn ? m_awaitTracedWork(patienceNs) && awaitIdle(0) : awaitIdle(patienceNs);
         // Until just now the GPU ran its queue as it would have without us, so that is no pause of the steps.
         if (idle)
             pausedNs = std::max(sinceNs, wallClockNs() - idleNoticedWithinNs);
+        if (!idle && !m_traceOn && wantsTrace()) {
+            beginUntracedWork();
+            m_waits.set(true);
+        }
         report(follow(idle));
     });
+    if (!wasCapturing)
+        return !m_due;
     if (pausedNs > sinceNs)
         m_context.out.writeOne(RangeRecord{.startNs = sinceNs,
                                            .durationNs = pausedNs - sinceNs,
@@ -203,14 +229,29 @@ void CaptureSwitch::writeSwitch(TimeNs sinceNs)
                                                                         : "Stopping PC sampling");
 }
 
-bool CaptureSwitch::wantSamples(bool wanted)
+void CaptureSwitch::wantSamples(bool wanted)
 {
     const std::scoped_lock lock(m_mutex);
     m_wantsSamples = wanted;
-    if (!m_window.isInRange())
-        return false; // The range's own switches come first.
-    m_due = m_samplerOn != wanted;
-    return m_due;
+}
+
+CaptureSwitch::Due CaptureSwitch::due()
+{
+    const std::scoped_lock lock(m_mutex);
+    if (m_retired || !m_window.isInRange() || m_changingRange)
+        return Due::No; // The range's own switches come first.
+    updateDue();
+    if (wantsTrace() && !m_traceOn)
+        return Due::Now;
+    // A range whose samples are late does not hold the program up for them, and says so.
+    const bool waitsForProgram = m_context.settings.captureRange && !m_context.settings.plansHotspots && !m_inLongPause;
+    return m_due && !waitsForProgram ? Due::Soon : Due::No;
+}
+
+void CaptureSwitch::updateDue()
+{
+    m_due = m_traceOn != wantsTrace() ||
+            (m_sampler && !m_sampler->isRefused() && m_samplerOn != (wantsTrace() && m_wantsSamples));
 }
 
 void CaptureSwitch::report(const Status& switched)
@@ -233,23 +274,28 @@ Status CaptureSwitch::follow(bool idle)
     const std::scoped_lock lock(m_mutex);
     if (m_retired)
         return {};
-    const bool inRange = m_window.isInRange();
-    if (inRange && !m_traceOn.exchange(true))
+    const bool traces = wantsTrace();
+    const bool isFirst = !std::exchange(m_hasFollowed, true);
+    if (const bool inRange = m_window.isInRange();
+        (inRange || idle) && std::exchange(m_allocationsOn, inRange) != inRange)
+        m_trace.setAllocationsEnabled(inRange);
+    if (traces && !m_traceOn.exchange(true))
         WG_TRY(m_trace.setEnabled(true));
-    if (!inRange)
+    if (!traces)
         updateWindow();
-    const bool samples = inRange && m_wantsSamples;
+    const bool samples = traces && m_wantsSamples;
     if (m_sampler && idle && std::exchange(m_samplerOn, samples) != samples) {
         samples ? m_sampler->resumeAll() : m_sampler->suspendAll();
-        m_resumed = samples && !m_isolation && (m_context.settings.captureRange || m_context.settings.plansHotspots);
+        m_resumed = samples && !m_isolation &&
+                    (!isFirst || m_context.settings.captureRange || m_context.settings.plansHotspots);
         if (m_resumed)
             m_restarting.set(true);
     }
-    if (!inRange && idle && m_traceOn.exchange(false)) {
+    if (!traces && idle && m_traceOn.exchange(false)) {
         m_trace.flush(); // CUPTI gives wrong ends to the nodes of a graph whose times it has not read by now.
         WG_TRY(m_trace.setEnabled(false));
     }
-    m_due = inRange ? m_sampler && m_samplerOn != samples : m_traceOn.load();
+    updateDue();
     updateWindow();
     return {};
 }
@@ -292,8 +338,33 @@ void CaptureSwitch::poll()
     if (m_finder && !m_finder->needsLaunches())
         m_counting.set(false);
     const std::scoped_lock lock(m_mutex);
-    if (!m_retired)
-        updateWindow();
+    if (m_retired)
+        return;
+    updateWindow();
+    updateLongPause();
+}
+
+/// We never call cuptiFinalize: beside any other thread's CUDA call it crashes the program, or makes its kernels fault.
+void CaptureSwitch::updateLongPause()
+{
+    const TimeNs now = wallClockNs();
+    if (m_keeps)
+        m_lastKeptNs = now;
+    const CaptureSettings& settings = m_context.settings;
+    const DurationNs untilWindowNs = userPauseStart(m_folder) != 0 ? INT64_MAX : m_window.timeUntilOpen(now);
+    const bool isLong =
+        now - m_lastKeptNs >= longPauseNs && untilWindowNs >= (m_inLongPause ? windowLeadNs : longPauseNs);
+    const char* obstacle = m_context.cupti.version == firstReleaseOf13
+                               ? "turning it off can deadlock CUPTI 13.0 before Update 1. Use a newer CUPTI"
+                           : settings.counters || settings.isolated || settings.throughput || settings.wholeGraphs
+                               ? "counters, isolated, throughput and --whole-graphs need it"
+                               : nullptr;
+    if (isLong && obstacle && m_traceOn)
+        m_context.out.notice("trace-stays-on",
+                             std::string("The program pays for the trace outside the capture too, because ") +
+                                 obstacle + '.',
+                             Severity::Info);
+    m_inLongPause = isLong && !obstacle;
 }
 
 void CaptureSwitch::updateWindow()

@@ -10,9 +10,10 @@ namespace wg {
 
 /// Turns collection on and off, for a capture range, a time window and a pause, and writes the pauses.
 ///
-/// Only a capture range switches the trace, on a thread of the program; the others choose what is kept. Starting PC
-/// sampling and stopping anything need an idle GPU. Its work may be waiting for the very thread that asks, so our wait
-/// is short, and a switch that is still due after it is made when one of the program's own waits leaves the GPU idle.
+/// A capture range switches the trace. The others choose what is kept, and switch the trace only in a long pause.
+/// Every switch is made on a thread of the program. Starting PC sampling and stopping anything need an idle GPU. Its
+/// work may be waiting for the very thread that asks, so our wait has a limit, and a switch that is still due after it
+/// is made when one of the program's own waits leaves the GPU idle.
 class CaptureSwitch {
 public:
     /// `awaitTracedWork` says whether all traced work has ended within a time.
@@ -41,8 +42,15 @@ public:
     /// False in a pause, and outside the time window.
     bool keepsRecords() const { return m_keeps; }
 
-    /// For the capture plan. Returns whether PC sampling has yet to be switched for it.
-    bool wantSamples(bool wanted);
+    /// Whether nothing is to be kept for so long that the trace should be off.
+    bool isInLongPause() const { return m_inLongPause; }
+
+    /// For the capture plan.
+    void wantSamples(bool wanted);
+
+    /// Whether the timer has asked for a switch. `Now` means that work would otherwise be missed.
+    enum class Due : std::uint8_t { No, Soon, Now };
+    Due due();
 
     /// Makes a switch that is due if the GPU is idle. Call it on a thread of the program.
     void switchIfIdle();
@@ -63,6 +71,9 @@ public:
 private:
     void watchRange();
     void setInRange(bool inRange, std::uint32_t correlation);
+    bool wantsTrace() const { return m_window.isInRange() && !m_inLongPause; }
+    void updateDue();
+    void updateLongPause();
     void beginUntracedWork();
     void endUntracedWork();
     void retry();
@@ -94,10 +105,14 @@ private:
     std::atomic<bool> m_resumed = false;
     std::atomic<bool> m_retired = false;
     std::atomic<bool> m_keeps = false;
+    std::atomic<bool> m_inLongPause = false;
     std::atomic<TimeNs> m_untracedSinceNs = 0;
 
     std::mutex m_mutex; ///< Guards what follows, and is held during a switch.
     TimeNs m_pausedSinceNs;
+    TimeNs m_lastKeptNs = wallClockNs();
+    bool m_allocationsOn = false;
+    bool m_hasFollowed = false;
     bool m_samplerOn = false;
     bool m_wantsSamples = true;
     bool m_keepsSamples = false;

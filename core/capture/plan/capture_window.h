@@ -31,6 +31,14 @@ public:
         return isInTime(now);
     }
 
+    /// Whatever the range. INT64_MAX if no window is to come.
+    DurationNs timeUntilOpen(TimeNs now) const
+    {
+        if (now < m_opensNs || isInTime(now))
+            return std::max<DurationNs>(m_opensNs - now, 0);
+        return m_everyNs != 0 ? m_everyNs - (now - m_firstOpenNs) % m_everyNs : INT64_MAX;
+    }
+
     /// When the latest duration ran out, or `otherwise` if it has not.
     TimeNs endedAt(TimeNs now, TimeNs otherwise) const
     {

@@ -6,6 +6,7 @@
 #include "core/capture/cupti/cupti_search.h"
 #include "core/capture/cupti/live_contexts.h"
 #include "core/capture/plan/plan_runner.h"
+#include "core/capture/plan/switch_scheduler.h"
 #include "core/capture/trace/dependency_watcher.h"
 #include "core/capture/trace/host_functions.h"
 #include "core/capture/trace/migrations.h"
@@ -62,6 +63,7 @@ private:
     std::optional<BackgroundThread> m_samplerThread; ///< Its own thread, so that a slow drain cannot delay the trace.
     std::optional<StackCollector> m_stacks;
     std::optional<PlanRunner> m_plan;
+    std::optional<SwitchScheduler> m_scheduler;
 };
 
 Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
@@ -82,6 +84,8 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
         m_replay.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
     m_switch.control(m_sampler ? &*m_sampler : nullptr, m_isolation ? &*m_isolation : nullptr);
     addPlan();
+    m_scheduler.emplace(m_context, m_switch);
+    m_trace.watchCalls();
     const std::vector<CUcontext> existing = contexts ? contexts->list() : std::vector<CUcontext>();
     if (m_replay && !existing.empty())
         m_replay->safety().assumeSharedMemory();
@@ -112,7 +116,7 @@ Status CuptiCollector::subscribe(bool attaching)
     Status subscribed = m_context.subscription.start();
     if (subscribed || !attaching)
         return subscribed;
-    if (m_replay || m_stacks || m_isolation)
+    if (m_replay || (m_stacks && !m_context.settings.plansStacks) || m_isolation)
         return Error{"counters, stacks and isolated need CUPTI's callbacks, but " + subscribed.error().message};
     if (m_sampler)
         m_context.out.notice("code-not-saved",
@@ -156,10 +160,9 @@ void CuptiCollector::addSampler()
 void CuptiCollector::addPlan()
 {
     StackCollector* stacks = m_stacks && m_context.settings.plansStacks ? &*m_stacks : nullptr;
-    const PcSampler* sampler = m_sampler && m_context.settings.plansHotspots ? &*m_sampler : nullptr;
     if (!m_context.settings.plansStacks && !m_context.settings.plansHotspots)
         return;
-    PlanRunner& plan = m_plan.emplace(m_context, m_switch, stacks, sampler);
+    PlanRunner& plan = m_plan.emplace(m_context, m_switch, stacks);
     m_switch.onCaptureChanged = [&plan] { plan.followCapture(); };
 }
 
@@ -185,6 +188,10 @@ void CuptiCollector::poll()
     writeHostFunctions(m_context);
     if (m_plan)
         m_plan->poll();
+    if (m_stacks && !m_context.settings.plansStacks)
+        m_stacks->setOn(!m_switch.isInLongPause());
+    if (m_scheduler)
+        m_scheduler->poll();
 }
 
 void CuptiCollector::stop(Then then)

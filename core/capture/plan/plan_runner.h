@@ -6,13 +6,11 @@
 
 namespace wg {
 
-/// Carries out the capture plan. Stacks can be switched at any time, from the timer. PC sampling can be switched only
-/// on a thread of the program while the GPU is idle: at the end of one of its own waits, or else in a launch, after a
-/// wait of ours that has a limit. Between switches none of its callbacks is on.
+/// Carries out the capture plan. It switches stacks at once, from the timer, and asks for PC sampling to be switched.
 class PlanRunner {
 public:
-    /// Make it before the subscription starts. A collector that the plan does not switch is null.
-    PlanRunner(CollectContext& context, CaptureSwitch& captureSwitch, StackCollector* stacks, const PcSampler* sampler);
+    /// `stacks` is null if the plan does not switch them.
+    PlanRunner(CollectContext& context, CaptureSwitch& captureSwitch, StackCollector* stacks);
 
     /// Call it after each flush of the trace, from one thread.
     void poll();
@@ -22,21 +20,15 @@ public:
 
 private:
     void askForSamples(TimeNs now);
-    void switchInLaunch();
 
     CollectContext& m_context;
     CaptureSwitch& m_switch;
     StackCollector* const m_stacks;
-    const PcSampler* const m_sampler;
     CapturePlan m_plan;
     TimeNs m_polledNs = steadyClockNs();
     TimeNs m_capturedNs = m_polledNs; ///< The last poll during the capture.
     TimeNs m_keptNs = 0;              ///< The last one outside a pause and inside the time window.
-    TimeNs m_dueSinceNs = m_polledNs;
-    std::atomic<TimeNs> m_restUntilNs = 0;
     std::atomic<bool> m_wantsStacks = true;
-    CallbackSwitch m_waits{m_context.subscription};
-    CallbackSwitch m_launches{m_context.subscription};
 };
 
 } // namespace wg

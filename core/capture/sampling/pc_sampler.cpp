@@ -19,6 +19,14 @@ constexpr double pacedFill = 0.2;
 /// CUPTI decodes some 19 million a second on one core.
 constexpr double sustainedSamplesPerNs = 0.005;
 
+/// While CUPTI hands samples over it holds launches up, for about 0.5 µs a distinct PC: 10 ms for a step of ResNet-50.
+/// The same PCs come again and again, so reading less often costs less in all.
+constexpr DurationNs intervalPerReadTime = 30;
+constexpr DurationNs longestIntervalNs = second;
+
+/// The plan turns sampling off only once it has seen the samples.
+constexpr DurationNs longestPlannedIntervalNs = 200 * millisecond;
+
 } // namespace
 
 PcSampler::PcSampler(CollectContext& context, std::function<bool()> isIdle)
@@ -243,7 +251,12 @@ void PcSampler::pace(CUcontext context, bool samples)
 void PcSampler::drain()
 {
     const std::scoped_lock lock(m_mutex);
+    const TimeNs sinceNs = steadyClockNs();
+    if (sinceNs < m_nextDrainNs && !m_context.settings.isolated)
+        return notePhase();
     drainAll();
+    m_nextDrainNs = sinceNs + std::min(intervalPerReadTime * (steadyClockNs() - sinceNs),
+                                       m_context.settings.plansHotspots ? longestPlannedIntervalNs : longestIntervalNs);
 }
 
 void PcSampler::drainAll()
@@ -257,8 +270,9 @@ void PcSampler::drain(Target& target)
 {
     if (!target.session || target.failed)
         return;
+    const TimeNs sinceNs = steadyClockNs();
     const Status drained = target.session->drain(tallyOf(target));
-    target.tally.write(target.session->periodLog2());
+    target.tally.write(target.session->periodLog2(), steadyClockNs() - sinceNs);
     if (!drained)
         fail(target, drained.error());
 }

@@ -15,6 +15,7 @@ public:
     /// `isIdle` says at once whether all GPU work is known to have ended.
     PcSampler(CollectContext& context, std::function<bool()> isIdle);
 
+    /// Call it often, from a timer. It skips a turn if reading is costly.
     void drain();
 
     /// Stops sampling a context, which frees the hardware for a counter replay. Only resume() starts it again.
@@ -90,6 +91,7 @@ private:
     PhaseLog m_phases{m_context.out, "hotspots"};
     std::timed_mutex m_mutex;
     std::map<CUcontext, Target> m_targets;
+    TimeNs m_nextDrainNs = 0;
     bool m_on = false;
     bool m_keeps = false;
     bool m_stopped = false;

@@ -46,14 +46,15 @@ void SampleTally::add(const PcSamplingSession& session, const CUpti_PCSamplingDa
         m_usage.add(function.name, {.samples = function.samples});
 }
 
-void SampleTally::write(std::uint32_t periodLog2)
+void SampleTally::write(std::uint32_t periodLog2, DurationNs readNs)
 {
     const TimeNs now = wallClockNs();
     SampleIntervalRecord interval{.beginNs = std::exchange(m_beginNs, now),
                                   .endNs = now,
                                   .device = m_device,
                                   .periodLog2 = periodLog2,
-                                  .dropped = std::exchange(m_dropped, 0)};
+                                  .dropped = std::exchange(m_dropped, 0),
+                                  .readNs = readNs};
     for (const auto& [key, counts] : std::exchange(m_counts, {})) {
         interval.functions.push_back(key[0]);
         interval.pcOffsets.push_back(key[1]);

@@ -18,7 +18,7 @@ public:
     void add(const PcSamplingSession& session, const CUpti_PCSamplingData& data);
 
     /// Ends the interval and begins the next. The first is written even if empty, to show that sampling was on.
-    void write(std::uint32_t periodLog2);
+    void write(std::uint32_t periodLog2, DurationNs readNs = 0);
 
 private:
     struct Counts {

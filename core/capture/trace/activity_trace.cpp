@@ -48,6 +48,11 @@ ActivityTrace::~ActivityTrace()
     theTrace.compare_exchange_strong(self, nullptr);
 }
 
+void ActivityTrace::watchCalls()
+{
+    m_calls.emplace(m_context.subscription, [this](CallKind kind) { return isTraced(kind, m_context.settings); });
+}
+
 Status ActivityTrace::start()
 {
     const Cupti& cupti = m_context.cupti;
@@ -75,8 +80,9 @@ Status ActivityTrace::beginRun(bool attaching)
 
 void ActivityTrace::endRun()
 {
-    for (const auto kind : {CUPTI_ACTIVITY_KIND_CONTEXT, static_cast<CUpti_ActivityKind>(greenContextKind),
-                            CUPTI_ACTIVITY_KIND_GRAPH_TRACE, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER})
+    for (const auto kind :
+         {CUPTI_ACTIVITY_KIND_CONTEXT, static_cast<CUpti_ActivityKind>(greenContextKind),
+          CUPTI_ACTIVITY_KIND_GRAPH_TRACE, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, CUPTI_ACTIVITY_KIND_MEMORY2})
         m_context.cupti.cuptiActivityDisable(kind);
 }
 
@@ -98,31 +104,34 @@ Status ActivityTrace::allowOverlap()
 
 Status ActivityTrace::setEnabled(bool enabled)
 {
+    const Cupti& cupti = m_context.cupti;
     WG_TRY(setGpuWorkEnabled(enabled));
-    for (const CUpti_ActivityKind kind : {CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_OVERHEAD})
-        (enabled ? m_context.cupti.cuptiActivityEnable : m_context.cupti.cuptiActivityDisable)(kind);
-    WG_TRY(setCallsEnabled(CUPTI_CB_DOMAIN_RUNTIME_API, enabled));
-    return setCallsEnabled(CUPTI_CB_DOMAIN_DRIVER_API, enabled);
+    (enabled ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_OVERHEAD);
+    if (m_calls && m_context.subscription.isStarted()) {
+        m_calls->setOn(enabled);
+        return {};
+    }
+    WG_TRY(setCallRecordsEnabled(CUPTI_CB_DOMAIN_RUNTIME_API, enabled));
+    return setCallRecordsEnabled(CUPTI_CB_DOMAIN_DRIVER_API, enabled);
 }
 
-Status ActivityTrace::setCallsEnabled(CUpti_CallbackDomain domain, bool enabled)
+void ActivityTrace::setAllocationsEnabled(bool enabled)
+{
+    (enabled ? m_context.cupti.cuptiActivityEnable : m_context.cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_MEMORY2);
+}
+
+Status ActivityTrace::setCallRecordsEnabled(CUpti_CallbackDomain domain, bool enabled)
 {
     const Cupti& cupti = m_context.cupti;
     const bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    const auto kind = runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
+    WG_TRY(cupti.check(enabled ? cupti.cuptiActivityEnable(kind) : cupti.cuptiActivityDisable(kind), "tracing calls"));
+    // Once CUDA has started, turning a single call on has no effect. Before 12.5 none can be turned off either, and
+    // the translator drops those that are not wanted.
     const auto enableOne = runtime ? cupti.cuptiActivityEnableRuntimeApi : cupti.cuptiActivityEnableDriverApi;
-    // Single calls can be turned on only before CUDA has started: later that succeeds, and gives no records. So then
-    // all are turned on, and the unwanted ones off. Before 12.5 it is all or none, and the translator drops the rest.
-    const bool byKind = !enableOne || m_attached || m_context.settings.captureRange;
-    if (byKind) {
-        const auto kind = runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
-        WG_TRY(
-            cupti.check(enabled ? cupti.cuptiActivityEnable(kind) : cupti.cuptiActivityDisable(kind), "tracing calls"));
-    }
-    if (!enableOne || (byKind && !enabled))
-        return {};
     for (const ApiFunction& function : m_context.subscription.functions(domain)) {
-        if (const bool wanted = isTraced(callKind(function.name), m_context.settings); wanted != byKind)
-            enableOne(function.id, enabled && wanted ? 1 : 0);
+        if (enabled && enableOne && !isTraced(callKind(function.name), m_context.settings))
+            enableOne(function.id, 0);
     }
     return {};
 }
@@ -177,6 +186,8 @@ std::uint64_t ActivityTrace::flush(std::uint32_t flags)
         m_hasDropped = true;
 
     std::unique_lock lock(m_mutex);
+    for (const TimedCall& call : m_calls ? m_calls->take() : std::vector<TimedCall>())
+        m_translator.addCall(call);
     ActivityBatch batch = m_translator.takeBatch(!m_attached);
     const TimeNs now = wallClockNs();
     const TimeNs since = std::exchange(m_lastFlushNs, now);

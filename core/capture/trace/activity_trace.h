@@ -15,8 +15,16 @@ public:
     ActivityTrace& operator=(const ActivityTrace&) = delete;
     ~ActivityTrace();
 
+    /// Call it last before the subscription starts. Without a subscription, calls come from CUPTI's own records.
+    void watchCalls();
+
     Status start();
+
+    /// The GPU's work and the calls.
     Status setEnabled(bool enabled);
+
+    /// Apart, since they cost a launch nothing and the memory in use is the sum of all of them.
+    void setAllocationsEnabled(bool enabled);
 
     /// What stays on for the whole run, whatever setEnabled() does: contexts, and whole graphs if they are asked for.
     /// `attaching` says that the program has already started CUDA.
@@ -58,13 +66,14 @@ public:
 private:
     static void bufferRequested(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRecords);
     static void bufferCompleted(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t size, std::size_t used);
-    Status setCallsEnabled(CUpti_CallbackDomain domain, bool enabled);
+    Status setCallRecordsEnabled(CUpti_CallbackDomain domain, bool enabled);
     std::uint64_t flush(std::uint32_t flags);
     void noteClockStep(TimeRange sinceLastFlush);
 
     CollectContext& m_context;
     std::atomic<CUpti_ActivityKind> m_kernelKind;
     BufferPool m_buffers;
+    std::optional<CallTimer> m_calls;
     bool m_attached = false;
     std::atomic<bool> m_hasDropped = false;
     std::atomic<DurationNs> m_clockStepsNs = clockStepsNs();

@@ -89,9 +89,9 @@ void ActivityTranslator::translate(const CUpti_Activity& activity)
     case CUPTI_ACTIVITY_KIND_KERNEL:
         return addKernel(as<CUpti_ActivityKernel9>(activity));
     case CUPTI_ACTIVITY_KIND_RUNTIME:
-        return addCall(as<CUpti_ActivityAPI>(activity), m_runtimeCalls);
+        return addCall(as<CUpti_ActivityAPI>(activity), CUPTI_CB_DOMAIN_RUNTIME_API);
     case CUPTI_ACTIVITY_KIND_DRIVER:
-        return addCall(as<CUpti_ActivityAPI>(activity), m_driverCalls);
+        return addCall(as<CUpti_ActivityAPI>(activity), CUPTI_CB_DOMAIN_DRIVER_API);
     case CUPTI_ACTIVITY_KIND_MEMCPY: {
         const auto& copy = as<CUpti_ActivityMemcpy5>(activity);
         return addTransfer(copy, transferKind(copy.copyKind), memoryKind(copy.srcKind), memoryKind(copy.dstKind));
@@ -261,29 +261,40 @@ void ActivityTranslator::addTransfer(const Activity& activity, TransferKind kind
                                  .arguments = m_context.graphArguments.find(activity.graphNodeId)});
 }
 
-void ActivityTranslator::addCall(const CUpti_ActivityAPI& call, std::vector<CallName>& names)
+void ActivityTranslator::addCall(const CUpti_ActivityAPI& call, CUpti_CallbackDomain domain)
 {
     // A call has no end yet when a forced flush comes from inside it or beside it.
-    if (call.cbid >= names.size() || names[call.cbid].text.empty() || !isTimed(call))
+    if (isTimed(call))
+        addCall({{timeOf(call.start), timeOf(call.end)},
+                 domain,
+                 call.cbid,
+                 call.correlationId,
+                 call.threadId,
+                 call.returnValue});
+}
+
+void ActivityTranslator::addCall(const TimedCall& call)
+{
+    std::vector<CallName>& names = call.domain == CUPTI_CB_DOMAIN_RUNTIME_API ? m_runtimeCalls : m_driverCalls;
+    if (call.function >= names.size() || names[call.function].text.empty())
         return;
-    if (const char* fault = faultOf(call.returnValue))
+    if (const char* fault = faultOf(call.result))
         m_batch.fault = fault;
-    if (!isKept(call) || m_context.ignored.contains(call.correlationId))
+    if (!m_context.kept.overlaps(call.time) || m_context.ignored.contains(call.correlation))
         return;
-    CallName& name = names[call.cbid];
+    CallName& name = names[call.function];
     if (name.id == 0)
         name.id = m_context.out.string(name.text);
-    const LaunchNote dependency =
-        name.hasDependency ? m_context.dependencyNotes.find(call.correlationId) : LaunchNote();
-    m_batch.calls.push_back({.startNs = timeOf(call.start),
-                             .durationNs = durationOf(call),
-                             .correlation = call.correlationId,
+    const LaunchNote dependency = name.hasDependency ? m_context.dependencyNotes.find(call.correlation) : LaunchNote();
+    m_batch.calls.push_back({.startNs = call.time.begin,
+                             .durationNs = std::max<DurationNs>(call.time.end - call.time.begin, 0),
+                             .correlation = call.correlation,
                              .name = name.id,
-                             .thread = call.threadId,
-                             .stack = m_context.notes.find(call.correlationId).stack,
+                             .thread = call.thread,
+                             .stack = m_context.notes.find(call.correlation).stack,
                              .arguments = dependency.arguments,
                              .awaits = dependency.awaits});
-    if (call.returnValue != CUDA_SUCCESS)
+    if (call.result != CUDA_SUCCESS)
         return;
     const CallRecord& added = m_batch.calls.back();
     m_durations.add(added, name.wait);

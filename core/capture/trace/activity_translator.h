@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/capture/context/collect_context.h"
+#include "core/capture/trace/call_timer.h"
 #include "core/capture/trace/duration_check.h"
 #include "core/format/call_kinds.h"
 
@@ -33,6 +34,7 @@ public:
     explicit ActivityTranslator(CollectContext& context);
 
     void translate(const CUpti_Activity& activity);
+    void addCall(const TimedCall& call);
 
     /// `knowsAllContexts` is false in a process that had started CUDA before we came.
     ActivityBatch takeBatch(bool knowsAllContexts);
@@ -66,7 +68,7 @@ private:
     void addKernel(const CUpti_ActivityKernel9& kernel);
     void addGraph(const auto& graph, const std::string& name, std::uint32_t correlation);
     void addMigration(const CUpti_ActivityUnifiedMemoryCounter2& counter);
-    void addCall(const CUpti_ActivityAPI& call, std::vector<CallName>& names);
+    void addCall(const CUpti_ActivityAPI& call, CUpti_CallbackDomain domain);
     void addAllocation(const CUpti_ActivityMemory3& memory);
     void addSetup(const CUpti_ActivityOverhead& overhead);
     template <class Activity>

@@ -123,10 +123,15 @@ CUptiResult setCall(CallSwitches& switches, CUpti_CallbackId id, bool on)
     return CUPTI_SUCCESS;
 }
 
+std::atomic<bool> hasTracedAllCalls = false;
+
 void setAllCalls(CUpti_ActivityKind kind, bool on)
 {
-    if (kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER)
-        std::ranges::fill(kind == CUPTI_ACTIVITY_KIND_RUNTIME ? runtimeCallEnabled : driverCallEnabled, on);
+    if (kind != CUPTI_ACTIVITY_KIND_RUNTIME && kind != CUPTI_ACTIVITY_KIND_DRIVER)
+        return;
+    std::ranges::fill(kind == CUPTI_ACTIVITY_KIND_RUNTIME ? runtimeCallEnabled : driverCallEnabled, on);
+    if (on)
+        hasTracedAllCalls = true;
 }
 
 CUptiResult setSwitch(auto& switches, std::size_t index, bool on)
@@ -169,6 +174,12 @@ void standin::traceWork(const Work& work, bool replayed)
                false);
     else
         append(kernelRecord(work), work, replayed);
+}
+
+bool standin::isTracing()
+{
+    return hasTracedAllCalls || kindEnabled.at(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
+           kindEnabled.at(CUPTI_ACTIVITY_KIND_KERNEL);
 }
 
 void standin::traceCall(CUpti_CallbackDomain domain, CUpti_ActivityAPI call)

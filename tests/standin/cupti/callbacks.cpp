@@ -1,5 +1,8 @@
 #include "tests/standin/cupti/cupti.h"
 
+#include "tests/standin/standin.h"
+
+#include <cupti_driver_cbid.h>
 #include <cupti_pcsampling.h>
 #include <cupti_version.h>
 
@@ -75,6 +78,13 @@ CUptiResult standin::counterAccess()
     return hasFault("busy") ? CUPTI_ERROR_HARDWARE_BUSY : CUPTI_SUCCESS;
 }
 
+int standinCostsLaunches()
+{
+    const bool callsBack = subscriber.function &&
+                           subscriber.enabled.at(CUPTI_CB_DOMAIN_DRIVER_API).at(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
+    return callsBack || isTracing() || isPcSampling() ? 1 : 0;
+}
+
 CUptiResult cuptiGetVersion(std::uint32_t* version)
 {
     *version = numberSwitch("STANDIN_CUPTI_VERSION", 130001);
@@ -148,7 +158,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc fu
     return CUPTI_SUCCESS;
 }
 
-/// The real one leaves a sampling thread with nothing under it.
+/// The real one leaves a sampling thread with nothing under it, and crashes beside another thread's call.
 CUptiResult cuptiFinalize()
 {
     std::_Exit(70);

@@ -12,6 +12,9 @@ void start();
 /// What a request for the GPU's counters gets.
 CUptiResult counterAccess();
 
+/// Whether kernels are traced, or all calls ever were.
+bool isTracing();
+
 void traceCall(CUpti_CallbackDomain domain, CUpti_ActivityAPI call);
 void traceAllocation(std::uint32_t device, std::int64_t bytes);
 

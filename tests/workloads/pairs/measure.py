@@ -141,7 +141,7 @@ class Session:
     def start_recording(self, case, word):
         steps = max(12, round(STEADY_MICROSECONDS / self.measured.get(word, {}).get("step_us", 2000)))
         steps = min(steps, 400)
-        options = COUNTERS if case["counters"] else []
+        options = ["--collect", "hotspots", *(COUNTERS if case["counters"] else [])]
         record = [WARPGLASS, "record", "-q", "-f", "-o", self.raw / (word.replace(":", "-") + ".wgp"), *options, "--"]
         return Process([*record, *command_of(case["program"], steps, word)]), steps
 
