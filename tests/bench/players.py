@@ -1,5 +1,6 @@
 """One program under several profilers at once. They take turns, so that drift of the machine falls on all alike."""
 
+import contextlib
 import glob
 import json
 import os
@@ -76,14 +77,17 @@ class Player:
         raise RuntimeError("the steps do not become light")
 
     def pause(self, line):
-        """Pauses the capture, and plays for the time after which the trace goes off."""
+        """Pauses the capture, and plays for the time after which CUPTI is detached."""
         subprocess.run([self.warpglass, "pause", self.recording], check=True)
         self.mode += ", paused"
-        self.play_for(line, 1.5)
+        self.play_for(line, 1.8)
 
     def pin(self):
-        """Puts the main thread on the core where all players have theirs: cores differ in their way to the GPU."""
-        os.sched_setaffinity(self.pid, {max(os.sched_getaffinity(0))})
+        """Puts the threads that launch on the core where all players have theirs: cores differ in their speed."""
+        for task in Path(f"/proc/{self.pid}/task").iterdir():
+            with contextlib.suppress(OSError):  # The thread has ended.
+                if int(task.name) == self.pid or (task / "comm").read_text().startswith("pt_autograd"):
+                    os.sched_setaffinity(int(task.name), {max(os.sched_getaffinity(0))})
 
     def resident_mb(self):
         return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6

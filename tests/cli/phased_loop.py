@@ -1,13 +1,15 @@
 """Repeats a step on the stand-in. Each line of input names the step's kernel from then on; the end of input ends it.
 
-With the argument "never-wait" it does not wait for the GPU. With "tell-cost" it prints "free" or "costly" whenever the
-cost of a launch changes. At the end it prints how often it launched each kernel.
+With the argument "never-wait" it does not wait for the GPU, and with "second-thread" another thread launches too. With
+"tell-cost" it prints "free", "cheap" or "costly" whenever the cost of a launch changes. At the end it prints how often
+it launched each kernel.
 """
 
 import ctypes
 import json
 import select
 import sys
+import threading
 import time
 from collections import Counter
 
@@ -19,20 +21,28 @@ def load():
     time.sleep(0.005)
 
 
+def keep_launching():
+    while True:
+        cuda.standinLaunch(b"other", 10, 1056, 256)
+        time.sleep(0.05)
+
+
 def compute(kernel):
     cuda.standinLaunch(kernel.encode(), 5000, 1056, 256)
     launches[kernel] += 1
 
 
-kernel, was_costly = "first", 1
+if "second-thread" in sys.argv:
+    threading.Thread(target=keep_launching, daemon=True).start()
+kernel, cost = "first", 2
 while kernel:
     load()
     compute(kernel)
     if "never-wait" not in sys.argv:
         cuda.cuCtxSynchronize()
-    if "tell-cost" in sys.argv and was_costly != ctypes.CDLL("libcupti.so.13").standinCostsLaunches():
-        was_costly = 1 - was_costly
-        print("costly" if was_costly else "free", flush=True)
+    if "tell-cost" in sys.argv and cost != (now := ctypes.CDLL("libcupti.so.13").standinCostsLaunches()):
+        cost = now
+        print(["free", "cheap", "costly"][cost], flush=True)
     if select.select([sys.stdin], [], [], 0)[0]:
         kernel = sys.stdin.readline().strip()
 cuda.cuCtxSynchronize()

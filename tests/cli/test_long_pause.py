@@ -1,26 +1,24 @@
-"""Outside the capture for over a second, the trace goes off."""
+"""Outside the capture for over a second, the trace goes off, and CUPTI is detached where that is safe."""
 
+import os
+import signal
 import sys
+import threading
 from pathlib import Path
 
 import pytest
-from harness import wait_for
+from harness import TIMEOUT_S, wait_for
 
 SECOND = 1_000_000_000
 LOOP = [sys.executable, Path(__file__).with_name("phased_loop.py"), "tell-cost"]
 
 
 def await_line(live, text):
-    while (line := live.process.stdout.readline()) != text + "\n":
-        assert line
-
-
-def await_trace_off(live):
-    """For a program that is about to read. It is given the time in which the switch becomes due."""
-    assert live.line() == "ready"
-    wait_for(lambda: live.so_far().summary["paused_ns"] >= 2 * SECOND)
-    live.go_on()
-    assert live.line() == "off"
+    giving_up = threading.Timer(TIMEOUT_S, os.killpg, [live.process.pid, signal.SIGKILL])
+    giving_up.start()
+    found = text + "\n" in iter(live.process.stdout.readline, "")
+    giving_up.cancel()
+    assert found
 
 
 @pytest.mark.parametrize("waits", ["wait", "never-wait"])
@@ -29,43 +27,64 @@ def test_launches_are_free_in_a_pause_and_all_comes_back(start, collect, waits):
     live = start([*LOOP, waits], "--collect", collect)
     wait_for(lambda: live.so_far().counts)
     live.control("pause")
-    await_line(live, "free")
+    await_line(live, "free" if waits == "wait" else "cheap")
     live.control("resume")
     print("second", file=live.process.stdin, flush=True)
     wait_for(lambda: live.so_far().counts.get("second", 0) >= 20)
     wait_for(lambda: collect == "trace" or live.so_far().samples.get("second"))
     run = live.finish()
     assert (run.notices, run.summary["lost_records"]) == ({}, 0)
+    assert ("Detaching from CUPTI" in [pause["name"] for pause in run.dump["pauses"]]) == (waits == "wait")
     assert {event["end"] - event["start"] for event in run.events("kernel")} == {5_000_000}
     assert sum(row["count"] for row in run.report["calls"] if "Launch" in row["name"]) >= run.counts["second"]
+    ids = [event["correlation"] for event in run.events("kernel")]
+    assert ids == sorted(set(ids)) and set(ids) <= {event["correlation"] for event in run.events("call")}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "env", "cause"),
+    [(["second-thread"], {}, "several threads"), ([], {"STANDIN_CUPTI_VERSION": 22}, "before 12.6")],
+)
+def test_where_detaching_is_not_safe_the_trace_goes_off_all_the_same(start, arguments, env, cause):
+    live = start([*LOOP, *arguments], "--collect", "trace", "--duration", "0.5", env=env)
+    wait_for(lambda: "stays-attached" in live.so_far().notices)
+    await_line(live, "cheap")
+    run = live.finish()
+    assert cause in run.notices["stays-attached"] and "free" not in run.done.stdout
+
+
+def test_launches_are_free_after_the_last_step(start):
+    live = start(LOOP, "--steps", "3:6", "--step-kernel", "first")
+    await_line(live, "free")
+    assert live.finish().counts == {"first": 3}
 
 
 def test_launches_are_free_between_windows_and_each_window_is_captured(start):
-    live = start(LOOP, "--duration", "1", "--every", "4")
+    live = start(LOOP, "--duration", "1", "--every", "5")
     for _ in range(2):
         await_line(live, "free")
         await_line(live, "costly")
-    wait_for(lambda: live.so_far().events("kernel")[-1]["start"] > 8 * SECOND)
-    assert {4, 8} <= {event["start"] // (4 * SECOND) * 4 for event in live.finish().events("kernel")}
+    wait_for(lambda: live.so_far().events("kernel")[-1]["start"] > 10 * SECOND)
+    assert {1, 2} <= {event["start"] // (5 * SECOND) for event in live.finish().events("kernel")}
 
 
 @pytest.mark.parametrize("first", ["copy", "launch after api=runtime"])
 def test_the_first_work_after_the_resume_is_traced_and_no_allocation_is_missed(start, first):
-    paused = "sync; print ready; read; sync; alloc bytes=4096; launch during; sync; print off; read"
+    paused = "alloc bytes=4096; launch during; sync; print off; read"
     live = start(f"{paused}; {first}; launch after; sync", "--start-paused", "--collect", "trace")
-    await_trace_off(live)
+    assert live.line() == "off"
     live.control("resume")
     live.go_on()
     run = live.finish()
     copies = int(first == "copy")
     assert (run.counts, run.summary["memcpys"], run.notices) == ({"after": 2 - copies}, copies, {})
-    assert run.report["load"][0]["peak_memory_bytes"] >= 4096
+    assert run.dump["tracks"]["trace.memory_allocated"][-1] == 4096
 
 
 def test_work_from_the_pause_that_outlasts_our_wait_is_unknown_time(start):
-    paused = "sync; print ready; read; sync; launch gate us=6000000; print off; read"
+    paused = "launch gate us=6000000; print off; read"
     live = start(f"{paused}; launch after stream=2; sync; launch last; sync", "--start-paused", "--collect", "trace")
-    await_trace_off(live)
+    assert live.line() == "off"
     live.control("resume")
     live.go_on()
     run = live.finish()

@@ -84,7 +84,7 @@ def test_500_pauses_beside_threads_and_graphs(workload, warpglass, keep):
 
 
 def test_windows_of_a_long_job_have_calls_and_samples(record, workload):
-    recording = record("windows", workload("launches", "queue", 9000), "--duration", 1, "--every", 4)
+    recording = record("windows", workload("launches", "queue", 11500), "--duration", 1, "--every", 5)
     (kernel,) = recording.section("kernels")
     print(kernel["count"], recording.section("calls"), recording.notices)
     assert kernel["count"] > 1500 and 0.99e6 < kernel["min_ns"] < kernel["max_ns"] < 1.1e6

@@ -205,13 +205,13 @@ def test_a_child_forked_in_a_block_does_not_hold_its_output(script):
     """)
 
 
-def test_launches_cost_nothing_after_a_block_that_has_their_calls(script):
+def test_all_is_turned_off_after_a_block_that_has_their_calls(script):
     script("""
         launch("before")
         for collect in ("trace", "hotspots", "auto"):
             with warpglass.profile(collect) as run:
                 launch("inside", count=3)
-                assert ctypes.CDLL("libcupti.so.13").standinCostsLaunches()
-            assert not ctypes.CDLL("libcupti.so.13").standinCostsLaunches()
+                assert ctypes.CDLL("libcupti.so.13").standinCostsLaunches() == 2
+            assert ctypes.CDLL("libcupti.so.13").standinCostsLaunches() == 1
             assert {row["name"]: row["count"] for row in run.section("calls")}["cudaLaunchKernel"] == 3
     """)

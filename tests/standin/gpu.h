@@ -72,6 +72,9 @@ protected:
 
 void attach(Tool& tool);
 
+/// Correlation ids begin at 1 again.
+void restartCorrelation();
+
 bool hasContext();
 std::uint32_t streamIdOf(CUstream stream);
 

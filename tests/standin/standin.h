@@ -26,7 +26,7 @@ CUfunction standinKernel(const char* name);
 /// cudaLaunchKernel: a runtime call around cuLaunchKernel. It sets up GPU 0 if the thread has no context.
 CUresult standinLaunch(const char* name, unsigned microseconds, unsigned blocks, unsigned threads);
 
-/// In the stand-in CUPTI: whether a launch would pay for it now.
+/// In the stand-in CUPTI: 2 if a launch would pay for a collector now, 1 if only for hooks that a trace has left, or 0.
 int standinCostsLaunches();
 
 /// Puts the stream into a green context of this many SMs.

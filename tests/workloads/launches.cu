@@ -5,6 +5,8 @@
 //   storm   empty kernels, as fast as they can be launched
 //   turns   a storm for each line of input; prints the microseconds that a launch took
 //   busy    three threads launch 100 us kernels, one of them in graphs, until the input ends
+//   alone   one thread does both, and captures its graph again and again
+//   polled  the same, beside a thread that only asks whether an event is done
 //   queue   a deep queue of 1 ms kernels
 //   single  a <<<1, 32>>> kernel that keeps the GPU "100% utilised"
 //   ranged  a third of its launches lie between cudaProfilerStart and cudaProfilerStop
@@ -129,34 +131,81 @@ long takeTurns(int count)
     return launches;
 }
 
-long keepBusy(int cycles)
+/// Steps of 20 kernels, each with a wait.
+class BusyStream {
+public:
+    static constexpr int perStep = 20;
+
+    explicit BusyStream(int cycles) : m_cycles(cycles)
+    {
+        check(cudaStreamCreateWithFlags(&m_stream, cudaStreamNonBlocking));
+    }
+
+    void capture()
+    {
+        cudaGraph_t graph = nullptr;
+        if (m_graph)
+            check(cudaGraphExecDestroy(m_graph));
+        check(cudaStreamBeginCapture(m_stream, cudaStreamCaptureModeThreadLocal));
+        launch();
+        check(cudaStreamEndCapture(m_stream, &graph));
+        check(cudaGraphInstantiate(&m_graph, graph, 0));
+        check(cudaGraphDestroy(graph));
+    }
+
+    void step()
+    {
+        m_graph ? check(cudaGraphLaunch(m_graph, m_stream)) : launch();
+        check(cudaStreamSynchronize(m_stream));
+    }
+
+private:
+    void launch()
+    {
+        for (int i = 0; i < perStep; ++i)
+            spin<<<32, 32, 0, m_stream>>>(m_cycles);
+    }
+
+    int m_cycles;
+    cudaStream_t m_stream = nullptr;
+    cudaGraphExec_t m_graph = nullptr;
+};
+
+long keepBusy(const std::string& mode, int cycles)
 {
     std::atomic<bool> ended = false;
     std::atomic<long> launches = 0;
-    const auto work = [&](bool inGraph) {
-        cudaStream_t stream = nullptr;
-        check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-        constexpr int perStep = 20;
-        const auto launchStep = [&] {
-            for (int i = 0; i < perStep; ++i)
-                spin<<<32, 32, 0, stream>>>(cycles);
-        };
-        cudaGraphExec_t instance = nullptr;
-        if (inGraph) {
-            cudaGraph_t graph = nullptr;
-            check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
-            launchStep();
-            check(cudaStreamEndCapture(stream, &graph));
-            check(cudaGraphInstantiate(&instance, graph, 0));
+    std::vector<std::thread> threads;
+    threads.emplace_back([&] {
+        std::cin.ignore(std::numeric_limits<std::streamsize>::max());
+        ended = true;
+    });
+    for (int i = 0; mode == "busy" && i < 2; ++i) {
+        threads.emplace_back([&] {
+            for (BusyStream plain(cycles); !ended; launches += BusyStream::perStep)
+                plain.step();
+        });
+    }
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreate(&event));
+    if (mode == "polled") {
+        threads.emplace_back([&] {
+            for (; !ended; std::this_thread::sleep_for(std::chrono::microseconds(200)))
+                check(cudaEventQuery(event));
+        });
+    }
+    BusyStream graphed(cycles);
+    BusyStream recaptured(cycles);
+    BusyStream plain(cycles);
+    for (graphed.capture(); !ended; launches += BusyStream::perStep) {
+        graphed.step();
+        if (mode != "busy") {
+            recaptured.capture();
+            recaptured.step();
+            plain.step();
+            launches += 2L * BusyStream::perStep;
         }
-        for (; !ended; launches += perStep) {
-            inGraph ? check(cudaGraphLaunch(instance, stream)) : launchStep();
-            check(cudaStreamSynchronize(stream));
-        }
-    };
-    std::thread threads[] = {std::thread(work, true), std::thread(work, false), std::thread(work, false)};
-    std::cin.ignore(std::numeric_limits<std::streamsize>::max());
-    ended = true;
+    }
     for (std::thread& thread : threads)
         thread.join();
     return launches;
@@ -197,8 +246,8 @@ int main(int argc, char** argv)
 
     int cyclesPerMillisecond = 0;
     check(cudaDeviceGetAttribute(&cyclesPerMillisecond, cudaDevAttrClockRate, 0));
-    if (mode == "busy")
-        return finish(keepBusy(cyclesPerMillisecond / 10));
+    if (mode == "busy" || mode == "alone" || mode == "polled")
+        return finish(keepBusy(mode, cyclesPerMillisecond / 10));
     if (mode == "killed")
         dieHalfWay(count, cyclesPerMillisecond);
     if (mode == "endless") {

@@ -49,4 +49,12 @@ ProcessRecord describeThisProcess(std::uint32_t cuptiVersion, bool hasDependenci
             .hasDependencies = hasDependencies};
 }
 
+std::string threadName(std::uint32_t thread)
+{
+    if (thread == static_cast<std::uint32_t>(getpid()))
+        return "main";
+    const auto name = readFile("/proc/self/task/" + std::to_string(thread) + "/comm");
+    return name ? std::string(trim(*name)) : "";
+}
+
 } // namespace wg

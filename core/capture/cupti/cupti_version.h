@@ -19,6 +19,12 @@ struct CuptiVersion {
     /// CUPTI 12.6 has PM sampling, but crashes the program in it, and can give another GPU's samples.
     bool canSampleThroughput() const { return version >= 26; }
 
+    /// Before 13.0 Update 1, turning the kernel trace off can deadlock.
+    bool canStopTracing() const { return version != 130000; }
+
+    /// Before 12.6, attaching again crashes programs with graphs.
+    bool canDetach() const { return version >= 24; }
+
     /// Without a driver, CUPTI 13.2 crashes in its first call, and later ones fail.
     bool needsDriver() const { return version >= 130200; }
 

@@ -5,11 +5,13 @@
 #include <atomic>
 #include <cerrno>
 #include <pthread.h>
+#include <thread>
 
 namespace wg {
 namespace {
 
 std::atomic<unsigned> forks = 0;
+thread_local std::uint32_t correlationOfCallback = 0;
 
 } // namespace
 
@@ -22,6 +24,20 @@ void Subscription::stop()
 {
     if (CUpti_SubscriberHandle subscriber = m_subscriber.exchange(nullptr))
         m_cupti.cuptiUnsubscribe(subscriber);
+}
+
+void Subscription::finalize()
+{
+    m_subscriber = nullptr;
+    while (m_telling.exchange(true))
+        std::this_thread::yield();
+    for (std::deque<Slot>& slots : m_slots) {
+        for (Slot& slot : slots)
+            slot.enabled = false;
+    }
+    m_telling = false;
+    m_cupti.cuptiFinalize();
+    m_correlationBase = correlationOfCallback;
 }
 
 void Subscription::announce(CUcontext context)
@@ -111,6 +127,12 @@ void Subscription::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_Callb
     const auto& slots = subscription.m_slots;
     if (subscription.m_forks != forks || static_cast<std::size_t>(domain) >= slots.size() || id >= slots[domain].size())
         return;
+    CUpti_CallbackData call{};
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+        call = *static_cast<const CUpti_CallbackData*>(data);
+        correlationOfCallback = call.correlationId = subscription.correlationOf(call.correlationId);
+        data = &call;
+    }
     const int programErrno = errno;
     for (const Handler& handler : slots[domain][id].handlers) {
         try {

@@ -52,6 +52,13 @@ public:
 
     Status start();
     void stop();
+
+    /// Ends CUPTI's work in the process. Call it last in the exit callback of a call; start() may follow later.
+    void finalize();
+
+    /// CUPTI counts calls anew after finalize(). This continues the count, as callbacks' correlation ids already do.
+    std::uint32_t correlationOf(std::uint32_t cuptiId) const { return cuptiId != 0 ? cuptiId + m_correlationBase : 0; }
+
     bool isStarted() const { return m_subscriber != nullptr; }
 
     /// Calls the handlers as if CUPTI had just reported this context, for one that was made before start().
@@ -72,6 +79,7 @@ private:
     const Cupti& m_cupti;
     const unsigned m_forks; ///< A forked child has our locks as they were, and none of the threads that held them.
     std::atomic<CUpti_SubscriberHandle> m_subscriber = nullptr;
+    std::atomic<std::uint32_t> m_correlationBase = 0;
     std::atomic<bool> m_changed = false;
     std::atomic<bool> m_telling = false; ///< Its holder alone calls cuptiEnableCallback.
     std::array<std::deque<Slot>, CUPTI_CB_DOMAIN_SIZE> m_slots;

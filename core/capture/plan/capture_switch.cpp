@@ -17,14 +17,11 @@ constexpr DurationNs idleNoticedWithinNs = 15 * millisecond;
 /// A pause is written in pieces, which readers join, so that it shows live and survives the death of the process.
 constexpr DurationNs pausePieceNs = 200 * millisecond;
 
-/// The trace goes off after this much of a pause, unless the next window is as near.
+/// The trace goes off after this much of a pause.
 constexpr DurationNs longPauseNs = second;
 
-/// It comes back this long before a window, so that the wait for the GPU lies outside it.
-constexpr DurationNs windowLeadNs = 300 * millisecond;
-
-/// Turning the kernel trace off can deadlock there.
-constexpr std::uint32_t firstReleaseOf13 = 130000;
+/// It comes back this long before a window, so that the wait for a full queue lies outside it.
+constexpr DurationNs windowLeadNs = 1500 * millisecond;
 
 } // namespace
 
@@ -101,8 +98,9 @@ Status CaptureSwitch::start()
         m_pausedSinceNs = userPauseStart(m_folder); // No CUDA work came before this, so no more was missed.
     else
         m_pausedSinceNs = m_window.endedAt(wallClockNs(), m_pausedSinceNs);
+    updateLongPause();
     if (m_context.settings.plansHotspots)
-        m_wantsSamples = m_window.isInTime(wallClockNs()) && userPauseStart(m_folder) == 0;
+        m_wantsSamples = m_keepsSoon;
     return follow(true);
 }
 
@@ -248,6 +246,15 @@ CaptureSwitch::Due CaptureSwitch::due()
     return m_due && !waitsForProgram ? Due::Soon : Due::No;
 }
 
+bool CaptureSwitch::wantsToDetach()
+{
+    // A capture range could begin in the moment without callbacks.
+    const bool isOver = m_window.timeUntilOpen(wallClockNs()) == INT64_MAX || (m_finder && m_finder->isOver());
+    const std::scoped_lock lock(m_mutex);
+    return m_hasTraced && !m_traceOn && !m_samplerOn && !m_retired && !whyTraceStaysOn() &&
+           (m_context.settings.captureRange ? isOver : m_inLongPause.load());
+}
+
 void CaptureSwitch::updateDue()
 {
     m_due = m_traceOn != wantsTrace() ||
@@ -276,11 +283,12 @@ Status CaptureSwitch::follow(bool idle)
         return {};
     const bool traces = wantsTrace();
     const bool isFirst = !std::exchange(m_hasFollowed, true);
-    if (const bool inRange = m_window.isInRange();
-        (inRange || idle) && std::exchange(m_allocationsOn, inRange) != inRange)
-        m_trace.setAllocationsEnabled(inRange);
-    if (traces && !m_traceOn.exchange(true))
+    if (m_window.isInRange() || idle)
+        m_trace.setAllocationsEnabled(m_window.isInRange());
+    if (traces && !m_traceOn.exchange(true)) {
+        m_hasTraced = true;
         WG_TRY(m_trace.setEnabled(true));
+    }
     if (!traces)
         updateWindow();
     const bool samples = traces && m_wantsSamples;
@@ -344,21 +352,26 @@ void CaptureSwitch::poll()
     updateLongPause();
 }
 
-/// We never call cuptiFinalize: beside any other thread's CUDA call it crashes the program, or makes its kernels fault.
+const char* CaptureSwitch::whyTraceStaysOn() const
+{
+    const CaptureSettings& settings = m_context.settings;
+    if (!m_context.cupti.canStopTracing())
+        return "turning it off can deadlock CUPTI 13.0 before Update 1. Use a newer CUPTI";
+    if (settings.counters || settings.isolated || settings.throughput || settings.wholeGraphs)
+        return "counters, isolated, throughput and --whole-graphs need it";
+    return nullptr;
+}
+
 void CaptureSwitch::updateLongPause()
 {
     const TimeNs now = wallClockNs();
-    if (m_keeps)
-        m_lastKeptNs = now;
-    const CaptureSettings& settings = m_context.settings;
     const DurationNs untilWindowNs = userPauseStart(m_folder) != 0 ? INT64_MAX : m_window.timeUntilOpen(now);
+    m_keepsSoon = untilWindowNs < windowLeadNs;
+    if (m_keepsSoon)
+        m_lastKeptNs = now;
     const bool isLong =
-        now - m_lastKeptNs >= longPauseNs && untilWindowNs >= (m_inLongPause ? windowLeadNs : longPauseNs);
-    const char* obstacle = m_context.cupti.version == firstReleaseOf13
-                               ? "turning it off can deadlock CUPTI 13.0 before Update 1. Use a newer CUPTI"
-                           : settings.counters || settings.isolated || settings.throughput || settings.wholeGraphs
-                               ? "counters, isolated, throughput and --whole-graphs need it"
-                               : nullptr;
+        now - m_lastKeptNs >= longPauseNs && (m_inLongPause || untilWindowNs >= windowLeadNs + longPauseNs);
+    const char* obstacle = whyTraceStaysOn();
     if (isLong && obstacle && m_traceOn)
         m_context.out.notice("trace-stays-on",
                              std::string("The program pays for the trace outside the capture too, because ") +
@@ -373,7 +386,7 @@ void CaptureSwitch::updateWindow()
     const bool keeps = m_window.isInTime(now) && userPauseStart(m_folder) == 0;
     const bool open = m_traceOn && m_window.isOpenAt(now) && keeps;
     const TimeNs changedNs = m_pausedSinceNs == 0 && open ? 0 : now;
-    if (m_keeps.exchange(keeps) != keeps)
+    if (std::exchange(m_keeps, keeps) != keeps)
         keeps ? m_context.kept.open(changedNs) : m_context.kept.close(changedNs);
     // After a range's end its own work may still run. Once later work shows in the trace, the samples are not its own.
     const bool keepsSamples = keeps && !(m_due && !m_window.isInRange() && m_context.ignored.hasMetAny());

@@ -39,11 +39,15 @@ public:
     /// Call it on a thread of the program, outside CUPTI's callbacks, when NVTX may have moved the finder.
     void followFinder();
 
-    /// False in a pause, and outside the time window.
-    bool keepsRecords() const { return m_keeps; }
+    /// False in a pause, and outside the time window until shortly before it.
+    bool keepsRecordsSoon() const { return m_keepsSoon; }
 
     /// Whether nothing is to be kept for so long that the trace should be off.
     bool isInLongPause() const { return m_inLongPause; }
+
+    /// Whether CUPTI has hooks in the program that nothing needs for now.
+    bool wantsToDetach();
+    void noteDetached() { m_hasTraced = false; }
 
     /// For the capture plan.
     void wantSamples(bool wanted);
@@ -73,6 +77,7 @@ private:
     void setInRange(bool inRange, std::uint32_t correlation);
     bool wantsTrace() const { return m_window.isInRange() && !m_inLongPause; }
     void updateDue();
+    const char* whyTraceStaysOn() const;
     void updateLongPause();
     void beginUntracedWork();
     void endUntracedWork();
@@ -101,17 +106,18 @@ private:
     CaptureWindow m_window;
     std::atomic<bool> m_changingRange = false;
     std::atomic<bool> m_traceOn = false;
+    std::atomic<bool> m_hasTraced = false; ///< Since CUPTI was attached.
     std::atomic<bool> m_due = false;
     std::atomic<bool> m_resumed = false;
     std::atomic<bool> m_retired = false;
-    std::atomic<bool> m_keeps = false;
+    std::atomic<bool> m_keepsSoon = false;
     std::atomic<bool> m_inLongPause = false;
     std::atomic<TimeNs> m_untracedSinceNs = 0;
 
     std::mutex m_mutex; ///< Guards what follows, and is held during a switch.
     TimeNs m_pausedSinceNs;
-    TimeNs m_lastKeptNs = wallClockNs();
-    bool m_allocationsOn = false;
+    TimeNs m_lastKeptNs = 0;
+    bool m_keeps = false;
     bool m_hasFollowed = false;
     bool m_samplerOn = false;
     bool m_wantsSamples = true;

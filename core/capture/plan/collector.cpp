@@ -5,6 +5,7 @@
 #include "core/capture/counters/throughput_sampler.h"
 #include "core/capture/cupti/cupti_search.h"
 #include "core/capture/cupti/live_contexts.h"
+#include "core/capture/plan/detacher.h"
 #include "core/capture/plan/plan_runner.h"
 #include "core/capture/plan/switch_scheduler.h"
 #include "core/capture/trace/dependency_watcher.h"
@@ -64,6 +65,7 @@ private:
     std::optional<StackCollector> m_stacks;
     std::optional<PlanRunner> m_plan;
     std::optional<SwitchScheduler> m_scheduler;
+    std::optional<Detacher> m_detacher; ///< Not where we came late, and so do not know which threads use CUDA.
 };
 
 Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
@@ -86,6 +88,8 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
     addPlan();
     m_scheduler.emplace(m_context, m_switch);
     m_trace.watchCalls();
+    if (!contexts)
+        m_detacher.emplace(m_context, m_trace, m_switch, m_migrations);
     const std::vector<CUcontext> existing = contexts ? contexts->list() : std::vector<CUcontext>();
     if (m_replay && !existing.empty())
         m_replay->safety().assumeSharedMemory();
@@ -174,7 +178,10 @@ bool CuptiCollector::awaitTracedWork(DurationNs patienceNs)
 
 void CuptiCollector::poll()
 {
+    const auto attached = m_detacher ? m_detacher->attach() : std::unique_lock<std::mutex>();
     m_switch.poll();
+    if (m_detacher && !attached)
+        return;
     m_context.out.noticeCaughtException();
     const auto betweenReplays = m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::timed_mutex>();
     if (m_replay) {
@@ -192,12 +199,16 @@ void CuptiCollector::poll()
         m_stacks->setOn(!m_switch.isInLongPause());
     if (m_scheduler)
         m_scheduler->poll();
+    if (m_detacher)
+        m_detacher->poll();
 }
 
 void CuptiCollector::stop(Then then)
 {
     if (!m_switch.retire())
         return;
+    if (m_detacher)
+        m_detacher->attach();
     if (m_replay)
         m_replay->stop(replayPatienceAtStopNs);
     m_samplerThread.reset();

@@ -38,7 +38,7 @@ void PlanRunner::followCapture()
 void PlanRunner::askForSamples(TimeNs now)
 {
     // A short pause is not worth two switches.
-    if (m_switch.keepsRecords())
+    if (m_switch.keepsRecordsSoon())
         m_keptNs = now;
     m_switch.wantSamples(m_plan.wants(CapturePlan::Part::Samples) && m_keptNs != 0 && now - m_keptNs < longPauseNs / 2);
 }

@@ -91,6 +91,12 @@ void RangeFinder::update()
                  (m_settings.endStep == 0 || (begun > m_settings.firstStep && begun <= m_settings.endStep));
 }
 
+bool RangeFinder::isOver() const
+{
+    const std::scoped_lock lock(m_mutex);
+    return m_settings.endStep != 0 && !m_needsLaunches && m_stepsBegun - m_lateSteps > m_settings.endStep;
+}
+
 std::string RangeFinder::whyNeverInside() const
 {
     const std::scoped_lock lock(m_mutex);

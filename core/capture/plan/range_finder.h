@@ -24,6 +24,9 @@ public:
 
     bool isInside() const { return m_isInside; }
 
+    /// Whether the last step is past.
+    bool isOver() const;
+
     Role rangeBegins(const std::string& name);
     void rangeEnds(Role role);
 

@@ -1,5 +1,7 @@
 #include "core/capture/stacks/stack_tracker.h"
 
+#include "core/capture/context/process_description.h"
+
 #include <algorithm>
 #include <pthread.h>
 #include <unistd.h>
@@ -42,7 +44,7 @@ std::shared_ptr<WatchedThread> describeThisThread()
     pthread_getcpuclockid(pthread_self(), &thread->cpuClock);
     std::array<char, 16> name{};
     pthread_getname_np(pthread_self(), name.data(), name.size());
-    thread->runsAutograd = std::string_view(name.data()).starts_with("pt_autograd");
+    thread->runsAutograd = isAutogradThread(name.data());
     return thread;
 }
 

@@ -1,12 +1,10 @@
 #include "core/capture/trace/activity_trace.h"
 
 #include "core/base/caught_exceptions.h"
-#include "core/base/file.h"
-#include "core/base/text.h"
+#include "core/capture/context/process_description.h"
 #include "core/format/call_kinds.h"
 
 #include <algorithm>
-#include <unistd.h>
 
 namespace wg {
 namespace {
@@ -23,14 +21,6 @@ void writeSorted(SourceWriter& out, std::vector<Record>& records)
     if (!std::is_sorted(records.begin(), records.end(), earlier))
         std::sort(records.begin(), records.end(), earlier);
     out.write(records);
-}
-
-std::string threadName(std::uint32_t thread)
-{
-    if (thread == static_cast<std::uint32_t>(getpid()))
-        return "main";
-    const auto name = readFile("/proc/self/task/" + std::to_string(thread) + "/comm");
-    return name ? std::string(trim(*name)) : "";
 }
 
 } // namespace
@@ -61,11 +51,21 @@ Status ActivityTrace::start()
     return cupti.check(cupti.cuptiActivityRegisterCallbacks(bufferRequested, bufferCompleted), "starting the trace");
 }
 
+Status ActivityTrace::restart()
+{
+    WG_TRY(start());
+    setPolled(true);
+    if (m_allocationsEnabled.exchange(false))
+        setAllocationsEnabled(true);
+    return beginRun(false);
+}
+
 Status ActivityTrace::beginRun(bool attaching)
 {
     constexpr std::uint32_t firstWithGreenKind = 130200;
     const Cupti& cupti = m_context.cupti;
-    m_attached = attaching;
+    if (attaching)
+        m_attached = true;
     cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONTEXT);
     if (cupti.version >= firstWithGreenKind)
         cupti.cuptiActivityEnable(static_cast<CUpti_ActivityKind>(greenContextKind));
@@ -117,7 +117,9 @@ Status ActivityTrace::setEnabled(bool enabled)
 
 void ActivityTrace::setAllocationsEnabled(bool enabled)
 {
-    (enabled ? m_context.cupti.cuptiActivityEnable : m_context.cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_MEMORY2);
+    if (m_allocationsEnabled.exchange(enabled) != enabled)
+        (enabled ? m_context.cupti.cuptiActivityEnable
+                 : m_context.cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_MEMORY2);
 }
 
 Status ActivityTrace::setCallRecordsEnabled(CUpti_CallbackDomain domain, bool enabled)

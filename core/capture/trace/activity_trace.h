@@ -20,6 +20,9 @@ public:
 
     Status start();
 
+    /// After cuptiFinalize, while the trace is off: sets up again all that stayed on.
+    Status restart();
+
     /// The GPU's work and the calls.
     Status setEnabled(bool enabled);
 
@@ -75,6 +78,7 @@ private:
     BufferPool m_buffers;
     std::optional<CallTimer> m_calls;
     bool m_attached = false;
+    std::atomic<bool> m_allocationsEnabled = false;
     std::atomic<bool> m_hasDropped = false;
     std::atomic<DurationNs> m_clockStepsNs = clockStepsNs();
     std::mutex m_mutex; ///< Guards what follows. CUPTI takes it under its own lock, so never flush while holding it.

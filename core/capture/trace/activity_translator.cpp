@@ -73,7 +73,7 @@ bool ActivityTranslator::isCaptured(const Activity& activity) const
 template <class Activity>
 bool ActivityTranslator::admitWork(const Activity& activity)
 {
-    if (m_context.ignored.contains(activity.correlationId))
+    if (m_context.ignored.contains(correlationOf(activity)))
         return false;
     if (isTimed(activity))
         return isKept(activity);
@@ -111,7 +111,7 @@ void ActivityTranslator::translate(const CUpti_Activity& activity)
         return addMigration(as<CUpti_ActivityUnifiedMemoryCounter2>(activity));
     case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
         if (const auto& graph = as<CUpti_ActivityGraphTrace2>(activity); admitWork(graph))
-            addGraph(graph, "CUDA graph", graph.correlationId);
+            addGraph(graph, "CUDA graph", correlationOf(graph));
         return;
     case CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE:
         if (const auto& graph = as<CUpti_ActivityDeviceGraphTrace>(activity); isCaptured(graph))
@@ -180,7 +180,7 @@ void ActivityTranslator::addMigration(const CUpti_ActivityUnifiedMemoryCounter2&
 void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
 {
     m_hasMetKernel = true;
-    const LaunchNote note = m_context.notes.find(kernel.correlationId);
+    const LaunchNote note = m_context.notes.find(correlationOf(kernel));
     if (!note.replayed && !admitWork(kernel))
         return;
     const ShapeRecord shape = shapeOf(kernel, note);
@@ -189,7 +189,7 @@ void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
     (note.replayed ? m_replayed : m_batch.kernels)
         .push_back({.startNs = timeOf(kernel.start),
                     .durationNs = durationOf(kernel),
-                    .correlation = kernel.correlationId,
+                    .correlation = correlationOf(kernel),
                     .shape = idOf(shape),
                     .device = kernel.deviceId,
                     .stream = kernel.streamId,
@@ -246,10 +246,10 @@ void ActivityTranslator::addTransfer(const Activity& activity, TransferKind kind
     m_hasMetKernel = m_hasMetKernel || activity.graphId != 0; // A graph need not have a kernel.
     if (!admitWork(activity))
         return;
-    const std::uint32_t callStack = m_context.notes.find(activity.correlationId).stack;
+    const std::uint32_t callStack = m_context.notes.find(correlationOf(activity)).stack;
     m_batch.transfers.push_back({.startNs = timeOf(activity.start),
                                  .durationNs = durationOf(activity),
-                                 .correlation = activity.correlationId,
+                                 .correlation = correlationOf(activity),
                                  .bytes = activity.bytes,
                                  .kind = kind,
                                  .from = from,

@@ -76,6 +76,10 @@ private:
     ShapeRecord shapeOf(const CUpti_ActivityKernel9& kernel, const LaunchNote& note);
     std::uint32_t idOf(const ShapeRecord& shape);
     TimeNs timeOf(std::uint64_t timestamp) const { return m_context.clock.timeOf(timestamp); }
+    std::uint32_t correlationOf(const auto& activity) const
+    {
+        return m_context.subscription.correlationOf(activity.correlationId);
+    }
     DurationNs durationOf(const auto& activity) const { return m_context.clock.lengthOf(activity.start, activity.end); }
 
     struct KernelName {

@@ -37,6 +37,7 @@ MigrationTrace::MigrationTrace(CollectContext& context) : m_context(context)
 
 Status MigrationTrace::start()
 {
+    m_hasStarted = true;
     std::call_once(m_tried, [this] { m_status = traceMigrations(m_context.cupti); });
     return m_status;
 }

@@ -16,10 +16,12 @@ public:
 
     /// Starts at once, for a program that may have allocated such memory before we came.
     Status start();
+    bool hasStarted() const { return m_hasStarted; }
 
 private:
     CollectContext& m_context;
     std::once_flag m_tried;
+    std::atomic<bool> m_hasStarted = false;
     Status m_status;
 };
 

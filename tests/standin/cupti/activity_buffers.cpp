@@ -75,6 +75,13 @@ void standin::appendRecord(const void* record, std::size_t size, std::uint64_t f
     buffer.used += needed;
 }
 
+void standin::forgetBuffers()
+{
+    auto& buffers = everlasting<Buffers>();
+    const std::scoped_lock lock(buffers.mutex);
+    buffers.request = nullptr;
+}
+
 void standin::spoilUnreadGraphNodes()
 {
     auto& buffers = everlasting<Buffers>();

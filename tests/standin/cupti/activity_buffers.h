@@ -11,4 +11,7 @@ void appendRecord(const void* record, std::size_t size, std::uint64_t finishedNs
 /// Makes each graph kernel that has not been delivered last 60 ms longer.
 void spoilUnreadGraphNodes();
 
+/// No more are asked for until their callbacks are registered again.
+void forgetBuffers();
+
 } // namespace standin

@@ -124,6 +124,7 @@ CUptiResult setCall(CallSwitches& switches, CUpti_CallbackId id, bool on)
 }
 
 std::atomic<bool> hasTracedAllCalls = false;
+std::atomic<bool> hasHookedLaunches = false;
 
 void setAllCalls(CUpti_ActivityKind kind, bool on)
 {
@@ -182,6 +183,17 @@ bool standin::isTracing()
            kindEnabled.at(CUPTI_ACTIVITY_KIND_KERNEL);
 }
 
+bool standin::hasTracedKernels()
+{
+    return hasHookedLaunches;
+}
+
+void standin::forgetTrace()
+{
+    std::ranges::fill(kindEnabled, false);
+    hasTracedAllCalls = hasHookedLaunches = systemThreadIds = false;
+}
+
 void standin::traceCall(CUpti_CallbackDomain domain, CUpti_ActivityAPI call)
 {
     const bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
@@ -216,6 +228,8 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && isPcSampling())
         return CUPTI_ERROR_NOT_COMPATIBLE;
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        hasHookedLaunches = true;
     setAllCalls(kind, true);
     return setSwitch(kindEnabled, kind, true);
 }

@@ -1,12 +1,17 @@
 #include "tests/standin/cupti/cupti.h"
 
+#include "tests/standin/cupti/activity_buffers.h"
 #include "tests/standin/standin.h"
 
 #include <cupti_driver_cbid.h>
 #include <cupti_pcsampling.h>
 #include <cupti_version.h>
 
+#include <algorithm>
 #include <atomic>
+#include <map>
+#include <mutex>
+#include <thread>
 
 using namespace standin;
 
@@ -22,6 +27,24 @@ CUpti_Subscriber_st subscriber;
 
 /// A call that a callback makes fires no callback and is not traced.
 thread_local bool inCallback = false;
+thread_local bool inExitCallback = false;
+
+std::atomic<std::uint64_t> busyUntilNs = 0;
+
+struct Callers {
+    std::mutex mutex;
+    std::map<std::thread::id, std::uint64_t> lastCallNs;
+};
+
+std::uint64_t otherThreadCalledNs(std::thread::id self)
+{
+    auto& callers = everlasting<Callers>();
+    const std::scoped_lock lock(callers.mutex);
+    std::uint64_t latestNs = 0;
+    for (const auto& [thread, timeNs] : callers.lastCallNs)
+        latestNs = thread != self ? std::max(latestNs, timeNs) : latestNs;
+    return latestNs;
+}
 
 class Hooks final : public Tool {
 public:
@@ -31,19 +54,25 @@ public:
         if (!function || inCallback || !subscriber.enabled.at(domain).at(id))
             return;
         inCallback = true;
+        inExitCallback = domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+                         static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_EXIT;
         function(subscriber.argument, domain, id, data);
-        inCallback = false;
+        inCallback = inExitCallback = false;
     }
 
     void callEnded(CUpti_CallbackDomain domain, CUpti_ActivityAPI call) override
     {
         if (!inCallback)
             traceCall(domain, call);
+        auto& callers = everlasting<Callers>();
+        const std::scoped_lock lock(callers.mutex);
+        callers.lastCallNs[std::this_thread::get_id()] = call.end;
     }
     void allocated(std::uint32_t device, std::int64_t bytes) override { traceAllocation(device, bytes); }
 
     void submitted(const Work& work) override
     {
+        busyUntilNs = std::max<std::uint64_t>(busyUntilNs, work.endNs());
         if (!work.function)
             return traceWork(work, false);
         if (isPcSampling() && isPmSampling())
@@ -82,7 +111,7 @@ int standinCostsLaunches()
 {
     const bool callsBack = subscriber.function &&
                            subscriber.enabled.at(CUPTI_CB_DOMAIN_DRIVER_API).at(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
-    return callsBack || isTracing() || isPcSampling() ? 1 : 0;
+    return callsBack || isTracing() || isPcSampling() ? 2 : hasTracedKernels() ? 1 : 0;
 }
 
 CUptiResult cuptiGetVersion(std::uint32_t* version)
@@ -158,10 +187,19 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc fu
     return CUPTI_SUCCESS;
 }
 
-/// The real one leaves a sampling thread with nothing under it, and crashes beside another thread's call.
 CUptiResult cuptiFinalize()
 {
-    std::_Exit(70);
+    if (!inExitCallback || isPcSampling() || isPmSampling() || nowNs() < busyUntilNs)
+        misuse("cuptiFinalize was called outside a call's exit, or beside sampling or GPU work");
+    if (otherThreadCalledNs(std::this_thread::get_id()) > nowNs() - 100'000'000)
+        misuse("cuptiFinalize was called beside another thread's calls");
+    subscriber.function = nullptr;
+    for (auto& domain : subscriber.enabled)
+        std::ranges::fill(domain, false);
+    forgetBuffers();
+    forgetTrace();
+    restartCorrelation();
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)

@@ -14,6 +14,8 @@ CUptiResult counterAccess();
 
 /// Whether kernels are traced, or all calls ever were.
 bool isTracing();
+bool hasTracedKernels();
+void forgetTrace();
 
 void traceCall(CUpti_CallbackDomain domain, CUpti_ActivityAPI call);
 void traceAllocation(std::uint32_t device, std::int64_t bytes);

@@ -55,6 +55,11 @@ void attach(Tool& tool)
     theTool = &tool;
 }
 
+void restartCorrelation()
+{
+    lastCorrelation = 0;
+}
+
 Tool* tool()
 {
     return theTool;

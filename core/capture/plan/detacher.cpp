@@ -1,0 +1,130 @@
+#include "core/capture/plan/detacher.h"
+
+#include "core/capture/context/process_description.h"
+#include "core/capture/cupti/launch_calls.h"
+#include "core/capture/stacks/thread_probe.h"
+
+#include <unistd.h>
+
+namespace wg {
+namespace {
+
+/// For how long launches are watched for other threads first.
+constexpr DurationNs watchNs = 200 * millisecond;
+
+/// For the call in which we detached to return. Subscribing inside it crashes.
+constexpr DurationNs detachedNs = 20 * millisecond;
+
+constexpr std::size_t mostThreads = 16;
+
+} // namespace
+
+Detacher::Detacher(CollectContext& context, ActivityTrace& trace, CaptureSwitch& captureSwitch,
+                   const MigrationTrace& migrations)
+    : m_context(context), m_trace(trace), m_switch(captureSwitch), m_migrations(migrations)
+{
+    Subscription& subscription = context.subscription;
+    subscription.onResource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, [this](const CUpti_ResourceData&) { ++m_contexts; });
+    // The runtime does the first for each thread at its first call.
+    for (const char* family : {"cuCtxSetCurrent", "cuCtxPushCurrent"})
+        subscription.onDriverCall(family, [this](const CUpti_CallbackData&) { noteThread(); });
+    m_watching.add(beforeSubmission(subscription, [this] { noteThread(); }));
+    m_watching.add(afterWait(subscription, [this](CUcontext) {
+        noteThread();
+        if (m_watching.isOn())
+            detachAfterWait();
+    }));
+}
+
+void Detacher::noteThread()
+{
+    thread_local const Detacher* notedBy = nullptr;
+    if (std::exchange(notedBy, this) == this)
+        return;
+    const std::scoped_lock lock(m_threadsMutex);
+    if (m_threads.size() < mostThreads)
+        m_threads.insert(static_cast<std::uint32_t>(gettid()));
+}
+
+const char* Detacher::obstacle()
+{
+    if (!m_context.cupti.canDetach())
+        return "CUPTI before 12.6 can crash in that";
+    if (m_contexts > 1)
+        return "the program has several contexts";
+    if (m_migrations.hasStarted())
+        return "the program uses managed memory";
+    // PyTorch's autograd threads work only while the thread that called backward() waits for them.
+    const std::scoped_lock lock(m_threadsMutex);
+    const auto others =
+        std::ranges::count_if(m_threads, [](std::uint32_t id) { return !isAutogradThread(threadName(id)); });
+    return others > 1 || m_threads.size() == mostThreads ? "several threads use CUDA" : nullptr;
+}
+
+bool Detacher::areOthersAsleep()
+{
+    const auto self = static_cast<std::uint32_t>(gettid());
+    const std::scoped_lock lock(m_threadsMutex);
+    return !isAutogradThread(threadName(self)) && std::ranges::all_of(m_threads, [self](std::uint32_t id) {
+        return id == self || ThreadProbe(id).status().value_or(ThreadStatus()).waiting;
+    });
+}
+
+void Detacher::poll()
+{
+    const TimeNs now = steadyClockNs();
+    const bool isWanted = m_switch.wantsToDetach();
+    const char* cause = isWanted && m_watching.isOn() ? obstacle() : nullptr;
+    if (!isWanted)
+        m_wantedSinceNs = 0;
+    else if (m_wantedSinceNs == 0)
+        m_wantedSinceNs = now;
+    if (cause) {
+        m_isUnsafe = true;
+        m_context.out.notice(
+            "stays-attached",
+            std::string("Outside the capture the trace is off, but launches still pay about a third of its cost. "
+                        "Detaching from CUPTI is not safe, because ") +
+                cause + '.',
+            Severity::Info);
+    }
+    m_watching.set(isWanted && !m_isUnsafe);
+    m_isDue = isWanted && now - m_wantedSinceNs >= watchNs;
+}
+
+void Detacher::detachAfterWait()
+{
+    const std::unique_lock lock(m_mutex, std::try_to_lock);
+    if (!lock || m_isUnsafe || !std::exchange(m_isDue, false) || !m_switch.wantsToDetach() ||
+        m_context.launchGate.isCapturingStream() || !m_context.gpuWait.untilIdle(millisecond))
+        return;
+    m_trace.flushForced();
+    if (obstacle() || !areOthersAsleep())
+        return;
+    m_watching.set(false);
+    const TimeNs sinceNs = wallClockNs();
+    m_context.subscription.finalize();
+    m_context.writePause({sinceNs, wallClockNs()}, "Detaching from CUPTI", static_cast<std::uint32_t>(gettid()));
+    m_detachedNs = steadyClockNs();
+}
+
+std::unique_lock<std::mutex> Detacher::attach()
+{
+    std::unique_lock lock(m_mutex);
+    if (m_detachedNs != 0) {
+        std::this_thread::sleep_for(
+            std::chrono::nanoseconds(std::exchange(m_detachedNs, 0) + detachedNs - steadyClockNs()));
+        Status attached = m_context.subscription.start();
+        if (attached)
+            attached = m_trace.restart();
+        m_switch.noteDetached();
+        m_failed = !attached;
+        if (m_failed)
+            m_context.out.notice("trace-failed",
+                                 "Nothing is captured after a pause, because " + attached.error().message + '.',
+                                 Severity::Error);
+    }
+    return m_failed ? std::unique_lock<std::mutex>() : std::move(lock);
+}
+
+} // namespace wg
