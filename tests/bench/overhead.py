@@ -93,8 +93,9 @@ def launches(options):
 
 def training(options):
     modes = ["bare", "trace", *PEERS, "torch.profiler", "trace,stacks", SAMPLING]
-    rounds = [("ms a launch-bound step", "launch-bound 8", 6), ("ms a GPU-bound step", "gpu-bound 3", 3)]
+    rounds = [("ms a launch-bound step", "launch-bound 3", 14), ("ms a GPU-bound step", "gpu-bound 3", 3)]
     take_turns(options, modes, TRAINER, rounds)
+    take_turns(options, ["bare", "trace", "trace,throughput"], TRAINER, rounds)  # It needs the sampler's hardware.
 
 
 def plan(options):

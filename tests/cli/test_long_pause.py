@@ -28,6 +28,8 @@ def test_launches_are_free_in_a_pause_and_all_comes_back(start, collect, waits):
     wait_for(lambda: live.so_far().counts)
     live.control("pause")
     await_line(live, "free" if waits == "wait" else "cheap")
+    paused_ns = live.so_far().summary["paused_ns"]
+    wait_for(lambda: live.so_far().summary["paused_ns"] > paused_ns + SECOND // 2)  # For a wait after the detaching.
     live.control("resume")
     print("second", file=live.process.stdin, flush=True)
     wait_for(lambda: live.so_far().counts.get("second", 0) >= 20)
@@ -101,3 +103,42 @@ def test_a_trace_that_must_stay_on_is_explained(start, options, env, cause):
     wait_for(lambda: "trace-stays-on" in live.so_far().notices)
     run = live.finish()
     assert cause in run.notices["trace-stays-on"] and "free" not in run.done.stdout
+
+
+def test_ranges_of_a_window_that_come_before_its_first_launch_are_kept(start):
+    live = start("sync; print off; read; range load; end; launch after; sync", "--start-paused")
+    assert live.line() == "off"
+    live.control("resume")
+    live.go_on()
+    assert [event["name"] for event in live.finish().events("range")] == ["load"]
+
+
+def start_unseen(start, commands, **options):
+    """The commands run right after the wait in which CUPTI is detached, and so get no callbacks."""
+    script = f"launch before; sync; print ready; read; launch during; sync; print off; read; sync; {commands}"
+    live = start(script, **options)
+    assert live.line() == "ready"
+    live.control("pause")
+    for paused_s, line in ((2, "off"), (3, "unseen")):
+        wait_for(lambda paused_s=paused_s: live.so_far().summary["paused_ns"] >= paused_s * SECOND)
+        live.go_on()
+        assert live.line() == line
+    wait_for(lambda: "Detaching from CUPTI" in [pause["name"] for pause in live.so_far().dump["pauses"]])
+    live.control("resume")
+    live.go_on()
+    return live.finish()
+
+
+def test_a_stream_capture_that_begins_while_detached_is_not_spoiled(start):
+    run = start_unseen(start, "graph count=2; launch node stream=1; print unseen; read; launch node stream=1; end; sync")
+    assert run.counts == {"before": 1, "node": 4}
+
+
+def test_a_context_that_is_replaced_while_detached_is_sampled(start):
+    run = start_unseen(start, "reset; sync; print unseen; read; sync; launch after us=400; sync")
+    assert (run.samples["after"], run.notices) == (400, {})
+
+
+def test_managed_memory_that_is_allocated_while_detached_has_its_migrations(start):
+    run = start_unseen(start, "alloc bytes=1000 managed; print unseen; read; sync; launch after; migrate; sync")
+    assert [row["count"] for row in run.report["copies"] if "migration" in row["name"].lower()] == [1]

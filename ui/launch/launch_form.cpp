@@ -118,8 +118,8 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     footer->setVerticalSpacing(spacing::small);
     footer->setColumnStretch(1, 1);
     footer->addWidget(m_stacks, 0, 0);
-    footer->addWidget(
-        makeElidedLabel("For the flame graph. Costs a stack walk at each launch.", Font::Body, Tone::Muted), 0, 1);
+    footer->addWidget(makeElidedLabel("In every step. Costs a stack walk at each launch.", Font::Body, Tone::Muted), 0,
+                      1);
     footer->addWidget(m_isolated, 1, 0);
     footer->addWidget(
         makeElidedLabel("For finer Hotspots. GPU work takes 5 to 10 times as long.", Font::Body, Tone::Muted), 1, 1);

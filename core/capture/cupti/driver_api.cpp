@@ -45,6 +45,7 @@ Result<Driver> Driver::load()
         library->bind(d.deviceTotalMem, "cuDeviceTotalMem_v2") &&
         library->bind(d.primaryCtxRetain, "cuDevicePrimaryCtxRetain") &&
         library->bind(d.primaryCtxRelease, "cuDevicePrimaryCtxRelease_v2") &&
+        library->bind(d.primaryCtxGetState, "cuDevicePrimaryCtxGetState") &&
         library->bind(d.ctxSetCurrent, "cuCtxSetCurrent") && library->bind(d.ctxSynchronize, "cuCtxSynchronize") &&
         library->bind(d.ctxGetCurrent, "cuCtxGetCurrent") && library->bind(d.memGetInfo, "cuMemGetInfo_v2") &&
         library->bind(d.eventCreate, "cuEventCreate") && library->bind(d.eventDestroy, "cuEventDestroy_v2") &&
@@ -58,6 +59,19 @@ std::uint32_t Driver::version() const
 {
     int number = 0;
     return getVersion(&number) == CUDA_SUCCESS ? static_cast<std::uint32_t>(number) : 0;
+}
+
+std::vector<CUdevice> Driver::devicesInUse() const
+{
+    int count = 0;
+    deviceGetCount(&count);
+    std::vector<CUdevice> devices;
+    for (CUdevice device = 0; device < count; ++device) {
+        unsigned flags = 0;
+        if (int active = 0; primaryCtxGetState(device, &flags, &active) == CUDA_SUCCESS && active != 0)
+            devices.push_back(device);
+    }
+    return devices;
 }
 
 DeviceRecord Driver::describeDevice(std::uint32_t ordinal) const

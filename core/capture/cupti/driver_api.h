@@ -20,6 +20,7 @@ struct Driver {
     CUresult (*deviceTotalMem)(std::size_t* bytes, CUdevice device) = nullptr;
     CUresult (*primaryCtxRetain)(CUcontext* context, CUdevice device) = nullptr;
     CUresult (*primaryCtxRelease)(CUdevice device) = nullptr;
+    CUresult (*primaryCtxGetState)(CUdevice device, unsigned* flags, int* active) = nullptr;
     CUresult (*ctxSetCurrent)(CUcontext context) = nullptr;
     CUresult (*ctxGetCurrent)(CUcontext* context) = nullptr;
     CUresult (*ctxSynchronize)() = nullptr;
@@ -47,6 +48,9 @@ struct Driver {
 
     /// 13000 for a driver that runs CUDA 13.0.
     std::uint32_t version() const;
+
+    /// Those with a primary context, which is the runtime's and every framework's.
+    std::vector<CUdevice> devicesInUse() const;
 
     /// Needs no context, so it is safe while one is being created.
     DeviceRecord describeDevice(std::uint32_t ordinal) const;

@@ -16,7 +16,8 @@ thread_local bool holdingHere = false;
 
 } // namespace
 
-LaunchGate::LaunchGate(Subscription& subscription) : m_whileStarved(subscription), m_whileHeld(subscription)
+LaunchGate::LaunchGate(Subscription& subscription)
+    : m_whileStarved(subscription), m_whileHeld(subscription), m_afterWaits(subscription)
 {
     const std::vector<ApiFunction> calls = beforeSubmission(subscription, [this] { stepAside(); });
     m_whileStarved.add(calls);
@@ -30,9 +31,13 @@ LaunchGate::LaunchGate(Subscription& subscription) : m_whileStarved(subscription
         }
     });
     subscription.onDriverCall("cuStreamEndCapture", [this](const CUpti_CallbackData& call) {
-        if (call.callbackSite == CUPTI_API_EXIT && m_streamCaptures > 0)
+        if (call.callbackSite != CUPTI_API_EXIT)
+            return;
+        if (m_streamCaptures > 0)
             --m_streamCaptures;
+        m_afterWaits.set(false);
     });
+    m_afterWaits.add(afterWait(subscription, [this](CUcontext) { m_afterWaits.set(false); }));
 }
 
 bool LaunchGate::isStarved() const

@@ -27,7 +27,12 @@ public:
     /// nothing, and returns false, during a stream capture, which any wait for the GPU would spoil.
     bool holdFor(const std::function<void()>& change);
 
-    bool isCapturingStream() const { return m_streamCaptures > 0; }
+    /// A capture may have begun while there were no callbacks. It is assumed until one ends, or the program waits,
+    /// which is not allowed in one.
+    void assumeStreamCapture() { m_afterWaits.set(true); }
+    bool assumesStreamCapture() const { return m_afterWaits.isOn(); }
+
+    bool isCapturingStream() const { return m_streamCaptures > 0 || assumesStreamCapture(); }
     bool hasCapturedStream() const { return m_hasCapturedStream; }
 
 private:
@@ -36,6 +41,7 @@ private:
 
     CallbackSwitch m_whileStarved; ///< Once on, it stays on.
     CallbackSwitch m_whileHeld;
+    CallbackSwitch m_afterWaits;
     std::atomic<TimeNs> m_flushingSinceNs = 0;
     std::atomic<int> m_streamCaptures = 0;
     std::atomic<bool> m_hasCapturedStream = false;

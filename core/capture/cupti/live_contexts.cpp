@@ -14,8 +14,7 @@ Result<LiveContexts> LiveContexts::open()
     WG_TRY(library);
     LiveContexts live;
     live.m_driver = *driver;
-    if (!library->bind(live.m_getState, "cuDevicePrimaryCtxGetState") ||
-        !library->bind(live.m_getDevice, "cuCtxGetDevice") || !library->bind(live.m_allocate, "cuMemAlloc_v2") ||
+    if (!library->bind(live.m_getDevice, "cuCtxGetDevice") || !library->bind(live.m_allocate, "cuMemAlloc_v2") ||
         !library->bind(live.m_free, "cuMemFree_v2") || !library->bind(live.m_fill, "cuMemsetD8_v2"))
         return Error{"the NVIDIA driver is too old: CUDA 12 needs driver 525 or later"};
     if (driver->init(0) != CUDA_SUCCESS || driver->deviceGetCount(&live.m_deviceCount) != CUDA_SUCCESS ||
@@ -36,11 +35,7 @@ Status LiveContexts::check(CUresult result, const char* action) const
 std::vector<CUcontext> LiveContexts::list()
 {
     std::vector<CUcontext> contexts;
-    for (CUdevice device = 0; device < m_deviceCount; ++device) {
-        unsigned flags = 0;
-        int active = 0;
-        if (m_getState(device, &flags, &active) != CUDA_SUCCESS || active == 0)
-            continue;
+    for (const CUdevice device : m_driver.devicesInUse()) {
         // Retaining is the only way to a primary context's handle. It is done once, and lasts as the runtime's does.
         CUcontext& primary = m_primaries[device];
         if (primary || m_driver.primaryCtxRetain(&primary, device) == CUDA_SUCCESS)

@@ -29,7 +29,6 @@ private:
 
     Driver m_driver;
     int m_deviceCount = 0;
-    CUresult (*m_getState)(CUdevice, unsigned* flags, int* active) = nullptr;
     CUresult (*m_getDevice)(CUdevice*) = nullptr;
     CUresult (*m_allocate)(CUdeviceptr*, std::size_t) = nullptr;
     CUresult (*m_free)(CUdeviceptr) = nullptr;

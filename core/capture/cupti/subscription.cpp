@@ -40,10 +40,10 @@ void Subscription::finalize()
     m_correlationBase = correlationOfCallback;
 }
 
-void Subscription::announce(CUcontext context)
+void Subscription::announce(CUcontext context, CUpti_CallbackIdResource what)
 {
     const CUpti_ResourceData resource{.context = context};
-    dispatch(this, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &resource);
+    dispatch(this, CUPTI_CB_DOMAIN_RESOURCE, what, &resource);
 }
 
 std::vector<ApiFunction> Subscription::functions(CUpti_CallbackDomain domain) const
@@ -108,12 +108,12 @@ void Subscription::tellCupti()
     m_changed = true;
     while (m_subscriber && m_changed && !m_telling.exchange(true)) {
         m_changed = false;
-        for (std::size_t domain = 0; domain < m_slots.size(); ++domain) {
+        CUpti_SubscriberHandle subscriber = m_subscriber; // finalize() may have come in between.
+        for (std::size_t domain = 0; subscriber && domain < m_slots.size(); ++domain) {
             for (CUpti_CallbackId id = 0; Slot& slot : m_slots[domain]) {
                 // An older CUPTI refuses the callbacks that it lacks, which is harmless.
                 if (const bool on = slot.users > 0; std::exchange(slot.enabled, on) != on)
-                    m_cupti.cuptiEnableCallback(on ? 1 : 0, m_subscriber, static_cast<CUpti_CallbackDomain>(domain),
-                                                id);
+                    m_cupti.cuptiEnableCallback(on ? 1 : 0, subscriber, static_cast<CUpti_CallbackDomain>(domain), id);
                 ++id;
             }
         }

@@ -61,8 +61,8 @@ public:
 
     bool isStarted() const { return m_subscriber != nullptr; }
 
-    /// Calls the handlers as if CUPTI had just reported this context, for one that was made before start().
-    void announce(CUcontext context);
+    /// Calls the handlers as if CUPTI had just reported this context, for a change that was made before start().
+    void announce(CUcontext context, CUpti_CallbackIdResource what = CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
 
 private:
     friend class CallbackSwitch;

@@ -150,12 +150,12 @@ void CaptureSwitch::setInRange(bool inRange, std::uint32_t correlation)
 void CaptureSwitch::beginUntracedWork()
 {
     m_untracedSinceNs = wallClockNs();
-    m_context.out.notice(
-        "earlier-work-missing",
-        std::string("The GPU was busy when the capture began. That work is not in the trace, so idle time is unknown "
-                    "until the program has waited for it.") +
-            (m_context.settings.captureRange ? " Synchronise before the range." : ""),
-        Severity::Info);
+    m_context.out.notice("earlier-work-missing",
+                         std::string("The GPU was not known to be idle when the capture began. Earlier work is not in "
+                                     "the trace, so idle time is unknown "
+                                     "until the program has waited for it.") +
+                             (m_context.settings.captureRange ? " Synchronise before the range." : ""),
+                         Severity::Info);
 }
 
 void CaptureSwitch::endUntracedWork()
@@ -194,7 +194,7 @@ bool CaptureSwitch::switchWhenIdle(DurationNs patienceNs)
     const bool wasCapturing = m_context.capturing;
     TimeNs pausedNs = sinceNs;
     whileOthersWait([&] {
-        if (m_context.launchGate.isCapturingStream())
+        if (m_context.launchGate.isCapturingStream() && (m_traceOn || !m_context.launchGate.assumesStreamCapture()))
             return;
         const bool idle = m_traceOn ? m_awaitTracedWork(patienceNs) && awaitIdle(0) : awaitIdle(patienceNs);
         // Until just now the GPU ran its queue as it would have without us, so that is no pause of the steps.

@@ -37,7 +37,11 @@ public:
     void followFinder() override { m_switch.followFinder(); }
     void stop(Then then) override;
     void detach() override;
-    bool wasCapturing(TimeRange range) const override { return m_context.captured.overlaps(range); }
+    bool wasCapturing(TimeRange range) const override
+    {
+        // After a long pause the trace comes on only with the next GPU work, but NVTX ranges need not wait for it.
+        return (m_context.settings.captureRange ? m_context.captured : m_context.kept).overlaps(range);
+    }
     std::uint32_t cuptiVersion() const override { return m_context.cupti.version; }
     bool recordsDependencies() const override { return m_dependencies && m_context.subscription.isStarted(); }
 
@@ -86,10 +90,12 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
         m_replay.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
     m_switch.control(m_sampler ? &*m_sampler : nullptr, m_isolation ? &*m_isolation : nullptr);
     addPlan();
-    m_scheduler.emplace(m_context, m_switch);
-    m_trace.watchCalls();
     if (!contexts)
         m_detacher.emplace(m_context, m_trace, m_switch, m_migrations);
+    m_scheduler.emplace(m_context, m_switch);
+    m_trace.watchCalls();
+    if (m_detacher)
+        m_detacher->watchCalls();
     const std::vector<CUcontext> existing = contexts ? contexts->list() : std::vector<CUcontext>();
     if (m_replay && !existing.empty())
         m_replay->safety().assumeSharedMemory();

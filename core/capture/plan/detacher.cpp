@@ -9,7 +9,7 @@
 namespace wg {
 namespace {
 
-/// For how long launches are watched for other threads first.
+/// For how long all calls are watched for other threads first.
 constexpr DurationNs watchNs = 200 * millisecond;
 
 /// For the call in which we detached to return. Subscribing inside it crashes.
@@ -20,7 +20,7 @@ constexpr std::size_t mostThreads = 16;
 } // namespace
 
 Detacher::Detacher(CollectContext& context, ActivityTrace& trace, CaptureSwitch& captureSwitch,
-                   const MigrationTrace& migrations)
+                   MigrationTrace& migrations)
     : m_context(context), m_trace(trace), m_switch(captureSwitch), m_migrations(migrations)
 {
     Subscription& subscription = context.subscription;
@@ -28,12 +28,22 @@ Detacher::Detacher(CollectContext& context, ActivityTrace& trace, CaptureSwitch&
     // The runtime does the first for each thread at its first call.
     for (const char* family : {"cuCtxSetCurrent", "cuCtxPushCurrent"})
         subscription.onDriverCall(family, [this](const CUpti_CallbackData&) { noteThread(); });
-    m_watching.add(beforeSubmission(subscription, [this] { noteThread(); }));
-    m_watching.add(afterWait(subscription, [this](CUcontext) {
-        noteThread();
+    m_catchingUp.add(beforeSubmission(subscription, [this] { catchUp(); }));
+    m_catchingUp.add(afterWait(subscription, [this](CUcontext) { catchUp(); }));
+}
+
+void Detacher::watchCalls()
+{
+    Subscription& subscription = m_context.subscription;
+    const auto note = [this](CUpti_CallbackId, const void*) { noteThread(); };
+    const std::vector<ApiFunction> all = subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API);
+    for (const ApiFunction& function : all)
+        subscription.on(function.domain, function.id, note, true);
+    m_watching.add(all);
+    afterWait(subscription, [this](CUcontext context) {
         if (m_watching.isOn())
-            detachAfterWait();
-    }));
+            detachAfterWait(context);
+    });
 }
 
 void Detacher::noteThread()
@@ -50,6 +60,8 @@ const char* Detacher::obstacle()
 {
     if (!m_context.cupti.canDetach())
         return "CUPTI before 12.6 can crash in that";
+    if (!m_context.driver.ctxRecordEvent)
+        return "a driver before 555 cannot tell whether the GPU is idle";
     if (m_contexts > 1)
         return "the program has several contexts";
     if (m_migrations.hasStarted())
@@ -92,16 +104,17 @@ void Detacher::poll()
     m_isDue = isWanted && now - m_wantedSinceNs >= watchNs;
 }
 
-void Detacher::detachAfterWait()
+void Detacher::detachAfterWait(CUcontext context)
 {
     const std::unique_lock lock(m_mutex, std::try_to_lock);
-    if (!lock || m_isUnsafe || !std::exchange(m_isDue, false) || !m_switch.wantsToDetach() ||
+    if (!lock || !context || m_isUnsafe || !std::exchange(m_isDue, false) || !m_switch.wantsToDetach() ||
         m_context.launchGate.isCapturingStream() || !m_context.gpuWait.untilIdle(millisecond))
         return;
     m_trace.flushForced();
     if (obstacle() || !areOthersAsleep())
         return;
     m_watching.set(false);
+    m_detachedFrom = context;
     const TimeNs sinceNs = wallClockNs();
     m_context.subscription.finalize();
     m_context.writePause({sinceNs, wallClockNs()}, "Detaching from CUPTI", static_cast<std::uint32_t>(gettid()));
@@ -114,17 +127,39 @@ std::unique_lock<std::mutex> Detacher::attach()
     if (m_detachedNs != 0) {
         std::this_thread::sleep_for(
             std::chrono::nanoseconds(std::exchange(m_detachedNs, 0) + detachedNs - steadyClockNs()));
-        Status attached = m_context.subscription.start();
-        if (attached)
-            attached = m_trace.restart();
         m_switch.noteDetached();
-        m_failed = !attached;
-        if (m_failed)
-            m_context.out.notice("trace-failed",
-                                 "Nothing is captured after a pause, because " + attached.error().message + '.',
-                                 Severity::Error);
+        m_context.launchGate.assumeStreamCapture();
+        m_catchingUp.set(true);
+        report(m_context.subscription.start());
     }
     return m_failed ? std::unique_lock<std::mutex>() : std::move(lock);
+}
+
+void Detacher::catchUp()
+{
+    if (!m_catchingUp.set(false))
+        return;
+    report(m_trace.restart());
+    m_migrations.restart();
+    // The context may have been replaced, and others made. Either counts as several.
+    const std::vector<CUdevice> devices = m_context.driver.devicesInUse();
+    CUcontext current = nullptr;
+    m_context.driver.ctxGetCurrent(&current);
+    m_context.subscription.announce(m_detachedFrom, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    m_contexts -= current == m_detachedFrom && devices.size() <= 1 ? 1 : 0;
+    if (current)
+        m_context.subscription.announce(current);
+    for (std::size_t i = 0; devices.size() > 1 && i < devices.size(); ++i)
+        m_context.out.writeOne(m_context.driver.describeDevice(static_cast<std::uint32_t>(devices[i])));
+}
+
+void Detacher::report(const Status& attached)
+{
+    if (attached)
+        return;
+    m_failed = true;
+    m_context.out.notice("trace-failed", "Nothing is captured after a pause, because " + attached.error().message + '.',
+                         Severity::Error);
 }
 
 } // namespace wg

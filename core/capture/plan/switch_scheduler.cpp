@@ -39,7 +39,9 @@ void SwitchScheduler::poll()
 
 void SwitchScheduler::switchInLaunch()
 {
-    if (m_context.launchGate.isCapturingStream() || !m_launches.set(false))
+    // The program may never wait again, so a capture that is only assumed must not keep the trace off.
+    if ((m_context.launchGate.isCapturingStream() && !m_context.launchGate.assumesStreamCapture()) ||
+        !m_launches.set(false))
         return;
     const TimeNs now = steadyClockNs();
     // This also keeps other threads from waiting meanwhile.

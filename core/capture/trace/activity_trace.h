@@ -20,7 +20,7 @@ public:
 
     Status start();
 
-    /// After cuptiFinalize, while the trace is off: sets up again all that stayed on.
+    /// After cuptiFinalize, on a thread of the program: sets up again all that stayed on while the trace was off.
     Status restart();
 
     /// The GPU's work and the calls.
