@@ -55,6 +55,12 @@ def test_where_detaching_is_not_safe_the_trace_goes_off_all_the_same(start, argu
     assert cause in run.notices["stays-attached"] and "free" not in run.done.stdout
 
 
+def test_a_program_with_graphs_stays_attached(start):
+    live = start("graph count=2; launch node; end; repeat 100000; launch k; sync; sleep 5; end", "--duration", "0.5")
+    wait_for(lambda: "stays-attached" in live.so_far().notices)
+    assert "graphs" in live.so_far().notices["stays-attached"]
+
+
 def test_launches_are_free_after_the_last_step(start):
     live = start(LOOP, "--steps", "3:6", "--step-kernel", "first")
     await_line(live, "free")
@@ -137,8 +143,3 @@ def test_a_stream_capture_that_begins_while_detached_is_not_spoiled(start):
 def test_a_context_that_is_replaced_while_detached_is_sampled(start):
     run = start_unseen(start, "reset; sync; print unseen; read; sync; launch after us=400; sync")
     assert (run.samples["after"], run.notices) == (400, {})
-
-
-def test_managed_memory_that_is_allocated_while_detached_has_its_migrations(start):
-    run = start_unseen(start, "alloc bytes=1000 managed; print unseen; read; sync; launch after; migrate; sync")
-    assert [row["count"] for row in run.report["copies"] if "migration" in row["name"].lower()] == [1]

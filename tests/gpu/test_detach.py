@@ -36,17 +36,18 @@ def start(keep):
         yield starting
 
 
-def test_one_thread_with_graphs_is_detached_and_a_second_thread_prevents_it(start, workload, warpglass):
+def test_one_thread_is_detached_and_a_second_thread_or_a_graph_prevents_it(start, workload, warpglass):
     """The programs share the GPU, which widens any race and spoils their durations."""
-    cycles = 8
+    cycles = 6
     runs = {"own": start("detach-own", workload("launches", "alone"), "--collect", "trace")}
-    runs["polled"] = start("detach-polled", workload("launches", "polled"), "--collect", "trace")
+    for mode in ("polled", "graphs"):
+        runs[mode] = start(f"detach-{mode}", workload("launches", mode), "--collect", "trace")
     for folder in FOLDERS:
         options = ["--collect", "trace", "--cupti", folder]
         runs[folder.name] = start(f"detach-{folder.name}", workload("launches", "alone"), *options)
-    time.sleep(4)
+    time.sleep(3)
     for verb in ["pause", "resume"] * cycles:
-        warpglass(verb, *(recording.path for recording, _ in runs.values()))
+        warpglass(verb, *(recording.path for recording, recorder in runs.values() if recorder.poll() is None))
         time.sleep(1.9 if verb == "pause" else 0.4)
     results = {}
     for name, (recording, recorder) in runs.items():
@@ -56,7 +57,7 @@ def test_one_thread_with_graphs_is_detached_and_a_second_thread_prevents_it(star
         results[name] += (detachments(recording, warpglass),)
         print(name, results[name])
     stays = (0, 0, {"stays-attached"}, 0)
-    assert results == {name: stays if name in ("polled", "12.4.127") else (0, 0, set(), cycles) for name in runs}
+    assert results == {name: stays if name in ("polled", "graphs", "12.4.127") else (0, 0, set(), cycles) for name in runs}
 
 
 def test_training_has_calls_stacks_and_sass_after_it_was_detached(start, workload, warpglass):

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT, TIMEOUT_S, Recording, environment, output_of, run, warpglass
+from harness import ROOT, TIMEOUT_S, Recording, environment, output_of, run, wait_for, warpglass
 
 BUILD = ROOT / "build/tsan"
 RECORDER = BUILD / "bin/bare-recorder"
@@ -108,3 +108,18 @@ def test_pausing_while_threads_launch(tmp_path, collectors):
             output_of(warpglass(verb, "run.wgp"))
         recorder.communicate(b"\n", TIMEOUT_S)
     assert recorder.returncode == 0 and Recording(tmp_path / "run.wgp").summary["paused_ns"] > 0
+
+
+@pytest.mark.parametrize("threads", ["", ENDLESS], ids=["detached", "attached"])
+def test_a_long_pause(tmp_path, threads):
+    script = f"{threads} sync; print ready; repeat 100000; launch k us=300; sync; sleep 3; end"
+    with subprocess.Popen(command("auto", script), env=environment(**STANDIN), stdout=subprocess.PIPE) as recorder:
+        try:
+            assert recorder.stdout.readline() == b"ready\n"
+            output_of(warpglass("pause", "run.wgp"))
+            wait_for(lambda: Recording(tmp_path / "run.wgp").summary["paused_ns"] > 3e9)
+            launches = Recording(tmp_path / "run.wgp").counts.get("k", 0)
+            output_of(warpglass("resume", "run.wgp"))
+            wait_for(lambda: Recording(tmp_path / "run.wgp").counts.get("k", 0) > launches + 100)
+        finally:
+            recorder.terminate()

@@ -5,8 +5,9 @@
 //   storm   empty kernels, as fast as they can be launched
 //   turns   a storm for each line of input; prints the microseconds that a launch took
 //   busy    three threads launch 100 us kernels, one of them in graphs, until the input ends
-//   alone   one thread does both, and captures its graph again and again
+//   alone   one thread launches them, without graphs
 //   polled  the same, beside a thread that only asks whether an event is done
+//   graphs  one thread launches a graph, and another that it captures again and again
 //   queue   a deep queue of 1 ms kernels
 //   single  a <<<1, 32>>> kernel that keeps the GPU "100% utilised"
 //   ranged  a third of its launches lie between cudaProfilerStart and cudaProfilerStop
@@ -194,16 +195,16 @@ long keepBusy(const std::string& mode, int cycles)
                 check(cudaEventQuery(event));
         });
     }
-    BusyStream graphed(cycles);
+    BusyStream own(cycles);
     BusyStream recaptured(cycles);
-    BusyStream plain(cycles);
-    for (graphed.capture(); !ended; launches += BusyStream::perStep) {
-        graphed.step();
-        if (mode != "busy") {
+    if (mode == "busy" || mode == "graphs")
+        own.capture();
+    for (; !ended; launches += BusyStream::perStep) {
+        own.step();
+        if (mode == "graphs") {
             recaptured.capture();
             recaptured.step();
-            plain.step();
-            launches += 2L * BusyStream::perStep;
+            launches += BusyStream::perStep;
         }
     }
     for (std::thread& thread : threads)
@@ -246,7 +247,7 @@ int main(int argc, char** argv)
 
     int cyclesPerMillisecond = 0;
     check(cudaDeviceGetAttribute(&cyclesPerMillisecond, cudaDevAttrClockRate, 0));
-    if (mode == "busy" || mode == "alone" || mode == "polled")
+    if (mode == "busy" || mode == "alone" || mode == "polled" || mode == "graphs")
         return finish(keepBusy(mode, cyclesPerMillisecond / 10));
     if (mode == "killed")
         dieHalfWay(count, cyclesPerMillisecond);

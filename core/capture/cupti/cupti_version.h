@@ -22,7 +22,7 @@ struct CuptiVersion {
     /// Before 13.0 Update 1, turning the kernel trace off can deadlock.
     bool canStopTracing() const { return version != 130000; }
 
-    /// Before 12.6, attaching again crashes programs with graphs.
+    /// Before 12.6, attaching again is reported to crash.
     bool canDetach() const { return version >= 24; }
 
     /// Without a driver, CUPTI 13.2 crashes in its first call, and later ones fail.

@@ -108,6 +108,7 @@ Status CaptureSwitch::start()
 /// spared unless it switches the sampler.
 void CaptureSwitch::whileOthersWait(const std::function<void()>& change)
 {
+    beforeSwitch();
     const auto held = [&] {
         if ((!m_sampler && m_changingRange) || !m_context.launchGate.holdFor(change))
             change();
@@ -173,7 +174,10 @@ void CaptureSwitch::retry()
 
 void CaptureSwitch::switchIfIdle()
 {
-    if (!m_due || m_retired || !awaitIdle(0))
+    if (!m_due || m_retired)
+        return;
+    beforeSwitch();
+    if (!awaitIdle(0))
         return;
     const TimeNs sinceNs = wallClockNs();
     const bool wasCapturing = m_context.capturing;

@@ -30,6 +30,9 @@ public:
     /// Called whenever the capture begins or ends. Set it before start().
     std::function<void()> onCaptureChanged = [] {};
 
+    /// Called on the thread that is about to make a switch. Set it before start().
+    std::function<void()> beforeSwitch = [] {};
+
     /// Call it while the GPU is idle and no context is sampled yet.
     Status start();
 

@@ -90,12 +90,12 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
         m_replay.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
     m_switch.control(m_sampler ? &*m_sampler : nullptr, m_isolation ? &*m_isolation : nullptr);
     addPlan();
-    if (!contexts)
-        m_detacher.emplace(m_context, m_trace, m_switch, m_migrations);
     m_scheduler.emplace(m_context, m_switch);
     m_trace.watchCalls();
-    if (m_detacher)
-        m_detacher->watchCalls();
+    if (!contexts) {
+        Detacher& detacher = m_detacher.emplace(m_context, m_trace, m_switch, m_migrations);
+        m_switch.beforeSwitch = [&detacher] { detacher.catchUp(); };
+    }
     const std::vector<CUcontext> existing = contexts ? contexts->list() : std::vector<CUcontext>();
     if (m_replay && !existing.empty())
         m_replay->safety().assumeSharedMemory();

@@ -9,7 +9,7 @@
 namespace wg {
 namespace {
 
-/// For how long all calls are watched for other threads first.
+/// For how long calls are watched for other threads first.
 constexpr DurationNs watchNs = 200 * millisecond;
 
 /// For the call in which we detached to return. Subscribing inside it crashes.
@@ -20,7 +20,7 @@ constexpr std::size_t mostThreads = 16;
 } // namespace
 
 Detacher::Detacher(CollectContext& context, ActivityTrace& trace, CaptureSwitch& captureSwitch,
-                   MigrationTrace& migrations)
+                   const MigrationTrace& migrations)
     : m_context(context), m_trace(trace), m_switch(captureSwitch), m_migrations(migrations)
 {
     Subscription& subscription = context.subscription;
@@ -28,22 +28,19 @@ Detacher::Detacher(CollectContext& context, ActivityTrace& trace, CaptureSwitch&
     // The runtime does the first for each thread at its first call.
     for (const char* family : {"cuCtxSetCurrent", "cuCtxPushCurrent"})
         subscription.onDriverCall(family, [this](const CUpti_CallbackData&) { noteThread(); });
-    m_catchingUp.add(beforeSubmission(subscription, [this] { catchUp(); }));
-    m_catchingUp.add(afterWait(subscription, [this](CUcontext) { catchUp(); }));
-}
-
-void Detacher::watchCalls()
-{
-    Subscription& subscription = m_context.subscription;
-    const auto note = [this](CUpti_CallbackId, const void*) { noteThread(); };
-    const std::vector<ApiFunction> all = subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API);
-    for (const ApiFunction& function : all)
-        subscription.on(function.domain, function.id, note, true);
-    m_watching.add(all);
-    afterWait(subscription, [this](CUcontext context) {
+    for (const char* family : {"cuGraphInstantiate", "cuGraphLaunch"})
+        subscription.onDriverCall(family, [this](const CUpti_CallbackData&) { m_usesGraphs = true; });
+    for (const ApiFunction& function : subscription.functions(CUPTI_CB_DOMAIN_DRIVER_API)) {
+        if (callKind(function.name) == CallKind::Other && !function.name.ends_with("Query"))
+            continue;
+        subscription.on(function.domain, function.id, [this](CUpti_CallbackId, const void*) { noteThread(); }, true);
+        m_watching.add({function});
+    }
+    m_catchingUp.add(afterWait(subscription, [this](CUcontext waited) {
+        catchUp();
         if (m_watching.isOn())
-            detachAfterWait(context);
-    });
+            detachAfterWait(waited);
+    }));
 }
 
 void Detacher::noteThread()
@@ -62,6 +59,8 @@ const char* Detacher::obstacle()
         return "CUPTI before 12.6 can crash in that";
     if (!m_context.driver.ctxRecordEvent)
         return "a driver before 555 cannot tell whether the GPU is idle";
+    if (m_usesGraphs)
+        return "the program uses CUDA graphs";
     if (m_contexts > 1)
         return "the program has several contexts";
     if (m_migrations.hasStarted())
@@ -140,7 +139,6 @@ void Detacher::catchUp()
     if (!m_catchingUp.set(false))
         return;
     report(m_trace.restart());
-    m_migrations.restart();
     // The context may have been replaced, and others made. Either counts as several.
     const std::vector<CUdevice> devices = m_context.driver.devicesInUse();
     CUcontext current = nullptr;

@@ -8,20 +8,17 @@
 // Takes CUPTI's hooks out of the program in a long pause. Once kernels have been traced, each launch pays a third of
 // the trace's cost even while the trace is off, until cuptiFinalize.
 //
-// That call crashes the program, or makes its kernels fault, beside GPU work or another thread's CUDA call. So it is
-// made only at the end of a wait of the one thread that uses CUDA, with the GPU idle. The timer then subscribes again,
-// which costs nothing, to go on following modules and stream captures. What the program did in between is made up
-// for at its next launch or wait.
+// That call crashes the program beside another thread's CUDA call, and makes running kernels and traced graphs fault.
+// So it is made only at the end of a wait of the one thread that uses CUDA, with the GPU idle, in a program without
+// graphs. The timer then subscribes again, which costs next to nothing, to go on following modules and stream captures.
 
 namespace wg {
 
 class Detacher {
 public:
-    /// Make it before the SwitchScheduler, whose switches must follow ours.
-    Detacher(CollectContext& context, ActivityTrace& trace, CaptureSwitch& captureSwitch, MigrationTrace& migrations);
-
-    /// Call it last before the subscription starts: no handler may run after cuptiFinalize.
-    void watchCalls();
+    /// Make it last before the subscription starts: no handler may run after cuptiFinalize.
+    Detacher(CollectContext& context, ActivityTrace& trace, CaptureSwitch& captureSwitch,
+             const MigrationTrace& migrations);
 
     /// Hold this around the timer's calls to CUPTI. It subscribes again first, if that is due. The lock is empty if
     /// CUPTI is gone for good.
@@ -30,10 +27,12 @@ public:
     /// Call it from the timer, with that lock.
     void poll();
 
+    /// Makes up for what the program did while detached. Call it on a thread of the program before any switch.
+    void catchUp();
+
 private:
     void noteThread();
     void detachAfterWait(CUcontext context);
-    void catchUp();
     void report(const Status& attached);
     const char* obstacle();
     bool areOthersAsleep();
@@ -41,11 +40,12 @@ private:
     CollectContext& m_context;
     ActivityTrace& m_trace;
     CaptureSwitch& m_switch;
-    MigrationTrace& m_migrations;
+    const MigrationTrace& m_migrations;
     CallbackSwitch m_watching{m_context.subscription};
     CallbackSwitch m_catchingUp{m_context.subscription};
     std::atomic<int> m_contexts = 0;
     std::atomic<CUcontext> m_detachedFrom = nullptr;
+    std::atomic<bool> m_usesGraphs = false;
     std::atomic<bool> m_failed = false;
 
     std::mutex m_threadsMutex;

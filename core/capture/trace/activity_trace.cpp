@@ -91,6 +91,8 @@ Status ActivityTrace::setGpuWorkEnabled(bool enabled)
     const Cupti& cupti = m_context.cupti;
     const auto set = enabled ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable;
     WG_TRY(cupti.check(set(m_kernelKind), "tracing kernels"));
+    if (enabled)
+        m_context.subscription.noteLaunchesHooked();
     for (const CUpti_ActivityKind kind : transferKinds)
         set(kind); // The trace is of use without any of these.
     return {};
@@ -213,6 +215,10 @@ std::uint64_t ActivityTrace::flush(std::uint32_t flags)
                    std::string("The GPU's work ended in a fault: a kernel ") + batch.fault +
                        ". compute-sanitizer finds which.",
                    Severity::Error);
+    if (m_calls && m_calls->hasMetRepeatedId())
+        out.notice("calls-not-linked",
+                   "CUPTI gave many calls of a thread one correlation id, so its GPU work has the wrong calls and "
+                   "stacks, and advice about the host may be wrong. The work's own times are right.");
     if (dropped > 0)
         out.writeOne(LossRecord{since, now, dropped, LossCause::CuptiDropped});
     if (batch.untimed > 0)

@@ -9,10 +9,14 @@ namespace {
 struct OpenCall {
     std::uint64_t period = 0;
     TimedCall call;
+    int repeats = 0; ///< Of its correlation id.
 };
 
 thread_local OpenCall openCall;
 std::atomic<std::uint64_t> periods = 0;
+
+/// A runtime call that we do not time can make several driver calls under its one id, but not this many.
+constexpr int mostRepeats = 100;
 
 } // namespace
 
@@ -51,7 +55,10 @@ void CallTimer::handle(const ApiFunction& function, const CUpti_CallbackData& ca
         if (isInCall)
             return;
         const std::uint32_t thread = open.call.thread != 0 ? open.call.thread : static_cast<std::uint32_t>(gettid());
-        open = {period, {{wallClockNs(), 0}, function.domain, function.id, call.correlationId, thread}};
+        const int repeats = call.correlationId == open.call.correlation ? std::min(open.repeats + 1, mostRepeats) : 0;
+        if (repeats == mostRepeats)
+            m_hasMetRepeatedId = true;
+        open = {period, {{wallClockNs(), 0}, function.domain, function.id, call.correlationId, thread}, repeats};
     } else if (isInCall && open.call.domain == function.domain && open.call.function == function.id) {
         open.period = 0;
         open.call.time.end = wallClockNs();

@@ -30,11 +30,15 @@ public:
     /// The calls that have ended since the last time.
     std::vector<TimedCall> take();
 
+    /// Whether CUPTI has stopped counting a thread's calls.
+    bool hasMetRepeatedId() const { return m_hasMetRepeatedId; }
+
 private:
     void handle(const ApiFunction& function, const CUpti_CallbackData& call);
 
     CallbackSwitch m_calls;
     std::atomic<std::uint64_t> m_period = 0; ///< Differs for each time that any timer is on; 0 while this one is off.
+    std::atomic<bool> m_hasMetRepeatedId = false;
     std::mutex m_mutex;
     std::vector<TimedCall> m_ended;
 };

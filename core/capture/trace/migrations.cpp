@@ -42,12 +42,6 @@ Status MigrationTrace::start()
     return m_status;
 }
 
-void MigrationTrace::restart()
-{
-    std::call_once(m_tried, [] {});
-    m_status = traceMigrations(m_context.cupti);
-}
-
 std::optional<TransferRecord> readMigration(const CUpti_ActivityUnifiedMemoryCounter2& counter)
 {
     TransferRecord transfer{.bytes = counter.value,

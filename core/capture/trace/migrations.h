@@ -18,9 +18,6 @@ public:
     Status start();
     bool hasStarted() const { return m_hasStarted; }
 
-    /// After cuptiFinalize, since such memory may have been allocated unseen.
-    void restart();
-
 private:
     CollectContext& m_context;
     std::once_flag m_tried;

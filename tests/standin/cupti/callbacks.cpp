@@ -11,7 +11,9 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <string_view>
 #include <thread>
+#include <utility>
 
 using namespace standin;
 
@@ -30,6 +32,7 @@ thread_local bool inCallback = false;
 thread_local bool inExitCallback = false;
 
 std::atomic<std::uint64_t> busyUntilNs = 0;
+std::atomic<bool> hasRunGraph = false;
 
 struct Callers {
     std::mutex mutex;
@@ -46,12 +49,27 @@ std::uint64_t otherThreadCalledNs(std::thread::id self)
     return latestNs;
 }
 
+void checkExit(const CUpti_CallbackData& call, bool enabled)
+{
+    thread_local const CUpti_CallbackData* entered = nullptr;
+    if (call.callbackSite == CUPTI_API_ENTER)
+        entered = enabled ? &call : nullptr;
+    else if (std::exchange(entered, nullptr) == &call && !enabled &&
+             !(hasTracedKernels() && std::string_view(call.functionName).starts_with("cuLaunch")))
+        misuse(std::string("the callback of ") + call.functionName + " was turned off inside the call");
+}
+
 class Hooks final : public Tool {
 public:
     void callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) override
     {
         const CUpti_CallbackFunc function = subscriber.function;
-        if (!function || inCallback || !subscriber.enabled.at(domain).at(id))
+        if (!function || inCallback)
+            return;
+        const bool enabled = subscriber.enabled.at(domain).at(id);
+        if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+            checkExit(*static_cast<const CUpti_CallbackData*>(data), enabled);
+        if (!enabled)
             return;
         inCallback = true;
         inExitCallback = domain == CUPTI_CB_DOMAIN_DRIVER_API &&
@@ -72,6 +90,8 @@ public:
 
     void submitted(const Work& work) override
     {
+        if (work.graph != 0)
+            hasRunGraph = true;
         busyUntilNs = std::max<std::uint64_t>(busyUntilNs, work.endNs());
         if (!work.function)
             return traceWork(work, false);
@@ -193,6 +213,8 @@ CUptiResult cuptiFinalize()
         misuse("cuptiFinalize was called outside a call's exit, or beside sampling or GPU work");
     if (otherThreadCalledNs(std::this_thread::get_id()) > nowNs() - 100'000'000)
         misuse("cuptiFinalize was called beside another thread's calls");
+    if (hasRunGraph)
+        misuse("cuptiFinalize was called in a program with graphs");
     subscriber.function = nullptr;
     for (auto& domain : subscriber.enabled)
         std::ranges::fill(domain, false);
@@ -205,6 +227,8 @@ CUptiResult cuptiFinalize()
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 {
     handle->function = nullptr;
+    for (auto& domain : handle->enabled)
+        std::ranges::fill(domain, false);
     return CUPTI_SUCCESS;
 }
 
