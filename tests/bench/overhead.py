@@ -100,12 +100,12 @@ def training(options):
 
 def plan(options):
     rounds = [
-        ("ms a launch-bound step", "launch-bound 3", 30),
+        ("ms a launch-bound step", "launch-bound 3", 20),
         ("ms a step of ResNet-50", "resnet 3", 5),
         ("ms for 8 tokens of GPT-2", "decoding 1", 14),
-        ("ms a GPU-bound step", "gpu-bound 3", 4),
+        ("ms a GPU-bound step", "gpu-bound 2", 6),
     ]
-    paused = ("ms a launch-bound step in a pause", "launch-bound 3", 30)
+    paused = ("ms a launch-bound step in a pause", "launch-bound 3", 20)
     take_turns(options, ["bare", "trace", *PEERS, "auto"], TRAINER, rounds, paused)
 
 

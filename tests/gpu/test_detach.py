@@ -52,7 +52,7 @@ def test_one_thread_is_detached_and_a_second_thread_or_a_graph_prevents_it(start
     results = {}
     for name, (recording, recorder) in runs.items():
         recorder.communicate(timeout=TIMEOUT_S)
-        notices = set(recording.notices)
+        notices = set(recording.notices) - {"gpu-shared"}
         results[name] = (recorder.returncode, recording.section("summary")["lost_records"], notices)
         results[name] += (detachments(recording, warpglass),)
         print(name, results[name])

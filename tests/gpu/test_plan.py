@@ -80,7 +80,8 @@ def test_500_pauses_beside_threads_and_graphs(workload, warpglass, keep):
     recording = Recording(path, "")
     assert recording.section("summary")["lost_records"] == 0
     assert all(row["min_ns"] > 90e3 and row["max_ns"] < 300e3 for row in recording.section("kernels"))
-    assert recording.notices == {} and recording.section("hotspots")
+    print(recording.section("kernels"), recording.notices)
+    assert set(recording.notices) == {"stays-attached"} and recording.section("hotspots")
 
 
 def test_windows_of_a_long_job_have_calls_and_samples(record, workload):

@@ -10,6 +10,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <map>
 #include <mutex>
 #include <unistd.h>
 
@@ -46,7 +47,15 @@ public:
     }
 
     std::unique_ptr<KernelTracer> tracer;
-    std::unique_ptr<InProcessRecorder> recorder; ///< Kept after it stops, for callbacks that are still on their way.
+    std::unique_ptr<InProcessRecorder> recorder;
+
+    /// Keeps it for some seconds more, since another thread may still be inside one of its callbacks.
+    void retireRecorder()
+    {
+        const TimeNs now = steadyClockNs();
+        m_retired.erase(m_retired.begin(), m_retired.lower_bound(now - 5 * second));
+        m_retired.emplace(now, std::move(recorder));
+    }
 
 private:
     static Engine& instance()
@@ -70,6 +79,7 @@ private:
 
     std::mutex m_mutex;
     std::optional<LiveContexts> m_contexts;
+    std::multimap<TimeNs, std::unique_ptr<InProcessRecorder>> m_retired;
     pid_t m_pid = 0;
 };
 
@@ -128,7 +138,7 @@ nb::dict startRecording(const CaptureSettings& settings, const std::vector<std::
 {
     const std::string outputPath(path.c_str(), path.size());
     return toDict(Engine::use([&](Engine& engine) {
-        engine.recorder.reset();
+        engine.retireRecorder();
         auto started =
             InProcessRecorder::start({engine.complete(settings), command, outputPath, overwrite}, engine.contexts());
         require(started);

@@ -13,11 +13,6 @@ namespace {
 std::atomic<unsigned> forks = 0;
 thread_local std::uint32_t correlationOfCallback = 0;
 
-bool isApi(CUpti_CallbackDomain domain)
-{
-    return domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-}
-
 } // namespace
 
 Subscription::Subscription(const Cupti& cupti) : m_cupti(cupti), m_forks(forks)
@@ -41,7 +36,6 @@ void Subscription::finalize()
             slot.enabled = false;
     }
     m_telling = false;
-    m_launchesAreHooked = false;
     m_cupti.cuptiFinalize();
     m_correlationBase = correlationOfCallback;
 }
@@ -72,9 +66,6 @@ void Subscription::on(CUpti_CallbackDomain domain, CUpti_CallbackId id, Handler 
         slots.emplace_back();
     slots[id].handlers.push_back(std::move(handler));
     slots[id].users += dormant ? 0 : 1;
-    if (const char* name = nullptr; isApi(domain) && slots[id].handlers.size() == 1 &&
-                                    m_cupti.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name)
-        slots[id].isLaunch = callKind(plainCallName(name)) == CallKind::Launch;
 }
 
 void Subscription::onResource(CUpti_CallbackIdResource id, std::function<void(const CUpti_ResourceData&)> handler)
@@ -120,8 +111,8 @@ void Subscription::tellCupti()
         CUpti_SubscriberHandle subscriber = m_subscriber; // finalize() may have come in between.
         for (std::size_t domain = 0; subscriber && domain < m_slots.size(); ++domain) {
             for (CUpti_CallbackId id = 0; Slot& slot : m_slots[domain]) {
-                // If CUPTI sees a call's entry and not its exit, all later calls of that thread get one correlation id.
-                const bool staysOn = slot.enabled && !(slot.isLaunch && m_launchesAreHooked);
+                // Turned off inside its call, a driver's callback leaves the thread with one correlation id for good.
+                const bool staysOn = slot.enabled && domain == CUPTI_CB_DOMAIN_DRIVER_API;
                 // An older CUPTI refuses the callbacks that it lacks, which is harmless.
                 if (const bool on = slot.users > 0 || staysOn; std::exchange(slot.enabled, on) != on)
                     m_cupti.cuptiEnableCallback(on ? 1 : 0, subscriber, static_cast<CUpti_CallbackDomain>(domain), id);
@@ -139,7 +130,7 @@ void Subscription::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_Callb
     if (subscription.m_forks != forks || static_cast<std::size_t>(domain) >= slots.size() || id >= slots[domain].size())
         return;
     CUpti_CallbackData call{};
-    if (isApi(domain)) {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
         call = *static_cast<const CUpti_CallbackData*>(data);
         correlationOfCallback = call.correlationId = subscription.correlationOf(call.correlationId);
         data = &call;

@@ -53,9 +53,6 @@ public:
     Status start();
     void stop();
 
-    /// Call it once kernels are traced. From then on CUPTI follows launches by itself.
-    void noteLaunchesHooked() { m_launchesAreHooked = true; }
-
     /// Ends CUPTI's work in the process. Call it last in the exit callback of a call; start() may follow later.
     void finalize();
 
@@ -74,7 +71,6 @@ private:
         std::vector<Handler> handlers;
         std::atomic<int> users = 0; ///< The handlers that are not dormant, and the switches that are on.
         bool enabled = false;       ///< In CUPTI.
-        bool isLaunch = false;
     };
 
     void tellCupti();
@@ -84,14 +80,13 @@ private:
     const unsigned m_forks; ///< A forked child has our locks as they were, and none of the threads that held them.
     std::atomic<CUpti_SubscriberHandle> m_subscriber = nullptr;
     std::atomic<std::uint32_t> m_correlationBase = 0;
-    std::atomic<bool> m_launchesAreHooked = false;
     std::atomic<bool> m_changed = false;
     std::atomic<bool> m_telling = false; ///< Its holder alone calls cuptiEnableCallback.
     std::array<std::deque<Slot>, CUPTI_CB_DOMAIN_SIZE> m_slots;
 };
 
-/// Turns the callbacks of dormant handlers on and off. A callback stays on while anyone needs it, and most stay on for
-/// good, so a handler can be called while its own switch is off. Any thread may use it, and it takes no lock.
+/// Turns the callbacks of dormant handlers on and off. A callback stays on while anyone needs it, and the driver's stay
+/// on for good, so a handler can be called while its own switch is off. Any thread may use it, and it takes no lock.
 class CallbackSwitch {
 public:
     explicit CallbackSwitch(Subscription& subscription) : m_subscription(subscription) {}

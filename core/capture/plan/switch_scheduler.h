@@ -6,7 +6,7 @@ namespace wg {
 
 /// Finds the moment for a switch that the timer has asked for. CUPTI can be switched only on a thread of the program
 /// while the GPU is idle: at the end of one of the program's own waits, or else in a launch, after a wait of ours that
-/// has a limit. Between switches none of its callbacks is on.
+/// has a limit.
 class SwitchScheduler {
 public:
     /// Make it before the subscription starts.

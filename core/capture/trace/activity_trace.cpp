@@ -91,8 +91,6 @@ Status ActivityTrace::setGpuWorkEnabled(bool enabled)
     const Cupti& cupti = m_context.cupti;
     const auto set = enabled ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable;
     WG_TRY(cupti.check(set(m_kernelKind), "tracing kernels"));
-    if (enabled)
-        m_context.subscription.noteLaunchesHooked();
     for (const CUpti_ActivityKind kind : transferKinds)
         set(kind); // The trace is of use without any of these.
     return {};

@@ -5,13 +5,13 @@
 
 #include <cupti_driver_cbid.h>
 #include <cupti_pcsampling.h>
+#include <cupti_runtime_cbid.h>
 #include <cupti_version.h>
 
 #include <algorithm>
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <string_view>
 #include <thread>
 #include <utility>
 
@@ -54,8 +54,7 @@ void checkExit(const CUpti_CallbackData& call, bool enabled)
     thread_local const CUpti_CallbackData* entered = nullptr;
     if (call.callbackSite == CUPTI_API_ENTER)
         entered = enabled ? &call : nullptr;
-    else if (std::exchange(entered, nullptr) == &call && !enabled &&
-             !(hasTracedKernels() && std::string_view(call.functionName).starts_with("cuLaunch")))
+    else if (std::exchange(entered, nullptr) == &call && !enabled)
         misuse(std::string("the callback of ") + call.functionName + " was turned off inside the call");
 }
 
@@ -129,9 +128,13 @@ CUptiResult standin::counterAccess()
 
 int standinCostsLaunches()
 {
-    const bool callsBack = subscriber.function &&
-                           subscriber.enabled.at(CUPTI_CB_DOMAIN_DRIVER_API).at(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
-    return callsBack || isTracing() || isPcSampling() ? 2 : hasTracedKernels() ? 1 : 0;
+    const auto callsBack = [](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+        return subscriber.function && subscriber.enabled.at(domain).at(id);
+    };
+    if (isTracing() || isPcSampling() ||
+        callsBack(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000))
+        return 2;
+    return hasTracedKernels() || callsBack(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ? 1 : 0;
 }
 
 CUptiResult cuptiGetVersion(std::uint32_t* version)
