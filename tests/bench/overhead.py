@@ -71,7 +71,8 @@ def play_round(players, line, turns, of_mode):
 def take_turns(options, modes, command, rounds, paused_round=None):
     """Prints the times of each mode. A round is a title, a line of input and a number of turns, for one table."""
     times = defaultdict(dict)
-    for _ in range(options.repeat):  # A process keeps its luck with memory and cores for life, so there are several.
+    # A process keeps its luck with memory and cores for life, so there are several.
+    for repeat in range(options.repeat):
         with ExitStack() as stack:
             players = [stack.enter_context(Player(options.build, mode, [*command, mode])) for mode in modes]
             # PC sampling is a state of the whole GPU. It starts with a program's first turn, after the others' last.
@@ -82,8 +83,10 @@ def take_turns(options, modes, command, rounds, paused_round=None):
                 title, line, turns = paused_round
                 players[-1].pause(line)
                 play_round([players[0], players[-1]], line, turns, times[title])
-    for title, of_mode in times.items():
-        print_times(title, of_mode)
+        print(f"After {repeat + 1} of {options.repeat} processes for each mode:")
+        for title, of_mode in times.items():
+            print_times(title, of_mode)
+        sys.stdout.flush()
 
 
 def launches(options):

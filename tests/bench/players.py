@@ -104,7 +104,8 @@ class Player:
 
     def __exit__(self, *_):
         if self.launcher.poll() is None:
-            os.kill(self.pid, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):  # After let_end().
+                os.kill(self.pid, signal.SIGKILL)
             os.killpg(self.launcher.pid, signal.SIGKILL)
             self.launcher.wait()
         os.close(self.output)

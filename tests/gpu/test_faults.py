@@ -31,11 +31,12 @@ sys.exit(any(worker.exitcode for worker in workers))
 
 
 def test_a_kill_behind_a_deep_queue_costs_at_most_250_ms(record, workload):
-    killed = record("killed", workload("launches", "killed", 1600), status=128 + signal.SIGKILL)
+    # The capture plan's wait for the GPU would empty the queue.
+    killed = record("killed", workload("launches", "killed", 1600), "--collect", "hotspots", status=128 + signal.SIGKILL)
     (kernel,) = killed.section("kernels")
     lost_ms = (800 - kernel["count"]) * kernel["median_ns"] / 1e6
     print(f"lost to SIGKILL: {lost_ms:.0f} ms")
-    assert lost_ms <= 250
+    assert -50 <= lost_ms <= 250
     assert "signal 9" in killed.notices["program-failed"]
 
 
@@ -70,7 +71,7 @@ def test_a_device_reset_loses_nothing(record, workload, collect):
 
 
 def test_a_gpu_fault_behind_a_deep_queue_costs_at_most_250_ms(record, workload):
-    faulted = record("fault", workload("launches", "fault", 800), status=1)
+    faulted = record("fault", workload("launches", "fault", 800), "--collect", "hotspots", status=1)
     (kernel,) = faulted.section("kernels")
     lost_ms = (800 - kernel["count"]) * kernel["median_ns"] / 1e6
     print(f"lost to a fault: {lost_ms:.0f} ms")

@@ -14,15 +14,15 @@ namespace {
 
 constexpr auto allPresets = std::to_array<Preset>({
     {"Automatic", "trace,auto", "The timeline, with call stacks and hotspots from a few steps.",
-     "The other steps give the timings. Its cost has not been measured.", false},
-    {"Timeline", "trace", "Kernels, copies, CUDA calls and NVTX ranges.", "Adds 1% if GPU-bound, 17% if launch-bound.",
-     false},
+     "After those it adds 1% if GPU-bound, 19% if launch-bound.", false},
+    {"Timeline", "trace", "Kernels, copies, CUDA calls and NVTX ranges.",
+     "Adds under 1% if GPU-bound, 13 to 20% if not.", false},
     {"Hotspots", "trace,hotspots", "The timeline, and the lines where warps stall.",
-     "Adds 2% if GPU-bound, 28% if launch-bound.", true},
+     "Adds 2% if GPU-bound, 40% if launch-bound.", true},
     {"Deep counters", "trace,hotspots,counters", "Hotspots, roofline and memory traffic.",
      "Up to 60 s of replays, where that is safe.", true},
-    {"Throughput", "trace,throughput", "The timeline, with SM and memory load.", "As Timeline; excludes hotspots.",
-     true},
+    {"Throughput", "trace,throughput", "The timeline, with SM and memory load.",
+     "Adds 2% if GPU-bound, 19% if launch-bound.", true},
 });
 
 constexpr std::size_t timelinePreset = 1;
