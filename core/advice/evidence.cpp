@@ -65,11 +65,9 @@ StackId Evidence::carriedStack(StringId call, const CallFilter& isChosen) const
 
 void placeAtStack(const Run& run, StackId stack, Finding& finding)
 {
-    for (const FrameId id : framesOf(run, stack)) {
-        if (const FrameRecord& frame = run[id]; viewOf(frame).role == FrameRole::Own && frame.line != 0) {
-            finding.file = frame.file;
-            finding.line = frame.line;
-        }
+    if (const FrameId id = innermostOwnLine(run, stack); id.valid()) {
+        finding.file = run[id].file;
+        finding.line = run[id].line;
     }
 }
 

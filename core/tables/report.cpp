@@ -6,6 +6,7 @@
 #include "core/tables/hotspot_tables.h"
 #include "core/tables/kernel_tables.h"
 #include "core/tables/metric_tables.h"
+#include "core/tables/operator_tables.h"
 #include "core/tables/rank_tables.h"
 #include "core/tables/run_tables.h"
 #include "core/tables/step_tables.h"
@@ -36,6 +37,7 @@ constexpr auto sections = std::to_array<Section>({
     {"calls", callsTable, onSecondThread},
     {"ranges", rangesTable, onSecondThread},
     {"copies", copiesTable},
+    {"operators", operatorsTable},
     {"stalls", stallsTable},
     {"lines", linesTable},
     {"hotspots", instructionsTable},
@@ -119,6 +121,7 @@ std::vector<Choice> chooseSections(const Run& run, const std::vector<std::string
 Table moreTable(const Run& run)
 {
     std::string named = "kernels, calls, ranges, copies, step_list, load";
+    named += std::ranges::count(run.lanes, LaneKind::Operators, &Lane::kind) > 0 ? ", operators" : "";
     named += run.sampleIntervals.empty() ? "" : ", hotspots";
     named += run.asked("counters") || run.asked("throughput") ? ", metrics" : "";
     return {.title = "More", .text = labelledLine("Tables", "--section all, or any of " + named)};

@@ -136,7 +136,9 @@ def start_unseen(start, commands, **options):
 
 
 def test_a_stream_capture_that_begins_while_detached_is_not_spoiled(start):
-    run = start_unseen(start, "graph count=2; launch node stream=1; print unseen; read; launch node stream=1; end; sync")
+    run = start_unseen(
+        start, "graph count=2; launch node stream=1; print unseen; read; launch node stream=1; end; sync"
+    )
     assert run.counts == {"before": 1, "node": 4}
 
 

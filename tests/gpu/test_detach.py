@@ -57,7 +57,9 @@ def test_one_thread_is_detached_and_a_second_thread_or_a_graph_prevents_it(start
         results[name] += (detachments(recording, warpglass),)
         print(name, results[name])
     stays = (0, 0, {"stays-attached"}, 0)
-    assert results == {name: stays if name in ("polled", "graphs", "12.4.127") else (0, 0, set(), cycles) for name in runs}
+    assert results == {
+        name: stays if name in ("polled", "graphs", "12.4.127") else (0, 0, set(), cycles) for name in runs
+    }
 
 
 def test_training_has_calls_stacks_and_sass_after_it_was_detached(start, workload, warpglass):

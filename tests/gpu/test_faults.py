@@ -32,7 +32,9 @@ sys.exit(any(worker.exitcode for worker in workers))
 
 def test_a_kill_behind_a_deep_queue_costs_at_most_250_ms(record, workload):
     # The capture plan's wait for the GPU would empty the queue.
-    killed = record("killed", workload("launches", "killed", 1600), "--collect", "hotspots", status=128 + signal.SIGKILL)
+    killed = record(
+        "killed", workload("launches", "killed", 1600), "--collect", "hotspots", status=128 + signal.SIGKILL
+    )
     (kernel,) = killed.section("kernels")
     lost_ms = (800 - kernel["count"]) * kernel["median_ns"] / 1e6
     print(f"lost to SIGKILL: {lost_ms:.0f} ms")

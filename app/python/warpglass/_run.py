@@ -71,6 +71,11 @@ class Run:
         return self.section("kernel_totals")
 
     @property
+    def operators(self) -> list[Row]:
+        """A row for each PyTorch operator and set of inputs that launched GPU work."""
+        return self.section("operators")
+
+    @property
     def steps(self) -> Row:
         """The program's loop: how many steps, how they were found, and how long one takes."""
         return self.section("steps")[0]

@@ -1,11 +1,13 @@
 #include "core/analysis/stacks/range_paths.h"
 
 #include "core/base/text.h"
+#include "core/format/names/operator_names.h"
 #include "core/store/launch_links.h"
 
 #include <cctype>
 #include <cmath>
 #include <random>
+#include <set>
 #include <unordered_map>
 
 namespace wg {
@@ -125,6 +127,29 @@ void sampleWork(const Run& run, TimeRange range, const std::vector<TypeSum>& sum
     }
 }
 
+/// What the names of a series have in common: "Qwen2MLP_#" for Qwen2MLP_0 and Qwen2MLP_1.
+std::string labelOfSeries(const Run& run, const std::set<StringId>& names)
+{
+    constexpr std::string_view digits = "0123456789";
+    std::vector<std::string_view> rests;
+    rests.reserve(names.size());
+    for (const StringId name : names)
+        rests.emplace_back(run[name]);
+    std::string label;
+    while (!rests.front().empty()) {
+        const bool isNumber = digits.find(rests.front().front()) != std::string_view::npos;
+        const auto next = [&](std::string_view rest) {
+            return rest.substr(0, isNumber ? rest.find_first_not_of(digits) : rest.find_first_of(digits));
+        };
+        const std::string_view piece = next(rests.front());
+        const bool isShared = std::ranges::all_of(rests, [&](std::string_view rest) { return next(rest) == piece; });
+        label += isShared ? piece : isNumber && label.ends_with('#') ? "" : "#";
+        for (std::string_view& rest : rests)
+            rest.remove_prefix(next(rest).size());
+    }
+    return label;
+}
+
 /// Makes the shares of one type add up to its sum.
 void scaleTo(const TypeSum& sum, std::span<RangeShare> shares)
 {
@@ -155,7 +180,8 @@ RangeNames mergeSeries(const Run& run)
     struct Family {
         std::vector<std::size_t> types;
         std::uint64_t ranges = 0;
-        std::map<LaneId, std::size_t> namesByLane;
+        std::map<LaneId, std::set<StringId>> namesByLane;
+        bool isOperator = false; ///< Of emit_nvtx, whose names always have a running number.
     };
     const std::vector<TypeSum> sums = sumByType(run, TimeRange::all(), {LaneKind::Ranges, LaneKind::Operators});
     std::vector<StringId> names(sums.size());
@@ -165,19 +191,29 @@ RangeNames mergeSeries(const Run& run)
         if (sums[type].count == 0)
             continue;
         names[type] = run.types[type].name;
-        Family& family = families[withoutNumbers(run[names[type]])];
+        const std::optional<NvtxOperator> named = asNvtxOperator(run[names[type]]);
+        Family& family = families[named ? std::string(trim(std::string(named->name).append(" ").append(named->shapes)))
+                                        : withoutNumbers(run[names[type]])];
         family.types.push_back(type);
         family.ranges += sums[type].count;
-        ++family.namesByLane[run.types[type].lane];
+        family.namesByLane[run.types[type].lane].insert(names[type]);
+        family.isOperator = family.isOperator || named;
     }
     for (const auto& [pattern, family] : families) {
-        const auto isLong = [](const auto& lane) { return lane.second >= shortestSeries; };
-        const bool countsALoop =
-            family.ranges < 2 * family.types.size() && std::ranges::any_of(family.namesByLane, isLong);
-        if (!countsALoop && pattern != "ProfilerStep#") // PyTorch's traces often hold only a few steps.
+        std::set<StringId> members;
+        std::size_t namesInLanes = 0;
+        bool isLong = false;
+        for (const auto& [lane, itsNames] : family.namesByLane) {
+            members.insert(itsNames.begin(), itsNames.end());
+            namesInLanes += itsNames.size();
+            isLong = isLong || itsNames.size() >= shortestSeries;
+        }
+        // PyTorch's traces often hold only a few steps.
+        const bool isKnownSeries = family.isOperator || pattern == "ProfilerStep#";
+        if (!isKnownSeries && (!isLong || family.ranges >= 2 * namesInLanes))
             continue;
         const StringId first = names[family.types.front()];
-        series[first] = pattern;
+        series[first] = isKnownSeries ? pattern : labelOfSeries(run, members);
         for (const std::size_t type : family.types)
             names[type] = first;
     }

@@ -241,4 +241,14 @@ StackId typicalStack(const Run& run, std::map<StackId, DurationNs> times)
     return otherwise;
 }
 
+FrameId innermostOwnLine(const Run& run, StackId stack)
+{
+    FrameId innermost;
+    for (const FrameId id : framesOf(run, stack)) {
+        if (viewOf(run[id]).role == FrameRole::Own && run[id].line != 0)
+            innermost = id;
+    }
+    return innermost;
+}
+
 } // namespace wg

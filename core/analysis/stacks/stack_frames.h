@@ -38,4 +38,7 @@ std::string describeStack(const Run& run, StackId stack);
 /// The deepest stack that holds over half of the time, counting the stacks that it calls; else the longest one.
 StackId typicalStack(const Run& run, std::map<StackId, DurationNs> times);
 
+/// The innermost frame of the user's own code that has a line; invalid if there is none.
+FrameId innermostOwnLine(const Run& run, StackId stack);
+
 } // namespace wg

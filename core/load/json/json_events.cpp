@@ -1,6 +1,8 @@
 #include "core/load/json/json_events.h"
 
+#include "core/base/text.h"
 #include "core/format/call_kinds.h"
+#include "core/format/names/operator_names.h"
 #include "core/load/json/json_numbers.h"
 #include "core/load/trace/transfer_names.h"
 
@@ -64,6 +66,39 @@ void moveAll(std::deque<Record>& from, std::deque<Record>& to)
         to.swap(from);
     for (; !from.empty(); from.pop_front())
         to.push_back(from.front());
+}
+
+/// A JSON array without its quotes, and with a space after each comma alone. Types such as "long int" keep theirs.
+std::string asPythonList(std::string_view json)
+{
+    std::string list;
+    bool isQuoted = false;
+    for (const char c : json) {
+        if (c == '"')
+            isQuoted = !isQuoted;
+        else if (isQuoted || static_cast<unsigned char>(c) > ' ')
+            list += c;
+        if (c == ',' && !isQuoted)
+            list += ' ';
+    }
+    return list.erase(list.rfind(']') + 1); // The parser gives what follows the array too.
+}
+
+std::uint32_t inputsOf(const JsonEvent& event, Trace& trace)
+{
+    if (event.inputShapes.empty())
+        return 0;
+    ArgumentsRecord inputs;
+    const auto add = [&](std::string_view name, std::string_view json) {
+        if (!json.empty())
+            inputs.add(trace.names.id(name), trace.names.id(asPythonList(json)), 0);
+    };
+    add(argument::shapes, event.inputShapes);
+    add(argument::dtypes, event.inputTypes);
+    // Other operators' values, such as a learning rate, would make each call one of its kind.
+    if (contains(event.name, "convolution"))
+        add(argument::values, event.inputValues);
+    return trace.argumentsId(inputs);
 }
 
 } // namespace
@@ -205,6 +240,8 @@ void JsonEvents::addRange(const JsonEvent& event, TimeNs startNs, DurationNs dur
     ranges.push_back({startNs, durationNs, m_trace.names.id(event.name),
                       event.hostThread.empty() ? thread : rowNumber(event.hostThread),
                       event.category == "Operator" ? ~order : order, kind});
+    if (kind == RangeKind::Operator)
+        ranges.back().arguments = inputsOf(event, m_trace);
     if (kind == RangeKind::Operator && !event.callStack.empty())
         process.callStacks.emplace_back(ranges.back()).name = m_trace.names.id(event.callStack);
 }

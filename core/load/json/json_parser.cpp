@@ -57,6 +57,13 @@ constexpr auto argumentFields = std::to_array<Field>({
     {"rank", &JsonEvent::rank},
 });
 
+constexpr auto operatorFields = std::to_array<Field>({
+    {"Input Dims", &JsonEvent::inputShapes},
+    {"Input dims", &JsonEvent::inputShapes},
+    {"Input type", &JsonEvent::inputTypes},
+    {"Concrete Inputs", &JsonEvent::inputValues},
+});
+
 /// Without resolving escapes, which none of the keys above has.
 std::string_view keyOf(const json::field& field)
 {
@@ -113,15 +120,22 @@ void readArguments(json::value& arguments, JsonEvent& event)
 {
     for (json::field field : arguments.get_object()) {
         const std::string_view key = keyOf(field);
-        if (key != "grid" && key != "block")
+        const auto input = std::ranges::find(operatorFields, key, &Field::key);
+        if (key != "grid" && key != "block" && input == operatorFields.end()) {
             setField(event, argumentFields, key, field.value());
-        else if (is(field.value(), json::json_type::array))
+        } else if (!is(field.value(), json::json_type::array)) {
+            continue;
+        } else if (input != operatorFields.end()) {
+            json::array array = field.value().get_array();
+            event.*input->member = array.raw_json();
+        } else {
             readExtents(field.value(), key == "grid" ? event.grid : event.block);
+        }
     }
 }
 
 /// Most of a trace is flows and the arguments of operators. Both are passed over where the order of keys allows.
-bool readEvent(json::value& object, JsonEvent& event, bool withCallStacks)
+bool readEvent(json::value& object, JsonEvent& event, bool readsOperators)
 {
     const auto isOperator = [&] { return event.category == "cpu_op" || event.category == "Operator"; };
     for (json::field field : object.get_object()) {
@@ -129,7 +143,7 @@ bool readEvent(json::value& object, JsonEvent& event, bool withCallStacks)
         if (setField(event, eventFields, key, field.value())) {
             if (event.phase == "s" || event.phase == "f")
                 return false;
-        } else if (key == "args" && event.category != "python_function" && (withCallStacks || !isOperator()) &&
+        } else if (key == "args" && event.category != "python_function" && (readsOperators || !isOperator()) &&
                    is(field.value(), json::json_type::object)) {
             readArguments(field.value(), event);
         }
@@ -192,10 +206,10 @@ JsonParser::~JsonParser() = default;
 
 bool JsonParser::readEvents(std::string& array, const std::function<void(const JsonEvent&)>& onEvent)
 {
-    constexpr std::string_view stackKey = "\"Call stack\"";
-    const bool withCallStacks = memmem(array.data(), array.size(), stackKey.data(), stackKey.size()) != nullptr;
+    const auto has = [&](std::string_view key) { return memmem(array.data(), array.size(), key.data(), key.size()); };
+    const bool readsOperators = has("\"Call stack\"") || has("\"Input ");
     return m_reader->forEach(array, [&](json::value& element) {
-        if (JsonEvent event; is(element, json::json_type::object) && readEvent(element, event, withCallStacks))
+        if (JsonEvent event; is(element, json::json_type::object) && readEvent(element, event, readsOperators))
             onEvent(event);
     });
 }

@@ -37,6 +37,9 @@ struct JsonEvent {
     std::string_view deviceType;
     std::string_view totalAllocated;
     std::string_view callStack;
+    std::string_view inputShapes; ///< These three are arrays, as their JSON text.
+    std::string_view inputTypes;
+    std::string_view inputValues;
     std::string_view kernelDetails;
     std::string_view copyDetails;
     std::string_view memsetDetails;
