@@ -1,8 +1,11 @@
 """Programs that a profiler can harm, or misread with no error. They are in tests/workloads/hazards."""
 
+import json
 import sys
+from pathlib import Path
 
 import pytest
+from conftest import WARPGLASS
 
 MIB = 1 << 20
 COUNTERS = ["--collect", "trace,hotspots,counters", "--metrics", "speed_of_light"]
@@ -156,3 +159,51 @@ def test_a_large_bf16_product_is_near_its_roof(record, needs):
     (point,) = record("bf16-product", [sys.executable, "-c", PRODUCT], *options).section("roofline")
     print(f"BF16 product: {point['share_of_roof']:.1%} of its roof")
     assert point["roof"] == "Tensor BF16" and 0.7 <= point["share_of_roof"] <= 1
+
+
+MUTE_CUPTI = """
+#include <dlfcn.h>
+int cuptiActivityEnable(int kind)
+{
+    const int isGpuWork = kind == 1 || kind == 2 || kind == 3 || kind == 10;
+    return isGpuWork ? 0 : ((int (*)(int))dlsym(dlopen(REAL, RTLD_NOW), "cuptiActivityEnable"))(kind);
+}
+"""
+
+
+def test_a_cupti_that_delivers_no_kernels_is_noticed(record, workload, bare, tmp_path):
+    checks = json.loads(bare(WARPGLASS, "doctor", "--format", "json", status=(0, 1)))["checks"]
+    real = Path(next(check["detail"] for check in checks if check["id"] == "cupti").split(" at ")[1])
+    source, mute = tmp_path / "mute.c", tmp_path / real.name
+    source.write_text(MUTE_CUPTI)
+    linking = ["-Wl,-soname,libmute.so", "-Wl,--no-as-needed", real, f"-Wl,-rpath,{real.parent}"]
+    bare("cc", "-shared", "-fPIC", f'-DREAL="{real}"', source, "-o", mute, *linking)
+    run = record("mute", workload("launches", "storm", 200), "--cupti", mute)
+    assert "200 launches" in run.notices["gpu-work-missing"] and run.section("summary")["kernels"] is None
+
+
+NUMBA = """
+import numpy
+numpy.row_stack, numpy.trapz = numpy.vstack, numpy.trapezoid  # numba-cuda still uses them.
+from numba import cuda
+
+@cuda.jit(lineinfo=True)
+def gather(a, b):
+    i = cuda.grid(1)
+    b[i] = a[(i * 33) & (a.size - 1)]  # hottest
+
+a, b = cuda.to_device(numpy.ones(1 << 24, "f")), cuda.device_array(1 << 24, "f")
+for _ in range(100):
+    gather[1 << 16, 256](a, b)
+cuda.synchronize()
+"""
+
+
+def test_a_numba_kernel_has_a_plain_name_and_its_python_line(record, needs, tmp_path):
+    needs("numba")
+    (tmp_path / "gather.py").write_text(NUMBA)
+    run = record("numba", [sys.executable, tmp_path / "gather.py"])
+    assert run.counts == {"gather": 100}
+    assert run.section("lines")[0]["line"] == next(
+        i for i, line in enumerate(NUMBA.split("\n"), 1) if "hottest" in line
+    )
