@@ -80,6 +80,27 @@ python_tools() {
 clang_version=22.1.0
 clang=${WARPGLASS_CLANG:-$cache/clang-$clang_version}
 
+# Sets WARPGLASS_TORCH_PYTHONS to the oldest and the newest PyTorch that the operators collector is tested against.
+need_pytorch() {
+    [[ -n ${WARPGLASS_TORCH_PYTHONS:-} ]] && return
+    command -v micromamba >/dev/null ||
+        die "PyTorch's CPU builds come through micromamba, which is missing. Install it, or set" \
+            "WARPGLASS_TORCH_PYTHONS to Python programs that have PyTorch, separated by colons."
+    local versions prefix pythons=()
+    for versions in "2.4 3.11" "2.14 3.13"; do
+        prefix=$cache/pytorch-${versions% *}
+        pythons+=("$prefix/bin/python")
+        [[ -e $prefix/installed ]] && continue
+        say "will install with micromamba, into $prefix: pytorch-cpu ${versions% *}"
+        rm -rf "$prefix"
+        micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+            "pytorch-cpu=${versions% *}" "python=${versions#* }" numpy || die "micromamba failed"
+        touch "$prefix/installed"
+    done
+    WARPGLASS_TORCH_PYTHONS=$(IFS=: && echo "${pythons[*]}")
+    export WARPGLASS_TORCH_PYTHONS
+}
+
 need_clang() {
     [[ -n ${WARPGLASS_CLANG:-} || -e $clang/installed ]] && return
     command -v micromamba >/dev/null ||

@@ -32,3 +32,4 @@ endif()
 wg_pytest(gpu "${CMAKE_CURRENT_SOURCE_DIR}/gpu" gpu)
 set_tests_properties(gpu PROPERTIES RUN_SERIAL ON) # One process at a time can have the counters.
 wg_pytest(packaging "${CMAKE_CURRENT_SOURCE_DIR}/packaging" packaging)
+wg_pytest(torch "${CMAKE_CURRENT_SOURCE_DIR}/torch" cli)

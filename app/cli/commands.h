@@ -92,6 +92,7 @@ struct ExportArguments {
     std::string format;
     std::string output;
     bool strip = false;
+    std::string time = "gpu";
     bool keepOwnCode = false;
     bool force = false;
 };

@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/open_run.h"
+#include "core/analysis/stacks/host_time.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -43,12 +44,33 @@ Status writeRecording(const ExportArguments& arguments, const std::string& path)
     return {};
 }
 
+/// The stacks of such a trace were made from its ranges, and lack the annotations among them.
+bool hasCallsAsRanges(const Run& run)
+{
+    bool hasPythonFrames = false;
+    for (std::size_t i = 0; i < run.frames.size(); ++i)
+        hasPythonFrames = hasPythonFrames || !run.frames[i].file.empty();
+    for (std::size_t i = 0; i < run.types.size(); ++i) {
+        if (run.types[i].range == RangeKind::Python)
+            return true;
+    }
+    return run.wasImported() && !hasPythonFrames;
+}
+
 Status writeFolded(const ExportArguments& arguments, const std::string& path)
 {
     const auto run = openRun(arguments.files);
     WG_TRY(run);
-    const bool byStacks = hasLaunchStacks(**run);
-    if (!byStacks)
+    if (arguments.time != "gpu") {
+        if (!hasHostSamples(**run))
+            return Error{inputName(arguments) +
+                         " has no host samples; record with no --collect, or with --collect stacks"};
+        return writeFile(
+            path, foldedText(
+                      flameOf(**run, {.time = arguments.time == "host" ? FlameTime::Host : FlameTime::HostWhileIdle})));
+    }
+    const bool byStacks = hasLaunchStacks(**run) && !hasCallsAsRanges(**run);
+    if (!hasLaunchStacks(**run))
         say(inputName(arguments) +
             " has no call stacks, so the paths are NVTX ranges; record with --collect stacks for them");
     const Flame flame = flameOf(**run, {.grouping = byStacks ? FlameGrouping::Stacks : FlameGrouping::Ranges});
@@ -149,6 +171,8 @@ Status exportTo(const Format& format, const ExportArguments& arguments)
 {
     if (arguments.strip && !format.canStrip)
         return Error{"--strip does not apply to --to " + arguments.format + "; strip to a .wgp first, and export that"};
+    if (arguments.time != "gpu" && format.write != writeFolded)
+        return Error{"--time applies only to --to folded"};
     WG_TRY(checkOutput(arguments));
     std::string partial = parentFolder(arguments.output) + "/.warpglass-export-XXXXXX";
     if (!UniqueFd(mkostemp(partial.data(), O_CLOEXEC)))

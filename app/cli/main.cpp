@@ -257,6 +257,9 @@ CLI::App* addExport(CLI::App& app, ExportArguments& a)
     command.add_flag("-f,--force", a.force, "Overwrite OUT");
     CLI::Option* strip = command.add_flag("--strip", a.strip, "Remove sources, cubins, paths and host names");
     command.add_flag("--keep-own-code", a.keepOwnCode, "Keep your own sources and their cubins")->needs(strip);
+    command.add_option("--time", a.time, "For folded: GPU time, host time, or host time while the GPU is idle")
+        ->check(CLI::IsMember({"gpu", "host", "idle"}))
+        ->type_name("");
     return &command;
 }
 

@@ -1,6 +1,7 @@
 #include "core/advice/advice.h"
 
 #include "core/advice/rules.h"
+#include "core/analysis/operators/module_totals.h"
 #include "core/base/units.h"
 
 #include <cmath>
@@ -226,6 +227,8 @@ Advice advise(const Model& model, const AdviceOptions& options)
     // Start-up can be most of a short run, and would make every finding look minor.
     const double workingNs = std::max(evidence.steadyNs, busyNs / static_cast<double>(evidence.summary.gpus.size()));
     for (Finding& finding : Ranking(evidence).rank(std::move(proposals))) {
+        if (const OperatorLaunches* main = mainLaunchesOf(run, finding.kernels))
+            finding.operation = describeOperator(run, *main);
         const auto savingNs = static_cast<double>(finding.savingNs.value_or(0));
         finding.savingShare = savingNs / static_cast<double>(std::max<DurationNs>(advice.runNs, 1));
         const bool isMinor = finding.savingNs && savingNs < minorShare * workingNs;

@@ -57,7 +57,8 @@ std::string formatQuantity(double value, std::string_view unit)
         return formatDuration(value);
     if (unit == "B")
         return formatBytes(value);
-    const bool takesPrefix = unit.empty() || unit == "B/s" || unit == "W" || unit == "Hz" || unit == "FLOP/s";
+    const bool takesPrefix =
+        unit.empty() || unit == "B/s" || unit == "W" || unit == "Hz" || unit == "FLOP/s" || unit == "FLOP";
     if (takesPrefix || !std::isfinite(value))
         return scaled(value, steps, unit);
     return fmt::format("{} {}", scaled(value, steps, ""), unit);

@@ -306,6 +306,8 @@ Result<Comparison> compareRuns(BothSides<Recordings> runs, const CompareOptions&
 
     if (steps->found() && !all.base.front().steps->empty() && !all.next.front().steps->empty())
         comparison.steps = {all.base.front().steps, all.next.front().steps};
+    for (std::size_t side = 0; side < 2; ++side)
+        std::ranges::transform(all[side], std::back_inserter(comparison.stepsOfEach[side]), &Timed::steps);
     comparison.notices = conditionsOf(comparison);
     if (steps->notice)
         comparison.notices.push_back(*steps->notice);

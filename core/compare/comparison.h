@@ -50,6 +50,7 @@ struct Comparison {
     BothSides<TimeSplit> split; ///< Of a step; for any other basis, of the run.
     BothSides<const Steps*>
         steps; ///< Of each side's first recording, if all have steps at one level. The runs own them.
+    BothSides<std::vector<const Steps*>> stepsOfEach; ///< Likewise of every recording, or null.
     std::vector<ComparedKernel> kernels;       ///< Those that changed, then the rest; each by time gained or lost.
     BothSides<std::vector<std::uint32_t>> row; ///< In `kernels`, for each KernelId of a side's first recording.
     std::vector<NoticeRecord> notices;

@@ -64,6 +64,22 @@ Json kernelJson(const ComparedKernel& kernel, const KernelExplanation& explanati
     return object;
 }
 
+Json changesJson(const std::vector<NamedChange>& rows, std::optional<std::size_t> top, bool withPhase)
+{
+    Json list = Json::array();
+    for (const NamedChange& row : std::span(rows).first(std::min(rows.size(), top.value_or(SIZE_MAX)))) {
+        Json& object = list.emplace_back(Json{{"name", row.name}});
+        if (withPhase)
+            object["backward"] = row.isBackward;
+        object["base_ns"] = wholeNs(row.change.baseNs);
+        object["new_ns"] = wholeNs(row.change.newNs);
+        object["change_ns"] = wholeNs(row.lostNs());
+        addChange(object, row.change);
+        object["verdict"] = verdictName(row.change.verdict);
+    }
+    return list;
+}
+
 Json sideJson(const Comparison& comparison, std::size_t side)
 {
     const Steps* steps = comparison.steps[side];
@@ -99,6 +115,8 @@ std::string writeComparisonJson(const ComparisonReport& report)
         root["findings"].push_back({{"status", statusName(status)}, {"rule", finding.rule}, {"title", finding.title}});
     for (std::size_t i = 0; i < report.kernels.size(); ++i)
         root["kernels"].push_back(kernelJson(report.kernels[i], report.explanations[i]));
+    root["operators"] = changesJson(report.operators.operators, report.top, true);
+    root["modules"] = changesJson(report.operators.modules, report.top, false);
     return root.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

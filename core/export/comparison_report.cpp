@@ -53,6 +53,34 @@ Table kernelsTable(const ComparisonReport& report)
     return table;
 }
 
+/// The time of a step, then operators and modules if both sides have them, and then kernels.
+std::vector<Table> mainTables(const ComparisonReport& report)
+{
+    std::vector<Table> tables{splitTable(report.comparison)};
+    for (const auto& [what, rows] :
+         {std::pair("Operator", &report.operators.operators), std::pair("Module", &report.operators.modules)}) {
+        Table table{.title = fmt::format("{}s, by their GPU time in {}", what, periodName(report.comparison)),
+                    .columns = {{"", "Verdict"},
+                                {"", "Difference", Style::Duration},
+                                {"", "Base", Style::Duration},
+                                {"", "New", Style::Duration},
+                                {"", "Change", Style::Percent},
+                                {"", what}}};
+        for (const NamedChange& row : std::span(*rows).first(std::min(rows->size(), report.top.value_or(SIZE_MAX)))) {
+            const Change& change = row.change;
+            table.rows.push_back({verdictName(change.verdict), formatDurationChange(row.lostNs()),
+                                  change.baseNs > 0 ? formatDuration(change.baseNs) : "–",
+                                  change.newNs > 0 ? formatDuration(change.newNs) : "–",
+                                  change.ratio ? formatRatio(*change.ratio) : "–", row.label()});
+        }
+        table.omittedRows = rows->size() - table.rows.size();
+        if (!rows->empty())
+            tables.push_back(std::move(table));
+    }
+    tables.push_back(kernelsTable(report));
+    return tables;
+}
+
 struct Item {
     std::string label;
     std::string text;
@@ -118,9 +146,9 @@ std::string markdownTable(const Table& table)
 
 } // namespace
 
-ComparisonReport::ComparisonReport(const Comparison& of, std::optional<std::size_t> top)
-    : comparison(of), kernels(of.kernels.data(), std::min(top.value_or(SIZE_MAX), of.kernels.size())),
-      findings(findingChanges(of))
+ComparisonReport::ComparisonReport(const Comparison& of, std::optional<std::size_t> itsTop)
+    : comparison(of), kernels(of.kernels.data(), std::min(itsTop.value_or(SIZE_MAX), of.kernels.size())),
+      findings(findingChanges(of)), operators(operatorChanges(of)), top(itsTop)
 {
     const Explainer explainer(of);
     for (const ComparedKernel& kernel : kernels)
@@ -133,9 +161,8 @@ std::string writeComparisonText(const ComparisonReport& report)
     std::vector<Table> tables{{.title = headline(comparison),
                                .text = labelledLine("verdict", verdictName(comparison.change.verdict) +
                                                                    (". " + headlineEvidence(comparison))) +
-                                       labelledLine("basis", describeBasis(comparison))},
-                              splitTable(comparison),
-                              kernelsTable(report)};
+                                       labelledLine("basis", describeBasis(comparison))}};
+    std::ranges::move(mainTables(report), std::back_inserter(tables));
     for (const ItemList& list : itemLists(report)) {
         std::string text;
         for (const Item& item : list.items)
@@ -151,7 +178,8 @@ std::string writeComparisonMarkdown(const ComparisonReport& report)
     std::string text =
         fmt::format("## {}\n\nVerdict: **{}**. {} {}\n", headline(comparison), verdictName(comparison.change.verdict),
                     headlineEvidence(comparison), markdownText(describeBasis(comparison)));
-    text += markdownTable(splitTable(comparison)) + markdownTable(kernelsTable(report));
+    for (const Table& table : mainTables(report))
+        text += markdownTable(table);
     for (const ItemList& list : itemLists(report)) {
         text += fmt::format("\n### {}\n\n", list.title);
         for (const Item& item : list.items)

@@ -2,18 +2,21 @@
 
 #include "core/compare/explanation.h"
 #include "core/compare/finding_changes.h"
+#include "core/compare/operator_changes.h"
 
 namespace wg {
 
 /// All that `warpglass compare` prints. The comparison must outlive it.
 struct ComparisonReport {
-    /// `top` is the most kernels to list.
-    ComparisonReport(const Comparison& of, std::optional<std::size_t> top);
+    /// `itsTop` is the most rows to list.
+    ComparisonReport(const Comparison& of, std::optional<std::size_t> itsTop);
 
     const Comparison& comparison;
     std::span<const ComparedKernel> kernels;
     std::vector<KernelExplanation> explanations; ///< One for each of `kernels`.
     std::vector<FindingChange> findings;
+    OperatorChanges operators;
+    std::optional<std::size_t> top;
 };
 
 std::string writeComparisonText(const ComparisonReport& report);

@@ -4,6 +4,8 @@
 #include "core/analysis/time/summary.h"
 #include "core/base/file.h"
 #include "core/base/install.h"
+#include "core/base/text.h"
+#include "core/format/names/operator_names.h"
 #include "core/format/names/track_names.h"
 #include "core/load/trace/transfer_names.h"
 
@@ -34,8 +36,8 @@ std::string microseconds(TimeNs ns)
 
 const char* categoryOf(const EventType& type)
 {
-    constexpr std::array ranges{"user_annotation", "nvtx_span",    "user_annotation", "cpu_op",
-                                "python_function", "code_loading", "profiler_pause",  "full_queue"};
+    constexpr std::array ranges{"user_annotation", "nvtx_span",      "user_annotation", "cpu_op", "python_function",
+                                "code_loading",    "profiler_pause", "full_queue",      "module"};
     switch (type.kind) {
     case EventKind::Kernel:
         return "kernel";
@@ -48,6 +50,25 @@ const char* categoryOf(const EventType& type)
     default:
         return "host_sample";
     }
+}
+
+/// An operator's inputs under torch.profiler's keys, with no comma at the end.
+std::string inputsText(const Run& run, const EventType& type)
+{
+    std::vector<std::string> members;
+    for (const Argument& each : run.argumentsOf(type)) {
+        const std::string& name = run[each.name];
+        const std::string_view list = each.text.valid() ? std::string_view(run[each.text]) : "";
+        std::vector<std::string> entries;
+        for (const std::string_view entry : entriesOf(list))
+            entries.push_back(jsonText(entry));
+        if (name == argument::shapes && nlohmann::json::accept(list))
+            members.push_back(R"("Input Dims":)" + std::string(list));
+        else if (name == argument::dtypes || name == argument::values)
+            members.push_back((name == argument::dtypes ? R"("Input type":[)" : R"("Concrete Inputs":[)") +
+                              join(entries, ",") + ']');
+    }
+    return join(members, ",");
 }
 
 class PerfettoWriter {
@@ -183,6 +204,8 @@ const PerfettoWriter::TypeText& PerfettoWriter::textOf(TypeId id)
                             s.staticSharedBytes + s.dynamicSharedBytes);
     } else if (type.kind == EventKind::Transfer) {
         name = transferEventName(type.transfer, type.from, type.to);
+    } else if (type.kind == EventKind::Range && type.range == RangeKind::Operator) {
+        text.arguments = inputsText(m_run, type);
     } else if (type.kind == EventKind::HostSample && type.stack.valid()) {
         name = describeStack(m_run, type.stack);
     }
@@ -233,9 +256,10 @@ void PerfettoWriter::writeLane(const Lane& lane)
         } else if (lane.kind == LaneKind::Calls || lane.kind == LaneKind::Ranges || lane.kind == LaneKind::Operators) {
             place = placeOn(pid, lane.number, threadName);
         } else {
-            const char* what = lane.kind == LaneKind::Spans   ? "NVTX spans"
-                               : lane.kind == LaneKind::Setup ? "driver activity"
-                                                              : "samples";
+            const char* what = lane.kind == LaneKind::Spans     ? "NVTX spans"
+                               : lane.kind == LaneKind::Setup   ? "driver activity"
+                               : lane.kind == LaneKind::Modules ? "modules"
+                                                                : "samples";
             place = placeOn(pid, ++m_lastId, fmt::format("{} of thread {}", what, lane.number));
         }
         for (Row::Cursor at = row.from(TimeRange::all().begin); !at.atEnd() && m_status; at.next())

@@ -94,7 +94,8 @@ public:
         case ChunkType::Frames:
             return rewrite<FrameRecord>(chunk, [&](FrameRecord& frame) {
                 frame.file = m_names.path(frame.file);
-                frame.module = m_names.path(frame.module);
+                if (frame.kind != FrameKind::Module)
+                    frame.module = m_names.path(frame.module);
                 scrub(frame.function);
             });
         case ChunkType::Processes:

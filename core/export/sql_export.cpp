@@ -53,8 +53,8 @@ CREATE INDEX calls_by_correlation ON calls (process_id, correlation);
 constexpr std::array<std::string_view, 5> eventTables{"launches", "transfers", "calls", "ranges", "host_samples"};
 
 /// By RangeKind.
-constexpr std::array<std::string_view, 8> rangeKinds{"nvtx",   "span",  "mark",  "operator",
-                                                     "python", "setup", "pause", "full queue"};
+constexpr std::array<std::string_view, 9> rangeKinds{"nvtx",  "span",  "mark",       "operator", "python",
+                                                     "setup", "pause", "full queue", "module"};
 
 std::optional<std::uint64_t> orNull(std::uint64_t number)
 {

@@ -47,6 +47,8 @@ struct CaptureSettings {
     bool isolated = false;      ///< With `hotspots`: each kernel runs alone, and is sampled finely.
     bool plansHotspots = false; ///< With `hotspots`: the capture plan chooses when it is on.
     bool plansStacks = false;   ///< Likewise with `stacks`.
+    bool operators = false;
+    bool plansOperators = false; ///< With `operators`: it is on whenever `stacks` is.
     bool dependencies = true;
     bool wholeGraphs = false; ///< Times each graph as one kernel, which also shows those that the GPU launches.
     std::uint32_t samplingPeriodLog2 = 0; ///< 0 chooses by the size of the GPU.
@@ -89,7 +91,8 @@ struct CaptureSettings {
                 &R::launchSkip, &R::launchCount, &R::replayBudgetNs, &R::cuptiPath, &R::libraryFolder,
                 &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs, &R::isolated, &R::dependencies,
                 &R::wholeGraphs, &R::clockOffsetNs, &R::forceReplay, &R::plansHotspots, &R::plansStacks, &R::everyNs,
-                &R::startPaused, &R::captureNvtx, &R::firstStep, &R::endStep, &R::stepRange, &R::stepKernel);
+                &R::startPaused, &R::captureNvtx, &R::firstStep, &R::endStep, &R::stepRange, &R::stepKernel,
+                &R::operators, &R::plansOperators);
     }
 
     /// Whether we find the capture range ourselves.

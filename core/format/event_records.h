@@ -153,11 +153,12 @@ enum class RangeKind : std::uint8_t {
     Nested,   ///< NVTX push and pop.
     Spanning, ///< NVTX start and end, which need not nest or stay on one thread.
     Mark,
-    Operator,  ///< A framework's operator, from an imported trace.
+    Operator,  ///< A framework's operator.
     Python,    ///< A Python call, from an imported trace.
     Setup,     ///< The driver loading or compiling code.
     Pause,     ///< The profiler held the program up, or was not capturing.
     FullQueue, ///< A call waited for room in the GPU's queue.
+    Module,    ///< A call of a torch.nn.Module, or its part of the backward pass.
 };
 
 /// A named stretch of a host thread's time.

@@ -50,6 +50,31 @@ constexpr auto slowerCards = std::to_array<std::pair<std::string_view, double>>(
                                                                                  {"H20", 0.25},
                                                                                  {"H20-3e", 0.25}});
 
+struct Card {
+    std::string_view name; ///< The end of it, but for a size of memory.
+    double boostMhz;
+    double gigabytesPerSecond;
+};
+
+constexpr auto cards = std::to_array<Card>({{"V100-SXM2", 1530, 900},
+                                            {"Tesla T4", 1590, 320},
+                                            {"A100-SXM4-80GB", 1410, 2039},
+                                            {"A100 80GB PCIe", 1410, 1935},
+                                            {"A100-SXM4-40GB", 1410, 1555},
+                                            {"A100-PCIE-40GB", 1410, 1555},
+                                            {"NVIDIA L40S", 2520, 864},
+                                            {"H100 80GB HBM3", 1980, 3350},
+                                            {"H100 PCIe", 1755, 2000},
+                                            {"NVIDIA H200", 1980, 4800}});
+
+const Card* cardOf(const DeviceRecord& gpu)
+{
+    const auto card = std::ranges::find_if(cards, [&](const Card& each) {
+        return gpu.name.ends_with(each.name) || contains(gpu.name, std::string(each.name) + '-');
+    });
+    return card != cards.end() ? &*card : nullptr;
+}
+
 Chip chipOf(const Entry& entry, const std::string& name)
 {
     Chip chip = entry.chip;
@@ -121,6 +146,25 @@ Hardware describe(const Run& run, DeviceId device)
 double Chip::tensorAdvantage(TensorType type) const
 {
     return tensorOperations.at(static_cast<std::size_t>(type)) / (2 * fp32Lanes);
+}
+
+std::optional<double> Hardware::flopsPerSecond(std::optional<TensorType> type) const
+{
+    const Card* card = cardOf(gpu);
+    const double hertz = gpu.smClockKhz != 0 ? 1e3 * gpu.smClockKhz : card ? 1e6 * card->boostMhz : 0;
+    const double perCycle = !chip  ? 0
+                            : type ? chip->tensorOperations.at(static_cast<std::size_t>(*type))
+                                   : 2 * chip->fp32Lanes;
+    const double peak = perCycle * gpu.smCount * hertz;
+    return peak > 0 ? std::optional(peak) : std::nullopt;
+}
+
+std::optional<double> Hardware::bytesPerSecond() const
+{
+    if (gpu.memoryClockKhz != 0 && gpu.memoryBusBits != 0)
+        return 2e3 * gpu.memoryClockKhz * gpu.memoryBusBits / 8;
+    const Card* card = cardOf(gpu);
+    return card ? std::optional(1e9 * card->gigabytesPerSecond) : std::nullopt;
 }
 
 const Hardware& Hardware::of(const Run& run, DeviceId device)

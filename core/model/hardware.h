@@ -31,6 +31,11 @@ struct Hardware {
     std::optional<double> linkBytesPerNs;
     bool isLinkMeasured = false;
 
+    /// The dense peak of the tensor cores for a type, or of plain FP32, and that of its memory. Another profiler's
+    /// trace has no clocks; those of the common data-centre cards are then taken from their data sheets.
+    std::optional<double> flopsPerSecond(std::optional<TensorType> type) const;
+    std::optional<double> bytesPerSecond() const;
+
     /// Built once for a snapshot.
     static const Hardware& of(const Run& run, DeviceId device);
 };

@@ -1,7 +1,9 @@
 #include "core/record/frame_symboliser.h"
 
+#include "core/base/file.h"
 #include "core/format/codec.h"
 #include "core/format/event_records.h"
+#include "core/format/names/operator_names.h"
 
 namespace wg {
 namespace {
@@ -86,7 +88,11 @@ void FrameSymboliser::nameFrames(const Chunk& chunk, Source& source)
                 named.push_back(
                     {frame.kind, std::move(at.function), std::move(at.file), at.line, frame.module, frame.address});
         } else {
-            named.push_back(frame);
+            FrameRecord& copy = named.emplace_back(frame);
+            if (frame.kind == FrameKind::Python && isCompiledFile(frame.file)) {
+                if (const auto code = readFile(frame.file))
+                    copy.sources = sourceOperators(*code, frame.line);
+            }
         }
         source.lastFrames.push_back(before + static_cast<std::uint32_t>(named.size()));
     }

@@ -42,6 +42,8 @@ LaneKind laneKindOf(RangeKind kind)
     case RangeKind::Operator:
     case RangeKind::Python:
         return LaneKind::Operators;
+    case RangeKind::Module:
+        return LaneKind::Modules;
     case RangeKind::Setup:
     case RangeKind::FullQueue:
         return LaneKind::Setup;
@@ -185,7 +187,7 @@ void EventIntake::add(SourceIds& source, const RangeRecord& record)
                          .name = source.string(record.name),
                          .lane = lane(laneKindOf(record.kind), source.process, {}, record.thread),
                          .arguments = source.arguments(record.arguments),
-                         .range = known(record.kind, RangeKind::FullQueue)};
+                         .range = known(record.kind, RangeKind::Module)};
     });
 }
 

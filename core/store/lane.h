@@ -10,10 +10,11 @@ enum class LaneKind : std::uint8_t {
     Calls,        ///< A thread's CUDA calls.
     Ranges,       ///< A thread's nested NVTX ranges and marks; row n is depth n.
     Spans,        ///< NVTX start/end ranges, by the thread that started them.
-    Operators,    ///< Operators and Python calls from an imported trace; row n is depth n.
+    Operators,    ///< A framework's operators, and the Python calls of an imported trace; row n is depth n.
     Setup,        ///< What the driver did inside a thread's calls: loading code, or waiting for room in the queue.
     HostSamples,  ///< Where a thread was, by timer.
     Migrations,   ///< Pages of managed memory that the driver moved. They keep a GPU busy, but belong to no launch.
+    Modules,      ///< PyTorch's modules; row n is depth n.
 };
 
 /// The events of one stream or thread. Events that overlap are in different rows; row 0 takes all that it can.

@@ -1,5 +1,6 @@
 #include "core/store/run_builder.h"
 
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/format/codec.h"
 #include "core/format/names/track_names.h"
@@ -381,8 +382,14 @@ void RunBuilder::Tables::add(SourceIds& source, UnmeasuredRecord& record)
 
 void RunBuilder::Tables::add(SourceIds& source, FrameRecord& record)
 {
-    for (std::string* text : {&record.function, &record.file, &record.module})
+    for (std::string* text : {&record.function, &record.file, &record.module, &record.root, &record.sources})
         text->resize(std::min(text->size(), longestFrameText));
+    if (record.kind > FrameKind::Module) // From a later release.
+        record.kind = FrameKind::Native;
+    if (record.module == "(operator)") { // As version 1 wrote the operators of an imported trace.
+        record.kind = contains(record.function, "Backward") ? FrameKind::Backward : FrameKind::Operator;
+        record.module.clear();
+    }
     source.frames.emplace_back(run.frames.append(std::move(record)));
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/tables/operator_tables.h"
 #include "core/tables/text_layout.h"
 
 #include <fmt/core.h>
@@ -17,6 +18,8 @@ std::string findingText(const Advice& advice, const Finding& finding, std::size_
     text += labelledLine("   Saves", describeSaving(advice, finding) + (overlap.empty() ? "" : ". " + overlap));
     if (!finding.file.empty())
         text += labelledLine("   Where", fmt::format("{}:{}", finding.file, finding.line));
+    if (!finding.operation.empty())
+        text += labelledLine("   From", finding.operation);
     text += labelledLine("   Why", finding.evidence) + labelledLine("   Fix", finding.fix);
     return finding.toConfirm.empty() ? text : text + labelledLine("   Check", finding.toConfirm);
 }
@@ -54,23 +57,25 @@ const Advice& ReportContext::advice()
 
 Table adviceTable(ReportContext& context)
 {
-    static const Fields<Finding> fields{
-        {{"rule"}, &Finding::rule},
-        {{"kernel"},
-         [](const Run& run, const Finding& f) { return f.kernels.empty() ? Cell() : run[run[f.kernels[0]].name]; }},
-        {{"kernel_ids"}, [](const Finding& f) { return idList(f.kernels); }},
-        {{"title"}, &Finding::title},
-        {{"evidence"}, &Finding::evidence},
-        {{"fix"}, &Finding::fix},
-        {{"saving_ns"}, &Finding::savingNs},
-        {{"saving_share"}, ifEstimated(&Finding::savingShare)},
-        {{"file"}, [](const Finding& f) { return textOrNull(f.file); }},
-        {{"line"}, [](const Finding& f) { return f.line != 0 ? integer(f.line) : Cell(); }},
-        {{"begin_ns"}, ofRange(&TimeRange::begin)},
-        {{"end_ns"}, ofRange(&TimeRange::end)},
-        {{"steady_share"}, ifEstimated(&Finding::steadyShare)},
-        {{"alone_ns"}, ifEstimated(&Finding::aloneNs)},
-        {{"to_confirm"}, [](const Finding& f) { return textOrNull(f.toConfirm); }}};
+    static const Fields<Finding> fields = withOperatorFields(
+        Fields<Finding>{
+            {{"rule"}, &Finding::rule},
+            {{"kernel"},
+             [](const Run& run, const Finding& f) { return f.kernels.empty() ? Cell() : run[run[f.kernels[0]].name]; }},
+            {{"kernel_ids"}, [](const Finding& f) { return idList(f.kernels); }},
+            {{"title"}, &Finding::title},
+            {{"evidence"}, &Finding::evidence},
+            {{"fix"}, &Finding::fix},
+            {{"saving_ns"}, &Finding::savingNs},
+            {{"saving_share"}, ifEstimated(&Finding::savingShare)},
+            {{"file"}, [](const Finding& f) { return textOrNull(f.file); }},
+            {{"line"}, [](const Finding& f) { return f.line != 0 ? integer(f.line) : Cell(); }},
+            {{"begin_ns"}, ofRange(&TimeRange::begin)},
+            {{"end_ns"}, ofRange(&TimeRange::end)},
+            {{"steady_share"}, ifEstimated(&Finding::steadyShare)},
+            {{"alone_ns"}, ifEstimated(&Finding::aloneNs)},
+            {{"to_confirm"}, [](const Finding& f) { return textOrNull(f.toConfirm); }}},
+        [](const Finding& f) { return std::span(f.kernels); }, "operator_");
     const Advice& advice = context.advice();
     Table table = tabulate("Advice", fields, context.run, advice.findings, context.options.top);
     std::string text = advice.verdict.empty() ? "" : labelledLine("Verdict", advice.verdict);

@@ -1,6 +1,7 @@
 #include "core/tables/kernel_tables.h"
 
 #include "core/analysis/kernels/occupancy.h"
+#include "core/tables/operator_tables.h"
 
 namespace wg {
 namespace {
@@ -35,7 +36,9 @@ Fields<KernelRow> aroundTimes(Fields<KernelRow> before, const Fields<KernelRow>&
                    {{"min_ns", "Min", Style::Duration, "The shortest launch.", false}, &KernelRow::minNs},
                    {{"max_ns", "Max", Style::Duration, "The longest launch.", false}, &KernelRow::maxNs}});
     before.insert(before.end(), after.begin(), after.end());
-    return before;
+    return withOperatorFields(std::move(before), [](const KernelRow& row) {
+        return row.variants.empty() ? std::span(&row.kernel, 1) : std::span(row.variants);
+    });
 }
 
 } // namespace

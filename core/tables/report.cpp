@@ -38,6 +38,8 @@ constexpr auto sections = std::to_array<Section>({
     {"ranges", rangesTable, onSecondThread},
     {"copies", copiesTable},
     {"operators", operatorsTable},
+    {"modules", modulesTable},
+    {"flops", flopsTable},
     {"stalls", stallsTable},
     {"lines", linesTable},
     {"hotspots", instructionsTable},
@@ -75,6 +77,8 @@ std::vector<Choice> shortReport(const Run& run, const ReportOptions& options)
 {
     std::vector<Choice> chosen{{"steps"},     {"what_if"},  {"advice", 3},        {"notices"},         {"summary"},
                                {"straggler"}, {"ranks", 8}, {"critical_path", 5}, {"kernel_totals", 8}};
+    if (hasOperators(run) && options.kernel.empty())
+        chosen.push_back({"operators", 5});
     if (!options.kernel.empty())
         chosen.insert(chosen.end(), {{"stalls", textRows}, {"lines", textRows}, {"hotspots", textRows}, {"listing"}});
     else if (!run.sampleIntervals.empty())
@@ -121,7 +125,7 @@ std::vector<Choice> chooseSections(const Run& run, const std::vector<std::string
 Table moreTable(const Run& run)
 {
     std::string named = "kernels, calls, ranges, copies, step_list, load";
-    named += std::ranges::count(run.lanes, LaneKind::Operators, &Lane::kind) > 0 ? ", operators" : "";
+    named += hasOperators(run) ? ", modules, flops" : "";
     named += run.sampleIntervals.empty() ? "" : ", hotspots";
     named += run.asked("counters") || run.asked("throughput") ? ", metrics" : "";
     return {.title = "More", .text = labelledLine("Tables", "--section all, or any of " + named)};

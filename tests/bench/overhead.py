@@ -2,7 +2,9 @@
 
 launches      the time of an empty launch
 training      the time of a launch-bound and of a GPU-bound step
-plan          what the default adds once its steps are light, and what is added during a pause
+plan          what the default adds once its steps are light
+pause         what is added during a pause
+operators     what operators add for a whole capture, beside torch.profiler with shapes and stacks
 phases        what the default adds to a whole run, over `trace`
 dependencies  what recording the waits between streams adds to launch-bound steps with a side stream
 long          memory in the target, file size, and the time from the program's exit to a finished file
@@ -50,7 +52,7 @@ def print_times(title, of_mode):
         low, median, high = statistics.quantiles(chain(*values))
         over = " to ".join(f"{end / bare:+.1%}" for end in interval(of_mode[base], values))
         print(
-            f"  {mode:24}{median:8.2f} ({low:.2f} to {high:.2f}) {median - bare:+7.2f} {median / bare - 1:+7.1%}",
+            f"  {mode:31}{median:8.2f} ({low:.2f} to {high:.2f}) {median - bare:+7.2f} {median / bare - 1:+7.1%}",
             over,
         )
 
@@ -61,14 +63,16 @@ def play_round(players, line, turns, of_mode):
     for player in players:
         player.answer()
         player.pin()
-        of_mode.setdefault(player.mode, []).append([])
     for player in (p for p in players if p.mode == "auto"):
         player.play_until_light(line)
+    times = {player: [] for player in players}
     for player in players * turns:
-        of_mode[player.mode][-1].append(player.play(line))
+        times[player].append(player.play(line))
+    for player in players:
+        of_mode.setdefault(player.mode, []).append(times[player])
 
 
-def take_turns(options, modes, command, rounds, paused_round=None):
+def take_turns(options, modes, command, rounds):
     """Prints the times of each mode. A round is a title, a line of input and a number of turns, for one table."""
     times = defaultdict(dict)
     # A process keeps its luck with memory and cores for life, so there are several.
@@ -79,10 +83,6 @@ def take_turns(options, modes, command, rounds, paused_round=None):
             for group in ([p for p in players if p.mode != SAMPLING], [p for p in players if p.mode == SAMPLING]):
                 for title, line, turns in rounds:
                     play_round(group, line, turns, times[title])
-            if paused_round:
-                title, line, turns = paused_round
-                players[-1].pause(line)
-                play_round([players[0], players[-1]], line, turns, times[title])
         print(f"After {repeat + 1} of {options.repeat} processes for each mode:")
         for title, of_mode in times.items():
             print_times(title, of_mode)
@@ -102,14 +102,37 @@ def training(options):
 
 
 def plan(options):
+    # Short turns, and many: the host's speed changes within a second.
     rounds = [
-        ("ms a launch-bound step", "launch-bound 3", 20),
-        ("ms a step of ResNet-50", "resnet 3", 5),
-        ("ms for 8 tokens of GPT-2", "decoding 1", 14),
-        ("ms a GPU-bound step", "gpu-bound 2", 6),
+        ("ms a launch-bound step", "launch-bound 2", 50),
+        ("ms a step of ResNet-50", "resnet 2", 10),
+        ("ms for 8 tokens of GPT-2", "decoding 1", 20),
+        ("ms a GPU-bound step", "gpu-bound 2", 14),
     ]
-    paused = ("ms a launch-bound step in a pause", "launch-bound 3", 20)
-    take_turns(options, ["bare", "trace", *PEERS, "auto"], TRAINER, rounds, paused)
+    take_turns(options, ["bare", "trace", *PEERS, "auto"], TRAINER, rounds)
+
+
+def pause(options):
+    """All processes are alive at once, since a difference of a few points needs many of them."""
+    line, times = "launch-bound 2", {}
+    with ExitStack() as stack:
+        players = [
+            stack.enter_context(Player(options.build, mode, TRAINER)) for mode in ["bare", "auto"] * options.repeat
+        ]
+        for player in players:
+            player.ask(line)
+        for player in players:
+            player.answer()
+        for player in players[1::2]:
+            player.pause(line)
+        play_round(players, line, 40, times)
+        print("Notices:", *sorted({code for player in players[1::2] for code in player.notices()}))
+    print_times("ms a launch-bound step", times)
+
+
+def operators(options):
+    modes = ["bare", "trace", "operators", "torch.profiler, shapes, stacks"]
+    take_turns(options, modes, TRAINER, [("ms a launch-bound step", "launch-bound 2", 10)])
 
 
 def phases(options):
@@ -163,7 +186,7 @@ def long(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (launches, training, plan, phases, dependencies, long)}
+    parts = {part.__name__: part for part in (launches, training, plan, pause, operators, phases, dependencies, long)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")

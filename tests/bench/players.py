@@ -30,6 +30,7 @@ class Player:
         launchers = {
             "bare": [],
             "torch.profiler": [],
+            "torch.profiler, shapes, stacks": [],
             "CUPTI alone": floor,
             "CUPTI alone, sampling": [*floor, "CUPTI_FLOOR_SAMPLES=1"],
             "Nsight Systems": [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-o", folder / "r"],
@@ -81,6 +82,10 @@ class Player:
         subprocess.run([self.warpglass, "pause", self.recording], check=True)
         self.mode += ", paused"
         self.play_for(line, 1.8)
+
+    def notices(self):
+        report = [self.warpglass, "report", self.recording, "--format", "json", "--section", "notices"]
+        return [notice["code"] for notice in json.loads(subprocess.check_output(report))["notices"]]
 
     def pin(self):
         """Puts the threads that launch on the core where all players have theirs: cores differ in their speed."""

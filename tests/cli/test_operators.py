@@ -1,12 +1,13 @@
-"""The `operators` table, from PyTorch's traces and from the ranges of emit_nvtx."""
+"""The `operators` table, from PyTorch's traces and from NVTX ranges. tests/torch has the collector."""
 
 import gzip
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import output_of, warpglass
+from harness import STANDIN, output_of, warpglass
 from traces import PUBLIC, event, kernel, needs_public, section
 
 HALF = "c10::BFloat16"
@@ -117,6 +118,98 @@ def test_a_series_keeps_the_numbers_that_do_not_change():
         (10, ("user_annotation", f"Qwen2MLP_{i}", {}), operator("conv2d", [[i + 1, 3], [3, 3]])) for i in range(10)
     ]
     assert flame_of(trace_of(*launches)) == ["Qwen2MLP_#;aten::conv2d;k"]
+
+
+def test_the_flops_of_a_call_go_to_its_product_and_not_to_a_copy_or_a_cast_before_it():
+    shapes = [[32], [8, 16], [16, 32], [], []]
+    outer, inner = operator("addmm", shapes, ["float"] * 3 + ["Scalar"] * 2), operator("addmm", shapes)
+    copy = operator("copy_", [[8, 16], [8, 16], []])
+    ranges = [(outer, 0, 90), (copy, 1, 9), (inner, 20, 60), (copy, 21, 9)]
+    events = [event(category, name, ts, dur, **args) for (category, name, args), ts, dur in ranges]
+    for i, (ts, microseconds) in enumerate([(2, 40), (22, 40), (40, 10)], 1):
+        events += [
+            event("cuda_runtime", "cudaLaunchKernel", ts, 2, correlation=i),
+            kernel("k", 100 * i, microseconds, i),
+        ]
+    Path("trace.json").write_text(json.dumps({"traceEvents": events}))
+    rows = section("trace.json", "operators")
+    assert [(row["name"], row["count"], row["flops"]) for row in rows] == [
+        ("aten::copy_", 2, None),
+        ("aten::addmm", 1, 8192),
+    ]
+
+
+def training_trace():
+    """A forward product in a module, its backward pass on another thread, and an optimiser's kernel, all in one step."""
+    inputs = {"Input Dims": [[8, 16], [16, 32]], "Input type": [HALF] * 2, "Input Strides": [[16, 1], [1, 16]]}
+    node = {"Sequence number": 7, "Fwd thread id": 1}
+    events = [
+        event("user_annotation", "ProfilerStep#1", 0, 900),
+        event("python_function", "train.py(3): step", 1, 890),
+        event("python_function", "nn.Module: Qwen2Model_0", 2, 200),
+        event("python_function", "nn.Module: Qwen2MLP_4", 3, 190),
+        event("python_function", "torch/nn/modules/linear.py(124): forward", 4, 180),
+        event("cpu_op", "aten::linear", 5, 100, **{"Sequence number": 7, "Fwd thread id": 0}),
+        event("cpu_op", "aten::mm", 6, 90, **inputs),
+        event("cpu_op", "autograd::engine::evaluate_function: MmBackward0", 300, 100, tid=101, **node),
+        event("cpu_op", "MmBackward0", 301, 90, tid=101, **node),
+        event("cpu_op", "aten::bmm", 302, 80, tid=101),
+        event("user_annotation", "Optimizer.step#SGD.step", 500, 100),
+        event("cpu_op", "aten::_foreach_add_", 501, 90),
+    ]
+    for i, (ts, thread) in enumerate([(10, 100), (310, 101), (510, 100)], 1):
+        events += [
+            event("cuda_runtime", "cudaLaunchKernel", ts, 2, tid=thread, correlation=i),
+            kernel(f"k{i}", ts + 5, 10 * i, i),
+        ]
+    Path("trace.json").write_text(json.dumps({"traceEvents": events}))
+    return "trace.json"
+
+
+def test_a_trace_has_modules_phases_lines_and_layouts():
+    rows = section(training_trace(), "operators")
+    assert [(row["name"], row["phase"], row["module"], row["forward"], row["line"]) for row in rows] == [
+        ("aten::_foreach_add_", "optimiser", None, None, 3),
+        ("aten::bmm", "backward", "Qwen2MLP_4", "aten::linear", 3),
+        ("aten::mm", "forward", "Qwen2MLP_4", None, 3),
+    ]
+    assert rows[2]["layouts"] == "[contiguous, transposed]"
+    assert [
+        (row["name"], row["class"], row["forward_ns"], row["backward_ns"]) for row in section("trace.json", "modules")
+    ] == [
+        ("", "Qwen2Model", 10_000, 20_000),
+        ("Qwen2MLP_4", "Qwen2MLP", 10_000, 20_000),
+    ]
+    assert section("trace.json", "flops")["uncounted_share"] == pytest.approx(1 / 3)
+
+
+def test_the_backward_pass_of_a_trace_lies_in_its_step():
+    assert all(path.startswith("ProfilerStep#;") for path in flame_of(training_trace()))
+
+
+def test_shapes_survive_an_export_to_perfetto():
+    output_of(warpglass("export", training_trace(), "--to", "perfetto", "-o", "again.json"))
+    (product,) = (row for row in section("again.json", "operators") if row["name"] == "aten::mm")
+    assert (product["inputs"], product["flops"]) == ("bf16[8, 16], bf16[16, 32]", 8192)
+
+
+def test_xla_names_its_own_operators():
+    def thunk(name):
+        return "user_annotation", f"TSL: Thunk:#name={name},hlo_op=dot.1#", {}
+
+    module = "user_annotation", "TSL: XlaModule:#hlo_module=jit_step,program_id=4#", {}
+    rows = section(trace_of((30, module, thunk("jit(step)/dot_general")), (10, module, thunk(""))), "operators")
+    assert [(row["name"], row["category"]) for row in rows] == [
+        ("jit(step)/dot_general", "compiled"),
+        ("k", "compiled"),
+    ]
+
+
+def test_a_pytorch_that_is_not_known_gets_a_notice(record):
+    library = shutil.copy(STANDIN / "libnvperf_host.so", Path("libtorch_cpu.so").resolve())
+    recording = record("launch k count=3; sync", "--collect", "auto", env={"LD_PRELOAD": library})
+    assert "lacks the function" in recording.notices["operators-unavailable"]
+    assert recording.counts == {"k": 3}
 
 
 @needs_public

@@ -42,6 +42,25 @@ TEST(RangeProjection, ARangeCoversTheWorkLaunchedInsideIt)
                 ElementsAre("0 0 step 1000-1700", "0 1 first 1000-1100", "0 1 second 1200-1700"));
 }
 
+TEST(RangeProjection, ALightStepWithTheSameLaunchesGetsTheOperatorsOfADetailedOne)
+{
+    std::string text = "phase stacks 0 2000\nrange step 0 1000 repeat=9 every=1000\n"
+                       "range aten::mm 5 30 operator repeat=2 every=1000\n";
+    for (int step = 0; step < 9; ++step) {
+        for (int i = 0; i < 3; ++i) {
+            const std::string rest = " corr=" + std::to_string(1 + 3 * step + i) + (step < 2 ? " stack=f\n" : "\n");
+            text += "call cudaLaunchKernel " + std::to_string(1000 * step + 10 + 15 * i) + " 5" + rest;
+            text += std::string("kernel ") + (step == 8 ? "other " : "k ") +
+                    std::to_string(1000 * step + 100 + 200 * i) + ' ' + std::to_string(100 + step) + rest;
+        }
+    }
+    std::vector<std::string> lines = projected(*test::runFromText(text));
+    std::erase_if(lines, [](const std::string& line) { return line.find("aten::mm") == std::string::npos; });
+    ASSERT_EQ(lines.size(), 8U);
+    EXPECT_EQ(lines[1], "0 0 aten::mm 1100-1401");
+    EXPECT_EQ(lines[7], "0 0 aten::mm 7100-7407");
+}
+
 TEST(RangeProjection, OtherThreadsAndProcessesDoNotCount)
 {
     EXPECT_THAT(projected(*test::runFromText(R"(

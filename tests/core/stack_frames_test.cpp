@@ -81,6 +81,26 @@ TEST(StackFrames, ADescriptionHasTheUsersLineAndTheLibrary)
     EXPECT_EQ(describe({}), "");
 }
 
+TEST(StackFrames, AGapUnderAFrameworkIsNamedByWhatRan)
+{
+    const FrameRecord main = python("main", "train.py", 9);
+    const FrameRecord trainer = python("Trainer.train", "/env/site-packages/transformers/trainer.py", 1);
+    const FrameRecord save = python("save_file", "/env/site-packages/safetensors/torch.py", 1);
+    EXPECT_EQ(describe({main, trainer, save}), "main (train.py:9), in Trainer.train, running save_file");
+
+    // The compiler is reached from two places, neither of which has half of the time.
+    wg::Run run;
+    const auto push = [&](StackId caller, const FrameRecord& frame) {
+        return StackId(run.stacks.append({caller, FrameId(run.frames.append(frame))}));
+    };
+    const StackId train = push(push({}, main), trainer);
+    const FrameRecord nvrtc = native("nvrtcCompileProgram", "/env/site-packages/nvidia/lib/libnvrtc.so.13");
+    const StackId first = push(push(train, native("forward", "/usr/lib/libcudnn.so")), nvrtc);
+    const StackId other = push(push(train, native("backward", "/usr/lib/libcudnn.so")), nvrtc);
+    EXPECT_EQ(describeStack(run, typicalStack(run, {{first, 40}, {other, 35}, {push(train, save), 25}})),
+              "main (train.py:9), in compilation by NVRTC");
+}
+
 std::string gapDescription(const std::string& samples)
 {
     const RunPtr run = test::runFromText(

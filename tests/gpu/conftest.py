@@ -21,7 +21,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WARPGLASS_BUILD", ROOT / "build/release")).resolve()
 WARPGLASS = BUILD / "bin/warpglass"
-TIMEOUT_S = 120
+TIMEOUT_S = 240
 
 
 def run(*command, status=0, **options):

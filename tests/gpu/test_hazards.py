@@ -135,7 +135,9 @@ def bare_losses(bare, workload):
     return bare(*workload("hazards/pinned_loader.py"))
 
 
-@pytest.mark.parametrize("collect", ["auto", "trace", "hotspots", "isolated", "counters", "throughput", "stacks"])
+@pytest.mark.parametrize(
+    "collect", ["auto", "trace", "hotspots", "isolated", "counters", "throughput", "stacks", "operators"]
+)
 def test_training_from_pinned_memory_gives_the_same_bits(record, workload, bare_losses, collect):
     run = record(f"pinned-loader-{collect}", workload("hazards/pinned_loader.py"), "--collect", collect)
     assert run.output == bare_losses and len(set(run.printed("losses").split())) == 16

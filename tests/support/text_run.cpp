@@ -125,6 +125,25 @@ std::uint32_t TextRun::shape(const Line& line)
                                      line.number("shared")});
 }
 
+FrameRecord frameOf(const std::string& name)
+{
+    if (name.starts_with('#'))
+        return {.kind = FrameKind::Module, .function = "Layer", .module = name.substr(1), .root = "Model"};
+    if (contains(name, ".py"))
+        return {FrameKind::Python, name, name, 1};
+    std::vector<std::string> shapes = split(name, '@');
+    if (shapes.size() < 2)
+        return {FrameKind::Native, name};
+    FrameRecord frame{
+        .kind = FrameKind::Operator, .function = shapes.front(), .isFirstOwn = true, .isFirstInside = true};
+    shapes.erase(shapes.begin());
+    for (std::string& shape : shapes)
+        shape = '[' + join(split(shape, 'x'), ", ") + ']';
+    frame.shapes = '[' + join(shapes, ", ") + ']';
+    frame.dtypes = '[' + join(std::vector<std::string>(shapes.size(), "c10::BFloat16"), ", ") + ']';
+    return frame;
+}
+
 std::uint32_t TextRun::stack(const std::string& path)
 {
     std::uint32_t id = 0;
@@ -133,10 +152,7 @@ std::uint32_t TextRun::stack(const std::string& path)
         prefix += '/' + name;
         std::uint32_t& known = m_stacks[prefix];
         if (known == 0) {
-            const bool python = contains(name, ".py");
-            const FrameRecord frame{python ? FrameKind::Python : FrameKind::Native, name, python ? name : "",
-                                    python ? 1U : 0U};
-            known = m_out->define(StackRecord{id, m_out->define(frame)});
+            known = m_out->define(StackRecord{id, m_out->define(frameOf(name))});
         }
         id = known;
     }
@@ -191,7 +207,8 @@ void TextRun::addEvent(const Line& line)
         for (const auto& [flag, meaning] : {std::pair{"spanning", RangeKind::Spanning},
                                             {"mark", RangeKind::Mark},
                                             {"setup", RangeKind::Setup},
-                                            {"full", RangeKind::FullQueue}})
+                                            {"full", RangeKind::FullQueue},
+                                            {"operator", RangeKind::Operator}})
             range.kind = line.flag(flag) ? meaning : range.kind;
         repeat(line, range);
     } else {

@@ -9,7 +9,7 @@
 //                              [graph] [replayed] [node=N after=N,N]
 //   copy h2d|d2h|d2d|memset START DURATION [bytes=0 stream=7 device=0 corr=0] [pageable]
 //   call NAME START DURATION [thread=100 corr=0 stack=a/b/c] [on=STREAM awaits=CORR]
-//   range NAME START DURATION [thread=100 depth=0] [spanning|mark|setup|full]
+//   range NAME START DURATION [thread=100 depth=0] [spanning|mark|setup|full|operator]
 //   pause NAME START DURATION
 //   phase COLLECTOR START DURATION [calls=0 cost=0]        the run is then one of the capture plan
 //   profiled                                               its times hold the cost of Warpglass
@@ -23,6 +23,8 @@
 //   measure KERNEL TIME [the options of kernel] [launch=0] METRIC=VALUE...      a metric's name holds "__"
 //   process PID [name=program framework=] [dependencies]   later lines belong to a new process
 //   end TIME                                               otherwise the run ends with its last event
+//
+// In a stack, "#head" is a module of that name, and "aten::mm@8x4@4x2" the first launch of an operator on BF16 tensors.
 //
 // Lines with a START also take `repeat=N every=TIME`; corr, if given, rises by one each time.
 

@@ -287,8 +287,8 @@ TEST_F(MainWindowTest, OpensWhatIsDroppedAndReachesEveryPageByKeyboard)
     waitForTheEnd();
     EXPECT_EQ(document.page(), "overview");
     EXPECT_EQ(recentFiles(), QStringList(document.path()));
-    for (int number = 1; const PageEntry& entry : pageList()) {
-        press(static_cast<Qt::Key>(Qt::Key_0 + number++ % 10));
+    for (const PageEntry& entry : pageList()) {
+        press(QKeySequence(entry.shortcut)[0].key());
         EXPECT_EQ(document.page(), entry.name);
         waitUntilFilled(*window.currentPage());
         EXPECT_LE(window.currentPage()->minimumSizeHint().width(), 1160) << entry.name;

@@ -44,7 +44,8 @@ def other_model(name):
     if name == "resnet":
         return importlib.import_module("resnet").trainer()
     transformers = importlib.import_module("transformers")
-    model = transformers.GPT2LMHeadModel(transformers.GPT2Config()).cuda().bfloat16().eval()
+    with torch.device("cuda"):
+        model = transformers.GPT2LMHeadModel(transformers.GPT2Config()).bfloat16().eval()
     prompt = torch.randint(VOCABULARY, (1, 32)).cuda()
     return lambda: model.generate(prompt, min_new_tokens=8, max_new_tokens=8, pad_token_id=0).sum()
 
@@ -55,7 +56,12 @@ def prefetcher():
 
 
 def main():
-    profile = torch.profiler.profile if sys.argv[1:] == ["torch.profiler"] else contextlib.nullcontext
+    profile = {
+        "torch.profiler": torch.profiler.profile,
+        "torch.profiler, shapes, stacks": functools.partial(
+            torch.profiler.profile, record_shapes=True, with_stack=True
+        ),
+    }.get(" ".join(sys.argv[1:]), contextlib.nullcontext)
     torch.optim.AdamW([torch.zeros(1, requires_grad=True)])  # Its first use imports much.
     for name, steps in map(str.split, sys.stdin):
         if name == "imports":

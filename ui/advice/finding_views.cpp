@@ -50,7 +50,8 @@ FindingCard::FindingCard(Document& document)
       m_share(makeLabel({}, Font::Body, Tone::Muted)), m_headline(makeParagraph({})),
       m_evidence(makeParagraph({}, Tone::Muted)), m_fix(makeParagraph({})), m_note(makeParagraph({}, Tone::Muted)),
       m_bars(new FigureList("evidence")), m_whatIf(new WhatIfControl), m_code(new QPushButton(icon("hotspots"), {})),
-      m_timeline(new QPushButton(icon("timeline"), "Timeline")), m_kernel(new QPushButton(icon("kernels"), "Kernel"))
+      m_timeline(new QPushButton(icon("timeline"), "Timeline")), m_kernel(new QPushButton(icon("kernels"), "Kernel")),
+      m_operator(new QPushButton(icon("operators"), "Operator"))
 {
     m_headline->setFont(ui::font(Font::Heading));
     m_bars->setLeastWidths(fontMetrics().horizontalAdvance("Memory bandwidth in use") + 4,
@@ -74,7 +75,7 @@ FindingCard::FindingCard(Document& document)
     words->addStretch();
 
     auto* places = new QHBoxLayout;
-    for (QPushButton* button : {m_code, m_kernel, m_timeline})
+    for (QPushButton* button : {m_code, m_operator, m_kernel, m_timeline})
         places->addWidget(button);
     places->addStretch();
     words->addLayout(places);
@@ -101,6 +102,8 @@ FindingCard::FindingCard(Document& document)
             [this, &document] { document.goTo("hotspots", selectionOf(m_finding)); });
     connect(m_kernel, &QPushButton::clicked, this,
             [this, &document] { document.goTo("kernels", selectionOf(m_finding)); });
+    connect(m_operator, &QPushButton::clicked, this,
+            [this, &document] { document.goTo("operators", selectionOf(m_finding)); });
     connect(m_timeline, &QPushButton::clicked, this, [this, &document] { showOnTimeline(document, m_finding); });
 }
 
@@ -117,8 +120,10 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
     m_share->setText(finding.savingNs ? shares : "not estimated");
     const QString line = toQt(fileName(finding.file)) + ':' + QString::number(finding.line);
     const QString caller = finding.file.empty() || finding.function.valid() ? "" : "It happens at " + line + '.';
+    const QString operation =
+        finding.operation.empty() ? "" : "It comes from " + toQt(finding.operation).left(300) + '.';
     m_note->setText(
-        QStringList{caller, toQt(describeOverlap(finding)), toQt(finding.toConfirm)}.join(' ').simplified());
+        QStringList{caller, operation, toQt(describeOverlap(finding)), toQt(finding.toConfirm)}.join(' ').simplified());
     m_note->setHidden(m_note->text().isEmpty());
     m_whatIf->setFinding(advice, finding);
     m_headline->setText(QString::number(rank) + ". " + toQt(finding.title));
@@ -133,6 +138,7 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
 
     m_code->setText(finding.file.empty() ? "Code" : plainCaption(fontMetrics().elidedText(line, Qt::ElideLeft, 170)));
     m_code->setVisible(finding.function.valid());
+    m_operator->setVisible(!finding.operation.empty());
     m_kernel->setVisible(!finding.kernels.empty());
     m_timeline->setVisible(finding.range || !finding.kernels.empty());
 }

@@ -39,6 +39,7 @@ private:
     QPushButton* m_code;
     QPushButton* m_timeline;
     QPushButton* m_kernel;
+    QPushButton* m_operator;
 };
 
 /// A finding in two lines, which leads to its place.

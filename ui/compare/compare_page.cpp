@@ -4,6 +4,7 @@
 #include "ui/compare/flame_panel.h"
 #include "ui/compare/kernel_panels.h"
 #include "ui/compare/lines_panel.h"
+#include "ui/compare/operators_panel.h"
 #include "ui/compare/ranking_card.h"
 #include "ui/compare/roofline_panel.h"
 #include "ui/compare/timelines_panel.h"
@@ -102,6 +103,7 @@ QWidget* ComparePage::makeResults()
                        {"Metrics", "Its counters; those that moved come first", new PairedPanel(Part::Metrics)}}),
         new PanelCard(
             {{"Timelines", "Both runs, with linked zoom", new TimelinesPanel(chooseKernel)},
+             {"Operators", "Operators and modules that gained or lost time", new OperatorsPanel(document())},
              {"Lines", "The chosen kernel's hotspots by source line", new LinesPanel(document())},
              {"Roofline", "An arrow from each kernel's old place to its new", new RooflinePanel(chooseKernel)},
              {"Flame graph", "Which callers gained or lost time", new FlamePanel(document())},

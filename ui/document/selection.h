@@ -3,6 +3,7 @@
 #include "core/store/event.h"
 
 #include <optional>
+#include <string>
 
 namespace wg::ui {
 
@@ -12,6 +13,7 @@ struct Selection {
     std::optional<TimeRange> range;
     FunctionId function;                   ///< A sampled function. Choosing another kernel clears it.
     std::optional<std::uint32_t> pcOffset; ///< An instruction of `function`.
+    std::string operation; ///< An operator with its inputs, by OperatorTotal::key(). Choosing another kernel clears it.
 
     TimeRange rangeOrAll() const { return range.value_or(TimeRange::all()); }
     bool operator==(const Selection&) const = default;
@@ -21,7 +23,7 @@ struct Selection {
 struct Changes {
     bool newRun = false; ///< A different recording: ids from before mean nothing now.
     bool grew = false;   ///< A later snapshot of the same recording.
-    bool kernel = false;
+    bool kernel = false; ///< Or the operator.
     bool range = false;
     bool code = false;  ///< The function or the instruction.
     bool steps = false; ///< What is taken as a step.

@@ -19,6 +19,8 @@ QColor frameColor(FrameRole role)
         return pale(theme().accent);
     case FrameRole::Autograd:
         return pale(seriesColor(2));
+    case FrameRole::Module:
+        return pale(seriesColor(4));
     case FrameRole::Library:
         return mix(theme().calls, theme().surface, 0.58);
     default:
@@ -46,8 +48,8 @@ QColor flameColor(const FlameItem& item)
 
 QString flameKindName(const FlameItem& item)
 {
-    constexpr std::array roles{"Your code", "Autograd", "Library", "Plumbing", "CUDA call"};
-    constexpr std::array kinds{"Total", "", "Range", "Kernel", "Transfer", "Not attributed"};
+    constexpr std::array roles{"Your code", "Autograd", "Module", "Library", "Plumbing", "CUDA call"};
+    constexpr std::array kinds{"Total", "", "Range", "Kernel", "Transfer", "Not attributed", "Blocked"};
     return item.kind == FlameKind::Frame ? roles.at(static_cast<std::size_t>(item.role))
                                          : kinds.at(static_cast<std::size_t>(item.kind));
 }
@@ -72,8 +74,9 @@ QString flameParticulars(const Run& run, const Flame& flame, std::uint32_t node)
 QString flameFigures(const Flame& flame, std::uint32_t node)
 {
     return toQt(formatDuration(static_cast<double>(flame.nodes[node].totalNs)) + ", " +
-                formatPercent(flame.share(node)) + " of GPU time, in " +
-                formatCounted(flame.nodes[node].count, "launch", "launches"));
+                formatPercent(flame.share(node)) +
+                (flame.isOfHost ? " of this host time"
+                                : " of GPU time, in " + formatCounted(flame.nodes[node].count, "launch", "launches")));
 }
 
 } // namespace wg::ui

@@ -1,5 +1,6 @@
 #include "ui/flame/flame_page.h"
 
+#include "core/analysis/stacks/host_time.h"
 #include "core/analysis/time/notices.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -54,7 +55,9 @@ QPushButton* makeButtonFor(QAction* action, const QString& caption)
 
 FlamePage::FlamePage(Document& document)
     : Page(document), m_job(document), m_banner(new Banner), m_graphCard(new Card("GPU time")),
-      m_nodeCard(new Card("Total")),
+      m_nodeCard(new Card("Total")), m_time(makeChoice("Time", {"GPU time", "Host time", "Host, GPU idle"},
+                                                       "The GPU's time by what launched it, the host's sampled time, "
+                                                       "or the part of that in which the GPU had no work.")),
       m_grouping(makeChoice("Group by", {"Call stacks", "NVTX ranges"},
                             "The host call stack of each launch, or the ranges that were open at it.")),
       m_direction(makeChoice("Direction", {"Top-down", "Bottom-up"},
@@ -67,10 +70,10 @@ FlamePage::FlamePage(Document& document)
       m_totals(new TableView("callers", {{.title = "Name"},
                                          {.title = "Kind", .width = 120},
                                          {.title = "Share",
-                                          .toolTip = "Of all GPU time, wherever in the graph it appears",
+                                          .toolTip = "Of all the time, wherever in the graph it appears",
                                           .numeric = true,
                                           .width = 130},
-                                         {.title = "GPU time", .numeric = true, .width = 90, .unit = "ns"},
+                                         {.title = "Time", .numeric = true, .width = 90, .unit = "ns"},
                                          {.title = "Launches", .numeric = true, .width = 90}}))
 {
     makeActions();
@@ -119,7 +122,7 @@ void FlamePage::makeActions()
 QWidget* FlamePage::makeGraphCard()
 {
     m_detail->setCurrentIndex(static_cast<int>(FlameOptions().detail));
-    for (QComboBox* choice : {m_grouping, m_direction, m_detail}) {
+    for (QComboBox* choice : {m_time, m_grouping, m_direction, m_detail}) {
         m_graphCard->addTool(choice);
         connect(choice, &QComboBox::currentIndexChanged, this, [this] { compute({}); });
     }
@@ -207,12 +210,19 @@ void FlamePage::compute(Changes changes)
                               .grouping =
                                   static_cast<FlameGrouping>(m_grouping->isEnabled() ? m_grouping->currentIndex() : 0),
                               .detail = static_cast<FlameDetail>(m_detail->currentIndex()),
-                              .bottomUp = m_direction->currentIndex() == 1};
+                              .bottomUp = m_direction->currentIndex() == 1,
+                              .time = static_cast<FlameTime>(m_time->currentIndex())};
     m_job.start(
         changes,
         [wanted](const Run& run) {
-            Shown shown{.options = wanted, .hasStacks = hasLaunchStacks(run), .hasRanges = hasRanges(run)};
-            if (!shown.hasStacks)
+            Shown shown{.options = wanted,
+                        .hasStacks = hasLaunchStacks(run),
+                        .hasRanges = hasRanges(run),
+                        .hasHostSamples = hasHostSamples(run)};
+            shown.options.time = shown.hasHostSamples ? wanted.time : FlameTime::Gpu;
+            if (shown.options.time != FlameTime::Gpu)
+                shown.options.grouping = FlameGrouping::Stacks;
+            else if (!shown.hasStacks)
                 shown.options.grouping = FlameGrouping::Ranges;
             if (shown.hasStacks || shown.hasRanges)
                 shown.flame = flameOf(run, shown.options);
@@ -228,7 +238,7 @@ void FlamePage::compute(Changes changes)
 bool FlamePage::explainIfEmpty()
 {
     const Run& run = *m_shown->run;
-    if (m_shown->flame.root().count > 0)
+    if (m_shown->flame.root().count > 0 || m_shown->flame.isOfHost) // The choice of time must stay within reach.
         return false;
     if (!m_shown->hasStacks && !m_shown->hasRanges && couldHaveStacks(run))
         showEmpty("No call stacks in this run",
@@ -247,6 +257,7 @@ bool FlamePage::explainIfEmpty()
 void FlamePage::fill(std::shared_ptr<const Shown> shown)
 {
     const bool reshaped = m_shown && (m_shown->options.bottomUp != shown->options.bottomUp ||
+                                      m_shown->options.time != shown->options.time ||
                                       m_shown->options.grouping != shown->options.grouping);
     if (reshaped) {
         m_view->clear();
@@ -259,6 +270,9 @@ void FlamePage::fill(std::shared_ptr<const Shown> shown)
     const QSignalBlocker quiet(m_grouping);
     m_grouping->setCurrentIndex(static_cast<int>(m_shown->options.grouping));
     m_grouping->setEnabled(m_shown->hasStacks && m_shown->hasRanges);
+    m_grouping->setVisible(!m_shown->flame.isOfHost);
+    m_time->setVisible(m_shown->hasHostSamples);
+    m_graphCard->setTitle(m_shown->flame.isOfHost ? "Host time" : "GPU time");
     m_detail->setVisible(m_shown->options.grouping == FlameGrouping::Stacks);
     const bool offer = !m_shown->hasStacks && couldHaveStacks(*m_shown->run);
     m_banner->setMessage(Severity::Info,
@@ -293,7 +307,7 @@ void FlamePage::fillTotals()
         case 3:
             return durationCell(static_cast<double>(total.totalNs));
         default:
-            return countCell(total.count);
+            return shown->flame.isOfHost ? absentCell("Host time has no launches") : countCell(total.count);
         }
     });
 }
@@ -328,6 +342,8 @@ void FlamePage::search()
 
     std::string note = formatPercent(flame.attributedShare()) +
                        (m_shown->options.grouping == FlameGrouping::Stacks ? " has a stack" : " is in a range");
+    if (flame.isOfHost && m_shown->run->isPlanned("stacks"))
+        note += "; sampled only in the warm-up and the detailed steps";
     if (flame.carriedNs > 0)
         note += "; " + formatPercent(flame.carriedShare()) + " carried over from detailed steps";
     if (!text.empty())

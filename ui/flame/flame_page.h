@@ -16,7 +16,8 @@ class Card;
 class FlameView;
 class TableView;
 
-/// GPU time by call stack or NVTX range: the graph, the chosen node, and each function's total.
+/// GPU time by call stack or NVTX range, or host time by call stack: the graph, the chosen node, and each function's
+/// total.
 class FlamePage : public Page {
 public:
     explicit FlamePage(Document& document);
@@ -33,6 +34,7 @@ private:
         FlameOptions options;
         bool hasStacks = false;
         bool hasRanges = false;
+        bool hasHostSamples = false;
         Flame flame;
         std::vector<FlameTotal> totals;
     };
@@ -62,6 +64,7 @@ private:
     Banner* m_banner;
     Card* m_graphCard;
     Card* m_nodeCard;
+    QComboBox* m_time;
     QComboBox* m_grouping;
     QComboBox* m_direction;
     QComboBox* m_detail;

@@ -5,11 +5,13 @@
 #include "core/analysis/stacks/callers.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/tables/operator_tables.h"
 #include "ui/kernels/duration_plots.h"
 #include "ui/kit/charts/chart.h"
 #include "ui/kit/models/kernel_cells.h"
 #include "ui/kit/theme/text.h"
 #include "ui/kit/widgets/card.h"
+#include "ui/kit/widgets/controls.h"
 #include "ui/kit/widgets/figure_list.h"
 #include "ui/kit/widgets/table_view.h"
 
@@ -17,6 +19,8 @@
 #include <QHeaderView>
 #include <QPushButton>
 
+#include <QLabel>
+#include <QToolButton>
 #include <cmath>
 
 namespace wg::ui {
@@ -76,6 +80,7 @@ struct KernelDetails::Details {
     KernelId kernel;
     LaunchDurations durations;
     std::vector<Caller> callers;
+    std::string operation; ///< In words; empty if it has no operator.
 };
 
 KernelDetails::KernelDetails(Document& document)
@@ -83,7 +88,8 @@ KernelDetails::KernelDetails(Document& document)
       m_histogramCard(new Card("Durations")), m_histogram(new Chart("duration-histogram")),
       m_overTime(new Chart("duration-over-time")), m_showLongest(new QPushButton("Longest")),
       m_callersCard(new Card("Launched from", Card::Padding::Flush)),
-      m_callers(new TableView("callers", {{.title = "Caller"}, {.title = "Share", .numeric = true, .width = 110}}))
+      m_callers(new TableView("callers", {{.title = "Caller"}, {.title = "Share", .numeric = true, .width = 110}})),
+      m_operator(makeParagraph({}, Tone::Muted)), m_toOperator(makeLinkButton("Operator"))
 {
     m_shapeCard->body().addWidget(m_shape);
     m_shapeCard->body().addStretch();
@@ -93,6 +99,9 @@ KernelDetails::KernelDetails(Document& document)
     overTimeCard->addTool(m_showLongest);
     m_showLongest->setFixedHeight(22);
     m_showLongest->setToolTip(plainToolTip("Show the longest launch on the timeline"));
+    m_operator->setContentsMargins(15, 0, 10, spacing::small);
+    m_callersCard->addTool(m_toOperator);
+    m_callersCard->body().addWidget(m_operator);
     m_callersCard->body().addWidget(m_callers);
     m_callersCard->hide();
     m_callers->horizontalHeader()->hide();
@@ -105,6 +114,8 @@ KernelDetails::KernelDetails(Document& document)
         card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
         layout->addWidget(card, stretch);
     }
+    connect(m_toOperator, &QToolButton::clicked, this,
+            [this] { m_document.goTo("operators", {.kernel = m_kernel, .range = m_document.selection().range}); });
     connect(m_showLongest, &QPushButton::clicked, this, [this] { m_document.revealRange(m_longest); });
 }
 
@@ -116,7 +127,9 @@ void KernelDetails::showKernel(KernelId kernel, Changes changes)
     m_job.start(
         changes,
         [kernel, range = m_document.selection().rangeOrAll()](const Run& run) {
-            return Details{kernel, launchDurations(run, kernel, range), callersOf(run, kernel, range)};
+            const OperatorLaunches* main = mainLaunchesOf(run, {&kernel, 1});
+            return Details{kernel, launchDurations(run, kernel, range), callersOf(run, kernel, range),
+                           main ? describeOperator(run, *main) : ""};
         },
         [this](const RunPtr& run, const Details& details) { fill(*run, details); });
 }
@@ -158,6 +171,9 @@ void KernelDetails::fill(const Run& run, const Details& details)
             chart->setMessage("No launch in the selected time range.");
     }
 
+    m_operator->setText(toQt(details.operation).left(200));
+    m_operator->setVisible(!details.operation.empty());
+    m_toOperator->setVisible(!details.operation.empty());
     m_callersCard->setVisible(!details.callers.empty());
     m_callers->setRows(details.callers.size(), [callers = details.callers, color = name.swatch](int row, int column) {
         return callerCell(callers[row], column, color);

@@ -4,7 +4,9 @@
 
 #include <QWidget>
 
+class QLabel;
 class QPushButton;
+class QToolButton;
 
 namespace wg::ui {
 
@@ -39,6 +41,8 @@ private:
     QPushButton* m_showLongest;
     Card* m_callersCard;
     TableView* m_callers;
+    QLabel* m_operator;
+    QToolButton* m_toOperator;
 };
 
 } // namespace wg::ui

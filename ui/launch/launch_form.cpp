@@ -90,7 +90,7 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     : Card("Profile a program"), m_onRun(std::move(onRun)), m_grid(new QGridLayout), m_capture(new CaptureChooser),
       m_passes(makeElidedLabel({}, Font::Body, Tone::Muted)), m_presets(new QButtonGroup(this)),
       m_isolated(new QCheckBox("Isolate kernels")), m_stacks(new QCheckBox("Call stacks")),
-      m_run(makePrimaryButton("Run"))
+      m_operators(new QCheckBox("Operators")), m_run(makePrimaryButton("Run"))
 {
     setNote("Any CUDA program or Python script, as it is");
     m_grid->setSpacing(spacing::small + 2);
@@ -117,9 +117,11 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     auto* footer = new QGridLayout;
     footer->setVerticalSpacing(spacing::small);
     footer->setColumnStretch(1, 1);
+    auto* everyStep = new QHBoxLayout;
+    everyStep->addWidget(m_operators);
+    everyStep->addWidget(makeElidedLabel("In every step, which slows each launch.", Font::Body, Tone::Muted), 1);
     footer->addWidget(m_stacks, 0, 0);
-    footer->addWidget(makeElidedLabel("In every step. Costs a stack walk at each launch.", Font::Body, Tone::Muted), 0,
-                      1);
+    footer->addLayout(everyStep, 0, 1);
     footer->addWidget(m_isolated, 1, 0);
     footer->addWidget(
         makeElidedLabel("For finer Hotspots. GPU work takes 5 to 10 times as long.", Font::Body, Tone::Muted), 1, 1);
@@ -225,6 +227,8 @@ QStringList LaunchForm::collectors() const
         names << "isolated";
     if (m_stacks->isChecked())
         names << "stacks";
+    if (m_operators->isChecked())
+        names << "operators";
     return names;
 }
 
@@ -265,6 +269,7 @@ void LaunchForm::setSettings(const LaunchSettings& settings)
     m_options->setText(joinWords(settings.options));
     m_isolated->setChecked(settings.collectors.contains("isolated"));
     m_stacks->setChecked(settings.collectors.contains("stacks"));
+    m_operators->setChecked(settings.collectors.contains("operators"));
     m_presets->button(static_cast<int>(settings.preset()))->setChecked(true);
 }
 

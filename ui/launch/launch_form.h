@@ -54,6 +54,7 @@ private:
     QButtonGroup* m_presets;
     QCheckBox* m_isolated;
     QCheckBox* m_stacks;
+    QCheckBox* m_operators;
     QPushButton* m_run;
 };
 

@@ -15,6 +15,7 @@
 #include "ui/kit/widgets/banner.h"
 #include "ui/kit/widgets/controls.h"
 #include "ui/kit/widgets/segmented_control.h"
+#include "ui/operators/operator_look.h"
 #include "ui/overview/gpu_cards.h"
 #include "ui/overview/ranks_card.h"
 #include "ui/overview/step_card.h"
@@ -36,6 +37,13 @@ const FieldColumns<KernelRow>& kernelColumns()
 {
     static const FieldColumns<KernelRow> columns(
         kernelTotalFields(), {{"short_name"}, {"share", 160}, {"total_ns", 84}, {"count", 92}, {"median_ns", 90}});
+    return columns;
+}
+
+const FieldColumns<OperatorTotal>& operatorColumns()
+{
+    static const FieldColumns<OperatorTotal> columns(
+        operatorFields(), {{"name"}, {"module", 130}, {"share", 104}, {"compute_share", 76}});
     return columns;
 }
 
@@ -62,6 +70,7 @@ struct OverviewPage::Figures {
     std::vector<GpuLoad> loads;
     std::vector<KernelRow> kernels;
     std::vector<NoticeRecord> notices;
+    std::vector<OperatorTotal> operators;
 };
 
 class OverviewPage::Tile : public Card {
@@ -91,8 +100,10 @@ private:
 OverviewPage::OverviewPage(Document& document)
     : Page(document), m_figuresJob(document), m_ranksJob(document), m_adviceJob(document), m_board(new QWidget),
       m_notices(spacing::small), m_step(new StepCard), m_ranks(new RanksCard(document)), m_time(new TimeCard(document)),
-      m_load(new LoadCard),
+      m_load(new LoadCard), m_topCard(new Card("Top kernels", Card::Padding::Flush)),
+      m_topLink(makeLinkButton("All kernels")),
       m_kernels(new KernelTableView(document, "top-kernels", kernelColumns().columns(), KernelTableView::Rows::Names)),
+      m_operators(new TableView("top-operators", operatorColumns().columns())),
       m_findingsCard(new Card("What to fix first")), m_findings(spacing::small),
       m_verdict(makeParagraph({}, Tone::Muted))
 {
@@ -107,19 +118,26 @@ OverviewPage::OverviewPage(Document& document)
     for (int i = 0; i < 4; ++i)
         tiles->addWidget(m_tiles.emplace_back(new Tile), 1);
 
-    auto* kernelsCard = new Card("Top kernels", Card::Padding::Flush);
-    addLink(*kernelsCard, document, "All kernels", "kernels");
-    kernelsCard->body().addWidget(m_kernels);
+    m_topChoice = new SegmentedControl({{"Operators"}, {"Kernels"}}, [this](int choice) {
+        m_prefersKernels = choice == 1;
+        showTopRows();
+    });
+    m_topCard->addTool(m_topChoice);
+    m_topCard->addTool(m_topLink);
     m_kernels->setPlaceholder("No kernel was launched in this time.");
-    m_kernels->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
-    m_kernels->setMinimumHeight(6 * spacing::rowHeight + 2);
+    for (TableView* table : std::initializer_list<TableView*>{m_kernels, m_operators}) {
+        m_topCard->body().addWidget(table);
+        table->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+        table->setMinimumHeight(6 * spacing::rowHeight + 2);
+    }
+    showTopRows();
     addLink(*m_findingsCard, document, "All advice", "advice");
     m_findingsCard->body().addLayout(m_findings.layout());
     m_findingsCard->body().addWidget(m_verdict);
     m_findingsCard->body().addStretch();
 
     auto* grid = new QGridLayout;
-    for (int i = 0; Card* card : std::initializer_list<Card*>{m_time, m_load, kernelsCard, m_findingsCard}) {
+    for (int i = 0; Card* card : std::initializer_list<Card*>{m_time, m_load, m_topCard, m_findingsCard}) {
         card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
         grid->addWidget(card, i / 2, i % 2);
         grid->setRowStretch(i++ / 2, 1);
@@ -142,6 +160,25 @@ OverviewPage::OverviewPage(Document& document)
     m_board->hide();
 
     connect(m_kernels, &TableView::rowActivated, this, [&document] { document.showPage("kernels"); });
+    connect(m_topLink, &QToolButton::clicked, this,
+            [this, &document] { document.showPage(m_operators->isHidden() ? "kernels" : "operators"); });
+    const auto operatorAt = [this](int row) -> const OperatorTotal& {
+        return m_operatorRows.at(static_cast<std::size_t>(row));
+    };
+    connect(m_operators, &TableView::rowChosen, this,
+            [operatorAt, &document](int row) { selectOperator(document, operatorAt(row)); });
+    connect(m_operators, &TableView::rowActivated, this,
+            [operatorAt, &document](int row) { selectOperator(document, operatorAt(row), "operators"); });
+}
+
+void OverviewPage::showTopRows()
+{
+    const bool showsOperators = !m_operatorRows.empty() && !m_prefersKernels;
+    m_topChoice->setVisible(!m_operatorRows.empty());
+    m_operators->setVisible(showsOperators);
+    m_kernels->setVisible(!showsOperators);
+    m_topCard->setTitle(showsOperators ? "Top operators" : "Top kernels");
+    m_topLink->setText(showsOperators ? "All operators" : "All kernels");
 }
 
 void OverviewPage::refresh(Changes changes)
@@ -162,7 +199,9 @@ void OverviewPage::refresh(Changes changes)
                                 busySlices(run, range, chartSlices),
                                 gpuLoads(run, range),
                                 kernelTotals(run, range).rows,
-                                noticesOf(run)};
+                                noticesOf(run),
+                                operatorTotals(run, operatorLaunches(run, range)).byInputs()};
+                figures.operators.resize(std::min(figures.operators.size(), topKernels));
                 figures.kernels.resize(std::min(figures.kernels.size(), topKernels));
                 return figures;
             },
@@ -183,6 +222,9 @@ void OverviewPage::refresh(Changes changes)
 void OverviewPage::clear()
 {
     m_board->hide();
+    m_operators->clear();
+    m_operatorRows.clear();
+    m_shownRun.reset();
     m_ranks->fill({}, {});
     fillFindings({.verdict = "Looking…"});
 }
@@ -211,6 +253,15 @@ void OverviewPage::fill(const RunPtr& run, const Figures& figures)
     for (const KernelRow& row : figures.kernels)
         kernels.push_back(row.kernel);
     m_kernels->setKernels(std::move(kernels), kernelColumns().cells(run, figures.kernels));
+    m_shownRun = run;
+    m_operatorRows = figures.operators;
+    m_operators->setRows(m_operatorRows.size(), [run, rows = m_operatorRows](int index, int column) {
+        const OperatorTotal& row = rows[static_cast<std::size_t>(index)];
+        return column == 0   ? operatorCell(row)
+               : column == 1 ? moduleCell(*run, row)
+                             : operatorColumns().cell(*run, row, column);
+    });
+    showTopRows();
 }
 
 void OverviewPage::fillTiles(const Run& run, const Figures& figures)

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "core/analysis/operators/operator_totals.h"
 #include "ui/advice/adviser.h"
 #include "ui/document/job.h"
 #include "ui/kit/widgets/widget_list.h"
 #include "ui/page/page.h"
 
 class QLabel;
+class QToolButton;
 
 namespace wg {
 struct Advice;
@@ -19,7 +21,9 @@ class FindingRow;
 class KernelTableView;
 class LoadCard;
 class RanksCard;
+class SegmentedControl;
 class StepCard;
+class TableView;
 class TimeCard;
 
 /// The run on one screen: the step, totals, ranks, where the time went, the real load, the top kernels and findings,
@@ -38,6 +42,7 @@ private:
 
     void fill(const RunPtr& run, const Figures& figures);
     void fillTiles(const Run& run, const Figures& figures);
+    void showTopRows();
     void fillFindings(const Advice& advice);
 
     Job m_figuresJob;
@@ -52,7 +57,14 @@ private:
     RanksCard* m_ranks;
     TimeCard* m_time;
     LoadCard* m_load;
+    Card* m_topCard;
+    SegmentedControl* m_topChoice = nullptr;
+    QToolButton* m_topLink;
+    bool m_prefersKernels = false;
     KernelTableView* m_kernels;
+    TableView* m_operators;
+    RunPtr m_shownRun; ///< It owns the texts of the rows below.
+    std::vector<OperatorTotal> m_operatorRows;
     Card* m_findingsCard;
     WidgetList<FindingRow> m_findings;
     QLabel* m_verdict;

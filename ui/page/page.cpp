@@ -105,7 +105,8 @@ void Page::startOver()
 Changes Page::pending() const
 {
     Changes changes = m_changes;
-    changes.kernel = selection().kernel != m_shownSelection.kernel;
+    changes.kernel =
+        selection().kernel != m_shownSelection.kernel || selection().operation != m_shownSelection.operation;
     changes.range = selection().range != m_shownSelection.range;
     changes.steps = m_document.stepChoice() != m_shownSteps;
     changes.code =

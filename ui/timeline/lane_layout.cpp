@@ -49,15 +49,21 @@ KindText textOf(LaneKind kind)
         {"Stream", "The kernels and transfers of one stream. Those that overlap are on separate rows.", 0},
         {"Graphs, other streams",
          "The streams that graphs create and those past the first few dozen, packed into rows.", 1},
-        {"CUDA calls", "The thread's launch, copy, event, synchronisation and allocation calls.", 3},
+        {"CUDA calls", "The thread's launch, copy, event, synchronisation and allocation calls.", 4},
         {"NVTX", "The thread's nested NVTX ranges and marks.", 1},
         {"NVTX spans", "The NVTX start/end ranges that the thread began.", 0},
-        {"Operators", "The framework's operators and Python calls.", 2},
-        {"Driver", "The driver loading or compiling code, or waiting for room in the GPU's queue.", 4},
-        {"Host samples", "Where a timer found the thread. Grey is waiting.", 5},
+        {"Operators", "The framework's operators and Python calls.", 3},
+        {"Driver", "The driver loading or compiling code, or waiting for room in the GPU's queue.", 5},
+        {"Host samples", "Where a timer found the thread. Grey is waiting.", 6},
         {"Page migrations", "Pages of managed memory that the driver moved between the host and the GPU.", 2},
+        {"Modules", "PyTorch's modules, from the first of their operators that launched work to the last.", 2},
     });
     return texts.at(static_cast<std::size_t>(kind));
+}
+
+bool isFramework(const Lane& lane)
+{
+    return lane.kind == LaneKind::Operators || lane.kind == LaneKind::Modules;
 }
 
 LaneEntry rowsEntry(LaneKey key, const Lane& lane, const std::vector<Row>& rows)
@@ -68,7 +74,7 @@ LaneEntry rowsEntry(LaneKey key, const Lane& lane, const std::vector<Row>& rows)
         if (!row.empty())
             entry.rows.push_back(&row);
     }
-    entry.nested = lane.kind == LaneKind::Ranges || lane.kind == LaneKind::Operators;
+    entry.nested = lane.kind == LaneKind::Ranges || isFramework(lane);
     entry.foldable = entry.rows.size() > 1;
     entry.rowHeight = lane.isGpu() && entry.rows.size() > maxFullRows ? thinRowHeight : rowHeight;
     return entry;
@@ -131,6 +137,10 @@ public:
             entry.detail = threadLabel(m_run, lane);
         else if (m_run.processes.size() > 1)
             entry.detail = shortProcessLabel(m_run[lane.process]);
+        if (isFramework(lane) && m_run.isPlanned("operators")) {
+            entry.folded = true;
+            entry.help += " Only the warm-up and the detailed steps have them on the host.";
+        }
         entry.device = lane.device;
         Group& parent = lane.isGpu() ? gpu(lane.device) : process(lane.process);
         if (lane.isGpu() || lane.kind == LaneKind::Calls)
@@ -228,7 +238,7 @@ LaneLayout LaneLayout::of(const Run& run, std::span<const ProjectedLane> project
     // Operators nest deeply, and would push the streams off the screen.
     const auto addProjections = [&](bool operators) {
         for (const ProjectedLane& projected : projections) {
-            if ((run[projected.source].kind == LaneKind::Operators) == operators)
+            if (isFramework(run[projected.source]) == operators)
                 grouping.add(projected);
         }
     };

@@ -134,8 +134,8 @@ void addViewMenu(QMenu& menu, MainWindow& window)
     enableWhile(menu.addAction("&Forward", QKeySequence("Alt+Right"), &document, &Document::goForward), window,
                 [&document] { return document.canGoForward(); });
     menu.addSeparator();
-    for (int number = 1; const PageEntry& entry : pageList()) {
-        menu.addAction(entry.title, QKeySequence(QString("Ctrl+%1").arg(number++ % 10)), &window,
+    for (const PageEntry& entry : pageList()) {
+        menu.addAction(entry.title, QKeySequence(entry.shortcut), &window,
                        [&document, &entry] { document.showPage(entry.name); });
     }
     menu.addSeparator();

@@ -7,6 +7,7 @@
 #include "ui/kernels/kernels_page.h"
 #include "ui/launch/launch_page.h"
 #include "ui/metrics/metrics_page.h"
+#include "ui/operators/operators_page.h"
 #include "ui/overview/overview_page.h"
 #include "ui/steps/steps_page.h"
 #include "ui/timeline/timeline_page.h"
@@ -23,16 +24,17 @@ Page* create(Document& document)
 }
 
 constexpr auto pages = std::to_array<PageEntry>({
-    {"launch", "Launch", create<LaunchPage>},
-    {"overview", "Overview", create<OverviewPage>},
-    {"steps", "Steps", create<StepsPage>},
-    {"timeline", "Timeline", create<TimelinePage>},
-    {"kernels", "Kernels", create<KernelsPage>},
-    {"hotspots", "Hotspots", create<HotspotsPage>},
-    {"metrics", "Metrics", create<MetricsPage>},
-    {"flame", "Flame graph", create<FlamePage>},
-    {"advice", "Advice", create<AdvicePage>},
-    {"compare", "Compare", create<ComparePage>},
+    {"launch", "Launch", create<LaunchPage>, "Ctrl+1"},
+    {"overview", "Overview", create<OverviewPage>, "Ctrl+2"},
+    {"steps", "Steps", create<StepsPage>, "Ctrl+3"},
+    {"timeline", "Timeline", create<TimelinePage>, "Ctrl+4"},
+    {"operators", "Operators", create<OperatorsPage>, "Ctrl+E"},
+    {"kernels", "Kernels", create<KernelsPage>, "Ctrl+5"},
+    {"hotspots", "Hotspots", create<HotspotsPage>, "Ctrl+6"},
+    {"metrics", "Metrics", create<MetricsPage>, "Ctrl+7"},
+    {"flame", "Flame graph", create<FlamePage>, "Ctrl+8"},
+    {"advice", "Advice", create<AdvicePage>, "Ctrl+9"},
+    {"compare", "Compare", create<ComparePage>, "Ctrl+0"},
 });
 
 } // namespace

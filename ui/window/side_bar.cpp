@@ -61,9 +61,9 @@ SideBar::SideBar(Document& document)
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(10, brandHeight, 11, spacing::medium);
     layout->setSpacing(2);
-    for (int number = 1; const PageEntry& entry : pageList()) {
+    for (const PageEntry& entry : pageList()) {
         auto* button = new PageButton(entry, document);
-        button->setToolTip(plainToolTip(QString("%1 (Ctrl+%2)").arg(entry.title).arg(number++ % 10)));
+        button->setToolTip(plainToolTip(QString("%1 (%2)").arg(entry.title, entry.shortcut)));
         layout->addWidget(button);
         const auto follow = [button, &document, &entry] {
             if (document.page() == entry.name)

@@ -76,6 +76,11 @@ class Run:
         return self.section("operators")
 
     @property
+    def modules(self) -> list[Row]:
+        """A row for each torch.nn.Module that launched GPU work, with the time of its children."""
+        return self.section("modules")
+
+    @property
     def steps(self) -> Row:
         """The program's loop: how many steps, how they were found, and how long one takes."""
         return self.section("steps")[0]

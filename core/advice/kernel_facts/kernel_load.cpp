@@ -1,6 +1,7 @@
 #include "core/advice/kernel_facts/kernel_load.h"
 
 #include "core/analysis/hotspots/stall_reasons.h"
+#include "core/model/hardware.h"
 
 #include <cmath>
 
@@ -85,7 +86,7 @@ double dramLoad(const KernelFacts& facts)
 
 double dramBytesPerNs(const DeviceRecord& device)
 {
-    return 2.0 * device.memoryClockKhz * device.memoryBusBits / 8 / 1e6;
+    return Hardware{device}.bytesPerSecond().value_or(0) / second;
 }
 
 void addSampledLoad(KernelFacts& facts, std::uint32_t periodLog2)

@@ -1,35 +1,14 @@
 #include "core/analysis/operators/operator_totals.h"
 
-#include "core/analysis/stacks/stack_frames.h"
-#include "core/format/names/operator_names.h"
-#include "core/store/launch_links.h"
-#include "core/store/type_sums.h"
+#include "core/model/hardware.h"
+
+#include <cmath>
+#include <set>
 
 namespace wg {
 namespace {
 
-struct Operator {
-    OperatorInputs inputs;
-    OperatorWork work;
-};
-
-std::optional<OperatorInputs> inputsOf(const Run& run, const EventType& type)
-{
-    if (run[type.lane].kind == LaneKind::Ranges) {
-        const std::optional<NvtxOperator> named = asNvtxOperator(run[type.name]);
-        return named ? std::optional(OperatorInputs{named->name, named->shapes}) : std::nullopt;
-    }
-    if (run[type.lane].kind != LaneKind::Operators)
-        return std::nullopt;
-    const auto text = [&](std::string_view name) -> std::string_view {
-        for (const Argument& each : run.argumentsOf(type)) {
-            if (each.text.valid() && run[each.name] == name)
-                return run[each.text];
-        }
-        return {};
-    };
-    return OperatorInputs{run[type.name], text(argument::shapes), text(argument::dtypes), text(argument::values)};
-}
+using Members = std::vector<const OperatorLaunches*>;
 
 void add(std::optional<double>& sum, std::optional<double> part)
 {
@@ -37,111 +16,199 @@ void add(std::optional<double>& sum, std::optional<double> part)
         sum = sum.value_or(0) + *part;
 }
 
-class Tally {
-public:
-    explicit Tally(const Run& run) : m_run(run)
-    {
-        for (std::size_t type = 0; type < run.types.size(); ++type) {
-            if (const std::optional<OperatorInputs> inputs = inputsOf(run, run.types[type]))
-                m_operators[TypeId(type)] = {*inputs, workOf(*inputs)};
-        }
-    }
-
-    bool hasOperators() const { return !m_operators.empty(); }
-    void addWork(const Event& work);
-    std::vector<OperatorTotal> finish();
-
-private:
-    using Call = std::pair<TypeId, TimeNs>; ///< Of an operator: its type and start.
-
-    struct Sum {
-        OperatorTotal total;
-        DurationNs longestNs = -1;
-    };
-
-    Sum& sumOf(TypeId type)
-    {
-        const OperatorInputs& inputs = m_operators.at(type).inputs;
-        return m_sums.try_emplace({inputs.name, inputs.shapes, inputs.dtypes}, Sum{{inputs}}).first->second;
-    }
-
-    std::vector<Call> operatorsAround(const Event& launch) const;
-
-    const Run& m_run;
-    std::map<TypeId, Operator> m_operators;
-    std::map<std::array<std::string_view, 3>, Sum> m_sums;
-
-    /// For each call whose work is known, or else each innermost call: the GPU time of the innermost calls in it.
-    std::map<Call, std::map<Call, DurationNs>> m_calls;
-};
-
-/// Outermost first.
-std::vector<Tally::Call> Tally::operatorsAround(const Event& launch) const
+std::optional<double> ratio(std::optional<double> part, double whole)
 {
-    std::vector<Call> open;
-    for (const LaneKind kind : {LaneKind::Ranges, LaneKind::Operators}) {
-        const Lane* lane = laneOfThread(m_run, m_run[m_run[launch.type].lane], kind);
-        for (std::size_t depth = 0; lane && depth < lane->rows.size(); ++depth) {
-            const std::optional<Event> range = lane->rows[depth].lastBefore(launch.startNs + 1);
-            if (range && range->endNs() > launch.startNs && m_operators.contains(range->type))
-                open.emplace_back(range->type, range->startNs);
-        }
-    }
-    return open;
+    const double value = part.value_or(NAN) / whole;
+    return std::isfinite(value) && value > 0 ? std::optional(value) : std::nullopt;
 }
 
-void Tally::addWork(const Event& work)
+double peakComputeNsOf(const OperatorLaunches& launches)
 {
-    const std::optional<Event> launch = launchOf(m_run, work);
-    const std::vector<Call> open = launch ? operatorsAround(*launch) : std::vector<Call>();
-    if (!launch || open.empty())
-        return;
-    const auto counted =
-        std::ranges::find_if(open, [&](const Call& call) { return m_operators.at(call.first).work.flops.has_value(); });
-    accumulate(m_calls[counted != open.end() ? *counted : open.back()][open.back()], work.durationNs);
-    if (Sum& sum = sumOf(open.back().first); work.durationNs > sum.longestNs) {
-        sum.longestNs = work.durationNs;
-        sum.total.place = innermostOwnLine(m_run, m_run[work.type].stack);
-    }
+    return second * ratio(launches.work.flops, launches.peakFlopsPerSecond.value_or(0)).value_or(0);
 }
 
-std::vector<OperatorTotal> Tally::finish()
+bool hasUnknownFlops(const OperatorLaunches& launches)
 {
-    for (const auto& [outer, inside] : m_calls) {
-        const auto longest = std::ranges::max_element(inside, {}, [](const auto& entry) { return entry.second; });
-        for (const auto& [call, gpuNs] : inside) {
-            OperatorTotal& total = sumOf(call.first).total;
-            const OperatorWork& work = m_operators.at(call == longest->first ? outer.first : call.first).work;
-            ++total.count;
-            accumulate(total.gpuNs, gpuNs);
-            add(total.work.flops, call == longest->first ? work.flops : std::nullopt);
-            add(total.work.bytes, work.bytes);
-        }
+    using enum OperatorCategory;
+    return launches.inputs.name.empty() ||
+           (!launches.isCounted &&
+            std::ranges::count(std::array{MatrixProduct, Convolution, Attention, Compiled, Custom}, launches.category) >
+                0);
+}
+
+OperatorTotal totalOf(const Run& run, const Members& members, DurationNs allGpuNs)
+{
+    OperatorTotal total;
+    std::map<KernelId, DurationNs> kernels;
+    std::set<FrameId> modules;
+    for (const OperatorLaunches* each : members) {
+        const EventType& type = run[each->type];
+        total.count += each->calls;
+        accumulate(total.gpuNs, each->sum.totalNs);
+        accumulate(total.carriedNs, each->isCarried ? each->sum.totalNs : 0);
+        add(total.work.flops, each->work.flops);
+        add(total.work.bytes, each->work.bytes);
+        total.peakComputeNs += peakComputeNsOf(*each);
+        total.peakFlopsPerSecond = std::max(total.peakFlopsPerSecond, each->peakFlopsPerSecond.value_or(0));
+        // A copy to or from the host is limited by the link, and not by the memory.
+        if (type.transfer != TransferKind::HostToDevice && type.transfer != TransferKind::DeviceToHost)
+            total.peakMemoryNs +=
+                second *
+                ratio(each->work.bytes, Hardware::of(run, type.device).bytesPerSecond().value_or(0)).value_or(0);
+        if (type.kernel.valid())
+            accumulate(kernels[type.kernel], each->sum.totalNs);
+        if (each->origin.module.valid())
+            modules.insert(run[each->origin.module].frame);
     }
-    std::vector<OperatorTotal> rows;
-    rows.reserve(m_sums.size());
-    for (const auto& entry : m_sums)
-        rows.push_back(entry.second.total);
-    std::ranges::stable_sort(rows, std::greater(), &OperatorTotal::gpuNs);
-    return rows;
+    total.main = *std::ranges::max(members, {}, [](const OperatorLaunches* each) { return each->sum.totalNs; });
+    total.category = total.main.category;
+    total.share = static_cast<double>(total.gpuNs) / static_cast<double>(std::max<DurationNs>(allGpuNs, 1));
+    total.moduleCount = modules.size();
+    total.kernels.assign(kernels.begin(), kernels.end());
+    std::ranges::stable_sort(total.kernels, std::greater(), [](const auto& entry) { return entry.second; });
+    return total;
+}
+
+/// Level 0 is by category, 1 by name, and 2 by inputs.
+std::vector<OperatorTotal> totalsAt(int level, const Run& run,
+                                    const std::vector<std::pair<OperatorCategory, const OperatorLaunches*>>& all,
+                                    DurationNs allGpuNs)
+{
+    std::map<std::tuple<OperatorCategory, std::string_view, std::string_view, std::string_view>,
+             std::decay_t<decltype(all)>>
+        groups;
+    for (const auto& [category, each] : all) {
+        const OperatorInputs& in = each->inputs;
+        groups[{category, level > 0 ? in.name : "", level > 1 ? in.shapes : "", level > 1 ? in.dtypes : ""}]
+            .emplace_back(category, each);
+    }
+    std::vector<OperatorTotal> totals;
+    for (const auto& [key, group] : groups) {
+        Members members;
+        for (const auto& entry : group)
+            members.push_back(entry.second);
+        OperatorTotal& total = totals.emplace_back(totalOf(run, members, allGpuNs));
+        total.category = std::get<0>(key);
+        total.inputs = level > 1 ? total.main.inputs : OperatorInputs{std::get<1>(key)};
+        if (level < 2)
+            total.children = totalsAt(level + 1, run, group, allGpuNs);
+    }
+    std::ranges::stable_sort(totals, std::greater(), &OperatorTotal::gpuNs);
+    return totals;
 }
 
 } // namespace
 
-OperatorTotals operatorTotals(const Run& run)
+std::string OperatorTotal::key() const
 {
-    OperatorTotals totals;
-    Tally tally(run);
-    for (const Lane& lane : run.lanes) {
-        for (std::size_t row = 0; tally.hasOperators() && lane.isGpu() && row < lane.rows.size(); ++row) {
-            for (Row::Cursor at(lane.rows[row].parts(), 0); !at.atEnd(); at.next()) {
-                accumulate(totals.allGpuNs, at.event().durationNs);
-                tally.addWork(at.event());
-            }
-        }
+    return inputs.name.empty() ? categoryName(category)
+                               : std::string(inputs.name)
+                                     .append(children.empty() ? " " : "")
+                                     .append(inputs.shapes)
+                                     .append(inputs.dtypes);
+}
+
+std::optional<double> OperatorTotal::flopsPerSecond() const
+{
+    return ratio(work.flops, static_cast<double>(gpuNs) / second);
+}
+
+std::optional<double> OperatorTotal::bytesPerSecond() const
+{
+    return ratio(work.bytes, static_cast<double>(gpuNs) / second);
+}
+
+std::optional<double> OperatorTotal::computeShare() const
+{
+    return ratio(peakComputeNs, static_cast<double>(gpuNs));
+}
+
+std::optional<double> OperatorTotal::memoryShare() const
+{
+    return ratio(peakMemoryNs, static_cast<double>(gpuNs));
+}
+
+std::vector<OperatorTotal> OperatorTotals::byInputs() const
+{
+    std::vector<OperatorTotal> rows;
+    for (const OperatorTotal& category : categories) {
+        for (const OperatorTotal& named : category.children)
+            rows.insert(rows.end(), named.children.begin(), named.children.end());
     }
-    totals.rows = tally.finish();
+    std::ranges::stable_sort(rows, std::greater(), &OperatorTotal::gpuNs);
+    return rows;
+}
+
+OperatorTotals operatorTotals(const Run& run, std::span<const OperatorLaunches> launches)
+{
+    // An operator has one row, in the category where it has the most time.
+    OperatorTotals totals;
+    std::map<std::string_view, std::map<OperatorCategory, DurationNs>> categories;
+    for (const OperatorLaunches& each : launches) {
+        accumulate(totals.allGpuNs, each.sum.totalNs);
+        accumulate(categories[each.inputs.name][each.category], each.sum.totalNs);
+    }
+    std::vector<std::pair<OperatorCategory, const OperatorLaunches*>> named;
+    for (const OperatorLaunches& each : launches) {
+        if (each.inputs.name.empty())
+            continue;
+        accumulate(totals.namedNs, each.sum.totalNs);
+        accumulate(totals.carriedNs, each.isCarried ? each.sum.totalNs : 0);
+        named.emplace_back(
+            std::ranges::max_element(categories[each.inputs.name], {}, [](const auto& e) { return e.second; })->first,
+            &each);
+    }
+    totals.categories = totalsAt(0, run, named, totals.allGpuNs);
     return totals;
+}
+
+std::optional<Roofline> roofsOf(const Run& run, std::span<const OperatorTotal> rows)
+{
+    Roofline chart;
+    for (const OperatorTotal& row : rows) {
+        const Hardware& hardware = Hardware::of(run, run[row.main.type].device);
+        const double peak = row.peakFlopsPerSecond;
+        if (peak <= 0 || !hardware.bytesPerSecond() ||
+            std::ranges::count(chart.roofs, peak, &Roofline::Roof::operationsPerSecond) > 0)
+            continue;
+        chart.bytesPerSecond = hardware.bytesPerSecond().value_or(1);
+        std::string name(matrixType(row.inputs));
+        std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+        const bool isPlain = peak == hardware.flopsPerSecond(std::nullopt);
+        chart.roofs.push_back(
+            {isPlain ? "FP32" : "Tensor " + (name == "FP32" ? "TF32" : name), peak, peak / chart.bytesPerSecond});
+    }
+    return chart.roofs.empty() ? std::nullopt : std::optional(chart);
+}
+
+std::optional<FlopsUtilisation> flopsUtilisation(const Model& model)
+{
+    const Run& run = model.run();
+    const Worker* busiest = model.coverage().busiest();
+    if (!busiest || !hasOperators(run))
+        return std::nullopt;
+    const Steps& steps = model.steps();
+    const TimeRange range = steps.steadyRange;
+    double flops = 0;
+    double peakNs = 0;
+    double allNs = 0;
+    double uncountedNs = 0;
+    bool knowsPeaks = true;
+    for (const OperatorLaunches& each : operatorLaunches(run, range)) {
+        if (run[each.type].device != busiest->device || run[run[each.type].lane].process != busiest->process)
+            continue;
+        flops += each.work.flops.value_or(0);
+        peakNs += peakComputeNsOf(each);
+        knowsPeaks = knowsPeaks && (!each.work.flops || each.peakFlopsPerSecond);
+        allNs += static_cast<double>(each.sum.totalNs);
+        if (hasUnknownFlops(each))
+            uncountedNs += static_cast<double>(each.sum.totalNs);
+    }
+    const auto timeNs = static_cast<double>(range.length() - steps.paused.lengthWithin(range));
+    if (flops <= 0 || timeNs <= 0 || allNs <= 0)
+        return std::nullopt;
+    return FlopsUtilisation{flops / static_cast<double>(steps.countInSteadyRange()), flops / timeNs * second,
+                            knowsPeaks ? std::optional(peakNs / timeNs) : std::nullopt, uncountedNs / allNs};
 }
 
 } // namespace wg

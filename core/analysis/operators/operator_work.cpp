@@ -1,6 +1,7 @@
 #include "core/analysis/operators/operator_work.h"
 
 #include "core/base/text.h"
+#include "core/format/names/operator_names.h"
 
 #include <algorithm>
 #include <array>
@@ -13,21 +14,6 @@ namespace wg {
 namespace {
 
 using Shape = std::vector<double>;
-
-/// The entries of "[a, [b, c], d]".
-std::vector<std::string_view> entriesOf(std::string_view list)
-{
-    std::vector<std::string_view> entries;
-    int depth = 0;
-    for (std::size_t i = 0, begin = 1; i < list.size(); ++i) {
-        depth += list[i] == '[' ? 1 : list[i] == ']' ? -1 : 0;
-        if (i >= begin && ((list[i] == ',' && depth == 1) || (list[i] == ']' && depth == 0))) {
-            entries.push_back(trim(list.substr(begin, i - begin)));
-            begin = i + 1;
-        }
-    }
-    return entries;
-}
 
 /// Empty unless it is a list of numbers and truth values.
 Shape numbersOf(std::string_view list)
@@ -48,22 +34,34 @@ double product(std::span<const double> extents)
     return std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies());
 }
 
+struct Dtype {
+    std::string_view name; ///< As torch.profiler writes it.
+    std::string_view shortName;
+    double bytes = 0;
+};
+
+constexpr auto dtypes = std::to_array<Dtype>({{"float", "fp32", 4},
+                                              {"c10::BFloat16", "bf16", 2},
+                                              {"c10::Half", "fp16", 2},
+                                              {"double", "fp64", 8},
+                                              {"long int", "int64", 8},
+                                              {"long", "int64", 8},
+                                              {"int", "int32", 4},
+                                              {"short int", "int16", 2},
+                                              {"bool", "bool", 1},
+                                              {"unsigned char", "uint8", 1},
+                                              {"signed char", "int8", 1}});
+
+Dtype dtypeNamed(std::string_view name)
+{
+    const auto found = std::ranges::find(dtypes, name, &Dtype::name);
+    return found != dtypes.end() ? *found : name.starts_with("c10::Float8") ? Dtype{name, "fp8", 1} : Dtype{name, name};
+}
+
 /// 0 for what is no tensor.
 double elementBytes(std::string_view dtype)
 {
-    constexpr auto sizes = std::to_array<std::pair<std::string_view, double>>({{"float", 4},
-                                                                               {"c10::BFloat16", 2},
-                                                                               {"c10::Half", 2},
-                                                                               {"double", 8},
-                                                                               {"long int", 8},
-                                                                               {"long", 8},
-                                                                               {"int", 4},
-                                                                               {"short int", 2},
-                                                                               {"bool", 1},
-                                                                               {"unsigned char", 1},
-                                                                               {"signed char", 1}});
-    const auto found = std::ranges::find(sizes, dtype, [](const auto& entry) { return entry.first; });
-    return found != sizes.end() ? found->second : dtype.starts_with("c10::Float8") ? 1 : 0;
+    return dtypeNamed(dtype).bytes;
 }
 
 class Inputs {
@@ -189,43 +187,124 @@ OperatorWork normalisation(const Inputs& inputs)
     return {std::nullopt, inputs.bytes(product(inputs.shape(0)))};
 }
 
+OperatorWork notKnown(const Inputs&)
+{
+    return {};
+}
+
+using Category = OperatorCategory;
+
 struct Family {
+    Category category;
     OperatorWork (*work)(const Inputs&);
     std::string_view names; ///< Between spaces, without "aten::" and without the "_" of a form that works in place.
 };
 
 constexpr auto families = std::to_array<Family>({
-    {matrixProduct<0>, " mm bmm _scaled_mm _int_mm "},
-    {matrixProduct<1>, " addmm baddbmm _addmm_activation "},
-    {convolution, " convolution _convolution "},
-    {convolutionBackward, " convolution_backward "},
-    {attention<false>, " _scaled_dot_product_flash_attention _scaled_dot_product_efficient_attention "
-                       "_scaled_dot_product_cudnn_attention "},
-    {attention<true>, " _scaled_dot_product_flash_attention_backward _scaled_dot_product_efficient_attention_backward "
-                      "_scaled_dot_product_cudnn_attention_backward "},
-    {elementwise,
+    {Category::MatrixProduct, matrixProduct<0>, " mm bmm _scaled_mm _int_mm "},
+    {Category::MatrixProduct, matrixProduct<1>, " addmm baddbmm _addmm_activation "},
+    {Category::MatrixProduct, notKnown, " mv addmv dot _grouped_mm "},
+    {Category::Convolution, convolution, " convolution _convolution "},
+    {Category::Convolution, convolutionBackward, " convolution_backward "},
+    {Category::Convolution, notKnown,
+     " cudnn_convolution cudnn_convolution_transpose _conv_depthwise2d miopen_convolution "
+     "cudnn_convolution_backward_input cudnn_convolution_backward_weight "},
+    {Category::Attention, attention<false>,
+     " _scaled_dot_product_flash_attention _scaled_dot_product_efficient_attention "
+     "_scaled_dot_product_cudnn_attention "},
+    {Category::Attention, attention<true>,
+     " _scaled_dot_product_flash_attention_backward _scaled_dot_product_efficient_attention_backward "
+     "_scaled_dot_product_cudnn_attention_backward "},
+    {Category::Attention, notKnown,
+     " _flash_attention_forward _flash_attention_backward _efficient_attention_forward "
+     "_efficient_attention_backward _cudnn_attention_forward _cudnn_attention_backward "},
+    {Category::Elementwise, elementwise,
      " add sub mul div pow neg exp log sqrt rsqrt sin cos tanh sigmoid relu gelu silu clamp clamp_min addcmul addcdiv "
-     "lerp masked_fill threshold_backward gelu_backward silu_backward tanh_backward sigmoid_backward "},
-    {inputsAlone, " copy fill sum mean amax amin max min argmax norm linalg_vector_norm "},
-    {normalisation,
+     "lerp masked_fill threshold_backward gelu_backward silu_backward tanh_backward sigmoid_backward abs reciprocal "
+     "erf "
+     "maximum minimum leaky_relu leaky_relu_backward hardswish hardswish_backward hardtanh hardtanh_backward elu "
+     "softplus "
+     "native_dropout native_dropout_backward "},
+    {Category::Elementwise, notKnown,
+     " where eq ne lt le gt ge bitwise_and bitwise_or bitwise_not arange normal uniform "
+     "random bernoulli tril triu "},
+    {Category::DataMovement, inputsAlone, " copy fill "},
+    {Category::DataMovement, notKnown,
+     " clone contiguous _to_copy cat zero index index_select gather scatter scatter_add _index_put_impl index_add "
+     "index_copy "
+     "embedding embedding_dense_backward roll flip _local_scalar_dense "},
+    {Category::Reduction, inputsAlone,
+     " sum mean amax amin max min argmax argmin norm linalg_vector_norm var std any all "},
+    {Category::Reduction, notKnown,
+     " cumsum topk sort nll_loss_forward nll_loss_backward max_pool2d_with_indices "
+     "max_pool2d_with_indices_backward avg_pool2d avg_pool2d_backward "},
+    {Category::Normalisation, normalisation,
      " native_layer_norm native_layer_norm_backward native_batch_norm native_batch_norm_backward cudnn_batch_norm "
-     "cudnn_batch_norm_backward native_group_norm _fused_rms_norm _softmax _log_softmax _softmax_backward_data "
-     "_log_softmax_backward_data "},
+     "cudnn_batch_norm_backward native_group_norm native_group_norm_backward _fused_rms_norm _fused_rms_norm_backward "
+     "_softmax _log_softmax _softmax_backward_data _log_softmax_backward_data "},
+    {Category::Optimiser, notKnown, " _fused_adam _fused_adamw _fused_sgd _fused_adagrad "},
 });
 
-} // namespace
-
-OperatorWork workOf(const OperatorInputs& inputs)
+const Family* familyOf(std::string_view name)
 {
     constexpr std::string_view prefix = "aten::";
-    std::string_view name = inputs.name;
-    if (!name.starts_with(prefix) || inputs.shapes.empty() || contains(name, " "))
-        return {};
+    if (!name.starts_with(prefix) || contains(name, " "))
+        return nullptr;
     name.remove_prefix(prefix.size());
     name.remove_suffix(name.ends_with('_') ? 1 : 0);
     const std::string word = std::string(" ").append(name).append(" ");
     const auto family = std::ranges::find_if(families, [&](const Family& each) { return contains(each.names, word); });
-    return family != families.end() ? family->work(Inputs(inputs)) : OperatorWork();
+    return family != families.end() ? &*family : nullptr;
+}
+
+} // namespace
+
+const char* categoryName(OperatorCategory category)
+{
+    constexpr std::array names{"Matrix product", "Convolution", "Attention",     "Normalisation",
+                               "Elementwise",    "Reduction",   "Data movement", "Optimiser",
+                               "Communication",  "Compiled",    "Custom kernel", "Other"};
+    return names.at(static_cast<std::size_t>(category));
+}
+
+OperatorCategory categoryOf(std::string_view name)
+{
+    if (const Family* family = familyOf(name))
+        return family->category;
+    return name.starts_with("aten::_foreach_") ? Category::Elementwise : Category::Other;
+}
+
+std::string describeTensors(const OperatorInputs& inputs)
+{
+    const std::vector<std::string_view> shapes = entriesOf(inputs.shapes);
+    const std::vector<std::string_view> types = entriesOf(inputs.dtypes);
+    const std::vector<std::string_view> layouts = entriesOf(inputs.layouts);
+    std::vector<std::string> tensors;
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+        const std::string_view type =
+            i < types.size() && types[i] != "TensorList" ? dtypeNamed(types[i]).shortName : "";
+        const std::string_view layout = i < layouts.size() && layouts[i] != "contiguous" ? layouts[i] : "";
+        if (shapes[i] != "[]")
+            tensors.push_back(std::string(type).append(shapes[i]).append(layout.empty() ? "" : " ").append(layout));
+    }
+    return join(tensors, ", ");
+}
+
+std::string_view matrixType(const OperatorInputs& inputs)
+{
+    const std::vector<std::string_view> shapes = entriesOf(inputs.shapes);
+    const std::vector<std::string_view> types = entriesOf(inputs.dtypes);
+    for (std::size_t i = 0; i < std::min(shapes.size(), types.size()); ++i) {
+        if (numbersOf(shapes[i]).size() >= 2)
+            return dtypeNamed(types[i]).shortName;
+    }
+    return "";
+}
+
+OperatorWork workOf(const OperatorInputs& inputs)
+{
+    const Family* family = inputs.shapes.empty() ? nullptr : familyOf(inputs.name);
+    return family ? family->work(Inputs(inputs)) : OperatorWork();
 }
 
 } // namespace wg

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 // The work that a PyTorch operator must do, from its inputs alone.
@@ -13,7 +15,34 @@ struct OperatorInputs {
     std::string_view shapes;
     std::string_view dtypes;
     std::string_view values;
+    std::string_view layouts;
 };
+
+enum class OperatorCategory : std::uint8_t {
+    MatrixProduct,
+    Convolution,
+    Attention,
+    Normalisation,
+    Elementwise,
+    Reduction,
+    DataMovement,
+    Optimiser,
+    Communication,
+    Compiled, ///< A kernel of torch.compile or XLA.
+    Custom,   ///< A kernel that Python code launched with no operator, as one of Triton's.
+    Other,
+};
+
+/// "Matrix product" and so on.
+const char* categoryName(OperatorCategory category);
+
+OperatorCategory categoryOf(std::string_view name);
+
+/// Its tensors, as people write them: "bf16[8192, 768], bf16[768, 50257] transposed".
+std::string describeTensors(const OperatorInputs& inputs);
+
+/// That of its first tensor that has two dimensions or more, as "bf16". Empty if it is not known.
+std::string_view matrixType(const OperatorInputs& inputs);
 
 struct OperatorWork {
     /// Of matrix products, convolutions and attention: two for each multiply-add. A causal mask takes none off.

@@ -1,6 +1,8 @@
 #include "core/analysis/screen/event_facts.h"
 
 #include "core/analysis/kernels/occupancy.h"
+#include "core/analysis/operators/module_totals.h"
+#include "core/analysis/screen/carried_ranges.h"
 #include "core/analysis/stacks/carried_stacks.h"
 #include "core/analysis/stacks/stack_frames.h"
 #include "core/analysis/time/copied_bytes.h"
@@ -31,9 +33,9 @@ std::string dimensions(std::uint32_t x, std::uint32_t y, std::uint32_t z)
 
 const char* kindName(const EventType& type)
 {
-    constexpr std::array ranges{"NVTX range",  "NVTX range", "NVTX mark", "Operator",
-                                "Python call", "Driver",     "Pause",     "Driver"};
-    static_assert(ranges.size() == static_cast<std::size_t>(RangeKind::FullQueue) + 1);
+    constexpr std::array ranges{"NVTX range", "NVTX range", "NVTX mark", "Operator", "Python call",
+                                "Driver",     "Pause",      "Driver",    "Module"};
+    static_assert(ranges.size() == static_cast<std::size_t>(RangeKind::Module) + 1);
     switch (type.kind) {
     case EventKind::Kernel:
         return type.replayed ? "Kernel, replayed for counters" : "Kernel";
@@ -142,6 +144,21 @@ void addCarriedStack(const Run& run, const EventType& type, Facts& about)
     about.facts.push_back({"In detailed steps", (hasOthers ? "called most from " : "called from ") + place});
 }
 
+void addOperatorFacts(const Run& run, Facts& about)
+{
+    const Origin& origin = Origins::of(run)[about.stack];
+    if (origin.compiled.valid()) {
+        about.facts.push_back({"Operator", run[origin.compiled].sources});
+    } else if (origin.call.valid()) {
+        const FrameRecord& frame = run[run[origin.call].frame];
+        about.facts.push_back({"Operator", frame.function + ' ' + describeTensors(inputsOf(frame))});
+    }
+    if (origin.forward.valid())
+        about.facts.push_back({"Backward of", run[origin.forward].function});
+    if (origin.module.valid())
+        about.facts.push_back({"Module", std::string(moduleNameOf(run, origin))});
+}
+
 } // namespace
 
 std::string eventLabel(const Run& run, TypeId type)
@@ -158,6 +175,8 @@ Facts briefFacts(const Run& run, const Event& event, bool projected)
                 .title = eventLabel(run, event.type),
                 .facts = {{"Duration", duration(event.durationNs)}, {"Start", formatMoment(event.startNs)}},
                 .stack = type.stack};
+    if (projected && isCarried(run, event))
+        about.facts.push_back({"Name", "carried over from the same launches in a detailed step"});
     if (type.stack.valid() && type.kind != EventKind::HostSample)
         about.facts.push_back({"Called from", describeStack(run, type.stack)});
     if (type.kind == EventKind::Kernel) {
@@ -192,6 +211,7 @@ Facts eventFacts(const Run& run, const Event& event, bool projected)
         addCallFacts(run, event, about.facts);
     if (lane.isGpu() && !type.stack.valid())
         addCarriedStack(run, type, about);
+    addOperatorFacts(run, about);
     for (const Argument& each : run.argumentsOf(type))
         about.facts.push_back({run[each.name], each.text.valid() ? run[each.text] : std::to_string(each.number)});
     if (projected)

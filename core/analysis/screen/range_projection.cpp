@@ -1,5 +1,6 @@
 #include "core/analysis/screen/range_projection.h"
 
+#include "core/analysis/screen/carried_ranges.h"
 #include "core/store/lane_builder.h"
 #include "core/store/merged_cursor.h"
 
@@ -122,7 +123,8 @@ public:
             m_gpuLanes.push_back(&lane);
         if (lane.kind == LaneKind::Calls)
             m_callLanes.push_back(&lane);
-        if (lane.kind != LaneKind::Ranges && lane.kind != LaneKind::Spans && lane.kind != LaneKind::Operators)
+        if (lane.kind != LaneKind::Ranges && lane.kind != LaneKind::Spans && lane.kind != LaneKind::Operators &&
+            lane.kind != LaneKind::Modules)
             return;
         for (std::size_t depth = 0; depth < lane.rows.size(); ++depth)
             m_byThread[lane.number].emplace_back(lane.rows[depth], depth, m_builders[id]);
@@ -202,6 +204,7 @@ std::vector<ProjectedLane> projectRanges(const Run& run, const std::function<boo
         projector.finish(projected);
     }
     std::ranges::stable_sort(projected, {}, &ProjectedLane::source);
+    carryOperatorRanges(run, projected);
     return projected;
 }
 

@@ -24,6 +24,29 @@ Number takeShare(Number& rest, Number part, Number& whole)
 
 } // namespace
 
+std::vector<StackedWork> withStacks(const Run& run, const std::vector<TypeSum>& sums)
+{
+    std::vector<StackedWork> work;
+    std::vector<CarriedStacks::Part> carried; // Added up by where their stacks come from.
+    std::map<const std::vector<CarriedStacks::Part>*, std::size_t> carriedAt;
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+        const EventType& type = run.types[i];
+        if (sums[i].count == 0)
+            continue;
+        if (const auto* parts = type.stack.valid() ? nullptr : CarriedStacks::of(run).find(type)) {
+            const std::size_t at = carriedAt.try_emplace(parts, carried.size()).first->second;
+            (at < carried.size() ? carried[at] : carried.emplace_back(CarriedStacks::Part{TypeId(i)})).sum.add(sums[i]);
+        } else {
+            work.push_back({TypeId(i), type.stack, sums[i]});
+        }
+    }
+    for (const auto& [type, sum] : carried) {
+        for (const CarriedStacks::Part& part : CarriedStacks::split(*CarriedStacks::of(run).find(run[type]), sum))
+            work.push_back({type, run[part.type].stack, part.sum, true});
+    }
+    return work;
+}
+
 const CarriedStacks& CarriedStacks::of(const Run& run)
 {
     return run.derived.get<CarriedStacks>([&] { return CarriedStacks(run); });

@@ -8,6 +8,17 @@
 
 namespace wg {
 
+/// GPU work of one type, with one stack.
+struct StackedWork {
+    TypeId type;
+    StackId stack; ///< None if no such work has one.
+    TypeSum sum;
+    bool isCarried = false; ///< The stack is that of the same work in the detailed steps.
+};
+
+/// Gives the work in `sums`, which are by type, its own stacks or carried ones.
+std::vector<StackedWork> withStacks(const Run& run, const std::vector<TypeSum>& sums);
+
 class CarriedStacks {
 public:
     struct Part {

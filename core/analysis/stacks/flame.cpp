@@ -1,8 +1,10 @@
 #include "core/analysis/stacks/flame.h"
 
 #include "core/analysis/stacks/carried_stacks.h"
+#include "core/analysis/stacks/host_time.h"
 #include "core/analysis/stacks/range_paths.h"
 #include "core/base/text.h"
+#include "core/format/names/operator_names.h"
 #include "core/store/type_sums.h"
 
 #include <cctype>
@@ -19,15 +21,28 @@ void sortLargestFirst(std::vector<std::uint32_t>& nodes, const Flame& flame)
     std::ranges::sort(nodes, {}, [&](std::uint32_t node) { return std::pair(-flame.nodes[node].totalNs, node); });
 }
 
+/// "h.#.attn (Attention)": the numbered layers of a model are one.
+std::string labelOfLayers(const FrameRecord& module)
+{
+    std::vector<std::string> parts = split(module.module, '.');
+    for (std::string& part : parts) {
+        const std::size_t last = part.find_last_not_of("0123456789");
+        if (last == std::string::npos || (part[last] == '_' && last + 1 < part.size() &&
+                                          std::isupper(static_cast<unsigned char>(part.front())) != 0))
+            part = part.substr(0, last + 1) + '#'; // An imported trace numbers each class: "Qwen2MLP_3".
+    }
+    return moduleLabel(join(parts, "."), module.function, module.root);
+}
+
 class FlameBuilder {
 public:
     FlameBuilder(const Run& run, const FlameOptions& options)
         : m_run(run), m_options(options), m_frameItems(run.frames.size())
     {}
 
-    void addStack(TypeId type, const TypeSum& sum);
-    void addCarriedStacks();
+    void addStack(const StackedWork& work);
     void addRanges(const RangeShare& share, const std::map<StringId, std::string>& series);
+    void addHostTime(const std::vector<TypeSum>& sums);
     Flame finish(bool estimated);
 
 private:
@@ -36,7 +51,7 @@ private:
     std::uint32_t item(FlameItem item, const std::string& file = {});
     std::uint32_t frameItem(FrameId frame);
     bool addsNothing(std::uint32_t caller, std::uint32_t callee) const;
-    Path pathOfStack(const EventType& type);
+    Path pathOfStack(const EventType& type, StackId stack);
     void add(Path path, DurationNs totalNs, std::uint64_t count, const FlameExample& example);
 
     const Run& m_run;
@@ -44,8 +59,6 @@ private:
     Flame m_flame;
     std::map<std::tuple<FlameKind, std::string, std::string>, std::uint32_t> m_items;
     std::vector<std::uint32_t> m_frameItems;
-    std::vector<CarriedStacks::Part> m_carried; ///< Work without a stack, added up by where its stacks come from.
-    std::map<const std::vector<CarriedStacks::Part>*, std::size_t> m_carriedAt;
     std::unordered_map<std::uint64_t, std::uint32_t> m_children; ///< By parent and item.
 };
 
@@ -62,7 +75,9 @@ std::uint32_t FlameBuilder::frameItem(FrameId frame)
     std::uint32_t& known = m_frameItems[frame.index()];
     if (known == 0) {
         const FrameView view = viewOf(m_run[frame]);
-        known = item({FlameKind::Frame, view.label(), frame, view.role}, m_run[frame].file);
+        const bool merges = view.role == FrameRole::Module && m_options.detail != FlameDetail::Everything;
+        known = item({FlameKind::Frame, merges ? labelOfLayers(m_run[frame]) : view.label(), frame, view.role},
+                     m_run[frame].file);
     }
     return known;
 }
@@ -82,19 +97,26 @@ bool FlameBuilder::addsNothing(std::uint32_t caller, std::uint32_t callee) const
     return (caller == callee && inner.role != FrameRole::Own) || (isVendors(m_flame.items[caller]) && isVendors(inner));
 }
 
-FlameBuilder::Path FlameBuilder::pathOfStack(const EventType& type)
+FlameBuilder::Path FlameBuilder::pathOfStack(const EventType& type, StackId stack)
 {
     const bool everything = m_options.detail == FlameDetail::Everything;
     Path path;
     std::uint32_t lastPlumbing = 0;
-    for (const FrameId frame : framesOf(m_run, type.stack)) {
+    for (const FrameId frame : framesOf(m_run, stack)) {
         const std::uint32_t next = frameItem(frame);
         const FrameRole role = m_flame.items[next].role;
         const std::string& function = m_run[frame].function;
         const bool isLaunchStub = type.kernel.valid() && m_run[frame].kind == FrameKind::Native &&
                                   !m_run[frame].module.empty() && function == m_run[m_run[type.kernel].name];
+        if (!everything && role == FrameRole::Cuda && type.kind == EventKind::HostSample)
+            path.push_back(next);
         if (!everything && (role == FrameRole::Cuda || isLaunchStub))
             break;
+        // The dispatcher's native function for an operator has the name of the overload, as in aten::to_dtype.
+        if (!everything && m_run[frame].kind == FrameKind::Operator && !path.empty() &&
+            m_flame.items[path.back()].label.starts_with(function + '_') &&
+            m_run[m_flame.items[path.back()].frame].kind == FrameKind::Native)
+            path.pop_back();
         if (!everything && role == FrameRole::Plumbing)
             lastPlumbing = next;
         else if (path.empty() || !addsNothing(path.back(), next))
@@ -108,29 +130,15 @@ FlameBuilder::Path FlameBuilder::pathOfStack(const EventType& type)
     return path;
 }
 
-void FlameBuilder::addStack(TypeId type, const TypeSum& sum)
+void FlameBuilder::addStack(const StackedWork& work)
 {
-    if (m_run[type].stack.valid()) {
-        accumulate(m_flame.attributedNs, sum.totalNs);
-        return add(pathOfStack(m_run[type]), sum.totalNs, sum.count, {type, sum.totalNs});
-    }
-    if (const auto* parts = CarriedStacks::of(m_run).find(m_run[type])) {
-        const std::size_t at = m_carriedAt.try_emplace(parts, m_carried.size()).first->second;
-        (at < m_carried.size() ? m_carried[at] : m_carried.emplace_back(CarriedStacks::Part{type})).sum.add(sum);
-        return;
-    }
-    add({item({FlameKind::Unknown, "(no stack)"})}, sum.totalNs, sum.count, {type, sum.totalNs});
-}
-
-void FlameBuilder::addCarriedStacks()
-{
-    for (const auto& [type, sum] : m_carried) {
-        accumulate(m_flame.attributedNs, sum.totalNs);
-        accumulate(m_flame.carriedNs, sum.totalNs);
-        // A launch that has the stack itself is a better example, so this one has no weight.
-        for (const CarriedStacks::Part& part : CarriedStacks::split(*CarriedStacks::of(m_run).find(m_run[type]), sum))
-            add(pathOfStack(m_run[part.type]), part.sum.totalNs, part.sum.count, {type, 0});
-    }
+    const DurationNs totalNs = work.sum.totalNs;
+    if (!work.stack.valid())
+        return add({item({FlameKind::Unknown, "(no stack)"})}, totalNs, work.sum.count, {work.type, totalNs});
+    accumulate(m_flame.attributedNs, totalNs);
+    accumulate(m_flame.carriedNs, work.isCarried ? totalNs : 0);
+    // A launch that has the stack itself is a better example, so a carried one has no weight.
+    add(pathOfStack(m_run[work.type], work.stack), totalNs, work.sum.count, {work.type, work.isCarried ? 0 : totalNs});
 }
 
 void FlameBuilder::addRanges(const RangeShare& share, const std::map<StringId, std::string>& series)
@@ -144,10 +152,33 @@ void FlameBuilder::addRanges(const RangeShare& share, const std::map<StringId, s
     add(std::move(path), share.totalNs, share.count, {share.type, share.totalNs, share.longestStartNs});
 }
 
+void FlameBuilder::addHostTime(const std::vector<TypeSum>& sums)
+{
+    m_flame.items.front().label =
+        m_options.time == FlameTime::Host ? "All sampled host time" : "Host time while the GPU was idle";
+    m_flame.isOfHost = true;
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+        const EventType& type = m_run.types[i];
+        if (sums[i].totalNs <= 0)
+            continue;
+        Path path = pathOfStack(type, type.stack);
+        accumulate(m_flame.attributedNs, path.empty() ? 0 : sums[i].totalNs);
+        if (path.empty())
+            path.push_back(item({FlameKind::Unknown, "(no stack)"}));
+        if (type.waiting)
+            path.push_back(item({FlameKind::Waiting, "(waiting)"}));
+        if (const Lane& lane = m_run[type.lane]; m_run[lane.process].runsAutograd(lane.number))
+            path.insert(path.begin(), item({FlameKind::Range, "(backward thread)"}));
+        add(std::move(path), sums[i].totalNs, sums[i].count, {TypeId(i), sums[i].totalNs});
+    }
+}
+
 void FlameBuilder::add(Path path, DurationNs totalNs, std::uint64_t count, const FlameExample& example)
 {
     const EventType& type = m_run[example.type];
-    path.push_back(item({type.kind == EventKind::Kernel ? FlameKind::Kernel : FlameKind::Transfer, m_run[type.name]}));
+    if (type.kind != EventKind::HostSample)
+        path.push_back(
+            item({type.kind == EventKind::Kernel ? FlameKind::Kernel : FlameKind::Transfer, m_run[type.name]}));
     if (m_options.bottomUp)
         std::ranges::reverse(path);
 
@@ -246,6 +277,11 @@ void arrangeFlame(Flame& flame)
 
 Flame flameOf(const Run& run, const FlameOptions& options)
 {
+    if (options.time != FlameTime::Gpu) {
+        FlameBuilder builder(run, options);
+        builder.addHostTime(hostTimeByType(run, options.range, options.time == FlameTime::HostWhileIdle));
+        return builder.finish(false);
+    }
     std::vector<TypeSum> sums = sumGpuWork(run, options.range);
     for (std::size_t i = 0; options.kernel.valid() && i < sums.size(); ++i) {
         if (run.types[i].kernel != options.kernel)
@@ -258,11 +294,8 @@ Flame flameOf(const Run& run, const FlameOptions& options)
             builder.addRanges(share, split.series);
         return builder.finish(split.estimated);
     }
-    for (std::size_t i = 0; i < sums.size(); ++i) {
-        if (sums[i].count > 0)
-            builder.addStack(TypeId(i), sums[i]);
-    }
-    builder.addCarriedStacks();
+    for (const StackedWork& work : withStacks(run, sums))
+        builder.addStack(work);
     return builder.finish(false);
 }
 

@@ -2,7 +2,8 @@
 
 #include "core/analysis/stacks/stack_frames.h"
 
-// GPU time by what launched it. Times are plain sums, so work that overlaps counts in full.
+// GPU time by what launched it, or host time by where it was sampled. Times are plain sums, so work that overlaps
+// counts in full.
 
 namespace wg {
 
@@ -14,17 +15,20 @@ enum class FlameDetail : std::uint8_t {
     Everything,
 };
 
+enum class FlameTime : std::uint8_t { Gpu, Host, HostWhileIdle };
+
 struct FlameOptions {
     TimeRange range = TimeRange::all();
     FlameGrouping grouping = FlameGrouping::Stacks;
     FlameDetail detail = FlameDetail::Libraries;
-    bool bottomUp = false; ///< From each kernel out to its callers.
-    KernelId kernel;       ///< If set, only this kernel's launches.
+    bool bottomUp = false;           ///< From each kernel out to its callers.
+    KernelId kernel;                 ///< If set, only this kernel's launches.
+    FlameTime time = FlameTime::Gpu; ///< Host time is always by stacks.
 
     bool operator==(const FlameOptions&) const = default;
 };
 
-enum class FlameKind : std::uint8_t { Root, Frame, Range, Kernel, Transfer, Unknown };
+enum class FlameKind : std::uint8_t { Root, Frame, Range, Kernel, Transfer, Unknown, Waiting };
 
 /// What a node stands for. Equal frames of different processes, and variants of a kernel, are one item.
 struct FlameItem {
@@ -58,6 +62,7 @@ struct Flame {
     DurationNs attributedNs = 0;     ///< The time that has a stack, or lies in a range.
     DurationNs carriedNs = 0; ///< The part of that whose stacks come from the same kernels' launches in detailed steps.
     bool estimated = false;   ///< A kernel's total is exact, but its split among ranges comes from a sample.
+    bool isOfHost = false;    ///< Then the counts are of samples.
 
     const FlameNode& root() const { return nodes.front(); }
     const FlameItem& itemOf(std::uint32_t node) const { return items[nodes[node].item]; }

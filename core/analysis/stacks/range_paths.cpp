@@ -191,7 +191,8 @@ RangeNames mergeSeries(const Run& run)
         if (sums[type].count == 0)
             continue;
         names[type] = run.types[type].name;
-        const std::optional<NvtxOperator> named = asNvtxOperator(run[names[type]]);
+        std::optional<NvtxOperator> named = asNvtxOperator(run[names[type]]);
+        named = named && named->isXla ? std::nullopt : named;
         Family& family = families[named ? std::string(trim(std::string(named->name).append(" ").append(named->shapes)))
                                         : withoutNumbers(run[names[type]])];
         family.types.push_back(type);

@@ -2,12 +2,13 @@
 
 #include "core/base/file.h"
 #include "core/base/text.h"
-#include "core/format/names/operator_frames.h"
+#include "core/format/names/operator_names.h"
 #include "core/store/type_sums.h"
 
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <ranges>
 
 namespace wg {
 namespace {
@@ -18,6 +19,11 @@ using namespace std::string_view_literals;
 constexpr std::array libraryPaths{"site-packages/"sv, "dist-packages/"sv, "/lib/python3"sv,
                                   "<frozen "sv,       "/usr/include/"sv,  "/usr/lib"sv,
                                   "/lib64/"sv,        "-linux-gnu/"sv,    "/usr/local/cuda"sv};
+/// torch.profiler writes a path from its package on.
+constexpr std::array libraryPackages{
+    "torch/"sv,     "transformers/"sv, "timm/"sv,        "torchvision/"sv,       "triton/"sv,
+    "diffusers/"sv, "accelerate/"sv,   "lightning/"sv,   "pytorch_lightning/"sv, "deepspeed/"sv,
+    "vllm/"sv,      "peft/"sv,         "threading.py"sv, "runpy.py"sv,           "contextlib.py"sv};
 constexpr std::array libraryModules{"libc.so"sv,   "libcublas"sv,   "libcudnn"sv,    "libcufft"sv,
                                     "libcurand"sv, "libcusolver"sv, "libcusparse"sv, "libnccl"sv};
 
@@ -43,6 +49,9 @@ constexpr auto landmarks = std::to_array<std::pair<std::string_view, std::string
     {"jax/_src/compiler.py", "compilation by JAX"},
     {"torch/serialization.py", "saving or loading a checkpoint"},
     {"<frozen importlib", "an import"},
+    {"/libnvrtc", "compilation by NVRTC"},
+    {"/libnvJitLink", "linking by nvJitLink"},
+    {"/libnvidia-ptxjitcompiler", "compilation of PTX by the driver"},
 });
 
 bool startsWithAny(std::string_view text, const auto& prefixes)
@@ -65,7 +74,9 @@ std::string_view between(std::string_view text, std::string_view prefix, std::st
 
 FrameRole pythonRole(const FrameRecord& frame)
 {
-    if (!containsAny(frame.file, libraryPaths))
+    if (isCompiledFile(frame.file))
+        return FrameRole::Library;
+    if (!containsAny(frame.file, libraryPaths) && !startsWithAny(frame.file, libraryPackages))
         return FrameRole::Own;
     const bool isDecorator = contains(frame.function, "<locals>");
     return isDecorator || containsAny(frame.file, plumbingFiles) ? FrameRole::Plumbing : FrameRole::Library;
@@ -73,8 +84,6 @@ FrameRole pythonRole(const FrameRecord& frame)
 
 FrameView nativeView(const FrameRecord& frame)
 {
-    if (frame.module == operatorModule)
-        return {frame.function, "", contains(frame.function, "Backward") ? FrameRole::Autograd : FrameRole::Library};
     const std::string_view module = fileName(frame.module);
     std::string name = frame.function.empty() ? '[' + std::string(module) + ']' : qualifiedName(frame.function);
     if (const std::string_view op = between(name, "at::_ops::", "::call"); !op.empty())
@@ -113,7 +122,7 @@ int interest(const FrameRecord& frame, FrameRole role)
 std::string_view landmarkOf(const FrameRecord& frame)
 {
     for (const auto& [path, meaning] : landmarks) {
-        if (contains(frame.file, path))
+        if (contains(frame.file, path) || contains(frame.module, path))
             return meaning;
     }
     return {};
@@ -168,6 +177,12 @@ std::string qualifiedName(std::string_view demangled)
 
 FrameView viewOf(const FrameRecord& frame)
 {
+    if (frame.kind == FrameKind::Operator || frame.kind == FrameKind::Backward)
+        return {frame.function, "", frame.kind == FrameKind::Backward ? FrameRole::Autograd : FrameRole::Library};
+    if (frame.kind == FrameKind::Module)
+        return {moduleLabel(frame.module, frame.function, frame.root), "", FrameRole::Module};
+    if (!frame.sources.empty())
+        return {frame.sources, "", FrameRole::Library};
     FrameView view =
         frame.kind == FrameKind::Python ? FrameView{frame.function, "", pythonRole(frame)} : nativeView(frame);
     if (!frame.file.empty() && view.role != FrameRole::Autograd)
@@ -217,7 +232,17 @@ std::string describeStack(const Run& run, StackId stack)
         callee = std::ranges::find_if(inside, [](const FrameView& view) { return view.role != FrameRole::Plumbing; });
     const bool isInsideItself =
         callee != inside.end() && callee->name == '[' + std::string(fileName(run[frames[main]].module)) + ']';
-    return callee == inside.end() || isInsideItself ? label : label + ", in " + callee->name;
+    if (callee == inside.end() || isInsideItself)
+        return label;
+    // A framework's outermost function, such as Trainer.train, says little of what ran.
+    const auto innermost = std::ranges::find_if(std::views::reverse(inside), [](const FrameView& view) {
+        return view.role == FrameRole::Cuda ||
+               (view.role == FrameRole::Library && view.place.find(".py:") != std::string::npos &&
+                !view.place.starts_with("threading.py"));
+    });
+    const bool saysMore =
+        contains(callee->place, ".py:") && innermost != inside.rend() && innermost->name != callee->name;
+    return label + ", in " + callee->name + (saysMore ? ", running " + innermost->name : "");
 }
 
 StackId typicalStack(const Run& run, std::map<StackId, DurationNs> times)
@@ -226,6 +251,21 @@ StackId typicalStack(const Run& run, std::map<StackId, DurationNs> times)
     DurationNs totalNs = 0;
     for (const auto& entry : times)
         accumulate(totalNs, entry.second);
+    // What has most of the time counts even if it is reached from several places, as a compiler is.
+    std::map<std::string_view, std::map<StackId, DurationNs>> byLandmark;
+    std::map<std::string_view, DurationNs> landmarkNs;
+    for (const auto& [stack, timeNs] : times) {
+        std::string_view landmark;
+        for (const FrameId frame : framesOf(run, stack))
+            landmark = landmark.empty() ? landmarkOf(run[frame]) : landmark;
+        byLandmark[landmark][stack] = timeNs;
+        accumulate(landmarkNs[landmark], timeNs);
+    }
+    for (const auto& [landmark, timeNs] : landmarkNs) {
+        if (!landmark.empty() && timeNs > totalNs / 2)
+            return std::ranges::max_element(byLandmark[landmark], {}, [](const auto& entry) { return entry.second; })
+                ->first;
+    }
     const auto longest = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
     const StackId otherwise = longest == times.end() ? StackId() : longest->first;
 

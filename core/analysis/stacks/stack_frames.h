@@ -9,6 +9,7 @@ namespace wg {
 enum class FrameRole : std::uint8_t {
     Own,      ///< The user's code.
     Autograd, ///< A node of PyTorch's backward pass, or the engine's work on its gradients.
+    Module,   ///< A call of a torch.nn.Module.
     Library,
     Plumbing, ///< The interpreter, dispatchers, wrappers and launch stubs, which only pass a call on.
     Cuda,     ///< A function of the CUDA runtime or driver.
@@ -35,7 +36,8 @@ std::vector<FrameId> framesOf(const Run& run, StackId stack);
 /// "Images.__getitem__ (train.py:25), under the DataLoader". Empty for no stack.
 std::string describeStack(const Run& run, StackId stack);
 
-/// The deepest stack that holds over half of the time, counting the stacks that it calls; else the longest one.
+/// The deepest stack that holds over half of the time, counting the stacks that it calls; else the longest one. If
+/// over half is in one known activity, such as a compiler, it is the longest stack of that.
 StackId typicalStack(const Run& run, std::map<StackId, DurationNs> times);
 
 /// The innermost frame of the user's own code that has a line; invalid if there is none.

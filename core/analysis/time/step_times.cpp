@@ -1,6 +1,7 @@
 #include "core/analysis/time/step_times.h"
 
 #include "core/analysis/kernels/kernel_table.h"
+#include "core/analysis/operators/origins.h"
 #include "core/analysis/time/event_totals.h"
 #include "core/base/name_pattern.h"
 #include "core/store/launch_links.h"
@@ -30,8 +31,9 @@ public:
              !at.atEnd() && at.startNs() < range.end && work.size() < mostLaunchesRead; at.next())
             work.emplace_back(at.event(), phaseOf(at.event()));
         findOptimiser(work);
+        for (auto& [event, phase] : work)
+            phase = phase != Phase::Communication ? recordedPhase(event.type).value_or(phase) : phase;
 
-        // Where they overlap, computing hides communication, and both hide copies.
         StepSplit split{step};
         IntervalSet busy;
         IntervalSet pauses; // A step's duration leaves them out, and with them a replayed kernel.
@@ -83,7 +85,18 @@ private:
         return thread && m_run[thread->process].runsAutograd(thread->number) ? Phase::Backward : Phase::Forward;
     }
 
-    /// An optimiser launches plain kernels too: all from the end of the backward pass to its last known one.
+    /// From the operators of the work, or of the same work in the detailed steps if they all agree.
+    std::optional<Phase> recordedPhase(TypeId type)
+    {
+        const auto [known, isNew] = m_recorded.try_emplace(type);
+        if (isNew)
+            known->second = Origins::of(m_run).phaseOf(type);
+        hasBackward = hasBackward || known->second == Phase::Backward;
+        return known->second;
+    }
+
+    /// Without operators, this is a guess. An optimiser launches plain kernels too: all from the end of the backward
+    /// pass to its last known one.
     static void findOptimiser(std::vector<std::pair<Event, Phase>>& work)
     {
         const auto lastOf = [&](Phase phase) {
@@ -105,6 +118,7 @@ private:
     const Steps& m_steps;
     const Worker* m_worker;
     std::map<StringId, Phase> m_byName;
+    std::map<TypeId, std::optional<Phase>> m_recorded;
 };
 
 } // namespace
@@ -135,8 +149,7 @@ std::vector<DurationNs> busyBySteps(const Model& model, std::size_t count)
 
 const char* StepSplits::name(Phase phase) const
 {
-    constexpr std::array names{"Data", "Forward", "Backward", "Optimiser", "Communication", "Idle", "Unknown"};
-    return phase == Phase::Forward && !hasBackward ? "Kernels" : names.at(static_cast<std::size_t>(phase));
+    return phase == Phase::Forward && !hasBackward ? "Kernels" : phaseName(phase);
 }
 
 StepSplits splitSteps(const Model& model, std::size_t most)

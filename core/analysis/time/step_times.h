@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/time/phase.h"
 #include "core/model/model.h"
 
 // Where the time of single steps went, on the busiest process's GPU.
@@ -9,17 +10,7 @@ namespace wg {
 /// The GPU's busy time in each of the first `count` steps. It reads their work once.
 std::vector<DurationNs> busyBySteps(const Model& model, std::size_t count);
 
-enum class Phase : std::uint8_t {
-    Data,          ///< Only copies between the host and the GPU ran.
-    Forward,       ///< In a program without a backward pass, any other work.
-    Backward,      ///< Launched by PyTorch's autograd thread.
-    Optimiser,     ///< An optimiser's kernel by its name, or launched after the backward pass.
-    Communication, ///< Only collectives ran.
-    Idle,
-    Unknown, ///< Nothing is recorded, but something may have run.
-};
-constexpr std::size_t phaseCount = 7;
-
+/// Where phases overlap, computing hides communication, and both hide copies.
 struct StepSplit {
     std::size_t step = 0;
     std::array<double, phaseCount> timeNs{}; ///< They add up to its duration.

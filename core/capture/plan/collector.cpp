@@ -80,7 +80,7 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
         m_switch.useFinder(*finder);
     if (m_context.settings.dependencies && m_context.cupti.cuptiGetStreamIdEx)
         m_dependencies.emplace(m_context);
-    if (m_context.settings.stacks)
+    if (m_context.settings.stacks || m_context.settings.operators)
         m_stacks.emplace(m_context);
     if (m_context.settings.throughput)
         m_throughput.emplace(m_context);
@@ -127,7 +127,8 @@ Status CuptiCollector::subscribe(bool attaching)
     if (subscribed || !attaching)
         return subscribed;
     if (m_replay || (m_stacks && !m_context.settings.plansStacks) || m_isolation)
-        return Error{"counters, stacks and isolated need CUPTI's callbacks, but " + subscribed.error().message};
+        return Error{"counters, stacks, operators and isolated need CUPTI's callbacks, but " +
+                     subscribed.error().message};
     if (m_sampler)
         m_context.out.notice("code-not-saved",
                              "Hotspots have no SASS or source lines, because another profiler has used CUPTI in "
@@ -201,8 +202,8 @@ void CuptiCollector::poll()
     writeHostFunctions(m_context);
     if (m_plan)
         m_plan->poll();
-    if (m_stacks && !m_context.settings.plansStacks)
-        m_stacks->setOn(!m_switch.isInLongPause());
+    if (m_stacks)
+        m_stacks->poll(m_switch.isInLongPause());
     if (m_scheduler)
         m_scheduler->poll();
     if (m_detacher)

@@ -32,7 +32,7 @@ void PlanRunner::poll()
 void PlanRunner::followCapture()
 {
     if (m_stacks)
-        m_stacks->setOn(m_wantsStacks && m_context.capturing);
+        m_stacks->setPlanned(m_wantsStacks && m_context.capturing);
 }
 
 void PlanRunner::askForSamples(TimeNs now)

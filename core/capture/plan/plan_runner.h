@@ -2,7 +2,7 @@
 
 #include "core/capture/plan/capture_plan.h"
 #include "core/capture/plan/capture_switch.h"
-#include "core/capture/stacks/stack_collector.h"
+#include "core/capture/plan/stack_collector.h"
 
 namespace wg {
 

@@ -1,15 +1,10 @@
 #pragma once
 
-#include <cstdint>
+#include "core/base/hash.h"
+
 #include <vector>
 
 namespace wg {
-
-constexpr std::uint64_t mixHash(std::uint64_t hash, std::uint64_t word)
-{
-    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
-    return hash ^ hash >> 29;
-}
 
 /// Remembers values by 64-bit key in a fixed amount of memory: when it fills up, it forgets everything.
 template <class Value, unsigned SizeLog2>

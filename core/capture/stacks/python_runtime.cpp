@@ -13,28 +13,28 @@ namespace {
 /// From each version's headers, for a 64-bit release build.
 constexpr auto fixedLayouts = std::to_array<PythonLayout>({
     {.minor = 10, .threadId = 176, .currentFrame = 24, .cFrame = 48, .previousCFrame = 8,
-     .previousFrame = 24, .code = 32, .instruction = 96,
+     .previousFrame = 24, .code = 32, .instruction = 96, .locals = 352,
      .file = 104, .name = 112, .lineTable = 120, .firstLine = 40, .asciiData = 48, .compactData = 72},
     {.minor = 11, .threadId = 152, .currentFrame = 8, .cFrame = 56, .previousCFrame = 16,
-     .previousFrame = 48, .code = 32, .instruction = 56, .entryMark = 68,
+     .previousFrame = 48, .code = 32, .instruction = 56, .locals = 72, .entryMark = 68,
      .file = 112, .name = 128, .lineTable = 136, .firstLine = 72, .bytecode = 184, .asciiData = 48, .compactData = 72},
     {.minor = 12, .threadId = 136, .currentFrame = 0, .cFrame = 56, .previousCFrame = 8,
-     .previousFrame = 8, .code = 0, .instruction = 56, .entryMark = 70,
+     .previousFrame = 8, .code = 0, .instruction = 56, .locals = 72, .entryMark = 70,
      .file = 112, .name = 128, .lineTable = 136, .firstLine = 68, .bytecode = 192, .asciiData = 40, .compactData = 56},
 });
 
 /// From 3.13 on, _PyRuntime opens with a table of offsets for debuggers. These are the places in that table.
 constexpr auto describedLayouts = std::to_array<PythonLayout>({
     {.minor = 13, .threadId = 192, .currentFrame = 184,
-     .previousFrame = 232, .code = 240, .instruction = 248, .entryMark = 264,
+     .previousFrame = 232, .code = 240, .instruction = 248, .locals = 256, .entryMark = 264,
      .file = 280, .name = 296, .lineTable = 304, .firstLine = 312, .bytecode = 344,
      .type = 360, .length = 520, .bytesData = 528, .stringState = 544, .asciiData = 560},
     {.minor = 14, .threadId = 216, .currentFrame = 208,
-     .previousFrame = 256, .code = 264, .instruction = 272, .entryMark = 288, .copyIndex = 304,
+     .previousFrame = 256, .code = 264, .instruction = 272, .locals = 280, .entryMark = 288, .copyIndex = 304,
      .file = 320, .name = 336, .lineTable = 344, .firstLine = 352, .bytecode = 384, .bytecodeCopies = 392,
      .type = 408, .length = 600, .bytesData = 608, .stringState = 624, .asciiData = 640},
     {.minor = 15, .threadId = 240, .currentFrame = 208,
-     .previousFrame = 320, .code = 328, .instruction = 336, .entryMark = 352, .copyIndex = 368,
+     .previousFrame = 320, .code = 328, .instruction = 336, .locals = 344, .entryMark = 352, .copyIndex = 368,
      .file = 384, .name = 400, .lineTable = 408, .firstLine = 416, .bytecode = 448, .bytecodeCopies = 456,
      .type = 472, .length = 696, .bytesData = 704, .stringState = 720, .asciiData = 736},
 });
@@ -56,9 +56,9 @@ std::optional<PythonLayout> readDescription(PythonLayout layout)
     if (std::string_view(cookie.data(), cookie.size()) != "xdebugpy")
         return std::nullopt;
     for (const auto field :
-         {&L::threadId, &L::currentFrame, &L::previousFrame, &L::code, &L::instruction, &L::entryMark, &L::file,
-          &L::name, &L::lineTable, &L::firstLine, &L::bytecode, &L::type, &L::length, &L::bytesData, &L::stringState,
-          &L::asciiData, &L::copyIndex, &L::bytecodeCopies}) {
+         {&L::threadId, &L::currentFrame, &L::previousFrame, &L::code, &L::instruction, &L::locals, &L::entryMark,
+          &L::file, &L::name, &L::lineTable, &L::firstLine, &L::bytecode, &L::type, &L::length, &L::bytesData,
+          &L::stringState, &L::asciiData, &L::copyIndex, &L::bytecodeCopies}) {
         layout.*field = layout.*field == 0 ? 0 : memory.read(table + layout.*field);
         if (layout.*field > largestOffset)
             return std::nullopt;

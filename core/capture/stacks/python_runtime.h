@@ -23,6 +23,7 @@ struct PythonLayout {
     std::size_t previousFrame = 0;
     std::size_t code = 0;
     std::size_t instruction = 0;
+    std::size_t locals = 0;
     std::size_t entryMark = 0; ///< `is_entry` in 3.11, `owner` later.
     std::size_t copyIndex = 0; ///< In a free-threaded build, each thread runs its own copy of the bytecode.
 

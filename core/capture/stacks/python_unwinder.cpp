@@ -21,10 +21,21 @@ void appendUtf8(std::string& text, std::uint32_t codePoint)
         text += static_cast<char>(0x80 | (codePoint >> shift & 63));
 }
 
+TorchRole roleOf(const FrameRecord& frame)
+{
+    if (contains(frame.file, "/torch/autograd/"))
+        return TorchRole::Autograd;
+    const std::string method = frame.function.substr(frame.function.rfind('.') + 1);
+    if (method == "_wrapped_call_impl" && frame.file.ends_with("/torch/nn/modules/module.py"))
+        return TorchRole::ModuleCall;
+    constexpr std::string_view methods = " forward generate encode decode training_step validation_step test_step ";
+    return contains(methods, ' ' + method + ' ') ? TorchRole::ModelMethod : TorchRole::None;
+}
+
 } // namespace
 
 PythonUnwinder::Outcome PythonUnwinder::unwind(PythonThread thread, MemoryReader& memory,
-                                               std::vector<PythonFrame>& frames)
+                                               std::vector<PythonFrame>& frames, Extent extent)
 {
     if (memory.read(thread.state + m_layout.threadId) != thread.id)
         return Outcome::Failed;
@@ -45,8 +56,13 @@ PythonUnwinder::Outcome PythonUnwinder::unwind(PythonThread thread, MemoryReader
             const std::uintptr_t code = memory.read(frame + m_layout.code) & referenceMask;
             if (memory.read(code + m_layout.type) != m_runtime.codeType)
                 return Outcome::Failed;
-            if (const PythonFrame described = describe(frame, code, memory); described.id != 0)
+            PythonFrame described = describe(frame, code, memory);
+            if (described.role == TorchRole::ModuleCall || described.role == TorchRole::ModelMethod)
+                described.self = memory.read(frame + m_layout.locals) & referenceMask;
+            if (described.id != 0)
                 frames.push_back(described);
+            if (described.role == TorchRole::ModuleCall && extent == Extent::ToModule)
+                return Outcome::Short;
         }
         if (minor < 12 && mark != 0 && cFrame != 0) {
             placeAt(cFrame);
@@ -87,9 +103,9 @@ PythonFrame PythonUnwinder::describe(std::uintptr_t frame, std::uintptr_t code, 
         // The interpreter's own stubs, such as the one that 3.13 puts under a constructor.
         if (record.function.empty() || record.file == "__init__" || record.file == "<shim>")
             return {};
-        const bool inAutograd = contains(record.file, "/torch/autograd/");
+        const TorchRole role = roleOf(record);
         const bool lasting = contains(record.file, "-packages/") && record.function != "<module>";
-        return {{m_table.frame(std::move(record)), inAutograd}, lasting};
+        return {{m_table.frame(std::move(record)), role}, lasting};
     };
     std::uint64_t key = mixHash(static_cast<std::uint32_t>(firstLine), code);
     for (const std::uint64_t word : {name, file, lineTable, static_cast<std::uint64_t>(byteOffset)})

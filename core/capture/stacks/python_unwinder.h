@@ -10,12 +10,21 @@ struct PythonThread {
     std::uintptr_t id = 0; ///< Its pthread_t.
 };
 
+/// What a function is to PyTorch.
+enum class TorchRole : std::uint8_t {
+    None,
+    Autograd,    ///< It is in the autograd package.
+    ModuleCall,  ///< Module.__call__.
+    ModelMethod, ///< By its name it may be a method of a model, such as generate().
+};
+
 struct PythonFrame {
     std::uint32_t id = 0;
-    bool inAutograd = false; ///< In PyTorch's autograd package.
+    TorchRole role{};
 
     /// A local variable of the native interpreter function that runs this frame, which places it among native frames.
     std::uintptr_t nativeAddress = UINTPTR_MAX;
+    std::uintptr_t self = 0; ///< The first argument of a ModuleCall or a ModelMethod.
 };
 
 /// Walks a thread's Python frames by reading the interpreter's memory, without the GIL. One thread at a time.
@@ -31,8 +40,13 @@ public:
         Failed,
     };
 
+    enum class Extent : std::uint8_t {
+        All,
+        ToModule, ///< Up to the innermost ModuleCall.
+    };
+
     /// Appends the frames, innermost first.
-    Outcome unwind(PythonThread thread, MemoryReader& memory, std::vector<PythonFrame>& frames);
+    Outcome unwind(PythonThread thread, MemoryReader& memory, std::vector<PythonFrame>& frames, Extent extent);
 
 private:
     struct Known {

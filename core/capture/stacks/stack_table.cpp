@@ -13,8 +13,10 @@ constexpr std::size_t maxEntries = std::size_t{1} << 18;
 
 std::uint32_t StackTable::frame(FrameRecord frame)
 {
-    std::uint64_t hash = mixHash(mixHash(1, frame.address), frame.line);
-    for (const std::string* text : {&frame.function, &frame.file, &frame.module})
+    std::uint64_t hash =
+        mixHash(mixHash((frame.isFirstOwn ? 2U : 1U) + (frame.isFirstInside ? 2U : 0U), frame.address), frame.line);
+    for (const std::string* text : {&frame.function, &frame.file, &frame.module, &frame.shapes, &frame.dtypes,
+                                    &frame.layouts, &frame.values, &frame.root})
         hash = mixHash(hash, std::hash<std::string>{}(*text));
 
     const std::scoped_lock lock(m_mutex);

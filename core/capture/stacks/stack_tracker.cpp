@@ -106,25 +106,39 @@ std::unique_ptr<StackWalker> StackTracker::takeWalker()
     return std::make_unique<StackWalker>(m_table, m_python.get());
 }
 
-std::uint32_t StackTracker::capture()
+std::uint32_t StackTracker::capture(StackRequest request)
 {
     if (workingTracker.load(std::memory_order_relaxed) != m_number)
         return 0;
     ThreadState& state = thisThread();
     const PythonThread python{m_python ? m_python->threadState() : 0, pthread_self()};
     std::unique_ptr<StackWalker> walker = takeWalker();
-    std::uint32_t caller = 0;
     if (state.watched) {
         state.watched->pythonState.store(python.state, std::memory_order_relaxed);
-        if (state.watched->runsAutograd)
-            caller = backwardCaller(*walker, state);
-        else
+        if (!state.watched->runsAutograd)
             m_moves.fetch_add(1, std::memory_order_relaxed);
+        else if (request.caller == 0)
+            request.caller = backwardCaller(*walker, state);
     }
-    const std::uint32_t stack = walker->ownStack(state.bounds, python, caller);
+    const std::uint32_t stack = walker->ownStack(state.bounds, python, request);
+    returnWalker(std::move(walker));
+    return stack;
+}
+
+void StackTracker::readPythonFrames(std::vector<PythonFrame>& frames, PythonUnwinder::Extent extent)
+{
+    frames.clear();
+    if (!m_python || workingTracker.load(std::memory_order_relaxed) != m_number)
+        return;
+    std::unique_ptr<StackWalker> walker = takeWalker();
+    frames = walker->ownPythonFrames({m_python->threadState(), pthread_self()}, extent);
+    returnWalker(std::move(walker));
+}
+
+void StackTracker::returnWalker(std::unique_ptr<StackWalker> walker)
+{
     const std::scoped_lock lock(m_mutex);
     m_idleWalkers.push_back(std::move(walker));
-    return stack;
 }
 
 /// PyTorch runs a backward pass on a thread of its own while the thread that asked for it waits. If just one thread

@@ -16,7 +16,15 @@ public:
     explicit StackTracker(SourceWriter& out);
 
     /// The stack of the calling thread, which is sampled from now on. In a forked child it is 0.
-    std::uint32_t capture();
+    std::uint32_t capture(StackRequest request = {});
+
+    /// Reads the calling thread's Python frames, innermost first.
+    void readPythonFrames(std::vector<PythonFrame>& frames, PythonUnwinder::Extent extent);
+
+    StackTable& table() { return m_table; }
+
+    /// Null if the process is not Python, or its frames cannot be read.
+    const PythonRuntime* python() const { return m_python.get(); }
 
     /// Samples each thread, and now and then writes the samples out. Call it at the interval above, from one thread.
     void sample();
@@ -32,6 +40,7 @@ private:
 
     ThreadState& thisThread();
     std::unique_ptr<StackWalker> takeWalker();
+    void returnWalker(std::unique_ptr<StackWalker> walker);
     std::uint32_t backwardCaller(StackWalker& walker, ThreadState& state);
     void adoptThreads();
 

@@ -11,22 +11,36 @@ StackWalker::StackWalker(StackTable& table, const PythonRuntime* python)
         m_python.emplace(*python, table);
 }
 
-std::uint32_t StackWalker::ownStack(AddressRange bounds, PythonThread python, std::uint32_t caller)
+std::uint32_t StackWalker::ownStack(AddressRange bounds, PythonThread python, const StackRequest& request)
 {
     // A coroutine runs on a stack whose end we do not know.
     const Registers registers = callerRegisters();
     m_memory.reset(bounds.holds(registers.sp, 1) ? AddressRange{registers.sp, bounds.end} : AddressRange{});
     m_nativeFrames.clear();
-    m_native.unwind(registers, m_memory, m_nativeFrames);
+    if (request.withNativeFrames)
+        m_native.unwind(registers, m_memory, m_nativeFrames);
 
+    const bool hasPython = !ownPythonFrames(python, PythonUnwinder::Extent::All).empty();
+    if (request.callerEnd != UINTPTR_MAX) {
+        std::erase_if(m_nativeFrames, [&](const NativeFrame& frame) { return frame.endAddress > request.callerEnd; });
+        std::erase_if(m_pythonFrames,
+                      [&](const PythonFrame& frame) { return frame.nativeAddress > request.callerEnd; });
+    }
+    if (request.addFrames)
+        request.addFrames(m_pythonFrames);
+    return merge(false, hasPython, request.caller);
+}
+
+const std::vector<PythonFrame>& StackWalker::ownPythonFrames(PythonThread python, PythonUnwinder::Extent extent)
+{
     // While a thread is in a native call, its own Python frames stand still and keep their code alive. Only the
     // interpreter's shutdown frees them under it, so that is checked at the last moment.
     constexpr AddressRange allButNull{65536, UINTPTR_MAX};
     const bool confirmed = m_runtime && m_runtime->confirmed.load(std::memory_order_relaxed);
     m_memory.reset(confirmed && m_runtime->isInitialized() != 0 ? allButNull : AddressRange{});
-    if (readPython(python) != PythonUnwinder::Outcome::Failed && !confirmed && !m_pythonFrames.empty())
+    if (readPython(python, extent) != PythonUnwinder::Outcome::Failed && !confirmed && !m_pythonFrames.empty())
         m_runtime->confirmed = true;
-    return merge(false, caller);
+    return m_pythonFrames;
 }
 
 std::optional<std::uint32_t> StackWalker::otherStack(const std::optional<ThreadSnapshot>& native, PythonThread python)
@@ -43,23 +57,22 @@ std::optional<std::uint32_t> StackWalker::otherStack(const std::optional<ThreadS
         m_memory.reset({native->registers.sp, native->registers.sp + native->stack.size()}, native->stack.data());
         m_native.unwind(native->registers, m_memory, m_nativeFrames);
     }
-    return merge(true, 0);
+    return merge(true, !m_pythonFrames.empty(), 0);
 }
 
-PythonUnwinder::Outcome StackWalker::readPython(PythonThread python)
+PythonUnwinder::Outcome StackWalker::readPython(PythonThread python, PythonUnwinder::Extent extent)
 {
     m_pythonFrames.clear();
     if (!m_python || python.state == 0)
         return PythonUnwinder::Outcome::Whole;
-    const PythonUnwinder::Outcome outcome = m_python->unwind(python, m_memory, m_pythonFrames);
+    const PythonUnwinder::Outcome outcome = m_python->unwind(python, m_memory, m_pythonFrames, extent);
     if (outcome == PythonUnwinder::Outcome::Failed)
         m_pythonFrames.clear();
     return outcome;
 }
 
-std::uint32_t StackWalker::merge(bool keepDriverEntry, std::uint32_t caller)
+std::uint32_t StackWalker::merge(bool keepDriverEntry, bool hasPython, std::uint32_t caller)
 {
-    const bool hasPython = !m_pythonFrames.empty();
     const auto isPlumbing = [&](const NativeFrame& frame) {
         return frame.role == ModuleRole::Interpreter && hasPython;
     };

@@ -19,6 +19,7 @@ constexpr auto switches = std::to_array<CollectorSwitch>({
     {"counters", &CaptureSettings::counters},
     {"throughput", &CaptureSettings::throughput},
     {"stacks", &CaptureSettings::stacks, &CaptureSettings::plansStacks},
+    {"operators", &CaptureSettings::operators, &CaptureSettings::plansOperators},
 });
 
 struct Conflict {
@@ -102,7 +103,7 @@ Status checkCollectors(const CaptureSettings& settings)
 std::vector<std::string> collectorNames(const CaptureSettings& settings)
 {
     std::vector<std::string> names{"trace"};
-    if (settings.plansHotspots || settings.plansStacks)
+    if (settings.plansHotspots || settings.plansStacks || settings.plansOperators)
         names.emplace_back(automaticCollector);
     for (const CollectorSwitch& collector : switches) {
         if (settings.*collector.on && !(collector.planned && settings.*collector.planned))

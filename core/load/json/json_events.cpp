@@ -56,6 +56,7 @@ constexpr auto categories = std::to_array<Category>({
     {"code_loading", Meaning::Range, RangeKind::Setup},
     {"full_queue", Meaning::Range, RangeKind::FullQueue},
     {"profiler_pause", Meaning::Range, RangeKind::Pause},
+    {"module", Meaning::Range, RangeKind::Module},
     {"host_sample", Meaning::Nothing},
 });
 
@@ -95,6 +96,9 @@ std::uint32_t inputsOf(const JsonEvent& event, Trace& trace)
     };
     add(argument::shapes, event.inputShapes);
     add(argument::dtypes, event.inputTypes);
+    if (const std::string layouts = layoutsOf(asPythonList(event.inputShapes), asPythonList(event.inputStrides));
+        !layouts.empty())
+        inputs.add(trace.names.id(argument::layouts), trace.names.id(layouts), 0);
     // Other operators' values, such as a learning rate, would make each call one of its kind.
     if (contains(event.name, "convolution"))
         add(argument::values, event.inputValues);
@@ -242,6 +246,9 @@ void JsonEvents::addRange(const JsonEvent& event, TimeNs startNs, DurationNs dur
                       event.category == "Operator" ? ~order : order, kind});
     if (kind == RangeKind::Operator)
         ranges.back().arguments = inputsOf(event, m_trace);
+    if (const auto number = kind == RangeKind::Operator ? scaledNumber(event.sequence) : std::nullopt)
+        process.autogradNodes.push_back({startNs, ranges.back().thread, ranges.back().name,
+                                         static_cast<std::uint32_t>(*number), smallNumber(event.forwardThread) != 0});
     if (kind == RangeKind::Operator && !event.callStack.empty())
         process.callStacks.emplace_back(ranges.back()).name = m_trace.names.id(event.callStack);
 }

@@ -45,8 +45,11 @@ constexpr auto argumentFields = std::to_array<Field>({
     {"Total Allocated", &JsonEvent::totalAllocated},
     {"size", &JsonEvent::bytes},
     {"Call stack", &JsonEvent::callStack},
+    {"Sequence number", &JsonEvent::sequence},
+    {"Fwd thread id", &JsonEvent::forwardThread},
     // XLA
     {"correlation_id", &JsonEvent::correlation},
+    {"annotation", &JsonEvent::label},
     {"kernel_details", &JsonEvent::kernelDetails},
     {"memcpy_details", &JsonEvent::copyDetails},
     {"memset_details", &JsonEvent::memsetDetails},
@@ -62,6 +65,7 @@ constexpr auto operatorFields = std::to_array<Field>({
     {"Input dims", &JsonEvent::inputShapes},
     {"Input type", &JsonEvent::inputTypes},
     {"Concrete Inputs", &JsonEvent::inputValues},
+    {"Input Strides", &JsonEvent::inputStrides},
 });
 
 /// Without resolving escapes, which none of the keys above has.

@@ -37,9 +37,12 @@ struct JsonEvent {
     std::string_view deviceType;
     std::string_view totalAllocated;
     std::string_view callStack;
-    std::string_view inputShapes; ///< These three are arrays, as their JSON text.
+    std::string_view inputShapes; ///< These four are arrays, as their JSON text.
     std::string_view inputTypes;
     std::string_view inputValues;
+    std::string_view inputStrides;
+    std::string_view sequence;
+    std::string_view forwardThread;
     std::string_view kernelDetails;
     std::string_view copyDetails;
     std::string_view memsetDetails;

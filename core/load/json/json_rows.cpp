@@ -136,10 +136,23 @@ void JsonRows::add(const JsonEvent& event, TimeNs startNs, DurationNs durationNs
             waiting.detailsOf = kind;
         }
     }
+    waiting.label = waiting.correlation != 0 && !event.label.empty() ? m_trace.names.id(event.label) : 0;
     m_rows[rowOf(event)].push_back(waiting);
     ++m_count;
     if (m_rows.size() > maxRows)
         throw TraceRefusal{"has more than " + formatCount(maxRows) + " threads and streams, which is the limit"};
+}
+
+/// XLA does not tell an operator's calls apart, so each launch counts as one.
+std::uint32_t JsonRows::stackOf(std::uint32_t label)
+{
+    std::uint32_t& stack = m_stacks[label];
+    if (label != 0 && stack == 0) {
+        m_trace.frames.push_back({.kind = FrameKind::Operator, .function = m_trace.names[label], .isFirstOwn = true});
+        m_trace.stacks.push_back({0, static_cast<std::uint32_t>(m_trace.frames.size())});
+        stack = static_cast<std::uint32_t>(m_trace.stacks.size());
+    }
+    return stack;
 }
 
 void JsonRows::addGpuWork(const Waiting& event, std::uint32_t device, std::uint32_t stream, TraceProcess& gpu)
@@ -153,7 +166,7 @@ void JsonRows::addGpuWork(const Waiting& event, std::uint32_t device, std::uint3
                       (undescribed && name.starts_with("Memcpy") && name.size() <= sizeof "MemcpyOther");
     if (!memset && !copy) {
         gpu.kernels.push_back({event.startNs, event.durationNs, event.correlation,
-                               m_trace.shapeId(shapeOf(event.name, details)), device, stream});
+                               m_trace.shapeId(shapeOf(event.name, details)), device, stream, stackOf(event.label)});
         return;
     }
     TransferRecord transfer{.startNs = event.startNs,
@@ -164,7 +177,8 @@ void JsonRows::addGpuWork(const Waiting& event, std::uint32_t device, std::uint3
                             .from = memoryKindNamed(after(details, "kind_src:")),
                             .to = memoryKindNamed(after(details, "kind_dst:")),
                             .device = device,
-                            .stream = stream};
+                            .stream = stream,
+                            .stack = stackOf(event.label)};
     if (copy)
         readCopyName(name, transfer);
     gpu.transfers.push_back(transfer);

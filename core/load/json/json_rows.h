@@ -41,12 +41,15 @@ private:
         std::uint32_t correlation;
         std::uint32_t details; ///< A name, or 0.
         Details detailsOf;
+        std::uint32_t label = 0; ///< A name: for XLA's GPU work, the operator that it belongs to.
     };
 
     void addGpuWork(const Waiting& event, std::uint32_t device, std::uint32_t stream, TraceProcess& gpu);
+    std::uint32_t stackOf(std::uint32_t label);
     void addHostEvent(const Waiting& event, std::uint32_t thread, TraceProcess& process);
 
     Trace& m_trace;
+    std::unordered_map<std::uint32_t, std::uint32_t> m_stacks; ///< By label.
     std::map<std::uint32_t, std::string> m_processNames;
     std::map<RowId, std::string> m_threadNames;
     std::map<RowId, std::deque<Waiting>> m_rows;

@@ -1,17 +1,19 @@
 #include "core/load/trace/call_stacks.h"
 
 #include "core/base/text.h"
-#include "core/format/names/operator_frames.h"
+#include "core/format/call_kinds.h"
+#include "core/format/names/operator_names.h"
 #include "core/load/json/json_numbers.h"
 
 #include <algorithm>
-#include <span>
+#include <ranges>
+#include <utility>
 
 namespace wg {
 namespace {
 
 constexpr std::size_t mostFrames = 512;
-constexpr std::size_t mostOperators = 32;
+constexpr std::string_view modulePrefix = "nn.Module: ";
 
 /// From "model.py(12): forward". A built-in function has only a name.
 FrameRecord pythonFrame(std::string_view text)
@@ -24,123 +26,295 @@ FrameRecord pythonFrame(std::string_view text)
             smallNumber(text.substr(open + 1, close - open - 1))};
 }
 
-auto placeOf(const RangeRecord& range)
+/// A trace has only a module's class and a running number, as in "Linear_3". Its name is then the path of those.
+FrameRecord moduleFrame(const std::string& instance, const FrameRecord* outer)
 {
-    return std::tuple(range.startNs, range.durationNs, range.thread);
+    constexpr std::size_t longestName = 1024;
+    FrameRecord frame{FrameKind::Module, instance.substr(0, instance.rfind('_'))};
+    frame.root = outer ? outer->root : instance.ends_with("_0") ? frame.function : instance;
+    if (outer)
+        frame.module =
+            outer->module.empty() || outer->module.size() > longestName ? instance : outer->module + '.' + instance;
+    return frame;
 }
 
-class StackBuilder {
-public:
-    explicit StackBuilder(Trace& trace) : m_trace(trace) {}
+/// Whether it is one of the annotations that tell the optimiser's work and the DataLoader's from the rest.
+bool marksPhase(std::string_view name)
+{
+    return name.starts_with("Optimizer.") || name.starts_with("enumerate(DataLoader)#");
+}
 
-    void attach(TraceProcess& process);
+template <class Range>
+auto placeOf(const Range& range)
+{
+    return std::pair(range.startNs, range.thread);
+}
+
+/// Defines each frame and stack once.
+class StackTable {
+public:
+    explicit StackTable(Trace& trace) : m_trace(trace) {}
+
+    /// What tells a frame from others. `detail` is an operator's arguments, or the frame of the module around a module.
+    struct Key {
+        FrameKind kind{};
+        std::uint32_t name = 0;
+        std::uint32_t detail = 0;
+        bool isFirstOwn = false;
+        bool isFirstInside = false;
+
+        auto operator<=>(const Key&) const = default;
+    };
+
+    std::uint32_t frame(const Key& key)
+    {
+        std::uint32_t& id = m_frames[key];
+        if (id == 0) {
+            m_trace.frames.push_back(describe(key));
+            id = static_cast<std::uint32_t>(m_trace.frames.size());
+        }
+        return id;
+    }
+
+    std::uint32_t push(std::uint32_t parent, const Key& key)
+    {
+        const std::uint32_t itsFrame = frame(key);
+        std::uint32_t& stack = m_stacks[std::uint64_t{parent} << 32 | itsFrame];
+        if (stack == 0) {
+            m_trace.stacks.push_back({parent, itsFrame});
+            stack = static_cast<std::uint32_t>(m_trace.stacks.size());
+        }
+        return stack;
+    }
+
+    /// The text has the innermost frame first, and semicolons between frames.
+    std::uint32_t fromText(std::uint32_t text)
+    {
+        const auto [known, isNew] = m_fromText.try_emplace(text, 0);
+        std::string_view rest = isNew ? m_trace.names[text] : std::string_view();
+        for (std::size_t depth = 0; !rest.empty() && depth < mostFrames; ++depth) {
+            const std::size_t begin = rest.rfind(';') + 1;
+            if (const std::string_view line = trim(rest.substr(begin)); !line.empty())
+                known->second = push(known->second, {FrameKind::Python, m_trace.names.id(line)});
+            rest = rest.substr(0, begin == 0 ? 0 : begin - 1);
+        }
+        return known->second;
+    }
 
 private:
-    struct OpenOperator {
-        TimeNs endNs;
-        std::uint32_t name;
-        std::uint32_t text; ///< Of its Python stack, as a name; 0 for none.
-    };
-
-    std::uint32_t push(std::uint32_t parent, std::uint32_t name, FrameKind kind);
-    std::uint32_t pythonStack(std::uint32_t text);
-    std::uint32_t stackOf(const std::vector<OpenOperator>& open);
+    FrameRecord describe(const Key& key) const
+    {
+        const std::string& name = m_trace.names[key.name];
+        if (key.kind == FrameKind::Python)
+            return pythonFrame(name);
+        if (key.kind == FrameKind::Module)
+            return moduleFrame(name.substr(modulePrefix.size()),
+                               key.detail != 0 ? &m_trace.frames[key.detail - 1] : nullptr);
+        FrameRecord frame{.kind = key.kind,
+                          .function = name.substr(name.starts_with(backwardNodePrefix) ? backwardNodePrefix.size() : 0),
+                          .isFirstOwn = key.isFirstOwn,
+                          .isFirstInside = key.isFirstInside};
+        for (std::size_t i = 0; key.detail != 0 && i < m_trace.arguments[key.detail - 1].names.size(); ++i) {
+            const ArgumentsRecord& arguments = m_trace.arguments[key.detail - 1];
+            const std::string& which = m_trace.names[arguments.names[i]];
+            (which == argument::shapes    ? frame.shapes
+             : which == argument::dtypes  ? frame.dtypes
+             : which == argument::layouts ? frame.layouts
+                                          : frame.values) = m_trace.names[arguments.texts[i]];
+        }
+        return frame;
+    }
 
     Trace& m_trace;
-    std::map<std::pair<std::uint32_t, FrameKind>, std::uint32_t> m_frames;
-    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> m_stacks;
-    std::unordered_map<std::uint32_t, std::uint32_t> m_pythonStacks;
+    std::map<Key, std::uint32_t> m_frames;
+    std::unordered_map<std::uint64_t, std::uint32_t> m_stacks;
+    std::unordered_map<std::uint32_t, std::uint32_t> m_fromText;
 };
 
-std::uint32_t StackBuilder::push(std::uint32_t parent, std::uint32_t name, FrameKind kind)
-{
-    std::uint32_t& frame = m_frames[{name, kind}];
-    if (frame == 0) {
-        const std::string& text = m_trace.names[name];
-        m_trace.frames.push_back(kind == FrameKind::Python
-                                     ? pythonFrame(text)
-                                     : FrameRecord{.function = text, .module = std::string(operatorModule)});
-        frame = static_cast<std::uint32_t>(m_trace.frames.size());
+/// Goes through one process's ranges and calls in the order of time.
+class StackBuilder {
+public:
+    StackBuilder(Trace& trace, StackTable& table, TraceProcess& process)
+        : m_trace(trace), m_table(table), m_process(process), m_texts(std::move(process.callStacks)),
+          m_nodes(std::move(process.autogradNodes))
+    {
+        std::ranges::sort(m_texts, {}, placeOf<RangeRecord>);
+        std::ranges::sort(m_nodes, {}, placeOf<AutogradNode>);
     }
-    std::uint32_t& stack = m_stacks[{parent, frame}];
-    if (stack == 0) {
-        m_trace.stacks.push_back({parent, frame});
-        stack = static_cast<std::uint32_t>(m_trace.stacks.size());
-    }
-    return stack;
-}
 
-/// The text has the innermost frame first, and semicolons between frames.
-std::uint32_t StackBuilder::pythonStack(std::uint32_t text)
-{
-    const auto [known, isNew] = m_pythonStacks.try_emplace(text, 0);
-    std::string_view rest = isNew && text != 0 ? m_trace.names[text] : std::string_view();
-    for (std::size_t depth = 0; !rest.empty() && depth < mostFrames; ++depth) {
-        const std::size_t begin = rest.rfind(';') + 1;
-        if (const std::string_view frame = trim(rest.substr(begin)); !frame.empty())
-            known->second = push(known->second, m_trace.names.id(frame), FrameKind::Python);
-        rest = rest.substr(0, begin == 0 ? 0 : begin - 1);
-    }
-    return known->second;
-}
+    void attach();
 
-/// An operator with another Python stack than the innermost one's lies further out than that stack's end.
-std::uint32_t StackBuilder::stackOf(const std::vector<OpenOperator>& open)
-{
-    const auto inner = std::span(open).last(std::min(open.size(), mostOperators));
-    const auto last = std::find_if(inner.rbegin(), inner.rend(), [](const OpenOperator& op) { return op.text != 0; });
-    const std::uint32_t text = last != inner.rend() ? last->text : 0;
-    std::uint32_t stack = pythonStack(text);
-    for (auto op = std::ranges::find(inner, text, &OpenOperator::text); op != inner.end(); ++op)
-        stack = push(stack, op->name, FrameKind::Native);
-    return stack;
-}
-
-void StackBuilder::attach(TraceProcess& process)
-{
-    std::deque<RangeRecord> texts = std::move(process.callStacks);
-    std::ranges::sort(texts, {}, placeOf);
-    std::map<std::uint32_t, std::vector<OpenOperator>> threads;
-    const auto openAt = [&](const auto& event) -> std::vector<OpenOperator>& {
-        std::vector<OpenOperator>& open = threads[event.thread];
-        while (!open.empty() && open.back().endNs <= event.startNs)
-            open.pop_back();
-        return open;
+private:
+    struct Open {
+        TimeNs endNs = 0;
+        StackTable::Key key;
+        bool isAten = false;
+        std::uint32_t text = 0;   ///< Of its Python stack, as a name.
+        std::uint32_t caller = 0; ///< If set, this stack takes the place of the ranges further out.
+        std::uint32_t stack = 0;  ///< Up to and with it, once that is needed.
+        bool hasOwn = false;
+        bool hasInside = false;
     };
-    std::unordered_map<std::uint32_t, std::uint32_t> launches;
-    auto range = process.ranges.begin();
-    for (CallRecord& call : process.calls) {
-        for (; range != process.ranges.end() && range->startNs <= call.startNs; ++range) {
-            if (range->kind != RangeKind::Operator)
-                continue;
-            const auto text = std::ranges::lower_bound(texts, placeOf(*range), {}, placeOf);
-            const bool hasText = text != texts.end() && placeOf(*text) == placeOf(*range);
-            openAt(*range).push_back({range->startNs + range->durationNs, range->name, hasText ? text->name : 0});
-        }
-        call.stack = stackOf(openAt(call));
-        if (call.correlation != 0 && call.stack != 0)
-            launches[call.correlation] = call.stack;
+
+    struct Thread {
+        std::vector<Open> open;
+        std::uint32_t lastForward = 0;
+        std::uint64_t launches = 0;
+        std::uint64_t backwardLaunches = 0;
+    };
+
+    Thread& threadAt(const auto& event);
+    void begin(const RangeRecord& range);
+    void beginOperator(Thread& thread, const RangeRecord& range);
+    std::uint32_t stackOf(Thread& thread, std::size_t depth, bool isLaunch);
+
+    Trace& m_trace;
+    StackTable& m_table;
+    TraceProcess& m_process;
+    std::deque<RangeRecord> m_texts;
+    std::deque<AutogradNode> m_nodes;
+    std::map<std::uint32_t, Thread> m_threads;
+    std::unordered_map<std::uint32_t, std::uint32_t> m_forwards; ///< Stacks, by the number of their node.
+};
+
+StackBuilder::Thread& StackBuilder::threadAt(const auto& event)
+{
+    Thread& thread = m_threads[event.thread];
+    while (!thread.open.empty() && thread.open.back().endNs <= event.startNs)
+        thread.open.pop_back();
+    return thread;
+}
+
+void StackBuilder::begin(const RangeRecord& range)
+{
+    Thread& thread = threadAt(range);
+    const std::string& name = m_trace.names[range.name];
+    if (thread.open.size() >= mostFrames)
+        return;
+    if (range.kind == RangeKind::Operator && !name.starts_with("ProfilerStep#") && !marksPhase(name))
+        return beginOperator(thread, range);
+    if (range.kind == RangeKind::Python ? name.starts_with("<built-in") : !marksPhase(name))
+        return;
+    StackTable::Key key{FrameKind::Python, range.name};
+    if (name.starts_with(modulePrefix)) {
+        const auto outer = std::ranges::find(std::views::reverse(thread.open), FrameKind::Module,
+                                             [](const Open& o) { return o.key.kind; });
+        key = {FrameKind::Module, range.name, outer != thread.open.rend() ? m_table.frame(outer->key) : 0};
     }
+    thread.open.push_back({range.startNs + range.durationNs, key});
+}
+
+void StackBuilder::beginOperator(Thread& thread, const RangeRecord& range)
+{
+    const std::string& name = m_trace.names[range.name];
+    const auto nodes = std::ranges::equal_range(m_nodes, placeOf(range), {}, placeOf<AutogradNode>);
+    const auto node = std::ranges::find(nodes, range.name, &AutogradNode::name);
+    const bool hasNode = node != nodes.end();
+    const bool isEngine = name.starts_with(backwardNodePrefix);
+    const bool isBackward = isEngine || (hasNode && node->isBackward) || name.ends_with("::AccumulateGrad") ||
+                            (!contains(name, "::") && contains(name, "Backward"));
+    const Open* outer = thread.open.empty() ? nullptr : &thread.open.back();
+    // The engine's range around a node also holds the work on its results, so that is the one that is kept.
+    if (!isBackward || isEngine || !outer || outer->key.kind != FrameKind::Backward ||
+        !m_trace.names[outer->key.name].ends_with(name)) {
+        const auto texts = std::ranges::equal_range(m_texts, placeOf(range), {}, placeOf<RangeRecord>);
+        const auto text = std::ranges::find(texts, range.durationNs, &RangeRecord::durationNs);
+        Open open{
+            range.startNs + range.durationNs,
+            {isBackward ? FrameKind::Backward : FrameKind::Operator, range.name, isBackward ? 0 : range.arguments},
+            name.starts_with("aten::"),
+            text != texts.end() ? text->name
+            : outer             ? outer->text
+                                : 0};
+        if (open.text != (outer ? outer->text : 0))
+            open.caller = m_table.fromText(open.text);
+        thread.open.push_back(open);
+    }
+    if (isBackward) {
+        // A parameter's node has no number, and runs right after the last node that gives it a gradient.
+        if (!name.ends_with("::AccumulateGrad")) {
+            const auto forward = hasNode ? m_forwards.find(node->number) : m_forwards.end();
+            thread.lastForward = forward != m_forwards.end() ? forward->second : 0;
+        }
+        thread.open.back().caller = thread.lastForward;
+        thread.open.back().stack = 0;
+    } else if (hasNode &&
+               std::ranges::none_of(thread.open, [](const Open& o) { return o.key.kind == FrameKind::Backward; })) {
+        // Operators that make no node have the number of the next one, so the last one counts.
+        const auto first = std::ranges::find(thread.open, true, &Open::isAten);
+        m_forwards[node->number] = stackOf(
+            thread, std::min(static_cast<std::size_t>(first - thread.open.begin()) + 1, thread.open.size()), false);
+    }
+}
+
+/// Of the outermost `depth` ranges.
+std::uint32_t StackBuilder::stackOf(Thread& thread, std::size_t depth, bool isLaunch)
+{
+    const auto isCall = [](const Open& o) {
+        return o.key.kind == FrameKind::Operator || o.key.kind == FrameKind::Backward;
+    };
+    const auto innermost = std::ranges::find_if(std::views::reverse(thread.open), isCall);
+    std::uint32_t stack = 0;
+    bool isPlain = true; // No frame so far is marked as a first launch.
+    for (Open& open : std::span(thread.open).first(depth)) {
+        StackTable::Key key = open.key;
+        if (isLaunch && isCall(open)) {
+            key.isFirstOwn = &open == &*innermost && !std::exchange(open.hasOwn, true);
+            key.isFirstInside = !std::exchange(open.hasInside, true);
+        }
+        isPlain = isPlain && key == open.key;
+        stack = isPlain && open.stack != 0 ? open.stack : m_table.push(open.caller != 0 ? open.caller : stack, key);
+        open.stack = isPlain ? stack : open.stack;
+    }
+    return stack;
+}
+
+void StackBuilder::attach()
+{
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> launches; // A correlation id and its stack.
+    auto range = m_process.ranges.begin();
+    for (CallRecord& call : m_process.calls) {
+        for (; range != m_process.ranges.end() && range->startNs <= call.startNs; ++range)
+            begin(*range);
+        Thread& thread = threadAt(call);
+        const bool isLaunch = !thread.open.empty() && submitsWork(callKind(m_trace.names[call.name]));
+        call.stack = stackOf(thread, thread.open.size(), isLaunch);
+        if (call.correlation != 0 && call.stack != 0)
+            launches.emplace_back(call.correlation, call.stack);
+        thread.launches += isLaunch ? 1 : 0;
+        thread.backwardLaunches += isLaunch && thread.open.front().key.kind == FrameKind::Backward ? 1 : 0;
+    }
+    std::ranges::stable_sort(launches, {}, [](const auto& entry) { return entry.first; });
     const auto inherit = [&](auto& records) {
         for (auto& record : records) {
-            if (const auto launch = launches.find(record.correlation); launch != launches.end())
-                record.stack = launch->second;
+            const auto launch = std::ranges::lower_bound(launches, record.correlation, {},
+                                                         [](const auto& entry) { return entry.first; });
+            record.stack = launch != launches.end() && launch->first == record.correlation ? launch->second : 0;
         }
     };
-    inherit(process.kernels);
-    inherit(process.transfers);
+    inherit(m_process.kernels);
+    inherit(m_process.transfers);
+
+    // Older traces do not name the thread of the backward pass.
+    for (const auto& [id, thread] : m_threads) {
+        if (thread.backwardLaunches > thread.launches / 10 * 9 && !m_process.threadNames[id].starts_with("pt_autograd"))
+            m_process.threadNames[id] = "pt_autograd";
+    }
 }
 
 } // namespace
 
 void attachCallStacks(Trace& trace)
 {
-    StackBuilder builder(trace);
+    if (!trace.stacks.empty()) // The work has named its own operators.
+        return;
+    StackTable table(trace);
     for (auto& [key, process] : trace.processes) {
-        // Where there are Python calls as events, those say more.
-        const auto isPython = [](const RangeRecord& range) { return range.kind == RangeKind::Python; };
-        if (!process.callStacks.empty() && std::ranges::none_of(process.ranges, isPython))
-            builder.attach(process);
+        const auto isCall = [](const RangeRecord& range) {
+            return range.kind == RangeKind::Operator || range.kind == RangeKind::Python;
+        };
+        if (std::ranges::any_of(process.ranges, isCall))
+            StackBuilder(trace, table, process).attach();
     }
 }
 

@@ -4,9 +4,9 @@
 
 namespace wg {
 
-/// PyTorch before 1.12 has no events for Python calls, but can give each operator its Python stack as text. This gives
-/// every CUDA call, and the work that it launched, that stack and then the operators inside it. The backward pass has
-/// only operators. Call it once the events are sorted; without such texts it does nothing.
+/// Gives every CUDA call, and the work that it launched, the stack of Python calls, modules and operators around it, as
+/// the `operators` collector does. A backward node continues the stack of its forward operator. PyTorch before 1.12 has
+/// no events for Python calls, but can give each operator its Python stack as text. Call it once the events are sorted.
 void attachCallStacks(Trace& trace);
 
 } // namespace wg

@@ -87,13 +87,14 @@ void keepTimedEvents(Trace& trace, TimeNs middleNs)
 
 void assignDepths(std::deque<RangeRecord>& ranges)
 {
-    std::map<std::pair<std::uint32_t, bool>, std::vector<TimeNs>> openEnds;
+    std::map<std::tuple<std::uint32_t, bool, bool>, std::vector<TimeNs>> openEnds;
     for (RangeRecord& range : ranges) {
         range.depth = 0;
         const bool framework = range.kind == RangeKind::Operator || range.kind == RangeKind::Python;
-        if (!framework && range.kind != RangeKind::Nested && range.kind != RangeKind::Mark)
+        if (!framework && range.kind != RangeKind::Nested && range.kind != RangeKind::Mark &&
+            range.kind != RangeKind::Module)
             continue;
-        std::vector<TimeNs>& ends = openEnds[{range.thread, framework}];
+        std::vector<TimeNs>& ends = openEnds[{range.thread, framework, range.kind == RangeKind::Module}];
         while (!ends.empty() && ends.back() <= range.startNs)
             ends.pop_back();
         range.depth = static_cast<std::uint32_t>(ends.size());
@@ -171,6 +172,7 @@ std::uint64_t Trace::memoryBytes()
     for (auto& [key, each] : processes) {
         each.forEachList(count);
         count(each.callStacks);
+        count(each.autogradNodes);
     }
     return bytes;
 }

@@ -33,6 +33,15 @@ private:
     std::uint64_t m_memoryBytes = 0;
 };
 
+/// An operator that may have made a node of the backward pass, or that node running.
+struct AutogradNode {
+    TimeNs startNs = 0; ///< These three are its range's.
+    std::uint32_t thread = 0;
+    std::uint32_t name = 0;
+    std::uint32_t number = 0;
+    bool isBackward = false;
+};
+
 /// Its records name strings, shapes, arguments and stacks by the Trace's ids.
 struct TraceProcess {
     ProcessRecord record;
@@ -49,6 +58,7 @@ struct TraceProcess {
 
     /// For each operator that has a Python stack: its times and thread, with the stack's text as the name.
     std::deque<RangeRecord> callStacks;
+    std::deque<AutogradNode> autogradNodes;
 
     void forEachList(const auto& visit)
     {

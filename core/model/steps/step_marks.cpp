@@ -63,7 +63,9 @@ std::vector<MarkSeries> findMarks(const Run& run)
     for (std::size_t i = 0; i < sums.size(); ++i) {
         const EventType& type = run.types[i];
         const ProcessId process = run[type.lane].process;
-        if (sums[i].count == 0 || (busiest && process != busiest->process))
+        // The capture plan has operators in only a few steps.
+        if (sums[i].count == 0 || (busiest && process != busiest->process) ||
+            (type.range == RangeKind::Operator && run.isPlanned("operators")))
             continue;
         if (const auto key = classify(type, run[type.name]))
             addType(found[*key].try_emplace(process, MarkSeries{key->first, key->second, process}).first->second,

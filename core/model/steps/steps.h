@@ -61,6 +61,14 @@ struct Steps {
         return {bounds[streak.first].begin, bounds[streak.first + streak.count - 1].end};
     }
 
+    /// The number of steps in `steadyRange`; 1 without steps.
+    std::size_t countInSteadyRange() const
+    {
+        return empty() ? 1
+                       : std::max<std::size_t>(
+                             bounds.firstEndingAfter(steadyRange.end) - bounds.firstEndingAfter(steadyRange.begin), 1);
+    }
+
     /// The index of the nth steady step.
     std::size_t steadyStep(std::size_t n) const;
 

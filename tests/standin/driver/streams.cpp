@@ -79,10 +79,13 @@ CUresult standin::submit(Work work, CUstream stream, const ApiCall& call)
     if (!work.context)
         return CUDA_ERROR_INVALID_CONTEXT;
     {
-        const std::scoped_lock lock(driverMutex());
+        std::unique_lock lock(driverMutex());
         CUstream_st& queue = resolve(stream);
         if (queue.capture) {
             queue.captureEnds = {&queue.capture->nodes.emplace_back(CUgraphNode_st{work, queue.captureEnds})};
+            CUpti_GraphData created{.graph = queue.capture, .node = queue.captureEnds.front()};
+            lock.unlock();
+            notifyResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, work.context, &created);
             return CUDA_SUCCESS;
         }
         work.stream = queue.id;

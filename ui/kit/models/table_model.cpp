@@ -55,6 +55,7 @@ void TableModel::setColumns(std::vector<TableColumn> columns)
     m_cells = nullptr;
     m_count = 0;
     m_order.clear();
+    m_tree.clear();
     endResetModel();
 }
 
@@ -72,12 +73,14 @@ std::vector<int> TableModel::arrange(int count, const CellFunction& cells) const
         return false;
     };
     std::vector<int> order;
+    std::vector<bool> matching(count);
     for (int row = 0; row < count; ++row) {
-        if (m_filter.isEmpty() || matches(row))
+        matching[row] = m_filter.isEmpty() || matches(row);
+        if (matching[row] || isTree())
             order.push_back(row);
     }
     if (m_sortColumn < 0 || m_sortColumn >= columnCount())
-        return order;
+        return nest(order, matching);
 
     std::vector<double> values(count, NAN);
     std::vector<QString> texts(count);
@@ -94,7 +97,62 @@ std::vector<int> TableModel::arrange(int count, const CellFunction& cells) const
             std::swap(a, b);
         return std::isnan(values[a]) ? texts[a].compare(texts[b], Qt::CaseInsensitive) < 0 : values[a] < values[b];
     });
+    return nest(order, matching);
+}
+
+std::vector<int> TableModel::nest(const std::vector<int>& sorted, const std::vector<bool>& matches) const
+{
+    if (!isTree())
+        return sorted;
+    std::vector<bool> isKept = matches;
+    for (int row = static_cast<int>(isKept.size()); row-- > 0;) {
+        if (isKept[row] && parentOf(row) >= 0)
+            isKept[parentOf(row)] = true;
+    }
+    std::map<int, std::vector<int>> children;
+    for (const int row : sorted) {
+        if (isKept[row])
+            children[parentOf(row)].push_back(row);
+    }
+    std::vector<int> order;
+    for (std::vector<int> next(children[-1].rbegin(), children[-1].rend()); !next.empty();) {
+        const int row = order.emplace_back(next.back());
+        next.pop_back();
+        if (isOpen(row) == true)
+            next.insert(next.end(), children[row].rbegin(), children[row].rend());
+    }
     return order;
+}
+
+void TableModel::setTree(std::vector<TreeRow> rows)
+{
+    m_tree = std::move(rows);
+    m_hasChildren.assign(m_tree.size(), false);
+    for (const TreeRow& row : m_tree) {
+        if (row.parent >= 0)
+            m_hasChildren[row.parent] = true;
+    }
+}
+
+int TableModel::depthOf(int row) const
+{
+    return parentOf(row) < 0 ? 0 : depthOf(parentOf(row)) + 1;
+}
+
+std::optional<bool> TableModel::isOpen(int row) const
+{
+    if (!isTree() || row < 0 || !m_hasChildren[row])
+        return std::nullopt;
+    const auto chosen = m_chosenOpen.find(m_tree[row].key);
+    return !m_filter.isEmpty() || (chosen != m_chosenOpen.end() ? chosen->second : m_tree[row].isOpen);
+}
+
+void TableModel::setOpen(int row, bool open)
+{
+    if (isOpen(row) != !open)
+        return;
+    m_chosenOpen[m_tree[row].key] = open;
+    reorder();
 }
 
 void TableModel::setRows(std::size_t count, CellFunction cells)

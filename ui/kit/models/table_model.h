@@ -4,6 +4,7 @@
 #include <QColor>
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -34,6 +35,13 @@ struct TableCell {
     bool muted = false;
 };
 
+/// A row's place in a table that is a tree.
+struct TreeRow {
+    int parent = -1; ///< An earlier row.
+    QString key;     ///< By which it stays open or closed, once the user has chosen.
+    bool isOpen = false;
+};
+
 TableCell durationCell(double ns);
 TableCell countCell(std::uint64_t count);
 /// A percentage with a bar, in the accent colour unless another is given.
@@ -54,6 +62,16 @@ public:
 
     /// `cells` is kept until the next call, so it should own what it reads. Order, search and scroll position stay.
     void setRows(std::size_t count, CellFunction cells);
+    /// Call it before setRows(), with an entry for each row, or with none for a flat table. Sorting then keeps children
+    /// under their parents, and a search shows the matches with their parents.
+    void setTree(std::vector<TreeRow> rows);
+    bool isTree() const { return !m_tree.empty(); }
+    int parentOf(int row) const { return isTree() && row >= 0 ? m_tree.at(static_cast<std::size_t>(row)).parent : -1; }
+    int depthOf(int row) const;
+    /// Nothing for a row without children.
+    std::optional<bool> isOpen(int row) const;
+    void setOpen(int row, bool open);
+
     void clear() { setRows(0, nullptr); }
 
     /// Keeps the rows in which a text column contains `text`, in any case.
@@ -77,12 +95,16 @@ public:
 
 private:
     std::vector<int> arrange(int count, const CellFunction& cells) const;
+    std::vector<int> nest(const std::vector<int>& sorted, const std::vector<bool>& matches) const;
     void reorder();
 
     std::vector<TableColumn> m_columns;
     CellFunction m_cells;
     int m_count = 0;
     std::vector<int> m_order; ///< The rows on screen.
+    std::vector<TreeRow> m_tree;
+    std::vector<bool> m_hasChildren;
+    std::map<QString, bool> m_chosenOpen;
     QString m_filter;
     int m_sortColumn = -1;
     Qt::SortOrder m_sortOrder = Qt::AscendingOrder;

@@ -18,6 +18,7 @@ namespace wg::ui {
 namespace {
 
 constexpr int cellPadding = 10;
+constexpr int treeIndent = 16;
 constexpr int narrowestSharedColumn = 140;
 
 class CellDelegate : public QAbstractItemDelegate {
@@ -43,6 +44,11 @@ public:
         painter->setFont(column.code ? font(Font::Code) : option.font);
 
         QRectF area = option.rect.adjusted(cellPadding + (index.column() == 0 ? 5 : 0), 0, -cellPadding, -1);
+        if (const TableModel& table = m_view.table(); table.isTree() && index.column() == 0) {
+            area.setLeft(area.left() + treeIndent * table.depthOf(table.rowAt(index)) + 12);
+            if (const std::optional<bool> open = table.isOpen(table.rowAt(index)))
+                paintArrow(*painter, {area.left() - 11, area.center().y()}, *open);
+        }
         if (cell.swatch.isValid()) {
             painter->setPen(Qt::NoPen);
             painter->setBrush(cell.swatch);
@@ -67,6 +73,15 @@ public:
     }
 
 private:
+    static void paintArrow(QPainter& painter, QPointF centre, bool down)
+    {
+        const auto at = [&](double along, double across) {
+            return centre + (down ? QPointF(across, along) : QPointF(along, across));
+        };
+        painter.setPen(QPen(theme().mutedText, 1.5, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+        painter.drawPolyline(QPolygonF({at(-2, -4), at(2, 0), at(-2, 4)}));
+    }
+
     static void paintBar(QPainter& painter, const QRectF& area, const std::vector<BarSegment>& segments)
     {
         if (area.width() < 8)
@@ -137,7 +152,34 @@ void TableView::setRows(std::size_t count, TableModel::CellFunction cells)
 {
     if (std::cmp_greater_equal(m_currentRow, count))
         m_currentRow = -1;
+    m_table->setTree({});
     rearrange([&] { m_table->setRows(count, std::move(cells)); });
+}
+
+void TableView::setTreeRows(std::vector<TreeRow> rows, TableModel::CellFunction cells)
+{
+    const std::size_t count = rows.size();
+    m_currentRow = -1;
+    m_table->setTree(std::move(rows));
+    rearrange([&] { m_table->setRows(count, std::move(cells)); });
+}
+
+void TableView::setOpen(int row, bool open)
+{
+    const QScopedValueRollback quiet(m_quiet, true);
+    m_table->setOpen(row, open);
+    setCurrentRow(m_currentRow, false);
+}
+
+void TableView::mousePressEvent(QMouseEvent* event)
+{
+    const QModelIndex index = indexAt(event->pos());
+    const int row = m_table->rowAt(index);
+    QTableView::mousePressEvent(event);
+    if (const std::optional<bool> open = m_table->isOpen(row);
+        open && event->button() == Qt::LeftButton && index.column() == 0 &&
+        event->pos().x() < visualRect(index).left() + cellPadding + treeIndent * (m_table->depthOf(row) + 1))
+        setOpen(row, !*open);
 }
 
 void TableView::setFilter(const QString& text)
@@ -157,6 +199,8 @@ void TableView::setCurrentRow(int row, bool scrollToIt)
 {
     const QScopedValueRollback quiet(m_quiet, true);
     m_currentRow = row;
+    for (int parent = m_table->parentOf(row); scrollToIt && parent >= 0; parent = m_table->parentOf(parent))
+        m_table->setOpen(parent, true);
     const QModelIndex index = m_table->indexOfRow(row);
     if (index.row() == currentIndex().row() && index.isValid() == selectionModel()->hasSelection())
         return;
@@ -230,6 +274,8 @@ void TableView::keyPressEvent(QKeyEvent* event)
         copy();
     else if ((event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) && m_currentRow >= 0)
         Q_EMIT rowActivated(m_currentRow);
+    else if (m_table->isTree() && (event->key() == Qt::Key_Left || event->key() == Qt::Key_Right))
+        setOpen(m_currentRow, event->key() == Qt::Key_Right);
     else
         QTableView::keyPressEvent(event);
 }

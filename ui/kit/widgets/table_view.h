@@ -22,6 +22,8 @@ public:
     void setColumns(std::vector<TableColumn> columns);
     /// As TableModel::setRows(). The current row keeps its number: call setCurrentRow() if that now means another.
     void setRows(std::size_t count, TableModel::CellFunction cells);
+    /// The same for a tree. A click on a row's arrow, or the left and right keys, close and open it.
+    void setTreeRows(std::vector<TreeRow> rows, TableModel::CellFunction cells);
     void clear() { setRows(0, nullptr); }
     void setFilter(const QString& text);
 
@@ -52,12 +54,14 @@ protected:
     void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
     void contextMenuEvent(QContextMenuEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
     void focusInEvent(QFocusEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
 
 private:
     void rearrange(const std::function<void()>& change);
+    void setOpen(int row, bool open);
     void shareWidth();
 
     TableModel* m_table;

@@ -1,0 +1,66 @@
+#include "core/capture/frameworks/operator_log.h"
+
+#include <algorithm>
+
+namespace wg {
+namespace {
+
+/// Many times what a program can end between two flushes.
+constexpr std::size_t mostFinished = std::size_t{1} << 20;
+
+} // namespace
+
+ModulePath OperatorLog::pathOf(const std::vector<std::uint32_t>& labels)
+{
+    const std::scoped_lock lock(m_mutex);
+    return &*m_paths.insert(labels).first;
+}
+
+void OperatorLog::add(const RangeRecord& range)
+{
+    const std::scoped_lock lock(m_mutex);
+    keep(range);
+}
+
+void OperatorLog::keep(const RangeRecord& range)
+{
+    if (m_finished.size() < mostFinished)
+        m_finished.push_back(range);
+}
+
+void OperatorLog::noteModules(std::uint32_t thread, ModulePath path, TimeRange time)
+{
+    const std::scoped_lock lock(m_mutex);
+    std::vector<RangeRecord>& open = m_openModules[thread];
+    const std::size_t count = path ? path->size() : 0;
+    std::size_t same = 0;
+    while (same < std::min(count, open.size()) && open[same].name == (*path)[same])
+        ++same;
+    endModules(open, same);
+    for (std::size_t depth = same; depth < count; ++depth)
+        open.push_back({time.begin, 0, (*path)[depth], thread, static_cast<std::uint32_t>(depth), RangeKind::Module});
+    for (RangeRecord& range : open)
+        range.durationNs = std::max(range.durationNs, time.end - range.startNs);
+}
+
+void OperatorLog::endModules(std::vector<RangeRecord>& open, std::size_t depth)
+{
+    for (; open.size() > depth; open.pop_back())
+        keep(open.back());
+}
+
+void OperatorLog::flush(bool endsModules)
+{
+    std::unique_lock lock(m_mutex);
+    if (endsModules) {
+        for (auto& [thread, open] : m_openModules)
+            endModules(open, 0);
+        m_openModules.clear();
+    }
+    std::vector<RangeRecord> ranges = std::exchange(m_finished, {});
+    lock.unlock();
+    std::ranges::sort(ranges, {}, &RangeRecord::startNs);
+    m_out.write(ranges);
+}
+
+} // namespace wg

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "core/capture/frameworks/module_names.h"
+#include "core/capture/frameworks/operator_log.h"
+#include "core/capture/frameworks/torch_library.h"
+#include "core/capture/stacks/stack_tracker.h"
+
+// Follows which of PyTorch's operators each thread is in, and adds them and their modules to the stacks of its
+// launches.
+//
+// When an operator has made a node for the backward pass, its stack is kept under the node's number. The launches of
+// that node are then recorded as called from there, so they have the forward pass's operator, module and line.
+
+namespace wg {
+
+class OperatorTracker {
+public:
+    /// What a stack is taken for.
+    enum class Site : std::uint8_t { OtherCall, Launch, GraphNode };
+
+    /// One in a process at a time. Ranges are kept only while `capturing`.
+    OperatorTracker(const TorchLibrary& torch, StackTracker& stacks, SourceWriter& out,
+                    const std::atomic<bool>& capturing);
+    OperatorTracker(const OperatorTracker&) = delete;
+    OperatorTracker& operator=(const OperatorTracker&) = delete;
+    ~OperatorTracker();
+
+    /// While it is off, PyTorch runs as if there were no callbacks. Not from two threads at once.
+    void setOn(bool on);
+
+    /// Whether the stacks that are kept for the backward pass have native frames.
+    void setWithNativeFrames(bool with) { m_withNativeFrames = with; }
+
+    /// The stack of the calling thread.
+    std::uint32_t capture(Site site);
+
+    /// The time that the calling thread has spent in our callbacks since it last asked.
+    DurationNs takeCostNs();
+
+    void flush() { m_log.flush(false); }
+
+private:
+    struct Forward {
+        std::uint64_t key = 0;
+        std::uint32_t stack = 0;
+        ModulePath modules = nullptr;
+    };
+
+    struct Call;
+    struct Thread;
+
+    template <void (OperatorTracker::*Handle)(Thread&, const TorchRecord&)>
+    static void dispatch(const TorchRecord& record);
+    Thread& thisThread();
+    void beginOperator(Thread& thread, const TorchRecord& record);
+    void beginBackwardNode(Thread& thread, const TorchRecord& record);
+    void beginAnnotation(Thread& thread, const TorchRecord& record);
+    void end(Thread& thread, const TorchRecord& record);
+    void keepForward(Thread& thread, const Call& call);
+    Forward walk(Thread& thread, Site site);
+    void addModules(Thread& thread, std::vector<PythonFrame>& frames);
+    std::uint32_t frameOf(Thread& thread, std::size_t index, bool isFirstOwn, bool isFirstInside);
+    void learnModules(Thread& thread);
+
+    const TorchLibrary& m_torch;
+    StackTracker& m_stacks;
+    SourceWriter& m_out;
+    const std::atomic<bool>& m_capturing;
+    const std::uint64_t m_number;
+    std::optional<ModuleNames> m_modules;
+    OperatorLog m_log{m_out};
+    bool m_isOn = false;
+    std::atomic<bool> m_withNativeFrames = false;
+
+    std::mutex m_forwardMutex;
+    std::vector<Forward> m_forwards; ///< A ring, by the node's number.
+};
+
+} // namespace wg
