@@ -100,9 +100,10 @@ IntervalSet Model::detailedTime() const
     const Steps& all = steps();
     IntervalSet time;
     for (const TimeRange phase : coverage().detailed(busiest->process).ranges()) {
-        std::size_t first = std::max(all.bounds.firstEndingAfter(phase.begin), all.warmUpCount);
+        std::size_t first = all.bounds.firstEndingAfter(phase.begin);
         first += first < all.size() && all.bounds[first].begin < phase.begin ? 1 : 0;
         const std::size_t end = all.bounds.firstEndingAfter(phase.end);
+        first = first < end ? std::clamp(all.warmUpCount, first, end - 1) : first; // The warm-up only if it must.
         time.append(first < end ? all.bounds[first].united(all.bounds[end - 1]) : phase);
     }
     return time;

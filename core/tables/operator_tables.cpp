@@ -63,7 +63,8 @@ const Fields<Total>& operatorFields()
         {{"memory_share", "Of DRAM", Style::Percent,
           "Its least traffic, as a share of the memory's peak. Data that stays in the cache can pass 100%."},
          &Total::memoryShare},
-        {{"module", "Module", Style::Text, "The one in which it has the most time."},
+        {{"module", "Module", Style::Text,
+          "The one in which it has the most time. The window adds how many others it runs in."},
          [](const Run& run, const Total& row) { return text(moduleNameOf(run, row.main.origin)); }},
         {{"modules"}, &Total::moduleCount},
         {{"inputs", "Inputs"}, [](const Total& row) { return text(describeTensors(row.inputs)); }},
@@ -98,7 +99,7 @@ Table operatorsTable(ReportContext& context)
 {
     const OperatorTotals totals = operatorTotals(context.run, operatorLaunches(context.run));
     Table table = tabulate("Operators", operatorFields(), context.run, totals.byInputs(), context.options.top);
-    table.note = totals.categories.empty() ? whyNoOperators(context.run) : describeCoverage(totals);
+    table.note = totals.categories.empty() ? whyNoOperators(context.run) : describeCoverage(context.model, totals);
     return table;
 }
 
@@ -130,7 +131,9 @@ Table modulesTable(ReportContext& context)
 {
     const std::vector<ModuleTotal> rows = flattenModules(moduleTotals(context.run, operatorLaunches(context.run)));
     Table table = tabulate("Modules", moduleFields(), context.run, rows, context.options.top);
-    if (rows.empty())
+    if (!rows.empty())
+        table.note = describeCoverage(context.model, operatorTotals(context.run, operatorLaunches(context.run)));
+    else
         table.note = !hasOperators(context.run) ? whyNoOperators(context.run)
                      : context.run.wasImported()
                          ? "No GPU work has a module. torch.profiler records them with `with_stack=True`."
@@ -180,7 +183,17 @@ std::string whyNoOperators(const Run& run)
     return "No GPU work has an operator. They come from programs that use PyTorch or JAX.";
 }
 
-std::string describeCoverage(const OperatorTotals& totals)
+bool hasWholeDetailedStep(const Model& model)
+{
+    const IntervalSet detailed = model.detailedTime();
+    const StepBounds& bounds = model.steps().bounds;
+    return bounds.empty() || std::ranges::any_of(detailed.ranges(), [&](TimeRange range) {
+               const std::size_t first = bounds.firstEndingAfter(range.begin);
+               return first < bounds.size() && range.contains(bounds[first]);
+           });
+}
+
+std::string describeCoverage(const Model& model, const OperatorTotals& totals)
 {
     std::vector<std::string> parts;
     if (const double unnamed = 1 - shareOf(totals.namedNs, totals.allGpuNs); unnamed > 0.01)
@@ -189,6 +202,9 @@ std::string describeCoverage(const OperatorTotals& totals)
         parts.push_back(
             formatPercent(shareOf(totals.carriedNs, totals.allGpuNs)) +
             " of the time is from light steps, with operators carried over from the same kernels in detailed steps.");
+    if (totals.carriedNs > 0 && !hasWholeDetailedStep(model))
+        parts.emplace_back("No whole step was recorded in detail, so some modules and shapes may be missing. Record "
+                           "with `--collect operators`.");
     return join(parts, " ");
 }
 

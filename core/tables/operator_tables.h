@@ -18,8 +18,11 @@ Table flopsTable(ReportContext& context);
 /// Why a run has no operators, and what gives them.
 std::string whyNoOperators(const Run& run);
 
+/// Whether the capture plan had operators on through all of some step. True for a run without steps.
+bool hasWholeDetailedStep(const Model& model);
+
 /// What the totals leave out or carry over; empty if there is nothing to say.
-std::string describeCoverage(const OperatorTotals& totals);
+std::string describeCoverage(const Model& model, const OperatorTotals& totals);
 
 /// For a table whose rows stand for kernels: the operator, module and line that have most of their time. `variantsOf`
 /// gives a row's kernels, and `placePrefix` goes before the keys of the file and the line.

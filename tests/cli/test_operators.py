@@ -140,7 +140,7 @@ def test_the_flops_of_a_call_go_to_its_product_and_not_to_a_copy_or_a_cast_befor
 
 
 def training_trace():
-    """A forward product in a module, its backward pass on another thread, and an optimiser's kernel, all in one step."""
+    """A forward product in a module, its backward pass on another thread, and an optimiser, in one step."""
     inputs = {"Input Dims": [[8, 16], [16, 32]], "Input type": [HALF] * 2, "Input Strides": [[16, 1], [1, 16]]}
     node = {"Sequence number": 7, "Fwd thread id": 1}
     events = [

@@ -14,7 +14,7 @@ OTHERS = {"graphed-resnet18": 200, "compiled-gpt2": 100, "compiled-graphed-vit":
 
 @pytest.fixture(scope="module")
 def runs(record, workload, bare, needs, keep):
-    """All import their libraries at once, and then take turns on the GPU. The compiled ones, which are not timed, share it."""
+    """All import their libraries at once, and then take turns on the GPU. Those that are not timed share it."""
     for package in ("transformers", "timm", "torchvision"):
         needs(package)
     turns = ["env", f"GPU_TURN={keep / 'turn'}"]

@@ -37,7 +37,7 @@ class Model(nn.Module):
         return self.head(x)  # line: head
 
     def generate(self, x):
-        return self.blocks[1](x)
+        return (lambda: self.blocks[1](x))()  # A closure keeps `self` in a cell.
 
 
 def trainer():
@@ -81,6 +81,16 @@ def graphed():
             model(torch.zeros(2, 3, 8, 8))
 
 
+def slow_layers():
+    """A step takes longer than the capture plan waits for new kernels, and its later layers bring none."""
+    model = nn.Sequential(*(nn.Linear(8, 8) for _ in range(12)))
+    for layer in model:
+        layer.register_forward_hook(lambda *_: (synchronize(), time.sleep(0.04))[1])
+    with Gpu(), torch.no_grad():
+        for _ in range(7):
+            model(torch.ones(4, 8))
+
+
 class Custom(nn.Module):
     def forward(self, x):
         result = torch.empty_like(x)
@@ -99,6 +109,8 @@ def odd_models():
         outer(x)
         outer.add_module("<b>late</b>", nn.Linear(16, 2))
         outer(x)
+        whole.blocks.append(Block())
+        whole(torch.ones(2, 3, 8, 8))
         torch.ones(1, 2, 3, 4, 5, 6, 7, dtype=torch.bfloat16).permute(6, 5, 4, 3, 2, 1, 0).neg()
         torch.cat([torch.ones(2, 3), torch.ones(4, 3)])
     synchronize()

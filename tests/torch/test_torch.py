@@ -124,6 +124,11 @@ def test_the_default_carries_operators_to_its_light_steps(record):
     assert 0 < len(recording.events("range", "aten::conv2d")) < 110
 
 
+def test_the_default_sees_every_layer_of_a_slow_step(record):
+    layers = modules_of(record("slow_layers", collect="auto"), "Sequential")
+    assert [layers[str(i)]["forward_ns"] for i in range(12)] == pytest.approx([7 * 30_000] * 12, rel=0.15)
+
+
 def test_the_kernels_of_a_graph_keep_the_operators_of_their_capture(record):
     recording = record("graphed", collect="auto")
     head = row_of(recording, "aten::addmm", "[[10]")
@@ -135,7 +140,10 @@ def test_models_that_are_alike_changed_or_entered_by_a_method(record):
     teacher, student = modules_of(recording, "Block"), modules_of(recording, "Block #2")
     assert teacher["up"]["backward_ns"] == 0
     assert student["up"]["forward_ns"] == 30_000 and student["up"]["backward_ns"] >= 130_000  # With its recomputation.
-    assert "blocks.1.up" in modules_of(recording, "Model")
+    assert (
+        modules_of(recording, "Model")["blocks.1.up"]["forward_ns"]
+        == 2 * modules_of(recording, "Model")["blocks.2.up"]["forward_ns"]
+    )
     assert set(modules_of(recording, "Sequential")) == {"", "0", "<b>late</b>"}
     custom = row_of(recording, "my_kernel")
     assert (custom["category"], custom["count"], custom["module"], custom["line"]) == (
@@ -189,5 +197,13 @@ with standin_gpu.Gpu():
         torch.ones(4).neg()
         time.sleep(0.01)
 """
-    recording = record_to(tmp_path / "run.wgp", [python, "-c", program], "--collect", "operators", env=ENVIRONMENT)
+    recording = record_to(
+        tmp_path / "run.wgp",
+        [python, "-c", program],
+        "-q",
+        "--collect",
+        "operators",
+        env=ENVIRONMENT | {"MALLOC_PERTURB_": 165, "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"},
+    )
     assert row_of(recording, "aten::neg")["count"] > 0
+    assert "callback" not in recording.done.stderr  # PyTorch has gone by the time that we stop.

@@ -119,7 +119,8 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     footer->setColumnStretch(1, 1);
     auto* everyStep = new QHBoxLayout;
     everyStep->addWidget(m_operators);
-    everyStep->addWidget(makeElidedLabel("In every step, which slows each launch.", Font::Body, Tone::Muted), 1);
+    everyStep->addSpacing(spacing::medium);
+    everyStep->addWidget(makeElidedLabel("Each in every step, which slows launches.", Font::Body, Tone::Muted), 1);
     footer->addWidget(m_stacks, 0, 0);
     footer->addLayout(everyStep, 0, 1);
     footer->addWidget(m_isolated, 1, 0);

@@ -41,8 +41,7 @@ TableCell moduleCell(const Run& run, const OperatorTotal& row)
     const QString name = toQt(moduleNameOf(run, row.main.origin));
     if (name.isEmpty())
         return {.text = QString(phaseName(row.main.phase)).toLower(), .toolTip = "Outside any module", .muted = true};
-    return {.text = row.moduleCount > 1 ? QString("%1 and %2 more").arg(name, toQt(formatCount(row.moduleCount - 1)))
-                                        : name};
+    return {.text = row.moduleCount > 1 ? QString("%1  +%2").arg(name, toQt(formatCount(row.moduleCount - 1))) : name};
 }
 
 void selectOperator(Document& document, const OperatorTotal& row, const QString& page)
@@ -75,6 +74,8 @@ Plot operatorRoofline(const Run& run, const Roofline& roofs, std::span<const Ope
                                                             : toQt(row.inputs.name).section("::", -1),
             .toolTip = plainToolTip(facts, operatorCell(row).text),
             .onClick = [&document, chosen = selectionOf(row, document.selection())] { document.select(chosen); }};
+        if (!selected && std::ranges::count(dots, dot.label, &Plot::Dot::label) > 0)
+            dot.label.clear();
         dots.insert(selected ? dots.begin() : dots.end(), std::move(dot));
     }
     Plot plot = underRoofs(roofs, std::move(dots), 0);

@@ -71,6 +71,7 @@ struct OperatorsPage::Shown {
     std::vector<ModuleTotal> modules;
     std::optional<Roofline> roofs;
     std::optional<FlopsUtilisation> flops;
+    bool hasWholeStep = true;
 };
 
 OperatorsPage::OperatorsPage(Document& document)
@@ -149,6 +150,7 @@ void OperatorsPage::refresh(Changes changes)
                         .totals = operatorTotals(run, launches),
                         .modules = moduleTotals(run, launches),
                         .flops = selected ? std::nullopt : flopsUtilisation(model)};
+            shown.hasWholeStep = hasWholeDetailedStep(model);
             shown.byInputs = shown.totals.byInputs();
             shown.roofs = roofsOf(run, shown.byInputs);
             return shown;
@@ -212,7 +214,10 @@ void OperatorsPage::fillSummary()
     const double named =
         static_cast<double>(totals.namedNs) / static_cast<double>(std::max<DurationNs>(totals.allGpuNs, 1));
     m_tableCard->setNote(percentText(named) + " of GPU time" +
-                         (totals.carriedNs > 0 ? "; carried over from detailed steps" : ""));
+                         (totals.carriedNs > 0
+                              ? (m_shown->hasWholeStep ? "; carried over from detailed steps"
+                                                       : "; carried over from less than a step, so some may be missing")
+                              : ""));
 }
 
 void OperatorsPage::fillTable()

@@ -203,7 +203,7 @@ struct Family {
 constexpr auto families = std::to_array<Family>({
     {Category::MatrixProduct, matrixProduct<0>, " mm bmm _scaled_mm _int_mm "},
     {Category::MatrixProduct, matrixProduct<1>, " addmm baddbmm _addmm_activation "},
-    {Category::MatrixProduct, notKnown, " mv addmv dot _grouped_mm "},
+    {Category::MatrixProduct, notKnown, " mv addmv dot _grouped_mm _cudnn_rnn _cudnn_rnn_backward "},
     {Category::Convolution, convolution, " convolution _convolution "},
     {Category::Convolution, convolutionBackward, " convolution_backward "},
     {Category::Convolution, notKnown,
@@ -271,6 +271,9 @@ OperatorCategory categoryOf(std::string_view name)
 {
     if (const Family* family = familyOf(name))
         return family->category;
+    if (contains(name, "::") && !name.starts_with("aten::") && !name.starts_with("torch::") &&
+        !name.starts_with("c10d::"))
+        return Category::Custom;
     return name.starts_with("aten::_foreach_") ? Category::Elementwise : Category::Other;
 }
 

@@ -29,7 +29,7 @@ enum class OperatorCategory : std::uint8_t {
     Optimiser,
     Communication,
     Compiled, ///< A kernel of torch.compile or XLA.
-    Custom,   ///< A kernel that Python code launched with no operator, as one of Triton's.
+    Custom,   ///< An extension's operator, or a kernel that Python code launched with none.
     Other,
 };
 

@@ -52,18 +52,26 @@ bool ModuleNames::isAlive(std::uintptr_t module, const Known& known) const
            module;
 }
 
+/// A module that outlives its model is named anew.
+bool ModuleNames::isCurrent(std::uintptr_t module, const Known& known) const
+{
+    const auto model = m_known.find(known.model);
+    return isAlive(module, known) && model != m_known.end() && isAlive(known.model, model->second) &&
+           model->second.root == known.root;
+}
+
 ModuleNames::Name ModuleNames::find(std::uintptr_t module)
 {
     const std::scoped_lock lock(m_mutex);
     const auto found = m_known.find(module);
-    return found != m_known.end() && isAlive(module, found->second) ? found->second.name : Name();
+    return found != m_known.end() && isCurrent(module, found->second) ? found->second.name : Name();
 }
 
 std::optional<ModuleNames::Known> ModuleNames::lookUp(std::uintptr_t module)
 {
     const std::scoped_lock lock(m_mutex);
     const auto found = m_known.find(module);
-    return found != m_known.end() && isAlive(module, found->second) ? std::optional(found->second) : std::nullopt;
+    return found != m_known.end() && isCurrent(module, found->second) ? std::optional(found->second) : std::nullopt;
 }
 
 void ModuleNames::learn(std::span<const PythonFrame> frames)
@@ -87,27 +95,33 @@ void ModuleNames::learn(std::span<const PythonFrame> frames)
     std::uintptr_t outer = 0;
     for (const PythonFrame& frame : std::views::reverse(frames)) {
         // The first slot of a function without arguments holds anything, so only a module's call is trusted blindly.
-        if (frame.self == 0 || (frame.role != TorchRole::ModuleCall && !isModule(frame.self)))
+        const std::uintptr_t module =
+            frame.role == TorchRole::ModuleCall || frame.self == 0 ? frame.self : moduleIn(frame.self);
+        if (module == 0)
             continue;
-        if (const std::optional<Known> parent = lookUp(outer); parent && !lookUp(frame.self))
+        if (const std::optional<Known> parent = lookUp(outer); parent && !lookUp(module))
             nameChildren(outer, *parent, "", 0); // It may have been added since.
-        if (!lookUp(frame.self))
-            name(frame.self, {.root = newRootName(frame.self)}, 0);
-        outer = frame.self;
+        if (!lookUp(module))
+            name(module, {.root = newRootName(module), .model = module}, 0);
+        outer = module;
     }
 }
 
-bool ModuleNames::isModule(std::uintptr_t candidate) const
+/// 0 unless it is a module, or the cell that holds one for a closure.
+std::uintptr_t ModuleNames::moduleIn(std::uintptr_t slot) const
 {
     // In a type, tp_name follows the header and the size, and tp_base is 29 words further on.
     MemoryReader memory;
     const std::size_t nameAt = m_python.layout.length + 8;
+    const bool isCell = memory.read<std::array<char, 5>>(
+                            memory.read(memory.read(slot + m_python.layout.type) + nameAt)) == std::to_array("cell");
+    const std::uintptr_t candidate = isCell ? memory.read(slot + m_python.layout.length) : slot;
     std::uintptr_t type = memory.read(candidate + m_python.layout.type);
     for (int depth = 0; type != 0 && depth < deepest; ++depth, type = memory.read(type + nameAt + 29 * sizeof type)) {
         if (memory.read<std::array<char, 7>>(memory.read(type + nameAt)) == std::to_array("Module"))
-            return childrenOf(candidate).has_value();
+            return childrenOf(candidate) ? candidate : 0;
     }
-    return false;
+    return 0;
 }
 
 std::string ModuleNames::classOf(std::uintptr_t module) const
@@ -137,7 +151,8 @@ std::string ModuleNames::newRootName(std::uintptr_t module)
 {
     const std::string className = classOf(module);
     const std::scoped_lock lock(m_mutex);
-    for (int number = 1;; ++number) {
+    constexpr std::size_t mostTried = 32;
+    for (std::size_t number = 1;; number = number < mostTried ? number + 1 : mostTried + ++m_highestNumber) {
         std::string root = number == 1 ? className : className + " #" + std::to_string(number);
         std::uintptr_t& holder = m_roots[root];
         const auto known = m_known.find(holder);
@@ -172,8 +187,11 @@ void ModuleNames::nameChildren(std::uintptr_t module, const Known& place, const 
 {
     for (const auto& [key, child] : depth < deepest ? childrenOf(module).value_or(Children()) : Children()) {
         const std::optional<Known> known = lookUp(child);
+        const std::string path = place.path.empty() ? key : place.path + '.' + key;
         if (!known || (known->root != place.root && (known->path.empty() || known->root == formerRoot)))
-            name(child, {.path = place.path.empty() ? key : place.path + '.' + key, .root = place.root}, depth + 1);
+            name(child, {.path = path, .root = place.root, .model = place.model}, depth + 1);
+        else if (known->root == place.root && known->path == path)
+            nameChildren(child, *known, "", depth + 1);
     }
 }
 

@@ -33,6 +33,7 @@ private:
         void* weakReference = nullptr;
         std::string path;
         std::string root;
+        std::uintptr_t model = 0; ///< The module that `root` stands for.
     };
 
     /// Python's functions, in a process that has them.
@@ -51,10 +52,11 @@ private:
 
     using Children = std::vector<std::pair<std::string, std::uintptr_t>>;
 
+    bool isCurrent(std::uintptr_t module, const Known& known) const;
     bool isAlive(std::uintptr_t module, const Known& known) const;
     std::optional<Known> lookUp(std::uintptr_t module);
     std::optional<Children> childrenOf(std::uintptr_t module) const;
-    bool isModule(std::uintptr_t candidate) const;
+    std::uintptr_t moduleIn(std::uintptr_t slot) const;
     std::string classOf(std::uintptr_t module) const;
     std::string newRootName(std::uintptr_t module);
     void name(std::uintptr_t module, const Known& place, int depth);
@@ -68,6 +70,7 @@ private:
     std::mutex m_mutex; ///< Guards what follows. Python is never called under it.
     std::unordered_map<std::uintptr_t, Known> m_known;
     std::map<std::string, std::uintptr_t> m_roots;
+    std::size_t m_highestNumber = 0;
     std::size_t m_sizeAfterSweep = 0;
 };
 

@@ -28,9 +28,16 @@ void OperatorLog::keep(const RangeRecord& range)
         m_finished.push_back(range);
 }
 
-void OperatorLog::noteModules(std::uint32_t thread, ModulePath path, TimeRange time)
+void OperatorLog::noteModules(std::uint32_t thread, ModulePath path, TimeRange time, bool isBackward)
 {
     const std::scoped_lock lock(m_mutex);
+    countVisit({path, isBackward});
+    if (isBackward) {
+        m_inBackward.insert(thread);
+    } else { // The backward thread does nothing else by which its pass could be seen to end.
+        for (const std::uint32_t other : std::exchange(m_inBackward, {}))
+            endModules(m_openModules[other], 0);
+    }
     std::vector<RangeRecord>& open = m_openModules[thread];
     const std::size_t count = path ? path->size() : 0;
     std::size_t same = 0;
@@ -41,6 +48,20 @@ void OperatorLog::noteModules(std::uint32_t thread, ModulePath path, TimeRange t
         open.push_back({time.begin, 0, (*path)[depth], thread, static_cast<std::uint32_t>(depth), RangeKind::Module});
     for (RangeRecord& range : open)
         range.durationNs = std::max(range.durationNs, time.end - range.startNs);
+}
+
+void OperatorLog::countVisit(Visit visit)
+{
+    constexpr int longestStay = 64; // A loop may never leave its one module.
+    if (visit.first && !visit.first->empty() && m_visited.insert(visit).second) {
+        m_newest = visit;
+        m_repeatsLeft = 2;
+        m_stay = 1;
+    } else if (visit != m_newest) {
+        m_stay = 0;
+    } else if (m_stay++ % longestStay == 0 && m_repeatsLeft > 0) {
+        --m_repeatsLeft;
+    }
 }
 
 void OperatorLog::endModules(std::vector<RangeRecord>& open, std::size_t depth)

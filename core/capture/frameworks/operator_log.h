@@ -2,6 +2,7 @@
 
 #include "core/format/source_writer.h"
 
+#include <atomic>
 #include <set>
 
 namespace wg {
@@ -19,12 +20,19 @@ public:
 
     /// The thread spent this time inside these modules. A module's range lasts from the first of its operators
     /// that launched work to the last.
-    void noteModules(std::uint32_t thread, ModulePath path, TimeRange time);
+    void noteModules(std::uint32_t thread, ModulePath path, TimeRange time, bool isBackward);
+
+    /// Whether the last modules that were new have yet to come twice more, by when a whole step has been seen. The
+    /// layers of a model launch the same kernels, so those cannot tell.
+    bool awaitsRepeat() const { return m_repeatsLeft > 0; }
 
     /// With `endsModules`, the modules that are open end with their last operators.
     void flush(bool endsModules);
 
 private:
+    using Visit = std::pair<ModulePath, bool>; ///< And whether in the backward pass.
+
+    void countVisit(Visit visit);
     void keep(const RangeRecord& range);
     void endModules(std::vector<RangeRecord>& open, std::size_t depth);
 
@@ -32,7 +40,12 @@ private:
     std::mutex m_mutex;
     std::set<std::vector<std::uint32_t>> m_paths;
     std::map<std::uint32_t, std::vector<RangeRecord>> m_openModules; ///< By thread.
+    std::set<std::uint32_t> m_inBackward;                            ///< Threads.
     std::vector<RangeRecord> m_finished;
+    std::set<Visit> m_visited;
+    Visit m_newest;
+    int m_stay = 0; ///< Operators in a row in `m_newest`.
+    std::atomic<int> m_repeatsLeft = 0;
 };
 
 } // namespace wg

@@ -13,8 +13,8 @@
 namespace wg {
 namespace {
 
-/// An annotation that is never ended must not grow our memory.
 constexpr std::size_t deepest = 256;
+constexpr std::ptrdiff_t mostAnnotations = 32;
 
 /// A step with more nodes than this loses the forward operators of its first ones.
 constexpr std::size_t forwardCount = std::size_t{1} << 17;
@@ -72,6 +72,8 @@ struct OperatorTracker::Thread {
     unsigned callbacks = 0;
     bool hasMetNewModule = false;
     bool isBusy = false; ///< Taking the GIL can run a finaliser, and that an operator.
+
+    bool isInBackward() const { return std::ranges::count(calls, Call::Kind::Backward, &Call::kind) > 0; }
 };
 
 OperatorTracker::OperatorTracker(const TorchLibrary& torch, StackTracker& stacks, SourceWriter& out,
@@ -204,7 +206,9 @@ void OperatorTracker::beginAnnotation(Thread& thread, const TorchRecord& record)
 {
     if (thread.calls.size() >= deepest || m_torch.isAsync(record))
         return;
-    // Another thread may end it, and then its name is gone.
+    // Another thread may end it. Then it stays here, and its name is gone.
+    if (std::ranges::count(thread.calls, Call::Kind::Annotation, &Call::kind) >= mostAnnotations)
+        thread.calls.erase(std::ranges::find(thread.calls, Call::Kind::Annotation, &Call::kind));
     thread.calls.push_back({.record = &record,
                             .kind = Call::Kind::Annotation,
                             .startNs = wallClockNs(),
@@ -230,7 +234,7 @@ void OperatorTracker::end(Thread& thread, const TorchRecord& record)
         return;
     }
     if (call->notesModules && m_capturing)
-        m_log.noteModules(thread.id, call->forward.modules, {call->startNs, now});
+        m_log.noteModules(thread.id, call->forward.modules, {call->startNs, now}, thread.isInBackward());
     thread.words.resize(call->firstWord);
     thread.calls.erase(call, thread.calls.end());
 }
@@ -261,7 +265,7 @@ std::uint32_t OperatorTracker::capture(Site site)
         innermost->notesModules = true;
     } else {
         const TimeNs now = wallClockNs();
-        m_log.noteModules(thread.id, here.modules, {now, now + microsecond});
+        m_log.noteModules(thread.id, here.modules, {now, now + microsecond}, thread.isInBackward());
     }
     return here.stack;
 }

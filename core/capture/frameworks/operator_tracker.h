@@ -37,6 +37,7 @@ public:
     /// The time that the calling thread has spent in our callbacks since it last asked.
     DurationNs takeCostNs();
 
+    bool awaitsRepeat() const { return m_log.awaitsRepeat(); }
     void flush() { m_log.flush(false); }
 
 private:

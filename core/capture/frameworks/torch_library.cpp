@@ -5,6 +5,9 @@
 #include "core/capture/stacks/memory_reader.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <mutex>
+#include <pthread.h>
 
 namespace wg {
 namespace {
@@ -31,6 +34,10 @@ struct IntegerArray {
     const std::int64_t* data;
     std::size_t size;
 };
+
+/// Held while we change PyTorch's callbacks, and by a fork: a child must not inherit PyTorch's own lock on them.
+std::mutex changing;
+bool isExiting = false; ///< PyTorch has destroyed its list of callbacks, or is about to.
 
 thread_local TorchLibrary* onTrial = nullptr;
 
@@ -115,14 +122,21 @@ Status TorchLibrary::open(const std::string& path)
         emptyTensor(trialSizes.size(), trialSizes.data(), trialStrides.data(), bfloat16, 0, 0, &tensor) != 0 ||
         !findTensorFields(MemoryReader().read(tensor)))
         return unknown;
+    pthread_atfork([] { changing.lock(); }, [] { changing.unlock(); }, [] { changing.unlock(); });
     onTrial = this;
     const std::uint64_t handle = add(Scope::Operator, beginTrial, nullptr);
+    // The list exists by now, so this runs before its destructor.
+    std::ignore = std::atexit([] {
+        const std::scoped_lock lock(changing);
+        isExiting = true;
+    });
     try {
         amax(tensor, {trialDimensions.data(), trialDimensions.size()}, true);
     } catch (...) {
         m_listTag = 0;
     }
-    remove(handle);
+    if (const std::scoped_lock lock(changing); !isExiting)
+        remove(handle);
     onTrial = nullptr;
     return m_listTag != 0 ? Status() : unknown;
 }
@@ -183,7 +197,14 @@ std::uint64_t TorchLibrary::add(Scope scope, Returned (*begin)(const TorchRecord
 {
     CallbackEntry entry{.begin = begin, .end = end, .needsInputs = scope == Scope::Operator};
     entry.scopes.at(static_cast<std::size_t>(scope)) = true;
-    return m_add(entry);
+    const std::scoped_lock lock(changing);
+    return isExiting ? 0 : m_add(entry);
+}
+
+void TorchLibrary::setOn(std::uint64_t handle, bool on) const
+{
+    if (const std::scoped_lock lock(changing); !isExiting)
+        (on ? m_enable : m_disable)(handle);
 }
 
 std::span<const TorchValue> TorchLibrary::inputs(const TorchRecord& record) const

@@ -55,7 +55,7 @@ public:
     }
 
     /// A call that has begun gets its end whatever happens here meanwhile.
-    void setOn(std::uint64_t handle, bool on) const { (on ? m_enable : m_disable)(handle); }
+    void setOn(std::uint64_t handle, bool on) const;
 
     const char* name(const TorchRecord& record) const { return m_name(&record); }
     bool isAsync(const TorchRecord& record) const { return m_isAsync(&record); }

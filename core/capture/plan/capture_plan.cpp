@@ -105,7 +105,7 @@ void CapturePlan::update(Part part, const Progress& progress, DurationNs working
         part == Part::Stacks ? progress.stackCostNs : std::llround(samplingCost * static_cast<double>(launchingNs));
     const DurationNs endingNs = part == Part::Samples ? samplerSwitchNs : 0;
     if (state.spentNs + endingNs >= budgetsNs.at(static_cast<std::size_t>(part)) || state.onNs >= longestPhaseNs ||
-        (state.windowNs >= settledAfterNs && hasEnough(part)))
+        (state.windowNs >= settledAfterNs && (part != Part::Stacks || !progress.awaitsRepeat) && hasEnough(part)))
         state = {.on = false, .spentNs = state.spentNs + endingNs};
 }
 

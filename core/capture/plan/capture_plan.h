@@ -23,6 +23,7 @@ public:
         KernelUses kernels;
         DurationNs elapsedNs = 0;
         DurationNs stackCostNs = 0;
+        bool awaitsRepeat = false; ///< Stacks have not yet covered a whole step of a model.
     };
 
     void update(const Progress& progress);

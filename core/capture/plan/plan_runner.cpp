@@ -16,7 +16,7 @@ void PlanRunner::poll()
 {
     const TimeNs now = steadyClockNs();
     const CapturePlan::Progress progress{m_context.usage.take(), now - std::exchange(m_polledNs, now),
-                                         m_stacks ? m_stacks->takeCostNs() : 0};
+                                         m_stacks ? m_stacks->takeCostNs() : 0, m_stacks && m_stacks->awaitsRepeat()};
     if (m_context.capturing)
         m_capturedNs = now;
     if (now - m_capturedNs > longPauseNs)

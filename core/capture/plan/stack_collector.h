@@ -30,6 +30,13 @@ public:
     /// For how long it has held the program up since this was last called.
     DurationNs takeCostNs() { return m_costNs.exchange(0); }
 
+    /// Whether a model has not yet been seen through a whole step.
+    bool awaitsRepeat() const
+    {
+        const OperatorTracker* operators = m_operators;
+        return operators && operators->awaitsRepeat();
+    }
+
     void stop();
 
 private:

@@ -248,7 +248,7 @@ void JsonEvents::addRange(const JsonEvent& event, TimeNs startNs, DurationNs dur
         ranges.back().arguments = inputsOf(event, m_trace);
     if (const auto number = kind == RangeKind::Operator ? scaledNumber(event.sequence) : std::nullopt)
         process.autogradNodes.push_back({startNs, ranges.back().thread, ranges.back().name,
-                                         static_cast<std::uint32_t>(*number), smallNumber(event.forwardThread) != 0});
+                                         static_cast<std::uint32_t>(*number), smallNumber(event.forwardThread)});
     if (kind == RangeKind::Operator && !event.callStack.empty())
         process.callStacks.emplace_back(ranges.back()).name = m_trace.names.id(event.callStack);
 }

@@ -211,7 +211,7 @@ JsonParser::~JsonParser() = default;
 bool JsonParser::readEvents(std::string& array, const std::function<void(const JsonEvent&)>& onEvent)
 {
     const auto has = [&](std::string_view key) { return memmem(array.data(), array.size(), key.data(), key.size()); };
-    const bool readsOperators = has("\"Call stack\"") || has("\"Input ");
+    const bool readsOperators = has("\"Call stack\"") || has("\"Input ") || has("\"Sequence number\"");
     return m_reader->forEach(array, [&](json::value& element) {
         if (JsonEvent event; is(element, json::json_type::object) && readEvent(element, event, readsOperators))
             onEvent(event);

@@ -166,6 +166,8 @@ private:
     Thread& threadAt(const auto& event);
     void begin(const RangeRecord& range);
     void beginOperator(Thread& thread, const RangeRecord& range);
+    std::uint32_t forwardOf(const AutogradNode& node);
+    std::uint32_t moduleAround(Thread& thread);
     std::uint32_t stackOf(Thread& thread, std::size_t depth, bool isLaunch);
 
     Trace& m_trace;
@@ -174,7 +176,9 @@ private:
     std::deque<RangeRecord> m_texts;
     std::deque<AutogradNode> m_nodes;
     std::map<std::uint32_t, Thread> m_threads;
-    std::unordered_map<std::uint32_t, std::uint32_t> m_forwards; ///< Stacks, by the number of their node.
+    std::unordered_map<std::uint32_t, std::map<std::uint32_t, std::uint32_t>>
+        m_forwards;                                          ///< Stacks, by node and thread.
+    std::map<std::uint32_t, std::uint32_t> m_forwardThreads; ///< PyTorch's number for a thread, once it is known.
 };
 
 StackBuilder::Thread& StackBuilder::threadAt(const auto& event)
@@ -196,12 +200,35 @@ void StackBuilder::begin(const RangeRecord& range)
     if (range.kind == RangeKind::Python ? name.starts_with("<built-in") : !marksPhase(name))
         return;
     StackTable::Key key{FrameKind::Python, range.name};
-    if (name.starts_with(modulePrefix)) {
-        const auto outer = std::ranges::find(std::views::reverse(thread.open), FrameKind::Module,
-                                             [](const Open& o) { return o.key.kind; });
-        key = {FrameKind::Module, range.name, outer != thread.open.rend() ? m_table.frame(outer->key) : 0};
-    }
+    if (name.starts_with(modulePrefix))
+        key = {FrameKind::Module, range.name, moduleAround(thread)};
     thread.open.push_back({range.startNs + range.durationNs, key});
+}
+
+/// Each thread numbers its own nodes, so this is 0 where it could be that of several.
+std::uint32_t StackBuilder::forwardOf(const AutogradNode& node)
+{
+    std::map<std::uint32_t, std::uint32_t> candidates = m_forwards[node.number];
+    for (const auto& [thread, number] : m_forwardThreads) {
+        if (number == node.forwardThread)
+            return candidates[thread];
+        candidates.erase(thread);
+    }
+    if (candidates.size() != 1)
+        return 0;
+    m_forwardThreads[candidates.begin()->first] = node.forwardThread;
+    return candidates.begin()->second;
+}
+
+/// The frame of the innermost module, which for a recomputation is that of its forward pass; 0 for none.
+std::uint32_t StackBuilder::moduleAround(Thread& thread)
+{
+    for (std::uint32_t at = stackOf(thread, thread.open.size(), false); at != 0; at = m_trace.stacks[at - 1].parent) {
+        if (const std::uint32_t frame = m_trace.stacks[at - 1].frame;
+            m_trace.frames[frame - 1].kind == FrameKind::Module)
+            return frame;
+    }
+    return 0;
 }
 
 void StackBuilder::beginOperator(Thread& thread, const RangeRecord& range)
@@ -211,8 +238,8 @@ void StackBuilder::beginOperator(Thread& thread, const RangeRecord& range)
     const auto node = std::ranges::find(nodes, range.name, &AutogradNode::name);
     const bool hasNode = node != nodes.end();
     const bool isEngine = name.starts_with(backwardNodePrefix);
-    const bool isBackward = isEngine || (hasNode && node->isBackward) || name.ends_with("::AccumulateGrad") ||
-                            (!contains(name, "::") && contains(name, "Backward"));
+    const bool isBackward = isEngine || (hasNode && node->forwardThread != 0) || name.ends_with("::AccumulateGrad") ||
+                            (!hasNode && !contains(name, "::") && contains(name, "Backward"));
     const Open* outer = thread.open.empty() ? nullptr : &thread.open.back();
     // The engine's range around a node also holds the work on its results, so that is the one that is kept.
     if (!isBackward || isEngine || !outer || outer->key.kind != FrameKind::Backward ||
@@ -232,17 +259,14 @@ void StackBuilder::beginOperator(Thread& thread, const RangeRecord& range)
     }
     if (isBackward) {
         // A parameter's node has no number, and runs right after the last node that gives it a gradient.
-        if (!name.ends_with("::AccumulateGrad")) {
-            const auto forward = hasNode ? m_forwards.find(node->number) : m_forwards.end();
-            thread.lastForward = forward != m_forwards.end() ? forward->second : 0;
-        }
+        if (!name.ends_with("::AccumulateGrad"))
+            thread.lastForward = hasNode ? forwardOf(*node) : 0;
         thread.open.back().caller = thread.lastForward;
         thread.open.back().stack = 0;
-    } else if (hasNode &&
-               std::ranges::none_of(thread.open, [](const Open& o) { return o.key.kind == FrameKind::Backward; })) {
+    } else if (hasNode) {
         // Operators that make no node have the number of the next one, so the last one counts.
         const auto first = std::ranges::find(thread.open, true, &Open::isAten);
-        m_forwards[node->number] = stackOf(
+        m_forwards[node->number][range.thread] = stackOf(
             thread, std::min(static_cast<std::size_t>(first - thread.open.begin()) + 1, thread.open.size()), false);
     }
 }

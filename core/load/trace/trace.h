@@ -39,7 +39,7 @@ struct AutogradNode {
     std::uint32_t thread = 0;
     std::uint32_t name = 0;
     std::uint32_t number = 0;
-    bool isBackward = false;
+    std::uint32_t forwardThread = 0; ///< In PyTorch's own numbering. Only a node that runs has one.
 };
 
 /// Its records name strings, shapes, arguments and stacks by the Trace's ids.
