@@ -47,13 +47,13 @@ Status writeRecording(const ExportArguments& arguments, const std::string& path)
 /// The stacks of such a trace were made from its ranges, and lack the annotations among them.
 bool hasCallsAsRanges(const Run& run)
 {
-    bool hasPythonFrames = false;
-    for (std::size_t i = 0; i < run.frames.size(); ++i)
-        hasPythonFrames = hasPythonFrames || !run.frames[i].file.empty();
-    for (std::size_t i = 0; i < run.types.size(); ++i) {
-        if (run.types[i].range == RangeKind::Python)
+    for (const EventType& type : run.types) {
+        if (type.range == RangeKind::Python)
             return true;
     }
+    bool hasPythonFrames = false;
+    for (const FrameRecord& frame : run.frames)
+        hasPythonFrames = hasPythonFrames || !frame.file.empty();
     return run.wasImported() && !hasPythonFrames;
 }
 

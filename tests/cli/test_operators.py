@@ -139,6 +139,14 @@ def test_the_flops_of_a_call_go_to_its_product_and_not_to_a_copy_or_a_cast_befor
     ]
 
 
+def test_a_call_counts_although_its_first_launch_gives_the_gpu_nothing():
+    category, name, args = operator("mm", [[8, 16], [16, 32]])
+    events = [event(category, name, 0, 90, **args), event("cuda_runtime", "cudaMemsetAsync", 2, 2, correlation=1)]
+    events += [event("cuda_runtime", "cudaLaunchKernel", 9, 2, correlation=2), kernel("k", 20, 5, 2)]
+    Path("trace.json").write_text(json.dumps({"traceEvents": events}))
+    assert [(row["count"], row["flops"]) for row in section("trace.json", "operators")] == [(1, 8192)]
+
+
 def training_trace():
     """A forward product in a module, its backward pass on another thread, and an optimiser, in one step."""
     inputs = {"Input Dims": [[8, 16], [16, 32]], "Input type": [HALF] * 2, "Input Strides": [[16, 1], [1, 16]]}

@@ -81,6 +81,12 @@ TEST(StackFrames, ADescriptionHasTheUsersLineAndTheLibrary)
     EXPECT_EQ(describe({}), "");
 }
 
+TEST(StackFrames, TheLauncherThatTorchCompileWritesIsNotTheUsersCode)
+{
+    EXPECT_EQ(viewOf(python("launcher", "<string>", 5)).role, FrameRole::Plumbing);
+    EXPECT_EQ(viewOf(python("<module>", "<string>", 5)).role, FrameRole::Own);
+}
+
 TEST(StackFrames, AGapUnderAFrameworkIsNamedByWhatRan)
 {
     const FrameRecord main = python("main", "train.py", 9);

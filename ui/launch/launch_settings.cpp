@@ -14,7 +14,7 @@ namespace {
 
 constexpr auto allPresets = std::to_array<Preset>({
     {"Automatic", "trace,auto", "The timeline, with operators, stacks and hotspots from a few steps.",
-     "After those it adds 1% if GPU-bound, 19% if launch-bound.", false},
+     "After those it adds under 1% if GPU-bound, 17% if launch-bound.", false},
     {"Timeline", "trace", "Kernels, copies, CUDA calls and NVTX ranges.",
      "Adds under 1% if GPU-bound, 13 to 20% if not.", false},
     {"Hotspots", "trace,hotspots", "The timeline, and the lines where warps stall.",

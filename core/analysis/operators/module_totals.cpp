@@ -72,8 +72,7 @@ std::vector<ModuleTotal> moduleTotals(const Run& run, std::span<const OperatorLa
                 total.main = each;
         }
     }
-    for (std::size_t i = 0; i < run.frames.size(); ++i) {
-        const FrameRecord& frame = run.frames[i];
+    for (const FrameRecord& frame : run.frames) {
         if (const auto found = frame.kind == FrameKind::Module ? totals.find({frame.root, frame.module}) : totals.end();
             found != totals.end())
             found->second.className = frame.function;

@@ -125,12 +125,48 @@ void nameByKernel(OperatorLaunches& launches, std::string_view name, OperatorCat
     launches.calls = launches.sum.count;
 }
 
+/// For each of `work`, the calls of the operator at `call` that began with it.
+///
+/// Those are the launches that are marked as first. A library's first launch can give the GPU nothing to do, as a
+/// memset of no bytes does. Then the launches of the operator's longest kernel are counted instead.
+std::vector<std::uint64_t> countCalls(const Run& run, const std::vector<StackedWork>& work, StackId Origin::* call,
+                                      std::uint64_t Origin::* path, bool FrameRecord::* isFirst)
+{
+    struct Place {
+        bool hasFirst = false;
+        const StackedWork* longest = nullptr;
+    };
+    const Origins& origins = Origins::of(run);
+    const auto isMarked = [&](const StackedWork& each) {
+        const StackId stack = origins[each.stack].*call;
+        return stack.valid() && run[run[stack].frame].*isFirst;
+    };
+    std::map<std::uint64_t, Place> places;
+    for (const StackedWork& each : work) {
+        Place& place = places[origins[each.stack].*path];
+        place.hasFirst = place.hasFirst || isMarked(each);
+        place.longest = place.longest && place.longest->sum.totalNs >= each.sum.totalNs ? place.longest : &each;
+    }
+    std::vector<std::uint64_t> calls;
+    calls.reserve(work.size());
+    for (const StackedWork& each : work) {
+        const Place& place = places[origins[each.stack].*path];
+        const bool counts = place.hasFirst ? isMarked(each) : run[each.type].name == run[place.longest->type].name;
+        calls.push_back(counts ? each.sum.count : 0);
+    }
+    return calls;
+}
+
 std::vector<OperatorLaunches> fromStacks(const Run& run, TimeRange range)
 {
     const Origins& origins = Origins::of(run);
     const auto frameAt = [&](StackId stack) -> const FrameRecord& { return run[run[stack].frame]; };
     Tally tally(run);
-    for (const StackedWork& work : withStacks(run, sumGpuWork(run, range))) {
+    const std::vector<StackedWork> all = withStacks(run, sumGpuWork(run, range));
+    const auto calls = countCalls(run, all, &Origin::call, &Origin::callPath, &FrameRecord::isFirstOwn);
+    const auto countedCalls = countCalls(run, all, &Origin::counted, &Origin::countedPath, &FrameRecord::isFirstInside);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        const StackedWork& work = all[i];
         const EventType& type = run[work.type];
         const Origin& origin = origins[work.stack];
         OperatorLaunches launches{work.type, work.sum, work.isCarried, origin, origins.phaseOf(type, work.stack)};
@@ -146,13 +182,12 @@ std::vector<OperatorLaunches> fromStacks(const Run& run, TimeRange range)
             nameByKernel(launches, name, OperatorCategory::Custom);
         } else if (origin.call.valid()) {
             launches.inputs = inputsOf(frameAt(origin.call));
-            launches.calls = frameAt(origin.call).isFirstOwn ? work.sum.count : 0;
+            launches.calls = calls[i];
         }
         if (!origin.counted.valid())
             tally.add(launches, {}, 0, {});
         else
-            tally.add(launches, inputsOf(frameAt(origin.counted)),
-                      frameAt(origin.counted).isFirstInside ? work.sum.count : 0, origin.countedPath);
+            tally.add(launches, inputsOf(frameAt(origin.counted)), countedCalls[i], origin.countedPath);
     }
     return tally.finish();
 }

@@ -70,6 +70,7 @@ void enter(Origin& origin, StackId stack, FrameId id, const FrameRecord& frame, 
     }
     if (frame.kind == FrameKind::Operator || frame.kind == FrameKind::Backward) {
         origin.call = stack;
+        origin.callPath = origin.path;
         origin.compiled = {};
         origin.isFromPython = false;
     }
@@ -94,8 +95,9 @@ Origins::Origins(const Run& run) : m_run(run)
     if (!m_hasOperators)
         return;
     std::vector<FrameFacts> facts;
-    for (std::size_t i = 0; i < run.frames.size(); ++i)
-        facts.push_back(factsOf(run.frames[i]));
+    facts.reserve(run.frames.size());
+    for (const FrameRecord& frame : run.frames)
+        facts.push_back(factsOf(frame));
     m_origins.reserve(run.stacks.size());
     for (std::size_t i = 0; i < run.stacks.size(); ++i) { // A caller comes before what it calls.
         const FrameId frame = run.stacks[i].frame;

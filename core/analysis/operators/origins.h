@@ -19,9 +19,10 @@ struct Origin {
     bool isFromPython = false; ///< Python code made the launch, outside `call` or inside it.
     Phase phase = Phase::Forward;
 
-    // Hashes of the frames, of all and of those up to `counted`. The launches of one call agree in them, although the
-    // first has frames of its own.
+    // Hashes of the frames: of all, and of those up to `call` and `counted`. The launches of one call agree in the last
+    // two, although the first has frames of its own.
     std::uint64_t path = 0;
+    std::uint64_t callPath = 0;
     std::uint64_t countedPath = 0;
 };
 

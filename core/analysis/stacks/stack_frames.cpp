@@ -74,8 +74,10 @@ std::string_view between(std::string_view text, std::string_view prefix, std::st
 
 FrameRole pythonRole(const FrameRecord& frame)
 {
-    if (isCompiledFile(frame.file))
+    if (isCompiledFile(frame.file) || frame.file.starts_with("<eval_with_key>"))
         return FrameRole::Library;
+    if (frame.file == "<string>" && frame.function == "launcher") // torch.compile writes one for each kernel.
+        return FrameRole::Plumbing;
     if (!containsAny(frame.file, libraryPaths) && !startsWithAny(frame.file, libraryPackages))
         return FrameRole::Own;
     const bool isDecorator = contains(frame.function, "<locals>");
@@ -216,7 +218,7 @@ std::string describeStack(const Run& run, StackId stack)
         main = interest(run[frames[i]], views[i].role) >= interest(run[frames[main]], views[main].role) ? i : main;
 
     // The nearest landmark counts: an import of a compiler is an import.
-    const std::string label = views[main].label();
+    std::string label = views[main].label();
     for (std::size_t i = main; i < views.size(); ++i) {
         if (const std::string_view landmark = landmarkOf(run[frames[i]]); !landmark.empty())
             return label + ", in " + std::string(landmark);
