@@ -6,6 +6,7 @@ namespace {
 // Measured on an H100 against the same programs without the profiler. Those of stacks serve older recordings, which do
 // not hold the cost that was measured in the run.
 constexpr float tracingNsPerCall = 2000;
+constexpr float tracingNsPerPyTorchCall = 4000;
 constexpr float nativeStackNsPerCall = 1200;
 constexpr float pythonStackNsPerCall = 2200;
 constexpr float tracingNsPerGraphNode = 200;
@@ -61,9 +62,10 @@ Edit withoutTraceCost(const Run& run)
 {
     if (!isOurs(run))
         return [](Graph&) {};
-    return [&run](Graph& graph) {
+    const bool isPyTorch = std::ranges::count(run.processes, "pytorch", &Process::framework) > 0;
+    return [&run, callNs = isPyTorch ? tracingNsPerPyTorchCall : tracingNsPerCall](Graph& graph) {
         for (Graph::Call& call : graph.calls)
-            shorten(call, tracingNsPerCall);
+            shorten(call, callNs);
         for (const Graph::Work& work : graph.work) {
             for (Graph::Edge& edge :
                  work.type.valid() && run[work.type].inGraph ? graph.edgesOf(work) : std::span<Graph::Edge>())
