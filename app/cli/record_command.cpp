@@ -1,5 +1,6 @@
 #include "app/cli/record_settings.h"
 #include "core/advice/advice.h"
+#include "core/analysis/memory/out_of_memory.h"
 #include "core/analysis/time/notices.h"
 #include "core/analysis/time/summary.h"
 #include "core/base/file.h"
@@ -82,11 +83,20 @@ void printEnding(const std::string& path, const RecordOutcome& outcome)
                                          formatDuration(static_cast<double>(summary.wallNs)));
     say(fmt::format("wrote {} ({}, {}); {}", path, formatBytes(static_cast<double>(loader->bytesRead())),
                     summary.hasGpuTimes ? work : "GPU work not measured", next));
+    for (const MemoryUse& use : MemoryUse::of(*run)) {
+        if (const std::optional<OutOfMemory>& end = outOfMemoryOf(use)) {
+            std::ranges::for_each(describeOutOfMemory(use, *end), say);
+            break;
+        }
+    }
     const Advice advice = advise(Model::of(*run), {.quick = true});
     for (std::size_t i = 0; i < std::min(advice.findings.size(), findingsShown); ++i) {
         const Finding& finding = advice.findings[i];
         say(fmt::format("  {}. {}{}", i + 1, finding.title,
-                        finding.savingNs ? ". Saves " + describeSaving(advice, finding) : ""));
+                        finding.savingNs ? ". Saves " + describeSaving(advice, finding)
+                        : finding.isAboutMemory && finding.line != 0
+                            ? fmt::format(" ({}:{})", fileName(finding.file), finding.line)
+                            : ""));
     }
 }
 

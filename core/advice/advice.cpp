@@ -1,6 +1,7 @@
 #include "core/advice/advice.h"
 
 #include "core/advice/rules.h"
+#include "core/advice/rules/memory/memory_rules.h"
 #include "core/analysis/operators/module_totals.h"
 #include "core/base/units.h"
 
@@ -180,9 +181,7 @@ std::string whyNothing(const Evidence& evidence, const std::vector<KernelVerdict
     return text;
 }
 
-} // namespace
-
-Advice advise(const Model& model, const AdviceOptions& options)
+Advice adviseOnTime(const Model& model, const AdviceOptions& options)
 {
     const Run& run = model.run();
     Summary summary = summarize(run);
@@ -243,6 +242,18 @@ Advice advise(const Model& model, const AdviceOptions& options)
     std::ranges::stable_sort(advice.minor, std::greater(), &Finding::laterNs);
     if (advice.findings.empty())
         advice.verdict = whyNothing(evidence, advice.kernels);
+    return advice;
+}
+
+} // namespace
+
+Advice advise(const Model& model, const AdviceOptions& options)
+{
+    Advice advice = adviseOnTime(model, options);
+    const std::vector<Finding> memory = memoryFindings(model);
+    advice.findings.insert(advice.findings.begin(), memory.begin(), memory.end());
+    if (!memory.empty())
+        advice.verdict.clear();
     return advice;
 }
 

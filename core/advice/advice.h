@@ -22,10 +22,11 @@ struct KernelVerdict {
 };
 
 struct Advice {
-    std::vector<Finding> findings; ///< Largest saving first; those without an estimate come last.
-    std::vector<Finding> minor;    ///< Worth under 1% of the run, not counting its start-up.
-    DurationNs runNs = 0;          ///< The whole run, without the profiler's pauses and cost.
-    std::string verdict;           ///< When there are no findings: why not.
+    std::vector<Finding>
+        findings;               ///< Those about memory, then the largest saving first, then those without an estimate.
+    std::vector<Finding> minor; ///< Worth under 1% of the run, not counting its start-up.
+    DurationNs runNs = 0;       ///< The whole run, without the profiler's pauses and cost.
+    std::string verdict;        ///< When there are no findings: why not.
 
     DurationNs steadyNs = 0;  ///< The part of `runNs` that is not start-up, warm-up or exit.
     std::uint64_t steps = 0;  ///< In `steadyNs`; 0 if no loop was found.

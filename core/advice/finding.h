@@ -34,7 +34,8 @@ struct Finding {
     std::uint32_t pcOffset = 0;
     std::string file;
     std::uint32_t line = 0;
-    std::string operation; ///< The operator, module and line that launch most of its kernels' time, in words.
+    bool isAboutMemory = false; ///< It saves no time, and comes first all the same.
+    std::string operation;      ///< The operator, module and line that launch most of its kernels' time, in words.
 
     double steadyShare = 0;    ///< Of Advice::steadyNs, and so of a step.
     DurationNs aloneNs = 0;    ///< The saving if nothing else is changed.

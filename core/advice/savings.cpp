@@ -45,7 +45,7 @@ double expectedSpeedUp(const Finding& finding)
 std::string describeSaving(const Advice& advice, const Finding& finding)
 {
     if (!finding.savingNs)
-        return "not known from this run";
+        return finding.isAboutMemory ? "memory, not time" : "not known from this run";
     std::string steady;
     if (finding.steadyShare > 0)
         steady = fmt::format("{} of {}, ", formatPercent(finding.steadyShare),

@@ -18,6 +18,18 @@ void* SharedLibrary::find(const char* name) const
     return dlsym(m_handle, name);
 }
 
+std::uint64_t libraryLoadCount()
+{
+    std::uint64_t count = 0;
+    dl_iterate_phdr(
+        [](dl_phdr_info* info, std::size_t, void* data) {
+            *static_cast<std::uint64_t*>(data) = info->dlpi_adds;
+            return 1;
+        },
+        &count);
+    return count;
+}
+
 std::vector<std::string> loadedLibraries()
 {
     std::vector<std::string> paths;

@@ -2,6 +2,7 @@
 
 #include "core/base/result.h"
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -29,5 +30,8 @@ private:
 
 /// The paths of the shared libraries in this process.
 std::vector<std::string> loadedLibraries();
+
+/// Grows whenever a library is loaded. It is quick to ask.
+std::uint64_t libraryLoadCount();
 
 } // namespace wg

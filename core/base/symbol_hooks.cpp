@@ -39,18 +39,21 @@ public:
 
     std::string_view path() const { return m_path; }
 
-    void redirectImports(std::string_view name, void* replacement) const
+    bool redirectImports(std::string_view name, void* replacement) const
     {
         const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
         const auto* names = table<char>(DT_STRTAB);
         if (!symbols || !names)
-            return;
+            return false;
+        bool isFound = false;
         for (const auto& [start, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
             for (const Elf64_Rela& relocation : std::span(table<Elf64_Rela>(start), value(size) / sizeof(Elf64_Rela))) {
                 if (isImportSlot(relocation) && name == names + symbols[ELF64_R_SYM(relocation.r_info)].st_name)
-                    write(m_base + relocation.r_offset, reinterpret_cast<std::uintptr_t>(replacement));
+                    isFound =
+                        write(m_base + relocation.r_offset, reinterpret_cast<std::uintptr_t>(replacement)) || isFound;
             }
         }
+        return isFound;
     }
 
     /// It does nothing for the symbol of another object.
@@ -99,14 +102,15 @@ private:
         return protection;
     }
 
-    void write(std::uintptr_t address, std::uintptr_t word) const
+    bool write(std::uintptr_t address, std::uintptr_t word) const
     {
         void* const page = reinterpret_cast<void*>(pageOf(address));
         const int protection = protectionAt(address);
         if (protection == PROT_NONE || mprotect(page, pageSize(), protection | PROT_WRITE) != 0)
-            return;
+            return false;
         __atomic_store_n(reinterpret_cast<std::uintptr_t*>(address), word, __ATOMIC_RELEASE);
         mprotect(page, pageSize(), protection);
+        return true;
     }
 
     std::string_view m_path;
@@ -126,12 +130,13 @@ void forEachObject(std::function<void(const LoadedObject&)> visit)
 
 } // namespace
 
-void redirectImports(const std::function<bool(std::string_view)>& isWanted, std::string_view name, void* replacement)
+bool redirectImports(const std::function<bool(std::string_view)>& isWanted, std::string_view name, void* replacement)
 {
+    bool isFound = false;
     forEachObject([&](const LoadedObject& object) {
-        if (isWanted(object.path()))
-            object.redirectImports(name, replacement);
+        isFound = (isWanted(object.path()) && object.redirectImports(name, replacement)) || isFound;
     });
+    return isFound;
 }
 
 void redirectExport(void* function, void* replacement)

@@ -9,8 +9,8 @@
 namespace wg {
 
 /// Points the calls that loaded objects make to the function `name` at `replacement`. `isWanted` chooses objects by
-/// their path, which is empty for the program itself.
-void redirectImports(const std::function<bool(std::string_view path)>& isWanted, std::string_view name,
+/// their path, which is empty for the program itself. Returns whether there were any.
+bool redirectImports(const std::function<bool(std::string_view path)>& isWanted, std::string_view name,
                      void* replacement);
 
 /// Has every later look-up of this exported function, by the loader or by dlsym, find `replacement`.

@@ -94,6 +94,20 @@ Json sideJson(const Comparison& comparison, std::size_t side)
             {"step_source", steps ? Json(steps->level->source()) : Json()}};
 }
 
+Json memoryJson(const MemoryChanges& memory, std::optional<std::size_t> top)
+{
+    Json json{{"allocated", nullptr}, {"reserved", nullptr}, {"process", nullptr}, {"owners", Json::array()}};
+    for (const auto& [name, bytes] : memory.peaks)
+        json[std::string(name)] = {{"base_bytes", bytes[0]}, {"new_bytes", bytes[1]}};
+    for (const OwnerChange& owner :
+         std::span(memory.owners).first(std::min(memory.owners.size(), top.value_or(SIZE_MAX))))
+        json["owners"].push_back({{"owner", owner.label},
+                                  {"category", categoryName(owner.category)},
+                                  {"base_bytes", owner.bytes[0]},
+                                  {"new_bytes", owner.bytes[1]}});
+    return json;
+}
+
 } // namespace
 
 std::string writeComparisonJson(const ComparisonReport& report)
@@ -117,6 +131,7 @@ std::string writeComparisonJson(const ComparisonReport& report)
         root["kernels"].push_back(kernelJson(report.kernels[i], report.explanations[i]));
     root["operators"] = changesJson(report.operators.operators, report.top, true);
     root["modules"] = changesJson(report.operators.modules, report.top, false);
+    root["memory"] = report.memory ? memoryJson(*report.memory, report.top) : Json();
     return root.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -53,7 +53,24 @@ Table kernelsTable(const ComparisonReport& report)
     return table;
 }
 
-/// The time of a step, then operators and modules if both sides have them, and then kernels.
+Table memoryTable(const MemoryChanges& memory, std::size_t top)
+{
+    Table table{
+        .title = "Peak of memory",
+        .columns = {{"", "Base", Style::Bytes}, {"", "New", Style::Bytes}, {"", "Change", Style::Bytes}, {"", "Of"}}};
+    const auto add = [&](const BothSides<std::int64_t>& bytes, const std::string& label) {
+        table.rows.push_back({formatBytes(static_cast<double>(bytes[0])), formatBytes(static_cast<double>(bytes[1])),
+                              formatBytesChange(bytes[1] - bytes[0]), label});
+    };
+    for (const auto& [name, bytes] : memory.peaks)
+        add(bytes, std::string(name));
+    for (const OwnerChange& owner : std::span(memory.owners).first(std::min(memory.owners.size(), top)))
+        add(owner.bytes, fmt::format("{}: {}", categoryName(owner.category), owner.label));
+    table.omittedRows = memory.peaks.size() + memory.owners.size() - table.rows.size();
+    return table;
+}
+
+/// The time of a step, then operators and modules if both sides have them, then kernels, and memory if it differs.
 std::vector<Table> mainTables(const ComparisonReport& report)
 {
     std::vector<Table> tables{splitTable(report.comparison)};
@@ -78,6 +95,9 @@ std::vector<Table> mainTables(const ComparisonReport& report)
             tables.push_back(std::move(table));
     }
     tables.push_back(kernelsTable(report));
+    if (const auto& memory = report.memory;
+        memory && std::ranges::any_of(memory->peaks, [](const auto& peak) { return peak.second[0] != peak.second[1]; }))
+        tables.push_back(memoryTable(*memory, report.top.value_or(SIZE_MAX)));
     return tables;
 }
 
@@ -148,7 +168,7 @@ std::string markdownTable(const Table& table)
 
 ComparisonReport::ComparisonReport(const Comparison& of, std::optional<std::size_t> itsTop)
     : comparison(of), kernels(of.kernels.data(), std::min(itsTop.value_or(SIZE_MAX), of.kernels.size())),
-      findings(findingChanges(of)), operators(operatorChanges(of)), top(itsTop)
+      findings(findingChanges(of)), operators(operatorChanges(of)), memory(memoryChanges(of)), top(itsTop)
 {
     const Explainer explainer(of);
     for (const ComparedKernel& kernel : kernels)

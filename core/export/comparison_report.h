@@ -2,6 +2,7 @@
 
 #include "core/compare/explanation.h"
 #include "core/compare/finding_changes.h"
+#include "core/compare/memory_changes.h"
 #include "core/compare/operator_changes.h"
 
 namespace wg {
@@ -16,6 +17,7 @@ struct ComparisonReport {
     std::vector<KernelExplanation> explanations; ///< One for each of `kernels`.
     std::vector<FindingChange> findings;
     OperatorChanges operators;
+    std::optional<MemoryChanges> memory;
     std::optional<std::size_t> top;
 };
 

@@ -129,6 +129,8 @@ public:
         case ChunkType::Calls:
         case ChunkType::Ranges:
         case ChunkType::Allocations:
+        case ChunkType::TensorTotals:
+        case ChunkType::AllocationFailures:
         case ChunkType::Functions:
         case ChunkType::SampleIntervals:
         case ChunkType::Tracks:

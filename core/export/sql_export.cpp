@@ -1,5 +1,6 @@
 #include "core/export/sql_export.h"
 
+#include "core/analysis/memory/memory_use.h"
 #include "core/base/text.h"
 #include "core/format/names/track_names.h"
 #include "core/load/nsight/database.h"
@@ -41,6 +42,9 @@ CREATE TABLE pc_samples (begin_ns INTEGER, end_ns INTEGER, process_id INTEGER RE
     device_id INTEGER REFERENCES devices, symbol TEXT, pc_offset INTEGER, reason TEXT, samples INTEGER);
 CREATE TABLE counters (time_ns INTEGER, kernel_id INTEGER REFERENCES kernels, launch INTEGER, name TEXT, value REAL,
     unit TEXT);
+CREATE TABLE allocations (begin_ns INTEGER, end_ns INTEGER, process_id INTEGER REFERENCES processes,
+    device_id INTEGER REFERENCES devices, address INTEGER, bytes INTEGER, allocator TEXT, category TEXT,
+    stack_id INTEGER REFERENCES stacks);
 CREATE TABLE track_points (time_ns INTEGER, device_id INTEGER REFERENCES devices, name TEXT, value REAL, unit TEXT);
 )";
 
@@ -173,6 +177,15 @@ void writeMeasurements(const Run& run, Database& database)
     for (const Measurement& m : run.measurements) {
         for (const MetricValue& v : m.values)
             counters.run(m.timeNs, m.kernel.index(), m.launch, run[v.metric].name, v.value, orNull(run[v.metric].unit));
+    }
+    Statement allocations = insertInto(database, "allocations");
+    for (const MemoryUse& use : MemoryUse::of(run)) {
+        for (std::size_t i = 0; const Allocation& each : use.log().allocations) {
+            const MemoryUse::Life& life = use.lifeOf(i++);
+            allocations.run(each.beginNs, life.endNs != INT64_MAX ? std::optional(life.endNs) : std::nullopt,
+                            use.log().process.index(), use.log().device.index(), orNull(each.address), each.bytes,
+                            allocatorName(each.allocator), life.categoryText(), orNull(each.stack));
+        }
     }
     Statement points = insertInto(database, "track_points");
     for (const Track& each : run.tracks) {

@@ -49,6 +49,8 @@ struct CaptureSettings {
     bool plansStacks = false;   ///< Likewise with `stacks`.
     bool operators = false;
     bool plansOperators = false; ///< With `operators`: it is on whenever `stacks` is.
+    bool memory = false;
+    bool plansMemory = false; ///< With `memory`: every tensor is recorded only in the detailed steps.
     bool dependencies = true;
     bool wholeGraphs = false; ///< Times each graph as one kernel, which also shows those that the GPU launches.
     std::uint32_t samplingPeriodLog2 = 0; ///< 0 chooses by the size of the GPU.
@@ -92,7 +94,7 @@ struct CaptureSettings {
                 &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs, &R::isolated, &R::dependencies,
                 &R::wholeGraphs, &R::clockOffsetNs, &R::forceReplay, &R::plansHotspots, &R::plansStacks, &R::everyNs,
                 &R::startPaused, &R::captureNvtx, &R::firstStep, &R::endStep, &R::stepRange, &R::stepKernel,
-                &R::operators, &R::plansOperators);
+                &R::operators, &R::plansOperators, &R::memory, &R::plansMemory);
     }
 
     /// Whether we find the capture range ourselves.

@@ -26,6 +26,8 @@ enum class ChunkType : std::uint16_t {
     Ranges = 20,
     Allocations = 21,
     Arguments = 22,
+    TensorTotals = 23,
+    AllocationFailures = 24,
     Functions = 32,
     SampleIntervals = 33,
     Cubins = 34,
@@ -49,7 +51,7 @@ constexpr bool holdsEvents(ChunkType type)
 {
     return type == ChunkType::Kernels || type == ChunkType::Transfers || type == ChunkType::Calls ||
            type == ChunkType::Ranges || type == ChunkType::Allocations || type == ChunkType::SampleIntervals ||
-           type == ChunkType::TrackPoints || type == ChunkType::HostSamples;
+           type == ChunkType::TrackPoints || type == ChunkType::HostSamples || type == ChunkType::TensorTotals;
 }
 
 /// Who wrote a chunk: 0 is the recorder, and each profiled process has its own number. The ids inside records

@@ -3,6 +3,7 @@
 #include "core/format/capture_settings.h"
 #include "core/format/code_records.h"
 #include "core/format/event_records.h"
+#include "core/format/memory_records.h"
 #include "core/format/metric_records.h"
 #include "core/format/pause_protocol.h"
 #include "core/format/run_records.h"
@@ -217,8 +218,9 @@ private:
         if (m_in.left() == 0)
             return; // Written before this column existed.
         const std::string_view bytes = m_in.take(m_in.length());
-        // Only the trace's records come by the million.
-        if constexpr ((std::is_integral_v<T> || std::is_enum_v<T>) && requires(Record r) { r.durationNs; }) {
+        // Only the trace's records and allocations come by the million.
+        if constexpr ((std::is_integral_v<T> || std::is_enum_v<T>) &&
+                      (requires(Record r) { r.durationNs; } || std::is_same_v<Record, AllocationRecord>)) {
             integers<Delta>(bytes, field);
         } else {
             Cursor values(bytes);
@@ -324,6 +326,8 @@ WG_CODEC(TransferRecord);
 WG_CODEC(CallRecord);
 WG_CODEC(RangeRecord);
 WG_CODEC(AllocationRecord);
+WG_CODEC(TensorTotalsRecord);
+WG_CODEC(AllocationFailureRecord);
 WG_CODEC(FunctionRecord);
 WG_CODEC(SampleIntervalRecord);
 WG_CODEC(CubinRecord);

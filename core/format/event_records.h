@@ -180,18 +180,4 @@ struct RangeRecord {
     }
 };
 
-/// Device memory taken (positive) or given back (negative).
-struct AllocationRecord {
-    static constexpr ChunkType type = ChunkType::Allocations;
-    TimeNs startNs = 0;
-    std::int64_t bytes = 0;
-    std::uint32_t device = 0;
-
-    static void columns(auto& c)
-    {
-        c.delta(&AllocationRecord::startNs);
-        c.plain(&AllocationRecord::bytes, &AllocationRecord::device);
-    }
-};
-
 } // namespace wg

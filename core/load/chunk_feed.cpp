@@ -46,6 +46,7 @@ ChunkFeed::Batch ChunkFeed::read()
         decodeIf<CallRecord>(decoded);
         decodeIf<RangeRecord>(decoded);
         events += decoded.records.index() != 0 ? recordCount(decoded.chunk) : 0;
+        decodeIf<AllocationRecord>(decoded);
         // A chunk that leaves out columns has many records in few bytes.
         bytes += sizeof decoded + std::max<std::size_t>(decoded.chunk.payload.size(), 8 * recordCount(decoded.chunk));
     }

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/format/codec.h"
 #include "core/format/event_records.h"
+#include "core/format/memory_records.h"
 #include "core/format/names/operator_names.h"
 
 namespace wg {
@@ -70,6 +71,10 @@ void FrameSymboliser::translate(Chunk chunk)
             return renumberEvents<CallRecord>(chunk, source);
         if (chunk.type == ChunkType::HostSamples)
             return renumberEvents<HostSampleRecord>(chunk, source);
+        if (chunk.type == ChunkType::Allocations)
+            return renumberEvents<AllocationRecord>(chunk, source);
+        if (chunk.type == ChunkType::AllocationFailures)
+            return renumberEvents<AllocationFailureRecord>(chunk, source);
     }
     m_out.write(std::move(chunk));
 }

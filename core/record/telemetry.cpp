@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 namespace wg {
 namespace {
@@ -127,6 +128,14 @@ private:
         unsigned count = processes.size();
         if (!Nvml::call(m_nvml.nvmlDeviceGetComputeRunningProcesses_v3, m_handle, &count, processes.data()))
             return;
+        double bytes = 0;
+        for (const nvmlProcessInfo_t& process :
+             std::span(processes).first(count <= ours ? std::min<std::size_t>(count, processes.size()) : 0))
+            bytes += process.usedGpuMemory != static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE)
+                         ? static_cast<double>(process.usedGpuMemory)
+                         : 0;
+        if (bytes > 0 || m_tracks.contains(track::processMemory))
+            add(track::processMemory, now, bytes);
         m_surplusSamples = count > ours && ours > 0 ? m_surplusSamples + 1 : 0;
         if (m_surplusSamples == 0 || m_surplusSamples >= lastingSamples)
             add(track::otherProcesses, now, m_surplusSamples == 0 ? 0 : static_cast<double>(count - ours));

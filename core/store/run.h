@@ -4,6 +4,7 @@
 #include "core/format/metric_records.h"
 #include "core/store/derived_values.h"
 #include "core/store/lane.h"
+#include "core/store/memory/memory_log.h"
 #include "core/store/run_parts.h"
 
 namespace wg {
@@ -44,6 +45,8 @@ struct Run {
 
     AppendOnly<FrameRecord> frames;
     AppendOnly<StackNode> stacks;
+
+    std::vector<MemoryLog> memory;
 
     std::vector<Pause> pauses; ///< In order of start.
     AppendOnly<Loss> losses;

@@ -3,9 +3,9 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/format/codec.h"
-#include "core/format/names/track_names.h"
 #include "core/store/decoded_chunk.h"
 #include "core/store/event_intake.h"
+#include "core/store/memory/memory_intake.h"
 #include <deque>
 
 namespace wg {
@@ -46,6 +46,7 @@ public:
     Run run;
     Catalog catalog{run};
     EventIntake events{run, catalog, kept};
+    MemoryIntake memory{run, catalog, kept, std::bind_front(&Tables::addPoint, this)};
 
     Status add(const Chunk& chunk);
     Status add(const DecodedChunk& decoded);
@@ -72,7 +73,6 @@ private:
     void add(SourceIds& source, ShapeRecord& record);
     void add(SourceIds& source, BlockingStreamRecord& record);
     void add(SourceIds& source, ArgumentsRecord& record);
-    void add(SourceIds& source, AllocationRecord& record);
     void add(SourceIds& source, FunctionRecord& record);
     void add(SourceIds& source, SampleIntervalRecord& record);
     void add(SourceIds& source, CubinRecord& record);
@@ -97,7 +97,6 @@ private:
     std::deque<LeftOut> m_leftOut; ///< The latest names, in case one turns out to be a kernel's.
     bool m_started = false;
     std::map<SourceNumber, SourceIds> m_sources;
-    std::map<DeviceId, double> m_allocatedBytes;
     std::map<std::size_t, float> m_earlierValues; ///< By track.
 };
 
@@ -110,8 +109,7 @@ Status RunBuilder::Tables::addAll(const Chunk& chunk)
     for (Record& record : *records)
         add(source, record);
     // Points and samples can be skipped, and count themselves. A string is held by the run and by an index.
-    if constexpr (!std::is_same_v<Record, TrackPointRecord> && !std::is_same_v<Record, AllocationRecord> &&
-                  !std::is_same_v<Record, SampleIntervalRecord>)
+    if constexpr (!std::is_same_v<Record, TrackPointRecord> && !std::is_same_v<Record, SampleIntervalRecord>)
         tableBytes += chunk.payload.size() + 3 * records->size() * sizeof(Record);
     return {};
 }
@@ -130,8 +128,13 @@ void RunBuilder::Tables::addEvents(SourceNumber from, const std::vector<Record>&
 {
     SourceIds& source = m_sources[from];
     catalog.process(source);
-    events.addAll<Record>(source, records);
-    events.workAhead();
+    if constexpr (requires { records.front().durationNs; }) {
+        events.addAll<Record>(source, records);
+        events.workAhead();
+    } else {
+        for (const Record& record : records)
+            memory.add(source, record);
+    }
 }
 
 Status RunBuilder::Tables::add(const DecodedChunk& decoded)
@@ -169,7 +172,9 @@ Status RunBuilder::Tables::add(const Chunk& chunk)
     case ChunkType::Transfers: return addEvents<TransferRecord>(chunk);
     case ChunkType::Calls: return addEvents<CallRecord>(chunk);
     case ChunkType::Ranges: return addEvents<RangeRecord>(chunk);
-    case ChunkType::Allocations: return addAll<AllocationRecord>(chunk);
+    case ChunkType::Allocations: return addEvents<AllocationRecord>(chunk);
+    case ChunkType::TensorTotals: return addEvents<TensorTotalsRecord>(chunk);
+    case ChunkType::AllocationFailures: return addEvents<AllocationFailureRecord>(chunk);
     case ChunkType::Functions: return addAll<FunctionRecord>(chunk);
     case ChunkType::SampleIntervals: return addAll<SampleIntervalRecord>(chunk);
     case ChunkType::Cubins: return addAll<CubinRecord>(chunk);
@@ -267,15 +272,6 @@ void RunBuilder::Tables::add(SourceIds& source, ArgumentsRecord& record)
 {
     source.argumentSets.push_back(catalog.arguments(source, record));
     tableBytes += 2 * record.names.size() * sizeof(Argument);
-}
-
-void RunBuilder::Tables::add(SourceIds& source, AllocationRecord& record)
-{
-    // Memory taken before the capture began is released without our having seen it.
-    const DeviceId device = catalog.device(source, record.device);
-    double& bytes = m_allocatedBytes[device];
-    bytes = std::max(bytes + static_cast<double>(record.bytes), 0.0);
-    addPoint(catalog.track(track::memoryAllocated, device), catalog.time(record.startNs), static_cast<float>(bytes));
 }
 
 void RunBuilder::Tables::add(SourceIds& source, FunctionRecord& record)
@@ -419,6 +415,7 @@ void RunBuilder::finish(const std::string& cause)
 {
     Run& run = m_tables->run;
     m_tables->events.publish();
+    m_tables->memory.finish();
     if (const std::uint64_t leftOut = m_tables->events.leftOut(); leftOut > 0)
         run.notices.push_back(
             {"events-left-out", formatCount(leftOut) +
@@ -452,7 +449,8 @@ std::uint64_t RunBuilder::memoryBytes() const
     constexpr std::uint64_t bytesPerLane = 1500;
     const Run& run = m_tables->run;
     return run.eventCount * bytesPerEvent + run.lanes.size() * bytesPerLane + run.types.size() * bytesPerType +
-           run.pauses.size() * 3 * sizeof(Pause) + m_tables->catalog.kernelNameBytes() + m_tables->tableBytes;
+           run.pauses.size() * 3 * sizeof(Pause) + m_tables->catalog.kernelNameBytes() + m_tables->tableBytes +
+           m_tables->memory.memoryBytes();
 }
 
 RunPtr RunBuilder::snapshot()

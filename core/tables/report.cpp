@@ -5,6 +5,7 @@
 #include "core/tables/event_tables.h"
 #include "core/tables/hotspot_tables.h"
 #include "core/tables/kernel_tables.h"
+#include "core/tables/memory_tables.h"
 #include "core/tables/metric_tables.h"
 #include "core/tables/operator_tables.h"
 #include "core/tables/rank_tables.h"
@@ -40,6 +41,9 @@ constexpr auto sections = std::to_array<Section>({
     {"operators", operatorsTable},
     {"modules", modulesTable},
     {"flops", flopsTable},
+    {"memory", memoryTable},
+    {"memory_owners", memoryOwnersTable},
+    {"allocations", allocationsTable},
     {"stalls", stallsTable},
     {"lines", linesTable},
     {"hotspots", instructionsTable},
@@ -69,8 +73,8 @@ struct Choice {
 
 constexpr std::size_t textRows = 10;
 
-/// A loop can have millions of steps. Asking for `step_list` by name gives them all.
-constexpr std::size_t mostUnaskedSteps = 10'000;
+/// There can be millions of steps or allocations. Asking for their section by name gives them all.
+constexpr std::size_t mostUnaskedRows = 10'000;
 
 /// About two screens: the step, what to fix, and the first rows of what most often matters.
 std::vector<Choice> shortReport(const Run& run, const ReportOptions& options)
@@ -79,6 +83,8 @@ std::vector<Choice> shortReport(const Run& run, const ReportOptions& options)
                                {"straggler"}, {"ranks", 8}, {"critical_path", 5}, {"kernel_totals", 8}};
     if (hasOperators(run) && options.kernel.empty())
         chosen.push_back({"operators", 5});
+    if (!run.memory.empty() && options.kernel.empty())
+        chosen.push_back({"memory", 1});
     if (!options.kernel.empty())
         chosen.insert(chosen.end(), {{"stalls", textRows}, {"lines", textRows}, {"hotspots", textRows}, {"listing"}});
     else if (!run.sampleIntervals.empty())
@@ -89,7 +95,8 @@ std::vector<Choice> shortReport(const Run& run, const ReportOptions& options)
 }
 
 /// A listing is long, so it comes only by name or with --kernel. To a reader, "hotspots" means all of its tables,
-/// and "ranks" the straggler too. As text, "replays" repeats "metrics", so it too comes only by name.
+/// "memory" its owners, and "ranks" the straggler too. As text, "replays" repeats "metrics", so it too comes only by
+/// name.
 std::vector<Choice> chooseSections(const Run& run, const std::vector<std::string>& names, const ReportOptions& options)
 {
     if (names.empty() && options.forText)
@@ -98,10 +105,8 @@ std::vector<Choice> chooseSections(const Run& run, const std::vector<std::string
     const auto isNamed = [&](const std::string& name) { return std::ranges::find(names, name) != names.end(); };
     std::vector<Choice> chosen;
     const auto add = [&](const std::string& name) {
-        const bool isCapped = name == "step_list" && !isNamed(name);
-        chosen.push_back({name, options.forText ? textRows
-                                : isCapped      ? std::optional(mostUnaskedSteps)
-                                                : std::nullopt});
+        const bool isCapped = (name == "step_list" || name == "allocations") && !isNamed(name);
+        chosen.push_back({name, options.forText ? textRows : isCapped ? std::optional(mostUnaskedRows) : std::nullopt});
     };
     for (const std::string& name : all ? sectionNames() : std::vector<std::string>()) {
         if ((name != "listing" || !options.kernel.empty()) && (name != "replays" || !options.forText))
@@ -114,6 +119,8 @@ std::vector<Choice> chooseSections(const Run& run, const std::vector<std::string
         }
         if (name != "all")
             add(name);
+        if (name == "memory" && options.forText)
+            add("memory_owners");
         if (name == "ranks" && options.forText)
             add("straggler");
         if (name == "hotspots" && !options.kernel.empty())
@@ -126,6 +133,7 @@ Table moreTable(const Run& run)
 {
     std::string named = "kernels, calls, ranges, copies, step_list, load";
     named += hasOperators(run) ? ", modules, flops" : "";
+    named += run.memory.empty() ? "" : ", memory_owners";
     named += run.sampleIntervals.empty() ? "" : ", hotspots";
     named += run.asked("counters") || run.asked("throughput") ? ", metrics" : "";
     return {.title = "More", .text = labelledLine("Tables", "--section all, or any of " + named)};

@@ -6,6 +6,9 @@ add_dependencies(live-latency warpglass warpglass-inject)
 add_executable(listing-speed listing_speed.cpp stage.cpp)
 target_link_libraries(listing-speed PRIVATE wg_ui_window)
 
+add_executable(memory-speed memory_speed.cpp stage.cpp)
+target_link_libraries(memory-speed PRIVATE wg_ui_window)
+
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
     add_executable(timeline-bench timeline_bench.cpp generated_run.cpp stage.cpp)

@@ -5,6 +5,7 @@ training      the time of a launch-bound and of a GPU-bound step
 plan          what the default adds once its steps are light
 pause         what is added during a pause
 operators     what operators add for a whole capture, beside torch.profiler with shapes and stacks
+memory        what recording every tensor adds to the trace, in time and on disk
 phases        what the default adds to a whole run, over `trace`
 dependencies  what recording the waits between streams adds to launch-bound steps with a side stream
 long          memory in the target, file size, and the time from the program's exit to a finished file
@@ -135,6 +136,25 @@ def operators(options):
     take_turns(options, modes, TRAINER, [("ms a launch-bound step", "launch-bound 2", 10)])
 
 
+def memory(options):
+    line, times, sizes = "launch-bound 2", {}, defaultdict(list)
+    with ExitStack() as stack:
+        modes = ["trace", "memory"] * options.repeat
+        players = [stack.enter_context(Player(options.build, mode, TRAINER)) for mode in modes]
+        play_round(players, "launch-bound 40", 0, {})
+        play_round(players, line, 25, times)
+        for player in players:
+            player.let_end()
+        for player in players:
+            player.launcher.wait()
+            sizes[player.mode].append(player.recording.stat().st_size)
+        allocations = players[1].section("allocations")
+    print_times("ms a launch-bound step", times)
+    events = len(allocations) + sum(row["end_ns"] is not None for row in allocations)
+    added = statistics.median(sizes["memory"]) - statistics.median(sizes["trace"])
+    print(f"{events} allocations and releases, {added / events:.1f} bytes each with their stacks")
+
+
 def phases(options):
     """From before CUDA starts until the steps have long been light. One process at a time has the GPU."""
     for line in ("resnet 40", "launch-bound 150"):
@@ -186,7 +206,8 @@ def long(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (launches, training, plan, pause, operators, phases, dependencies, long)}
+    every = (launches, training, plan, pause, operators, memory, phases, dependencies, long)
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")

@@ -69,8 +69,7 @@ class Player:
         """Plays until the capture plan has had only the trace on for a second. Its sampling would slow all players."""
         for _ in range(30):
             self.play_for(line, 1)
-            report = [self.warpglass, "report", self.recording, "--format", "json", "--section", "step_list"]
-            steps = json.loads(subprocess.check_output(report))["step_list"]
+            steps = self.section("step_list")
             if steps and all(
                 s["kind"] in ("light", "partial") for s in steps if s["begin_ns"] > steps[-1]["begin_ns"] - 9e8
             ):
@@ -83,9 +82,12 @@ class Player:
         self.mode += ", paused"
         self.play_for(line, 1.8)
 
+    def section(self, name):
+        report = [self.warpglass, "report", self.recording, "--format", "json", "--section", name]
+        return json.loads(subprocess.check_output(report))[name]
+
     def notices(self):
-        report = [self.warpglass, "report", self.recording, "--format", "json", "--section", "notices"]
-        return [notice["code"] for notice in json.loads(subprocess.check_output(report))["notices"]]
+        return [notice["code"] for notice in self.section("notices")]
 
     def pin(self):
         """Puts the threads that launch on the core where all players have theirs: cores differ in their speed."""

@@ -2,6 +2,7 @@
 #include "core/format/codec.h"
 #include "core/format/compression.h"
 #include "core/format/event_records.h"
+#include "core/format/memory_records.h"
 #include "core/format/run_records.h"
 #include "core/store/run_builder.h"
 #include "tests/support/text_run.h"
@@ -79,10 +80,13 @@ TEST(Codec, ListsAndBinaryTextSurvive)
 
 TEST(Codec, TheBytesAreAsDocumented)
 {
-    // Two records; times 300 and 299 as zigzag deltas; bytes 1 and -1 in zigzag; devices 0 and 2.
+    // Two records; times 300 and 299 as zigzag deltas; bytes 1 and -1 in zigzag; devices 0 and 2; six columns of
+    // zeros.
     const std::vector<AllocationRecord> records{{300, 1, 0}, {299, -1, 2}};
-    EXPECT_EQ(encode<AllocationRecord>(records).payload,
-              std::string("\x02\x03\xD8\x04\x01\x02\x02\x01\x02\x00\x02", 11));
+    std::string expected("\x02\x03\xD8\x04\x01\x02\x02\x01\x02\x00\x02", 11);
+    for (int column = 0; column < 6; ++column)
+        expected.append("\x02\x00\x00", 3);
+    EXPECT_EQ(encode<AllocationRecord>(records).payload, expected);
 }
 
 TEST(Codec, MissingColumnsKeepTheirDefaultsAndExtraOnesAreSkipped)

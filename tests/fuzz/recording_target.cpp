@@ -1,6 +1,7 @@
 #include "core/base/file.h"
 #include "core/format/codec.h"
 #include "core/format/event_records.h"
+#include "core/format/memory_records.h"
 #include "core/format/metric_records.h"
 #include "tests/fuzz/mutations.h"
 #include "tests/fuzz/read_file.h"
@@ -57,11 +58,15 @@ std::string writtenRun()
 {
     std::vector<Chunk> chunks = test::chunksFromText(steps);
     const TimeNs startNs = decode<RunStartRecord>(chunks.front())->front().startNs;
-    chunks.insert(chunks.end() - 1,
-                  {encodeOne(LossRecord{startNs, startNs + millisecond, 5, LossCause::SlowReader}, 1),
-                   encodeOne(AllocationRecord{startNs, 4096}, 1), encodeOne(ProcessRecord{.pid = 100, .rank = 0}, 1),
-                   encodeOne(ProcessRecord{.pid = 101, .rank = 1}, 2),
-                   encodeOne(NoticeRecord{"code", "A message."}, 1)});
+    chunks.insert(chunks.end() - 1, {encodeOne(LossRecord{startNs, startNs + millisecond, 5, LossCause::SlowReader}, 1),
+                                     encodeOne(AllocationRecord{startNs, 4096}, 1),
+                                     encodeOne(AllocationRecord{startNs, 512, 0, Allocator::Tensor, 4096}, 1),
+                                     encodeOne(AllocationRecord{startNs, 512, 0, Allocator::Pool, 8192, 0, 7, 1}, 1),
+                                     encodeOne(TensorTotalsRecord{startNs, 0, 512, 4096}, 1),
+                                     encodeOne(AllocationFailureRecord{startNs, 8192, 0, Allocator::Tensor}, 1),
+                                     encodeOne(ProcessRecord{.pid = 100, .rank = 0}, 1),
+                                     encodeOne(ProcessRecord{.pid = 101, .rank = 1}, 2),
+                                     encodeOne(NoticeRecord{"code", "A message."}, 1)});
     return fileOf(chunks);
 }
 

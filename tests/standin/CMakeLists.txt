@@ -27,10 +27,18 @@ target_link_libraries(standin_cupti PRIVATE standin_cupti_code standin_cuda)
 target_link_libraries(standin_cupti12 PRIVATE standin_cupti_code standin_cuda)
 target_link_options(standin_cupti12 PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cupti/cuda12_0.map")
 
+# In a folder of their own, so that they are not found in place of a real PyTorch's.
+add_library(standin_c10 SHARED torch/reports.cpp)
+add_library(standin_c10_cuda SHARED torch/allocator.cpp)
+set_target_properties(standin_c10 PROPERTIES OUTPUT_NAME c10 LIBRARY_OUTPUT_DIRECTORY "${folder}/torch")
+set_target_properties(standin_c10_cuda PROPERTIES OUTPUT_NAME c10_cuda LIBRARY_OUTPUT_DIRECTORY "${folder}/torch")
+target_link_libraries(standin_c10_cuda PRIVATE standin_c10 standin_cuda)
+
 wg_sources(sources program)
 add_executable(standin-program ${sources})
 target_link_libraries(standin-program PRIVATE standin_cuda)
 target_link_options(standin-program PRIVATE -Wl,--export-dynamic-symbol=clock_gettime)
 
 configure_file(with-standin "${folder}/with-standin" COPYONLY)
-add_custom_target(standin DEPENDS standin-program standin_cupti standin_cupti12 standin_nvml standin_nvperf)
+add_custom_target(standin DEPENDS standin-program standin_cupti standin_cupti12 standin_nvml standin_nvperf
+    standin_c10_cuda)

@@ -64,7 +64,6 @@ public:
     virtual void callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = 0;
     virtual void callEnded(CUpti_CallbackDomain domain, CUpti_ActivityAPI call) = 0;
     virtual void submitted(const Work& work) = 0;
-    virtual void allocated(std::uint32_t device, std::int64_t bytes) = 0;
 
 protected:
     ~Tool() = default;

@@ -1,6 +1,7 @@
 #include "tests/support/text_run.h"
 
 #include "core/base/text.h"
+#include "core/format/memory_records.h"
 #include "core/format/recording_writer.h"
 #include "core/format/source_writer.h"
 #include "core/store/run_builder.h"
@@ -73,6 +74,7 @@ private:
     std::uint32_t stack(const std::string& path);
     void addEvent(const Line& line);
     void addMeasurement(const Line& line);
+    void addAllocations(const Line& line);
 
     template <class Record>
     void repeat(const Line& line, Record record)
@@ -96,6 +98,7 @@ private:
     std::string m_gpuName = "NVIDIA H100";
     std::unique_ptr<SourceWriter> m_out;
     std::map<std::string, std::uint32_t> m_stacks;
+    std::uint64_t m_nextAddress = 4096;
 };
 
 void TextRun::beginProcess(std::uint32_t pid, const std::string& name, const std::string& framework,
@@ -229,6 +232,25 @@ void TextRun::addMeasurement(const Line& line)
     m_out->writeOne(measurement);
 }
 
+void TextRun::addAllocations(const Line& line)
+{
+    const std::int64_t bytes = std::stoll(line.words.at(1)) << 20;
+    for (std::uint32_t i = 0; i < line.number("repeat", 1); ++i) {
+        AllocationRecord record{.startNs =
+                                    originNs + parseTime(line.words.at(2)) + i * parseTime(line.text("every", "0")),
+                                .bytes = bytes,
+                                .device = device(line),
+                                .address = m_nextAddress++,
+                                .stack = stack(line.text("stack"))};
+        m_out->writeOne(record);
+        if (line.words.at(3) == "kept")
+            continue;
+        record.startNs += parseTime(line.words[3]);
+        record.bytes = -bytes;
+        m_out->writeOne(record);
+    }
+}
+
 void TextRun::add(const Line& line)
 {
     const std::vector<std::string>& words = line.words;
@@ -257,6 +279,8 @@ void TextRun::add(const Line& line)
     } else if (words[0] == "point") {
         const std::uint32_t track = m_out->define(TrackRecord{words.at(1), device(line)});
         m_out->writeOne(TrackPointRecord{originNs + parseTime(words.at(2)), track, std::stof(words.at(3))});
+    } else if (words[0] == "alloc") {
+        addAllocations(line);
     } else if (words[0] == "measure") {
         addMeasurement(line);
     } else if (words[0] == "samples") {

@@ -19,6 +19,7 @@
 //   blocking STREAM                                        it waits for stream 7, and the other way round
 //   host a/b/c START DURATION [thread=100] [waiting]       a frame with ".py" in its name is a Python frame
 //   samples FUNCTION PC REASON COUNT [not_issued=0 cubin=0 begin=0 end=1s read=0]
+//   alloc MIB START DURATION|kept [stack=a/b/c]            from cudaMalloc
 //   point TRACK TIME VALUE
 //   measure KERNEL TIME [the options of kernel] [launch=0] METRIC=VALUE...      a metric's name holds "__"
 //   process PID [name=program framework=] [dependencies]   later lines belong to a new process

@@ -1,5 +1,6 @@
 """Small PyTorch programs for the stand-in GPU. The first argument names one. A comment "line: NAME" marks a line."""
 
+import ctypes
 import json
 import os
 import sys
@@ -163,6 +164,28 @@ def own_profiler():
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], record_shapes=True) as profile:
         trainer()[1]()
     print(sorted((event.key, event.count) for event in profile.key_averages()))
+
+
+class Hungry(nn.Module):
+    """Takes GPU memory from the stand-in's allocator, which reports to the real libc10.so."""
+
+    def __init__(self, take):
+        super().__init__()
+        self.take, self.inner = take, nn.Linear(4, 4)
+        take(1 << 20)  # line: parameter
+
+    def forward(self, x):
+        x = self.inner(x)
+        x.register_hook(lambda _: self.take(4 << 20) and None)
+        self.take(2 << 20)  # line: activation
+        return x
+
+
+def tensors():
+    take = ctypes.CDLL(os.environ["LD_LIBRARY_PATH"] + "/torch/libc10_cuda.so").standinTensor
+    model = nn.Sequential(nn.ReLU(), Hungry(take))
+    model(torch.ones(4)).sum().backward()
+    synchronize()
 
 
 launch("start", 0)  # The operator that starts CUDA began before our callbacks.

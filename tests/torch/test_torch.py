@@ -207,3 +207,12 @@ with standin_gpu.Gpu():
     )
     assert row_of(recording, "aten::neg")["count"] > 0
     assert "callback" not in recording.done.stderr  # PyTorch has gone by the time that we stop.
+
+
+@pytest.mark.parametrize("collect", ["memory", "auto"])
+def test_tensors_have_a_line_a_module_and_a_category(record, collect):
+    recording = record("tensors", collect=collect)
+    gradients, *others = ((row["category"], row["module"], row["line"]) for row in recording.report["memory_owners"])
+    assert others == [("activations", "1", line("activation")), ("parameters", None, line("parameter"))]
+    assert gradients[0] == "gradients"
+    assert "tensors-unavailable" not in recording.notices

@@ -22,6 +22,8 @@ foreach(source ${sources})
         set(libraries -lcublas)
     elseif(name STREQUAL device_launches)
         set(libraries -rdc=true)
+    elseif(name STREQUAL memory_leaks)
+        set(libraries -g)
     endif()
     add_custom_command(OUTPUT "${program}" DEPENDS "${source}" ${headers} COMMENT "Building workload ${name}" VERBATIM
         COMMAND "${CMAKE_COMMAND}" -E make_directory "${PROJECT_BINARY_DIR}/workloads"

@@ -1,6 +1,6 @@
 """Unmodified models from Hugging Face, timm and torchvision, with random weights.
 
-models.py NAME STEPS         runs one
+models.py NAME STEPS         runs one, and prints PyTorch's own figures of its memory
 models.py reference NAME...  prints what torch.profiler and FlopCounterMode say of a step of each, as JSON
 
 With GPU_TURN set to a file, it waits for that file's lock before it starts CUDA.
@@ -97,7 +97,7 @@ def annotate(name, module):
     module.register_forward_hook(lambda *_: ranges.pop().__exit__(None, None, None))
 
 
-def reference(name, steps=4):
+def reference(name, steps=10):
     model, step = prepare(name)
     for _ in range(8):
         step()
@@ -131,10 +131,13 @@ def main():
     if sys.argv[1] == "reference":
         print(json.dumps({name: reference(name) for name in sys.argv[2:]}))
         return
-    _, step = prepare(sys.argv[1])
+    model, step = prepare(sys.argv[1])
     for _ in range(int(sys.argv[2])):
         step()
         torch.cuda.synchronize()
+    print("peak allocated:", torch.cuda.max_memory_allocated())
+    print("peak reserved:", torch.cuda.max_memory_reserved())
+    print("model:", sum(tensor.nbytes for tensor in (*model.parameters(), *model.buffers())))
 
 
 if __name__ == "__main__":

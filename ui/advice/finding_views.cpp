@@ -51,7 +51,7 @@ FindingCard::FindingCard(Document& document)
       m_evidence(makeParagraph({}, Tone::Muted)), m_fix(makeParagraph({})), m_note(makeParagraph({}, Tone::Muted)),
       m_bars(new FigureList("evidence")), m_whatIf(new WhatIfControl), m_code(new QPushButton(icon("hotspots"), {})),
       m_timeline(new QPushButton(icon("timeline"), "Timeline")), m_kernel(new QPushButton(icon("kernels"), "Kernel")),
-      m_operator(new QPushButton(icon("operators"), "Operator"))
+      m_operator(new QPushButton(icon("operators"), "Operator")), m_memory(new QPushButton(icon("memory"), "Memory"))
 {
     m_headline->setFont(ui::font(Font::Heading));
     m_bars->setLeastWidths(fontMetrics().horizontalAdvance("Memory bandwidth in use") + 4,
@@ -75,7 +75,7 @@ FindingCard::FindingCard(Document& document)
     words->addStretch();
 
     auto* places = new QHBoxLayout;
-    for (QPushButton* button : {m_code, m_operator, m_kernel, m_timeline})
+    for (QPushButton* button : {m_code, m_operator, m_memory, m_kernel, m_timeline})
         places->addWidget(button);
     places->addStretch();
     words->addLayout(places);
@@ -104,6 +104,7 @@ FindingCard::FindingCard(Document& document)
             [this, &document] { document.goTo("kernels", selectionOf(m_finding)); });
     connect(m_operator, &QPushButton::clicked, this,
             [this, &document] { document.goTo("operators", selectionOf(m_finding)); });
+    connect(m_memory, &QPushButton::clicked, this, [&document] { document.goTo("memory", {}); });
     connect(m_timeline, &QPushButton::clicked, this, [this, &document] { showOnTimeline(document, m_finding); });
 }
 
@@ -118,6 +119,12 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
     if (finding.isForLater)
         shares = "once those above\nare fixed";
     m_share->setText(finding.savingNs ? shares : "not estimated");
+    m_memory->setVisible(finding.isAboutMemory);
+    if (finding.isAboutMemory) {
+        m_caption->setText("Saves");
+        m_saving->setText("Memory");
+        m_share->setText("not time");
+    }
     const QString line = toQt(fileName(finding.file)) + ':' + QString::number(finding.line);
     const QString caller = finding.file.empty() || finding.function.valid() ? "" : "It happens at " + line + '.';
     const QString operation =
@@ -183,7 +190,7 @@ void FindingRow::paintEvent(QPaintEvent*)
                      painter.fontMetrics().elidedText(toQt(m_finding.title), Qt::ElideMiddle, line.width()));
     painter.setFont(font());
     painter.setPen(theme().mutedText);
-    QString saving = "The saving is not estimated";
+    QString saving = m_finding.isAboutMemory ? "Saves memory, not time" : "The saving is not estimated";
     if (m_finding.savingNs) {
         saving = QString("Saves about %1: %2 after start-up")
                      .arg(durationText(*m_finding.savingNs), percentText(m_finding.steadyShare));

@@ -40,6 +40,7 @@ private:
     QPushButton* m_timeline;
     QPushButton* m_kernel;
     QPushButton* m_operator;
+    QPushButton* m_memory;
 };
 
 /// A finding in two lines, which leads to its place.

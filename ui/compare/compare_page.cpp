@@ -4,6 +4,7 @@
 #include "ui/compare/flame_panel.h"
 #include "ui/compare/kernel_panels.h"
 #include "ui/compare/lines_panel.h"
+#include "ui/compare/memory_panel.h"
 #include "ui/compare/operators_panel.h"
 #include "ui/compare/ranking_card.h"
 #include "ui/compare/roofline_panel.h"
@@ -104,6 +105,7 @@ QWidget* ComparePage::makeResults()
         new PanelCard(
             {{"Timelines", "Both runs, with linked zoom", new TimelinesPanel(chooseKernel)},
              {"Operators", "Operators and modules that gained or lost time", new OperatorsPanel(document())},
+             {"Memory", "The peaks of memory, and their owners", new MemoryPanel(document())},
              {"Lines", "The chosen kernel's hotspots by source line", new LinesPanel(document())},
              {"Roofline", "An arrow from each kernel's old place to its new", new RooflinePanel(chooseKernel)},
              {"Flame graph", "Which callers gained or lost time", new FlamePanel(document())},

@@ -73,6 +73,9 @@ QString flameParticulars(const Run& run, const Flame& flame, std::uint32_t node)
 
 QString flameFigures(const Flame& flame, std::uint32_t node)
 {
+    if (flame.isOfBytes)
+        return toQt(formatBytes(static_cast<double>(flame.nodes[node].totalNs)) + ", " +
+                    formatPercent(flame.share(node)) + " of what is allocated");
     return toQt(formatDuration(static_cast<double>(flame.nodes[node].totalNs)) + ", " +
                 formatPercent(flame.share(node)) +
                 (flame.isOfHost ? " of this host time"

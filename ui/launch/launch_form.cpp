@@ -90,7 +90,7 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     : Card("Profile a program"), m_onRun(std::move(onRun)), m_grid(new QGridLayout), m_capture(new CaptureChooser),
       m_passes(makeElidedLabel({}, Font::Body, Tone::Muted)), m_presets(new QButtonGroup(this)),
       m_isolated(new QCheckBox("Isolate kernels")), m_stacks(new QCheckBox("Call stacks")),
-      m_operators(new QCheckBox("Operators")), m_run(makePrimaryButton("Run"))
+      m_operators(new QCheckBox("Operators")), m_memory(new QCheckBox("Memory")), m_run(makePrimaryButton("Run"))
 {
     setNote("Any CUDA program or Python script, as it is");
     m_grid->setSpacing(spacing::small + 2);
@@ -119,6 +119,8 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     footer->setColumnStretch(1, 1);
     auto* everyStep = new QHBoxLayout;
     everyStep->addWidget(m_operators);
+    everyStep->addSpacing(spacing::medium);
+    everyStep->addWidget(m_memory);
     everyStep->addSpacing(spacing::medium);
     everyStep->addWidget(makeElidedLabel("Each in every step, which slows launches.", Font::Body, Tone::Muted), 1);
     footer->addWidget(m_stacks, 0, 0);
@@ -230,6 +232,8 @@ QStringList LaunchForm::collectors() const
         names << "stacks";
     if (m_operators->isChecked())
         names << "operators";
+    if (m_memory->isChecked())
+        names << "memory";
     return names;
 }
 
@@ -271,6 +275,7 @@ void LaunchForm::setSettings(const LaunchSettings& settings)
     m_isolated->setChecked(settings.collectors.contains("isolated"));
     m_stacks->setChecked(settings.collectors.contains("stacks"));
     m_operators->setChecked(settings.collectors.contains("operators"));
+    m_memory->setChecked(settings.collectors.contains("memory"));
     m_presets->button(static_cast<int>(settings.preset()))->setChecked(true);
 }
 

@@ -55,6 +55,7 @@ private:
     QCheckBox* m_isolated;
     QCheckBox* m_stacks;
     QCheckBox* m_operators;
+    QCheckBox* m_memory;
     QPushButton* m_run;
 };
 

@@ -15,8 +15,9 @@ constexpr std::size_t maxFullRows = 16;
 constexpr std::size_t maxOpenProcesses = 4;
 
 /// They seldom change, so they begin folded.
-constexpr std::array quietTracks{track::temperature,     track::fan,        track::smClock,       track::memoryClock,
-                                 track::throttleReasons, track::memoryUsed, track::otherProcesses};
+constexpr std::array quietTracks{
+    track::temperature,     track::fan,        track::smClock,       track::memoryClock,
+    track::throttleReasons, track::memoryUsed, track::processMemory, track::otherProcesses};
 
 struct Group {
     LaneEntry heading;

@@ -6,6 +6,7 @@
 #include "ui/hotspots/hotspots_page.h"
 #include "ui/kernels/kernels_page.h"
 #include "ui/launch/launch_page.h"
+#include "ui/memory/memory_page.h"
 #include "ui/metrics/metrics_page.h"
 #include "ui/operators/operators_page.h"
 #include "ui/overview/overview_page.h"
@@ -32,6 +33,7 @@ constexpr auto pages = std::to_array<PageEntry>({
     {"kernels", "Kernels", create<KernelsPage>, "Ctrl+5"},
     {"hotspots", "Hotspots", create<HotspotsPage>, "Ctrl+6"},
     {"metrics", "Metrics", create<MetricsPage>, "Ctrl+7"},
+    {"memory", "Memory", create<MemoryPage>, "Ctrl+M"},
     {"flame", "Flame graph", create<FlamePage>, "Ctrl+8"},
     {"advice", "Advice", create<AdvicePage>, "Ctrl+9"},
     {"compare", "Compare", create<ComparePage>, "Ctrl+0"},

@@ -81,6 +81,16 @@ class Run:
         return self.section("modules")
 
     @property
+    def memory(self) -> list[Row]:
+        """A row for each process on each GPU: its peaks, its growth, and whether it ran out of memory."""
+        return self.section("memory")
+
+    @property
+    def memory_owners(self) -> list[Row]:
+        """What is alive at the peak of memory, by the line that allocated it."""
+        return self.section("memory_owners")
+
+    @property
     def steps(self) -> Row:
         """The program's loop: how many steps, how they were found, and how long one takes."""
         return self.section("steps")[0]

@@ -43,7 +43,8 @@ double mostBytesHeld(const Run& run, DeviceId device)
 {
     // A context takes half a gibibyte on Hopper, and the replay of a launch as much again.
     const double mostContextBytes = run.asked("counters") ? 0x1p31 : 0x1p30;
-    const double traced = peakOf(run, track::memoryAllocated, device);
+    const double traced =
+        std::max(peakOf(run, track::memoryAllocated, device), peakOf(run, track::memoryReserved, device));
     const double used = peakOf(run, track::memoryUsed, device);
     const bool sawAll =
         traced > 0 && std::ranges::none_of(run.pauses, [](const Pause& p) { return p.range.begin <= 0; });

@@ -92,7 +92,7 @@ Origins::Origins(const Run& run) : m_run(run)
 {
     for (std::size_t i = 0; i < run.frames.size() && !m_hasOperators; ++i)
         m_hasOperators = run.frames[i].kind > FrameKind::Python;
-    if (!m_hasOperators)
+    if (!m_hasOperators && run.memory.empty())
         return;
     std::vector<FrameFacts> facts;
     facts.reserve(run.frames.size());
@@ -101,7 +101,7 @@ Origins::Origins(const Run& run) : m_run(run)
     m_origins.reserve(run.stacks.size());
     for (std::size_t i = 0; i < run.stacks.size(); ++i) { // A caller comes before what it calls.
         const FrameId frame = run.stacks[i].frame;
-        Origin origin = (*this)[run.stacks[i].parent];
+        Origin origin = ofAllocation(run.stacks[i].parent);
         enter(origin, StackId(i), frame, run[frame], facts[frame.index()]);
         m_origins.push_back(origin);
     }

@@ -38,6 +38,9 @@ public:
         return stack.valid() && m_hasOperators ? m_origins[stack.index()] : m_none;
     }
 
+    /// This has the line in a run without operators too.
+    const Origin& ofAllocation(StackId stack) const { return stack.valid() ? m_origins[stack.index()] : m_none; }
+
     /// The next module outwards; none at the outermost.
     StackId callerOfModule(StackId module) const { return (*this)[m_run[module].parent].module; }
 

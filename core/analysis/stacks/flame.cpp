@@ -24,14 +24,7 @@ void sortLargestFirst(std::vector<std::uint32_t>& nodes, const Flame& flame)
 /// "h.#.attn (Attention)": the numbered layers of a model are one.
 std::string labelOfLayers(const FrameRecord& module)
 {
-    std::vector<std::string> parts = split(module.module, '.');
-    for (std::string& part : parts) {
-        const std::size_t last = part.find_last_not_of("0123456789");
-        if (last == std::string::npos || (part[last] == '_' && last + 1 < part.size() &&
-                                          std::isupper(static_cast<unsigned char>(part.front())) != 0))
-            part = part.substr(0, last + 1) + '#'; // An imported trace numbers each class: "Qwen2MLP_3".
-    }
-    return moduleLabel(join(parts, "."), module.function, module.root);
+    return moduleLabel(withoutLayerNumbers(module.module), module.function, module.root);
 }
 
 class FlameBuilder {
@@ -43,6 +36,7 @@ public:
     void addStack(const StackedWork& work);
     void addRanges(const RangeShare& share, const std::map<StringId, std::string>& series);
     void addHostTime(const std::vector<TypeSum>& sums);
+    void addBytes(const StackedBytes& held);
     Flame finish(bool estimated);
 
 private:
@@ -173,12 +167,22 @@ void FlameBuilder::addHostTime(const std::vector<TypeSum>& sums)
     }
 }
 
+void FlameBuilder::addBytes(const StackedBytes& held)
+{
+    m_flame.items.front().label = "All allocated memory";
+    m_flame.isOfBytes = true;
+    Path path = pathOfStack({.kind = EventKind::Call}, held.stack);
+    accumulate(m_flame.attributedNs, path.empty() ? 0 : held.bytes);
+    path.insert(path.begin(), item({path.empty() ? FlameKind::Unknown : FlameKind::Range, std::string(held.group)}));
+    add(std::move(path), held.bytes, held.count, {});
+}
+
 void FlameBuilder::add(Path path, DurationNs totalNs, std::uint64_t count, const FlameExample& example)
 {
-    const EventType& type = m_run[example.type];
-    if (type.kind != EventKind::HostSample)
+    if (const EventType* type = example.type.valid() ? &m_run[example.type] : nullptr;
+        type && type->kind != EventKind::HostSample)
         path.push_back(
-            item({type.kind == EventKind::Kernel ? FlameKind::Kernel : FlameKind::Transfer, m_run[type.name]}));
+            item({type->kind == EventKind::Kernel ? FlameKind::Kernel : FlameKind::Transfer, m_run[type->name]}));
     if (m_options.bottomUp)
         std::ranges::reverse(path);
 
@@ -296,6 +300,14 @@ Flame flameOf(const Run& run, const FlameOptions& options)
     }
     for (const StackedWork& work : withStacks(run, sums))
         builder.addStack(work);
+    return builder.finish(false);
+}
+
+Flame flameOfBytes(const Run& run, std::span<const StackedBytes> held, const FlameOptions& options)
+{
+    FlameBuilder builder(run, options);
+    for (const StackedBytes& each : held)
+        builder.addBytes(each);
     return builder.finish(false);
 }
 

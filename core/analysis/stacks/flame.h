@@ -63,6 +63,7 @@ struct Flame {
     DurationNs carriedNs = 0; ///< The part of that whose stacks come from the same kernels' launches in detailed steps.
     bool estimated = false;   ///< A kernel's total is exact, but its split among ranges comes from a sample.
     bool isOfHost = false;    ///< Then the counts are of samples.
+    bool isOfBytes = false;   ///< Then all its times are bytes, and the counts are of allocations.
 
     const FlameNode& root() const { return nodes.front(); }
     const FlameItem& itemOf(std::uint32_t node) const { return items[nodes[node].item]; }
@@ -85,6 +86,15 @@ void arrangeFlame(Flame& flame);
 
 /// By stacks it merges the blocks' totals. By ranges it reads at most a fixed number of events.
 Flame flameOf(const Run& run, const FlameOptions& options);
+
+struct StackedBytes {
+    std::string_view group; ///< The flame graph is split by this first.
+    StackId stack;
+    std::int64_t bytes = 0;
+    std::uint64_t count = 0;
+};
+
+Flame flameOfBytes(const Run& run, std::span<const StackedBytes> held, const FlameOptions& options);
 
 /// Whether any kernel or transfer has a stack.
 bool hasLaunchStacks(const Run& run);

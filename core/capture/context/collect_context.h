@@ -68,6 +68,19 @@ struct CollectContext {
         });
     }
 
+    /// The stream of a call that has succeeded in `current`. CUPTI does not check a handle before it follows it.
+    std::optional<std::uint32_t> streamIdOf(CUcontext current, CUstream stream, bool nullIsPerThread) const
+    {
+        const bool perThread = stream == CU_STREAM_PER_THREAD || (!stream && nullIsPerThread);
+        const bool isDefault = !stream || stream == CU_STREAM_LEGACY || perThread;
+        // A stream of the program's own need not belong to the current context.
+        std::uint32_t id = 0;
+        const bool isKnown = cupti.cuptiGetStreamIdEx &&
+                             cupti.cuptiGetStreamIdEx(isDefault ? current : nullptr, isDefault ? nullptr : stream,
+                                                      perThread ? 1 : 0, &id) == CUPTI_SUCCESS;
+        return isKnown ? std::optional(id) : std::nullopt;
+    }
+
     std::uint32_t streamArguments(std::uint32_t stream)
     {
         return out.arguments({{out.string(argument::stream)}, {0}, {stream}});

@@ -42,7 +42,7 @@ void Subscription::finalize()
 
 void Subscription::announce(CUcontext context, CUpti_CallbackIdResource what)
 {
-    const CUpti_ResourceData resource{.context = context};
+    const CUpti_ResourceData resource{.context = context, .resourceDescriptor = this};
     dispatch(this, CUPTI_CB_DOMAIN_RESOURCE, what, &resource);
 }
 

@@ -63,6 +63,7 @@ public:
 
     /// Calls the handlers as if CUPTI had just reported this context, for a change that was made before start().
     void announce(CUcontext context, CUpti_CallbackIdResource what = CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    bool isAnnounced(const CUpti_ResourceData& resource) const { return resource.resourceDescriptor == this; }
 
 private:
     friend class CallbackSwitch;

@@ -93,7 +93,7 @@ OperatorTracker::~OperatorTracker()
     activeTracker.compare_exchange_strong(self, nullptr);
 }
 
-void OperatorTracker::setOn(bool on)
+void OperatorTracker::setMode(Mode mode)
 {
     using Scope = TorchLibrary::Scope;
     constexpr auto atEnd = dispatch<&OperatorTracker::end>;
@@ -101,11 +101,12 @@ void OperatorTracker::setOn(bool on)
         m_torch.addCallback<dispatch<&OperatorTracker::beginOperator>, atEnd>(Scope::Operator),
         m_torch.addCallback<dispatch<&OperatorTracker::beginBackwardNode>, atEnd>(Scope::BackwardNode),
         m_torch.addCallback<dispatch<&OperatorTracker::beginAnnotation>, atEnd>(Scope::Annotation)};
-    if (std::exchange(m_isOn, on) == on)
+    const Mode former = m_mode.exchange(mode);
+    if (former == mode)
         return;
     for (const std::uint64_t handle : handles)
-        m_torch.setOn(handle, on);
-    if (!on)
+        m_torch.setOn(handle, mode == Mode::On || (mode == Mode::Naming && handle == handles.front()));
+    if (former == Mode::On)
         m_log.flush(true);
 }
 
@@ -149,6 +150,8 @@ DurationNs OperatorTracker::takeCostNs()
 
 void OperatorTracker::beginOperator(Thread& thread, const TorchRecord& record)
 {
+    if (m_mode.load(std::memory_order_relaxed) == Mode::Naming)
+        return m_modules ? learnModules(thread) : void();
     // torch.compile's own ranges have this scope too, but lie on the heap, and have no place among the frames.
     constexpr std::uintptr_t nearby = 1 << 20;
     if (reinterpret_cast<std::uintptr_t>(&record) - reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) >
@@ -183,6 +186,7 @@ void OperatorTracker::learnModules(Thread& thread)
     if (!std::exchange(thread.hasMetNewModule, false) && (innermost == 0 || m_modules->find(innermost).frame != 0))
         return;
     m_stacks.readPythonFrames(thread.frames, PythonUnwinder::Extent::All);
+    m_hasMetNewModule = true;
     thread.isBusy = true;
     const std::unique_ptr<Thread, void (*)(Thread*)> done(&thread, [](Thread* t) { t->isBusy = false; });
     m_modules->learn(thread.frames);
@@ -241,7 +245,7 @@ void OperatorTracker::end(Thread& thread, const TorchRecord& record)
 
 void OperatorTracker::keepForward(Thread& thread, const Call& call)
 {
-    Forward forward = walk(thread, Site::OtherCall);
+    Forward forward = walk(thread, Site::OtherCall, m_withNativeFrames);
     const TorchLibrary::Node next = m_torch.nextNode();
     const std::scoped_lock lock(m_forwardMutex);
     for (std::uint64_t number = call.firstNode.value_or(next.number); number < next.number; ++number) {
@@ -254,7 +258,7 @@ void OperatorTracker::keepForward(Thread& thread, const Call& call)
 std::uint32_t OperatorTracker::capture(Site site)
 {
     Thread& thread = thisThread();
-    const Forward here = walk(thread, site);
+    const Forward here = walk(thread, site, m_withNativeFrames);
     if (site != Site::Launch)
         return here.stack;
     Call* innermost = nullptr;
@@ -270,10 +274,15 @@ std::uint32_t OperatorTracker::capture(Site site)
     return here.stack;
 }
 
-OperatorTracker::Forward OperatorTracker::walk(Thread& thread, Site site)
+std::uint32_t OperatorTracker::captureForAllocation(bool withNativeFrames)
+{
+    return walk(thisThread(), Site::OtherCall, withNativeFrames).stack;
+}
+
+OperatorTracker::Forward OperatorTracker::walk(Thread& thread, Site site, bool withNativeFrames)
 {
     const auto addressOf = [](const Call& call) { return reinterpret_cast<std::uintptr_t>(call.record); };
-    StackRequest request{.withNativeFrames = m_withNativeFrames};
+    StackRequest request{.withNativeFrames = withNativeFrames};
     std::size_t first = 0;
     thread.labels.clear();
     for (std::size_t i = 0; i < thread.calls.size(); ++i) {
@@ -318,6 +327,7 @@ void OperatorTracker::addModules(Thread& thread, std::vector<PythonFrame>& frame
             thread.labels.push_back(name.label);
         } else if (frame.role == TorchRole::ModuleCall) {
             thread.hasMetNewModule = true;
+            m_hasMetNewModule = true;
         }
     }
 }

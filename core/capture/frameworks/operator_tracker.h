@@ -25,14 +25,24 @@ public:
     OperatorTracker& operator=(const OperatorTracker&) = delete;
     ~OperatorTracker();
 
-    /// While it is off, PyTorch runs as if there were no callbacks. Not from two threads at once.
-    void setOn(bool on);
+    enum class Mode : std::uint8_t {
+        Off,    ///< PyTorch runs as if there were no callbacks. Stacks still have the modules that are known.
+        Naming, ///< Operators only look for new modules.
+        On,
+    };
+
+    /// Not from two threads at once.
+    void setMode(Mode mode);
+
+    /// Whether a stack has had a module without a name since this was last asked, or a module has been named.
+    bool takeHasMetNewModule() { return m_hasMetNewModule.exchange(false); }
 
     /// Whether the stacks that are kept for the backward pass have native frames.
     void setWithNativeFrames(bool with) { m_withNativeFrames = with; }
 
     /// The stack of the calling thread.
     std::uint32_t capture(Site site);
+    std::uint32_t captureForAllocation(bool withNativeFrames);
 
     /// The time that the calling thread has spent in our callbacks since it last asked.
     DurationNs takeCostNs();
@@ -58,7 +68,7 @@ private:
     void beginAnnotation(Thread& thread, const TorchRecord& record);
     void end(Thread& thread, const TorchRecord& record);
     void keepForward(Thread& thread, const Call& call);
-    Forward walk(Thread& thread, Site site);
+    Forward walk(Thread& thread, Site site, bool withNativeFrames);
     void addModules(Thread& thread, std::vector<PythonFrame>& frames);
     std::uint32_t frameOf(Thread& thread, std::size_t index, bool isFirstOwn, bool isFirstInside);
     void learnModules(Thread& thread);
@@ -70,7 +80,8 @@ private:
     const std::uint64_t m_number;
     std::optional<ModuleNames> m_modules;
     OperatorLog m_log{m_out};
-    bool m_isOn = false;
+    std::atomic<Mode> m_mode = Mode::Off;
+    std::atomic<bool> m_hasMetNewModule = false;
     std::atomic<bool> m_withNativeFrames = false;
 
     std::mutex m_forwardMutex;

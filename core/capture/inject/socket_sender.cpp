@@ -47,8 +47,8 @@ void SocketSender::write(Chunk chunk)
     if (!m_connected)
         return;
     enqueue(chunk);
-    // The recorder must know that this process uses a GPU, however soon it dies.
-    if (chunk.type == ChunkType::Devices) {
+    // The recorder must know that this process uses a GPU, and that it ran out of memory, however soon it dies.
+    if (chunk.type == ChunkType::Devices || chunk.type == ChunkType::AllocationFailures) {
         if (const std::unique_lock lock(m_sendMutex, std::try_to_lock); lock)
             sendQueued(0);
     }

@@ -287,8 +287,6 @@ Status CaptureSwitch::follow(bool idle)
         return {};
     const bool traces = wantsTrace();
     const bool isFirst = !std::exchange(m_hasFollowed, true);
-    if (m_window.isInRange() || idle)
-        m_trace.setAllocationsEnabled(m_window.isInRange());
     if (traces && !m_traceOn.exchange(true)) {
         m_hasTraced = true;
         WG_TRY(m_trace.setEnabled(true));

@@ -5,6 +5,7 @@
 #include "core/capture/counters/throughput_sampler.h"
 #include "core/capture/cupti/cupti_search.h"
 #include "core/capture/cupti/live_contexts.h"
+#include "core/capture/memory/memory_collector.h"
 #include "core/capture/plan/detacher.h"
 #include "core/capture/plan/plan_runner.h"
 #include "core/capture/plan/switch_scheduler.h"
@@ -50,6 +51,7 @@ private:
     void watchDevices();
     void watchErrors();
     void addSampler();
+    void addMemory();
     void addPlan();
     bool awaitTracedWork(DurationNs patienceNs);
     void stopSampler(Then then);
@@ -67,6 +69,7 @@ private:
     std::optional<CounterReplay> m_replay;
     std::optional<BackgroundThread> m_samplerThread; ///< Its own thread, so that a slow drain cannot delay the trace.
     std::optional<StackCollector> m_stacks;
+    std::optional<MemoryCollector> m_memory;
     std::optional<PlanRunner> m_plan;
     std::optional<SwitchScheduler> m_scheduler;
     std::optional<Detacher> m_detacher; ///< Not where we came late, and so do not know which threads use CUDA.
@@ -80,8 +83,9 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
         m_switch.useFinder(*finder);
     if (m_context.settings.dependencies && m_context.cupti.cuptiGetStreamIdEx)
         m_dependencies.emplace(m_context);
-    if (m_context.settings.stacks || m_context.settings.operators)
+    if (m_context.settings.stacks || m_context.settings.operators || m_context.settings.memory)
         m_stacks.emplace(m_context);
+    addMemory();
     if (m_context.settings.throughput)
         m_throughput.emplace(m_context);
     else
@@ -127,7 +131,7 @@ Status CuptiCollector::subscribe(bool attaching)
     if (subscribed || !attaching)
         return subscribed;
     if (m_replay || (m_stacks && !m_context.settings.plansStacks) || m_isolation)
-        return Error{"counters, stacks, operators and isolated need CUPTI's callbacks, but " +
+        return Error{"counters, stacks, operators, memory and isolated need CUPTI's callbacks, but " +
                      subscribed.error().message};
     if (m_sampler)
         m_context.out.notice("code-not-saved",
@@ -168,6 +172,15 @@ void CuptiCollector::addSampler()
         m_isolation.emplace(m_context, *m_sampler, [this](CUcontext context) { m_switch.traceGraphs(context); });
 }
 
+void CuptiCollector::addMemory()
+{
+    StackCollector* stacks = m_stacks && m_context.settings.memory ? &*m_stacks : nullptr;
+    MemoryCollector& memory = m_memory.emplace(
+        m_context, stacks ? std::bind_front(&StackCollector::captureForAllocation, stacks) : AllocationStacks());
+    if (stacks)
+        stacks->onMemoryDetailed([&memory](bool on) { memory.setDetailed(on); });
+}
+
 void CuptiCollector::addPlan()
 {
     StackCollector* stacks = m_stacks && m_context.settings.plansStacks ? &*m_stacks : nullptr;
@@ -187,6 +200,8 @@ void CuptiCollector::poll()
 {
     const auto attached = m_detacher ? m_detacher->attach() : std::unique_lock<std::mutex>();
     m_switch.poll();
+    if (m_memory)
+        m_memory->flush();
     if (m_detacher && !attached)
         return;
     m_context.out.noticeCaughtException();
@@ -229,6 +244,8 @@ void CuptiCollector::stop(Then then)
     m_trace.flushForced();
     m_trace.checkDelivery();
     writeHostFunctions(m_context);
+    if (m_memory)
+        m_memory->stop();
     if (m_stacks)
         m_stacks->stop(); // Last, so that a launch which another thread makes meanwhile has its stack.
     m_switch.finish();

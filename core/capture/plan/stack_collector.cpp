@@ -12,6 +12,13 @@ constexpr DurationNs longestRepeatedCostNs = 50 * microsecond;
 /// A program that has loaded PyTorch waits for the trial of its callbacks, which takes a few milliseconds.
 constexpr DurationNs firstSearchPatienceNs = 500 * millisecond;
 
+/// Without `operators`, PyTorch's callbacks stay on for this long after a new module, to name the others too.
+constexpr DurationNs namingNs = 300 * millisecond;
+constexpr std::uint64_t mostStacksBeforeModule = 10'000;
+
+/// It counts as a cost of the thread's next call.
+thread_local DurationNs allocationCostNs = 0;
+
 /// A runtime call and the driver calls inside it share a correlation id, and one stack serves them all.
 thread_local std::uint32_t lastCorrelation = 0;
 
@@ -42,9 +49,9 @@ StackCollector::StackCollector(CollectContext& context) : m_context(context)
             m_calls.add({function});
         }
     }
-    if (context.cupti.cuptiGetGraphNodeId)
+    if (context.cupti.cuptiGetGraphNodeId && (context.settings.stacks || context.settings.operators))
         watchGraphs();
-    if (context.settings.operators) {
+    if (context.settings.operators || context.settings.memory) {
         // Not from our timer: a child that is forked while the loader's list is being read can hang.
         const auto look = [this] { m_hasPyTorch = m_hasPyTorch || TorchLibrary::isLoaded(); };
         context.subscription.onResource(CUPTI_CBID_RESOURCE_MODULE_LOADED,
@@ -102,10 +109,14 @@ void StackCollector::update()
     const CaptureSettings& settings = m_context.settings;
     const std::scoped_lock lock(m_mutex);
     const bool stacks = settings.stacks && !m_stopped && (settings.plansStacks ? m_isPlanned : !m_inLongPause);
-    const bool operators = m_operatorTracker && !m_stopped && (settings.plansOperators ? stacks : !m_inLongPause);
+    const bool operators =
+        settings.operators && m_operatorTracker && !m_stopped && (settings.plansOperators ? stacks : !m_inLongPause);
+    const bool memory = settings.memory && !m_stopped && (settings.plansMemory ? stacks : !m_inLongPause);
+    m_setMemoryDetailed(memory);
     if (m_operatorTracker) {
         // A graph's kernels keep the operators of its capture, whenever that is.
-        m_operatorTracker->setOn(operators || (m_streamCaptures > 0 && !m_stopped));
+        const bool isOn = operators || (settings.operators && m_streamCaptures > 0 && !m_stopped);
+        m_operatorTracker->setMode(isOn ? OperatorTracker::Mode::On : modeWithoutOperators(memory));
         m_operatorTracker->setWithNativeFrames(stacks || (settings.stacks && !operators));
     }
     m_calls.set(stacks || operators);
@@ -121,6 +132,39 @@ void StackCollector::update()
     m_stackPhases.update(stacks && m_context.capturing);
 }
 
+OperatorTracker::Mode StackCollector::modeWithoutOperators(bool memory)
+{
+    const TimeNs now = steadyClockNs();
+    // Until the first module has run there is no telling when it will.
+    if (OperatorTracker* operators = m_operators; operators && operators->takeHasMetNewModule())
+        m_namingUntilNs = now + namingNs;
+    else if (m_namingUntilNs == 0 && m_allocationStacks > mostStacksBeforeModule)
+        m_namingUntilNs = now;
+    return memory && (m_namingUntilNs == 0 || now < m_namingUntilNs) ? OperatorTracker::Mode::Naming
+                                                                     : OperatorTracker::Mode::Off;
+}
+
+void StackCollector::onMemoryDetailed(std::function<void(bool)> set)
+{
+    std::unique_lock lock(m_mutex);
+    m_setMemoryDetailed = std::move(set);
+    lock.unlock();
+    update();
+}
+
+std::uint32_t StackCollector::captureForAllocation(bool withNativeFrames)
+{
+    const TimeNs sinceNs = m_calls.isOn() ? steadyClockNs() : 0;
+    withNativeFrames = withNativeFrames || !m_tracker.python();
+    m_allocationStacks.fetch_add(1, std::memory_order_relaxed);
+    OperatorTracker* operators = m_operators;
+    const std::uint32_t stack = operators ? operators->captureForAllocation(withNativeFrames)
+                                          : m_tracker.capture({.withNativeFrames = withNativeFrames});
+    if (sinceNs != 0)
+        allocationCostNs += steadyClockNs() - sinceNs;
+    return stack;
+}
+
 void StackCollector::sample()
 {
     m_stackPhases.update(m_context.capturing);
@@ -129,7 +173,7 @@ void StackCollector::sample()
 
 std::uint32_t StackCollector::capture(Site site)
 {
-    if (OperatorTracker* operators = m_operators)
+    if (OperatorTracker* operators = m_operators; operators && m_context.settings.operators)
         return operators->capture(site);
     return m_context.settings.stacks ? m_tracker.capture() : 0;
 }
@@ -143,7 +187,8 @@ void StackCollector::call(const CUpti_CallbackData& call, Site site)
     if (const std::uint32_t stack = capture(site); stack != 0)
         m_context.notes.add({.stack = stack, .correlation = call.correlationId});
     OperatorTracker* operators = m_operators;
-    const DurationNs costNs = steadyClockNs() - sinceNs + (operators ? operators->takeCostNs() : 0);
+    const DurationNs costNs =
+        steadyClockNs() - sinceNs + std::exchange(allocationCostNs, 0) + (operators ? operators->takeCostNs() : 0);
     m_costNs.fetch_add(costNs, std::memory_order_relaxed);
     if (costNs < longestRepeatedCostNs)
         (m_takesStacks ? m_stackPhases : m_operatorPhases).addCall(costNs);

@@ -11,7 +11,8 @@
 namespace wg {
 
 /// The `stacks` and `operators` collectors, which both note a stack for each traced call and graph node. `stacks` gives
-/// it native frames, and samples the calling threads. `operators` gives it PyTorch's operators and modules.
+/// it native frames, and samples the calling threads. `operators` gives it PyTorch's operators and modules. The
+/// `memory` collector gets its stacks here too.
 class StackCollector {
 public:
     /// Make it before the subscription starts.
@@ -26,6 +27,10 @@ public:
 
     /// Call it often, from one thread. In a long pause both are off.
     void poll(bool inLongPause);
+
+    /// Called when `memory` is to record every allocation, and when it is not.
+    void onMemoryDetailed(std::function<void(bool)> set);
+    std::uint32_t captureForAllocation(bool withNativeFrames);
 
     /// For how long it has held the program up since this was last called.
     DurationNs takeCostNs() { return m_costNs.exchange(0); }
@@ -43,6 +48,7 @@ private:
     using Site = OperatorTracker::Site;
 
     void update();
+    OperatorTracker::Mode modeWithoutOperators(bool memory);
     void hookPyTorch(DurationNs patienceNs);
     std::uint32_t capture(Site site);
     void call(const CUpti_CallbackData& call, Site site);
@@ -55,6 +61,7 @@ private:
     PhaseLog m_stackPhases{m_context.out, "stacks"};
     PhaseLog m_operatorPhases{m_context.out, "operators"};
     std::atomic<DurationNs> m_costNs = 0;
+    std::atomic<std::uint64_t> m_allocationStacks = 0;
     std::atomic<bool> m_takesStacks = false;
     std::atomic<int> m_streamCaptures = 0;
     std::atomic<bool> m_stopped = false;
@@ -67,6 +74,8 @@ private:
     std::mutex m_mutex; ///< Guards what follows.
     bool m_isPlanned = false;
     bool m_inLongPause = false;
+    TimeNs m_namingUntilNs = 0;
+    std::function<void(bool)> m_setMemoryDetailed = [](bool) {};
     std::optional<OperatorTracker> m_operatorTracker;
     std::optional<BackgroundThread> m_sampleThread; ///< Only while `stacks` is on.
 };

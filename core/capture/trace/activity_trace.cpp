@@ -55,8 +55,6 @@ Status ActivityTrace::restart()
 {
     WG_TRY(start());
     setPolled(true);
-    if (m_allocationsEnabled.exchange(false))
-        setAllocationsEnabled(true);
     return beginRun(false);
 }
 
@@ -80,9 +78,8 @@ Status ActivityTrace::beginRun(bool attaching)
 
 void ActivityTrace::endRun()
 {
-    for (const auto kind :
-         {CUPTI_ACTIVITY_KIND_CONTEXT, static_cast<CUpti_ActivityKind>(greenContextKind),
-          CUPTI_ACTIVITY_KIND_GRAPH_TRACE, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, CUPTI_ACTIVITY_KIND_MEMORY2})
+    for (const auto kind : {CUPTI_ACTIVITY_KIND_CONTEXT, static_cast<CUpti_ActivityKind>(greenContextKind),
+                            CUPTI_ACTIVITY_KIND_GRAPH_TRACE, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER})
         m_context.cupti.cuptiActivityDisable(kind);
 }
 
@@ -113,13 +110,6 @@ Status ActivityTrace::setEnabled(bool enabled)
     }
     WG_TRY(setCallRecordsEnabled(CUPTI_CB_DOMAIN_RUNTIME_API, enabled));
     return setCallRecordsEnabled(CUPTI_CB_DOMAIN_DRIVER_API, enabled);
-}
-
-void ActivityTrace::setAllocationsEnabled(bool enabled)
-{
-    if (m_allocationsEnabled.exchange(enabled) != enabled)
-        (enabled ? m_context.cupti.cuptiActivityEnable
-                 : m_context.cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_MEMORY2);
 }
 
 Status ActivityTrace::setCallRecordsEnabled(CUpti_CallbackDomain domain, bool enabled)
@@ -207,7 +197,6 @@ std::uint64_t ActivityTrace::flush(std::uint32_t flags)
     writeSorted(out, batch.kernels);
     writeSorted(out, batch.transfers);
     writeSorted(out, batch.ranges);
-    writeSorted(out, batch.allocations);
     if (batch.fault)
         out.notice("gpu-fault",
                    std::string("The GPU's work ended in a fault: a kernel ") + batch.fault +

@@ -6,7 +6,7 @@
 
 namespace wg {
 
-/// The trace: kernels, copies, memsets, allocations, and the calls that launch, wait or allocate.
+/// The trace: kernels, copies, memsets, and the calls that launch, wait or allocate.
 /// CUPTI's buffer callbacks take no user data, so there is at most one in a process.
 class ActivityTrace {
 public:
@@ -25,9 +25,6 @@ public:
 
     /// The GPU's work and the calls.
     Status setEnabled(bool enabled);
-
-    /// Apart, since they cost a launch nothing and the memory in use is the sum of all of them.
-    void setAllocationsEnabled(bool enabled);
 
     /// What stays on for the whole run, whatever setEnabled() does: contexts, and whole graphs if they are asked for.
     /// `attaching` says that the program has already started CUDA.
@@ -78,7 +75,6 @@ private:
     BufferPool m_buffers;
     std::optional<CallTimer> m_calls;
     bool m_attached = false;
-    std::atomic<bool> m_allocationsEnabled = false;
     std::atomic<bool> m_hasDropped = false;
     std::atomic<DurationNs> m_clockStepsNs = clockStepsNs();
     std::mutex m_mutex; ///< Guards what follows. CUPTI takes it under its own lock, so never flush while holding it.

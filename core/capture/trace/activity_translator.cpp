@@ -103,8 +103,6 @@ void ActivityTranslator::translate(const CUpti_Activity& activity)
         const auto& memset = as<CUpti_ActivityMemset4>(activity);
         return addTransfer(memset, TransferKind::Memset, MemoryKind::Unknown, memoryKind(memset.memoryKind));
     }
-    case CUPTI_ACTIVITY_KIND_MEMORY2:
-        return addAllocation(as<CUpti_ActivityMemory3>(activity));
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
         return addSetup(as<CUpti_ActivityOverhead>(activity));
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
@@ -303,16 +301,6 @@ void ActivityTranslator::addCall(const TimedCall& call)
         m_hasLaunchedGraph = m_hasLaunchedGraph || name.kind == CallKind::GraphLaunch;
     }
     m_launches.endNs = std::max(m_launches.endNs, added.startNs + added.durationNs);
-}
-
-void ActivityTranslator::addAllocation(const CUpti_ActivityMemory3& memory)
-{
-    if (memory.memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE && memory.memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_ARRAY)
-        return;
-    const auto bytes = static_cast<std::int64_t>(memory.bytes);
-    const bool released = memory.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
-    if (memory.timestamp != 0)
-        m_batch.allocations.push_back({timeOf(memory.timestamp), released ? -bytes : bytes, memory.deviceId});
 }
 
 void ActivityTranslator::addSetup(const CUpti_ActivityOverhead& overhead)

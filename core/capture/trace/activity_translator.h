@@ -21,7 +21,6 @@ struct ActivityBatch {
     std::vector<TransferRecord> transfers;
     std::vector<CallRecord> calls;
     std::vector<RangeRecord> ranges;
-    std::vector<AllocationRecord> allocations;
     std::uint64_t untimed = 0;
     std::vector<LossRecord> impossible;
     const char* fault = nullptr; ///< What a kernel did, if a call has reported a fault of the GPU.
@@ -69,7 +68,6 @@ private:
     void addGraph(const auto& graph, const std::string& name, std::uint32_t correlation);
     void addMigration(const CUpti_ActivityUnifiedMemoryCounter2& counter);
     void addCall(const CUpti_ActivityAPI& call, CUpti_CallbackDomain domain);
-    void addAllocation(const CUpti_ActivityMemory3& memory);
     void addSetup(const CUpti_ActivityOverhead& overhead);
     template <class Activity>
     void addTransfer(const Activity& activity, TransferKind kind, MemoryKind from, MemoryKind to);

@@ -72,13 +72,7 @@ void DependencyWatcher::note(const Call& call, std::optional<CUstream> stream, C
 
 std::optional<std::uint32_t> DependencyWatcher::idOf(const Call& call, CUstream stream) const
 {
-    const bool perThread = stream == CU_STREAM_PER_THREAD || (!stream && call.perThreadStream);
-    const bool isDefault = !stream || stream == CU_STREAM_LEGACY || perThread;
-    // A stream of the program's own need not belong to the current context.
-    std::uint32_t id = 0;
-    const CUptiResult result = m_context.cupti.cuptiGetStreamIdEx(isDefault ? call.data.context : nullptr,
-                                                                  isDefault ? nullptr : stream, perThread ? 1 : 0, &id);
-    return result == CUPTI_SUCCESS ? std::optional(id) : std::nullopt;
+    return m_context.streamIdOf(call.data.context, stream, call.perThreadStream);
 }
 
 std::uint32_t DependencyWatcher::argumentsOf(std::uint32_t stream)

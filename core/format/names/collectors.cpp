@@ -20,6 +20,7 @@ constexpr auto switches = std::to_array<CollectorSwitch>({
     {"throughput", &CaptureSettings::throughput},
     {"stacks", &CaptureSettings::stacks, &CaptureSettings::plansStacks},
     {"operators", &CaptureSettings::operators, &CaptureSettings::plansOperators},
+    {"memory", &CaptureSettings::memory, &CaptureSettings::plansMemory},
 });
 
 struct Conflict {
@@ -103,7 +104,7 @@ Status checkCollectors(const CaptureSettings& settings)
 std::vector<std::string> collectorNames(const CaptureSettings& settings)
 {
     std::vector<std::string> names{"trace"};
-    if (settings.plansHotspots || settings.plansStacks || settings.plansOperators)
+    if (settings.plansHotspots || settings.plansStacks || settings.plansOperators || settings.plansMemory)
         names.emplace_back(automaticCollector);
     for (const CollectorSwitch& collector : switches) {
         if (settings.*collector.on && !(collector.planned && settings.*collector.planned))

@@ -77,6 +77,18 @@ std::string moduleLabel(const std::string& name, const std::string& className, c
     return name.empty() ? root : name + " (" + className + ')';
 }
 
+std::string withoutLayerNumbers(const std::string& module)
+{
+    std::vector<std::string> parts = split(module, '.');
+    for (std::string& part : parts) {
+        const std::size_t last = part.find_last_not_of("0123456789");
+        if (last == std::string::npos || (part[last] == '_' && last + 1 < part.size() &&
+                                          std::isupper(static_cast<unsigned char>(part.front())) != 0))
+            part = part.substr(0, last + 1) + '#'; // An imported trace numbers each class: "Qwen2MLP_3".
+    }
+    return join(parts, ".");
+}
+
 bool isCompiledFile(std::string_view path)
 {
     constexpr std::size_t hashLength = 52;

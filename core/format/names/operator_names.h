@@ -34,6 +34,9 @@ std::string_view layoutName(std::span<const std::int64_t> sizes, std::span<const
 /// "transformer.h.0.mlp (GPT2MLP)", or for a whole model its `root`.
 std::string moduleLabel(const std::string& name, const std::string& className, const std::string& root);
 
+/// "h.#.attn" for "h.11.attn", so that the numbered layers of a model are one.
+std::string withoutLayerNumbers(const std::string& module);
+
 /// Whether a file is one that torch.compile wrote, which it names by a hash.
 bool isCompiledFile(std::string_view path);
 

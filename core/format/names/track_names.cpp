@@ -14,7 +14,11 @@ constexpr auto known = std::to_array<Description>({
     {pmDramWrite, "DRAM write", "%", "Writes to device memory, as a share of its peak bandwidth."},
     {pmPcieRead, "PCIe to GPU", "B/s", "Bytes that the GPU received over PCIe."},
     {pmPcieWrite, "PCIe from GPU", "B/s", "Bytes that the GPU sent over PCIe."},
-    {memoryAllocated, "Memory allocated", "B", "Device memory that the profiled processes hold through CUDA calls."},
+    {memoryAllocated, "Memory allocated", "B",
+     "Device memory that the profiled processes use: the tensors of one that runs PyTorch, and otherwise what it holds "
+     "through CUDA calls."},
+    {memoryReserved, "Memory reserved", "B",
+     "What PyTorch's allocator has taken from the driver, whether tensors use it or not."},
     {utilisation, "Utilisation", "%",
      "What nvidia-smi shows: the share of time in which any kernel ran, however little of the GPU it used."},
     {smActivity, "SM activity (NVML)", "%", "The share of SMs that were busy, averaged over time, for the whole GPU."},
@@ -27,6 +31,9 @@ constexpr auto known = std::to_array<Description>({
     {pcieSpeed, "PCIe link speed", "B/s", "What the link can carry in each direction. It slows down when idle."},
     {throttleReasons, "Throttle reasons", "", "Why the clocks were held down, as NVML's bit mask."},
     {memoryUsed, "Memory used", "B", "Device memory in use by all processes and the driver."},
+    {processMemory, "Memory of the processes", "B",
+     "What nvidia-smi shows for the profiled processes, with their contexts and code. It is 0 while others share the "
+     "GPU."},
     {otherProcesses, "Other processes", "", "Processes outside this run that had a context on the GPU."},
 });
 

@@ -19,6 +19,7 @@ constexpr std::string_view memoryClock = "nvml.memory_clock";
 constexpr std::string_view pcieSpeed = "nvml.pcie_speed";
 constexpr std::string_view throttleReasons = "nvml.throttle_reasons"; ///< NVML's bit mask.
 constexpr std::string_view memoryUsed = "nvml.memory_used";
+constexpr std::string_view processMemory = "nvml.process_memory";
 constexpr std::string_view otherProcesses = "nvml.other_processes";
 
 // From PM sampling.
@@ -31,8 +32,9 @@ constexpr std::string_view pmDramWrite = "pm.dram_write";
 constexpr std::string_view pmPcieRead = "pm.pcie_read";
 constexpr std::string_view pmPcieWrite = "pm.pcie_write";
 
-/// Summed from the trace's allocations when a recording is opened.
+// Summed from the trace's allocations when a recording is opened.
 constexpr std::string_view memoryAllocated = "trace.memory_allocated";
+constexpr std::string_view memoryReserved = "trace.memory_reserved";
 
 /// What a PCIe link signals in each direction, before the overhead of its packets.
 double pcieBytesPerSecond(unsigned generation, unsigned lanes);

@@ -150,13 +150,28 @@ void JsonEvents::addInstant(const JsonEvent& event, TimeNs timeNs)
     constexpr std::uint32_t cudaDeviceType = 1;
     if (event.category == "user_annotation")
         addRange(event, timeNs, 0, RangeKind::Mark);
-    if (event.name != "[memory]" || smallNumber(event.deviceType) != cudaDeviceType)
-        return;
-    const AllocationRecord allocation{timeNs, scaledNumber(event.bytes).value_or(0), smallNumber(event.device)};
-    m_trace.process(gpuKey).allocations.push_back(allocation);
-    const auto total = scaledNumber(event.totalAllocated);
-    if (FirstAllocation& first = m_firstAllocations[allocation.device]; total && timeNs < first.timeNs)
-        first = {timeNs, *total - allocation.bytes};
+    if ((event.name == "[memory]" || event.name == "[OutOfMemory]") && smallNumber(event.deviceType) == cudaDeviceType)
+        addMemory(event, timeNs);
+}
+
+void JsonEvents::addMemory(const JsonEvent& event, TimeNs timeNs)
+{
+    TraceProcess& process = m_trace.process(gpuKey);
+    const std::int64_t bytes = scaledNumber(event.bytes).value_or(0);
+    const std::uint32_t device = smallNumber(event.device);
+    const std::uint32_t thread = m_rows.rowOf(event).second;
+    if (event.name == "[OutOfMemory]")
+        process.allocationFailures.push_back(
+            {.startNs = timeNs, .bytes = bytes, .device = device, .allocator = Allocator::Tensor, .thread = thread});
+    else
+        process.allocations.push_back({.startNs = timeNs,
+                                       .bytes = bytes,
+                                       .device = device,
+                                       .allocator = Allocator::Tensor,
+                                       .address = static_cast<std::uint64_t>(scaledNumber(event.address).value_or(0)),
+                                       .thread = thread});
+    if (const auto allocated = scaledNumber(event.totalAllocated))
+        process.tensorTotals.push_back({timeNs, device, *allocated, scaledNumber(event.totalReserved).value_or(0)});
 }
 
 void JsonEvents::addEnd(const JsonEvent& event, TimeNs endNs)
@@ -287,11 +302,7 @@ void JsonEvents::finish()
         m_trace.start.producer = m_sawCategories ? "the PyTorch profiler"
                                  : xla           ? "the XLA profiler"
                                                  : "Trace Event JSON";
-    for (const auto& [device, first] : m_firstAllocations) {
-        if (first.bytesBefore > 0)
-            gpu.allocations.push_back({first.timeNs, first.bytesBefore, device});
-    }
-    if (gpu.kernels.empty() && gpu.transfers.empty() && gpu.allocations.empty())
+    if (gpu.kernels.empty() && gpu.transfers.empty() && gpu.allocations.empty() && gpu.allocationFailures.empty())
         return;
     const auto busiest = std::ranges::max_element(m_trace.processes, {}, [](const auto& entry) {
         return std::pair(entry.second.calls.size(), entry.second.ranges.size());
@@ -300,6 +311,8 @@ void JsonEvents::finish()
     moveAll(gpu.kernels, launcher.kernels);
     moveAll(gpu.transfers, launcher.transfers);
     moveAll(gpu.allocations, launcher.allocations);
+    moveAll(gpu.tensorTotals, launcher.tensorTotals);
+    moveAll(gpu.allocationFailures, launcher.allocationFailures);
     moveAll(gpu.ranges, launcher.ranges);
     if (m_sawWaits)
         m_waits.complete(m_trace, launcher);

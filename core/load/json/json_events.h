@@ -31,13 +31,9 @@ private:
         std::uint32_t name;
     };
 
-    struct FirstAllocation {
-        TimeNs timeNs = INT64_MAX;
-        std::int64_t bytesBefore = 0;
-    };
-
     void addMetadata(const JsonEvent& event);
     void addInstant(const JsonEvent& event, TimeNs timeNs);
+    void addMemory(const JsonEvent& event, TimeNs timeNs);
     void addEnd(const JsonEvent& event, TimeNs endNs);
     void addTimed(const JsonEvent& event, TimeNs startNs, DurationNs durationNs);
     void addRange(const JsonEvent& event, TimeNs startNs, DurationNs durationNs, RangeKind kind);
@@ -53,7 +49,6 @@ private:
     TraceWaits m_waits;
     std::map<JsonRows::RowId, std::vector<Begun>> m_open;
     std::uint64_t m_begun = 0;
-    std::map<std::uint32_t, FirstAllocation> m_firstAllocations; ///< By device.
     bool m_sawEvents = false;
     bool m_sawWaits = false;
     bool m_sawCategories = false;

@@ -35,7 +35,9 @@ struct JsonEvent {
     std::string_view awaitedStream;
     std::string_view awaitedCall;
     std::string_view deviceType;
+    std::string_view address;
     std::string_view totalAllocated;
+    std::string_view totalReserved;
     std::string_view callStack;
     std::string_view inputShapes; ///< These four are arrays, as their JSON text.
     std::string_view inputTypes;

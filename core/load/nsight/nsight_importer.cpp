@@ -137,14 +137,15 @@ void NsightImporter::readTransfers()
                      [&](const Statement& row) { add(row, transferIn(row, ownColumn + 3)); });
     m_tables.forEach(memsetTable, workColumns + "bytes srcKind dstKind",
                      [&](const Statement& row) { add(row, TransferKind::Memset); });
-    m_tables.forEach("CUDA_GPU_MEMORY_USAGE_EVENTS", "start bytes globalPid deviceId memKind memoryOperationType",
-                     [this](const Statement& row) {
-                         const std::int64_t bytes = std::max<std::int64_t>(row.integer(1), 0);
-                         if (memoryIn(row, 4) == MemoryKind::Device)
-                             process(row.integer(2))
-                                 .allocations.push_back(
-                                     {timeIn(row, 0), row.integer(5) == 0 ? bytes : -bytes, row.small(3)});
-                     });
+    m_tables.forEach(
+        "CUDA_GPU_MEMORY_USAGE_EVENTS", "start bytes globalPid deviceId memKind memoryOperationType address",
+        [this](const Statement& row) {
+            const std::int64_t bytes = std::max<std::int64_t>(row.integer(1), 0);
+            if (memoryIn(row, 4) == MemoryKind::Device)
+                process(row.integer(2))
+                    .allocations.push_back({timeIn(row, 0), row.integer(5) == 0 ? bytes : -bytes, row.small(3),
+                                            Allocator::Device, static_cast<std::uint64_t>(row.integer(6))});
+        });
 }
 
 /// By default Nsight times a graph as a whole. That time is neither a kernel nor idleness.

@@ -297,10 +297,29 @@ void StackBuilder::attach()
 {
     std::vector<std::pair<std::uint32_t, std::uint32_t>> launches; // A correlation id and its stack.
     auto range = m_process.ranges.begin();
-    for (CallRecord& call : m_process.calls) {
-        for (; range != m_process.ranges.end() && range->startNs <= call.startNs; ++range)
+    const auto reach = [&](const auto& event) -> Thread& {
+        for (; range != m_process.ranges.end() && range->startNs <= event.startNs; ++range)
             begin(*range);
-        Thread& thread = threadAt(call);
+        return threadAt(event);
+    };
+    auto allocation = m_process.allocations.begin();
+    auto failure = m_process.allocationFailures.begin();
+    const auto attachToNext = [&](auto& next, const auto& list, TimeNs untilNs) {
+        for (; next != list.end() && next->startNs <= untilNs; ++next) {
+            Thread& thread = reach(*next);
+            next->stack = next->bytes > 0 ? stackOf(thread, thread.open.size(), false) : 0;
+        }
+    };
+    const auto attachToAllocations = [&](TimeNs untilNs) {
+        while (failure != m_process.allocationFailures.end() && failure->startNs <= untilNs) {
+            attachToNext(allocation, m_process.allocations, failure->startNs);
+            attachToNext(failure, m_process.allocationFailures, failure->startNs);
+        }
+        attachToNext(allocation, m_process.allocations, untilNs);
+    };
+    for (CallRecord& call : m_process.calls) {
+        attachToAllocations(call.startNs);
+        Thread& thread = reach(call);
         const bool isLaunch = !thread.open.empty() && submitsWork(callKind(m_trace.names[call.name]));
         call.stack = stackOf(thread, thread.open.size(), isLaunch);
         if (call.correlation != 0 && call.stack != 0)
@@ -308,6 +327,7 @@ void StackBuilder::attach()
         thread.launches += isLaunch ? 1 : 0;
         thread.backwardLaunches += isLaunch && thread.open.front().key.kind == FrameKind::Backward ? 1 : 0;
     }
+    attachToAllocations(INT64_MAX);
     std::ranges::stable_sort(launches, {}, [](const auto& entry) { return entry.first; });
     const auto inherit = [&](auto& records) {
         for (auto& record : records) {

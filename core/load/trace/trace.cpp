@@ -33,10 +33,10 @@ bool comesBefore(const Record& a, const Record& b)
     if constexpr (std::is_same_v<Record, RangeRecord>) {
         // A Python call encloses the operator that it runs.
         return std::pair(a.kind != RangeKind::Python, a.depth) < std::pair(b.kind != RangeKind::Python, b.depth);
-    } else if constexpr (std::is_same_v<Record, AllocationRecord>) {
-        return a.bytes > b.bytes;
-    } else {
+    } else if constexpr (requires { a.durationNs; }) {
         return a.correlation < b.correlation;
+    } else {
+        return false;
     }
 }
 
@@ -51,7 +51,10 @@ TimeNs sortEvents(Trace& trace, const ImportProgress& progress)
     };
     for (auto& [key, process] : trace.processes) {
         process.forEachList([&](auto& records) {
-            if (!std::is_sorted(records.begin(), records.end(), before))
+            // Allocations of the same microsecond keep the order of the file.
+            if constexpr (!requires { records.front().durationNs; })
+                std::stable_sort(records.begin(), records.end(), before);
+            else if (!std::is_sorted(records.begin(), records.end(), before))
                 std::sort(records.begin(), records.end(), before);
             if (records.size() > longest) {
                 longest = records.size();
@@ -115,6 +118,21 @@ void markGraphWork(TraceProcess& process, const std::vector<bool>& launchesGraph
     };
     mark(process.kernels);
     mark(process.transfers);
+}
+
+/// PyTorch before 1.10 gives no totals. What was allocated before the trace began is then missing from them.
+void sumTensors(TraceProcess& process)
+{
+    if (!process.tensorTotals.empty())
+        return;
+    std::map<std::uint32_t, double> sums;
+    for (const AllocationRecord& record : process.allocations) {
+        if (record.allocator != Allocator::Tensor)
+            continue;
+        double& sum = sums[record.device];
+        sum = std::clamp(sum + static_cast<double>(record.bytes), 0.0, 0x1p62);
+        process.tensorTotals.push_back({record.startNs, record.device, static_cast<std::int64_t>(sum)});
+    }
 }
 
 bool isFromPyTorch(const std::string& name)
@@ -188,6 +206,7 @@ void settle(Trace& trace, const ImportProgress& progress)
     for (auto& [key, process] : trace.processes) {
         progress.throwIfCancelled();
         assignDepths(process.ranges);
+        sumTensors(process);
         markGraphWork(process, launchesGraph);
         if (pytorch)
             process.record.framework = "pytorch";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/format/event_records.h"
+#include "core/format/memory_records.h"
 #include "core/format/run_records.h"
 #include "core/format/stack_records.h"
 #include "core/load/trace/import_progress.h"
@@ -52,6 +53,8 @@ struct TraceProcess {
     std::deque<TransferRecord> transfers;
     std::deque<CallRecord> calls;
     std::deque<AllocationRecord> allocations;
+    std::deque<TensorTotalsRecord> tensorTotals;
+    std::deque<AllocationFailureRecord> allocationFailures;
 
     /// Until settle(), `depth` only breaks ties: of two ranges with the same times, the lower encloses the other.
     std::deque<RangeRecord> ranges;
@@ -66,6 +69,8 @@ struct TraceProcess {
         visit(transfers);
         visit(calls);
         visit(allocations);
+        visit(tensorTotals);
+        visit(allocationFailures);
         visit(ranges);
     }
 };

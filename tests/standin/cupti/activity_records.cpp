@@ -204,20 +204,6 @@ void standin::traceCall(CUpti_CallbackDomain domain, CUpti_ActivityAPI call)
         appendRecord(&call, sizeof call);
 }
 
-void standin::traceAllocation(std::uint32_t device, std::int64_t bytes)
-{
-    const CUpti_ActivityMemory3 memory{.kind = CUPTI_ACTIVITY_KIND_MEMORY2,
-                                       .memoryOperationType = bytes < 0
-                                                                  ? CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE
-                                                                  : CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION,
-                                       .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
-                                       .bytes = static_cast<std::uint64_t>(std::abs(bytes)),
-                                       .timestamp = nowNs(),
-                                       .deviceId = device};
-    if (kindEnabled.at(memory.kind))
-        appendRecord(&memory, sizeof memory);
-}
-
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
 {
     systemThreadIds = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;

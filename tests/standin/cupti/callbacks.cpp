@@ -85,7 +85,6 @@ public:
         const std::scoped_lock lock(callers.mutex);
         callers.lastCallNs[std::this_thread::get_id()] = call.end;
     }
-    void allocated(std::uint32_t device, std::int64_t bytes) override { traceAllocation(device, bytes); }
 
     void submitted(const Work& work) override
     {

@@ -18,7 +18,6 @@ bool hasTracedKernels();
 void forgetTrace();
 
 void traceCall(CUpti_CallbackDomain domain, CUpti_ActivityAPI call);
-void traceAllocation(std::uint32_t device, std::int64_t bytes);
 
 /// The record of a replayed kernel never completes.
 void traceWork(const Work& work, bool replayed);

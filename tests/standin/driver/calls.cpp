@@ -36,6 +36,8 @@ struct DriverNames {
                                                        NAMED(cuGraphInstantiateWithFlags),
                                                        NAMED(cuMemAlloc_v2),
                                                        NAMED(cuMemFree_v2),
+                                                       NAMED(cuMemAllocAsync),
+                                                       NAMED(cuMemFreeAsync),
                                                        NAMED(cuMemAllocHost_v2),
                                                        NAMED(cuMemFreeHost),
                                                        NAMED(cuMemAllocManaged),

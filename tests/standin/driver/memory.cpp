@@ -42,36 +42,55 @@ CUresult copy(CUpti_CallbackId id, CUpti_ActivityMemcpyKind direction, const voi
     return call.end(result == CUDA_SUCCESS && !onDevice ? finish(nullptr) : result);
 }
 
-CUresult endAllocation(ApiCall& call, std::int64_t bytes)
+CUresult take(CUdeviceptr* address, std::size_t bytes)
 {
-    CUcontext context = currentContext();
-    if (Tool* attached = tool(); attached && context)
-        attached->allocated(context->device, bytes);
-    return call.end(context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    cuMemGetInfo(&free, &total);
+    if (!currentContext() || bytes > free)
+        return currentContext() ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_CONTEXT;
+    const std::scoped_lock lock(driverMutex());
+    auto& memory = everlasting<Memory>();
+    *address = memory.next;
+    memory.next += bytes + 1;
+    memory.sizes[*address] = bytes;
+    return CUDA_SUCCESS;
+}
+
+CUresult giveBack(CUdeviceptr address)
+{
+    const std::scoped_lock lock(driverMutex());
+    return everlasting<Memory>().sizes.erase(address) != 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 } // namespace
 
 CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes)
 {
-    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2);
-    {
-        const std::scoped_lock lock(driverMutex());
-        auto& memory = everlasting<Memory>();
-        *address = memory.next;
-        memory.next += bytes + 1;
-        memory.sizes[*address] = bytes;
-    }
-    return endAllocation(call, static_cast<std::int64_t>(bytes));
+    const cuMemAlloc_v2_params parameters{address, bytes};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, &parameters);
+    return call.end(take(address, bytes));
 }
 
 CUresult cuMemFree(CUdeviceptr address)
 {
-    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2);
-    std::unique_lock lock(driverMutex());
-    const auto freed = everlasting<Memory>().sizes.extract(address);
-    lock.unlock();
-    return freed ? endAllocation(call, -static_cast<std::int64_t>(freed.mapped())) : call.end(CUDA_ERROR_INVALID_VALUE);
+    const cuMemFree_v2_params parameters{address};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, &parameters);
+    return call.end(giveBack(address));
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream stream)
+{
+    const cuMemAllocAsync_params parameters{address, bytes, stream};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync, &parameters);
+    return call.end(take(address, bytes));
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
+{
+    const cuMemFreeAsync_params parameters{address, stream};
+    ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemFreeAsync, &parameters);
+    return call.end(giveBack(address));
 }
 
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total)
@@ -108,8 +127,7 @@ CUresult cuMemAllocManaged(CUdeviceptr* address, std::size_t bytes, unsigned fla
 {
     const cuMemAllocManaged_params parameters{address, bytes, flags};
     ApiCall call(CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged, &parameters);
-    *address = 0x5000'0000'0000;
-    return call.end();
+    return call.end(take(address, bytes));
 }
 
 CUresult standinMigrate(std::size_t bytes, bool toGpu)

@@ -147,14 +147,21 @@ void allocate(const Step& step)
     CUdeviceptr address = 0;
     void* host = nullptr;
     const std::size_t bytes = step.number("bytes", 1 << 20);
-    if (step.has("pinned"))
-        check(cuMemAllocHost(&host, bytes), step);
-    else
-        check(step.has("managed") ? cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL)
-                                  : cuMemAlloc(&address, bytes),
-              step);
+    const bool isPooled = step.has("pool");
+    const CUresult result = step.has("pinned")    ? cuMemAllocHost(&host, bytes)
+                            : step.has("managed") ? cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL)
+                            : isPooled            ? cuMemAllocAsync(&address, bytes, streamOf(step))
+                                                  : cuMemAlloc(&address, bytes);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && step.has("try"))
+        return;
+    check(result, step);
+    if (const std::string kernel = step.option("for"); !kernel.empty())
+        check(standinLaunch(kernel.c_str(), static_cast<unsigned>(step.number("us", 10)), 1056, 256), step);
     if (step.has("free"))
-        check(host ? cuMemFreeHost(host) : cuMemFree(address), step);
+        check(host       ? cuMemFreeHost(host)
+              : isPooled ? cuMemFreeAsync(address, streamOf(step))
+                         : cuMemFree(address),
+              step);
 }
 
 void profiler(const Step& step)

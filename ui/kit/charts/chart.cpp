@@ -200,6 +200,8 @@ protected:
         else if (const auto onClick = dot != nullptr ? dot->onClick : nullptr;
                  onClick && event->button() == Qt::LeftButton)
             onClick();
+        else if (const auto onPoint = m_plot.onPoint; onPoint && event->button() == Qt::LeftButton)
+            onPoint(xAt(event->position().x()));
     }
 
     bool viewportEvent(QEvent* event) override

@@ -59,7 +59,10 @@ std::vector<Tick> ticksOf(const Plot::Axis& axis, int count)
             ticks.push_back({std::pow(10, power), quantityLabel(std::pow(10, power), axis.unit)});
         return ticks;
     }
-    const double step = std::max(roundStep((axis.max - axis.min) / count), axis.whole || axis.unit == "ns" ? 1.0 : 0.0);
+    const bool isBytes = axis.unit == "B";
+    const double least = (axis.max - axis.min) / count;
+    const double step = std::max(isBytes ? std::exp2(std::ceil(std::log2(least))) : roundStep(least),
+                                 axis.whole || isBytes || axis.unit == "ns" ? 1.0 : 0.0);
     for (int i = 0; i <= count; ++i) {
         const double value = (std::ceil(axis.min / step) + i) * step;
         const QString label =

@@ -58,6 +58,8 @@ struct Plot {
     std::function<QString(double x)> describe;
     /// If set, dragging across the chart chooses a span of x.
     std::function<void(double from, double to)> onSpan;
+    /// If set, a click that is on no dot chooses a value of x.
+    std::function<void(double x)> onPoint;
 };
 
 struct Tick {

@@ -1,0 +1,172 @@
+"""Allocations, their owners and the findings about them, on the stand-in GPU and in real traces."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from harness import comparison, output_of, run, wait_for, warpglass
+
+LOOPS = Path(__file__).with_name("tensor_loops.py")
+MIB, GIB = 1 << 20, 1 << 30
+RULES = ("memory-growth", "fragmentation", "out-of-memory")
+
+
+def loop(*arguments):
+    return [sys.executable, LOOPS, *map(str, arguments)]
+
+
+def line(name):
+    return next(i for i, text in enumerate(LOOPS.read_text().splitlines(), 1) if text.endswith(f"# line: {name}"))
+
+
+def findings(recording):
+    return [(each["rule"], each["line"]) for each in recording.report["advice"] if each["rule"] in RULES]
+
+
+def memory(recording):
+    (row,) = recording.report["memory"]
+    return row
+
+
+def test_the_drivers_allocations_have_a_kind_an_address_and_a_life(record):
+    recording = record(
+        "alloc bytes=4096; alloc bytes=3000 free; alloc bytes=2000 managed; alloc bytes=1000 pinned; alloc bytes=500 pool",
+        *("--collect", "memory"),
+    )
+    rows = recording.report["allocations"]
+    assert [(row["bytes"], row["allocator"], row["end_ns"] is not None) for row in rows] == [
+        (4096, "cudaMalloc", False),
+        (3000, "cudaMalloc", True),
+        (2000, "cudaMallocManaged", False),
+        (1000, "cudaHostAlloc", False),
+        (500, "cudaMallocAsync", False),
+    ]
+    assert len({row["address"] for row in rows}) == 5
+    assert [memory(recording)[f"peak_{key}_bytes"] for key in ("allocated", "reserved", "pinned")] == [7096, None, 1000]
+    assert sum(owner["bytes"] for owner in recording.report["memory_owners"]) == 7096
+    assert all("allocate" in owner["owner"] for owner in recording.report["memory_owners"])
+
+
+def test_memory_from_a_pool_is_held_until_its_kernel_has_run(record):
+    recording = record("repeat 3; alloc bytes=4096 pool for=uses us=20000 free; end; sync")
+    lives = sorted((row["begin_ns"], row["end_ns"]) for row in recording.report["allocations"])
+    for (begin, end), kernel in zip(lives, recording.events("kernel"), strict=True):
+        assert begin <= kernel["start"] and end >= kernel["start"] + 19_000_000
+    assert recording.dump["tracks"]["trace.memory_allocated"] == [4096, 0] * 3
+
+
+def test_a_destroyed_context_gives_its_memory_back(record):
+    assert record("alloc bytes=4096; reset").dump["tracks"]["trace.memory_allocated"] == [4096, 0]
+
+
+@pytest.mark.parametrize("collect", ["trace", "auto", "memory"])
+def test_allocated_and_reserved_are_the_allocators_own_figures(record, collect):
+    recording = record(loop("leak", MIB, 20, 99), "--collect", collect)
+    assert [memory(recording)[f"peak_{key}_bytes"] for key in ("allocated", "reserved")] == [GIB + 64 * MIB] * 2
+    assert recording.dump["tracks"]["trace.memory_allocated"][-1] == GIB
+    owners = [(owner["bytes"], owner["line"], owner["category"]) for owner in recording.report["memory_owners"]]
+    named = [(GIB, line("weights"), "other"), (64 * MIB, line("temporary"), "other")]
+    assert owners == ([(GIB + 64 * MIB, None, "unknown")] if collect == "trace" else named)
+    assert (memory(recording)["growth_per_step_bytes"], findings(recording)) == (0, [])
+
+
+def test_a_leak_has_its_line_its_rate_and_the_steps_left(record):
+    recording = record(loop("leak", 100 * MIB, 100), "--collect", "auto")
+    assert findings(recording) == [("memory-growth", line("leak"))]
+    assert recording.report["advice"][0]["saving_ns"] is None
+    assert memory(recording)["growth_per_step_bytes"] == pytest.approx(100 * MIB, rel=0.05)
+    assert memory(recording)["steps_left"] == pytest.approx((79 * 1024 - 100 * 100) / 100, rel=0.06)
+    assert not memory(recording)["out_of_memory"]
+
+
+def test_a_leak_that_begins_in_the_light_steps_is_named_too(start):
+    live = start(loop("late_leak"), "--collect", "auto")
+    wait_for(lambda: [step["kind"] for step in live.so_far().report["step_list"]].count("light") > 20)
+    Path("light").touch()
+    recording = live.finish()
+    assert recording.report["memory_owners"][0]["line"] in (line("leak"), None)
+    assert line("leak") in [owner["line"] for owner in recording.report["memory_owners"]]
+    assert findings(recording) == [("memory-growth", line("leak"))]
+
+
+def test_record_ends_with_what_held_the_memory(record):
+    recording = record(loop("leak", GIB, 100), "--collect", "auto", status=1)
+    request, state, owners = (
+        text
+        for text in recording.done.stderr.splitlines()[-6:]
+        if "  " not in text and "wrote" not in text and text != "out of memory"
+    )
+    assert (
+        request
+        == f"warpglass: Out of GPU memory: PyTorch could not allocate 64.0 MiB at tensor_loops.py:{line('temporary')}."
+    )
+    assert "80.0 GiB was allocated" in state and "of 80.0 GiB free" in state
+    assert f"Held by: 79.0 GiB from tensor_loops.py:{line('leak')} (79 tensors)" in owners
+    assert memory(recording)["out_of_memory"] and findings(recording) == [("memory-growth", line("leak"))]
+
+
+def test_a_failure_survives_an_abort(record):
+    recording = record(loop("oversized"), "--collect", "auto", status=134)
+    assert (memory(recording)["out_of_memory"], memory(recording)["requested_bytes"]) == (True, 200 * GIB)
+    assert findings(recording) == [("out-of-memory", line("oversized"))]
+
+
+def test_fragmentation_names_what_pins_the_segments(record):
+    recording = record(loop("fragments"), "--collect", "memory", status=1)
+    assert findings(recording) == [("fragmentation", line("pin"))]
+    assert memory(recording)["largest_free_block_bytes"] == 17 * GIB
+
+
+def test_a_native_leak_until_the_gpu_is_full(record):
+    recording = record(f"repeat 100; alloc bytes={GIB}; launch a; launch b; sync; end", "--collect", "auto", status=70)
+    assert [rule for rule, _ in findings(recording)] == ["memory-growth"]
+    assert "cudaMalloc that is never freed" in recording.report["advice"][0]["evidence"]
+    assert memory(recording)["out_of_memory"]
+
+
+def test_failures_from_which_the_program_recovers_are_not_fatal(record):
+    recording = record(loop("recovers"), "--collect", "auto")
+    assert (memory(recording)["out_of_memory"], memory(recording)["failed_requests"], findings(recording)) == (
+        False,
+        4,
+        [],
+    )
+    assert recording.done.stdout == output_of(run(*loop("recovers"))), "PyTorch's own profiler still gets every report"
+
+
+@pytest.mark.parametrize("program", [("cache", 64 * MIB, 3), ("cache", 64 * MIB, 90), ("cache", 512, 150), ("epochs",)])
+def test_warm_up_a_cache_a_few_numbers_and_a_list_that_is_cleared_are_no_leaks(record, program):
+    assert findings(record(loop(*program), "--collect", "auto")) == []
+
+
+def test_what_a_pause_leaves_alive_is_known_after_it(start):
+    live = start(loop("paused"), "--collect", "memory")
+    assert live.line() == "ready"
+    live.control("pause")
+    live.go_on()
+    assert live.line() == "allocated"
+    live.control("resume")
+    live.go_on()
+    recording = live.finish()
+    tensors = [row["bytes"] for row in recording.report["allocations"] if row["allocator"] == "PyTorch"]
+    assert tensors[:3] == [4 * GIB, GIB, GIB]
+    assert memory(recording)["peak_allocated_bytes"] == 6 * GIB + 64 * MIB
+
+
+def test_a_part_of_a_run_has_what_was_alive_when_it_began(record):
+    recording = record(f"alloc bytes={GIB}; alloc bytes=4096 free; sleep 1500; alloc bytes={MIB}; launch k; sync")
+    begin = max(row["begin_ns"] for row in recording.report["allocations"]) - 500_000_000
+    part = output_of(
+        warpglass(
+            "report", recording.path, "--range", f"{begin / 1e9}:99", "--section", "allocations", "--format", "csv"
+        )
+    )
+    assert [int(row.split(",")[0]) for row in part.splitlines()[1:]] == [GIB, MIB]
+
+
+def test_compare_has_the_peaks_and_the_owners_that_differ(record):
+    base, new = (record(loop("leak", 10 * MIB, 30, start), "--collect", "memory") for start in (0, 99))
+    changes = comparison(base.path, new.path)["memory"]
+    assert changes["allocated"] == {"base_bytes": GIB + 354 * MIB, "new_bytes": GIB + 64 * MIB}
+    assert [owner["base_bytes"] - owner["new_bytes"] for owner in changes["owners"]] == [290 * MIB]
+    assert "−290 MiB" in output_of(warpglass("compare", base.path, new.path))
