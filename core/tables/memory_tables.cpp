@@ -134,7 +134,7 @@ const Fields<MemoryOwner>& memoryOwnerFields()
     using Each = const MemoryOwner&;
     static const Fields<MemoryOwner> fields{
         {{"bytes", "Size", Style::Bytes, "Of all its allocations that are alive."}, &MemoryOwner::bytes},
-        {{"share", "Share", Style::Share, "Of all that is allocated."}, &MemoryOwner::share},
+        {{"share", "Of allocated", Style::Share, "Its share of all that is allocated."}, &MemoryOwner::share},
         {{"count", "Count", Style::Count, "Tensors, or allocations of the driver."}, &MemoryOwner::count},
         {{"category", "Category", Style::Text, "Unknown is what was allocated while stacks were not taken."},
          [](Each row) { return categoryName(row.category); }},

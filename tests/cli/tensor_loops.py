@@ -43,6 +43,33 @@ def cache(size, steps):
             take(size)
 
 
+def leak_beside_others():
+    """A large tensor is replaced in each step, and another comes once."""
+    rolling = take(2 * GIB)
+    for index in range(900):
+        step()
+        rolling, former = take(2 * GIB), rolling
+        free(former)
+        take(MIB)  # line: small leak
+        if index == 30:
+            take(4 * GIB)
+
+
+def driver_leak():
+    leak(MIB, 3, 99)
+    while cuda.cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()), ctypes.c_size_t(GIB)) == 0:
+        step()
+    sys.exit(1)
+
+
+def emptied_cache():
+    take(MIB)
+    block = take(60 * GIB)
+    free(block)
+    cuda.cuMemFree_v2(ctypes.c_uint64(block))
+    cuda.cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()), ctypes.c_size_t(60 * GIB))
+
+
 def epochs():
     for _ in range(4):
         kept = [(step(), take(16 * MIB))[1] for _ in range(40)]

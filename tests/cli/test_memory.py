@@ -89,6 +89,33 @@ def test_a_leak_that_begins_in_the_light_steps_is_named_too(start):
     assert findings(recording) == [("memory-growth", line("leak"))]
 
 
+def test_a_small_leak_is_named_beside_a_tensor_that_is_replaced_and_one_that_comes_once(record):
+    assert findings(record(loop("leak_beside_others"), "--collect", "auto")) == [("memory-growth", line("small leak"))]
+
+
+def test_a_leak_in_the_last_steps_alone(record):
+    assert findings(record(loop("leak", 512 * MIB, 400, 330), "--collect", "memory")) == [("memory-growth", line("leak"))]
+
+
+def test_the_drivers_allocations_count_beside_tensors_without_stacks_too(record):
+    recording = record(loop("driver_leak"), "--collect", "trace", status=1)
+    assert findings(recording) == [("memory-growth", None)]
+    assert sum(owner["bytes"] for owner in recording.report["memory_owners"]) == 79 * GIB + 64 * MIB
+
+
+def test_an_emptied_cache_is_no_longer_reserved(record):
+    assert memory(record(loop("emptied_cache"), "--collect", "auto"))["peak_bytes"] == 60 * GIB + MIB
+
+
+@pytest.mark.parametrize("kind", ["", "pool"])
+def test_a_leak_of_a_host_that_is_far_ahead_of_the_gpu(record, kind):
+    recording = record(f"repeat 100; launch a us=3000; launch b; alloc {kind} bytes={GIB // 2}; end; sync")
+    assert memory(recording)["growth_per_step_bytes"] == pytest.approx(GIB / 2, rel=0.05)
+    assert findings(recording) == [("memory-growth", None)]
+    dying = record(f"repeat 100; launch a us=3000; alloc {kind} bytes={GIB}; end", status=70)
+    assert memory(dying)["out_of_memory"]
+
+
 def test_record_ends_with_what_held_the_memory(record):
     recording = record(loop("leak", GIB, 100), "--collect", "auto", status=1)
     request, state, owners = (
@@ -134,7 +161,7 @@ def test_failures_from_which_the_program_recovers_are_not_fatal(record):
     assert recording.done.stdout == output_of(run(*loop("recovers"))), "PyTorch's own profiler still gets every report"
 
 
-@pytest.mark.parametrize("program", [("cache", 64 * MIB, 3), ("cache", 64 * MIB, 90), ("cache", 512, 150), ("epochs",)])
+@pytest.mark.parametrize("program", [("cache", 64 * MIB, 3), ("cache", 8 * MIB, 122), ("cache", 512, 150), ("epochs",)])
 def test_warm_up_a_cache_a_few_numbers_and_a_list_that_is_cleared_are_no_leaks(record, program):
     assert findings(record(loop(*program), "--collect", "auto")) == []
 

@@ -100,9 +100,10 @@ TEST(MemoryUse, TheContextIsWhatNvmlSeesBeyondTheAllocationsWhileTheyStandStill)
         alloc 900 500ms 1ms
         point nvml.process_memory 200ms 629145600
         point nvml.process_memory 502ms 1572864000
+        point nvml.process_memory 600ms 629145600
         kernel k 0 1s)");
     const MemoryUse& use = MemoryUse::of(*run).front();
-    EXPECT_EQ(use.contextBytesAt(600 * millisecond), 500 << 20);
+    EXPECT_EQ(use.contextBytesAt(550 * millisecond), 500 << 20);
     EXPECT_EQ(use.peakProcessBytes(), 1500 << 20);
 }
 

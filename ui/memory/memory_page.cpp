@@ -27,6 +27,7 @@
 #include <QSplitter>
 #include <QStackedWidget>
 #include <QToolButton>
+#include <future>
 
 namespace wg::ui {
 namespace {
@@ -46,6 +47,7 @@ const FieldColumns<MemoryOwner>& ownerColumns()
 std::vector<TableColumn> growthColumns()
 {
     std::vector<TableColumn> columns = ownerColumns().columns();
+    columns[sizeColumn - 1].title = "Of growth";
     columns[sizeColumn - 1].toolTip = "Of the growth whose owners were recorded.";
     columns[sizeColumn].title = "Each step";
     columns[sizeColumn].toolTip = "Its share of the measured growth.";
@@ -82,7 +84,7 @@ TimeRange rangeOf(const MemoryUse& use)
     if (!use.curve().empty()) {
         const TimeRange used{use.curve().front().timeNs,
                              std::max(use.curve().back().timeNs, use.curve().front().timeNs + 1)};
-        range.begin = std::max(range.begin, used.begin - used.length() / 50);
+        range.begin = std::max(range.begin, used.begin - (use.run().wasImported() ? 0 : used.length() / 50));
         if (use.run().state != RunState::Growing && use.curve().size() > 2)
             range.end = std::min(range.end, used.end + used.length() / 50 + 1);
     }
@@ -112,9 +114,8 @@ MemoryPage::Shown MemoryPage::Shown::of(const Model& model, std::size_t log, std
                                         std::optional<TimeNs> chosenNs)
 {
     const Run& run = model.run();
+    const auto steps = std::async(std::launch::async, [&] { model.steps(); }); // As slow as the next line.
     const std::vector<MemoryUse>& uses = MemoryUse::of(run);
-    if (uses.empty())
-        return {};
     const auto chosen = std::ranges::find(uses, log < run.memory.size() ? &run.memory[log] : nullptr,
                                           [](const MemoryUse& use) { return &use.log(); });
     const MemoryUse& use = chosen != uses.end() ? *chosen : uses.front();
@@ -208,6 +209,9 @@ void MemoryPage::refresh(Changes changes)
 {
     if (changes.range)
         m_chosenNs.reset();
+    // Each result reads all allocations, which would slow down the reading of a large file.
+    if (changes.onlyGrew() && run()->state == RunState::Growing && document().state() == Document::State::Loading)
+        return;
     if (changes.data())
         startJob(changes);
     else if (m_shown && changes.theme)

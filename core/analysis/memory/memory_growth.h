@@ -7,10 +7,10 @@ namespace wg {
 
 /// How the least that is allocated in a step changes from step to step, after the warm-up.
 struct MemoryGrowth {
-    double bytesPerStep = 0; ///< In the later half of the steps; negative if it shrinks.
-    TimeRange range;         ///< From the low point of the first of those steps to that of the last.
-    std::size_t steps = 0;   ///< All that were judged.
-    std::vector<MemoryPoint> lows;
+    double bytesPerStep = 0; ///< In the later half of the judged steps; negative if it shrinks.
+    std::size_t steps = 0;   ///< Those that were judged: all, or the last ones if growth began late.
+    MemoryPoint first;       ///< The low points of the first and the last of them.
+    MemoryPoint last;
 
     /// It rose all along, was never given back, and still rose at the end.
     bool isSustained = false;
@@ -22,7 +22,7 @@ struct MemoryGrowth {
     /// sustained.
     std::vector<MemoryOwner> owners;
 
-    std::int64_t grownBytes() const { return lows.back().allocatedBytes - lows.front().allocatedBytes; }
+    std::int64_t grownBytes() const { return last.allocatedBytes - first.allocatedBytes; }
 };
 
 /// Nothing with too few steps.

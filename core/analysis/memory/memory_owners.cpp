@@ -32,16 +32,6 @@ void forEachAlive(const MemoryUse& use, TimeNs time, const auto& visit)
     }
 }
 
-void rank(std::vector<MemoryOwner>& owners)
-{
-    double total = 0;
-    for (const MemoryOwner& owner : owners)
-        total += static_cast<double>(owner.bytes);
-    for (MemoryOwner& owner : owners)
-        owner.share = total > 0 ? static_cast<double>(owner.bytes) / total : 0;
-    std::ranges::stable_sort(owners, std::greater(), &MemoryOwner::bytes);
-}
-
 std::vector<MemoryOwner> groupByLine(const MemoryUse& use, const HeldByStack& held)
 {
     const Run& run = use.run();
@@ -109,7 +99,7 @@ MemoryOwners ownersOf(const MemoryUse& use, const MemoryPoint& point, TimeNs tim
         unknown->count.reset();
         found.stacks.push_back({categoryName(MemoryCategory::Unknown), {}, unrecorded});
     }
-    rank(found.owners);
+    rankOwners(found.owners);
     return found;
 }
 
@@ -147,6 +137,16 @@ std::map<std::uint64_t, Segment> segmentsAt(const MemoryUse& use, TimeNs time)
 }
 
 } // namespace
+
+void rankOwners(std::vector<MemoryOwner>& owners)
+{
+    double total = 0;
+    for (const MemoryOwner& owner : owners)
+        total += static_cast<double>(owner.bytes);
+    for (MemoryOwner& owner : owners)
+        owner.share = total > 0 ? static_cast<double>(owner.bytes) / total : 0;
+    std::ranges::stable_sort(owners, std::greater(), &MemoryOwner::bytes);
+}
 
 std::int64_t MemoryOwners::bytesOf(MemoryCategory category) const
 {
@@ -202,7 +202,7 @@ FreeBlocks freeBlocksAt(const MemoryUse& use, const MemoryPoint& point)
             held[{tensor->stack, category, Allocator::Tensor}].add(freeBytes / std::ssize(segment.tensors));
     }
     FreeBlocks blocks{.holders = groupByLine(use, held)};
-    rank(blocks.holders);
+    rankOwners(blocks.holders);
     if (point.segmentBytes > 0 && recordedBytes == point.tensorBytes)
         blocks.largestBytes = std::min(static_cast<std::int64_t>(largest), point.unusedBytes());
     return blocks;

@@ -26,6 +26,9 @@ struct MemoryOwner {
     Key key;
 };
 
+/// Sorts them by their bytes, and gives each its share of the sum.
+void rankOwners(std::vector<MemoryOwner>& owners);
+
 struct MemoryOwners {
     MemoryPoint point;
     std::vector<MemoryOwner> owners; ///< Largest first. They add up to what is allocated.

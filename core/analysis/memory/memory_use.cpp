@@ -14,10 +14,19 @@ using Role = AllocationSite::Role;
 constexpr DurationNs intervalsInRun = 100'000;
 
 /// NVML's figure is compared with ours only where ours has stood still for this long on both sides.
-constexpr DurationNs stillNs = 30 * millisecond;
+constexpr DurationNs stillAtSampleNs = 30 * millisecond;
+constexpr DurationNs stillBetweenSamplesNs = 120 * millisecond;
 
 /// A file can claim any sizes, and the sums must not overflow.
 constexpr std::int64_t mostLiveBytes = std::int64_t{1} << 60;
+
+/// Whether PyTorch's next report after this moment has another reserved total.
+bool changesReserved(const MemoryLog& log, TimeNs time)
+{
+    const std::size_t next = log.totals.partitionPoint([&](const TensorTotals& each) { return each.timeNs < time; });
+    return next < log.totals.size() &&
+           (next == 0 || log.totals[next].reservedBytes != log.totals[next - 1].reservedBytes);
+}
 
 } // namespace
 
@@ -86,9 +95,13 @@ private:
         }
         if (!isTensor)
             m_use.m_driverBytes.emplace_back(time, m_driverBytes += bytes);
-        if (life.isSegment)
+        if (life.isSegment && bytes > 0)
             return;
         moveTo(time);
+        if (life.isSegment) { // PyTorch reports nothing when it empties its cache.
+            m_now.segmentBytes = std::max(m_now.segmentBytes + bytes, m_now.tensorBytes);
+            return;
+        }
         m_now.bytes.at(static_cast<std::size_t>(life.category)) += bytes;
         m_now.allocatedBytes += bytes;
         m_now.tensorBytes += isTensor ? bytes : 0;
@@ -208,9 +221,12 @@ void MemoryUse::categorise()
         const AllocationSite& site = sites[allocation.stack];
         const bool isTensor = allocation.allocator == Allocator::Tensor;
         Life& life = m_lives[i];
+        m_hasPool = m_hasPool || allocation.allocator == Allocator::Pool;
         life.isOfHost = allocation.allocator == Allocator::Pinned;
-        life.isSegment = hasTensors() && !isTensor && !life.isOfHost && allocation.allocator != Allocator::Managed &&
-                         (site.isTensorPool || !allocation.stack.valid());
+        const bool canBeSegment =
+            allocation.allocator == Allocator::Device || allocation.allocator == Allocator::Mapped;
+        life.isSegment = hasTensors() && canBeSegment &&
+                         (allocation.stack.valid() ? site.isTensorPool : changesReserved(*m_log, allocation.beginNs));
         if (!life.isCounted())
             continue;
         if (!allocation.stack.valid())
@@ -239,16 +255,21 @@ void MemoryUse::measureContext()
     const auto changesBefore = [&](TimeNs time) {
         return std::ranges::upper_bound(m_driverBytes, time, {}, [](const auto& each) { return each.first; });
     };
+    const auto compare = [&](TimeNs time, DurationNs stillNs, float value) {
+        const auto next = changesBefore(time + stillNs);
+        if (value <= 0 || value > 0x1p46F || next != changesBefore(time - stillNs))
+            return;
+        const std::int64_t driverBytes = next != m_driverBytes.begin() ? std::prev(next)->second : 0;
+        const std::int64_t known = std::max(driverBytes, at(time).reservedBytes());
+        m_contextBytes.emplace_back(time, std::max<std::int64_t>(static_cast<std::int64_t>(value) - known, 0));
+    };
     for (std::size_t i = 0; i < seen->points.size(); ++i) {
         const TrackPoint& point = seen->points[i];
-        const auto next = changesBefore(point.timeNs + stillNs);
-        if (point.value <= 0 || point.value > 0x1p46F || next != changesBefore(point.timeNs - stillNs))
-            continue;
-        const MemoryPoint ours = at(point.timeNs);
-        const std::int64_t known = std::max(next != m_driverBytes.begin() ? std::prev(next)->second : 0,
-                                            m_driverBytes.empty() ? ours.reservedBytes() : 0);
-        m_contextBytes.emplace_back(point.timeNs,
-                                    std::max<std::int64_t>(static_cast<std::int64_t>(point.value) - known, 0));
+        const DurationNs heldNs =
+            (i + 1 < seen->points.size() ? seen->points[i + 1].timeNs : m_run->span.end) - point.timeNs;
+        compare(point.timeNs, stillAtSampleNs, point.value);
+        if (heldNs > 2 * stillBetweenSamplesNs)
+            compare(point.timeNs + heldNs / 2, stillBetweenSamplesNs, point.value);
     }
 }
 

@@ -49,6 +49,7 @@ public:
     const Run& run() const { return *m_run; }
     const MemoryLog& log() const { return *m_log; }
     bool hasTensors() const { return !m_log->totals.empty(); }
+    bool hasPool() const { return m_hasPool; }
     const Life& lifeOf(std::size_t allocation) const { return m_lives[allocation]; }
 
     /// In time order. A point holds until the next. Of each 100,000th of the run it has the lowest, the highest and the
@@ -90,6 +91,7 @@ private:
     std::vector<MemoryPoint> m_curve;
     std::vector<std::pair<TimeNs, std::int64_t>> m_driverBytes; ///< In time order.
     std::vector<std::pair<TimeNs, std::int64_t>> m_contextBytes;
+    bool m_hasPool = false;
     MemoryPoint m_peak;
     MemoryPoint m_knownPeak;
     std::int64_t m_peakTensorBytes = 0;

@@ -11,6 +11,7 @@ namespace {
 
 /// A program that is ending may still print a result or save a checkpoint.
 constexpr int mostLaunchesWhileEnding = 20;
+constexpr DurationNs longestEndingNs = 3 * second;
 
 std::string bytesText(std::int64_t bytes)
 {
@@ -33,29 +34,34 @@ bool worksOnAfter(const Run& run, ProcessId process, TimeNs time)
     return launches > mostLaunchesWhileEnding;
 }
 
-std::int64_t largestLaterAllocation(const MemoryUse& use, const AllocationFailure& failure)
+/// Of the driver's; nothing if there is none, and 0 if only tensors followed.
+std::optional<std::int64_t> largestLaterAllocation(const MemoryLog& log, TimeNs time)
 {
-    std::int64_t largest = 0;
-    for (const Allocation& allocation : use.log().allocations) {
-        if (allocation.beginNs > failure.timeNs &&
-            (allocation.allocator == Allocator::Tensor) == (failure.allocator == Allocator::Tensor))
-            largest = std::max(largest, allocation.bytes);
+    std::optional<std::int64_t> largest;
+    for (const Allocation& allocation : log.allocations) {
+        if (allocation.beginNs > time)
+            largest = std::max(largest.value_or(0), allocation.allocator != Allocator::Tensor ? allocation.bytes : 0);
     }
+    const auto& totals = log.totals;
+    for (std::size_t i = totals.size(); !largest && i > 1 && totals[i - 1].timeNs > time; --i)
+        largest = totals[i - 1].allocatedBytes > totals[i - 2].allocatedBytes ? std::optional(0) : std::nullopt;
     return largest;
 }
 
 bool isFatal(const MemoryUse& use, const AllocationFailure& failure)
 {
     const Run& run = use.run();
-    const std::int64_t later = largestLaterAllocation(use, failure);
-    if (run.state == RunState::Growing || later >= failure.bytes ||
-        worksOnAfter(run, use.log().process, failure.timeNs))
+    const std::optional<std::int64_t> later = largestLaterAllocation(use.log(), failure.timeNs);
+    const bool wasRetried = failure.allocator != Allocator::Tensor && later >= failure.bytes;
+    if (run.state == RunState::Growing || wasRetried || worksOnAfter(run, use.log().process, failure.timeNs))
         return false;
+    DurationNs unseenNs = 0;
+    for (const Pause& pause : run.pauses) {
+        if (pause.process == use.log().process && pause.range.end > failure.timeNs)
+            unseenNs += pause.range.end - std::max(pause.range.begin, failure.timeNs);
+    }
     const bool hasFailed = run.end && (run.end->exitCode != 0 || run.end->signal != 0);
-    const bool isUnseenAfter = std::ranges::any_of(run.pauses, [&](const Pause& pause) {
-        return pause.process == use.log().process && pause.range.end > failure.timeNs;
-    });
-    return hasFailed || (later == 0 && !isUnseenAfter);
+    return hasFailed ? unseenNs < longestEndingNs : !later && unseenNs == 0;
 }
 
 std::string describeState(const MemoryUse& use, const OutOfMemory& end)
@@ -70,6 +76,9 @@ std::string describeState(const MemoryUse& use, const OutOfMemory& end)
     if (end.failure.freeBytes >= 0)
         parts.push_back(fmt::format("the GPU had {} of {} free", bytesText(end.failure.freeBytes),
                                     formatBytes(static_cast<double>(use.run()[use.log().device].memoryBytes))));
+    if (end.othersBytes > 0)
+        parts.push_back("about " + bytesText(end.othersBytes) +
+                        " was held by other processes, or from before the recording");
     const bool isLimited =
         end.failure.allocator == Allocator::Tensor && end.failure.freeBytes > 2 * end.failure.bytes + (20 << 20);
     return join(parts, ", ") + (isLimited ? ", so the limit was the program's own memory fraction." : ".");
@@ -112,7 +121,16 @@ const std::optional<OutOfMemory>& outOfMemoryOf(const MemoryUse& use)
             return std::nullopt;
         MemoryPoint then = use.at(failures.back().timeNs);
         then.timeNs = failures.back().timeNs;
-        return OutOfMemory{failures.back(), ownersAt(use, then), freeBlocksAt(use, then)};
+        OutOfMemory end{failures.back(), ownersAt(use, then), freeBlocksAt(use, then)};
+        // A context that was not measured takes up to a gibibyte or two.
+        const auto capacity =
+            static_cast<std::int64_t>(std::min<std::uint64_t>(use.run()[use.log().device].memoryBytes, INT64_MAX / 2));
+        const std::int64_t rest = capacity - end.failure.freeBytes - then.reservedBytes();
+        if (end.failure.freeBytes >= 0 && !use.contextBytesAt(then.timeNs) &&
+            rest > std::max(capacity / 10, std::int64_t{2} << 30) && end.failure.freeBytes < end.failure.bytes &&
+            end.failure.bytes < rest)
+            end.othersBytes = rest;
+        return end;
     };
     return use.run().derived.get<std::optional<OutOfMemory>>(find,
                                                              std::to_string(&use.log() - use.run().memory.data()));

@@ -9,6 +9,7 @@ struct OutOfMemory {
     AllocationFailure failure;
     MemoryOwners held;
     FreeBlocks freeBlocks;
+    std::int64_t othersBytes = 0; ///< What was neither free nor its own, if the request would have fitted into that.
 
     /// Whether the request would have fitted into what PyTorch had reserved and did not use, which was much.
     bool isFragmentation() const;

@@ -48,6 +48,7 @@ Result<Driver> Driver::load()
         library->bind(d.primaryCtxGetState, "cuDevicePrimaryCtxGetState") &&
         library->bind(d.ctxSetCurrent, "cuCtxSetCurrent") && library->bind(d.ctxSynchronize, "cuCtxSynchronize") &&
         library->bind(d.ctxGetCurrent, "cuCtxGetCurrent") && library->bind(d.memGetInfo, "cuMemGetInfo_v2") &&
+        library->bind(d.memGetAddressRange, "cuMemGetAddressRange_v2") &&
         library->bind(d.eventCreate, "cuEventCreate") && library->bind(d.eventDestroy, "cuEventDestroy_v2") &&
         library->bind(d.eventRecord, "cuEventRecord") && library->bind(d.eventQuery, "cuEventQuery") &&
         library->bind(d.profilerStart, "cuProfilerStart") && library->bind(d.profilerStop, "cuProfilerStop"))

@@ -25,6 +25,7 @@ struct Driver {
     CUresult (*ctxGetCurrent)(CUcontext* context) = nullptr;
     CUresult (*ctxSynchronize)() = nullptr;
     CUresult (*memGetInfo)(std::size_t* free, std::size_t* total) = nullptr;
+    CUresult (*memGetAddressRange)(CUdeviceptr* base, std::size_t* bytes, CUdeviceptr address) = nullptr;
     CUresult (*eventCreate)(CUevent* event, unsigned flags) = nullptr;
     CUresult (*eventDestroy)(CUevent event) = nullptr;
     CUresult (*eventRecord)(CUevent event, CUstream stream) = nullptr;

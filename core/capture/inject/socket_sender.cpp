@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t maxQueuedBytes = std::size_t{24} << 20;
 constexpr DurationNs sendIntervalNs = 10 * millisecond;
+constexpr DurationNs patienceAtFailureNs = 500 * millisecond;
 
 /// 0 for a descriptor that is not a socket.
 std::uint64_t socketIdentity(int fd)
@@ -48,9 +49,13 @@ void SocketSender::write(Chunk chunk)
         return;
     enqueue(chunk);
     // The recorder must know that this process uses a GPU, and that it ran out of memory, however soon it dies.
-    if (chunk.type == ChunkType::Devices || chunk.type == ChunkType::AllocationFailures) {
+    if (chunk.type == ChunkType::Devices) {
         if (const std::unique_lock lock(m_sendMutex, std::try_to_lock); lock)
             sendQueued(0);
+    } else if (chunk.type == ChunkType::AllocationFailures && !m_hasWaitedInVain) {
+        const std::scoped_lock lock(m_sendMutex);
+        sendQueued(patienceAtFailureNs);
+        m_hasWaitedInVain = m_sent != m_sending.size();
     }
 }
 

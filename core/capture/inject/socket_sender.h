@@ -11,9 +11,9 @@
 
 namespace wg {
 
-/// Sends chunks to the recorder without ever making the program wait for it. When the queue is full, events are
-/// dropped and counted; definitions, which are few and which later events need, are kept. When the recorder is gone,
-/// everything is dropped.
+/// Sends chunks to the recorder without making the program wait for it, except after a failed allocation. When the
+/// queue is full, events are dropped and counted; definitions, which are few and which later events need, are kept.
+/// When the recorder is gone, everything is dropped.
 class SocketSender final : public ChunkSink {
 public:
     static Result<std::unique_ptr<SocketSender>> connect(const std::string& path);
@@ -43,6 +43,7 @@ private:
     UniqueFd m_socket;
     const std::uint64_t m_identity;
     std::atomic<bool> m_connected = true;
+    std::atomic<bool> m_hasWaitedInVain = false;
     std::mutex m_mutex;
     std::deque<std::string> m_frames;
     std::atomic<std::size_t> m_queuedBytes = 0;

@@ -60,16 +60,25 @@ DriverAllocations::DriverAllocations(CollectContext& context, AllocationLog& log
     watchLinearMemory();
     watchArrays();
     watchMappings();
-    context.subscription.onResource(
-        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, [this](const CUpti_ResourceData& ending) {
-            if (m_context.subscription.isAnnounced(ending)) // After a detach, when it has most likely lived on.
-                return;
-            const std::scoped_lock lock(m_mutex);
-            for (auto live = m_live.begin(); live != m_live.end();) {
-                if (const auto each = live++; each->second.context == ending.context)
-                    release(each, 0, 0);
-            }
-        });
+    context.subscription.onResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+                                    [this](const CUpti_ResourceData& ending) {
+                                        // We announce it ourselves after a detach, when it has most likely lived on but
+                                        // frees were not seen.
+                                        const bool wasDetached = m_context.subscription.isAnnounced(ending);
+                                        const std::scoped_lock lock(m_mutex);
+                                        for (auto live = m_live.begin(); live != m_live.end();) {
+                                            if (const auto each = live++; each->second.context == ending.context &&
+                                                                          (!wasDetached || isGone(each->second)))
+                                                release(each, 0, 0);
+                                        }
+                                    });
+}
+
+bool DriverAllocations::isGone(const Live& live) const
+{
+    CUdeviceptr base = 0;
+    return live.isDevicePointer &&
+           m_context.driver.memGetAddressRange(&base, nullptr, live.record.address) == CUDA_ERROR_NOT_FOUND;
 }
 
 void DriverAllocations::watchLinearMemory()
@@ -127,7 +136,7 @@ void DriverAllocations::watchArrays()
     });
 }
 
-/// Memory counts from its first mapping until that is undone. Its handle is usually released long before.
+/// Memory counts while it is mapped, and only once. Its handle is usually released long before.
 void DriverAllocations::watchMappings()
 {
     watch<cuMemCreate_params>({"cuMemCreate"}, [this](const Call& call, const auto& p) {
@@ -138,19 +147,22 @@ void DriverAllocations::watchMappings()
         if (!call.hasSucceeded())
             return noteFailure(call, request);
         const std::scoped_lock lock(m_mutex);
-        m_unmapped[*p.handle] = request;
+        m_handles[*p.handle] = {request};
     });
-    const auto takeUnmapped = [this](const Call& call, CUmemGenericAllocationHandle handle) {
-        const std::scoped_lock lock(m_mutex);
-        const auto made = call.hasSucceeded() ? m_unmapped.extract(handle) : decltype(m_unmapped)::node_type();
-        return made ? std::optional(made.mapped()) : std::nullopt;
-    };
-    watch<cuMemMap_params>({"cuMemMap"}, [=, this](const Call& call, const auto& p) {
-        if (const std::optional<Request> request = takeUnmapped(call, p.handle))
-            allocate(call, *request, &p.ptr);
+    watch<cuMemMap_params>({"cuMemMap"}, [this](const Call& call, const auto& p) {
+        std::unique_lock lock(m_mutex);
+        const auto made = call.hasSucceeded() ? m_handles.find(p.handle) : m_handles.end();
+        if (made == m_handles.end() || m_live.contains(made->second.mappedAt))
+            return;
+        made->second.mappedAt = p.ptr;
+        const Request request = made->second.request;
+        lock.unlock();
+        allocate(call, request, &p.ptr);
     });
-    watch<cuMemRelease_params>({"cuMemRelease"},
-                               [=](const Call& call, const auto& p) { takeUnmapped(call, p.handle); });
+    watch<cuMemRelease_params>({"cuMemRelease"}, [this](const Call& call, const auto& p) {
+        if (const std::scoped_lock lock(m_mutex); call.hasSucceeded())
+            m_handles.erase(p.handle);
+    });
     watch<cuMemUnmap_params>({"cuMemUnmap"}, [this](const Call& call, const auto& p) { release(call, p.ptr, p.size); });
 }
 
@@ -176,7 +188,8 @@ void DriverAllocations::allocate(const Call& call, const Request& request, const
     if (const auto former = m_live.find(record.address); former != m_live.end()) // Its release is late, or was missed.
         release(former, 0, 0);
     record.startNs = wallClockNs();
-    m_live[record.address] = {record, isPooled || request.device ? nullptr : call.data.context};
+    m_live[record.address] = {record, isPooled || request.device ? nullptr : call.data.context,
+                              std::is_convertible_v<decltype(*result), CUdeviceptr>};
     m_log.add(record);
 }
 

@@ -24,6 +24,12 @@ private:
     struct Live {
         AllocationRecord record;
         CUcontext context = nullptr; ///< Null if it outlives its context.
+        bool isDevicePointer = false;
+    };
+
+    struct Handle {
+        Request request;
+        std::uint64_t mappedAt = 0;
     };
 
     struct Call {
@@ -35,6 +41,7 @@ private:
 
     template <class Parameters>
     void watch(std::initializer_list<std::string_view> names, const auto& handler);
+    bool isGone(const Live& live) const;
     void watchLinearMemory();
     void watchArrays();
     void watchMappings();
@@ -53,8 +60,7 @@ private:
 
     std::mutex m_mutex; ///< Guards what follows.
     std::map<std::uint64_t, Live> m_live;
-    std::map<CUmemGenericAllocationHandle, Request>
-        m_unmapped; ///< Another process's memory is mapped too, but not made.
+    std::map<CUmemGenericAllocationHandle, Handle> m_handles; ///< Another process's memory is mapped too, but not made.
 };
 
 } // namespace wg

@@ -100,8 +100,10 @@ void TensorWatcher::reportFailure(std::int64_t bytes, std::size_t allocated, std
     withActive([&](TensorWatcher& self) {
         TensorTotalsRecord totals = totalsOf(device.index, allocated, reserved);
         totals.startNs = wallClockNs();
-        self.updateTotals(totals);
-        self.endInterval(self.m_intervals[device.index]);
+        Interval& interval = self.intervalOf(device.index);
+        self.endInterval(interval);
+        self.updateTotals(interval, totals);
+        self.endInterval(interval);
         self.m_log.addFailure({.bytes = bytes,
                                .device = device.index,
                                .allocator = Allocator::Tensor,
@@ -114,17 +116,21 @@ void TensorWatcher::note(std::uint64_t address, std::int64_t bytes, TensorTotals
 {
     const bool capturing = m_context.capturing.load(std::memory_order_relaxed);
     totals.startNs = capturing ? wallClockNs() : 0;
-    const bool hasGrown = updateTotals(totals);
-    std::uint32_t stack = 0;
-    if (bytes <= 0 || address == 0) {
-        if (!m_recorded.take(address))
-            return;
-    } else if (m_stacks && ((capturing && (m_isDetailed || isInBurst(hasGrown, totals.startNs))) || hasGrown)) {
-        m_recorded.put(address, {});
-        stack = m_stacks(hasGrown); // Native frames tell a library's workspace from a tensor.
-    } else {
+    Interval& interval = intervalOf(totals.device);
+    const bool hasGrown = totals.reservedBytes > interval.last.reservedBytes;
+    const bool isTaken = bytes > 0 && address != 0;
+    const bool isRecorded =
+        isTaken ? m_stacks && ((capturing && (m_isDetailed || isInBurst(hasGrown, totals.startNs))) || hasGrown)
+                : m_recorded.take(address).has_value();
+    // A reader adds a recorded tensor to the last totals, so those must hold all the others.
+    if (std::exchange(interval.hasUnrecorded, !isRecorded) && isRecorded)
+        endInterval(interval);
+    updateTotals(interval, totals);
+    if (!isRecorded)
         return;
-    }
+    if (isTaken)
+        m_recorded.put(address, {});
+    const std::uint32_t stack = isTaken ? m_stacks(hasGrown) : 0; // Native frames tell a library's workspace.
     thread_local const auto thread = static_cast<std::uint32_t>(gettid());
     m_log.add({.startNs = capturing ? totals.startNs : wallClockNs(),
                .bytes = bytes,
@@ -146,15 +152,18 @@ bool TensorWatcher::isInBurst(bool hasGrown, TimeNs now)
     return true;
 }
 
-/// Returns whether more is reserved than before. Outside the capture the totals have no time.
-bool TensorWatcher::updateTotals(const TensorTotalsRecord& totals)
+TensorWatcher::Interval& TensorWatcher::intervalOf(std::uint32_t device)
 {
-    if (totals.device >= m_intervals.size())
-        m_intervals.resize(totals.device + 1);
-    Interval& interval = m_intervals[totals.device];
-    const std::int64_t growth = totals.reservedBytes - interval.last.reservedBytes;
-    if (interval.beginNs != 0 &&
-        (growth != 0 || totals.startNs == 0 || totals.startNs - interval.beginNs >= totalsIntervalNs))
+    if (device >= m_intervals.size())
+        m_intervals.resize(device + 1);
+    return m_intervals[device];
+}
+
+/// Outside the capture the totals have no time.
+void TensorWatcher::updateTotals(Interval& interval, const TensorTotalsRecord& totals)
+{
+    if (interval.beginNs != 0 && (totals.reservedBytes != interval.last.reservedBytes || totals.startNs == 0 ||
+                                  totals.startNs - interval.beginNs >= totalsIntervalNs))
         endInterval(interval);
     if (interval.beginNs == 0) {
         interval.beginNs = totals.startNs;
@@ -165,7 +174,6 @@ bool TensorWatcher::updateTotals(const TensorTotalsRecord& totals)
         interval.highest = totals;
     }
     interval.last = totals;
-    return growth > 0;
 }
 
 void TensorWatcher::endInterval(Interval& interval)

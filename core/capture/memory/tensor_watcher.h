@@ -37,6 +37,7 @@ private:
         TensorTotalsRecord lowest;
         TensorTotalsRecord highest;
         TensorTotalsRecord last;
+        bool hasUnrecorded = false; ///< The last tensor that came or went was not recorded.
     };
 
     /// A c10::Device.
@@ -51,7 +52,8 @@ private:
     static void withActive(const auto& handle);
 
     void note(std::uint64_t address, std::int64_t bytes, TensorTotalsRecord totals);
-    bool updateTotals(const TensorTotalsRecord& totals);
+    Interval& intervalOf(std::uint32_t device);
+    void updateTotals(Interval& interval, const TensorTotalsRecord& totals);
     bool isInBurst(bool hasGrown, TimeNs now);
     void endInterval(Interval& interval);
 

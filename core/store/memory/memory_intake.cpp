@@ -190,13 +190,24 @@ void MemoryIntake::followStreams(std::size_t log)
     }
     std::map<std::size_t, TimeNs> allocated;
     std::map<std::size_t, TimeNs> released;
+    // A failure comes after all that was asked for before it.
+    std::map<std::size_t, TimeNs> failed;
+    TimeNs latestNs = INT64_MIN;
+    const auto placeFailuresBefore = [&](TimeNs time) {
+        for (std::size_t i = failed.size(); i < memory.failures.size() && memory.failures[i].timeNs < time; ++i)
+            failed[i] = std::max(memory.failures[i].timeNs, latestNs);
+    };
     for (const Pooled& pooled : std::exchange(m_states[log].pooled, {})) {
         Change& change = m_changes[pooled.change];
+        placeFailuresBefore(change.timeNs);
         if (const auto stream = streams.find(pooled.stream); stream != streams.end() && change.timeNs >= m_kept.begin)
             change.timeNs = std::max(change.timeNs, endOfEarlierWork(*stream->second, pooled.correlation));
+        latestNs = std::max(latestNs, change.timeNs);
         if (pooled.index)
             (change.bytes > 0 ? allocated : released)[*pooled.index] = change.timeNs;
     }
+    placeFailuresBefore(INT64_MAX);
+    memory.failures = withTimes(memory.failures, &AllocationFailure::timeNs, failed);
     memory.allocations = withTimes(memory.allocations, &Allocation::beginNs, allocated);
     memory.releases = withTimes(memory.releases, &Release::timeNs, released);
 }

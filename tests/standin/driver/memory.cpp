@@ -103,6 +103,13 @@ CUresult cuMemGetInfo(std::size_t* free, std::size_t* total)
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemGetAddressRange(CUdeviceptr* base, std::size_t* /*bytes*/, CUdeviceptr address)
+{
+    const std::scoped_lock lock(driverMutex());
+    *base = address;
+    return everlasting<Memory>().sizes.contains(address) ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
 CUresult cuMemAllocHost(void** host, std::size_t bytes)
 {
     const cuMemAllocHost_v2_params parameters{host, bytes};

@@ -101,9 +101,9 @@ std::optional<Finding> memoryGrowth(const Model& model, const MemoryUse& use)
             : "";
     finding.title = fmt::format("GPU memory grows by {} a step{}", bytesText(growth->bytesPerStep), outlook);
     finding.evidence = fmt::format("Over {}, the least that is allocated in a step rose from {} to {}.",
-                                   formatCounted(growth->steps, "step"), bytesText(growth->lows.front().allocatedBytes),
-                                   bytesText(growth->lows.back().allocatedBytes));
-    finding.range = TimeRange{growth->lows.front().timeNs, growth->lows.back().timeNs};
+                                   formatCounted(growth->steps, "step"), bytesText(growth->first.allocatedBytes),
+                                   bytesText(growth->last.allocatedBytes));
+    finding.range = TimeRange{growth->first.timeNs, growth->last.timeNs};
     if (!top) {
         finding.fix = "Look for a list, a cache or an autograd graph that keeps something from each step.";
         finding.toConfirm = hintToCollect(run);
@@ -159,6 +159,8 @@ std::string fixForFullMemory(const OutOfMemory& end, bool isOversized)
 {
     const MemoryOwners& held = end.held;
     const std::int64_t half = held.point.allocatedBytes / 2;
+    if (end.othersBytes > 0)
+        return "See with `nvidia-smi` what else uses this GPU, and stop it or choose another.";
     if (isOversized)
         return "Check its shape for a broadcast that was not meant, or compute it in pieces.";
     if (held.bytesOf(MemoryCategory::Activations) > half)
@@ -177,7 +179,8 @@ Finding outOfMemory(const MemoryUse& use, const OutOfMemory& end)
 {
     const Run& run = use.run();
     const MemoryOwners& held = end.held;
-    const bool isOversized = end.failure.bytes > held.point.allocatedBytes && end.failure.bytes > (1 << 28);
+    const bool isOversized =
+        end.failure.bytes > held.point.allocatedBytes && end.failure.bytes >= (1 << 30) && end.othersBytes == 0;
     const auto known = std::ranges::find_if(held.owners, [](const MemoryOwner& owner) { return owner.line.valid(); });
     Finding finding = about("out-of-memory", run, held.owners, ownerBytes);
     finding.title = isOversized
