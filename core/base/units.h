@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -14,6 +15,11 @@ std::string formatDuration(double ns);                           ///< 850 ns, 12
 std::string formatBytes(double bytes);                           ///< 512 B, 1.50 MiB
 std::string formatPercent(double fraction);                      ///< 0.123 is 12.3%
 std::string formatCount(std::uint64_t count);                    ///< 1,234,567
+
+std::string formatBytes(std::integral auto bytes)
+{
+    return formatBytes(static_cast<double>(bytes));
+}
 
 /// "1 block", "12 blocks". The plural is the singular with an s, unless it is given.
 std::string formatCounted(std::uint64_t count, std::string_view singular, std::string_view plural = {});

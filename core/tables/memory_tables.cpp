@@ -33,11 +33,6 @@ struct AllocationRow {
 constexpr auto pidOf = [](const Run& run, const auto& row) { return run[row.process].pid; };
 constexpr auto gpuOf = [](const Run& run, const auto& row) { return deviceLabel(run, row.device); };
 
-std::string bytesText(auto bytes)
-{
-    return formatBytes(static_cast<double>(bytes));
-}
-
 Cell fileOf(const Run& run, FrameId line)
 {
     return line.valid() ? Cell(run[line].file) : Cell();
@@ -53,25 +48,25 @@ std::string textOf(const Run& run, const MemoryRow& row, bool isNamed)
     const MemoryUse& use = *row.use;
     std::string text =
         isNamed ? labelledLine("Of", processLabel(run, row.process) + " on " + deviceLabel(run, row.device)) : "";
-    std::string peak = bytesText(use.peakAllocatedBytes()) + " allocated";
+    std::string peak = formatBytes(use.peakAllocatedBytes()) + " allocated";
     if (use.peakSegmentBytes() > 0)
-        peak += ", " + bytesText(use.peakSegmentBytes()) + " reserved";
+        peak += ", " + formatBytes(use.peakSegmentBytes()) + " reserved";
     if (const auto context = use.contextBytesAt(use.peak().timeNs))
-        peak += fmt::format(", {} for the whole process ({} of it context and code)", bytesText(use.peakProcessBytes()),
-                            bytesText(*context));
+        peak += fmt::format(", {} for the whole process ({} of it context and code)",
+                            formatBytes(use.peakProcessBytes()), formatBytes(*context));
     text += labelledLine("Peak", peak);
     std::vector<std::string> parts;
     for (std::size_t i = 0; i < memoryCategoryCount; ++i) {
         const auto category = static_cast<MemoryCategory>(i);
         if (const std::int64_t bytes = ownersAtPeak(use).bytesOf(category); bytes > 0)
-            parts.push_back(std::string(categoryName(category)) + ' ' + bytesText(bytes));
+            parts.push_back(std::string(categoryName(category)) + ' ' + formatBytes(bytes));
     }
     if (ownersAtPeak(use).shareWithLine() > 0 && parts.size() > 1)
         text += labelledLine("Held by", join(parts, ", "));
     if (row.growth && row.growth->isSustained)
-        text += labelledLine("Growth", bytesText(row.growth->bytesPerStep) + " a step");
+        text += labelledLine("Growth", formatBytes(row.growth->bytesPerStep) + " a step");
     if (use.peakPinnedBytes() > 0)
-        text += labelledLine("Pinned", bytesText(use.peakPinnedBytes()) + " of the host's memory");
+        text += labelledLine("Pinned", formatBytes(use.peakPinnedBytes()) + " of the host's memory");
     if (row.end) {
         const auto lines = describeOutOfMemory(use, *row.end);
         text += labelledLine("Ran out", join({lines.begin(), lines.end()}, " "));
@@ -233,7 +228,7 @@ std::string describeOwnerCoverage(const Run& run, const MemoryOwners& held)
         return join(parts, " ");
     if (run.wasImported())
         parts.emplace_back("What was allocated before the trace began, or has no stack in it, is unknown.");
-    else if (run.asked("memory") && !run.isPlanned("memory"))
+    else if (!couldNameMore(run))
         parts.emplace_back("What was allocated before the capture began is unknown.");
     else
         parts.emplace_back("Record with `--collect memory` to name the unknown part.");

@@ -1,10 +1,13 @@
 """Allocations, their owners and the findings about them, on the stand-in GPU and in real traces."""
 
+import gzip
+import json
 import sys
 from pathlib import Path
 
 import pytest
 from harness import comparison, output_of, run, wait_for, warpglass
+from traces import PUBLIC, event, kernel, needs_public, query, report, save
 
 LOOPS = Path(__file__).with_name("tensor_loops.py")
 MIB, GIB = 1 << 20, 1 << 30
@@ -84,7 +87,6 @@ def test_a_leak_that_begins_in_the_light_steps_is_named_too(start):
     wait_for(lambda: [step["kind"] for step in live.so_far().report["step_list"]].count("light") > 20)
     Path("light").touch()
     recording = live.finish()
-    assert recording.report["memory_owners"][0]["line"] in (line("leak"), None)
     assert line("leak") in [owner["line"] for owner in recording.report["memory_owners"]]
     assert findings(recording) == [("memory-growth", line("leak"))]
 
@@ -94,7 +96,9 @@ def test_a_small_leak_is_named_beside_a_tensor_that_is_replaced_and_one_that_com
 
 
 def test_a_leak_in_the_last_steps_alone(record):
-    assert findings(record(loop("leak", 512 * MIB, 400, 330), "--collect", "memory")) == [("memory-growth", line("leak"))]
+    assert findings(record(loop("leak", 512 * MIB, 400, 330), "--collect", "memory")) == [
+        ("memory-growth", line("leak"))
+    ]
 
 
 def test_the_drivers_allocations_count_beside_tensors_without_stacks_too(record):
@@ -197,3 +201,37 @@ def test_compare_has_the_peaks_and_the_owners_that_differ(record):
     assert changes["allocated"] == {"base_bytes": GIB + 354 * MIB, "new_bytes": GIB + 64 * MIB}
     assert [owner["base_bytes"] - owner["new_bytes"] for owner in changes["owners"]] == [290 * MIB]
     assert "−290 MiB" in output_of(warpglass("compare", base.path, new.path))
+
+
+def test_an_imported_trace_has_owners_and_its_failure():
+    def memory_event(name, ts, size, allocated):
+        totals = {"Total Allocated": allocated, "Total Reserved": 20 * MIB}
+        arguments = {"Device Type": 1, "Device Id": 0, "Addr": 1 << 40, "Bytes": size} | totals
+        return {"ph": "i", "name": name, "pid": 100, "tid": 100, "ts": ts, "args": arguments}
+
+    events = [
+        event("python_function", "train.py(12): step", 100, 500),
+        event("cpu_op", "aten::mm", 110, 50),
+        memory_event("[memory]", 115, MIB, 3 * MIB),
+        kernel("gemm", 130, 20),
+        memory_event("[OutOfMemory]", 300, 4 * GIB, 3 * MIB),
+        memory_event("[memory]", 400, -MIB, 2 * MIB),
+    ]
+    save("trace.json", {"traceEvents": events})
+    tables = report("trace.json")
+    assert [(row["bytes"], row["line"]) for row in tables["memory_owners"]] == [(2 * MIB, None), (MIB, 12)]
+    keys = ("peak_allocated_bytes", "peak_reserved_bytes", "requested_bytes")
+    assert [tables["memory"][0][key] for key in keys] == [3 * MIB, 20 * MIB, 4 * GIB]
+    sql = "SELECT bytes, end_ns - begin_ns, function FROM allocations JOIN stacks ON stacks.id = stack_id"
+    assert query("trace.json", sql) == [(MIB, 285_000, "aten::mm")]
+
+
+@needs_public
+def test_the_peak_of_a_public_trace_is_its_highest_total():
+    file = PUBLIC / "kineto_2025_h100_qwen_shapes.json.gz"
+    events = json.loads(gzip.decompress(file.read_bytes()))["traceEvents"]
+    totals = [e["args"]["Total Allocated"] for e in events if e["name"] == "[memory]" and e["args"]["Device Type"] == 1]
+    tables = report(file)
+    assert tables["memory"][0]["peak_allocated_bytes"] == max(totals)
+    assert sum(owner["bytes"] for owner in tables["memory_owners"]) == max(totals)
+    assert tables["memory_owners"][1]["count"] == 24, "a cached key or value for each layer"

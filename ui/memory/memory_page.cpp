@@ -55,11 +55,6 @@ std::vector<TableColumn> growthColumns()
     return columns;
 }
 
-QString bytesText(std::int64_t bytes)
-{
-    return toQt(formatBytes(static_cast<double>(bytes)));
-}
-
 void fillTable(TableView& table, const RunPtr& run, std::vector<MemoryOwner> owners)
 {
     const std::size_t count = owners.size();
@@ -114,7 +109,7 @@ MemoryPage::Shown MemoryPage::Shown::of(const Model& model, std::size_t log, std
                                         std::optional<TimeNs> chosenNs)
 {
     const Run& run = model.run();
-    const auto steps = std::async(std::launch::async, [&] { model.steps(); }); // As slow as the next line.
+    auto steps = std::async(std::launch::async, [&] { model.steps(); }); // As slow as the next line.
     const std::vector<MemoryUse>& uses = MemoryUse::of(run);
     const auto chosen = std::ranges::find(uses, log < run.memory.size() ? &run.memory[log] : nullptr,
                                           [](const MemoryUse& use) { return &use.log(); });
@@ -138,6 +133,7 @@ MemoryPage::Shown MemoryPage::Shown::of(const Model& model, std::size_t log, std
     }
     shown.largestFreeBytes = freeBlocksAt(use, shown.held.point).largestBytes;
     shown.flame = std::make_shared<const Flame>(flameOfBytes(run, shown.held.stacks, {.detail = FlameDetail::OwnCode}));
+    steps.get();
     shown.growth = growthOf(model, use);
     shown.findings = memoryFindings(model);
     return shown;
@@ -270,11 +266,11 @@ void MemoryPage::fill()
                              toQt(finding.title) + place + '.');
         m_banner->setAction("See the fix", [this] { document().showPage("advice"); });
     } else {
-        const bool canAsk = !run.wasImported() && (!run.asked("memory") || run.isPlanned("memory"));
         m_banner->setMessage(Severity::Info, isUnknown || m_shown->held.carriedFromNs
                                                  ? toQt(describeOwnerCoverage(run, m_shown->held)).remove('`')
                                                  : "");
-        m_banner->setAction(canAsk ? "Run again with this on" : "", [this] { document().requestRunAgain("memory"); });
+        m_banner->setAction(couldNameMore(run) ? "Run again with this on" : "",
+                            [this] { document().requestRunAgain("memory"); });
     }
     fillChart();
     fillOwners();

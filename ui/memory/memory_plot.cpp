@@ -10,11 +10,6 @@ namespace {
 
 constexpr std::int64_t columnCount = 500;
 
-QString bytesText(std::int64_t bytes)
-{
-    return toQt(formatBytes(static_cast<double>(bytes)));
-}
-
 /// Each column's value holds until the next.
 QList<QPointF> stepsOf(const std::vector<MemoryPoint>& columns, TimeRange range, const auto& valueOf)
 {
@@ -43,6 +38,11 @@ QString describeColumn(const MemoryPoint& point)
 }
 
 } // namespace
+
+QString bytesText(std::int64_t bytes)
+{
+    return toQt(formatBytes(bytes));
+}
 
 QColor memoryColor(MemoryCategory category)
 {

@@ -5,6 +5,8 @@
 
 namespace wg::ui {
 
+QString bytesText(std::int64_t bytes);
+
 QColor memoryColor(MemoryCategory category);
 QColor unusedMemoryColor();
 QColor contextMemoryColor();

@@ -182,6 +182,11 @@ const MemoryOwners& ownersAtPeak(const MemoryUse& use)
     return use.run().derived.get<MemoryOwners>(find, std::to_string(&use.log() - use.run().memory.data()));
 }
 
+bool couldNameMore(const Run& run)
+{
+    return !run.wasImported() && (!run.asked("memory") || run.isPlanned("memory"));
+}
+
 FreeBlocks freeBlocksAt(const MemoryUse& use, const MemoryPoint& point)
 {
     HeldByStack held;

@@ -47,6 +47,9 @@ MemoryOwners ownersAt(const MemoryUse& use, const MemoryPoint& point);
 /// Where the peak lies in light steps, these are the owners at the highest moment of the detailed ones.
 const MemoryOwners& ownersAtPeak(const MemoryUse& use);
 
+/// Whether recording it again with `--collect memory` would name more owners.
+bool couldNameMore(const Run& run);
+
 /// The unused parts of PyTorch's segments.
 struct FreeBlocks {
     std::optional<std::int64_t> largestBytes; ///< Nothing unless every live tensor was recorded.

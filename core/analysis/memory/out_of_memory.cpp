@@ -13,11 +13,6 @@ namespace {
 constexpr int mostLaunchesWhileEnding = 20;
 constexpr DurationNs longestEndingNs = 3 * second;
 
-std::string bytesText(std::int64_t bytes)
-{
-    return formatBytes(static_cast<double>(bytes));
-}
-
 bool worksOnAfter(const Run& run, ProcessId process, TimeNs time)
 {
     int launches = 0;
@@ -67,17 +62,17 @@ bool isFatal(const MemoryUse& use, const AllocationFailure& failure)
 std::string describeState(const MemoryUse& use, const OutOfMemory& end)
 {
     const MemoryPoint& point = end.held.point;
-    std::vector<std::string> parts{bytesText(point.allocatedBytes) + " was allocated"};
+    std::vector<std::string> parts{formatBytes(point.allocatedBytes) + " was allocated"};
     if (point.unusedBytes() > 0)
-        parts.push_back(bytesText(point.unusedBytes()) + " more was reserved by PyTorch but unused" +
+        parts.push_back(formatBytes(point.unusedBytes()) + " more was reserved by PyTorch but unused" +
                         (end.freeBlocks.largestBytes
-                             ? " (in blocks of at most " + bytesText(*end.freeBlocks.largestBytes) + ')'
+                             ? " (in blocks of at most " + formatBytes(*end.freeBlocks.largestBytes) + ')'
                              : ""));
     if (end.failure.freeBytes >= 0)
-        parts.push_back(fmt::format("the GPU had {} of {} free", bytesText(end.failure.freeBytes),
+        parts.push_back(fmt::format("the GPU had {} of {} free", formatBytes(end.failure.freeBytes),
                                     formatBytes(static_cast<double>(use.run()[use.log().device].memoryBytes))));
     if (end.othersBytes > 0)
-        parts.push_back("about " + bytesText(end.othersBytes) +
+        parts.push_back("about " + formatBytes(end.othersBytes) +
                         " was held by other processes, or from before the recording");
     const bool isLimited =
         end.failure.allocator == Allocator::Tensor && end.failure.freeBytes > 2 * end.failure.bytes + (20 << 20);
@@ -92,15 +87,14 @@ std::string describeHolders(const MemoryUse& use, const MemoryOwners& held)
         if (owner.category != MemoryCategory::Unknown && parts.size() < mostNamed &&
             (parts.empty() || owner.share >= 0.02))
             parts.push_back(fmt::format(
-                "{} from {} ({}{})", bytesText(owner.bytes), describeOwner(use.run(), owner),
+                "{} from {} ({}{})", formatBytes(owner.bytes), describeOwner(use.run(), owner),
                 formatCounted(owner.count.value_or(0), owner.allocator == Allocator::Tensor ? "tensor" : "allocation"),
                 owner.category == MemoryCategory::Other ? "" : ", " + std::string(categoryName(owner.category))));
     }
     const std::int64_t unknown = held.bytesOf(MemoryCategory::Unknown);
     if (unknown > held.point.allocatedBytes / 50)
-        parts.push_back(
-            bytesText(unknown) + " unknown" +
-            (use.run().asked("memory") && !use.run().isPlanned("memory") ? "" : " (`--collect memory` names it)"));
+        parts.push_back(formatBytes(unknown) + " unknown" +
+                        (!couldNameMore(use.run()) ? "" : " (`--collect memory` names it)"));
     return parts.empty() ? "The process held none of it." : "Held by: " + join(parts, "; ") + '.';
 }
 
@@ -122,6 +116,9 @@ const std::optional<OutOfMemory>& outOfMemoryOf(const MemoryUse& use)
         MemoryPoint then = use.at(failures.back().timeNs);
         then.timeNs = failures.back().timeNs;
         OutOfMemory end{failures.back(), ownersAt(use, then), freeBlocksAt(use, then)};
+        // PyTorch asks NVML for its message before it reports a failure, and in some containers that throws.
+        if (use.hasTensors() && AllocationSites::of(use.run())[end.failure.stack].isTensorPool)
+            end.failure.allocator = Allocator::Tensor;
         // A context that was not measured takes up to a gibibyte or two.
         const auto capacity =
             static_cast<std::int64_t>(std::min<std::uint64_t>(use.run()[use.log().device].memoryBytes, INT64_MAX / 2));
@@ -156,7 +153,7 @@ std::array<std::string, 3> describeOutOfMemory(const MemoryUse& use, const OutOf
     const std::string place = line.valid() ? fmt::format(" at {}:{}", fileName(run[line].file), run[line].line) : "";
     return {fmt::format("Out of {}memory: {} could not allocate {}{}.",
                         end.failure.allocator == Allocator::Pinned ? "pinned host " : "GPU ",
-                        allocatorName(end.failure.allocator), bytesText(end.failure.bytes), place),
+                        allocatorName(end.failure.allocator), formatBytes(end.failure.bytes), place),
             describeState(use, end), describeHolders(use, end.held)};
 }
 

@@ -15,12 +15,6 @@ void* object(std::uintptr_t address)
     return reinterpret_cast<void*>(address);
 }
 
-template <class T>
-T fieldAt(std::uintptr_t address)
-{
-    return *reinterpret_cast<const T*>(address);
-}
-
 template <class Function>
 void bind(Function*& function, const char* name)
 {

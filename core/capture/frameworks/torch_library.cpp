@@ -41,14 +41,6 @@ bool isExiting = false; ///< PyTorch has destroyed its list of callbacks, or is 
 
 thread_local TorchLibrary* onTrial = nullptr;
 
-template <class T = std::uintptr_t>
-T fieldAt(std::uintptr_t address)
-{
-    T value{};
-    std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
-    return value;
-}
-
 /// Empty if it is not loaded.
 std::string libraryPath()
 {

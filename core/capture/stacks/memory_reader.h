@@ -16,6 +16,15 @@ struct AddressRange {
     }
 };
 
+/// A field of another library's object, at an address that is known to be good.
+template <class T = std::uintptr_t>
+T fieldAt(std::uintptr_t address)
+{
+    T value{};
+    std::memcpy(static_cast<void*>(&value), reinterpret_cast<const void*>(address), sizeof(T));
+    return value;
+}
+
 /// Reads this process's memory at addresses that may be wrong. Outside the trusted range it asks the kernel, so a bad
 /// address is a failed read, not a fault. That costs a system call for each block, and blocks are kept until reset().
 class MemoryReader {

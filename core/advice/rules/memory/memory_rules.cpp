@@ -18,11 +18,6 @@ constexpr std::int64_t leastGrownBytes = 1 << 20;
 constexpr std::size_t fewestRetries = 3;
 constexpr std::size_t mostBars = 4;
 
-std::string bytesText(auto bytes)
-{
-    return formatBytes(static_cast<double>(bytes));
-}
-
 Finding about(std::string rule, const Run& run, const std::vector<MemoryOwner>& owners, const auto& valueOf)
 {
     Finding finding{.rule = std::move(rule), .isAboutMemory = true};
@@ -33,14 +28,12 @@ Finding about(std::string rule, const Run& run, const std::vector<MemoryOwner>& 
 
 std::string ownerBytes(const MemoryOwner& owner)
 {
-    return bytesText(owner.bytes);
+    return formatBytes(owner.bytes);
 }
 
 std::string hintToCollect(const Run& run)
 {
-    return run.asked("memory") && !run.isPlanned("memory")
-               ? ""
-               : "Record with `--collect memory` for the owner of every tensor.";
+    return !couldNameMore(run) ? "" : "Record with `--collect memory` for the owner of every tensor.";
 }
 
 /// What is kept, and what to do about it.
@@ -92,17 +85,17 @@ std::optional<Finding> memoryGrowth(const Model& model, const MemoryUse& use)
         return std::nullopt;
 
     Finding finding = about("memory-growth", run, growth->owners, [&](const MemoryOwner& owner) {
-        return bytesText(owner.share * growth->bytesPerStep) + " a step";
+        return formatBytes(owner.share * growth->bytesPerStep) + " a step";
     });
     const std::string outlook =
         hasFilled ? ", until it ran out"
         : growth->stepsLeft
             ? ", and the GPU is full in " + formatCounted(static_cast<std::uint64_t>(*growth->stepsLeft), "more step")
             : "";
-    finding.title = fmt::format("GPU memory grows by {} a step{}", bytesText(growth->bytesPerStep), outlook);
+    finding.title = fmt::format("GPU memory grows by {} a step{}", formatBytes(growth->bytesPerStep), outlook);
     finding.evidence = fmt::format("Over {}, the least that is allocated in a step rose from {} to {}.",
-                                   formatCounted(growth->steps, "step"), bytesText(growth->first.allocatedBytes),
-                                   bytesText(growth->last.allocatedBytes));
+                                   formatCounted(growth->steps, "step"), formatBytes(growth->first.allocatedBytes),
+                                   formatBytes(growth->last.allocatedBytes));
     finding.range = TimeRange{growth->first.timeNs, growth->last.timeNs};
     if (!top) {
         finding.fix = "Look for a list, a cache or an autograd graph that keeps something from each step.";
@@ -135,12 +128,12 @@ std::optional<Finding> fragmentation(const MemoryUse& use)
 
     Finding finding = about("fragmentation", run, blocks.holders, ownerBytes);
     finding.title =
-        isFatal ? fmt::format("It ran out of memory with {} reserved but unused", bytesText(point.unusedBytes()))
+        isFatal ? fmt::format("It ran out of memory with {} reserved but unused", formatBytes(point.unusedBytes()))
                 : fmt::format("PyTorch had to empty its cache {} times, with {} of it unused",
-                              formatCount(retries.size()), bytesText(point.unusedBytes()));
+                              formatCount(retries.size()), formatBytes(point.unusedBytes()));
     finding.evidence =
-        fmt::format("A request for {} fitted into none of the free blocks{}.", bytesText(failure.bytes),
-                    blocks.largestBytes ? ", of which the largest had " + bytesText(*blocks.largestBytes) : "");
+        fmt::format("A request for {} fitted into none of the free blocks{}.", formatBytes(failure.bytes),
+                    blocks.largestBytes ? ", of which the largest had " + formatBytes(*blocks.largestBytes) : "");
     finding.fix =
         "Set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`. Otherwise allocate long-lived tensors before "
         "large temporary ones, and round varying sizes up to a few values.";
@@ -184,8 +177,8 @@ Finding outOfMemory(const MemoryUse& use, const OutOfMemory& end)
     const auto known = std::ranges::find_if(held.owners, [](const MemoryOwner& owner) { return owner.line.valid(); });
     Finding finding = about("out-of-memory", run, held.owners, ownerBytes);
     finding.title = isOversized
-                        ? fmt::format("One request for {} does not fit in memory", bytesText(end.failure.bytes))
-                        : fmt::format("It ran out of memory with {} allocated", bytesText(held.point.allocatedBytes));
+                        ? fmt::format("One request for {} does not fit in memory", formatBytes(end.failure.bytes))
+                        : fmt::format("It ran out of memory with {} allocated", formatBytes(held.point.allocatedBytes));
     const auto lines = describeOutOfMemory(use, end);
     finding.evidence = join({lines.begin(), lines.end()}, " ");
     finding.fix = fixForFullMemory(end, isOversized);
