@@ -175,6 +175,19 @@ TEST(MarkedSteps, OneProfilerStepIsOneStep)
     EXPECT_EQ(steps.bounds[0].end, p.gpuEnd() * microsecond);
 }
 
+TEST(MarkedSteps, ALibrarysRangeInsideTheStepIsNoMark)
+{
+    SimulatedProgram p;
+    repeat(12, [&](int) {
+        layers(p, 3);
+        p.inRange("CCCL:cub::DeviceRadixSort", [&] { p.launch("sort", 50); });
+        p.launch("update", 50);
+    });
+    const Steps steps = stepsOf(p.text());
+    ASSERT_EQ(steps.size(), 12U);
+    EXPECT_STREQ(steps.level->source(), "pattern");
+}
+
 TEST(MarkedSteps, FollowTheGpuWhenTheHostRunsAhead)
 {
     SimulatedProgram p;

@@ -24,7 +24,8 @@ std::optional<std::pair<Kind, std::string>> classify(const EventType& type, cons
     // XLA marks each pass of its compiler, and each kernel.
     if (label.starts_with("TSL:") && !contains(label, "XlaModule"))
         return std::nullopt;
-    if (type.range == RangeKind::Operator || type.range == RangeKind::Python)
+    // CUB and Thrust mark each of their calls, which a framework makes somewhere inside its step.
+    if (label.starts_with("CCCL:") || type.range == RangeKind::Operator || type.range == RangeKind::Python)
         return std::nullopt;
     return std::pair(step ? Kind::NamedStep : Kind::Repeating, std::move(label));
 }
