@@ -39,13 +39,13 @@ protected:
         painter.setPen(hasFocus() ? t.accent : Qt::transparent);
         painter.setBrush(isChecked() ? t.selection : underMouse() ? t.hover : Qt::transparent);
         painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 7, 7);
-        const bool waiting = !m_document.run() && std::string_view(m_entry.name) != "launch";
+        const bool waiting = isDimmed(m_entry, m_document.run().get());
         paintIcon(painter, m_entry.name, QRectF(10, 0, 18, height()),
                   isChecked() ? t.accent
                   : waiting   ? t.faintText
                               : t.mutedText);
         painter.setFont(ui::font(isChecked() ? Font::Strong : Font::Body));
-        painter.setPen(isChecked() ? t.accent : waiting ? t.mutedText : t.text);
+        painter.setPen(isChecked() ? t.accent : waiting ? t.faintText : t.text);
         painter.drawText(rect().adjusted(39, 0, 0, 0), Qt::AlignVCenter, text());
     }
 
@@ -64,6 +64,8 @@ SideBar::SideBar(Document& document)
     for (const PageEntry& entry : pageList()) {
         auto* button = new PageButton(entry, document);
         button->setToolTip(plainToolTip(QString("%1 (%2)").arg(entry.title, entry.shortcut)));
+        if (entry.beginsGroup)
+            layout->addSpacing(spacing::medium);
         layout->addWidget(button);
         const auto follow = [button, &document, &entry] {
             if (document.page() == entry.name)
@@ -75,6 +77,7 @@ SideBar::SideBar(Document& document)
     }
     layout->addStretch();
     connect(&document, &Document::runReplaced, this, [this] { update(); });
+    connect(&document, &Document::runGrew, this, [this] { update(); });
     setCompact(false);
 }
 
