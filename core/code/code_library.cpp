@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/code/disassembler.h"
+#include "core/code/live_registers.h"
 #include "core/code/nvdisasm_search.h"
 
 #include <algorithm>
@@ -82,11 +83,11 @@ void markUnreadable(FunctionCode& code, const Error& error)
 void finish(FunctionCode& code, const Status& disassembled)
 {
     if (!disassembled)
-        markUnreadable(code, disassembled.error());
-    else if (std::ranges::all_of(code.instructions, [](const Instruction& i) { return i.text.empty(); }))
-        markUnreadable(code, {"nvdisasm printed no instructions"});
-    else
-        code.flow = ControlFlow(code.instructions);
+        return markUnreadable(code, disassembled.error());
+    if (std::ranges::all_of(code.instructions, [](const Instruction& i) { return i.text.empty(); }))
+        return markUnreadable(code, {"nvdisasm printed no instructions"});
+    code.flow = ControlFlow(code.instructions);
+    code.liveRegisters = liveRegisters(code.instructions, code.flow);
 }
 
 } // namespace

@@ -43,6 +43,7 @@ struct FunctionCode {
     std::vector<LocationId> locations;      ///< For each instruction.
     std::vector<Routine> routines;
     ControlFlow flow;
+    std::vector<std::uint16_t> liveRegisters; ///< For each instruction, if it has its SASS.
     Lack lack = Lack::Nothing;
     std::string problem; ///< Why the code is not readable.
     bool linesArePtx = false;

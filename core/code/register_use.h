@@ -17,7 +17,7 @@ struct RegisterUse {
 /// The place of "R12", "UR4", "P0" or "UP1" in a RegisterSet. RZ, PT and the like are constants, and have none.
 std::optional<std::size_t> registerIndex(std::string_view name);
 
-/// From an instruction's text. Of a matrix operand only the first register is seen.
+/// From an instruction's text. Of a texture's operand only the first register is seen.
 RegisterUse registerUse(std::string_view instruction);
 
 } // namespace wg

@@ -1,6 +1,7 @@
 #include "core/tables/kernel_tables.h"
 
 #include "core/analysis/kernels/occupancy.h"
+#include "core/model/hardware.h"
 #include "core/tables/operator_tables.h"
 
 namespace wg {
@@ -12,6 +13,14 @@ auto ofShape(auto get)
     return [get](const Run& run, const KernelRow& row) {
         const ShapeRecord& shape = run[row.kernel].shape;
         return shape.gridX != 0 ? toCell(std::invoke(get, shape)) : Cell();
+    };
+}
+
+auto ofNextOccupancy(auto get)
+{
+    return [get](const Run& run, const KernelRow& row) {
+        const std::optional<OccupancyStep> step = nextOccupancyStep(gpuOf(run, run[row.kernel]), run[row.kernel].shape);
+        return step ? toCell(std::invoke(get, *step)) : Cell();
     };
 }
 
@@ -78,6 +87,10 @@ const Fields<KernelRow>& kernelFields()
          {{"theoretical_occupancy"}, ofOccupancy(&Occupancy::theoretical)},
          {{"occupancy_limiter"},
           ofOccupancy([](const Occupancy& occupancy) { return limiterName(occupancy.limiter); })},
+         {{"next_occupancy"}, ofNextOccupancy(&OccupancyStep::theoretical)},
+         {{"next_occupancy_registers"}, ofNextOccupancy(&OccupancyStep::mostRegisters)},
+         {{"next_occupancy_shared_bytes"}, ofNextOccupancy(&OccupancyStep::mostSharedBytes)},
+         {{"next_occupancy_threads"}, ofNextOccupancy(&OccupancyStep::threadsPerBlock)},
          {{"gpu_fill", "GPU fill", Style::Percent,
            "The share of the GPU's warp slots that a launch of this shape can fill."},
           ofOccupancy(&Occupancy::fill)},

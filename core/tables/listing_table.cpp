@@ -131,6 +131,11 @@ Table listingTable(ReportContext& context)
          knownIf(sampled && hasSass, [&](std::uint32_t i) { return stallCells(run, at(i).cost.caused); })},
         {{"waits_for"}, knownIf(sampled && hasSass, [&](std::uint32_t i) { return awaited[i]; })},
         {{"loop_depth"}, knownIf(hasSass, [&](std::uint32_t i) { return loopDepth(*listing, i); })},
+        {{"live_registers"},
+         [&](std::uint32_t i) {
+             return hasSass && i < listing->code->liveRegisters.size() ? integer(listing->code->liveRegisters[i])
+                                                                       : Cell();
+         }},
         {{"spill"}, knownIf(hasSass, [&](std::uint32_t i) { return listing->spills(i); })}};
     std::vector<std::uint32_t> rows(listing ? listing->instructions.size() : 0);
     std::iota(rows.begin(), rows.end(), 0);

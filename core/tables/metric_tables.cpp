@@ -44,7 +44,7 @@ std::string kernelText(const Run& run, const MetricTable& metrics, const KernelM
     if (lines.empty())
         return kernel.whyNot.empty() ? "" : name + ": not measured, because " + printable(kernel.whyNot) + '\n';
     const std::optional<SpeedOfLight> speed = speedOfLight(metrics, kernel);
-    return name + (speed ? std::string(": ") + className(speed->kind) : "") + '\n' + lines;
+    return name + (speed ? ": " + speed->describe() : "") + '\n' + lines;
 }
 
 struct MetricRow {
@@ -115,6 +115,11 @@ Table replaysTable(ReportContext& context)
          [&](const KernelMetrics& kernel) {
              const std::optional<SpeedOfLight> speed = speedOfLight(metrics, kernel);
              return speed ? toCell(className(speed->kind)) : Cell();
+         }},
+        {{"limit"},
+         [&](const KernelMetrics& kernel) {
+             const std::optional<SpeedOfLight> speed = speedOfLight(metrics, kernel);
+             return speed ? textOrNull(speed->limit) : Cell();
          }},
         {{"sm_clock_hz"}, [&](const KernelMetrics& kernel) { return metrics.value(kernel, "sm_clock"); }},
         {{"caches_flushed"}, never},

@@ -1,6 +1,7 @@
 #include "core/analysis/kernels/kernel_table.h"
 #include "core/analysis/kernels/occupancy.h"
 #include "core/analysis/time/summary.h"
+#include "core/model/hardware.h"
 #include "core/store/launch_links.h"
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
@@ -73,6 +74,29 @@ TEST(Occupancy, NamesItsLimiter)
               std::tuple(2, OccupancyLimiter::SharedMemory));
     EXPECT_EQ(of("narrow").limiter, OccupancyLimiter::BlockSize);
     EXPECT_DOUBLE_EQ(of("narrow").fill, 1.0 / 132 / 64);
+}
+
+TEST(Occupancy, SaysWhatMustGoForTheNextStep)
+{
+    const RunPtr run = test::runFromText(R"(
+        kernel full 0 1
+        kernel registers 1 1 regs=56
+        kernel shared 2 1 shared=102400
+        kernel both 3 1 regs=128 shared=102400
+        kernel narrow 4 1 block=32)");
+    const auto of = [&](const char* name) {
+        const Kernel& kernel = (*run)[test::kernelNamed(*run, name)];
+        const std::optional<OccupancyStep> step = nextOccupancyStep(gpuOf(*run, kernel), kernel.shape);
+        return step ? describeOccupancyStep(kernel.shape, *step) : "";
+    };
+    EXPECT_EQ(of("full"), "");
+    // Five blocks of 256 threads share 65,536 registers, in units of 8. Three share 228 KiB, and each needs 1 KiB more.
+    EXPECT_EQ(of("registers"), "For 62.5%, 8 registers must go (48 at most).");
+    EXPECT_EQ(of("shared"), "For 37.5%, 25,600 bytes of shared memory must go (76,800 at most).");
+    EXPECT_EQ(
+        of("both"),
+        "For 37.5%, 48 registers must go (80 at most) and 25,600 bytes of shared memory must go (76,800 at most).");
+    EXPECT_EQ(of("narrow"), "For 100%, a block must have 64 threads.");
 }
 
 TEST(LaunchLinks, GoBothWaysAndStayInTheirProcess)

@@ -1,4 +1,5 @@
 #include "core/base/file.h"
+#include "core/code/live_registers.h"
 #include "core/code/register_use.h"
 #include "core/code/sass_parser.h"
 #include "core/code/stall_causes.h"
@@ -125,6 +126,43 @@ TEST(RegisterUse, TellsSourcesFromDestinations)
     expectUse("DMUL R10, -R4, |R2|", registers({"R10", "R11"}), registers({"R4", "R5", "R2", "R3"}));
     expectUse("@P0 BRA P2, 0x260", {}, registers({"P0", "P2"}));
     expectUse("S2R R2, SR_CTAID.X", registers({"R2"}), {});
+    expectUse("IMAD.WIDE R2, R5, 0x4, R8", registers({"R2", "R3"}), registers({"R5", "R8", "R9"}));
+    expectUse("F2F.F32.F64 R0, R4", registers({"R0"}), registers({"R4", "R5"}));
+    expectUse("LDSM.16.M88.2 R2, [R21]", registers({"R2", "R3"}), registers({"R21"}));
+    expectUse("HMMA.16816.F16 R16, R8.reuse, R20, R4", registers({"R16", "R17"}),
+              registers({"R8", "R9", "R10", "R11", "R20", "R21", "R4", "R5"}));
+    EXPECT_EQ(registerUse("HGMMA.64x128x16.F32.BF16 R24, gdesc[UR8], R24").writes.count(), 64U);
+}
+
+TEST(LiveRegisters, LastFromAWriteToTheLastReadAndAroundALoop)
+{
+    const auto code = test::codeFromText(R"(
+        MOV R2, 0x1
+        MOV R3, 0x2
+        FADD R4, R3, R3
+        FADD R2, R2, R4
+        @P0 BRA #2
+        @P1 MOV R6, 0x0
+        STG.E [R2], R6
+        EXIT)");
+    EXPECT_THAT(liveRegisters(code->instructions, code->flow), testing::ElementsAre(2, 3, 4, 4, 3, 3, 3, 1));
+}
+
+TEST(LiveRegisters, OneCallersRegistersDoNotCountAtAnothers)
+{
+    const auto code = test::codeFromText(R"(
+        MOV R0, 0x1
+        CALL.REL.NOINC #7
+        LDG.E.128 R8, [R0]
+        MOV R0, 0x2
+        CALL.REL.NOINC #7
+        STG.E.128 [R0], R8
+        EXIT
+        FADD R0, R0, R0
+        RET.REL.NODEC RZ 0x0)");
+    const std::vector<std::uint16_t> live = liveRegisters(code->instructions, code->flow);
+    EXPECT_EQ(live[1], 2);
+    EXPECT_EQ(live[4], 6);
 }
 
 TEST(ControlFlow, FindsNestedLoops)

@@ -6,6 +6,7 @@
 #include "ui/hotspots/sass_view.h"
 #include "ui/hotspots/source_view.h"
 #include "ui/hotspots/stall_chart.h"
+#include "ui/kit/widgets/editor.h"
 #include "ui/kit/widgets/table_view.h"
 
 #include <QAbstractButton>
@@ -14,6 +15,9 @@
 #include <QSignalSpy>
 #include <QTest>
 
+#include <QLineEdit>
+#include <QSettings>
+#include <QTemporaryDir>
 #include <gmock/gmock.h>
 
 namespace wg::ui::test {
@@ -277,6 +281,46 @@ TEST(HotspotsPage, AnEmptyPageSaysWhy)
     shown.document.setRun(runFromText("end 1s"));
     waitUntilFilled(shown.page);
     EXPECT_EQ(shown.page.emptyTitle(), "No kernels ran");
+}
+
+TEST(HotspotsPage, FindsTextInTheSourceAndTheSass)
+{
+    WG_NEEDS_NVDISASM();
+    Shown shown(planted());
+    shown.select("bankConflict");
+    shown.source().setFocus();
+    shown.page.find();
+    auto& inSource = shown.child<QLineEdit>("find-source");
+    ASSERT_TRUE(inSource.hasFocus());
+    QTest::keyClicks(&inSource, "TABLE[");
+    const int first = shown.source().currentRow();
+    EXPECT_THAT(shown.currentLine(), HasSubstr("table["));
+    QTest::keyClick(&inSource, Qt::Key_Return);
+    EXPECT_THAT(shown.currentLine(), HasSubstr("table["));
+    EXPECT_NE(shown.source().currentRow(), first);
+    QTest::keyClick(&inSource, Qt::Key_Return, Qt::ShiftModifier);
+    EXPECT_EQ(shown.source().currentRow(), first);
+
+    QTest::keyClicks(&shown.child<QLineEdit>("find-sass"), "bar.sync");
+    EXPECT_THAT(rowText(shown.sass(), shown.sass().currentRow()), HasSubstr("BAR.SYNC"));
+    EXPECT_GT(shown.sass().row(shown.sass().currentRow()).liveRegisters, 0);
+}
+
+TEST(Editor, GetsThePathAsOneArgumentAndTheLine)
+{
+    const QTemporaryDir folder;
+    const QString path = folder.filePath("a b; %l $(x).cu");
+    QFile source(path);
+    ASSERT_TRUE(source.open(QIODevice::WriteOnly));
+    source.close();
+    EXPECT_EQ(editorWords("code --goto %f:%l", path, 7), (QStringList{"code", "--goto", path + ":7"}));
+    EXPECT_FALSE(canEdit("-rf"));
+    EXPECT_FALSE(canEdit(folder.path()));
+
+    QSettings().setValue("editor", "cp %f \"" + folder.filePath("opened at %l") + '"');
+    openInEditor(nullptr, path, 7);
+    EXPECT_TRUE(waitUntil([&] { return QFile::exists(folder.filePath("opened at 7")); }));
+    QSettings().remove("editor");
 }
 
 } // namespace

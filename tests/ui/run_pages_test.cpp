@@ -9,9 +9,12 @@
 #include "ui/kit/widgets/table_view.h"
 #include "ui/metrics/metrics_page.h"
 #include "ui/overview/overview_page.h"
+#include "ui/window/page_list.h"
 
 #include <QApplication>
 #include <QSignalSpy>
+#include <QSpinBox>
+#include <QTabWidget>
 #include <gmock/gmock.h>
 
 namespace wg::ui::test {
@@ -212,6 +215,38 @@ TEST(MetricsPage, FollowsTheChosenMetricOverLaunches)
     QTest::keyClick(&values, Qt::Key_Up);
     waitUntilFilled(shown.page);
     EXPECT_EQ(cellText(named<TableView>(shown.page, "metric-by-kernel"), 0, 2), "10.0%");
+}
+
+TEST(MetricsPage, NamesTheMemoryThatLimitsAKernelAndItsBusiestPipe)
+{
+    const ShownPage<MetricsPage> shown(wg::test::openRecording("resources/examples/planted-counters.wgp"));
+    const auto& kernels = named<TableView>(shown.page, "metric-by-kernel");
+    EXPECT_EQ(cellText(kernels, 0, 3), "near the shared memory limit");
+    EXPECT_EQ(cellText(kernels, 4, 3), "near the L2 limit");
+    EXPECT_THAT(figuresOf(shown.page, "speed-of-light"), HasSubstr("Load, store: 3.33%"));
+    EXPECT_THAT(figuresOf(shown.page, "memory"), HasSubstr("Shared memory: 134 M wavefronts, 96.7% from bank"));
+}
+
+TEST(MetricsPage, CalculatesOccupancyForOtherRegisters)
+{
+    const ShownPage<MetricsPage> shown(runWithCounters());
+    shown.page.findChild<QTabWidget*>()->setCurrentIndex(2);
+    EXPECT_THAT(visibleText(shown.page).toStdString(), HasSubstr("100%: 8 blocks on an SM"));
+    shown.page.findChildren<QSpinBox*>().at(1)->setValue(56);
+    EXPECT_THAT(visibleText(shown.page).toStdString(), HasSubstr("For 62.5%, 8 registers must go"));
+}
+
+TEST(SideBar, DimsThePagesThatHaveNothingToShow)
+{
+    const auto dimmed = [](const wg::Run* run) {
+        std::string names;
+        for (const PageEntry& entry : pageList())
+            names += isDimmed(entry, run) ? std::string(entry.name) + ' ' : "";
+        return names;
+    };
+    EXPECT_EQ(dimmed(runFromText("kernel k 0 1ms").get()), "operators hotspots metrics memory flame ");
+    EXPECT_EQ(dimmed(runFromText("alloc 1 0 kept stack=a.py\nsamples k 0 wait 1").get()), "operators metrics ");
+    EXPECT_THAT(dimmed(nullptr), testing::StartsWith("overview "));
 }
 
 TEST(MetricsPage, OffersToRunAgainWithCounters)

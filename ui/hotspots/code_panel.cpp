@@ -6,14 +6,19 @@
 #include "core/base/units.h"
 #include "ui/hotspots/sass_view.h"
 #include "ui/hotspots/source_view.h"
+#include "ui/kit/theme/icons.h"
 #include "ui/kit/theme/text.h"
 #include "ui/kit/widgets/banner.h"
 #include "ui/kit/widgets/card.h"
 #include "ui/kit/widgets/controls.h"
+#include "ui/kit/widgets/editor.h"
 #include "ui/kit/widgets/segmented_control.h"
 
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QLineEdit>
+#include <QMenu>
+#include <QShortcut>
 #include <QSplitter>
 #include <QToolButton>
 
@@ -30,6 +35,23 @@ void addInset(Card& card, Banner* banner)
     inset->setContentsMargins(spacing::small + 2, 0, spacing::small + 2, 0);
     inset->addWidget(banner);
     card.body().addLayout(inset);
+}
+
+QLineEdit* makeCodeSearch(CodeView* view)
+{
+    QLineEdit* field = makeSearchField("Find");
+    field->setObjectName("find-" + view->objectName());
+    field->setAccessibleName("Find in the " + view->objectName());
+    field->setToolTip("Enter finds the next, and Shift+Enter the previous");
+    field->setFixedSize(124, toolHeight);
+    const auto find = [field, view](int step) {
+        const bool isFound = field->text().isEmpty() || view->findText(field->text(), step);
+        field->setStyleSheet(isFound ? QString() : "color: " + theme().error.name());
+    };
+    QObject::connect(field, &QLineEdit::textChanged, field, [find] { find(0); });
+    QObject::connect(field, &QLineEdit::returnPressed, field, [find] { find(1); });
+    new QShortcut(QKeySequence("Shift+Return"), field, [find] { find(-1); }, Qt::WidgetShortcut);
+    return field;
 }
 
 std::vector<NoticeRecord> present(std::initializer_list<std::optional<NoticeRecord>> notes)
@@ -58,7 +80,8 @@ void showNotices(Banner& banner, const std::vector<NoticeRecord>& notes)
 CodePanel::CodePanel()
     : m_sourceCard(new Card("Source", Card::Padding::Flush)), m_sassCard(new Card("SASS", Card::Padding::Flush)),
       m_files(new QComboBox), m_sourceNote(new Banner), m_sassNote(new Banner), m_source(new SourceView),
-      m_sass(new SassView), m_inspector(new Inspector)
+      m_sass(new SassView), m_inspector(new Inspector), m_sourceSearch(makeCodeSearch(m_source)),
+      m_sassSearch(makeCodeSearch(m_sass)), m_edit(new QAction(icon("edit"), "Open in Editor", this))
 {
     QSplitter* panes = makeSplitter(Qt::Horizontal, "hotspots-code");
     panes->addWidget(makeSourceCard());
@@ -93,9 +116,20 @@ QWidget* CodePanel::makeSourceCard()
             showListing(index == 1 ? m_byPtx : m_bySource);
         });
     m_sourceCard->addTool(m_languages);
-    auto* strut = new QWidget; // Keeps the rows level with those of the SASS while the choosers are hidden.
-    strut->setFixedSize(0, toolHeight);
-    m_sourceCard->addTool(strut);
+    m_sourceCard->addTool(m_sourceSearch);
+    QToolButton* edit = makeIconButton("edit", "Open in editor");
+    edit->setFixedSize(toolHeight, toolHeight);
+    edit->setDefaultAction(m_edit);
+    m_sourceCard->addTool(edit);
+    m_edit->setShortcut(QKeySequence("Ctrl+Shift+E"));
+    connect(m_edit, &QAction::triggered, this, [this] {
+        const int row = m_source->currentRow() >= 0        ? m_source->currentRow()
+                        : m_source->marks().linked.empty() ? 0
+                                                           : m_source->marks().linked.back();
+        if (m_listing && m_source->rowCount() > 0)
+            openInEditor(this, toQt(m_listing->files[m_source->file()].path), m_source->numberAt(std::max(row, 0)));
+    });
+    m_source->menuOpening = m_sass->menuOpening = [this](QMenu& menu) { menu.addAction(m_edit); };
     addInset(*m_sourceCard, m_sourceNote);
     m_sourceCard->body().addWidget(m_source, 1);
     connect(m_files, &QComboBox::activated, this, [this](int file) {
@@ -120,6 +154,7 @@ QWidget* CodePanel::makeSourceCard()
 
 QWidget* CodePanel::makeSassCard()
 {
+    m_sassCard->addTool(m_sassSearch);
     for (const int direction : {-1, 1}) {
         QToolButton* button = direction < 0 ? makeIconButton("up", "Previous hottest place (Shift+F8)")
                                             : makeIconButton("down", "Next hottest place (F8)");
@@ -133,11 +168,22 @@ QWidget* CodePanel::makeSassCard()
     return m_sassCard;
 }
 
+bool CodePanel::find()
+{
+    QLineEdit* field = m_source->hasFocus() ? m_sourceSearch : m_sass->hasFocus() ? m_sassSearch : nullptr;
+    if (field) {
+        field->setFocus();
+        field->selectAll();
+    }
+    return field != nullptr;
+}
+
 void CodePanel::clear(const QString& placeholder)
 {
     m_run.reset();
     m_listing = m_bySource = m_byPtx = nullptr;
     m_languages->hide();
+    m_edit->setEnabled(false);
     m_focus.reset();
     m_files->clear();
     m_files->hide();
@@ -180,6 +226,7 @@ void CodePanel::showListing(const ListingPtr& listing)
             m_files->addItem(toQt(fileName(file.path)));
         m_files->setVisible(listing->files.size() > 1);
     }
+    m_edit->setEnabled(false);
     if (listing->files.empty())
         m_source->clear();
     else
@@ -217,6 +264,8 @@ void CodePanel::showFile(std::uint32_t file)
 {
     m_source->setFile(m_run, m_listing, file);
     m_files->setCurrentIndex(static_cast<int>(file));
+    m_edit->setEnabled(canEdit(toQt(m_listing->files[file].path)));
+    m_edit->setToolTip(m_edit->isEnabled() ? "Open in editor (Ctrl+Shift+E)" : "This file is not on this machine");
     const bool standsIn = m_listing != m_bySource && !m_wantsPtx;
     m_sourceCard->setNote(standsIn ? "not in the recording, so this is its PTX" : toQt(m_listing->files[file].path));
     showNotices(*m_sourceNote, present({sourceNote(m_listing->files[file])}));

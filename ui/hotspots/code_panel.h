@@ -3,7 +3,9 @@
 #include "ui/document/document.h"
 #include "ui/hotspots/inspector.h"
 
+class QAction;
 class QComboBox;
+class QLineEdit;
 
 namespace wg::ui {
 
@@ -31,6 +33,9 @@ public:
 
     /// Moves down (1) or up (-1) the ranking of lines, or of instructions if the focus is on one.
     void stepHottest(int direction);
+
+    /// If the source or the SASS has the focus, puts it in that one's search field.
+    bool find();
 
     std::function<void(CodeFocus, Document::Step)> moved;
     std::function<void(Side)> sideChosen;
@@ -63,6 +68,9 @@ private:
     SourceView* m_source;
     SassView* m_sass;
     Inspector* m_inspector;
+    QLineEdit* m_sourceSearch;
+    QLineEdit* m_sassSearch;
+    QAction* m_edit;
 };
 
 /// Shows the notes as one message with the gravest severity, or hides the banner if there is none.

@@ -86,11 +86,13 @@ CodeView::Columns CodeView::columns() const
 {
     constexpr int figureWidth = 50;
     constexpr int barWidth = 58;
+    constexpr int registersWidth = 30;
     const bool sampled = m_listing && m_listing->function.samples() > 0;
     Columns x{.waits = 12 + std::max(m_labelLength, 4) * fontMetrics().horizontalAdvance('0')};
     x.caused = x.waits + (sampled ? figureWidth : 0);
     x.bar = x.caused + (sampled && m_listing->code->hasSass() ? figureWidth : 0);
-    x.gutter = x.bar + (sampled ? barWidth : 6);
+    x.registers = x.bar + (sampled ? barWidth : 6);
+    x.gutter = x.registers + (mostLiveRegisters() > 0 ? registersWidth : 0);
     x.text = x.gutter + gutterWidth();
     return x;
 }
@@ -126,10 +128,22 @@ std::optional<Side> CodeView::sideAt(QPoint position) const
 
 QString CodeView::textOf(int index) const
 {
-    QString text;
-    for (const Token& token : row(index).tokens)
-        text += toQt(token.text);
-    return text;
+    return toQt(plainText(index));
+}
+
+bool CodeView::findText(const QString& text, int step)
+{
+    const int count = rowCount();
+    for (int i = 0, index = std::max(m_currentRow, 0) + step; i < count && !text.isEmpty();
+         ++i, index += step < 0 ? -1 : 1) {
+        index = (index + count) % count;
+        if (textOf(index).contains(text, Qt::CaseInsensitive)) {
+            choose(index);
+            reveal(index);
+            return true;
+        }
+    }
+    return false;
 }
 
 void CodeView::updateScrollBars()
@@ -208,6 +222,7 @@ void CodeView::mouseDoubleClickEvent(QMouseEvent* event)
 void CodeView::contextMenuEvent(QContextMenuEvent* event)
 {
     QMenu menu(this);
+    menuOpening(menu);
     QAction* copyRow = menu.addAction("Copy Row", [this] {
         if (m_currentRow >= 0)
             QGuiApplication::clipboard()->setText(textOf(m_currentRow));
@@ -232,6 +247,14 @@ bool CodeView::viewportEvent(QEvent* event)
     const int index = rowAt(help->pos());
     if (const auto side = sideAt(help->pos()))
         QToolTip::showText(help->globalPos(), plainToolTip(sideMeaning(*side), sideTitle(*side)), viewport());
+    else if (const Columns x = columns(); help->x() >= x.registers && help->x() < x.gutter)
+        QToolTip::showText(
+            help->globalPos(),
+            plainToolTip(QString("The registers that hold a value which is still needed. The kernel's most, %1, are "
+                                 "marked. Where it calls routines, such as a division, this is an estimate.")
+                             .arg(mostLiveRegisters()),
+                         "Live registers"),
+            viewport());
     else if (const QString text = index >= 0 ? toolTipOf(index).trimmed() : QString(); !text.isEmpty())
         QToolTip::showText(help->globalPos(), plainToolTip(text), viewport(), rowRect(index));
     else

@@ -7,6 +7,8 @@
 
 #include <functional>
 
+class QMenu;
+
 namespace wg::ui {
 
 class HeatBar;
@@ -24,6 +26,7 @@ public:
         const Cost* cost = nullptr; ///< Null for a row with no code in this kernel.
         QString tag;                ///< A word at the right.
         bool tagWarns = false;
+        int liveRegisters = 0;
     };
 
     /// How rows stand to what is selected, in this view or the other.
@@ -40,6 +43,11 @@ public:
     /// Without a call to `chosen`. -1 for none.
     void setCurrentRow(int index);
     void reveal(int index);
+
+    /// Chooses the next row that holds the text, in any case: from the current one with a `step` of 0, or else from its
+    /// neighbour in that direction, and around the end. Returns whether there is one.
+    bool findText(const QString& text, int step);
+
     int firstVisibleRow() const;
     int visibleRowCount() const;
     /// In the viewport's coordinates.
@@ -55,6 +63,7 @@ public:
     std::function<void(int row)> chosen;
     std::function<void(int row)> activated; ///< A double click or Enter.
     std::function<void(Side)> sideChosen;
+    std::function<void(QMenu&)> menuOpening = [](QMenu&) {};
 
 protected:
     CodeView(const QString& name, const QString& labelTitle);
@@ -66,6 +75,9 @@ protected:
 
     virtual const Cost* costOf(int index) const = 0;
     virtual QString toolTipOf(int index) const = 0;
+    virtual std::string_view plainText(int index) const = 0;
+    /// 0 leaves their column out.
+    virtual int mostLiveRegisters() const { return 0; }
     virtual int gutterWidth() const { return 8; }
     virtual void paintGutter(QPainter& /*painter*/, const QRect& /*area*/) const {}
 
@@ -83,6 +95,7 @@ private:
         int waits = 0;
         int caused = 0;
         int bar = 0;
+        int registers = 0;
         int gutter = 0;
         int text = 0;
     };

@@ -61,6 +61,7 @@ void CodeView::paintHeader(QPainter& painter, const Columns& x) const
     title(0, x.waits, m_labelTitle, false);
     title(x.waits, x.caused, "Waits", m_side == Side::Waits || x.bar == x.caused);
     title(x.caused, x.bar, "Caused", m_side == Side::Caused);
+    title(x.registers, x.gutter, "Regs", false);
 }
 
 void CodeView::paintFigures(QPainter& painter, const Cost& cost, const QRect& area, const Columns& x) const
@@ -81,7 +82,7 @@ void CodeView::paintFigures(QPainter& painter, const Cost& cost, const QRect& ar
     const StallCounts& stalls = cost[m_side];
     if (stalls.samples == 0)
         return;
-    const double scale = (x.gutter - x.bar - 10.0) / static_cast<double>(m_hottestSamples);
+    const double scale = (x.registers - x.bar - 10.0) / static_cast<double>(m_hottestSamples);
     QRectF part(x.bar + 8, area.top() + 5, std::max(scale * static_cast<double>(stalls.samples), 1.0), 10);
     QPainterPath outline;
     outline.addRoundedRect(part, 2, 2);
@@ -116,6 +117,12 @@ void CodeView::paintRow(QPainter& painter, int index, const Columns& x) const
     painter.drawText(QRect(0, area.top(), x.waits, rowHeight), Qt::AlignRight | Qt::AlignVCenter, content.label);
     if (content.cost)
         paintFigures(painter, *content.cost, area, x);
+    if (content.liveRegisters > 0) {
+        painter.setFont(ui::font(Font::Small));
+        painter.setPen(content.liveRegisters == mostLiveRegisters() ? theme().warning : theme().faintText);
+        painter.drawText(QRect(x.registers, area.top(), x.gutter - x.registers - 2, rowHeight),
+                         Qt::AlignRight | Qt::AlignVCenter, QString::number(content.liveRegisters));
+    }
 
     int right = area.right() - 5;
     if (marked(m_marks.causes))

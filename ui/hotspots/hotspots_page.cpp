@@ -81,7 +81,7 @@ HotspotsPage::HotspotsPage(Document& document)
     QSplitter* halves = makeSplitter(Qt::Vertical, "hotspots");
     halves->addWidget(top);
     halves->addWidget(m_panel);
-    halves->setSizes({700, 1300});
+    halves->setSizes({560, 1440});
     auto* layout = new QVBoxLayout(content());
     layout->setContentsMargins({});
     layout->setSpacing(spacing::small + 2);
@@ -151,6 +151,8 @@ QWidget* HotspotsPage::makeStallCard()
 
 void HotspotsPage::find()
 {
+    if (m_panel->find())
+        return;
     m_search->setFocus();
     m_search->selectAll();
 }

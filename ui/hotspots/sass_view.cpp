@@ -19,6 +19,8 @@ void SassView::setListing(const RunPtr& run, const ListingPtr& shown)
     if (!shown || !listing() || shown->code != listing()->code) {
         m_arrows = shown ? layOutArrows(*shown->code) : std::vector<BranchArrow>();
         m_widestRow = 0;
+        m_mostLiveRegisters =
+            shown && !shown->code->liveRegisters.empty() ? std::ranges::max(shown->code->liveRegisters) : 0;
         for (std::uint32_t i = 0; shown && i < shown->instructions.size(); ++i)
             m_widestRow = std::max(m_widestRow, static_cast<int>(shown->sass(i).size()));
     }
@@ -43,6 +45,8 @@ CodeView::Row SassView::row(int index) const
                .tokens = tokenizeSass(shown.sass(instruction)),
                .cost = costOf(index),
                .tagWarns = shown.spills(instruction)};
+    if (instruction < shown.code->liveRegisters.size())
+        result.liveRegisters = shown.code->liveRegisters[instruction];
     const auto routine = std::ranges::find(shown.code->routines, instruction, &FunctionCode::Routine::begin);
     if (result.tagWarns)
         result.tag = "spill";

@@ -21,6 +21,8 @@ public:
 protected:
     const Cost* costOf(int index) const override;
     QString toolTipOf(int index) const override;
+    std::string_view plainText(int index) const override { return listing()->sass(static_cast<std::uint32_t>(index)); }
+    int mostLiveRegisters() const override { return m_mostLiveRegisters; }
     int gutterWidth() const override;
     void paintGutter(QPainter& painter, const QRect& area) const override;
 
@@ -30,6 +32,7 @@ private:
 
     std::vector<BranchArrow> m_arrows;
     int m_widestRow = 0;
+    int m_mostLiveRegisters = 0;
 };
 
 } // namespace wg::ui

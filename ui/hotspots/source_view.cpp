@@ -85,6 +85,11 @@ const Cost* SourceView::costOf(int index) const
     return line.valid() ? &(*listing())[line].cost : nullptr;
 }
 
+std::string_view SourceView::plainText(int index) const
+{
+    return index < std::ssize(m_openBlocks) ? listing()->files[m_file].text[index] : std::string_view();
+}
+
 CodeView::Row SourceView::row(int index) const
 {
     Row result{.label = QString::number(numberAt(index)), .cost = costOf(index)};

@@ -18,6 +18,7 @@ public:
     int rowOf(LineId line) const;
     /// None for a row that has no code in this kernel.
     LineId lineAt(int index) const;
+    std::uint32_t numberAt(int index) const;
 
     int rowCount() const override;
     Row row(int index) const override;
@@ -25,10 +26,10 @@ public:
 protected:
     const Cost* costOf(int index) const override;
     QString toolTipOf(int index) const override;
+    std::string_view plainText(int index) const override;
 
 private:
     void scan(const ListedFile& file);
-    std::uint32_t numberAt(int index) const;
 
     std::uint32_t m_file = 0;
     std::map<std::uint32_t, LineId> m_lines;  ///< By number.

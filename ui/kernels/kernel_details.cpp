@@ -5,6 +5,7 @@
 #include "core/analysis/stacks/callers.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/model/hardware.h"
 #include "core/tables/operator_tables.h"
 #include "ui/kernels/duration_plots.h"
 #include "ui/kit/charts/chart.h"
@@ -61,7 +62,10 @@ std::vector<Figure> shapeFigures(const Run& run, KernelId id)
                     toQt("Theoretical: the warps that fit on an SM, as a share of its maximum. An SM holds " +
                          formatCounted(occupancy->blocksPerSm, "block") + " of this kernel."),
                     color));
-    figures.push_back(fact("Limited by", limiterName(occupancy->limiter), "What keeps more blocks off an SM."));
+    const std::optional<OccupancyStep> step = nextOccupancyStep(gpuOf(run, run[id]), shape);
+    Figure limiter = fact("Limited by", limiterName(occupancy->limiter), "What keeps more blocks off an SM.");
+    limiter.meaning += step ? ' ' + toQt(describeOccupancyStep(shape, *step)) : QString();
+    figures.push_back(limiter);
     return figures;
 }
 

@@ -14,7 +14,9 @@
 namespace wg::ui {
 namespace {
 
-constexpr int footnoteHeight = 36;
+constexpr int footnoteHeight = 18;
+constexpr int sharedHeight = 36;
+constexpr int sharedGap = 6;
 constexpr double tallestUnit = 150;
 
 QString bytesText(std::optional<double> bytes)
@@ -51,10 +53,14 @@ void MemoryDiagram::setMemory(const MemoryHierarchy& memory)
             << QString("%1: %2 read, %3 written").arg(m_units[++i].name, bytesText(link.read), bytesText(link.written));
     }
     QStringList notes;
+    m_shared.reset();
     if (memory.sharedWavefronts > 0) {
-        notes << QString("Shared memory: %1 wavefronts, %2 from bank conflicts")
-                     .arg(toQt(formatNumber(*memory.sharedWavefronts)),
-                          percentText(memory.sharedConflictShare.value_or(NAN)));
+        const QString wavefronts = toQt(formatNumber(*memory.sharedWavefronts));
+        m_shared = {
+            "Shared", wavefronts + " wavefronts",
+            percentText(memory.sharedConflictShare.value_or(NAN)) + " from bank conflicts",
+            "Shared memory serves one wavefront in a cycle. An access whose threads meet in a bank takes several."};
+        spoken << "Shared memory: " + m_shared->figure + ", " + m_shared->caption;
     }
     if (memory.localLoad > 0 || memory.localStore > 0)
         notes << QString("Local memory: %1 read, %2 written")
@@ -67,9 +73,18 @@ void MemoryDiagram::setMemory(const MemoryHierarchy& memory)
 QRectF MemoryDiagram::unitRect(std::size_t index) const
 {
     const double unitWidth = std::clamp(width() / 7.5, 44.0, 84.0);
-    const double room = height() - footnoteHeight;
+    const double room =
+        height() - (m_footnote.isEmpty() ? 0 : footnoteHeight) - (m_shared ? sharedHeight + sharedGap : 0);
     const double unitHeight = std::min(room, tallestUnit);
-    return {static_cast<double>(index) * (width() - unitWidth) / 3, (room - unitHeight) / 2, unitWidth, unitHeight};
+    const double below = index == 0 && m_shared ? sharedHeight + sharedGap : 0;
+    return {static_cast<double>(index) * (width() - unitWidth) / 3, (room - unitHeight) / 2, unitWidth,
+            unitHeight + below};
+}
+
+QRectF MemoryDiagram::sharedRect() const
+{
+    const QRectF cache = unitRect(1);
+    return {cache.left(), cache.bottom() + sharedGap, cache.width(), sharedHeight};
 }
 
 QRectF MemoryDiagram::linkRect(std::size_t index) const
@@ -82,6 +97,8 @@ bool MemoryDiagram::event(QEvent* event)
     if (event->type() != QEvent::ToolTip)
         return QWidget::event(event);
     const auto& help = *static_cast<QHelpEvent*>(event);
+    if (m_shared && help.y() >= sharedRect().top() && help.y() <= sharedRect().bottom())
+        QToolTip::showText(help.globalPos(), plainToolTip(m_shared->meaning), this);
     for (std::size_t i = 0; i < m_units.size(); ++i) {
         if (unitRect(i).contains(help.pos()))
             QToolTip::showText(help.globalPos(), plainToolTip(m_units[i].meaning), this, unitRect(i).toRect());
@@ -118,6 +135,22 @@ void MemoryDiagram::paintFlow(QPainter& painter, const QRectF& area, std::option
         write(35, read ? "read" : "written", theme().mutedText);
 }
 
+void MemoryDiagram::paintShared(QPainter& painter, const Unit& shared) const
+{
+    const QRectF box = sharedRect().adjusted(0.5, 0.5, -0.5, -0.5);
+    painter.setPen(QPen(theme().mutedText, 2));
+    painter.drawLine(QPointF(unitRect(0).right() + 5, box.center().y()), QPointF(box.left() - 5, box.center().y()));
+    painter.setPen(theme().border);
+    painter.setBrush(theme().raised);
+    painter.drawRoundedRect(box, 7, 7);
+    painter.setPen(theme().text);
+    painter.setFont(ui::font(Font::Strong));
+    painter.drawText(box, Qt::AlignCenter, shared.name);
+    painter.setFont(ui::font(Font::Small));
+    painter.drawText(QRectF(box.right() + 8, box.top(), width() - box.right(), box.height()), Qt::AlignVCenter,
+                     shared.figure + '\n' + shared.caption);
+}
+
 void MemoryDiagram::paintEvent(QPaintEvent*)
 {
     QPainter painter(this);
@@ -141,6 +174,8 @@ void MemoryDiagram::paintEvent(QPaintEvent*)
         paintFlow(painter, linkRect(i), m_links[i].read, true);
         paintFlow(painter, linkRect(i), m_links[i].written, false);
     }
+    if (m_shared)
+        paintShared(painter, *m_shared);
     painter.setPen(theme().mutedText);
     painter.drawText(rect(), Qt::AlignBottom, m_footnote);
 }

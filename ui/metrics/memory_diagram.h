@@ -34,10 +34,13 @@ private:
 
     QRectF unitRect(std::size_t index) const;
     QRectF linkRect(std::size_t index) const;
+    QRectF sharedRect() const;
+    void paintShared(QPainter& painter, const Unit& shared) const;
     void paintFlow(QPainter& painter, const QRectF& area, std::optional<double> bytes, bool read) const;
 
     std::vector<Unit> m_units;
     std::vector<Link> m_links;
+    std::optional<Unit> m_shared;
     QString m_footnote;
     double m_mostBytes = 0;
 };

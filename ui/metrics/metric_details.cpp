@@ -10,6 +10,7 @@
 #include "ui/kit/widgets/table_view.h"
 #include "ui/metrics/memory_diagram.h"
 #include "ui/metrics/metric_plots.h"
+#include "ui/metrics/occupancy_calculator.h"
 
 #include <QBoxLayout>
 #include <QHeaderView>
@@ -24,15 +25,23 @@ namespace {
 
 std::vector<Figure> speedFigures(const MetricTable& table, const SpeedOfLight& speed)
 {
-    const auto figure = [&](const char* label, const char* metric, std::optional<double> share, const QColor& color) {
+    const auto figure = [&](const QString& label, const char* metric, std::optional<double> share,
+                            const QColor& color) {
         const std::optional<std::size_t> index = table.indexOf(metric);
         return shareFigure(label, share, index ? toQt(table.metrics[*index].description) : QString(), color);
     };
-    const QColor part = mix(theme().copies, theme().surface, 0.4);
-    return {figure("Compute", "compute_throughput", speed.compute, theme().kernels),
-            figure("Memory", "memory_throughput", speed.memory, theme().copies),
-            figure("   L1", "l1_throughput", speed.l1, part), figure("   L2", "l2_throughput", speed.l2, part),
-            figure("   DRAM", "dram_throughput", speed.dram, part)};
+    constexpr std::size_t mostPipes = 3;
+    std::vector<Figure> figures;
+    const auto addParts = [&](std::span<const UnitLoad> units) {
+        const QColor part = mix(figures.back().color, theme().surface, 0.4);
+        for (const UnitLoad& unit : units)
+            figures.push_back(figure(QString("   ") + unit.name, unit.metric, unit.share, part));
+    };
+    figures.push_back(figure("Compute", "compute_throughput", speed.compute, theme().kernels));
+    addParts(std::span(speed.pipes).first(std::min(speed.pipes.size(), mostPipes)));
+    figures.push_back(figure("Memory", "memory_throughput", speed.memory, theme().copies));
+    addParts(speed.memories);
+    return figures;
 }
 
 QString verdictOf(const KernelMetrics* kernel, const std::optional<SpeedOfLight>& speed)
@@ -44,7 +53,7 @@ QString verdictOf(const KernelMetrics* kernel, const std::optional<SpeedOfLight>
     const QString basis =
         kernel->cold ? "Measured on its first launch, which may be cold."
                      : "Measured on " + toQt(formatCounted(kernel->replays, "warm launch", "warm launches")) + '.';
-    return (speed ? QString("It is %1. ").arg(className(speed->kind)) : "This needs the speed_of_light set. ") + basis;
+    return (speed ? QString("It is %1. ").arg(toQt(speed->describe())) : "This needs the speed_of_light set. ") + basis;
 }
 
 QWidget* stacked(QWidget* top, QWidget* rest, QMargins topMargins, QMargins restMargins)
@@ -80,7 +89,8 @@ MetricDetails::MetricDetails(Document& document, std::function<void(const std::s
       m_search(makeSearchField("Find a metric")),
       m_values(
           new TableView("metric-values", {{.title = "Metric"}, {.title = "Value", .numeric = true, .width = 130}})),
-      m_statistics(makeParagraph({}, Tone::Muted)), m_series(new Chart("metric-over-launches"))
+      m_statistics(makeParagraph({}, Tone::Muted)), m_series(new Chart("metric-over-launches")),
+      m_occupancy(new OccupancyCalculator)
 {
     m_speedCard->body().addWidget(m_speed);
     m_speedCard->body().addWidget(m_verdict);
@@ -91,6 +101,7 @@ MetricDetails::MetricDetails(Document& document, std::function<void(const std::s
     m_statistics->setFont(ui::font(Font::Small));
     m_tabs->addTab(stacked(m_search, m_values, {12, 6, 12, 4}, {}), "All metrics");
     m_tabs->addTab(stacked(m_statistics, m_series, {14, 6, 12, 0}, {10, 0, 10, 4}), "Over launches");
+    m_tabs->addTab(m_occupancy, "Occupancy");
     auto* tabsCard = new Card({}, Card::Padding::Flush);
     tabsCard->body().addWidget(m_tabs);
 
@@ -121,6 +132,7 @@ void MetricDetails::showKernel(const MetricTablePtr& table, KernelId kernel, con
 
     m_speedCard->setNote(kernel.valid() ? shortNameOf(run, kernel) : QString());
 
+    m_occupancy->setKernel(run, kernel);
     fillLimits(table->find(kernel));
     fillValues(table->find(kernel), metric);
     m_job.start(

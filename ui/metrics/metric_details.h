@@ -16,11 +16,12 @@ class Card;
 class Chart;
 class FigureList;
 class MemoryDiagram;
+class OccupancyCalculator;
 class TableView;
 
 using MetricTablePtr = std::shared_ptr<const MetricTable>;
 
-/// One kernel's speed of light, memory traffic, every value, and one metric over its launches.
+/// One kernel's speed of light, memory traffic, every value, one metric over its launches, and its occupancy.
 class MetricDetails : public QWidget {
 public:
     /// `onChosen` hears the name of a metric that the user picks from the list.
@@ -47,6 +48,7 @@ private:
     TableView* m_values;
     QLabel* m_statistics;
     Chart* m_series;
+    OccupancyCalculator* m_occupancy;
 };
 
 /// A value with its unit, or a dash that says why there is none.

@@ -37,7 +37,7 @@ std::vector<TableColumn> columnsFor(const MetricTable& table, const std::vector<
         columns.push_back({"Limit",
                            "By the busier of compute and memory: under 60% of its peak the kernel is latency-bound, "
                            "and from 80% it is near that limit.",
-                           false, 166});
+                           false, 204});
     return columns;
 }
 
@@ -52,9 +52,13 @@ double fullScale(const MetricTable& table, std::size_t metric)
 
 TableCell limitCell(const MetricTable& table, const KernelMetrics& kernel)
 {
-    if (const std::optional<SpeedOfLight> speed = speedOfLight(table, kernel))
+    const std::optional<SpeedOfLight> speed = speedOfLight(table, kernel);
+    if (!speed)
+        return metricCell({}, NAN, kernel.whyNot);
+    if (speed->limit.empty())
         return {.text = className(speed->kind), .muted = true};
-    return metricCell({}, NAN, kernel.whyNot);
+    const bool isNear = speed->kind >= KernelClass::NearComputeLimit;
+    return {.text = toQt(isNear ? "near the " + speed->limit + " limit" : "bound by " + speed->limit), .muted = true};
 }
 
 } // namespace
@@ -85,7 +89,7 @@ MetricsPage::MetricsPage(Document& document)
     QSplitter* rows = makeSplitter(Qt::Vertical, "metrics");
     rows->addWidget(top);
     rows->addWidget(m_details);
-    rows->setSizes({5900, 4100});
+    rows->setSizes({5300, 4700});
     auto* layout = new QVBoxLayout(content());
     layout->setContentsMargins({});
     layout->setSpacing(spacing::small + 2);

@@ -3,6 +3,7 @@
 #include "core/base/install.h"
 #include "ui/document/baseline.h"
 #include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/editor.h"
 #include "ui/kit/widgets/saving.h"
 #include "ui/launch/launch_page.h"
 #include "ui/launch/recent_runs.h"
@@ -124,6 +125,8 @@ void addEditMenu(QMenu& menu, MainWindow& window)
     enableWhile(
         menu.addAction("Clear &Selection", QKeySequence("Ctrl+Shift+A"), &window, [&document] { document.select({}); }),
         window, [&document] { return document.selection() != Selection(); });
+    menu.addSeparator();
+    menu.addAction("Choose &Editor…", &window, [&window] { chooseEditor(&window); });
 }
 
 void addViewMenu(QMenu& menu, MainWindow& window)

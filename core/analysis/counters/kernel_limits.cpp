@@ -72,12 +72,39 @@ std::optional<SpeedOfLight> speedOfLight(const MetricTable& table, const KernelM
     const std::optional<double> memory = shareOf(table, kernel, "memory_throughput");
     if (!compute || !memory)
         return std::nullopt;
-    return SpeedOfLight{*compute,
-                        *memory,
-                        shareOf(table, kernel, "l1_throughput"),
-                        shareOf(table, kernel, "l2_throughput"),
-                        shareOf(table, kernel, "dram_throughput"),
-                        classify(*compute, *memory)};
+    const auto measured = [&](std::initializer_list<UnitLoad> units) {
+        std::vector<UnitLoad> loads;
+        for (const UnitLoad& unit : units) {
+            if (const std::optional<double> share = shareOf(table, kernel, unit.metric))
+                loads.push_back({unit.name, unit.metric, *share});
+        }
+        return loads;
+    };
+    SpeedOfLight speed{*compute, *memory,
+                       measured({{"FMA", "fma_pipe"},
+                                 {"ALU", "alu_pipe"},
+                                 {"FP64", "fp64_pipe"},
+                                 {"Tensor", "tensor_pipe"},
+                                 {"Special", "special_pipe"},
+                                 {"Load, store", "load_store_pipe"}}),
+                       measured({{"L1", "l1_throughput"}, {"L2", "l2_throughput"}, {"DRAM", "dram_throughput"}}),
+                       classify(*compute, *memory)};
+    std::ranges::stable_sort(speed.pipes, std::greater(), &UnitLoad::share);
+
+    const bool isCompute = *compute > *memory;
+    const std::vector<UnitLoad>& units = isCompute ? speed.pipes : speed.memories;
+    const auto busiest = std::ranges::max_element(units, {}, &UnitLoad::share);
+    if (speed.kind == KernelClass::LatencyBound || busiest == units.end() ||
+        busiest->share < 0.9 * std::max(*compute, *memory))
+        return speed;
+    speed.limit = busiest->name + std::string(isCompute ? " pipe" : "");
+    // Shared memory is a part of L1. Other accesses take at most a wavefront for each sector.
+    double sectors = 0;
+    for (const char* name : {"global_load_bytes", "global_store_bytes", "local_load_bytes", "local_store_bytes"})
+        sectors += table.value(kernel, name).value_or(0) / 32;
+    if (speed.limit == "L1" && table.value(kernel, "shared_wavefronts") > sectors)
+        speed.limit = "shared memory";
+    return speed;
 }
 
 std::optional<MemoryHierarchy> memoryHierarchy(const MetricTable& table, const KernelMetrics& kernel)

@@ -14,13 +14,25 @@ const char* className(KernelClass kind);
 /// Latency-bound with both under 60%; near the limit with either at 80% or more.
 KernelClass classify(double compute, double memory);
 
+/// A part of the GPU, with its load and the named metric that gives it.
+struct UnitLoad {
+    const char* name = "";
+    const char* metric = "";
+    double share = 0;
+};
+
 struct SpeedOfLight {
     double compute = 0;
     double memory = 0;
-    std::optional<double> l1;
-    std::optional<double> l2;
-    std::optional<double> dram;
+    std::vector<UnitLoad> pipes;    ///< Those that were measured, the busiest first.
+    std::vector<UnitLoad> memories; ///< L1, L2 and DRAM.
     KernelClass kind{};
+
+    /// The pipe or memory that gives the kernel its class, such as "shared memory". Empty if the load is elsewhere.
+    std::string limit;
+
+    /// "near the memory limit (DRAM)".
+    std::string describe() const { return className(kind) + (limit.empty() ? "" : " (" + limit + ')'); }
 };
 
 std::optional<SpeedOfLight> speedOfLight(const MetricTable& table, const KernelMetrics& kernel);

@@ -19,6 +19,23 @@ struct Occupancy {
 /// Nothing if the recording lacks the launch shape or the GPU's limits.
 std::optional<Occupancy> occupancyOf(const Run& run, KernelId kernel);
 
+/// The same for any shape.
+std::optional<Occupancy> occupancyOf(const DeviceRecord& device, const ShapeRecord& shape);
+
+/// The least change to a launch that fits more warps on an SM.
+struct OccupancyStep {
+    double theoretical = 0;
+    std::optional<std::uint32_t> mostRegisters; ///< These are set only where they must change.
+    std::optional<std::uint32_t> mostSharedBytes;
+    std::optional<std::uint32_t> threadsPerBlock;
+};
+
+/// Nothing if the SM is full.
+std::optional<OccupancyStep> nextOccupancyStep(const DeviceRecord& device, const ShapeRecord& shape);
+
+/// "For 62.5%, 8 registers must go (48 at most)."
+std::string describeOccupancyStep(const ShapeRecord& shape, const OccupancyStep& step);
+
 /// "registers", "shared memory", "block size" or "nothing".
 const char* limiterName(OccupancyLimiter limiter);
 
