@@ -6,6 +6,7 @@
 #include <QApplication>
 #include <QLabel>
 #include <QTemporaryDir>
+#include <QTextDocumentFragment>
 #include <QtCore/qtestsupport_core.h>
 #include <QtWidgets/qtestsupport_widgets.h>
 #include <gtest/gtest.h>
@@ -38,7 +39,8 @@ QString visibleText(const QWidget& root)
         if (!widget->isVisible())
             continue;
         if (const auto* label = qobject_cast<const QLabel*>(widget))
-            lines << label->text();
+            lines << (label->textFormat() == Qt::RichText ? QTextDocumentFragment::fromHtml(label->text()).toPlainText()
+                                                          : label->text());
         else if (const auto* button = qobject_cast<const QAbstractButton*>(widget))
             lines << button->text();
     }

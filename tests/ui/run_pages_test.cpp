@@ -5,6 +5,7 @@
 #include "ui/advice/advice_page.h"
 #include "ui/kernels/kernels_page.h"
 #include "ui/kit/charts/chart.h"
+#include "ui/kit/widgets/banner.h"
 #include "ui/kit/widgets/figure_list.h"
 #include "ui/kit/widgets/table_view.h"
 #include "ui/metrics/metrics_page.h"
@@ -234,6 +235,16 @@ TEST(MetricsPage, CalculatesOccupancyForOtherRegisters)
     EXPECT_THAT(visibleText(shown.page).toStdString(), HasSubstr("100%: 8 blocks on an SM"));
     shown.page.findChildren<QSpinBox*>().at(1)->setValue(56);
     EXPECT_THAT(visibleText(shown.page).toStdString(), HasSubstr("For 62.5%, 8 registers must go"));
+}
+
+TEST(Banner, SetsCodeAsCodeAndTakesNothingElseForMarkup)
+{
+    Banner banner;
+    banner.setMessage(Severity::Info, "Record <b>it</b> with `--collect <memory>`.");
+    showActive(banner);
+    EXPECT_THAT(visibleText(banner).toStdString(), HasSubstr("Record <b>it</b> with --collect <memory>."));
+    banner.setMessage(Severity::Info, "One ` and <i>");
+    EXPECT_THAT(visibleText(banner).toStdString(), HasSubstr("One ` and <i>"));
 }
 
 TEST(SideBar, DimsThePagesThatHaveNothingToShow)

@@ -130,7 +130,10 @@ void AdvicePage::fill()
     m_verdict->setMessage(Severity::Info, toQt(m_advice.verdict));
     QString summary =
         m_advice.findings.empty() ? "No findings" : toQt(formatCounted(m_advice.findings.size(), "finding"));
-    summary += m_advice.findings.size() > 1 ? ", ranked by the time that each saves. No time is counted twice." : ".";
+    const bool leadsWithMemory = !m_advice.findings.empty() && m_advice.findings.front().isAboutMemory;
+    summary += m_advice.findings.size() < 2 ? "."
+               : leadsWithMemory ? ": memory first, then by the time that each saves. No time is counted twice."
+                                 : ", ranked by the time that each saves. No time is counted twice.";
     m_time->setAdvice(m_advice);
     if (!wanted.isEmpty())
         summary = toQt(formatCounted(shown.size(), "match", "matches")) + '.';

@@ -129,14 +129,15 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
     const QString caller = finding.file.empty() || finding.function.valid() ? "" : "It happens at " + line + '.';
     const QString operation =
         finding.operation.empty() ? "" : "It comes from " + toQt(finding.operation).left(300) + '.';
-    m_note->setText(
+    setMessageText(
+        *m_note,
         QStringList{caller, operation, toQt(describeOverlap(finding)), toQt(finding.toConfirm)}.join(' ').simplified());
     m_note->setHidden(m_note->text().isEmpty());
     m_whatIf->setFinding(advice, finding);
     m_headline->setText(QString::number(rank) + ". " + toQt(finding.title));
     m_headline->setToolTip(plainToolTip("Rule: " + toQt(finding.rule)));
-    m_evidence->setText(toQt(finding.evidence));
-    m_fix->setText(toQt(finding.fix));
+    setMessageText(*m_evidence, toQt(finding.evidence));
+    setMessageText(*m_fix, toQt(finding.fix));
     std::vector<Figure> figures;
     for (const EvidenceBar& bar : finding.bars)
         figures.push_back(

@@ -122,7 +122,7 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     everyStep->addSpacing(spacing::medium);
     everyStep->addWidget(m_memory);
     everyStep->addSpacing(spacing::medium);
-    everyStep->addWidget(makeElidedLabel("Each in every step, which slows launches.", Font::Body, Tone::Muted), 1);
+    everyStep->addWidget(makeElidedLabel("In every step; slower.", Font::Body, Tone::Muted), 1);
     footer->addWidget(m_stacks, 0, 0);
     footer->addLayout(everyStep, 0, 1);
     footer->addWidget(m_isolated, 1, 0);

@@ -104,7 +104,8 @@ void MachineCard::fill(const QJsonObject& report)
         grid->addWidget(makeLabel(check["title"].toString()), row, 1);
         grid->addWidget(detail, row++, 2);
         if (wrong) {
-            QLabel* fix = makeParagraph(detail->text() + ". " + check["fix"].toString() + '.', Tone::Muted);
+            QLabel* fix = makeParagraph({}, Tone::Muted);
+            setMessageText(*fix, detail->text() + ". " + check["fix"].toString() + '.');
             detail->setText(result);
             fix->setFont(ui::font(Font::Small));
             grid->addWidget(fix, row++, 1, 1, 2);

@@ -267,7 +267,7 @@ void MemoryPage::fill()
         m_banner->setAction("See the fix", [this] { document().showPage("advice"); });
     } else {
         m_banner->setMessage(Severity::Info, isUnknown || m_shown->held.carriedFromNs
-                                                 ? toQt(describeOwnerCoverage(run, m_shown->held)).remove('`')
+                                                 ? toQt(describeOwnerCoverage(run, m_shown->held))
                                                  : "");
         m_banner->setAction(couldNameMore(run) ? "Run again with this on" : "",
                             [this] { document().requestRunAgain("memory"); });

@@ -77,6 +77,20 @@ QLabel* makeParagraph(const QString& text, Tone tone)
     return label;
 }
 
+void setMessageText(QLabel& paragraph, const QString& text)
+{
+    const QStringList parts = text.split('`');
+    const bool hasCode = parts.size() > 1 && parts.size() % 2 == 1;
+    QString html;
+    for (qsizetype i = 0; hasCode && i < parts.size(); ++i)
+        html += i % 2 == 0 ? parts[i].toHtmlEscaped()
+                           : "<span style=\"font-family: '" + font(Font::Code).family() + "'\">" +
+                                 parts[i].toHtmlEscaped() + "</span>";
+    paragraph.clear(); // The old text must not be read in the new format.
+    paragraph.setTextFormat(hasCode ? Qt::RichText : Qt::PlainText);
+    paragraph.setText(hasCode ? html.replace('\n', "<br>") : text);
+}
+
 QLabel* makeElidedLabel(const QString& text, Font role, Tone tone)
 {
     return dress(new ElidedLabel, text, role, tone);

@@ -31,6 +31,9 @@ QLabel* makeLabel(const QString& text, Font role = Font::Body, Tone tone = Tone:
 /// A plain-text label that wraps and can be selected.
 QLabel* makeParagraph(const QString& text, Tone tone = Tone::Normal);
 
+/// Sets the text of such a paragraph. What stands between backticks is set as code; nothing else is markup.
+void setMessageText(QLabel& paragraph, const QString& text);
+
 /// A plain-text label that ends in an ellipsis rather than widen its layout.
 QLabel* makeElidedLabel(const QString& text, Font role = Font::Body, Tone tone = Tone::Normal);
 

@@ -34,14 +34,14 @@ Banner::Banner(QWidget* parent)
 void Banner::setMessage(Severity severity, const QString& text)
 {
     m_severity = severity;
-    m_text->setText(text);
+    setMessageText(*m_text, m_message = text);
     setVisible(!text.isEmpty());
     update();
 }
 
 QString Banner::message() const
 {
-    return m_text->text();
+    return m_message;
 }
 
 void Banner::setAction(const QString& caption, std::function<void()> action)

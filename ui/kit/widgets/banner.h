@@ -30,6 +30,7 @@ protected:
 
 private:
     Severity m_severity = Severity::Info;
+    QString m_message;
     QLabel* m_text;
     QPushButton* m_button;
     QToolButton* m_close;
