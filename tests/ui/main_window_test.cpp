@@ -258,6 +258,26 @@ TEST_F(MainWindowTest, PassesTheFolderAndEnvironmentAndRunsAgainWithACollector)
     EXPECT_FALSE(QSettings().allKeys().join(' ').contains("environment"));
 }
 
+TEST_F(MainWindowTest, MeasuresTheChosenKernelAloneAndOpensItsCode)
+{
+    type(standin() + "/standin-program", "'launch gather; launch scatter; sync'");
+    waitForTheEnd();
+    const auto nameOf = [this](KernelId kernel) { return (*document.run())[(*document.run())[kernel].name]; };
+    for (const KernelId chosen : {KernelId(1), KernelId(0)}) {
+        const std::string name(nameOf(chosen));
+        document.goTo("kernels", {.kernel = chosen});
+        ASSERT_TRUE(waitUntil([this] { return !document.isBusy() && visibleText(window).contains("Measure"); }));
+        clickButton(*window.currentPage(), "Measure");
+        waitForTheEnd();
+        ASSERT_TRUE(waitUntil([this] { return document.selection().kernel.valid(); }));
+        EXPECT_EQ(document.page(), "hotspots");
+        EXPECT_EQ(nameOf(document.selection().kernel), name);
+        ASSERT_FALSE(document.run()->measurements.empty()) << text();
+        for (const Measurement& measurement : document.run()->measurements)
+            EXPECT_EQ(nameOf(measurement.kernel), name);
+    }
+}
+
 TEST_F(MainWindowTest, SaysWhyAProgramCannotRun)
 {
     type("no-such-program", "'open");

@@ -51,7 +51,8 @@ FindingCard::FindingCard(Document& document)
       m_evidence(makeParagraph({}, Tone::Muted)), m_fix(makeParagraph({})), m_note(makeParagraph({}, Tone::Muted)),
       m_bars(new FigureList("evidence")), m_whatIf(new WhatIfControl), m_code(new QPushButton(icon("hotspots"), {})),
       m_timeline(new QPushButton(icon("timeline"), "Timeline")), m_kernel(new QPushButton(icon("kernels"), "Kernel")),
-      m_operator(new QPushButton(icon("operators"), "Operator")), m_memory(new QPushButton(icon("memory"), "Memory"))
+      m_operator(new QPushButton(icon("operators"), "Operator")), m_memory(new QPushButton(icon("memory"), "Memory")),
+      m_measure(new QPushButton(icon("metrics"), "Measure")), m_document(document)
 {
     m_headline->setFont(ui::font(Font::Heading));
     m_bars->setLeastWidths(fontMetrics().horizontalAdvance("Memory bandwidth in use") + 4,
@@ -75,7 +76,7 @@ FindingCard::FindingCard(Document& document)
     words->addStretch();
 
     auto* places = new QHBoxLayout;
-    for (QPushButton* button : {m_code, m_operator, m_memory, m_kernel, m_timeline})
+    for (QPushButton* button : {m_code, m_operator, m_memory, m_kernel, m_timeline, m_measure})
         places->addWidget(button);
     places->addStretch();
     words->addLayout(places);
@@ -105,6 +106,9 @@ FindingCard::FindingCard(Document& document)
     connect(m_operator, &QPushButton::clicked, this,
             [this, &document] { document.goTo("operators", selectionOf(m_finding)); });
     connect(m_memory, &QPushButton::clicked, this, [&document] { document.goTo("memory", {}); });
+    m_measure->setToolTip(plainToolTip("Run the program again with counters for this kernel alone, and show its code"));
+    connect(m_measure, &QPushButton::clicked, this,
+            [this] { m_document.requestMeasurement(m_finding.kernels.front()); });
     connect(m_timeline, &QPushButton::clicked, this, [this, &document] { showOnTimeline(document, m_finding); });
 }
 
@@ -147,6 +151,7 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
     m_code->setText(finding.file.empty() ? "Code" : plainCaption(fontMetrics().elidedText(line, Qt::ElideLeft, 170)));
     m_code->setVisible(finding.function.valid());
     m_operator->setVisible(!finding.operation.empty());
+    m_measure->setVisible(!finding.kernels.empty() && m_document.canRunAgain() && !m_document.run()->asked("counters"));
     m_kernel->setVisible(!finding.kernels.empty());
     m_timeline->setVisible(finding.range || !finding.kernels.empty());
 }

@@ -41,6 +41,8 @@ private:
     QPushButton* m_kernel;
     QPushButton* m_operator;
     QPushButton* m_memory;
+    QPushButton* m_measure;
+    Document& m_document;
 };
 
 /// A finding in two lines, which leads to its place.

@@ -24,6 +24,7 @@ Baseline::Baseline(Document& document) : QObject(&document), m_document(document
     connect(&document, &Document::runReplaced, this, &Baseline::noteReplacement);
     connect(&document, &Document::runAgainRequested, this,
             [this](const QString& collector) { m_forOtherPage = !collector.isEmpty(); });
+    connect(&document, &Document::measurementRequested, this, [this] { m_forOtherPage = true; });
 }
 
 Baseline& Baseline::of(Document& document)

@@ -78,6 +78,11 @@ public:
     /// Asks the window to set up this run's program again, with one more collector, such as "hotspots".
     void requestRunAgain(const QString& collector) { Q_EMIT runAgainRequested(collector); }
 
+    /// Likewise, with counters for this kernel alone. The new run opens on its code.
+    void requestMeasurement(KernelId kernel) { Q_EMIT measurementRequested(kernel); }
+    /// Whether the run has ended, and has a program to run again.
+    bool canRunAgain() const { return m_run && m_run->state != RunState::Growing && !m_run->start.command.empty(); }
+
     /// Whether any Job of this document has yet to deliver.
     bool isBusy() const { return m_busyJobs > 0; }
 
@@ -94,6 +99,7 @@ Q_SIGNALS:
     void rangeRevealRequested(wg::TimeRange range);
     void kernelRevealRequested(wg::KernelId kernel);
     void runAgainRequested(const QString& collector);
+    void measurementRequested(wg::KernelId kernel);
     /// Something for the window to show in a banner, such as a file that could not be saved.
     void problem(const QString& message);
     /// Reading stopped, as the run does not fit in memory. `fitting` is a range that should, or empty.

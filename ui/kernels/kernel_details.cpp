@@ -93,8 +93,12 @@ KernelDetails::KernelDetails(Document& document)
       m_overTime(new Chart("duration-over-time")), m_showLongest(new QPushButton("Longest")),
       m_callersCard(new Card("Launched from", Card::Padding::Flush)),
       m_callers(new TableView("callers", {{.title = "Caller"}, {.title = "Share", .numeric = true, .width = 110}})),
-      m_operator(makeParagraph({}, Tone::Muted)), m_toOperator(makeLinkButton("Operator"))
+      m_operator(makeParagraph({}, Tone::Muted)), m_toOperator(makeLinkButton("Operator")),
+      m_measure(makeLinkButton("Measure"))
 {
+    m_measure->setToolTip(plainToolTip("Run the program again with counters for this kernel alone, and show its code"));
+    m_shapeCard->addTool(m_measure);
+    m_measure->hide();
     m_shapeCard->body().addWidget(m_shape);
     m_shapeCard->body().addStretch();
     m_histogramCard->body().addWidget(m_histogram);
@@ -120,12 +124,14 @@ KernelDetails::KernelDetails(Document& document)
     }
     connect(m_toOperator, &QToolButton::clicked, this,
             [this] { m_document.goTo("operators", {.kernel = m_kernel, .range = m_document.selection().range}); });
+    connect(m_measure, &QToolButton::clicked, this, [this] { m_document.requestMeasurement(m_kernel); });
     connect(m_showLongest, &QPushButton::clicked, this, [this] { m_document.revealRange(m_longest); });
 }
 
 void KernelDetails::showKernel(KernelId kernel, Changes changes)
 {
     changes.kernel = std::exchange(m_kernel, kernel) != kernel;
+    m_measure->setVisible(kernel.valid() && m_document.canRunAgain());
     if (!kernel.valid())
         return clear();
     m_job.start(
@@ -148,6 +154,7 @@ void KernelDetails::clear()
     m_histogram->setMessage({});
     m_overTime->setMessage({});
     m_showLongest->hide();
+    m_measure->hide();
     m_callersCard->hide();
 }
 

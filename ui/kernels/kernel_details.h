@@ -43,6 +43,7 @@ private:
     TableView* m_callers;
     QLabel* m_operator;
     QToolButton* m_toOperator;
+    QToolButton* m_measure;
 };
 
 } // namespace wg::ui

@@ -69,6 +69,9 @@ LaunchPage::LaunchPage(Document& document)
             showProblem(m_session.failure());
     });
     connect(&document, &Document::runAgainRequested, this, &LaunchPage::runAgain);
+    connect(&document, &Document::measurementRequested, this, &LaunchPage::measure);
+    connect(&document, &Document::runGrew, this, &LaunchPage::selectMeasuredKernel);
+    connect(&document, &Document::runReplaced, this, &LaunchPage::selectMeasuredKernel, Qt::QueuedConnection);
 }
 
 Status LaunchPage::launch(const LaunchSettings& settings, const RecordSession::Wiring& wiring, const QString& page)
@@ -83,6 +86,7 @@ Status LaunchPage::launch(const LaunchSettings& settings, const RecordSession::W
         return status;
     }
     m_pageAfterStart = page;
+    m_awaitedKernel = settings.collectors.contains("counters") ? settings.measuredKernel() : QString();
     m_banner->setMessage(Severity::Info, {});
     m_output->clear();
     m_output->setPlaceholderText("Nothing has been printed.");
@@ -95,7 +99,7 @@ void LaunchPage::launchFromForm()
     const auto settings = m_form->settings();
     if (!settings)
         showProblem(toQt(settings.error().message));
-    else if (launch(*settings))
+    else if (launch(*settings, {}, settings->measuredKernel().isEmpty() ? "timeline" : "hotspots"))
         settings->remember();
 }
 
@@ -103,11 +107,36 @@ void LaunchPage::runAgain(const QString& collector)
 {
     if (!run())
         return launchFromForm();
-    const bool ours = !document().path().isEmpty() && document().path() == m_session.recordingPath();
-    LaunchSettings settings = ours ? m_session.settings() : LaunchSettings::of(run()->start);
-    settings.addCollector(collector);
-    if (ours) {
-        if (launch(settings, {}, document().page()))
+    runAgainWith([&](LaunchSettings& settings) { settings.addCollector(collector); }, document().page());
+}
+
+void LaunchPage::measure(KernelId kernel)
+{
+    const QString name = toQt((*run())[(*run())[kernel].name]);
+    runAgainWith([&](LaunchSettings& settings) { settings.measureOnly(name); }, "hotspots");
+}
+
+bool LaunchPage::isOwnRun() const
+{
+    return !document().path().isEmpty() && document().path() == m_session.recordingPath();
+}
+
+void LaunchPage::selectMeasuredKernel()
+{
+    for (std::size_t i = 0; !m_awaitedKernel.isEmpty() && run() && isOwnRun() && i < run()->kernels.size(); ++i) {
+        if (toQt((*run())[run()->kernels[i].name]) == m_awaitedKernel) {
+            m_awaitedKernel.clear();
+            document().selectKernel(KernelId(i), Document::Step::Amend);
+        }
+    }
+}
+
+void LaunchPage::runAgainWith(const std::function<void(LaunchSettings&)>& change, const QString& page)
+{
+    LaunchSettings settings = isOwnRun() ? m_session.settings() : LaunchSettings::of(run()->start);
+    change(settings);
+    if (isOwnRun()) {
+        if (launch(settings, {}, page))
             settings.remember();
         return;
     }

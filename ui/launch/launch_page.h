@@ -34,6 +34,9 @@ public:
     /// ran is started at once; one that comes out of a file is put in the form, for the user to read first.
     void runAgain(const QString& collector);
 
+    /// The same with counters for one kernel, which is selected on the Hotspots page once the new run has it.
+    void measure(KernelId kernel);
+
     void setProgram(const QString& path);
 
     bool isFilled() const override;
@@ -46,6 +49,9 @@ protected:
     void showEvent(QShowEvent* event) override;
 
 private:
+    bool isOwnRun() const;
+    void runAgainWith(const std::function<void(LaunchSettings&)>& change, const QString& page);
+    void selectMeasuredKernel();
     void showProblem(const QString& message);
     void showProgress();
 
@@ -60,6 +66,7 @@ private:
     QPushButton* m_pause;
     QPushButton* m_stop;
     QString m_pageAfterStart;
+    QString m_awaitedKernel; ///< Its full name.
 };
 
 } // namespace wg::ui

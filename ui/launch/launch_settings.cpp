@@ -26,6 +26,7 @@ constexpr auto allPresets = std::to_array<Preset>({
 });
 
 constexpr std::size_t timelinePreset = 1;
+constexpr QLatin1StringView kernelsOption("--kernels=");
 
 QStringList toList(const std::vector<std::string>& words)
 {
@@ -63,6 +64,22 @@ void LaunchSettings::addCollector(const QString& collector)
         addCollector("hotspots");
     if (!collector.isEmpty() && !collectors.contains(collector))
         collectors << collector;
+}
+
+void LaunchSettings::measureOnly(const QString& kernel)
+{
+    addCollector("counters");
+    addCollector("hotspots");
+    if (const qsizetype at = options.indexOf(kernelsOption.chopped(1)); at >= 0)
+        options.remove(at, std::min<qsizetype>(2, options.size() - at));
+    options.removeIf([](const QString& word) { return word.startsWith(kernelsOption); });
+    options << kernelsOption + kernel;
+}
+
+QString LaunchSettings::measuredKernel() const
+{
+    const auto word = std::ranges::find_if(options, [](const QString& each) { return each.startsWith(kernelsOption); });
+    return word != options.end() ? word->mid(kernelsOption.size()) : QString();
 }
 
 QStringList LaunchSettings::recordArguments(const QString& output) const

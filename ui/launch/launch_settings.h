@@ -38,6 +38,11 @@ struct LaunchSettings {
     /// Turns a collector on, and off any that it cannot run with.
     void addCollector(const QString& collector);
 
+    /// Turns counters and hotspots on, and limits the counters to the kernels of this name.
+    void measureOnly(const QString& kernel);
+    /// The name that was given there; empty if there is none.
+    QString measuredKernel() const;
+
     /// The words after `warpglass`. They name a remote program's variables, and leave out the values.
     QStringList recordArguments(const QString& output) const;
 

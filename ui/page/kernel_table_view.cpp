@@ -28,6 +28,8 @@ KernelTableView::KernelTableView(Document& document, const QString& name, std::v
                 });
             }
         }
+        if (m_document.canRunAgain())
+            menu->addAction("Measure This Kernel", this, [this, kernel] { m_document.requestMeasurement(kernel); });
     });
     connect(&document, &Document::selectionChanged, this, [this] { markSelected(isVisible()); });
     connect(&document, &Document::runReplaced, this, [this] { setKernels({}, nullptr); });
