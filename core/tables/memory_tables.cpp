@@ -51,6 +51,8 @@ std::string textOf(const Run& run, const MemoryRow& row, bool isNamed)
     std::string peak = formatBytes(use.peakAllocatedBytes()) + " allocated";
     if (use.peakSegmentBytes() > 0)
         peak += ", " + formatBytes(use.peakSegmentBytes()) + " reserved";
+    if (const std::int64_t beside = use.peak().allocatedBytes - use.peak().tensorBytes; use.hasTensors() && beside > 0)
+        peak += ", " + formatBytes(beside) + " outside PyTorch";
     if (const auto context = use.contextBytesAt(use.peak().timeNs))
         peak += fmt::format(", {} for the whole process ({} of it context and code)",
                             formatBytes(use.peakProcessBytes()), formatBytes(*context));
@@ -65,7 +67,7 @@ std::string textOf(const Run& run, const MemoryRow& row, bool isNamed)
         text += labelledLine("Held by", join(parts, ", "));
     if (row.growth && row.growth->isSustained)
         text += labelledLine("Growth", formatBytes(row.growth->bytesPerStep) + " a step");
-    if (use.peakPinnedBytes() > 0)
+    if (use.peakPinnedBytes() >= 1 << 20) // PyTorch pins a few bytes for each `.item()`.
         text += labelledLine("Pinned", formatBytes(use.peakPinnedBytes()) + " of the host's memory");
     if (row.end) {
         const auto lines = describeOutOfMemory(use, *row.end);

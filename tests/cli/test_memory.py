@@ -33,7 +33,8 @@ def memory(recording):
 
 def test_the_drivers_allocations_have_a_kind_an_address_and_a_life(record):
     recording = record(
-        "alloc bytes=4096; alloc bytes=3000 free; alloc bytes=2000 managed; alloc bytes=1000 pinned; alloc bytes=500 pool",
+        "alloc bytes=4096; alloc bytes=3000 free; alloc bytes=2000 managed;"
+        "alloc bytes=1000 pinned; alloc bytes=500 pool",
         *("--collect", "memory"),
     )
     rows = recording.report["allocations"]
@@ -53,8 +54,8 @@ def test_the_drivers_allocations_have_a_kind_an_address_and_a_life(record):
 def test_memory_from_a_pool_is_held_until_its_kernel_has_run(record):
     recording = record("repeat 3; alloc bytes=4096 pool for=uses us=20000 free; end; sync")
     lives = sorted((row["begin_ns"], row["end_ns"]) for row in recording.report["allocations"])
-    for (begin, end), kernel in zip(lives, recording.events("kernel"), strict=True):
-        assert begin <= kernel["start"] and end >= kernel["start"] + 19_000_000
+    for (begin, end), launch in zip(lives, recording.events("kernel"), strict=True):
+        assert begin <= launch["start"] and end >= launch["start"] + 19_000_000
     assert recording.dump["tracks"]["trace.memory_allocated"] == [4096, 0] * 3
 
 

@@ -63,15 +63,16 @@ def test_peaks_are_pytorchs_and_have_owners(models, name):
         assert abs(parameters) <= 0.05
 
 
-@pytest.fixture(scope="module")
-def programs(record, workload, bare):
+@pytest.fixture(scope="module", params=["memory_faults.py", "memory_mistakes.py"])
+def programs(request, record, workload, bare):
     """The rule of each fault, and None for each healthy program, with its file and its recording."""
-    listed = json.loads(bare(*workload("memory_faults.py", "list")))
+    listed = json.loads(bare(*workload(request.param, "list")))
     rules = {
-        ("memory_faults.py", name): rule for name, rule in (listed["faults"] | dict.fromkeys(listed["healthy"])).items()
+        (request.param, name): rule for name, rule in (listed["faults"] | dict.fromkeys(listed["healthy"])).items()
     }
-    rules |= {("memory_leaks.cu", name): "memory-growth" for name in ("malloc", "pool")}
-    rules["memory_leaks.cu", "healthy"] = None
+    if request.param == "memory_faults.py":
+        rules |= {("memory_leaks.cu", name): "memory-growth" for name in ("malloc", "pool")}
+        rules["memory_leaks.cu", "healthy"] = None
     made = record_all(record, {f"memory-{name}": [workload(file.removesuffix(".cu"), name)] for file, name in rules})
     return [(file, name, rule, made[f"memory-{name}"]) for (file, name), rule in rules.items()]
 

@@ -49,7 +49,9 @@ def inference(model):
 
 def llama_generation():
     sizes = {"hidden_size": 2048, "intermediate_size": 5632, "num_hidden_layers": 4, "num_key_value_heads": 32}
+    torch.set_default_dtype(torch.bfloat16)  # Otherwise the peak of memory is that of the weights in FP32.
     model = LlamaForCausalLM(LlamaConfig(**sizes, attn_implementation="eager")).bfloat16().eval()
+    torch.set_default_dtype(torch.float32)
     prompt = torch.randint(1000, (16, 128))
     return model, lambda: model.generate(prompt, min_new_tokens=6, max_new_tokens=6, do_sample=False, pad_token_id=0)
 

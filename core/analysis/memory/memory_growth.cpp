@@ -174,6 +174,18 @@ bool followsInputs(const MemoryGrowth& growth, Groups groups)
            (growth.owners.empty() || growth.owners.front().count == 0U);
 }
 
+/// In a program that dies in its first step, the only loop is that over a model's layers. Each of those steps keeps the
+/// tensors of another layer, where a leak keeps those of the same ones again.
+bool isOverLayers(const MemoryGrowth& growth)
+{
+    if (growth.owners.empty())
+        return false;
+    const MemoryOwner& top = growth.owners.front();
+    const bool isRecorded = growth.last.knownBytes() - growth.first.knownBytes() >= growth.grownBytes() / 10 * 9;
+    return isRecorded && top.module.find('#') != std::string::npos && top.stacks >= growth.steps && top.count > 0U &&
+           top.count <= 2 * top.stacks;
+}
+
 MemoryGrowth measure(const Steps& steps, Groups groups)
 {
     const std::vector<Group> lows = windowLows(groups);
@@ -204,7 +216,7 @@ std::optional<MemoryGrowth> findGrowth(const Steps& steps, const MemoryUse& use)
         growth.owners = growingOwners(use, all.last(count));
         if (growth.owners.empty() && count < all.size()) // A large step up may have hidden the earlier growth.
             growth.owners = growingOwners(use, all, true);
-        if (followsInputs(growth, all.last(count)))
+        if (followsInputs(growth, all.last(count)) || isOverLayers(growth))
             break;
         growth.isSustained = true;
         if (const auto capacity = static_cast<double>(use.run()[use.log().device].memoryBytes); capacity > 0) {

@@ -216,6 +216,8 @@ FreeBlocks freeBlocksAt(const MemoryUse& use, const MemoryPoint& point)
 std::string describeOwner(const Run& run, const MemoryOwner& owner)
 {
     std::string text(owner.library);
+    if (!text.empty() && owner.allocator == Allocator::Tensor)
+        text += " workspace";
     if (owner.line.valid())
         text +=
             fmt::format("{}{}:{}", text.empty() ? "" : " at ", fileName(run[owner.line].file), run[owner.line].line);

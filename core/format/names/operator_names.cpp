@@ -74,6 +74,8 @@ std::string_view layoutName(std::span<const std::int64_t> sizes, std::span<const
 
 std::string moduleLabel(const std::string& name, const std::string& className, const std::string& root)
 {
+    if (!name.empty() && name.find_first_not_of("#.") == std::string::npos) // A bare Sequential's layers.
+        return className + " layers";
     return name.empty() ? root : name + " (" + className + ')';
 }
 

@@ -65,10 +65,21 @@ std::pair<std::string, std::string> causeOfGrowth(const std::vector<MemoryOwner>
             "`.detach().cpu()`."};
 }
 
+/// A tensor that is replaced by a larger one is never that, since each step copies all of it.
+bool isHarmless(const MemoryGrowth& growth)
+{
+    return growth.stepsLeft.value_or(0) > mostStepsLeft && (growth.owners.empty() || growth.owners.front().count != 0U);
+}
+
+bool wasGivenBack(const MemoryGrowth& growth, const OutOfMemory& end)
+{
+    return end.held.point.allocatedBytes < growth.last.allocatedBytes - growth.grownBytes() / 2;
+}
+
 /// Growth is the cause of a failure only if the request would have fitted without it.
 bool hasFilledMemory(const MemoryGrowth& growth, const std::optional<OutOfMemory>& end)
 {
-    return end && growth.isSustained &&
+    return end && growth.isSustained && !wasGivenBack(growth, *end) &&
            growth.grownBytes() >= std::max({end->failure.bytes, end->held.point.allocatedBytes / 10, leastGrownBytes});
 }
 
@@ -78,10 +89,13 @@ std::optional<Finding> memoryGrowth(const Model& model, const MemoryUse& use)
     const std::optional<MemoryGrowth>& growth = growthOf(model, use);
     if (!growth || !growth->isSustained || growth->grownBytes() < leastGrownBytes)
         return std::nullopt;
-    const bool hasFilled = hasFilledMemory(*growth, outOfMemoryOf(use));
+    const std::optional<OutOfMemory>& end = outOfMemoryOf(use);
+    if (end && wasGivenBack(*growth, *end))
+        return std::nullopt;
+    const bool hasFilled = hasFilledMemory(*growth, end);
     const MemoryOwner* top = growth->owners.empty() ? nullptr : &growth->owners.front();
     const bool isCache = top && AllocationSites::of(run)[top->stack].isTokenCache;
-    if (!hasFilled && (isCache || growth->stepsLeft.value_or(0) > mostStepsLeft))
+    if (!hasFilled && (isCache || isHarmless(*growth)))
         return std::nullopt;
 
     Finding finding = about("memory-growth", run, growth->owners, [&](const MemoryOwner& owner) {
@@ -158,8 +172,7 @@ std::string fixForFullMemory(const OutOfMemory& end, bool isOversized)
         return "Check its shape for a broadcast that was not meant, or compute it in pieces.";
     if (held.bytesOf(MemoryCategory::Activations) > half)
         return "Use a smaller batch with gradient accumulation, activation checkpointing or mixed precision, and "
-               "evaluate "
-               "under `torch.no_grad()`.";
+               "evaluate under `torch.no_grad()`.";
     if (held.bytesOf(MemoryCategory::Parameters) + held.bytesOf(MemoryCategory::Gradients) +
             held.bytesOf(MemoryCategory::OptimiserState) >
         half)
