@@ -63,7 +63,7 @@ def test_peaks_are_pytorchs_and_have_owners(models, name):
         assert abs(parameters) <= 0.05
 
 
-@pytest.fixture(scope="module", params=["memory_faults.py", "memory_mistakes.py"])
+@pytest.fixture(scope="module", params=["memory_faults.py", "memory_mistakes.py", "memory_reports.py"])
 def programs(request, record, workload, bare):
     """The rule of each fault, and None for each healthy program, with its file and its recording."""
     listed = json.loads(bare(*workload(request.param, "list")))

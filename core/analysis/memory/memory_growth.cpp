@@ -1,5 +1,6 @@
 #include "core/analysis/memory/memory_growth.h"
 
+#include "core/analysis/memory/out_of_memory.h"
 #include "core/store/launch_links.h"
 
 #include <fmt/core.h>
@@ -95,11 +96,15 @@ bool stillRises(Groups groups)
 {
     std::size_t lastRise = 0;
     std::size_t longestRest = 0;
+    std::int64_t highest = groups.front().lowBytes();
     for (std::size_t i = 1; i < groups.size(); ++i) {
-        if (groups[i].lowBytes() <= groups[lastRise].lowBytes())
+        // One group alone may lack its low point.
+        const std::int64_t low = std::min(groups[i].lowBytes(), groups[std::min(i + 1, groups.size() - 1)].lowBytes());
+        if (low <= highest)
             continue;
         longestRest = lastRise > 0 ? std::max(longestRest, i - lastRise) : 0;
         lastRise = i;
+        highest = low;
     }
     return groups.size() - lastRise <= 2 * longestRest + 2;
 }
@@ -174,16 +179,23 @@ bool followsInputs(const MemoryGrowth& growth, Groups groups)
            (growth.owners.empty() || growth.owners.front().count == 0U);
 }
 
-/// In a program that dies in its first step, the only loop is that over a model's layers. Each of those steps keeps the
-/// tensors of another layer, where a leak keeps those of the same ones again.
-bool isOverLayers(const MemoryGrowth& growth)
+/// In a program that dies in its first step, the only loop is that over a model's layers. Each of those steps runs
+/// another module, where a leak runs the same ones again.
+bool isOverLayers(const MemoryUse& use, const MemoryGrowth& growth)
 {
-    if (growth.owners.empty())
+    if (growth.last.knownBytes() - growth.first.knownBytes() < growth.grownBytes() / 10 * 9)
         return false;
-    const MemoryOwner& top = growth.owners.front();
-    const bool isRecorded = growth.last.knownBytes() - growth.first.knownBytes() >= growth.grownBytes() / 10 * 9;
-    return isRecorded && top.module.find('#') != std::string::npos && top.stacks >= growth.steps && top.count > 0U &&
-           top.count <= 2 * top.stacks;
+    const AllocationSites& sites = AllocationSites::of(use.run());
+    const TimeRange range{growth.first.timeNs, growth.last.timeNs};
+    std::map<FrameId, TimeRange> spans;
+    for (const Allocation& allocation : use.log().allocations) {
+        const TimeNs time = allocation.beginNs;
+        if (const FrameId module = sites[allocation.stack].module; module.valid() && range.contains(time))
+            spans.try_emplace(module, TimeRange{time, time}).first->second.end = time;
+    }
+    const auto brief = static_cast<std::size_t>(
+        std::ranges::count_if(spans, [&](const auto& span) { return span.second.length() < range.length() / 2; }));
+    return 2 * brief > std::max(spans.size(), growth.steps);
 }
 
 MemoryGrowth measure(const Steps& steps, Groups groups)
@@ -202,7 +214,39 @@ MemoryGrowth measure(const Steps& steps, Groups groups)
             .last = lows.back().low};
 }
 
-std::optional<MemoryGrowth> findGrowth(const Steps& steps, const MemoryUse& use)
+/// The loop that fills the GPU need not be the main one: it is often the validation after it. Its steps are told by the
+/// allocations that the largest owner has kept.
+std::optional<MemoryGrowth> growthUntilFailure(const MemoryUse& use)
+{
+    const std::optional<OutOfMemory>& end = outOfMemoryOf(use);
+    if (!end || end->held.owners.empty())
+        return std::nullopt;
+    const MemoryOwner& top = end->held.owners.front();
+    if (!top.stack.valid() || (top.category != MemoryCategory::Activations && top.category != MemoryCategory::Other))
+        return std::nullopt;
+    const auto& all = use.log().allocations;
+    std::vector<std::size_t> kept;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        if (all[i].stack == top.stack && use.lifeOf(i).isCounted() && all[i].beginNs <= end->failure.timeNs &&
+            use.lifeOf(i).endNs > end->failure.timeNs)
+            kept.push_back(i);
+    }
+    // With nothing between them, they are the results of one call.
+    if (kept.size() < fewestLateSteps || kept.back() - kept.front() < 3 * kept.size() / 2)
+        return std::nullopt;
+    MemoryGrowth growth{.steps = kept.size() - 1,
+                        .first = use.at(all[kept.front()].beginNs),
+                        .last = use.at(all[kept.back()].beginNs),
+                        .isSustained = true};
+    if (growth.grownBytes() < end->held.point.allocatedBytes / 4 || isOverLayers(use, growth))
+        return std::nullopt;
+    growth.bytesPerStep = static_cast<double>(growth.grownBytes()) / static_cast<double>(growth.steps);
+    growth.owners = gainsBetween(ownersAt(use, growth.first), ownersAt(use, growth.last));
+    rankOwners(growth.owners);
+    return growth;
+}
+
+std::optional<MemoryGrowth> growthOverSteps(const Steps& steps, const MemoryUse& use)
 {
     const std::vector<Group> groups = groupsOf(steps, use);
     if (groups.empty())
@@ -216,7 +260,7 @@ std::optional<MemoryGrowth> findGrowth(const Steps& steps, const MemoryUse& use)
         growth.owners = growingOwners(use, all.last(count));
         if (growth.owners.empty() && count < all.size()) // A large step up may have hidden the earlier growth.
             growth.owners = growingOwners(use, all, true);
-        if (followsInputs(growth, all.last(count)) || isOverLayers(growth))
+        if (followsInputs(growth, all.last(count)) || isOverLayers(use, growth))
             break;
         growth.isSustained = true;
         if (const auto capacity = static_cast<double>(use.run()[use.log().device].memoryBytes); capacity > 0) {
@@ -226,6 +270,14 @@ std::optional<MemoryGrowth> findGrowth(const Steps& steps, const MemoryUse& use)
         return growth;
     }
     return measure(steps, all);
+}
+
+std::optional<MemoryGrowth> findGrowth(const Steps& steps, const MemoryUse& use)
+{
+    std::optional<MemoryGrowth> growth = growthOverSteps(steps, use);
+    std::optional<MemoryGrowth> fatal = growthUntilFailure(use);
+    const bool explains = growth && growth->isSustained && fatal && 2 * growth->grownBytes() > fatal->grownBytes();
+    return fatal && !explains ? fatal : growth;
 }
 
 } // namespace

@@ -1,0 +1,25 @@
+"""The findings about memory on real recordings of tests/workloads/memory_*, from an H200."""
+
+import pytest
+from harness import ROOT
+from traces import section
+
+RULES = ("memory-growth", "fragmentation", "out-of-memory")
+FOUND = {
+    "kept_graph": [("memory-growth", 63)],
+    "growing_bank": [("memory-growth", 153)],
+    "pool": [("memory-growth", 66)],
+    "validation_with_grad": [("memory-growth", 48)],  # It leaks after the main loop.
+    "optimizer_state": [("out-of-memory", 214)],  # In these two, the loop is over the layers of one step.
+    "deep_activations": [("out-of-memory", 187)],
+    "pinned_segments": [("fragmentation", 183)],  # What grew was given back before the failure.
+    "idle_sessions": [("fragmentation", 142)],
+    "retry_smaller": [],
+    "bounded_cache": [],
+}
+
+
+@pytest.mark.parametrize("name", FOUND)
+def test_the_cause_and_its_line(name):
+    advice = section(ROOT / f"tests/fixtures/memory/{name}.wgp", "advice")
+    assert [(each["rule"], each["line"]) for each in advice if each["rule"] in RULES] == FOUND[name]
