@@ -14,6 +14,8 @@ FOUND = {
     "deep_activations": [("out-of-memory", 187)],
     "pinned_segments": [("fragmentation", 183)],  # What grew was given back before the failure.
     "idle_sessions": [("fragmentation", 142)],
+    "shard_tables": [("fragmentation", 146)],  # Its segments are less than half free.
+    "slow_metric": [("memory-growth", 137)],  # It is slow, but much of the program's memory.
     "retry_smaller": [],
     "bounded_cache": [],
 }

@@ -10,6 +10,7 @@ import pytest
 from conftest import ROOT
 
 MODELS = ["gpt2", "bert", "llama-generation", "vit", "resnet50"]
+SETS = ["memory_faults.py", "memory_mistakes.py", "memory_reports.py"]
 RULES = ("memory-growth", "fragmentation", "out-of-memory")
 
 
@@ -63,22 +64,22 @@ def test_peaks_are_pytorchs_and_have_owners(models, name):
         assert abs(parameters) <= 0.05
 
 
-@pytest.fixture(scope="module", params=["memory_faults.py", "memory_mistakes.py", "memory_reports.py"])
-def programs(request, record, workload, bare):
+@pytest.fixture(scope="module")
+def programs(record, workload, bare):
     """The rule of each fault, and None for each healthy program, with its file and its recording."""
-    listed = json.loads(bare(*workload(request.param, "list")))
-    rules = {
-        (request.param, name): rule for name, rule in (listed["faults"] | dict.fromkeys(listed["healthy"])).items()
-    }
-    if request.param == "memory_faults.py":
-        rules |= {("memory_leaks.cu", name): "memory-growth" for name in ("malloc", "pool")}
-        rules["memory_leaks.cu", "healthy"] = None
-    made = record_all(record, {f"memory-{name}": [workload(file.removesuffix(".cu"), name)] for file, name in rules})
-    return [(file, name, rule, made[f"memory-{name}"]) for (file, name), rule in rules.items()]
+    rules = {("memory_leaks.cu", name): "memory-growth" for name in ("malloc", "pool")}
+    rules["memory_leaks.cu", "healthy"] = None
+    for file in SETS:
+        listed = json.loads(bare(*workload(file, "list")))
+        rules |= {(file, name): rule for name, rule in (listed["faults"] | dict.fromkeys(listed["healthy"])).items()}
+    made = record_all(record, {f"{file}-{name}": [workload(file.removesuffix(".cu"), name)] for file, name in rules})
+    return [(file, name, rule, made[f"{file}-{name}"]) for (file, name), rule in rules.items()]
 
 
-def test_nine_of_ten_faults_get_their_cause_and_line(programs):
-    faults, right = [program for program in programs if program[2]], 0
+@pytest.mark.parametrize("python_file", SETS)
+def test_nine_of_ten_faults_get_their_cause_and_line(programs, python_file):
+    files = (python_file, "memory_leaks.cu") if python_file == SETS[0] else (python_file,)
+    faults, right = [program for program in programs if program[2] and program[0] in files], 0
     for file, name, rule, recording in faults:
         found = [(each["rule"], os.path.basename(each["file"] or ""), each["line"]) for each in findings(recording)]
         is_right = bool(found) and found[0] in [(rule, file, line) for line in planted_lines(file, name)]
@@ -89,7 +90,7 @@ def test_nine_of_ten_faults_get_their_cause_and_line(programs):
 
 
 def test_healthy_programs_get_no_finding(programs):
-    healthy = {name: recording for _, name, rule, recording in programs if not rule}
+    healthy = {(file, name): recording for file, name, rule, recording in programs if not rule}
     assert len(healthy) >= 5
     assert {name: findings(recording) for name, recording in healthy.items()} == {name: [] for name in healthy}
     assert not any(row["out_of_memory"] for recording in healthy.values() for row in recording.section("memory"))

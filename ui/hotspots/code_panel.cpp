@@ -267,7 +267,8 @@ void CodePanel::showFile(std::uint32_t file)
     m_edit->setEnabled(canEdit(toQt(m_listing->files[file].path)));
     m_edit->setToolTip(m_edit->isEnabled() ? "Open in editor (Ctrl+Shift+E)" : "This file is not on this machine");
     const bool standsIn = m_listing != m_bySource && !m_wantsPtx;
-    m_sourceCard->setNote(standsIn ? "not in the recording, so this is its PTX" : toQt(m_listing->files[file].path));
+    const QString path = m_listing->files.size() > 1 ? QString() : toQt(m_listing->files[file].path);
+    m_sourceCard->setNote(standsIn ? "not in the recording, so this is its PTX" : path);
     showNotices(*m_sourceNote, present({sourceNote(m_listing->files[file])}));
 }
 

@@ -203,7 +203,7 @@ FreeBlocks freeBlocksAt(const MemoryUse& use, const MemoryPoint& point)
         largest = std::max(largest, segment.end - std::min(at, segment.end));
         recordedBytes += usedBytes;
         const std::int64_t freeBytes = static_cast<std::int64_t>(segment.end - begin) - usedBytes;
-        for (const auto& [tensor, category] : freeBytes > usedBytes ? segment.tensors : decltype(segment.tensors)())
+        for (const auto& [tensor, category] : freeBytes > usedBytes / 6 ? segment.tensors : decltype(segment.tensors)())
             held[{tensor->stack, category, Allocator::Tensor}].add(freeBytes / std::ssize(segment.tensors));
     }
     FreeBlocks blocks{.holders = groupByLine(use, held)};

@@ -54,8 +54,8 @@ bool couldNameMore(const Run& run);
 struct FreeBlocks {
     std::optional<std::int64_t> largestBytes; ///< Nothing unless every live tensor was recorded.
 
-    /// The recorded tensors in segments that are over half empty. Each has a share of those free bytes in place of its
-    /// own.
+    /// The recorded tensors in segments that are over a seventh free. Each has a share of those free bytes in place of
+    /// its own.
     std::vector<MemoryOwner> holders;
 };
 

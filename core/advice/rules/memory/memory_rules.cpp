@@ -11,8 +11,8 @@
 namespace wg {
 namespace {
 
-/// A program that would take longer to fill the GPU keeps a few numbers from each step, as most do.
 constexpr double mostStepsLeft = 1e6;
+constexpr std::int64_t mostHarmlessBytes = 16 << 20;
 constexpr std::int64_t leastGrownBytes = 1 << 20;
 
 constexpr std::size_t fewestRetries = 3;
@@ -65,10 +65,12 @@ std::pair<std::string, std::string> causeOfGrowth(const std::vector<MemoryOwner>
             "`.detach().cpu()`."};
 }
 
-/// A tensor that is replaced by a larger one is never that, since each step copies all of it.
-bool isHarmless(const MemoryGrowth& growth)
+/// Most programs keep a few numbers from each step. Those would take very long to fill the GPU, and stay a small part
+/// of the program's memory.
+bool isHarmless(const MemoryGrowth& growth, const MemoryUse& use)
 {
-    return growth.stepsLeft.value_or(0) > mostStepsLeft && (growth.owners.empty() || growth.owners.front().count != 0U);
+    return growth.stepsLeft.value_or(0) > mostStepsLeft &&
+           growth.grownBytes() < std::max(use.peak().allocatedBytes / 10, mostHarmlessBytes);
 }
 
 bool wasGivenBack(const MemoryGrowth& growth, const OutOfMemory& end)
@@ -95,7 +97,7 @@ std::optional<Finding> memoryGrowth(const Model& model, const MemoryUse& use)
     const bool hasFilled = hasFilledMemory(*growth, end);
     const MemoryOwner* top = growth->owners.empty() ? nullptr : &growth->owners.front();
     const bool isCache = top && AllocationSites::of(run)[top->stack].isTokenCache;
-    if (!hasFilled && (isCache || isHarmless(*growth)))
+    if (!hasFilled && (isCache || isHarmless(*growth, use)))
         return std::nullopt;
 
     Finding finding = about("memory-growth", run, growth->owners, [&](const MemoryOwner& owner) {
@@ -153,10 +155,9 @@ std::optional<Finding> fragmentation(const MemoryUse& use)
         "large temporary ones, and round varying sizes up to a few values.";
     finding.range = TimeRange{failure.timeNs, failure.timeNs + 1};
     if (!blocks.holders.empty())
-        finding.evidence +=
-            fmt::format(" Tensors from {} keep {} from going back to the driver, since they lie in large "
-                        "segments that are otherwise empty.",
-                        describeOwner(run, blocks.holders.front()), ownerBytes(blocks.holders.front()));
+        finding.evidence += fmt::format(" Tensors from {} keep {} from going back to the driver, since they lie in "
+                                        "segments that are partly free.",
+                                        describeOwner(run, blocks.holders.front()), ownerBytes(blocks.holders.front()));
     placeAtStack(run, blocks.holders.empty() ? failure.stack : blocks.holders.front().stack, finding);
     finding.toConfirm = blocks.largestBytes ? "" : hintToCollect(run);
     return finding;
