@@ -52,6 +52,10 @@ def stacks_are_right(run):
     return ["launchKnown" in line for line in folded.read_text().splitlines() if ";known " in line] == [True]
 
 
+def memory_is_right(run):
+    return [row["allocator"] for row in run.section("allocations") if row["bytes"] == 4 * THREADS] == ["cudaMalloc"]
+
+
 CHECKS = {
     "auto": lambda run: stacks_are_right(run) and (bool(run.section("stalls")) or None),
     "trace": trace_is_right,
@@ -60,6 +64,8 @@ CHECKS = {
     "counters": counters_are_right,
     "throughput": throughput_is_right,
     "stacks": stacks_are_right,
+    "operators": trace_is_right,
+    "memory": memory_is_right,
 }
 
 

@@ -136,7 +136,7 @@ def bare_losses(bare, workload):
 
 
 @pytest.mark.parametrize(
-    "collect", ["auto", "trace", "hotspots", "isolated", "counters", "throughput", "stacks", "operators"]
+    "collect", ["auto", "trace", "hotspots", "isolated", "counters", "throughput", "stacks", "operators", "memory"]
 )
 def test_training_from_pinned_memory_gives_the_same_bits(record, workload, bare_losses, collect):
     run = record(f"pinned-loader-{collect}", workload("hazards/pinned_loader.py"), "--collect", collect)
