@@ -25,3 +25,9 @@ FOUND = {
 def test_the_cause_and_its_line(name):
     advice = section(ROOT / f"tests/fixtures/memory/{name}.wgp", "advice")
     assert [(each["rule"], each["line"]) for each in advice if each["rule"] in RULES] == FOUND[name]
+
+
+def test_a_librarys_memory_on_one_line_is_one_owner():
+    owners = section(ROOT / "tests/fixtures/memory/deep_activations.wgp", "memory_owners")
+    libraries = [(owner["owner"], owner["count"]) for owner in owners if owner["library"]]
+    assert libraries == [("cuBLAS at memory_mistakes.py:187", 6), ("cuBLAS workspace at memory_mistakes.py:187", 2)]

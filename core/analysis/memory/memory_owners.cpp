@@ -41,7 +41,8 @@ std::vector<MemoryOwner> groupByLine(const MemoryUse& use, const HeldByStack& he
         const AllocationSite& site = AllocationSites::of(run)[stack];
         const FrameRecord none;
         const FrameRecord& line = site.line.valid() ? run[site.line] : none;
-        const FrameRecord& frame = site.module.valid() ? run[site.module] : none;
+        // A library's memory serves all modules, and not only the one that happened to call it first.
+        const FrameRecord& frame = site.module.valid() && site.library.empty() ? run[site.module] : none;
         const std::string& module = frame.module.empty() ? frame.root : frame.module;
         const MemoryOwner::Key key{
             site.line.valid() ? std::string_view(line.file) : "", line.line, category, allocator, site.library,
