@@ -1,4 +1,4 @@
-"""The findings about memory on real recordings of tests/workloads/memory_*, from an H200."""
+"""The findings about memory on real recordings of tests/workloads/memory_*, from an H200. Lines are as recorded."""
 
 import pytest
 from harness import ROOT

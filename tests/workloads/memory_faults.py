@@ -336,19 +336,19 @@ HEALTHY = {
 }
 
 
-def main():
+def main(faults, healthy, usage):
     name = sys.argv[1] if len(sys.argv) == 2 else None
     if name == "list":
-        print(json.dumps({"faults": {fault: rule for fault, (rule, _) in FAULTS.items()}, "healthy": list(HEALTHY)}))
+        print(json.dumps({"faults": {fault: rule for fault, (rule, _) in faults.items()}, "healthy": list(healthy)}))
         return
-    if name not in FAULTS and name not in HEALTHY:
-        sys.exit(__doc__)
+    if name not in faults and name not in healthy:
+        sys.exit(usage)
     random.seed(0)
     torch.manual_seed(0)
-    program = FAULTS[name][1] if name in FAULTS else HEALTHY[name]
+    program = faults[name][1] if name in faults else healthy[name]
     program()
     torch.cuda.synchronize()
 
 
 if __name__ == "__main__":
-    main()
+    main(FAULTS, HEALTHY, __doc__)

@@ -6,13 +6,11 @@ A trailing comment marks the lines that a profiler should name.
 """
 
 import collections
-import json
 import random
-import sys
 
 import torch
 import torch.nn.functional as F
-from memory_faults import DEVICE, batch, limit_memory, mlp, train_step
+from memory_faults import DEVICE, batch, limit_memory, main, mlp, train_step
 from torch import nn
 
 
@@ -279,19 +277,5 @@ HEALTHY = {
 }
 
 
-def main():
-    name = sys.argv[1] if len(sys.argv) == 2 else None
-    if name == "list":
-        print(json.dumps({"faults": {fault: rule for fault, (rule, _) in FAULTS.items()}, "healthy": list(HEALTHY)}))
-        return
-    if name not in FAULTS and name not in HEALTHY:
-        sys.exit(__doc__)
-    random.seed(0)
-    torch.manual_seed(0)
-    program = FAULTS[name][1] if name in FAULTS else HEALTHY[name]
-    program()
-    torch.cuda.synchronize()
-
-
 if __name__ == "__main__":
-    main()
+    main(FAULTS, HEALTHY, __doc__)
