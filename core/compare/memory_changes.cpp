@@ -5,6 +5,11 @@
 
 namespace wg {
 
+std::string OwnerChange::describe() const
+{
+    return category == MemoryCategory::Unknown ? label : std::string(categoryName(category)) + ": " + label;
+}
+
 std::optional<MemoryChanges> memoryChanges(const Comparison& comparison)
 {
     if (comparison.run(0).memory.empty() || comparison.run(1).memory.empty())
@@ -21,6 +26,7 @@ std::optional<MemoryChanges> memoryChanges(const Comparison& comparison)
         changes.peaks.push_back({"process", {base.peakProcessBytes(), next.peakProcessBytes()}});
 
     using Key = std::tuple<std::string, std::string, MemoryCategory, std::string_view, std::string>;
+    constexpr std::string_view otherLines = ", with other lines of its function";
     std::map<Key, OwnerChange> owners;
     bool haveOwners = true;
     for (const std::size_t side : {0U, 1U}) {
@@ -31,8 +37,10 @@ std::optional<MemoryChanges> memoryChanges(const Comparison& comparison)
             const FrameRecord line = owner.line.valid() ? run[owner.line] : FrameRecord();
             OwnerChange& change = owners[{std::string(fileName(line.file)), line.function, owner.category,
                                           owner.library, std::get<std::string>(owner.key)}];
-            if (change.bytes[side] == 0)
-                change.label = describeOwner(run, owner);
+            if (const std::string label = describeOwner(run, owner); change.bytes[side] == 0)
+                change.label = label;
+            else if (label != change.label && !change.label.ends_with(otherLines))
+                change.label += otherLines;
             change.category = owner.category;
             change.bytes[side] += owner.bytes;
         }

@@ -11,6 +11,9 @@ struct OwnerChange {
     BothSides<std::int64_t> bytes;
 
     std::int64_t addedBytes() const { return bytes[1] - bytes[0]; }
+
+    /// "activations: train.py:15".
+    std::string describe() const;
 };
 
 /// The peaks of two runs, each of its process and GPU with the most.

@@ -65,7 +65,7 @@ Table memoryTable(const MemoryChanges& memory, std::size_t top)
     for (const auto& [name, bytes] : memory.peaks)
         add(bytes, std::string(name));
     for (const OwnerChange& owner : std::span(memory.owners).first(std::min(memory.owners.size(), top)))
-        add(owner.bytes, fmt::format("{}: {}", categoryName(owner.category), owner.label));
+        add(owner.bytes, owner.describe());
     table.omittedRows = memory.peaks.size() + memory.owners.size() - table.rows.size();
     return table;
 }

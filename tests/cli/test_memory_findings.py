@@ -1,7 +1,7 @@
 """The findings about memory on real recordings of tests/workloads/memory_*, from an H200. Lines are as recorded."""
 
 import pytest
-from harness import ROOT
+from harness import ROOT, comparison
 from traces import section
 
 RULES = ("memory-growth", "fragmentation", "out-of-memory")
@@ -31,3 +31,9 @@ def test_a_librarys_memory_on_one_line_is_one_owner():
     owners = section(ROOT / "tests/fixtures/memory/deep_activations.wgp", "memory_owners")
     libraries = [(owner["owner"], owner["count"]) for owner in owners if owner["library"]]
     assert libraries == [("cuBLAS at memory_mistakes.py:187", 6), ("cuBLAS workspace at memory_mistakes.py:187", 2)]
+
+
+def test_compare_says_when_an_owner_stands_for_several_lines():
+    base, new = (ROOT / f"tests/fixtures/memory/{name}.wgp" for name in ("bounded_cache", "pinned_segments"))
+    owners = comparison(base, new)["memory"]["owners"]
+    assert owners[0]["owner"] == "memory_faults.py:182, with other lines of its function"

@@ -17,7 +17,7 @@ std::vector<MemoryLine> rowsOf(const Comparison& comparison)
         for (const auto& [name, bytes] : changes->peaks)
             rows.emplace_back("Peak, " + std::string(name), bytes);
         for (const OwnerChange& owner : changes->owners)
-            rows.emplace_back(std::string(categoryName(owner.category)) + ": " + owner.label, owner.bytes);
+            rows.emplace_back(owner.describe(), owner.bytes);
     }
     return rows;
 }
