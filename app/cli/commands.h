@@ -45,6 +45,7 @@ struct RecordArguments {
     std::int64_t launchCount = 0;
     bool everyLaunch = false;
     bool forceReplay = false;
+    bool noReplay = false;
     std::optional<double> replayBudgetSeconds;
     std::optional<double> replayTimeoutSeconds;
     std::optional<double> throughputIntervalMicroseconds;

@@ -61,8 +61,9 @@ void addCounterOptions(CLI::App& record, RecordArguments& a)
 {
     const CLI::Validator count = between(std::int64_t{1}, std::int64_t{1} << 40);
     addList(record, "--metrics", a.metrics, "Sets and metrics to measure; adds counters (default: full)");
-    record.add_option("--kernels", a.kernels, "Replay only kernels whose name matches")->type_name("PATTERN");
-    record.add_option("--exclude-kernels", a.excludedKernels, "Never replay kernels whose name matches")
+    record.add_option("--kernels", a.kernels, "Take counters only for kernels whose name matches")
+        ->type_name("PATTERN");
+    record.add_option("--exclude-kernels", a.excludedKernels, "Take no counters for kernels whose name matches")
         ->type_name("PATTERN");
     record.add_option("--launch-skip", a.launchSkip, "Pass over the first N launches of each kernel and shape")
         ->check(between(std::int64_t{0}, std::int64_t{1} << 40))
@@ -74,8 +75,10 @@ void addCounterOptions(CLI::App& record, RecordArguments& a)
     record.add_flag("--every-launch", a.everyLaunch, "Replay every launch")->excludes(launchCount);
     record.add_flag("--force-replay", a.forceReplay,
                     "Replay even where that may change the program's results, as the two options above do");
+    record.add_flag("--no-replay", a.noReplay, "Run no kernel twice, so that only those in a loop get counters")
+        ->excludes("--launch-count", "--every-launch", "--force-replay");
     addOptionalNumber(record, "--replay-budget", a.replayBudgetSeconds, "S", between(0.0, maxSeconds),
-                      "Stop replaying after this many seconds of pauses; 0 is no limit (default: 60)");
+                      "Limit replays, and passes, to this many seconds of pauses; 0 is no limit (default: 60)");
     addOptionalNumber(record, "--replay-timeout", a.replayTimeoutSeconds, "S", between(1.0, maxSeconds),
                       "Report a replay that takes longer than this (default: 30)");
     addOptionalNumber(record, "--throughput-interval", a.throughputIntervalMicroseconds, "US", between(20.0, 1e5),

@@ -30,8 +30,8 @@ Status checkCombination(const RecordArguments& a, const CaptureSettings& setting
     if (settings.everyNs != 0 && (settings.durationNs == 0 || settings.everyNs <= settings.durationNs))
         return Error{"--every needs a --duration that is shorter, as in --duration 10 --every 600"};
     const bool choosesReplays = !a.kernels.empty() || !a.excludedKernels.empty() || a.launchSkip != 0 ||
-                                a.launchCount != 0 || a.everyLaunch || a.forceReplay || a.replayBudgetSeconds ||
-                                a.replayTimeoutSeconds;
+                                a.launchCount != 0 || a.everyLaunch || a.forceReplay || a.noReplay ||
+                                a.replayBudgetSeconds || a.replayTimeoutSeconds;
     if (choosesReplays && !settings.counters)
         return Error{"the options that choose launches to replay need counters: add --collect trace,hotspots,counters "
                      "or --metrics"};
@@ -87,6 +87,7 @@ Result<CaptureSettings> settingsFrom(const RecordArguments& arguments)
                              .launchCount =
                                  arguments.everyLaunch ? UINT64_MAX : static_cast<std::uint64_t>(arguments.launchCount),
                              .forceReplay = arguments.forceReplay,
+                             .noReplay = arguments.noReplay,
                              .cuptiPath = arguments.cupti};
     setIfGiven(settings.replayBudgetNs, arguments.replayBudgetSeconds, second);
     setIfGiven(settings.replayTimeoutNs, arguments.replayTimeoutSeconds, second);

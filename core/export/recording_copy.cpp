@@ -133,6 +133,7 @@ public:
         case ChunkType::AllocationFailures:
         case ChunkType::Functions:
         case ChunkType::SampleIntervals:
+        case ChunkType::InstructionCounts:
         case ChunkType::Tracks:
         case ChunkType::TrackPoints:
         case ChunkType::Metrics:

@@ -72,11 +72,12 @@ struct CaptureSettings {
     std::string stepKernel;    ///< A NamePattern for the kernel that begins each step, in place of a range.
 
     std::vector<std::string> metrics; ///< Set, modern or nvprof names.
-    std::string kernels;              ///< Patterns for the kernels to replay, and not to.
+    std::string kernels;              ///< Patterns for the kernels to measure, and not to.
     std::string excludedKernels;
     std::uint64_t launchSkip = 0;
-    std::uint64_t launchCount = 0; ///< For each kernel and shape. 0 takes the first launch and one warm launch.
+    std::uint64_t launchCount = 0; ///< To replay, for each kernel and shape. 0 leaves the choice to CounterPlan.
     bool forceReplay = false;      ///< Replays even where that may change the program's results. So does a launchCount.
+    bool noReplay = false;
     DurationNs replayBudgetNs = 60 * second; ///< 0 is no limit.
     DurationNs replayTimeoutNs = 30 * second;
     DurationNs throughputIntervalNs = 500 * microsecond;
@@ -94,7 +95,7 @@ struct CaptureSettings {
                 &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs, &R::isolated, &R::dependencies,
                 &R::wholeGraphs, &R::clockOffsetNs, &R::forceReplay, &R::plansHotspots, &R::plansStacks, &R::everyNs,
                 &R::startPaused, &R::captureNvtx, &R::firstStep, &R::endStep, &R::stepRange, &R::stepKernel,
-                &R::operators, &R::plansOperators, &R::memory, &R::plansMemory);
+                &R::operators, &R::plansOperators, &R::memory, &R::plansMemory, &R::noReplay);
     }
 
     /// Whether we find the capture range ourselves.
@@ -106,6 +107,14 @@ struct CaptureSettings {
         anchorWallClock(clockOffsetNs);
         startNs = wallClockNs();
     }
+};
+
+/// What holds the program up, in words for the user.
+struct ProgressRecord {
+    static constexpr ChunkType type = ChunkType::Progress;
+    std::string text;
+
+    static void columns(auto& c) { c.plain(&ProgressRecord::text); }
 };
 
 /// The target has sent everything. A connection that closes without this lost its last events.

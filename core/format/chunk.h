@@ -32,6 +32,7 @@ enum class ChunkType : std::uint16_t {
     SampleIntervals = 33,
     Cubins = 34,
     SourceFiles = 35,
+    InstructionCounts = 36,
     Tracks = 48,
     TrackPoints = 49,
     Metrics = 50,
@@ -44,6 +45,7 @@ enum class ChunkType : std::uint16_t {
     // These pass between the recorder and its targets, and are never stored.
     Settings = 1024,
     Goodbye = 1026,
+    Progress = 1027,
 };
 
 /// Whether no other chunk depends on one of this type, so that it can be dropped and counted.

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-// PC samples, and the code that they point into.
+// PC samples and instruction counts, and the code that they point into.
 
 namespace wg {
 
-/// A sampled GPU function. A definition.
+/// A GPU function with samples or instruction counts. A definition.
 struct FunctionRecord {
     static constexpr ChunkType type = ChunkType::Functions;
     std::uint32_t name = 0; ///< A string: the symbol as it is in the cubin.
@@ -40,6 +40,30 @@ struct SampleIntervalRecord {
         c.plain(&R::beginNs, &R::endNs, &R::device, &R::periodLog2, &R::dropped);
         c.delta(&R::functions, &R::pcOffsets);
         c.plain(&R::reasons, &R::samples, &R::notIssued, &R::readNs);
+    }
+};
+
+/// What the instructions of one function did in one launch. The lists have an entry for each that was executed.
+struct InstructionCountsRecord {
+    static constexpr ChunkType type = ChunkType::InstructionCounts;
+    TimeNs timeNs = 0;
+    std::uint32_t shape = 0; ///< Of the launch. `function` is its kernel, or a device function that it called.
+    std::uint32_t device = 0;
+    std::uint32_t function = 0;
+    std::vector<std::uint32_t> pcOffsets;
+    std::vector<std::uint64_t> executed; ///< Once for a warp.
+    std::vector<std::uint64_t> threadsExecuted;
+    std::vector<std::uint64_t> sectors; ///< Of global memory.
+    std::vector<std::uint64_t> idealSectors;
+    std::vector<std::uint64_t> wavefronts; ///< Of shared memory.
+    std::vector<std::uint64_t> idealWavefronts;
+
+    static void columns(auto& c)
+    {
+        using R = InstructionCountsRecord;
+        c.plain(&R::timeNs, &R::shape, &R::device, &R::function);
+        c.delta(&R::pcOffsets);
+        c.plain(&R::executed, &R::threadsExecuted, &R::sectors, &R::idealSectors, &R::wavefronts, &R::idealWavefronts);
     }
 };
 

@@ -329,6 +329,7 @@ WG_CODEC(AllocationRecord);
 WG_CODEC(TensorTotalsRecord);
 WG_CODEC(AllocationFailureRecord);
 WG_CODEC(FunctionRecord);
+WG_CODEC(InstructionCountsRecord);
 WG_CODEC(SampleIntervalRecord);
 WG_CODEC(CubinRecord);
 WG_CODEC(PhaseRecord);
@@ -342,6 +343,7 @@ WG_CODEC(FrameRecord);
 WG_CODEC(StackRecord);
 WG_CODEC(HostSampleRecord);
 WG_CODEC(GoodbyeRecord);
+WG_CODEC(ProgressRecord);
 WG_CODEC(PauseFollowedRecord);
 WG_CODEC(CaptureSettings);
 

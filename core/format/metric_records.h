@@ -43,7 +43,7 @@ struct MetricRecord {
     static void columns(auto& c) { c.plain(&MetricRecord::name, &MetricRecord::unit, &MetricRecord::description); }
 };
 
-/// The counters of one replayed launch.
+/// The counters of one launch: a replayed one, or the same launch in several steps of a loop, with one pass in each.
 struct MeasurementRecord {
     static constexpr ChunkType type = ChunkType::Measurements;
     TimeNs timeNs = 0;
@@ -53,15 +53,18 @@ struct MeasurementRecord {
     std::uint32_t passes = 0;
     std::vector<std::uint32_t> metrics;
     std::vector<double> values; ///< One for each of `metrics`; NaN where the hardware gave none.
+    std::uint32_t steps = 0;    ///< The passes that were taken in a loop, which may have ended early. 0 for a replay.
+    std::vector<DurationNs> stepDurationsNs; ///< The launch's time in each of those that ran unpatched code.
 
     static void columns(auto& c)
     {
         using R = MeasurementRecord;
-        c.plain(&R::timeNs, &R::shape, &R::device, &R::launch, &R::passes, &R::metrics, &R::values);
+        c.plain(&R::timeNs, &R::shape, &R::device, &R::launch, &R::passes, &R::metrics, &R::values, &R::steps,
+                &R::stepDurationsNs);
     }
 };
 
-/// Why launches of a kernel were not replayed.
+/// Why launches of a kernel were not measured.
 struct UnmeasuredRecord {
     static constexpr ChunkType type = ChunkType::Unmeasured;
     std::uint32_t name = 0; ///< A string: the kernel's symbol.

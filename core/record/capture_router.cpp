@@ -32,6 +32,8 @@ void CaptureRouter::learn(const Chunk& chunk)
     } else if (chunk.type == PauseFollowedRecord::type) {
         if (const auto answers = decode<PauseFollowedRecord>(chunk); answers && !answers->empty())
             peer.paused = answers->back().paused;
+    } else if (chunk.type == ChunkType::Progress) {
+        forEachRecord<ProgressRecord>(chunk, [this](const ProgressRecord& progress) { m_progress = progress.text; });
     } else if (chunk.type == ChunkType::Processes) {
         if (const auto processes = decode<ProcessRecord>(chunk); processes && !processes->empty())
             peer.process = processes->back();

@@ -42,6 +42,9 @@ public:
     const std::vector<NoticeRecord>& notices() const { return m_notices; }
     std::uint64_t lostRecords() const { return m_lostRecords; }
 
+    /// The last thing that a target has said of its progress since the last call.
+    std::string takeProgress() { return std::exchange(m_progress, {}); }
+
 private:
     struct Peer {
         ProcessRecord process;
@@ -65,6 +68,7 @@ private:
     std::map<SourceNumber, Peer> m_peers;
     std::set<std::uint32_t> m_ordinals;
     std::vector<NoticeRecord> m_notices;
+    std::string m_progress;
     std::uint64_t m_lostRecords = 0;
     TimeRange m_lastStall;
     std::optional<UnrecordedProcesses> m_unrecorded;

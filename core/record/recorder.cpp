@@ -52,9 +52,10 @@ Status checkMetrics(const RecordRequest& request)
     WG_TRY(cost);
     const std::string budget = formatDuration(static_cast<double>(settings.replayBudgetNs));
     request.announce(
-        "each chosen launch is replayed in " + formatCounted(cost->passes, "pass", "passes") + " for " +
-        formatCounted(cost->metrics.size(), "counter") + " on " + catalog->chip() +
-        (settings.replayBudgetNs == 0 ? ", with no limit on time" : ", for at most " + budget + " in all"));
+        formatCounted(cost->metrics.size(), "counter") + " on " + catalog->chip() + " in " +
+        formatCounted(cost->passes, "pass", "passes") +
+        (settings.launchCount != 0 ? ", each a replay of the launch" : ", one in each step of a loop") +
+        (settings.replayBudgetNs == 0 ? ", with no limit on time" : ", for at most " + budget + " of pauses"));
     return {};
 }
 
@@ -74,6 +75,8 @@ RunEndRecord receiveUntilExit(const RecordRequest& request, TargetProcess& targe
             if (router.notices()[seen].code == "replay-stuck")
                 request.announce(router.notices()[seen].message);
         }
+        if (const std::string progress = router.takeProgress(); !progress.empty())
+            request.announce(printable(progress));
         end = target.update();
     }
     // Workers often end just after their parent. One that lives on must not hold the user's terminal.

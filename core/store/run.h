@@ -35,6 +35,7 @@ struct Run {
     AppendOnly<Function> functions;
     std::vector<std::string> stallReasons; ///< By ReasonId.
     AppendOnly<SampleInterval> sampleIntervals;
+    AppendOnly<CountedFunction> countedFunctions;
     std::map<std::uint64_t, std::shared_ptr<const std::string>> cubins;
     std::map<std::string, std::shared_ptr<const SourceFileRecord>> sourceFiles;
 

@@ -74,6 +74,7 @@ private:
     void add(SourceIds& source, BlockingStreamRecord& record);
     void add(SourceIds& source, ArgumentsRecord& record);
     void add(SourceIds& source, FunctionRecord& record);
+    void add(SourceIds& source, InstructionCountsRecord& record);
     void add(SourceIds& source, SampleIntervalRecord& record);
     void add(SourceIds& source, CubinRecord& record);
     void add(SourceIds& source, PhaseRecord& record);
@@ -176,6 +177,7 @@ Status RunBuilder::Tables::add(const Chunk& chunk)
     case ChunkType::TensorTotals: return addEvents<TensorTotalsRecord>(chunk);
     case ChunkType::AllocationFailures: return addEvents<AllocationFailureRecord>(chunk);
     case ChunkType::Functions: return addAll<FunctionRecord>(chunk);
+    case ChunkType::InstructionCounts: return addAll<InstructionCountsRecord>(chunk);
     case ChunkType::SampleIntervals: return addAll<SampleIntervalRecord>(chunk);
     case ChunkType::Cubins: return addAll<CubinRecord>(chunk);
     case ChunkType::SourceFiles: return addAll<SourceFileRecord>(chunk);
@@ -304,6 +306,26 @@ void RunBuilder::Tables::add(SourceIds& source, SampleIntervalRecord& record)
     run.sampleIntervals.append(std::move(interval));
 }
 
+void RunBuilder::Tables::add(SourceIds& source, InstructionCountsRecord& record)
+{
+    const std::size_t count = record.pcOffsets.size();
+    for (const auto* list : {&record.executed, &record.threadsExecuted, &record.sectors, &record.idealSectors,
+                             &record.wavefronts, &record.idealWavefronts}) {
+        if (list->size() != count)
+            throw MalformedRecord{"has lists of instruction counts that differ in length"};
+    }
+    if (!kept.contains(catalog.time(record.timeNs)))
+        return;
+    tableBytes += 2 * count * sizeof(InstructionCounts);
+    CountedFunction counted{catalog.kernel(source, record.shape, catalog.device(source, record.device)),
+                            SourceIds::lookUp(source.functions, record.function)};
+    for (std::size_t i = 0; i < count; ++i)
+        counted.byOffset[record.pcOffsets[i]] = {record.executed[i],   record.threadsExecuted[i],
+                                                 record.sectors[i],    record.idealSectors[i],
+                                                 record.wavefronts[i], record.idealWavefronts[i]};
+    run.countedFunctions.append(std::move(counted));
+}
+
 void RunBuilder::Tables::add(SourceIds& source, PhaseRecord& record)
 {
     const TimeRange range = catalog.between(record.beginNs, record.endNs);
@@ -364,8 +386,14 @@ void RunBuilder::Tables::add(SourceIds& source, MeasurementRecord& record)
     if (!kept.contains(catalog.time(record.timeNs)))
         return;
     const DeviceId device = catalog.device(source, record.device);
-    Measurement measurement{catalog.time(record.timeNs), catalog.kernel(source, record.shape, device), device,
-                            record.launch, record.passes};
+    Measurement measurement{catalog.time(record.timeNs),
+                            catalog.kernel(source, record.shape, device),
+                            device,
+                            record.launch,
+                            record.passes,
+                            {},
+                            record.steps,
+                            std::move(record.stepDurationsNs)};
     for (std::size_t i = 0; i < record.values.size(); ++i)
         measurement.values.push_back({SourceIds::lookUp(source.metrics, record.metrics[i]), record.values[i]});
     run.measurements.append(std::move(measurement));

@@ -49,7 +49,7 @@ struct Kernel {
     double threadsPerBlock() const { return static_cast<double>(shape.blockX) * shape.blockY * shape.blockZ; }
 };
 
-/// A GPU function that has PC samples: a kernel, or a device function that was not inlined.
+/// A GPU function that has PC samples or instruction counts: a kernel, or a device function that was not inlined.
 struct Function {
     StringId symbol;
     StringId name;
@@ -76,6 +76,36 @@ struct SampleInterval {
     DurationNs readNs = 0; ///< The end of `range` in which reading the samples held launches up.
 };
 
+/// What one instruction, or a sum of them, did in one launch. See InstructionCountsRecord.
+struct InstructionCounts {
+    std::uint64_t executed = 0;
+    std::uint64_t threadsExecuted = 0;
+    std::uint64_t sectors = 0;
+    std::uint64_t idealSectors = 0;
+    std::uint64_t wavefronts = 0;
+    std::uint64_t idealWavefronts = 0;
+
+    std::uint64_t excessSectors() const { return sectors - std::min(sectors, idealSectors); }
+    std::uint64_t excessWavefronts() const { return wavefronts - std::min(wavefronts, idealWavefronts); }
+
+    void add(const InstructionCounts& other)
+    {
+        executed += other.executed;
+        threadsExecuted += other.threadsExecuted;
+        sectors += other.sectors;
+        idealSectors += other.idealSectors;
+        wavefronts += other.wavefronts;
+        idealWavefronts += other.idealWavefronts;
+    }
+};
+
+/// The executed instructions of one function in one launch of `kernel`.
+struct CountedFunction {
+    KernelId kernel;
+    FunctionId function;
+    std::map<std::uint32_t, InstructionCounts> byOffset;
+};
+
 struct TrackPoint {
     TimeNs timeNs = 0;
     float value = 0; ///< Holds until the next point, or the end of the run.
@@ -93,7 +123,7 @@ struct MetricValue {
     double value = 0;
 };
 
-/// The counters of one replayed launch.
+/// The counters of one launch. See MeasurementRecord.
 struct Measurement {
     TimeNs timeNs = 0;
     KernelId kernel;
@@ -101,6 +131,10 @@ struct Measurement {
     std::uint64_t launch = 0; ///< How many launches of the kernel came before it; 0 is the cold one.
     std::uint32_t passes = 0;
     std::vector<MetricValue> values;
+    std::uint32_t steps = 0;
+    std::vector<DurationNs> stepDurationsNs;
+
+    bool isReplay() const { return steps == 0; }
 };
 
 struct UnmeasuredKernel {

@@ -2,6 +2,7 @@
 
 #include "core/analysis/hotspots/hotspot_notes.h"
 #include "core/base/text.h"
+#include "core/tables/count_tables.h"
 
 #include <set>
 
@@ -185,6 +186,7 @@ const Fields<HotPlace>& lineFields()
         all.insert(all.begin() + 2,
                    {{{"file"}, [](const HotPlace& p) { return fileCell(*p.listing, LineId(p.index)); }},
                     {{"line"}, [](const HotPlace& p) { return lineCell(*p.listing, LineId(p.index)); }}});
+        addCountFields(all, [](const HotPlace& p) { return countsIn(*p.listing, lineOf(p).cost); });
         return all;
     }();
     return fields;
@@ -211,29 +213,34 @@ Table linesTable(ReportContext& context)
 
 const Fields<HotPlace>& instructionFields()
 {
-    static const Fields<HotPlace> fields = placeFields(
-        "Time", false,
-        {{{"samples", "Samples", Style::Count}, [](const HotPlace& p) { return instructionOf(p).cost.waits.samples; }},
-         {{"not_issued"}, [](const HotPlace& p) { return instructionOf(p).cost.waits.notIssued; }},
-         {{"stalls", "Stalls", Style::Text, stallsHelp},
-          [](const Run& run, const HotPlace& p) { return stallCells(run, instructionOf(p).cost.waits); }},
-         {{"caused_samples"},
-          [](const HotPlace& p) {
-              return p.listing->code->hasSass() ? integer(instructionOf(p).cost.caused.samples) : Cell();
-          }},
-         kernelField(),
-         {{"pc_offset", "PC", Style::Hex}, [](const HotPlace& p) { return instructionOf(p).offset; }},
-         {{"cause_pc_offset", "Waits for", Style::Hex},
-          ofCause([](const Listing&, const ListedInstruction& cause) { return integer(cause.offset); })},
-         {{"cause_file"},
-          ofCause([](const Listing& in, const ListedInstruction& cause) { return fileCell(in, cause.line); })},
-         {{"cause_line"},
-          ofCause([](const Listing& in, const ListedInstruction& cause) { return lineCell(in, cause.line); })},
-         {{"file"}, [](const HotPlace& p) { return fileCell(*p.listing, instructionOf(p).line); }},
-         {{"line", "Line"}, [](const HotPlace& p) { return lineCell(*p.listing, instructionOf(p).line); }},
-         {{"inline_chain"}, [](const HotPlace& p) { return chainCell(*p.listing, p.index); }},
-         {{"sass", "Instruction"},
-          [](const HotPlace& p) { return textOrNull(std::string(p.listing->sass(p.index))); }}});
+    static const Fields<HotPlace> fields = [] {
+        Fields<HotPlace> all = placeFields(
+            "Time", false,
+            {{{"samples", "Samples", Style::Count},
+              [](const HotPlace& p) { return instructionOf(p).cost.waits.samples; }},
+             {{"not_issued"}, [](const HotPlace& p) { return instructionOf(p).cost.waits.notIssued; }},
+             {{"stalls", "Stalls", Style::Text, stallsHelp},
+              [](const Run& run, const HotPlace& p) { return stallCells(run, instructionOf(p).cost.waits); }},
+             {{"caused_samples"},
+              [](const HotPlace& p) {
+                  return p.listing->code->hasSass() ? integer(instructionOf(p).cost.caused.samples) : Cell();
+              }},
+             kernelField(),
+             {{"pc_offset", "PC", Style::Hex}, [](const HotPlace& p) { return instructionOf(p).offset; }},
+             {{"cause_pc_offset", "Waits for", Style::Hex},
+              ofCause([](const Listing&, const ListedInstruction& cause) { return integer(cause.offset); })},
+             {{"cause_file"},
+              ofCause([](const Listing& in, const ListedInstruction& cause) { return fileCell(in, cause.line); })},
+             {{"cause_line"},
+              ofCause([](const Listing& in, const ListedInstruction& cause) { return lineCell(in, cause.line); })},
+             {{"file"}, [](const HotPlace& p) { return fileCell(*p.listing, instructionOf(p).line); }},
+             {{"line", "Line"}, [](const HotPlace& p) { return lineCell(*p.listing, instructionOf(p).line); }},
+             {{"inline_chain"}, [](const HotPlace& p) { return chainCell(*p.listing, p.index); }},
+             {{"sass", "Instruction"},
+              [](const HotPlace& p) { return textOrNull(std::string(p.listing->sass(p.index))); }}});
+        addCountFields(all, [](const HotPlace& p) { return countsIn(*p.listing, instructionOf(p).cost); });
+        return all;
+    }();
     return fields;
 }
 

@@ -2,6 +2,7 @@
 #include "core/analysis/hotspots/stall_reasons.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/tables/count_tables.h"
 #include "core/tables/hotspot_tables.h"
 #include "core/tables/text_layout.h"
 
@@ -55,6 +56,8 @@ std::string remarks(const Run& run, const Listing& listing, std::uint32_t index)
     std::vector<std::string> parts;
     if (listing.spills(index))
         parts.emplace_back("spill");
+    if (isWasteful(cost.counts))
+        parts.push_back(wasteInBrief(listing, index));
     if (matters(cost.waits) || matters(cost.caused))
         parts.push_back(printable(run[(matters(cost.waits) ? cost.waits : cost.caused).byReason.front().reason]));
     if (const auto cause = mainCause(listing, index); cause && matters(cost.waits))
@@ -67,16 +70,20 @@ std::string codeText(const Run& run, const Listing& listing)
     const auto share = [&](const StallCounts& stalls) {
         return stalls.samples == 0 ? "" : formatPercent(estimate(listing.function, stalls.samples).ofFunction);
     };
-    std::string text = listing.instructions.empty() ? "" : "\n    Waits  Caused    PC\n";
+    const auto executed = [&](const std::string& cell) {
+        return listing.function.counts ? fmt::format("{:>13}", cell) : "";
+    };
+    std::string text = listing.instructions.empty() ? "" : '\n' + executed("Executed") + "    Waits  Caused    PC\n";
     LineId shown;
     for (std::uint32_t i = 0; i < listing.instructions.size(); ++i) {
         const ListedInstruction& row = listing.instructions[i];
         if (row.line.valid() && std::exchange(shown, row.line) != row.line) {
-            text += fmt::format("{:>30}// {}", "", printable(listing.place(row.line)));
+            text += executed("") + fmt::format("{:>30}// {}", "", printable(listing.place(row.line)));
             const std::string_view source = trim(listing.sourceText(row.line));
             text += (source.empty() ? "" : "  " + printable(source)) + '\n';
         }
         const std::string line =
+            executed(row.cost.counts.executed > 0 ? formatCount(row.cost.counts.executed) : "") +
             fmt::format("  {:>7} {:>7} {:>5} {:<5} {:<48}{}", share(row.cost.waits),
                         listing.code->hasSass() ? share(row.cost.caused) : "", fmt::format("{:04x}", row.offset),
                         std::string(std::min(loopDepth(listing, i), deepestDrawnLoop), '|'), printable(listing.sass(i)),
@@ -118,7 +125,7 @@ Table listingTable(ReportContext& context)
     const auto knownIf = [](bool condition, auto get) {
         return [=](std::uint32_t i) { return condition ? toCell(get(i)) : Cell(); };
     };
-    const Fields<std::uint32_t> fields{
+    Fields<std::uint32_t> fields{
         {{"pc_offset"}, [&](std::uint32_t i) { return at(i).offset; }},
         {{"sass"}, [&](std::uint32_t i) { return textOrNull(std::string(listing->sass(i))); }},
         {{"file"}, [&](std::uint32_t i) { return fileCell(*listing, at(i).line); }},
@@ -137,6 +144,7 @@ Table listingTable(ReportContext& context)
                                                                        : Cell();
          }},
         {{"spill"}, knownIf(hasSass, [&](std::uint32_t i) { return listing->spills(i); })}};
+    addCountFields(fields, [&](std::uint32_t i) { return countsIn(*listing, at(i).cost); });
     std::vector<std::uint32_t> rows(listing ? listing->instructions.size() : 0);
     std::iota(rows.begin(), rows.end(), 0);
     return tabulate("Listing", fields, run, rows);

@@ -1,6 +1,6 @@
 #include "core/tables/metric_tables.h"
 
-#include "core/analysis/counters/kernel_limits.h"
+#include "core/analysis/counters/tensor_reading.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/format/names/named_metrics.h"
@@ -44,6 +44,10 @@ std::string kernelText(const Run& run, const MetricTable& metrics, const KernelM
     if (lines.empty())
         return kernel.whyNot.empty() ? "" : name + ": not measured, because " + printable(kernel.whyNot) + '\n';
     const std::optional<SpeedOfLight> speed = speedOfLight(metrics, kernel);
+    if (const std::optional<TensorReading> tensor = tensorReading(run, metrics, kernel))
+        lines += labelledLine("", tensor->describe());
+    if (kernel.launches > 0)
+        lines += labelledLine("", describeMeasurement(kernel));
     return name + (speed ? ": " + speed->describe() : "") + '\n' + lines;
 }
 
@@ -61,7 +65,7 @@ constexpr auto ownId = [](const auto& row) { return IdList{row.kernel.index()}; 
 auto ifMeasured(auto get)
 {
     return
-        [get](const KernelMetrics& kernel) { return kernel.replays > 0 ? toCell(std::invoke(get, kernel)) : Cell(); };
+        [get](const KernelMetrics& kernel) { return kernel.launches > 0 ? toCell(std::invoke(get, kernel)) : Cell(); };
 }
 
 } // namespace
@@ -74,7 +78,7 @@ Table metricsTable(ReportContext& context)
         {{"name"}, [](const MetricRow& row) { return row.metric->name; }},
         {{"value"}, [](const MetricRow& row) { return std::isnan(row.value) ? Cell() : row.value; }},
         {{"unit"}, [](const MetricRow& row) { return row.metric->unit; }},
-        {{"launches"}, [](const MetricRow& row) { return row.ifCounted(row.of->replays); }},
+        {{"launches"}, [](const MetricRow& row) { return row.ifCounted(row.of->launches); }},
         {{"passes"}, [](const MetricRow& row) { return row.ifCounted(row.of->passes); }}};
     const Run& run = context.run;
     if (!run.asked("counters") && !run.asked("throughput") && run.measurements.empty())
@@ -87,12 +91,12 @@ Table metricsTable(ReportContext& context)
     for (const KernelMetrics& kernel : std::span(metrics.kernels).first(shown)) {
         for (std::size_t i = 0; i < metrics.metrics.size(); ++i) {
             const MetricInfo& metric = metrics.metrics[i];
-            if (!std::isnan(kernel.values[i]) || (metric.kind != MetricInfo::Kind::Sampled && kernel.replays > 0))
+            if (!std::isnan(kernel.values[i]) || (metric.kind != MetricInfo::Kind::Sampled && kernel.launches > 0))
                 rows.push_back({kernel.kernel, &kernel, &metric, kernel.values[i]});
         }
         text += context.options.forText ? kernelText(run, metrics, kernel, roofs) : "";
     }
-    if (const std::string conditions = replayConditions(run); !conditions.empty())
+    if (const std::string conditions = counterConditions(run); !conditions.empty())
         text += labelledLine("Note", conditions);
     Table table = tabulate("Metrics", fields, run, rows);
     table.omittedRows = metrics.kernels.size() - shown;
@@ -108,9 +112,13 @@ Table replaysTable(ReportContext& context)
     const Fields<KernelMetrics> fields{
         {{"kernel"}, fullKernelName},
         {{"kernel_ids"}, ownId},
-        {{"launches"}, &KernelMetrics::replays},
+        {{"launches"}, &KernelMetrics::launches},
         {{"first_launch_only"}, ifMeasured(&KernelMetrics::cold)},
         {{"passes"}, ifMeasured(&KernelMetrics::passes)},
+        {{"method"}, ifMeasured([](const KernelMetrics& kernel) { return kernel.steps > 0 ? "steps" : "replay"; })},
+        {{"steps"}, [](const KernelMetrics& kernel) { return kernel.steps > 0 ? integer(kernel.steps) : Cell(); }},
+        {{"steps_differ"}, ifMeasured(&KernelMetrics::stepsDiffer)},
+        {{"outside_graph"}, ifMeasured(&KernelMetrics::runsInGraph)},
         {{"class"},
          [&](const KernelMetrics& kernel) {
              const std::optional<SpeedOfLight> speed = speedOfLight(metrics, kernel);
@@ -129,10 +137,8 @@ Table replaysTable(ReportContext& context)
     table.text = "";
     for (const KernelMetrics& kernel : std::span(metrics.kernels).first(table.rows.size())) {
         const std::string name = run[run[kernel.kernel].shortName] + ": ";
-        *table.text += kernel.replays == 0
-                           ? labelledLine("left out", name + kernel.whyNot)
-                           : labelledLine("measured", name + formatCounted(kernel.replays, "launch", "launches") +
-                                                          " in " + formatCounted(kernel.passes, "pass", "passes"));
+        *table.text += kernel.launches == 0 ? labelledLine("left out", name + kernel.whyNot)
+                                            : labelledLine("measured", name + describeMeasurement(kernel));
     }
     return table;
 }
@@ -140,19 +146,58 @@ Table replaysTable(ReportContext& context)
 Table rooflineTable(ReportContext& context)
 {
     const Run& run = context.run;
-    const Roofline chart = roofline(run.measurements.empty() ? MetricTable() : metricTable(run)).value_or(Roofline());
+    const MetricTable metrics = run.measurements.empty() ? MetricTable() : metricTable(run);
+    const Roofline chart = roofline(metrics).value_or(Roofline());
     using Point = Roofline::Point;
+    const auto at = [&](MemoryLevel level, double Point::* figure) {
+        return [points = roofline(metrics, level).value_or(Roofline()).points, figure](const Point& point) {
+            const auto same = std::ranges::find(points, point.kernel, &Point::kernel);
+            return same != points.end() ? Cell((*same).*figure) : Cell();
+        };
+    };
     const Fields<Point> fields{
         {{"kernel"}, fullKernelName},
         {{"kernel_ids"}, ownId},
         {{"roof", "Roof"}, [&](const Point& point) { return chart.roofs[point.roof].name; }},
         {{"share_of_roof", "Reached", Style::Percent, "Of the most that its intensity allows."}, &Point::shareOfRoof},
         {{"intensity", "Operations a byte", Style::Number, "For each byte of DRAM traffic."}, &Point::intensity},
+        {{"l2_share_of_roof", "At L2", Style::Percent, "The same, under the roof of L2's bandwidth."},
+         at(MemoryLevel::L2, &Point::shareOfRoof)},
+        {{"l2_intensity"}, at(MemoryLevel::L2, &Point::intensity)},
+        {{"l1_share_of_roof", "At L1", Style::Percent, "The same, under the roof of L1's bandwidth."},
+         at(MemoryLevel::L1, &Point::shareOfRoof)},
+        {{"l1_intensity"}, at(MemoryLevel::L1, &Point::intensity)},
         {{"operations_per_second"}, &Point::operationsPerSecond},
         {{"peak_operations_per_second"},
          [&](const Point& point) { return chart.roofs[point.roof].operationsPerSecond; }},
         {{"short_name", "Kernel", Style::Kernel}, shortKernelName}};
     return tabulate("Roofline", fields, run, chart.points, context.options.top);
+}
+
+Table tensorKernelsTable(ReportContext& context)
+{
+    const Run& run = context.run;
+    const MetricTable metrics = run.measurements.empty() ? MetricTable() : metricTable(run);
+    std::vector<TensorReading> readings;
+    for (const KernelMetrics& kernel : metrics.kernels) {
+        if (const std::optional<TensorReading> reading = tensorReading(run, metrics, kernel))
+            readings.push_back(*reading);
+    }
+    using Reading = TensorReading;
+    static const Fields<Reading> fields{
+        {{"kernel"}, fullKernelName},
+        {{"kernel_ids"}, ownId},
+        {{"tensor_pipe", "Pipe", Style::Percent, "How busy the tensor pipe was on the SMs that had a block."},
+         &Reading::pipeShare},
+        {{"waves", "Waves", Style::Number}, &Reading::waves},
+        {{"wave_fill", "SMs filled", Style::Percent}, &Reading::waveFill},
+        {{"tile_fill", "Tiles filled", Style::Percent}, &Reading::tileFill},
+        {{"feed", "Fed by"}, [](const Reading& r) { return r.feed ? toCell(r.feed->name) : Cell(); }},
+        {{"feed_share", "Its load", Style::Percent},
+         [](const Reading& r) { return r.feed ? Cell(r.feed->share) : Cell(); }},
+        {{"message"}, &Reading::describe},
+        {{"short_name", "Kernel", Style::Kernel}, shortKernelName}};
+    return tabulate("Tensor-core kernels", fields, run, readings, context.options.top);
 }
 
 } // namespace wg

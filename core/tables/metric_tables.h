@@ -7,5 +7,6 @@ namespace wg {
 Table metricsTable(ReportContext& context);
 Table replaysTable(ReportContext& context);
 Table rooflineTable(ReportContext& context);
+Table tensorKernelsTable(ReportContext& context);
 
 } // namespace wg

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/tables/advice_tables.h"
+#include "core/tables/count_tables.h"
 #include "core/tables/event_tables.h"
 #include "core/tables/hotspot_tables.h"
 #include "core/tables/kernel_tables.h"
@@ -48,9 +49,13 @@ constexpr auto sections = std::to_array<Section>({
     {"lines", linesTable},
     {"hotspots", instructionsTable},
     {"listing", listingTable},
+    {"accesses", accessesTable},
+    {"loops", loopsTable},
+    {"opcodes", opcodesTable},
     {"metrics", metricsTable},
     {"replays", replaysTable},
     {"roofline", rooflineTable},
+    {"tensor_kernels", tensorKernelsTable},
     {"classes", classesTable},
     {"steps", stepsTable},
     {"step_levels", stepLevelsTable},
@@ -89,6 +94,10 @@ std::vector<Choice> shortReport(const Run& run, const ReportOptions& options)
         chosen.insert(chosen.end(), {{"stalls", textRows}, {"lines", textRows}, {"hotspots", textRows}, {"listing"}});
     else if (!run.sampleIntervals.empty())
         chosen.push_back({"lines", 3});
+    if (!run.countedFunctions.empty())
+        chosen.push_back({"accesses", options.kernel.empty() ? 3 : textRows});
+    if (!run.countedFunctions.empty() && !options.kernel.empty())
+        chosen.insert(chosen.end(), {{"loops", textRows}, {"opcodes", textRows}});
     if (!run.measurements.empty())
         chosen.push_back({"classes", 5});
     return chosen;
@@ -135,6 +144,7 @@ Table moreTable(const Run& run)
     named += hasOperators(run) ? ", modules, flops" : "";
     named += run.memory.empty() ? "" : ", memory_owners";
     named += run.sampleIntervals.empty() ? "" : ", hotspots";
+    named += run.countedFunctions.empty() ? "" : ", loops, opcodes";
     named += run.asked("counters") || run.asked("throughput") ? ", metrics" : "";
     return {.title = "More", .text = labelledLine("Tables", "--section all, or any of " + named)};
 }

@@ -19,11 +19,11 @@ PERCENTAGES = [
     "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed",
     "sm__warps_active.avg.pct_of_peak_sustained_active",
     "l1tex__t_sector_hit_rate.pct",
+    "lts__t_sector_hit_rate.pct",
     "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct",
     "smsp__sass_average_branch_targets_threads_uniform.pct",
 ]
 PLANTED = ["stridedCopy", "bankConflict", "hotAtomic", "unevenBarrier", "doubleDivision", "spilling", "inlinedGather"]
-STATED_MISSES = {("spilling", PERCENTAGES[1]): 24, ("spilling", PERCENTAGES[4]): 6}  # In docs/figures.md.
 
 
 def values_of(recording, kernel):
@@ -32,15 +32,17 @@ def values_of(recording, kernel):
 
 @pytest.fixture(scope="module")
 def reference(bare, ncu, workload):
-    """Nsight Compute's values for the second launch of each planted kernel."""
+    """Nsight Compute's values for the third launch of each planted kernel, by running the program for each pass."""
     output = bare(
         *ncu,
+        "--replay-mode",
+        "application",
         "--csv",
         "--print-units",
         "base",
         "--metrics",
         ",".join(COUNTS + PERCENTAGES),
-        *workload("planted", "all", 2),
+        *workload("planted", "all", 3),
     )
     values = {}
     for row in csv.DictReader(io.StringIO(output[output.index('"ID"') :])):
@@ -66,13 +68,11 @@ def test_counters_match_nsight_compute(record, workload, reference, request, maj
     worst_count, worst_points = max(count_errors.values()), max(point_errors.values())
     print(f"CUPTI {major}: counts differ by at most {worst_count:.3%}, percentages by {worst_points:.2f} points")
     assert {key: error for key, error in count_errors.items() if error > 0.01} == {}
-    misses = {key: round(error, 1) for key, error in point_errors.items() if error > 3}
-    print(f"CUPTI {major}: over 3 points: {misses}")
-    assert {key: error for key, error in misses.items() if error > STATED_MISSES.get(key, 3)} == {}
+    assert {key: round(error, 1) for key, error in point_errors.items() if error > 5} == {}
 
-    report = recording.report("summary,kernels,hotspots")
+    report = recording.report("summary,replays,hotspots")
     assert report["summary"]["kernels"] == int(recording.printed("launches"))
-    assert all(kernel["replayed_launches"] == 2 for kernel in report["kernels"])
+    assert {(row["method"], row["steps_differ"]) for row in report["replays"]} == {("steps", False)}
     assert {row["kernel_ids"][0] for row in report["hotspots"] if row["kernel_ids"]} == set(range(len(PLANTED)))
 
 

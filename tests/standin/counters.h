@@ -3,6 +3,7 @@
 #include "tests/standin/switches.h"
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <string_view>
 
@@ -16,6 +17,7 @@ struct CounterData {
         std::uint64_t startNs;
         std::uint64_t endNs;
         bool busy;
+        bool isPartial = false; ///< Passes are missing, so that only the duration is known.
     };
 
     bool sampled = false; ///< By PM sampling, not by a replay.
@@ -31,6 +33,8 @@ struct CounterData {
         const bool percentage = metric.find(".pct") != std::string_view::npos;
         if (sampled)
             return percentage && range.busy ? 80 : 0;
+        if (range.isPartial && !metric.starts_with("gpu__time_duration"))
+            return NAN;
         if (hasFault("no-patching") && metric.find("__sass_") != std::string_view::npos)
             return 0;
         return percentage ? 50 : static_cast<double>(range.endNs - range.startNs);

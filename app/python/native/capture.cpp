@@ -170,6 +170,7 @@ void bindCapture(nb::module_& module)
         .def_rw("excluded_kernels", &CaptureSettings::excludedKernels)
         .def_rw("launch_count", &CaptureSettings::launchCount)
         .def_rw("force_replay", &CaptureSettings::forceReplay)
+        .def_rw("no_replay", &CaptureSettings::noReplay)
         .def_rw("replay_budget_ns", &CaptureSettings::replayBudgetNs);
     module.def("choose_collectors", [](CaptureSettings& settings, const std::vector<std::string>& names) {
         require<std::invalid_argument>(chooseCollectors(names, settings));

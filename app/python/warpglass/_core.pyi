@@ -12,6 +12,7 @@ class Settings:
     excluded_kernels: str
     launch_count: int
     force_replay: bool
+    no_replay: bool
     replay_budget_ns: int
 
 class Recording:

@@ -23,6 +23,7 @@ def profile(
     exclude_kernels: Pattern = "",
     every_launch: bool = False,
     force_replay: bool = False,
+    no_replay: bool = False,
     replay_budget_s: float = 60,
     sampling_period: int | None = None,
     device: int | None = None,
@@ -34,8 +35,9 @@ def profile(
     lasts as long as the Run. A collector that is refused, for lack of permission say, gives a RuntimeWarning and a
     notice, and the rest is still recorded. So is a block that raises.
 
-    Counters come from replays, which are skipped with a RuntimeWarning where they could change the program's results.
-    `force_replay` and `every_launch` replay all the same.
+    Kernels in a loop get their counters in one pass a step. Others are replayed, unless `no_replay` is set. A replay
+    that could change the program's results is skipped with a RuntimeWarning, except with `force_replay` or
+    `every_launch`.
     """
     settings = _core.Settings()
     settings.metrics = _names(metrics)
@@ -46,7 +48,10 @@ def profile(
     settings.kernels = kernels if isinstance(kernels, str) else kernels.pattern
     settings.excluded_kernels = exclude_kernels if isinstance(exclude_kernels, str) else exclude_kernels.pattern
     settings.launch_count = EVERY_LAUNCH if every_launch else 0
+    if no_replay and (force_replay or every_launch):
+        raise ValueError("no_replay cannot be combined with force_replay or every_launch")
     settings.force_replay = force_replay
+    settings.no_replay = no_replay
     if not 0 <= replay_budget_s <= 1e7:
         raise ValueError(f"replay_budget_s must be a number of seconds, or 0 for no limit, not {replay_budget_s}")
     settings.replay_budget_ns = round(replay_budget_s * 1e9)

@@ -22,6 +22,21 @@ constexpr auto arithmetics = std::to_array<Arithmetic>({{"fp32", "FP32"},
                                                         {"tensor_int8", "Tensor INT8"},
                                                         {"tensor_fp64", "Tensor FP64"}});
 
+/// The metrics of a memory level.
+struct Level {
+    const char* name;
+    const char* peakPerCycle;
+    const char* clock;
+    const char* bytes;
+    const char* moreBytes = "";
+};
+
+constexpr auto levels = std::to_array<Level>({
+    {"DRAM", "dram_peak_bytes_per_cycle", "dram_clock", "dram_read_bytes", "dram_write_bytes"},
+    {"L2", "l2_peak_bytes_per_cycle", "l2_clock", "l2_bytes"},
+    {"L1", "l1_peak_bytes_per_cycle", "sm_clock", "l1_bytes"},
+});
+
 std::optional<double> shareOf(const MetricTable& table, const KernelMetrics& kernel, std::string_view name)
 {
     const std::optional<double> percent = table.value(kernel, name);
@@ -126,9 +141,27 @@ std::optional<MemoryHierarchy> memoryHierarchy(const MetricTable& table, const K
     return memory.globalLoad || memory.l2Read || memory.dramRead ? std::optional(memory) : std::nullopt;
 }
 
-std::optional<Roofline> roofline(const MetricTable& table)
+const char* levelName(MemoryLevel level)
 {
-    Roofline chart{.bytesPerSecond = peakRate(table, "dram_peak_bytes_per_cycle", "dram_clock")};
+    return levels.at(static_cast<std::size_t>(level)).name;
+}
+
+double tensorOperationsOf(const MetricTable& table, const KernelMetrics& kernel)
+{
+    double operations = 0;
+    for (const Arithmetic& arithmetic : arithmetics) {
+        // Hopper counts those with FP16 sums among the others too.
+        const std::string_view key = arithmetic.key;
+        if (key.starts_with("tensor") && (key != "tensor_fp16_sums" || operationsOf(table, kernel, "tensor_fp16") == 0))
+            operations += operationsOf(table, kernel, arithmetic.key);
+    }
+    return operations;
+}
+
+std::optional<Roofline> roofline(const MetricTable& table, MemoryLevel level)
+{
+    const Level& memory = levels.at(static_cast<std::size_t>(level));
+    Roofline chart{.bytesPerSecond = peakRate(table, memory.peakPerCycle, memory.clock), .level = level};
     std::vector<std::string> keys;
     for (const Arithmetic& arithmetic : arithmetics) {
         const std::string key = arithmetic.key;
@@ -157,12 +190,12 @@ std::optional<Roofline> roofline(const MetricTable& table)
                 point.roof = roof;
             }
         }
-        const std::optional<double> read = table.value(kernel, "dram_read_bytes");
+        const std::optional<double> read = table.value(kernel, memory.bytes);
         const double seconds = table.value(kernel, "duration").value_or(0) / second;
-        if (operations <= 0 || seconds <= 0 || !read)
+        if (operations <= 0 || seconds <= 0 || !read || (kernel.steps > 0 && kernel.steps < kernel.passes))
             continue;
         // A kernel whose data stays in L2 may move nothing, and still needs a place on the chart.
-        point.intensity = operations / std::max(*read + table.value(kernel, "dram_write_bytes").value_or(0), 32.0);
+        point.intensity = operations / std::max(*read + table.value(kernel, memory.moreBytes).value_or(0), 32.0);
         point.operationsPerSecond = operations / seconds;
         point.shareOfRoof = point.operationsPerSecond / std::min(chart.roofs[point.roof].operationsPerSecond,
                                                                  point.intensity * chart.bytesPerSecond);

@@ -56,6 +56,11 @@ struct MemoryHierarchy {
 /// Nothing if the kernel has none of these.
 std::optional<MemoryHierarchy> memoryHierarchy(const MetricTable& table, const KernelMetrics& kernel);
 
+enum class MemoryLevel : std::uint8_t { Dram, L2, L1 };
+
+/// "DRAM", "L2" or "L1".
+const char* levelName(MemoryLevel level);
+
 struct Roofline {
     /// The peak of one kind of arithmetic. Tensor roofs are there only for the types that some kernel used.
     struct Roof {
@@ -68,7 +73,7 @@ struct Roofline {
     struct Point {
         KernelId kernel;
         std::size_t roof = 0;
-        double intensity = 0; ///< Operations for each byte of DRAM traffic.
+        double intensity = 0; ///< Operations for each byte of traffic at the level.
         double operationsPerSecond = 0;
         double shareOfRoof = 0; ///< Of the most that its intensity allows.
         double timeShare = 0;   ///< Of all kernel time.
@@ -77,9 +82,13 @@ struct Roofline {
     double bytesPerSecond = 0; ///< The memory roof.
     std::vector<Roof> roofs;
     std::vector<Point> points; ///< A kernel that does no floating-point or tensor work has none.
+    MemoryLevel level{};
 };
 
 /// Nothing without the `roofline` set.
-std::optional<Roofline> roofline(const MetricTable& table);
+std::optional<Roofline> roofline(const MetricTable& table, MemoryLevel level = MemoryLevel::Dram);
+
+/// What its tensor cores did in a launch, of all types.
+double tensorOperationsOf(const MetricTable& table, const KernelMetrics& kernel);
 
 } // namespace wg

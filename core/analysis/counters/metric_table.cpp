@@ -105,13 +105,39 @@ std::string whyNotMeasured(const Run& run, const KernelRow& row, const std::map<
     if (!run.asked("counters"))
         return {};
     if (row.graphCount == row.count)
-        return "it runs only inside a CUDA graph, where one kernel cannot be replayed alone";
+        return "it runs only inside a CUDA graph, where CUPTI cannot measure one kernel";
     if (const auto reason = reasons.find(run[row.kernel].symbol); reason != reasons.end())
         return reason->second;
     if (std::any_of(run.notices.begin(), run.notices.end(),
                     [](const NoticeRecord& n) { return n.code == "counters-unavailable"; }))
         return "counters were not available; see the notices";
-    return "none of its launches was chosen for replay";
+    return "it was not replayed, and did not repeat in a steady loop";
+}
+
+/// Short kernels vary by a microsecond or two, and one slow pass says little.
+bool differsByStep(const Measurement& measurement)
+{
+    std::vector<DurationNs> times = measurement.stepDurationsNs;
+    if (times.size() < 2)
+        return false;
+    std::ranges::sort(times);
+    const DurationNs longest = times[times.size() - (times.size() > 4 ? 2 : 1)];
+    return longest - times.front() > times.front() / 4 + 3 * microsecond;
+}
+
+/// Values from different methods are never mixed. The best are those of a whole round in a loop, then those of
+/// replays, and then those of the longest round that ended early.
+void keepBest(std::vector<const Measurement*>& measurements)
+{
+    const auto merit = [](const Measurement* m) {
+        if (m->isReplay())
+            return std::pair(m->launch > 0 ? 3 : 2, 0U);
+        return std::pair(m->steps < m->passes ? 0 : (differsByStep(*m) ? 1 : 4), m->steps);
+    };
+    if (measurements.empty())
+        return;
+    const auto best = merit(std::ranges::max(measurements, {}, merit));
+    std::erase_if(measurements, [&](const Measurement* m) { return merit(m) != best; });
 }
 
 } // namespace
@@ -160,23 +186,46 @@ MetricTable metricTable(const Run& run, TimeRange range)
 
     for (const KernelRow& row : kernelTable(run, range).rows) {
         std::vector<const Measurement*>& measurements = byKernel[row.kernel];
-        const auto isFirst = [](const Measurement* measurement) { return measurement->launch == 0; };
-        const bool onlyFirst = std::all_of(measurements.begin(), measurements.end(), isFirst);
-        if (!onlyFirst)
-            std::erase_if(measurements, isFirst);
-        KernelMetrics kernel{row.kernel, row.totalNs, measurements.size(), onlyFirst && !measurements.empty()};
+        keepBest(measurements);
+        KernelMetrics kernel{row.kernel, row.totalNs, measurements.size()};
         const auto averages = sampled.averages.find(row.kernel);
         kernel.values =
             averages != sampled.averages.end() ? averages->second : std::vector<double>(sampled.tracks.size(), NAN);
         for (const Formula& formula : formulas)
             kernel.values.push_back(meanOf(formula, measurements));
-        if (measurements.empty())
+        if (measurements.empty()) {
             kernel.whyNot = whyNotMeasured(run, row, reasons);
-        else
-            kernel.passes = measurements.back()->passes;
+        } else {
+            const Measurement& last = *measurements.back();
+            kernel.cold = last.launch == 0;
+            kernel.passes = last.passes;
+            kernel.steps = last.steps;
+            kernel.stepsDiffer =
+                std::ranges::any_of(measurements, [](const Measurement* m) { return differsByStep(*m); });
+            kernel.runsInGraph = row.graphCount > 0;
+        }
         table.kernels.push_back(std::move(kernel));
     }
     return table;
+}
+
+std::string describeMeasurement(const KernelMetrics& kernel)
+{
+    if (kernel.launches == 0)
+        return "Not measured: " + kernel.whyNot + '.';
+    std::string text =
+        kernel.cold ? "Measured by a replay of its first launch, which may be cold."
+                    : "Measured by a replay of " + formatCounted(kernel.launches, "warm launch", "warm launches") + '.';
+    if (kernel.steps >= kernel.passes && kernel.steps > 0)
+        text = "Measured over " + formatCounted(kernel.steps, "step") + ", with no replay.";
+    else if (kernel.steps > 0)
+        text = fmt::format("Some metrics are missing, because its loop gave only {} of the {} steps that they need.",
+                           kernel.steps, kernel.passes);
+    if (kernel.stepsDiffer)
+        text += " Its time changed from step to step, so values from different passes may not fit together.";
+    if (kernel.runsInGraph)
+        text += " That was outside the CUDA graph in which it also runs.";
+    return text;
 }
 
 MetricSeries metricSeries(const Run& run, KernelId kernel, std::string_view metric)
@@ -238,7 +287,7 @@ AskedValues askedValues(const Run& run)
     return asked;
 }
 
-std::string replayConditions(const Run& run)
+std::string counterConditions(const Run& run)
 {
     if (run.measurements.empty())
         return {};
@@ -251,10 +300,14 @@ std::string replayConditions(const Run& run)
             clocks.push_back(hertz);
     }
     std::sort(clocks.begin(), clocks.end());
+    const auto replays = static_cast<std::size_t>(
+        std::count_if(run.measurements.begin(), run.measurements.end(), std::mem_fn(&Measurement::isReplay)));
     return fmt::format(
-        "Each replay ran alone on the GPU, in {}. Caches were not flushed, so later passes find them warm, and clocks "
-        "were not locked{}.",
+        "Each measured launch ran alone on the GPU, in {}. Caches were not flushed: {}. Clocks were not locked{}.",
         formatCounted(run.measurements.back().passes, "pass", "passes"),
+        replays == 0                         ? "they were as the program left them"
+        : replays == run.measurements.size() ? "the later passes of a replay find them warm"
+                                             : "in a loop they were as the program left them, and in a replay warm",
         clocks.empty() ? "" : " (the SMs ran at about " + formatQuantity(clocks[clocks.size() / 2], "Hz") + ')');
 }
 

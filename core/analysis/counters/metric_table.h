@@ -16,10 +16,13 @@ struct MetricInfo {
 
 struct KernelMetrics {
     KernelId kernel;
-    DurationNs totalNs = 0;    ///< Of all its launches in the range.
-    std::uint64_t replays = 0; ///< The launches that the values are the mean of: the warm ones, if there are any.
-    bool cold = false;         ///< Only its very first launch was measured.
+    DurationNs totalNs = 0;     ///< Of all its launches in the range.
+    std::uint64_t launches = 0; ///< Those that the values are the mean of: the warm ones, if there are any.
+    bool cold = false;          ///< Only its very first launch was measured.
     std::uint32_t passes = 0;
+    std::uint32_t steps = 0;    ///< The passes that were taken in a loop; 0 if it was replayed.
+    bool stepsDiffer = false;   ///< The launch's time changed from pass to pass, so its work may have.
+    bool runsInGraph = false;   ///< Counters are of launches outside any graph.
     std::vector<double> values; ///< One for each of the table's metrics; NaN where it was not measured.
     std::string whyNot;         ///< Why it has no counters, if the run asked for them.
 };
@@ -35,10 +38,13 @@ struct MetricTable {
     std::optional<double> value(const KernelMetrics& kernel, std::string_view name) const;
 };
 
-/// The range chooses the kernels and the PM samples. Replays stand for their kernel, wherever in the run they were.
+/// The range chooses the kernels and the PM samples. Counters stand for their kernel, wherever in the run they were.
 MetricTable metricTable(const Run& run, TimeRange range = TimeRange::all());
 
-/// A metric of one kernel over its replayed launches.
+/// How a kernel's counters were taken, with any doubt about them, in a sentence or two.
+std::string describeMeasurement(const KernelMetrics& kernel);
+
+/// A metric of one kernel over its measured launches.
 struct MetricSeries {
     struct Point {
         TimeNs timeNs = 0;
@@ -54,7 +60,7 @@ struct MetricSeries {
 
 MetricSeries metricSeries(const Run& run, KernelId kernel, std::string_view metric);
 
-/// Every replayed launch's values, for the metrics that the user asked for, under the names that they gave.
+/// Every measured launch's values, for the metrics that the user asked for, under the names that they gave.
 struct AskedValues {
     std::vector<std::string> names;          ///< A set gives the names of its members.
     std::vector<std::vector<double>> values; ///< By index in Run::measurements, then by name.
@@ -62,7 +68,7 @@ struct AskedValues {
 
 AskedValues askedValues(const Run& run);
 
-/// A sentence on the cache and clock conditions of the run's replays; empty if it has none.
-std::string replayConditions(const Run& run);
+/// A sentence on the cache and clock conditions of the run's counters; empty if it has none.
+std::string counterConditions(const Run& run);
 
 } // namespace wg

@@ -12,11 +12,12 @@ struct HotPlace {
     Estimate estimate;
 };
 
-/// The lines with samples on either side, ranked by one. Only functions with line info are disassembled.
+/// The lines with counts or with samples on either side, ranked by one side. Only functions with line info are
+/// disassembled.
 std::vector<HotPlace> hotLines(const Run& run, std::span<const HotFunction* const> functions, Side side,
                                CodeLibrary& library, const std::atomic<bool>& cancelled = false);
 
-/// Likewise the instructions. Every function with samples is disassembled.
+/// Likewise the instructions with samples. Every function with samples is disassembled.
 std::vector<HotPlace> hotInstructions(const Run& run, std::span<const HotFunction* const> functions, Side side,
                                       CodeLibrary& library, const std::atomic<bool>& cancelled = false);
 

@@ -62,6 +62,19 @@ void divideTime(std::vector<HotFunction>& functions)
     }
 }
 
+void addCounts(const Run& run, std::vector<HotFunction>& functions)
+{
+    for (const CountedFunction& counted : run.countedFunctions) {
+        const Function& names = run[counted.function];
+        const auto function = std::ranges::find_if(functions, [&](const HotFunction& each) {
+            return each.names.symbol == names.symbol && (std::ranges::count(each.profile.kernels, counted.kernel) > 0 ||
+                                                         (each.launches == 0 && each.isSameCode(names)));
+        });
+        if (function != functions.end() && !function->counts)
+            function->counts = std::make_shared<const CountedFunction>(counted);
+    }
+}
+
 } // namespace
 
 Estimate estimate(const HotFunction& function, std::uint64_t samples)
@@ -95,6 +108,7 @@ Hotspots hotspots(const Run& run, TimeRange range)
         result.functions.push_back({run[function.function], std::move(function)});
     addKernels(run, kernelTable(run, result.covered), result.functions);
     divideTime(result.functions);
+    addCounts(run, result.functions);
     std::ranges::stable_sort(result.functions, std::greater(),
                              [](const HotFunction& f) { return std::pair(f.timeNs, f.samples()); });
     return result;

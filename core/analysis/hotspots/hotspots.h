@@ -17,6 +17,8 @@ struct HotFunction {
     double timeNs = 0; ///< Without the device functions that were sampled apart. 0 if no launch was traced.
     double share = 0;  ///< Of the time of all kernels.
 
+    std::shared_ptr<const CountedFunction> counts; ///< Null if its instructions were not counted.
+
     std::uint64_t samples() const { return profile.stalls.samples; }
     bool isSameCode(const Function& other) const { return names.symbol == other.symbol && names.cubin == other.cubin; }
 };

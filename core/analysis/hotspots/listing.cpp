@@ -25,6 +25,9 @@ public:
                 m_listing.instructions.push_back({pc.pcOffset, LineId(), {pc.stalls, pc.stalls}});
         }
 
+        if (m_listing.function.counts)
+            addCounts(*m_listing.function.counts, waits.size());
+
         if (m_code.hasSass()) {
             const Blame blame(m_run, m_code, waits);
             m_listing.links = blame.links();
@@ -47,6 +50,21 @@ private:
         std::vector<LineId> outer; ///< The calls that `own` is inlined at.
         std::vector<LineId> all;   ///< Each once.
     };
+
+    void addCounts(const CountedFunction& counted, std::size_t inCode)
+    {
+        std::vector<ListedInstruction>& instructions = m_listing.instructions;
+        for (const auto& [offset, counts] : counted.byOffset) {
+            if (offset / instructionBytes < inCode) {
+                instructions[offset / instructionBytes].cost.counts.add(counts);
+                continue;
+            }
+            auto outside = std::ranges::lower_bound(instructions, offset, {}, &ListedInstruction::offset);
+            if (outside == instructions.end() || outside->offset != offset)
+                outside = instructions.insert(outside, {offset});
+            outside->cost.counts = counts;
+        }
+    }
 
     void moveBlame(const Blame& blame)
     {
@@ -122,6 +140,7 @@ private:
             return;
         m_listing.lines[chain.own.index()].cost.waits.add(cost.waits);
         m_listing.lines[chain.own.index()].cost.caused.add(cost.caused);
+        m_listing.lines[chain.own.index()].cost.counts.add(cost.counts);
         for (const LineId line : chain.outer)
             m_listing.lines[line.index()].inlinedSamples += cost.caused.samples;
     }
@@ -144,7 +163,7 @@ private:
         }
     }
 
-    /// A routine's cost goes to the lines that call it, by how often each does.
+    /// A routine's samples go to the lines that call it, by how often each does, and its counts to the busiest.
     void addRoutines(const Blame& blame)
     {
         for (const FunctionCode::Routine& routine : m_code.routines) {
@@ -164,6 +183,7 @@ private:
             const Chain& busiest = *callers[std::ranges::max_element(weights) - weights.begin()];
             for (std::uint32_t i = routine.begin; i < routine.end; ++i) {
                 attach(busiest, i);
+                charge(busiest, {.counts = m_listing.instructions[i].cost.counts});
                 total.waits.add(m_listing.instructions[i].cost.waits);
                 total.caused.add(m_listing.instructions[i].cost.caused);
             }

@@ -15,6 +15,7 @@ enum class Side : std::uint8_t {
 struct Cost {
     StallCounts waits;
     StallCounts caused;
+    InstructionCounts counts; ///< All 0 unless the function has them.
 
     const StallCounts& operator[](Side side) const { return side == Side::Waits ? waits : caused; }
 };

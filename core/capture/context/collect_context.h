@@ -33,6 +33,7 @@ struct CollectContext {
     RecentIds graphStacks;       ///< These two by CUPTI's id of a graph node.
     RecentIds graphArguments;
     KernelUsage usage{settings.plansHotspots || settings.plansStacks};
+    KernelUsage usageForCounters{settings.counters};
 
     /// False outside the window that --delay, --duration and --capture-range set.
     std::atomic<bool> capturing = false;

@@ -28,7 +28,7 @@ void LaunchNotes::add(const LaunchNote& note)
         at->awaits = note.awaits != 0 ? note.awaits : at->awaits;
         at->name = note.name != 0 ? note.name : at->name;
         at->launchesWork = at->launchesWork || note.launchesWork;
-        at->replayed = at->replayed || note.replayed;
+        at->counted = std::max(at->counted, note.counted);
         return;
     }
     m_notes.insert(at, note);

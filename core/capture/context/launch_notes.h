@@ -7,12 +7,20 @@
 
 namespace wg {
 
+/// How counters were taken of a launch.
+enum class Counted : std::uint8_t {
+    No,
+    Replayed,
+    Once,
+    Patched ///< Once, with code that counts, which takes many times as long.
+};
+
 /// What a callback learned about a call that its activity records will not say.
 struct LaunchNote {
     std::uint64_t cubin = 0;
     std::uint32_t stack = 0;
     std::uint32_t correlation = 0;
-    bool replayed = false;
+    Counted counted{};
     bool launchesWork = false;
     std::uint32_t name = 0; ///< A string, where the record's own name cannot be trusted.
     std::uint32_t arguments = 0;

@@ -44,11 +44,21 @@ std::vector<std::string> MetricRequest::names() const
     return list;
 }
 
+std::vector<std::string> MetricRequest::unpatchedNames() const
+{
+    std::vector<std::string> list;
+    for (const MetricRecord& metric : metrics) {
+        if (!needsPatchedCode(metric))
+            list.push_back(metric.name);
+    }
+    return list;
+}
+
 bool MetricRequest::takeCheck(std::vector<double>& values) const
 {
     if (values.size() <= metrics.size())
         return true;
-    const bool counted = values.back() > 0;
+    const bool counted = values.back() != 0; // It is NaN if the loop ended before its pass.
     values.pop_back();
     for (std::size_t i = 0; !counted && i < values.size(); ++i)
         values[i] = needsPatchedCode(metrics[i]) ? NAN : values[i];

@@ -21,6 +21,8 @@ struct MetricRequest {
     /// What to collect: the metrics, and then the check.
     std::vector<std::string> names() const;
 
+    std::vector<std::string> unpatchedNames() const;
+
     /// Takes the check off a launch's values. If it failed, turns the patched ones into NaN and returns false.
     bool takeCheck(std::vector<double>& values) const;
 };

@@ -30,7 +30,8 @@ public:
     Status start();
     std::optional<MetricRecord> describe(const std::string& name) const override;
     Result<Config> configure(const std::vector<std::string>& metrics) override;
-    Result<std::vector<double>> evaluate(const Bytes& counterData) const override;
+    Result<std::uint32_t> passesFor(const std::vector<std::string>& metrics) const override;
+    Result<std::vector<double>> evaluate(const Bytes& counterData, std::size_t range) const override;
 
 private:
     template <class Function>
@@ -46,7 +47,8 @@ private:
 
     Result<NVPW_MetricEvalRequest> requestFor(const std::string& name) const;
     std::string unitOf(const NVPW_MetricEvalRequest& request) const;
-    Result<std::vector<NVPA_RawMetricRequest>> rawCounters() const;
+    Result<std::vector<NVPW_MetricEvalRequest>> requestsFor(const std::vector<std::string>& metrics) const;
+    Result<std::vector<NVPA_RawMetricRequest>> rawCounters(const std::vector<NVPW_MetricEvalRequest>& requests) const;
     Status schedule(const std::vector<NVPA_RawMetricRequest>& counters, Config& config) const;
     Status describeLayout(const std::vector<NVPA_RawMetricRequest>& counters, Config& config) const;
 
@@ -108,10 +110,11 @@ std::optional<MetricRecord> Nvperf::describe(const std::string& name) const
     return std::nullopt;
 }
 
-Result<std::vector<NVPA_RawMetricRequest>> Nvperf::rawCounters() const
+Result<std::vector<NVPA_RawMetricRequest>>
+Nvperf::rawCounters(const std::vector<NVPW_MetricEvalRequest>& requests) const
 {
-    WG_NVPW_PARAMS(needs, NVPW_MetricsEvaluator_GetMetricRawDependencies, m_evaluator, m_requests.data(),
-                   m_requests.size(), NVPW_MetricEvalRequest_STRUCT_SIZE, sizeof(NVPW_MetricEvalRequest));
+    WG_NVPW_PARAMS(needs, NVPW_MetricsEvaluator_GetMetricRawDependencies, m_evaluator, requests.data(), requests.size(),
+                   NVPW_MetricEvalRequest_STRUCT_SIZE, sizeof(NVPW_MetricEvalRequest));
     WG_TRY(WG_NVPW_CALL(NVPW_MetricsEvaluator_GetMetricRawDependencies, needs)); // The first call only counts.
     std::vector<const char*> names(needs.numRawDependencies + needs.numOptionalRawDependencies);
     needs.ppRawDependencies = names.data();
@@ -174,15 +177,34 @@ Status Nvperf::describeLayout(const std::vector<NVPA_RawMetricRequest>& counters
     return generated;
 }
 
-Result<NvperfMetrics::Config> Nvperf::configure(const std::vector<std::string>& metrics)
+Result<std::vector<NVPW_MetricEvalRequest>> Nvperf::requestsFor(const std::vector<std::string>& metrics) const
 {
-    m_requests.clear();
+    std::vector<NVPW_MetricEvalRequest> requests;
     for (const std::string& name : metrics) {
         const auto request = requestFor(name);
         WG_TRY(request);
-        m_requests.push_back(*request);
+        requests.push_back(*request);
     }
-    const auto counters = rawCounters();
+    return requests;
+}
+
+Result<std::uint32_t> Nvperf::passesFor(const std::vector<std::string>& metrics) const
+{
+    const auto requests = requestsFor(metrics);
+    WG_TRY(requests);
+    const auto counters = rawCounters(*requests);
+    WG_TRY(counters);
+    Config config;
+    WG_TRY(schedule(*counters, config));
+    return config.passes;
+}
+
+Result<NvperfMetrics::Config> Nvperf::configure(const std::vector<std::string>& metrics)
+{
+    auto requests = requestsFor(metrics);
+    WG_TRY(requests);
+    m_requests = std::move(*requests);
+    const auto counters = rawCounters(m_requests);
     WG_TRY(counters);
     Config config;
     WG_TRY(schedule(*counters, config));
@@ -190,11 +212,11 @@ Result<NvperfMetrics::Config> Nvperf::configure(const std::vector<std::string>& 
     return config;
 }
 
-Result<std::vector<double>> Nvperf::evaluate(const Bytes& counterData) const
+Result<std::vector<double>> Nvperf::evaluate(const Bytes& counterData, std::size_t range) const
 {
     WG_NVPW_PARAMS(ranges, NVPW_CounterData_GetNumRanges, counterData.data());
     WG_TRY(WG_NVPW_CALL(NVPW_CounterData_GetNumRanges, ranges));
-    std::vector<double> values(ranges.numRanges == 0 ? 0 : m_requests.size());
+    std::vector<double> values(ranges.numRanges <= range ? 0 : m_requests.size());
     if (values.empty())
         return values;
     WG_NVPW_PARAMS(device, NVPW_MetricsEvaluator_SetDeviceAttributes, m_evaluator, counterData.data(),
@@ -202,7 +224,7 @@ Result<std::vector<double>> Nvperf::evaluate(const Bytes& counterData) const
     WG_TRY(WG_NVPW_CALL(NVPW_MetricsEvaluator_SetDeviceAttributes, device));
     WG_NVPW_PARAMS(all, NVPW_MetricsEvaluator_EvaluateToGpuValues, m_evaluator, m_requests.data(), m_requests.size(),
                    NVPW_MetricEvalRequest_STRUCT_SIZE, sizeof(NVPW_MetricEvalRequest), counterData.data(),
-                   counterData.size(), 0, 1, values.data());
+                   counterData.size(), range, 1, values.data());
     WG_TRY(WG_NVPW_CALL(NVPW_MetricsEvaluator_EvaluateToGpuValues, all));
     return values;
 }

@@ -21,8 +21,10 @@ public:
     virtual std::optional<MetricRecord> describe(const std::string& name) const = 0;
     virtual Result<Config> configure(const std::vector<std::string>& metrics) = 0;
 
-    /// The configured metrics of the first range; none if there is no range.
-    virtual Result<std::vector<double>> evaluate(const Bytes& counterData) const = 0;
+    virtual Result<std::uint32_t> passesFor(const std::vector<std::string>& metrics) const = 0;
+
+    /// The configured metrics of a range; none if there is no such range.
+    virtual Result<std::vector<double>> evaluate(const Bytes& counterData, std::size_t range) const = 0;
 };
 
 } // namespace wg

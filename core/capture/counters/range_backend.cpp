@@ -1,10 +1,10 @@
+#include "core/capture/counters/counter_backend.h"
 #include "core/capture/counters/metric_host.h"
-#include "core/capture/counters/replay_backend.h"
 
 namespace wg {
 namespace {
 
-class RangeBackend final : public ReplayBackend {
+class RangeBackend final : public CounterBackend {
 public:
     RangeBackend(const Cupti& cupti, MetricHost host, MetricRequest request, MetricHost::Config config)
         : m_cupti(cupti), m_host(std::move(host)), m_request(std::move(request)), m_config(std::move(config)),
@@ -14,7 +14,7 @@ public:
     const MetricRequest& request() const override { return m_request; }
     std::uint32_t passes() const override { return m_config.passes; }
 
-    Status begin(CUcontext context) override
+    Status beginReplay(CUcontext context) override
     {
         if (!m_profiler) {
             CUpti_RangeProfiler_Enable_Params enable{structSize<CUpti_RangeProfiler_Enable_Params>, nullptr, context};
@@ -27,7 +27,7 @@ public:
         return started;
     }
 
-    Result<std::vector<double>> end() override
+    Result<std::vector<double>> endReplay() override
     {
         const Result<std::size_t> ranges = stop();
         if (!ranges)
@@ -105,8 +105,8 @@ Result<std::size_t> RangeBackend::stop()
 
 } // namespace
 
-Result<std::unique_ptr<ReplayBackend>> makeRangeBackend(const Cupti& cupti, const std::string& chip,
-                                                        const std::vector<std::string>& wanted)
+Result<std::unique_ptr<CounterBackend>> makeRangeBackend(const Cupti& cupti, const std::string& chip,
+                                                         const std::vector<std::string>& wanted)
 {
     if (!cupti.cuptiRangeProfilerEnable)
         return Error{"CUPTI " + cuptiRelease(cupti.version) + " has no range profiler"};
@@ -115,7 +115,7 @@ Result<std::unique_ptr<ReplayBackend>> makeRangeBackend(const Cupti& cupti, cons
     MetricRequest request = resolveMetrics(wanted, [&](const std::string& name) { return host->describe(name); });
     auto config = host->configure(request.names());
     WG_TRY(config);
-    return std::unique_ptr<ReplayBackend>(
+    return std::unique_ptr<CounterBackend>(
         std::make_unique<RangeBackend>(cupti, std::move(*host), std::move(request), std::move(*config)));
 }
 

@@ -151,8 +151,9 @@ const char* ReplaySafety::judgeFreeMemory()
     if (used <= free + mostBytesToHost || (m_forced && free >= total / 5))
         return nullptr;
     m_context.out.notice("replay-no-memory",
-                         "Some kernels have no counters, because a replay must save the " + std::to_string(used >> 20) +
-                             " MiB of GPU memory in use, and only " + std::to_string(free >> 20) +
+                         "Kernels that do not repeat in a loop have no counters, because a replay must save the " +
+                             std::to_string(used >> 20) + " MiB of GPU memory in use, and only " +
+                             std::to_string(free >> 20) +
                              " MiB is free. Measure with a smaller batch or problem, or use --collect throughput.");
     return "too little GPU memory is free to save the rest for a replay";
 }
@@ -171,7 +172,8 @@ const char* ReplaySafety::refusal(const LaunchCall& launch)
         m_context.out.notice(hazard.code, m_forced ? "Kernels were replayed as asked, which may have changed what the "
                                                      "program did: " +
                                                          cause + '.'
-                                                   : "Some kernels have no counters, because " + cause +
+                                                   : "Kernels that do not repeat in a loop have no counters, because " +
+                                                         cause +
                                                          ". If this run's results do not matter, use --force-replay "
                                                          "(force_replay=True in Python).");
         reason = reason || m_forced ? reason : hazard.reason;

@@ -18,6 +18,9 @@ public:
     /// The program ran before we came, so it may hold memory that we have not seen.
     void assumeSharedMemory() { m_mayHaveUnseenMemory = true; }
 
+    /// A kernel did not end while the program was held, so earlier work may be waiting for the host.
+    void noteWaitingKernel() { m_mayWaitForHost = true; }
+
     /// Why the launch must not be replayed, or null. It leaves a notice of each hazard, also where the user's options
     /// overrule it. Call it while other threads are kept from allocating.
     const char* refusal(const LaunchCall& launch);

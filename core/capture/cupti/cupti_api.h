@@ -41,6 +41,9 @@
     X(cuptiProfilerEnableProfiling) X(cuptiProfilerDisableProfiling) X(cuptiProfilerCounterDataImageCalculateSize) \
     X(cuptiProfilerCounterDataImageInitialize) X(cuptiProfilerCounterDataImageCalculateScratchBufferSize) \
     X(cuptiProfilerCounterDataImageInitializeScratchBuffer) \
+    X(cuptiProfilerBeginPass) X(cuptiProfilerEndPass) X(cuptiProfilerFlushCounterData) \
+    X(cuptiSassMetricsGetProperties) X(cuptiSassMetricsSetConfig) X(cuptiSassMetricsEnable) \
+    X(cuptiSassMetricsDisable) X(cuptiSassMetricsGetDataProperties) X(cuptiSassMetricsFlushData) \
     X(cuptiPmSamplingEnable) X(cuptiPmSamplingDisable) X(cuptiPmSamplingSetConfig) X(cuptiPmSamplingStart) \
     X(cuptiPmSamplingStop) X(cuptiPmSamplingDecodeData) X(cuptiPmSamplingGetCounterDataSize) \
     X(cuptiPmSamplingCounterDataImageInitialize) X(cuptiPmSamplingGetCounterDataInfo) \

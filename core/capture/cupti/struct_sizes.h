@@ -5,6 +5,7 @@
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
+#include <cupti_sass_metrics.h>
 #include <cupti_target.h>
 
 #include <cstddef>
@@ -42,6 +43,7 @@ WG_ENDS_WITH(CUpti_PmSampling_GetCounterDataSize_Params, counterDataSize);
 WG_ENDS_WITH(CUpti_PmSampling_SetConfig_Params, triggerMode);
 WG_ENDS_WITH(CUpti_PmSampling_Start_Params, pPmSamplingObject);
 WG_ENDS_WITH(CUpti_PmSampling_Stop_Params, pPmSamplingObject);
+WG_ENDS_WITH(CUpti_Profiler_BeginPass_Params, ctx);
 WG_ENDS_WITH(CUpti_Profiler_BeginSession_Params, maxLaunchesPerPass);
 WG_ENDS_WITH(CUpti_Profiler_CounterDataImageOptions, maxRangeNameLength);
 WG_ENDS_WITH(CUpti_Profiler_CounterDataImage_CalculateScratchBufferSize_Params, counterDataScratchBufferSize);
@@ -50,7 +52,9 @@ WG_ENDS_WITH(CUpti_Profiler_CounterDataImage_InitializeScratchBuffer_Params, pCo
 WG_ENDS_WITH(CUpti_Profiler_CounterDataImage_Initialize_Params, pCounterDataImage);
 WG_ENDS_WITH(CUpti_Profiler_DisableProfiling_Params, ctx);
 WG_ENDS_WITH(CUpti_Profiler_EnableProfiling_Params, ctx);
+WG_ENDS_WITH(CUpti_Profiler_EndPass_Params, allPassesSubmitted);
 WG_ENDS_WITH(CUpti_Profiler_EndSession_Params, ctx);
+WG_ENDS_WITH(CUpti_Profiler_FlushCounterData_Params, numTraceBytesDropped);
 WG_ENDS_WITH(CUpti_Profiler_GetCounterAvailability_Params, pCounterAvailabilityImage);
 WG_ENDS_WITH(CUpti_Profiler_Host_ConfigAddMetrics_Params, numMetrics);
 WG_ENDS_WITH(CUpti_Profiler_Host_Deinitialize_Params, pHostObject);
@@ -74,6 +78,12 @@ WG_ENDS_WITH(CUpti_RangeProfiler_GetCounterDataSize_Params, counterDataSize);
 WG_ENDS_WITH(CUpti_RangeProfiler_SetConfig_Params, targetNestingLevel);
 WG_ENDS_WITH(CUpti_RangeProfiler_Start_Params, pRangeProfilerObject);
 WG_ENDS_WITH(CUpti_RangeProfiler_Stop_Params, isAllPassSubmitted);
+WG_ENDS_WITH(CUpti_SassMetricsDisable_Params, numOfDroppedRecords);
+WG_ENDS_WITH(CUpti_SassMetricsEnable_Params, enableLazyPatching);
+WG_ENDS_WITH(CUpti_SassMetricsFlushData_Params, numOfInstances);
+WG_ENDS_WITH(CUpti_SassMetricsGetDataProperties_Params, numOfInstances);
+WG_ENDS_WITH(CUpti_SassMetricsSetConfig_Params, deviceIndex);
+WG_ENDS_WITH(CUpti_SassMetrics_GetProperties_Params, metric);
 // NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression)
 
 #undef WG_ENDS_WITH

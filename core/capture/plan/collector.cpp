@@ -1,7 +1,7 @@
 #include "core/capture/plan/collector.h"
 
 #include "core/base/background_thread.h"
-#include "core/capture/counters/counter_replay.h"
+#include "core/capture/counters/counter_collector.h"
 #include "core/capture/counters/throughput_sampler.h"
 #include "core/capture/cupti/cupti_search.h"
 #include "core/capture/cupti/live_contexts.h"
@@ -66,7 +66,7 @@ private:
     std::optional<PcSampler> m_sampler;
     std::optional<KernelIsolation> m_isolation;
     std::optional<ThroughputSampler> m_throughput;
-    std::optional<CounterReplay> m_replay;
+    std::optional<CounterCollector> m_counters;
     std::optional<BackgroundThread> m_samplerThread; ///< Its own thread, so that a slow drain cannot delay the trace.
     std::optional<StackCollector> m_stacks;
     std::optional<MemoryCollector> m_memory;
@@ -91,7 +91,7 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
     else
         addSampler();
     if (m_context.settings.counters && !m_throughput)
-        m_replay.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
+        m_counters.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
     m_switch.control(m_sampler ? &*m_sampler : nullptr, m_isolation ? &*m_isolation : nullptr);
     addPlan();
     m_scheduler.emplace(m_context, m_switch);
@@ -101,8 +101,8 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
         m_switch.beforeSwitch = [&detacher] { detacher.catchUp(); };
     }
     const std::vector<CUcontext> existing = contexts ? contexts->list() : std::vector<CUcontext>();
-    if (m_replay && !existing.empty())
-        m_replay->safety().assumeSharedMemory();
+    if (m_counters && !existing.empty())
+        m_counters->safety().assumeSharedMemory();
     WG_TRY(subscribe(contexts != nullptr));
     m_context.clock.align(m_context.cupti);
     WG_TRY(m_trace.start());
@@ -130,7 +130,7 @@ Status CuptiCollector::subscribe(bool attaching)
     Status subscribed = m_context.subscription.start();
     if (subscribed || !attaching)
         return subscribed;
-    if (m_replay || (m_stacks && !m_context.settings.plansStacks) || m_isolation)
+    if (m_counters || (m_stacks && !m_context.settings.plansStacks) || m_isolation)
         return Error{"counters, stacks, operators, memory and isolated need CUPTI's callbacks, but " +
                      subscribed.error().message};
     if (m_sampler)
@@ -192,8 +192,9 @@ void CuptiCollector::addPlan()
 
 bool CuptiCollector::awaitTracedWork(DurationNs patienceNs)
 {
-    const auto betweenReplays = m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::timed_mutex>();
-    return (!m_replay || betweenReplays) && m_trace.awaitWork(patienceNs);
+    const auto betweenLaunches =
+        m_counters ? m_counters->tryLockBetweenLaunches() : std::unique_lock<std::timed_mutex>();
+    return (!m_counters || betweenLaunches) && m_trace.awaitWork(patienceNs);
 }
 
 void CuptiCollector::poll()
@@ -205,15 +206,18 @@ void CuptiCollector::poll()
     if (m_detacher && !attached)
         return;
     m_context.out.noticeCaughtException();
-    const auto betweenReplays = m_replay ? m_replay->tryLockBetweenReplays() : std::unique_lock<std::timed_mutex>();
-    if (m_replay) {
-        m_replay->watch();
-        if (!betweenReplays)
+    const auto betweenLaunches =
+        m_counters ? m_counters->tryLockBetweenLaunches() : std::unique_lock<std::timed_mutex>();
+    if (m_counters) {
+        m_counters->watch();
+        if (!betweenLaunches)
             return;
     }
     m_context.launchGate.flushBegins();
     m_trace.flush();
     m_context.launchGate.flushEnds();
+    if (m_counters)
+        m_counters->followTrace();
     writeHostFunctions(m_context);
     if (m_plan)
         m_plan->poll();
@@ -231,17 +235,20 @@ void CuptiCollector::stop(Then then)
         return;
     if (m_detacher)
         m_detacher->attach();
-    if (m_replay)
-        m_replay->stop(replayPatienceAtStopNs);
+    if (m_counters)
+        m_counters->stop(replayPatienceAtStopNs);
     m_samplerThread.reset();
     if (m_sampler)
         stopSampler(then);
-    if (m_replay)
-        m_replay->release();
+    if (m_counters)
+        m_counters->release();
     if (m_throughput)
         m_throughput->stop();
     m_context.claims.releaseAll();
     m_trace.flushForced();
+    if (const auto betweenLaunches =
+            m_counters ? m_counters->tryLockBetweenLaunches() : std::unique_lock<std::timed_mutex>())
+        m_counters->followTrace();
     m_trace.checkDelivery();
     writeHostFunctions(m_context);
     if (m_memory)
@@ -268,9 +275,9 @@ void CuptiCollector::stopSampler(Then then)
 
 void CuptiCollector::detach()
 {
-    if (m_replay) { // A replay ends in a callback. Without it, the program's other threads would wait for ever.
-        m_replay->stop(m_context.settings.replayTimeoutNs);
-        m_replay->release();
+    if (m_counters) { // A replay ends in a callback. Without it, the program's other threads would wait for ever.
+        m_counters->stop(m_context.settings.replayTimeoutNs);
+        m_counters->release();
     }
     [[maybe_unused]] const Status disabled = m_trace.setEnabled(false); // Nothing is left to tell.
     m_trace.endRun();

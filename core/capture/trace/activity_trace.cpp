@@ -87,7 +87,9 @@ Status ActivityTrace::setGpuWorkEnabled(bool enabled)
 {
     const Cupti& cupti = m_context.cupti;
     const auto set = enabled ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable;
-    WG_TRY(cupti.check(set(m_kernelKind), "tracing kernels"));
+    const std::scoped_lock lock(m_switchMutex);
+    WG_TRY(cupti.check(set(m_isSerial ? CUPTI_ACTIVITY_KIND_KERNEL : m_kernelKind.load()), "tracing kernels"));
+    m_isOn = enabled;
     for (const CUpti_ActivityKind kind : transferKinds)
         set(kind); // The trace is of use without any of these.
     return {};
@@ -97,6 +99,18 @@ Status ActivityTrace::allowOverlap()
 {
     m_context.cupti.cuptiActivityDisable(m_kernelKind.exchange(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
     return setGpuWorkEnabled(true);
+}
+
+Status ActivityTrace::setSerial(bool serial)
+{
+    flush(); // CUPTI gives wrong ends to the nodes of a graph whose times it has not read by now.
+    const std::scoped_lock lock(m_switchMutex);
+    if (std::exchange(m_isSerial, serial) == serial || !m_isOn || !allowsOverlap())
+        return {};
+    const Cupti& cupti = m_context.cupti;
+    const CUpti_ActivityKind usual = m_kernelKind;
+    cupti.cuptiActivityDisable(serial ? usual : CUPTI_ACTIVITY_KIND_KERNEL);
+    return cupti.check(cupti.cuptiActivityEnable(serial ? CUPTI_ACTIVITY_KIND_KERNEL : usual), "tracing kernels");
 }
 
 Status ActivityTrace::setEnabled(bool enabled)
@@ -163,10 +177,10 @@ bool ActivityTrace::awaitWork(DurationNs patienceNs)
     return !m_hasDropped;
 }
 
-std::vector<KernelRecord> ActivityTrace::takeReplayed()
+std::vector<KernelRecord> ActivityTrace::takeCounted()
 {
     const std::scoped_lock lock(m_mutex);
-    return m_translator.takeReplayed();
+    return m_translator.takeCounted();
 }
 
 std::uint64_t ActivityTrace::flush(std::uint32_t flags)

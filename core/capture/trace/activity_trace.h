@@ -42,6 +42,10 @@ public:
     bool allowsOverlap() const { return m_kernelKind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL; }
     Status allowOverlap();
 
+    /// Takes that code out, or puts it back, around one launch whose instructions are counted. The GPU must be idle,
+    /// and not sampled.
+    Status setSerial(bool serial);
+
     /// Says that flush() will be called often. CUPTI then need not wake its own thread for each full buffer, which
     /// holds the launch up for as much as 0.4 ms in a virtual machine.
     void setPolled(bool polled);
@@ -60,8 +64,8 @@ public:
     /// Returns whether all work is known to have ended within this time. Unlike a wait for the GPU, it has a limit.
     bool awaitWork(DurationNs patienceNs);
 
-    /// The replayed launches that flushes have met since the last call.
-    std::vector<KernelRecord> takeReplayed();
+    /// The launches with counters that flushes have met since the last call. The caller writes them.
+    std::vector<KernelRecord> takeCounted();
 
 private:
     static void bufferRequested(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRecords);
@@ -72,6 +76,9 @@ private:
 
     CollectContext& m_context;
     std::atomic<CUpti_ActivityKind> m_kernelKind;
+    std::mutex m_switchMutex; ///< Guards these two.
+    bool m_isOn = false;
+    bool m_isSerial = false;
     BufferPool m_buffers;
     std::optional<CallTimer> m_calls;
     bool m_attached = false;

@@ -179,22 +179,37 @@ void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
 {
     m_hasMetKernel = true;
     const LaunchNote note = m_context.notes.find(correlationOf(kernel));
-    if (!note.replayed && !admitWork(kernel))
+    const bool replayed = note.counted == Counted::Replayed;
+    if (isProfilersOwn(kernel) || (!replayed && !admitWork(kernel)))
         return;
     const ShapeRecord shape = shapeOf(kernel, note);
-    const std::uint32_t stack = m_context.graphStacks.find(kernel.graphNodeId, note.stack);
-    m_context.usage.add(shape.name, {1, stack != 0 ? 1U : 0U, note.replayed ? 0 : durationOf(kernel)});
-    (note.replayed ? m_replayed : m_batch.kernels)
-        .push_back({.startNs = timeOf(kernel.start),
-                    .durationNs = durationOf(kernel),
-                    .correlation = correlationOf(kernel),
-                    .shape = idOf(shape),
-                    .device = kernel.deviceId,
-                    .stream = kernel.streamId,
-                    .stack = stack,
-                    .inGraph = kernel.graphId != 0,
-                    .replayed = note.replayed,
-                    .arguments = m_context.graphArguments.find(kernel.graphNodeId)});
+    KernelRecord record{.startNs = timeOf(kernel.start),
+                        .durationNs = durationOf(kernel),
+                        .correlation = correlationOf(kernel),
+                        .shape = idOf(shape),
+                        .device = kernel.deviceId,
+                        .stream = kernel.streamId,
+                        .stack = m_context.graphStacks.find(kernel.graphNodeId, note.stack),
+                        .inGraph = kernel.graphId != 0,
+                        .replayed = replayed,
+                        .arguments = m_context.graphArguments.find(kernel.graphNodeId)};
+    const bool isOwnTime = !replayed && note.counted != Counted::Patched;
+    if (isOwnTime && m_context.settings.counters)
+        m_lastDurationsNs[record.shape] = record.durationNs;
+    else if (note.counted == Counted::Patched && m_lastDurationsNs.contains(record.shape))
+        record.durationNs = std::min(record.durationNs, m_lastDurationsNs[record.shape]);
+    const KernelUse use{1, record.stack != 0 ? 1U : 0U, isOwnTime ? record.durationNs : 0};
+    m_context.usage.add(shape.name, use);
+    if (note.counted != Counted::Patched)
+        m_context.usageForCounters.add(shape.name, use);
+    (note.counted != Counted::No ? m_counted : m_batch.kernels).push_back(record);
+}
+
+/// In a counter pass CUPTI puts a kernel of its own before the program's.
+bool ActivityTranslator::isProfilersOwn(const CUpti_ActivityKernel9& kernel) const
+{
+    return m_context.settings.counters && kernel.kind == CUPTI_ACTIVITY_KIND_KERNEL && kernel.name &&
+           kernel.name == std::string_view("WaitNs");
 }
 
 ShapeRecord ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, const LaunchNote& note)
@@ -202,6 +217,7 @@ ShapeRecord ActivityTranslator::shapeOf(const CUpti_ActivityKernel9& kernel, con
     if (m_kernelNames.size() > maxTableEntries || m_shapes.size() > maxTableEntries) {
         m_kernelNames.clear();
         m_shapes.clear();
+        m_lastDurationsNs.clear();
     }
     // Records of one function share the name's address, but an unloaded module's address may be used again.
     const char* const address = kernel.name;

@@ -41,8 +41,8 @@ public:
     /// The launches so far, if there were some that must have run, and not one kernel's record has come.
     std::optional<LossRecord> undelivered() const;
 
-    /// Replayed launches, without times: the replay knows those.
-    std::vector<KernelRecord> takeReplayed() { return std::exchange(m_replayed, {}); }
+    /// The launches of which counters were taken. Replayed ones have no times: the replay knows those.
+    std::vector<KernelRecord> takeCounted() { return std::exchange(m_counted, {}); }
 
 private:
     struct CallName {
@@ -65,6 +65,7 @@ private:
     bool admitWork(const Activity& activity);
 
     void addKernel(const CUpti_ActivityKernel9& kernel);
+    bool isProfilersOwn(const CUpti_ActivityKernel9& kernel) const;
     void addGraph(const auto& graph, const std::string& name, std::uint32_t correlation);
     void addMigration(const CUpti_ActivityUnifiedMemoryCounter2& counter);
     void addCall(const CUpti_ActivityAPI& call, CUpti_CallbackDomain domain);
@@ -98,7 +99,8 @@ private:
     std::unordered_map<const char*, KernelName> m_kernelNames;
     std::map<ShapeRecord, std::uint32_t> m_shapes;
     ActivityBatch m_batch;
-    std::vector<KernelRecord> m_replayed;
+    std::vector<KernelRecord> m_counted;
+    std::unordered_map<std::uint32_t, DurationNs> m_lastDurationsNs; ///< By shape, in a run with counters.
 };
 
 } // namespace wg

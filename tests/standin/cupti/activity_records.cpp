@@ -183,6 +183,11 @@ bool standin::isTracing()
            kindEnabled.at(CUPTI_ACTIVITY_KIND_KERNEL);
 }
 
+bool standin::isTracingSerially()
+{
+    return kindEnabled.at(CUPTI_ACTIVITY_KIND_KERNEL) && !kindEnabled.at(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
 bool standin::hasTracedKernels()
 {
     return hasHookedLaunches;

@@ -95,6 +95,17 @@ public:
             return traceWork(work, false);
         if (isPcSampling() && isPmSampling())
             return; // Together they lose every kernel and every PC sample, with no error.
+        if (takePass(work)) {
+            static CUfunc_st own{"WaitNs"};
+            Work wait = work;
+            wait.function = &own;
+            traceWork(wait, false);
+        } else if (countInstructions(work)) {
+            Work patched = work;
+            patched.startNs -= 1000;
+            patched.durationNs += 1000;
+            return traceWork(patched, false);
+        }
         const bool replayed = replayKernel(work);
         if (!replayed && !hasFault("no-samples") && (work.graph == 0 || !hasFault("conditional-graphs")))
             sampleKernel(work);

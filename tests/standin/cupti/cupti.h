@@ -27,8 +27,18 @@ void sampleKernel(const Work& kernel);
 /// On any context, for null.
 bool isPcSampling(CUcontext context = nullptr);
 
-/// Returns whether a profiler is running, and so has replayed the kernel.
+/// Ends the program if counters must not be taken of this launch.
+void checkMeasurable(const Work& kernel);
+
+/// Returns whether a profiler is running, and has replayed the kernel.
 bool replayKernel(const Work& kernel);
+
+/// Returns whether a profiler is running, and has taken one pass of the kernel.
+bool takePass(const Work& kernel);
+
+/// Returns whether SASS metrics are on, so that the kernel ran patched.
+bool countInstructions(const Work& kernel);
+bool isTracingSerially();
 
 void sampleThroughput(const Work& kernel);
 bool isPmSampling();

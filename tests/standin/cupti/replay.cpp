@@ -8,6 +8,7 @@
 #include <thread>
 
 // Kernel replay, through the range profiler and through the older Profiler API. Each pass takes the kernel's time.
+// Only the older one takes a pass at a time.
 
 using namespace standin;
 
@@ -18,6 +19,11 @@ struct CUpti_RangeProfiler_Object {
     bool running = false;
     std::size_t passes = 0;
     CounterData* data = nullptr;
+    bool replays = true;
+    bool inPass = false;
+    std::size_t pass = 0;
+    std::vector<std::string> names; ///< Of the first pass.
+    std::size_t next = 0;
 };
 
 namespace {
@@ -45,6 +51,9 @@ CUptiResult enable(CUcontext context)
         return CUPTI_ERROR_INVALID_OPERATION;
     profiler.enabled = true;
     profiler.context = context;
+    profiler.replays = true;
+    profiler.pass = 0;
+    profiler.names.clear();
     return CUPTI_SUCCESS;
 }
 
@@ -56,17 +65,47 @@ CUptiResult clear(std::uint8_t* image)
 
 } // namespace
 
+void standin::checkMeasurable(const Work& kernel)
+{
+    if (kernel.function->name.starts_with("nccl") || kernel.cooperative || kernel.graph != 0)
+        misuse(kernel.function->name + " was measured, which hangs it or leaves it out");
+    if (isPcSampling(kernel.context))
+        misuse("counters beside PC sampling silently end the samples");
+}
+
+bool standin::takePass(const Work& kernel)
+{
+    auto& profiler = everlasting<Profiler>();
+    const std::scoped_lock lock(profiler.mutex);
+    if (!profiler.running || profiler.replays || profiler.context != kernel.context)
+        return false;
+    checkMeasurable(kernel);
+    if (!profiler.inPass || !isTracingSerially())
+        misuse("a pass needs cuptiProfilerBeginPass, and would count the usual trace's own instructions");
+    const std::string name = kernel.function->name + ' ' + std::to_string(kernel.grid[0]);
+    if (profiler.pass == 0)
+        profiler.names.push_back(name);
+    if (profiler.next >= profiler.names.size() || profiler.names[profiler.next] != name)
+        misuse(name + " was joined with the passes of another launch");
+    if (!hasFault("no-ranges")) {
+        CounterData::Range& range = profiler.data->ranges.at(profiler.next);
+        if (profiler.pass == 0)
+            range = {kernel.startNs, kernel.endNs(), true};
+        range.isPartial = profiler.pass + 1 < profiler.passes;
+        profiler.data->count = profiler.names.size();
+    }
+    ++profiler.next;
+    return true;
+}
+
 bool standin::replayKernel(const Work& kernel)
 {
     auto& profiler = everlasting<Profiler>();
     std::unique_lock lock(profiler.mutex);
-    if (!profiler.running || profiler.context != kernel.context)
+    if (!profiler.running || !profiler.replays || profiler.context != kernel.context)
         return false;
+    checkMeasurable(kernel);
     const std::string& name = kernel.function->name;
-    if (name.starts_with("nccl") || kernel.cooperative || kernel.graph != 0)
-        misuse(name + " was replayed, which hangs or breaks");
-    if (isPcSampling(kernel.context))
-        misuse("a replay beside PC sampling silently ends the samples");
     if (profiler.data->count > 0)
         misuse(name + " ran during the replay of another kernel");
     if (!hasFault("no-ranges"))
@@ -154,6 +193,7 @@ CUptiResult cuptiProfilerCounterDataImageInitializeScratchBuffer(
 CUptiResult cuptiProfilerBeginSession(CUpti_Profiler_BeginSession_Params* params)
 {
     const CUptiResult result = enable(params->ctx);
+    set(&Profiler::replays, params->replayMode == CUPTI_KernelReplay);
     return result == CUPTI_SUCCESS ? set(&Profiler::data, &CounterData::in(params->pCounterDataImage)) : result;
 }
 
@@ -180,4 +220,21 @@ CUptiResult cuptiProfilerEnableProfiling(CUpti_Profiler_EnableProfiling_Params* 
 CUptiResult cuptiProfilerDisableProfiling(CUpti_Profiler_DisableProfiling_Params* /*params*/)
 {
     return set(&Profiler::running, false);
+}
+
+CUptiResult cuptiProfilerBeginPass(CUpti_Profiler_BeginPass_Params* /*params*/)
+{
+    set<std::size_t>(&Profiler::next, 0);
+    return set(&Profiler::inPass, true);
+}
+
+CUptiResult cuptiProfilerEndPass(CUpti_Profiler_EndPass_Params* /*params*/)
+{
+    set(&Profiler::pass, everlasting<Profiler>().pass + 1);
+    return set(&Profiler::inPass, false);
+}
+
+CUptiResult cuptiProfilerFlushCounterData(CUpti_Profiler_FlushCounterData_Params* /*params*/)
+{
+    return CUPTI_SUCCESS;
 }

@@ -1,4 +1,4 @@
-#include "core/capture/counters/replay_plan.h"
+#include "core/capture/counters/counter_plan.h"
 #include "core/capture/trace/buffer_pool.h"
 
 #include <gmock/gmock.h>
@@ -12,7 +12,7 @@ using testing::HasSubstr;
 std::string replayed(const CaptureSettings& settings, std::string launches)
 {
     static constexpr std::array<std::string_view, 2> symbols{"_Z4gemmPf", "softmax"};
-    ReplayPlan plan(settings);
+    CounterPlan plan(settings);
     for (char& letter : launches) {
         const std::string_view& symbol = symbols.at(letter == 'c' ? 1 : 0);
         if (plan.decide({&symbol, symbol, {static_cast<std::uint32_t>(letter)}}).replay) {
@@ -23,12 +23,12 @@ std::string replayed(const CaptureSettings& settings, std::string launches)
     return launches;
 }
 
-TEST(ReplayPlan, TakesTheFirstLaunchOfAKernelAndOneWarmLaunchOfEachShape)
+TEST(CounterPlan, TakesTheFirstLaunchOfAKernelAndOneWarmLaunchOfEachShape)
 {
     EXPECT_EQ(replayed({}, "abcabcabc"), "ABCAbCabc");
 }
 
-TEST(ReplayPlan, FollowsTheOptions)
+TEST(CounterPlan, FollowsTheOptions)
 {
     EXPECT_EQ(replayed({.launchSkip = 1, .launchCount = 2}, "aaaacc"), "aAAacC");
     EXPECT_EQ(replayed({.launchSkip = 2}, "aaaa"), "aaAa");
@@ -38,11 +38,11 @@ TEST(ReplayPlan, FollowsTheOptions)
     EXPECT_EQ(replayed({.launchCount = UINT64_MAX, .replayBudgetNs = 2 * second}, "aaac"), "AAac");
 }
 
-TEST(ReplayPlan, NeverTakesWhatWouldHangAndSaysWhyOnce)
+TEST(CounterPlan, NeverTakesWhatWouldHangAndSaysWhyOnce)
 {
-    ReplayPlan plan({.kernels = "."});
+    CounterPlan plan({.kernels = "."});
     const std::array<int, 2> functions{};
-    const ReplayPlan::Launch collective{functions.data(), "ncclDevKernel_AllReduce"};
+    const CounterPlan::Launch collective{functions.data(), "ncclDevKernel_AllReduce"};
     EXPECT_THAT(plan.decide(collective).newReason, HasSubstr("collective"));
     EXPECT_EQ(plan.decide(collective).newReason, nullptr);
     EXPECT_FALSE(plan.decide(collective).replay);

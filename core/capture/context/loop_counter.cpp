@@ -1,4 +1,4 @@
-#include "core/capture/plan/loop_counter.h"
+#include "core/capture/context/loop_counter.h"
 
 #include <algorithm>
 #include <span>

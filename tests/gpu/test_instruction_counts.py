@@ -1,0 +1,109 @@
+"""Counts of whole kernels and of their instructions, against Nsight Compute and on planted lines."""
+
+import csv
+import sqlite3
+from collections import Counter
+
+import pytest
+
+NCU_COLUMNS = {
+    "executed": "Instructions Executed",
+    "threads_executed": "Thread Instructions Executed",
+    "sectors": "L2 Theoretical Sectors Global",
+    "ideal_sectors": "L2 Theoretical Sectors Global Ideal",
+    "wavefronts": "L1 Wavefronts Shared",
+    "ideal_wavefronts": "L1 Wavefronts Shared Ideal",
+}
+TOTALS = [
+    "smsp__inst_executed.sum",
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
+]
+WASTEFUL = ["stridedCopy", "bankConflict", "inlinedGather"]
+
+
+def number(text):
+    return int(text.replace(",", "")) if text.strip("-") else 0
+
+
+@pytest.fixture(scope="module")
+def libraries(record, workload, needs):
+    needs("triton")
+    return record("library-kernels", workload("library_kernels.py", 30), "--collect", "counters", "--kernels", ".")
+
+
+@pytest.fixture(scope="module")
+def reference(bare, ncu, workload, keep):
+    """Nsight Compute's totals and instructions of each launch in a step."""
+    report = keep / "library-kernels.ncu-rep"
+    options = ["--profile-from-start", "off", "--section", "SourceCounters", "--metrics", ",".join(TOTALS)]
+    bare(*ncu, *options, "-f", "-o", report, *workload("library_kernels.py", 3))
+    page = [ncu[0], "-i", report, "--csv", "--print-units", "base", "--page"]
+    launches = list(csv.DictReader(bare(*page, "raw").splitlines()))[1:]
+    listings = []
+    for row in csv.reader(bare(*page, "source", "--print-source", "sass").splitlines()):
+        if row[0] == "Address":
+            header = row
+            listings.append([])
+        elif row[0].startswith("0x"):
+            cells = dict(zip(header, row, strict=False))
+            listings[-1].append({key: number(cells.get(title, "0")) for key, title in NCU_COLUMNS.items()})
+    return list(zip(launches, listings, strict=True))
+
+
+@pytest.fixture(scope="module")
+def kernels(libraries, reference, warpglass, keep):
+    """Our id of each kernel that a step launches once, with Nsight Compute's figures."""
+    ids = launch_order(libraries, warpglass, keep)[-len(reference) :]
+    names = {row["id"]: row["name"] for row in libraries.section("kernels")}
+    launched = Counter(names[id] for id in ids)
+    return {id: theirs for id, theirs in zip(ids, reference, strict=True) if launched[names[id]] == 1}
+
+
+def launch_order(recording, warpglass, keep):
+    database = keep / "library-kernels.sqlite"
+    warpglass("export", recording.path, "--to", "sqlite", "-o", database, "--force")
+    return [row[0] for row in sqlite3.connect(database).execute("SELECT kernel_id FROM launches ORDER BY start_ns")]
+
+
+def errors_over_one_percent(pairs):
+    return {key: pair for key, pair in pairs.items() if abs(pair[0] - pair[1]) > 0.01 * pair[1]}
+
+
+def test_totals_from_passes_are_within_a_percent(libraries, kernels):
+    report = libraries.report("metrics,replays,tensor_kernels")
+    assert {row["method"] for row in report["replays"] if row["kernel_ids"][0] in kernels} == {"steps"}
+    ours = {(row["kernel_ids"][0], row["name"]): row["value"] for row in report["metrics"]}
+    pairs = {(id, name): (ours[id, name], number(raw[name])) for id, (raw, _) in kernels.items() for name in TOTALS}
+    tensor = [row for row in report["tensor_kernels"] if row["kernel_ids"][0] in kernels]
+    print(f"{len(kernels)} kernels, {len(tensor)} with tensor cores")
+    assert len(kernels) >= 20 and len(tensor) >= 5
+    assert errors_over_one_percent(pairs) == {}
+
+
+def test_instruction_counts_are_within_a_percent(libraries, kernels):
+    pairs = {}
+    for id, (_, theirs) in kernels.items():
+        ours = {row["pc_offset"] // 16: row for row in libraries.section("listing", "--kernel", id)}
+        hottest = sorted(range(len(theirs)), key=lambda index: -theirs[index]["executed"])[:10]
+        for key in NCU_COLUMNS:
+            pairs[id, key, "all"] = sum(row[key] for row in ours.values()), sum(row[key] for row in theirs)
+            pairs |= {(id, key, index): (ours[index][key], theirs[index][key]) for index in hottest}
+    print(f"{sum(a == b for a, b in pairs.values())} of {len(pairs)} counts are equal")
+    assert errors_over_one_percent(pairs) == {}
+
+
+def test_the_line_with_the_most_excess_is_the_planted_one(record, workload):
+    native = record("planted-counters", workload("planted"), "--collect", "trace,hotspots,counters")
+    triton = record("triton-counters", workload("triton_gather.py"), "--collect", "trace,hotspots,counters")
+    worst = {}
+    for row in native.section("lines") + triton.section("lines"):
+        excess = row["sectors"] - row["ideal_sectors"] + row["wavefronts"] - row["ideal_wavefronts"]
+        worst[row["short_name"]] = max(worst.get(row["short_name"], (0, "")), (excess, row["source"] or ""))
+    print(worst)
+    assert {name: f"planted: {name}" in source for name, (excess, source) in worst.items() if excess > 0} == (
+        dict.fromkeys([*WASTEFUL, "gather"], True)
+    )
+    messages = {row["short_name"]: row["message"] for row in native.section("accesses")}
+    assert messages["stridedCopy"] == "This load touches 32 sectors where 4 would do."
+    assert messages["bankConflict"] == "This load takes 32 wavefronts of shared memory where 1 would do."
