@@ -56,7 +56,7 @@ CounterCollector::CounterCollector(CollectContext& context, ActivityTrace& trace
     onLaunch(context.subscription,
              [this](const LaunchCall& launch) { launch.entering() ? entering(launch) : leaving(launch); });
     onOtherWork(context.subscription, [this](const CUpti_CallbackData& call, OtherWork kind) {
-        const bool keepsRound = kind == OtherWork::Graph && m_round != 0 && !environmentValue("WG_KEEP").empty();
+        const bool keepsRound = kind == OtherWork::Graph && m_round != 0; // It runs as usual between measured launches.
         passGate(call, kind == OtherWork::Graph, kind != OtherWork::Memory && !keepsRound);
     });
     m_waits.add(afterWait(context.subscription, [this](CUcontext) {

@@ -17,6 +17,9 @@ constexpr const char* tooManyShapes = "it has many launch shapes, and this one i
 /// With so few, a program has no layers, and whatever repeats is its loop.
 constexpr std::size_t fewKernels = 8;
 
+constexpr std::size_t smallLoopVariants = 3;
+constexpr std::uint64_t launchesOfSmallLoop = 200;
+
 constexpr std::size_t kernelsWithInstructionCounts = 10;
 constexpr int mostReplayedShapes = 4;
 constexpr int mostShapesInPasses = 64;
@@ -33,11 +36,12 @@ constexpr std::uint64_t stalledAfterSteps = 3;
 /// Passes keep PC sampling off. Kernels that already have a replay leave it this many launches.
 constexpr std::uint64_t sampledLaunches = 16;
 
-constexpr double shareWorthReplay = 0.02;
+constexpr double shareWorthReplay = 0.05;
 
-// The part of the budget for first launches: less where most launches repeat, since passes are likely to cover them.
+// The part of the budget for first launches: less once a fifth of the launches repeat, since passes are likely to cover
+// them.
 constexpr DurationNs guessDivisor = 2;
-constexpr DurationNs guessDivisorInLoop = 12;
+constexpr DurationNs guessDivisorInLoop = 20;
 
 } // namespace
 
@@ -145,14 +149,15 @@ bool CounterPlan::replays(const KnownVariant& variant, const char*& whyNot) cons
     if (!m_replays || variant.wasReplayTried || !variant.needsPasses)
         return false;
     const KnownKernel& kernel = *variant.kernel;
-    const bool matters = !m_chosen.empty() ||
-                         static_cast<double>(timeOf(kernel)) > shareWorthReplay * static_cast<double>(m_kernelTimeNs);
+    const bool takesMuchTime =
+        static_cast<double>(timeOf(kernel)) > shareWorthReplay * static_cast<double>(m_kernelTimeNs);
+    const bool matters = !m_chosen.empty() || (number > 0 && takesMuchTime);
     if (!matters && number > 0 && m_takesPasses)
         return false;
-    const bool mostRepeat = m_takesPasses && m_launch > 2 * m_variants;
+    const bool seemsToLoop = m_takesPasses && 4 * m_launch > 5 * m_variants;
     if (kernel.replayedShapes >= mostReplayedShapes && m_budgetNs != 0)
         whyNot = tooManyShapes;
-    else if (!isWithin(m_replaysNs, matters ? 1 : (mostRepeat ? guessDivisorInLoop : guessDivisor)))
+    else if (!isWithin(m_replaysNs, matters ? 1 : (seemsToLoop ? guessDivisorInLoop : guessDivisor)))
         whyNot = outOfTime;
     return !whyNot;
 }
@@ -203,18 +208,22 @@ void CounterPlan::beginRound(const Recurrence& anchor, bool mayWait)
     for (KnownVariant* member : members)
         ++member->rounds;
     const Turn turn{.round = ++m_rounds, .launches = members.size()};
-    m_round = {&anchor, period, std::move(members), turn, m_launch - stepBegin, m_launch, hasFewKernels(), m_launch};
+    m_round = {&anchor, period, std::move(members), turn, m_launch - stepBegin, m_launch, m_kernels.size(), m_launch};
 }
 
 void CounterPlan::followLoop(KnownVariant& variant, bool beginsStep)
 {
-    if (m_round && m_round->assumesFewKernels && !hasFewKernels()) {
-        for (KnownVariant* member : m_round->members)
-            --member->rounds;
-        m_round.reset();
-    } else if (m_round && m_launch - m_round->lastTurnAt > stalledAfterSteps * m_round->stepLaunches) {
-        m_round->members[m_round->turn.index]->rounds += mostRounds - 2;
-        m_round.reset();
+    if (m_round) {
+        const bool wasNoLoop = m_round->knownKernels <= fewKernels && !hasFewKernels();
+        const bool isStalled = m_launch - m_round->lastTurnAt > stalledAfterSteps * m_round->stepLaunches;
+        // If new kernels have come meanwhile, it began in the warm-up, and that is not held against its members.
+        if (isStalled || wasNoLoop) {
+            const bool beganTooEarly = m_round->knownKernels != m_kernels.size();
+            for (KnownVariant* member : m_round->members)
+                member->rounds -= beganTooEarly ? 1 : 0;
+            m_round->members[m_round->turn.index]->rounds += beganTooEarly ? 0 : 1;
+            m_round.reset();
+        }
     }
     if (m_round && m_round->anchor->at.at(m_round->period) == m_round->stepBegin)
         m_round->stepBegin = m_round->anchor->at.front();
@@ -227,7 +236,11 @@ void CounterPlan::followLoop(KnownVariant& variant, bool beginsStep)
     } else if (beginsStep) {
         const Recurrence& anchor = variant.kernel->recurrence;
         const std::uint64_t stepBegin = anchor.at.at(anchor.period());
-        if (chooseInstructions(m_history.between(stepBegin, m_launch)))
+        const std::vector<LaunchHistory::Use> step = m_history.between(stepBegin, m_launch);
+        // A framework sets its tensors up in short loops over a kernel or two.
+        if (step.size() <= smallLoopVariants && m_launch - m_newKernelAt < launchesOfSmallLoop)
+            return;
+        if (chooseInstructions(step))
             m_countingUntil = 2 * m_launch - stepBegin;
         else
             beginRound(anchor, mayWait);
@@ -256,7 +269,7 @@ CounterPlan::Action CounterPlan::actionFor(KnownVariant& variant, const char*& w
 CounterPlan::Decision CounterPlan::decide(const Launch& launch)
 {
     KnownKernel& kernel = kernelOf(launch);
-    const bool beginsStep = m_loop.launched(launch.function, false, launch.now).has_value();
+    const bool beginsStep = m_loop.launched(launch.function, false, launch.now - m_replaysNs - m_passesNs).has_value();
     const std::pair key(launch.context, launch.shape);
     const bool isUntracked =
         kernel.variants.size() >= mostKnownShapes && m_count == 0 && !kernel.variants.contains(key);
@@ -268,6 +281,8 @@ CounterPlan::Decision CounterPlan::decide(const Launch& launch)
     KnownVariant& variant = entry->second;
     m_variants += isNew ? 1 : 0;
     m_launch = m_history.add(variant);
+    if (kernel.recurrence.at[1] == 0)
+        m_newKernelAt = m_launch;
     followLoop(variant, beginsStep);
 
     const char* reason = nullptr;

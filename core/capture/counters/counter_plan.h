@@ -98,7 +98,7 @@ private:
         Turn turn;
         std::uint64_t stepLaunches = 0;
         std::uint64_t lastTurnAt = 0;
-        bool assumesFewKernels = false;
+        std::size_t knownKernels = 0; ///< When it began.
         std::uint64_t stepBegin = 0;
     };
 
@@ -136,8 +136,9 @@ private:
     bool m_matched = false;
     LaunchHistory m_history;
     std::uint64_t m_launch = 0; ///< The number of the latest.
+    std::uint64_t m_newKernelAt = 0;
     std::uint64_t m_variants = 0;
-    LoopCounter m_loop;
+    LoopCounter m_loop{false};
     std::unordered_map<std::uint32_t, KernelUse> m_uses;
     DurationNs m_kernelTimeNs = 0;
 
