@@ -114,10 +114,23 @@ const HotFunction* Explainer::hotFunction(const ComparedKernel& kernel, std::siz
 {
     const KernelId id = firstRecordingId(kernel, side);
     for (const HotFunction& function : m_hotspots[side].functions) {
-        if (function.samples() > 0 && std::ranges::count(function.profile.kernels, id) > 0)
+        if ((function.samples() > 0 || function.counts) && std::ranges::count(function.profile.kernels, id) > 0)
             return &function;
     }
     return nullptr;
+}
+
+std::vector<LinePair> Explainer::linesOf(const ComparedKernel& kernel, CodeLibrary& library,
+                                         const std::atomic<bool>& cancelled) const
+{
+    BothSides<SampledKernel> kernels;
+    for (std::size_t side = 0; side < 2; ++side) {
+        const Run& run = m_comparison.run(side);
+        const HotFunction* function = hotFunction(kernel, side);
+        for (const ListingPtr& listing : listingsOf(run, {&function, function ? 1U : 0U}, library, cancelled))
+            kernels[side] = {&run, listing, side == 0 ? kernel.change.baseNs : kernel.change.newNs};
+    }
+    return pairLines(kernels);
 }
 
 std::vector<RooflineMove> Explainer::rooflineMoves() const

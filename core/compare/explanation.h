@@ -3,6 +3,7 @@
 #include "core/analysis/counters/kernel_limits.h"
 #include "core/analysis/hotspots/hotspots.h"
 #include "core/compare/comparison.h"
+#include "core/compare/line_pairs.h"
 
 // What moved in a kernel. Counters and samples come from each side's first recording. They carry no verdict: `moved`
 // only says that a difference is large enough to look at.
@@ -48,8 +49,12 @@ public:
 
     KernelExplanation explain(const ComparedKernel& kernel) const;
 
-    /// The code of the kernel's main variant. Null if it has no samples on that side.
+    /// The code of the kernel's main variant. Null if it has neither samples nor counts on that side.
     const HotFunction* hotFunction(const ComparedKernel& kernel, std::size_t side) const;
+
+    /// It disassembles the kernel on both sides.
+    std::vector<LinePair> linesOf(const ComparedKernel& kernel, CodeLibrary& library,
+                                  const std::atomic<bool>& cancelled = false) const;
 
     const std::optional<Roofline>& roofline(std::size_t side) const { return m_rooflines[side]; }
     std::vector<RooflineMove> rooflineMoves() const;

@@ -1,7 +1,9 @@
 #include "core/compare/line_pairs.h"
 
 #include "core/base/text.h"
+#include "core/base/units.h"
 
+#include <fmt/core.h>
 #include <numeric>
 
 namespace wg {
@@ -13,6 +15,7 @@ LineCost costOf(const SampledKernel& kernel, LineId id)
     const StallCounts& stalls = listing[id].cost.caused;
     LineCost cost{listing.place(id), std::string(trim(listing.sourceText(id))),
                   estimate(listing.function, stalls.samples).ofFunction};
+    cost.counts = listing[id].cost.counts;
     cost.launchNs = cost.share * kernel.launchNs;
     for (const StallCounts::Count& count : stalls.byReason)
         cost.stalls.emplace_back((*kernel.run)[count.reason], estimate(listing.function, count.samples).ofFunction);
@@ -25,6 +28,20 @@ bool hasSource(const SampledKernel& kernel)
 }
 
 } // namespace
+
+std::string LinePair::describeCountChanges() const
+{
+    std::vector<std::string> changes;
+    for (const auto& [name, count] : {std::pair{"sectors", &InstructionCounts::sectors},
+                                      {"wavefronts", &InstructionCounts::wavefronts},
+                                      {"executed", &InstructionCounts::executed}}) {
+        const auto before = static_cast<double>(counts ? counts->base.*count : 0);
+        const auto after = static_cast<double>(counts ? counts->next.*count : 0);
+        if (std::abs(after - before) > before / 100)
+            changes.push_back(fmt::format("{} {} → {}", name, formatNumber(before), formatNumber(after)));
+    }
+    return join(changes, ", ");
+}
 
 std::vector<LinePair> pairLines(const BothSides<SampledKernel>& kernels)
 {
@@ -48,8 +65,17 @@ std::vector<LinePair> pairLines(const BothSides<SampledKernel>& kernels)
             pairs[entry->second].line[side] = std::move(cost);
         }
     }
-    std::erase_if(pairs, [](const LinePair& pair) { return pair.largerNs() <= 0; });
-    std::ranges::stable_sort(pairs, std::greater{}, &LinePair::largerNs);
+    const auto isCounted = [](const SampledKernel& kernel) {
+        return kernel.listing && kernel.listing->function.counts;
+    };
+    const auto executed = [](const LinePair& pair) {
+        return pair.counts ? std::max(pair.counts->base.executed, pair.counts->next.executed) : 0;
+    };
+    for (LinePair& pair : isCounted(kernels.base) && isCounted(kernels.next) ? std::span(pairs) : std::span<LinePair>())
+        pair.counts = {pair.line.base.value_or(LineCost()).counts, pair.line.next.value_or(LineCost()).counts};
+    std::erase_if(pairs, [&](const LinePair& pair) { return pair.largerNs() <= 0 && executed(pair) == 0; });
+    std::ranges::stable_sort(pairs, std::greater{},
+                             [&](const LinePair& pair) { return std::pair(pair.largerNs(), executed(pair)); });
     return pairs;
 }
 

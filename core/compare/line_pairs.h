@@ -12,6 +12,7 @@ struct LineCost {
     double share = 0;  ///< Of the kernel's samples, blamed on their cause.
     double launchNs = 0;
     std::vector<std::pair<std::string, double>> stalls; ///< Reasons, and their shares of the kernel's samples.
+    InstructionCounts counts;
 };
 
 struct LinePair {
@@ -21,16 +22,22 @@ struct LinePair {
     {
         return std::max(line.base ? line.base->launchNs : 0, line.next ? line.next->launchNs : 0);
     }
+
+    /// All 0 on a side that lacks the line. Nothing unless the kernel has counts on both sides.
+    std::optional<BothSides<InstructionCounts>> counts;
+
+    /// "sectors 8.39 M → 1.05 M", for each count that differs by over 1%.
+    std::string describeCountChanges() const;
 };
 
 struct SampledKernel {
     const Run* run = nullptr;
-    ListingPtr listing; ///< Null if the side has no samples of it.
+    ListingPtr listing; ///< Null if the side has neither samples nor counts of it.
     double launchNs = 0;
 };
 
-/// The lines with samples on either side, most costly first. An edit renumbers lines, so they are matched by their
-/// text, in order, and by their number only where there is no source.
+/// The lines with samples or counts on either side, most costly first. An edit renumbers lines, so they are matched by
+/// their text, in order, and by their number only where there is no source.
 std::vector<LinePair> pairLines(const BothSides<SampledKernel>& kernels);
 
 } // namespace wg

@@ -45,7 +45,26 @@ Json movedValues(std::span<const PairedValue> values)
     return list;
 }
 
-Json kernelJson(const ComparedKernel& kernel, const KernelExplanation& explanation)
+Json linesJson(std::span<const LinePair> pairs)
+{
+    const auto countsJson = [](const InstructionCounts& counts) {
+        return Json{{"executed", counts.executed},     {"threads_executed", counts.threadsExecuted},
+                    {"sectors", counts.sectors},       {"ideal_sectors", counts.idealSectors},
+                    {"wavefronts", counts.wavefronts}, {"ideal_wavefronts", counts.idealWavefronts}};
+    };
+    Json list = Json::array();
+    for (const auto& [line, counts] : pairs) {
+        if (counts)
+            list.push_back({{"base_place", line.base ? Json(line.base->place) : Json()},
+                            {"new_place", line.next ? Json(line.next->place) : Json()},
+                            {"source", orNull((line.next ? line.next : line.base).value_or(LineCost()).text)},
+                            {"base", countsJson(counts->base)},
+                            {"new", countsJson(counts->next)}});
+    }
+    return list;
+}
+
+Json kernelJson(const ComparedKernel& kernel, const KernelExplanation& explanation, std::span<const LinePair> lines)
 {
     Json object{{"name", kernel.kernel().name},
                 {"base_median_ns", kernel.has(0) ? wholeNs(kernel.change.baseNs) : Json()},
@@ -61,6 +80,7 @@ Json kernelJson(const ComparedKernel& kernel, const KernelExplanation& explanati
     object["moved"] = explanation.whatMoved();
     object["metrics"] = movedValues(explanation.metrics);
     object["stalls"] = movedValues(explanation.stalls);
+    object["lines"] = linesJson(lines);
     return object;
 }
 
@@ -128,7 +148,7 @@ std::string writeComparisonJson(const ComparisonReport& report)
     for (const auto& [status, finding] : report.findings)
         root["findings"].push_back({{"status", statusName(status)}, {"rule", finding.rule}, {"title", finding.title}});
     for (std::size_t i = 0; i < report.kernels.size(); ++i)
-        root["kernels"].push_back(kernelJson(report.kernels[i], report.explanations[i]));
+        root["kernels"].push_back(kernelJson(report.kernels[i], report.explanations[i], report.lines[i]));
     root["operators"] = changesJson(report.operators.operators, report.top, true);
     root["modules"] = changesJson(report.operators.modules, report.top, false);
     root["memory"] = report.memory ? memoryJson(*report.memory, report.top) : Json();

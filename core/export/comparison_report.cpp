@@ -70,6 +70,23 @@ Table memoryTable(const MemoryChanges& memory, std::size_t top)
     return table;
 }
 
+Table countsTable(const ComparisonReport& report)
+{
+    Table table{.title = "Lines whose counts in a launch differ",
+                .columns = {{"", "Kernel"}, {"", "Line"}, {"", "Change"}}};
+    for (std::size_t i = 0; i < report.kernels.size(); ++i) {
+        for (const LinePair& pair : report.lines[i]) {
+            const std::string change = pair.describeCountChanges();
+            if (!change.empty() && table.rows.size() >= report.top.value_or(SIZE_MAX))
+                ++table.omittedRows;
+            else if (!change.empty())
+                table.rows.push_back(
+                    {labelOf(report.kernels[i]), (pair.line.next ? pair.line.next : pair.line.base)->place, change});
+        }
+    }
+    return table;
+}
+
 /// The time of a step, then operators and modules if both sides have them, then kernels, and memory if it differs.
 std::vector<Table> mainTables(const ComparisonReport& report)
 {
@@ -95,6 +112,8 @@ std::vector<Table> mainTables(const ComparisonReport& report)
             tables.push_back(std::move(table));
     }
     tables.push_back(kernelsTable(report));
+    if (Table counts = countsTable(report); !counts.rows.empty())
+        tables.push_back(std::move(counts));
     if (const auto& memory = report.memory;
         memory && std::ranges::any_of(memory->peaks, [](const auto& peak) { return peak.second[0] != peak.second[1]; }))
         tables.push_back(memoryTable(*memory, report.top.value_or(SIZE_MAX)));
@@ -171,8 +190,15 @@ ComparisonReport::ComparisonReport(const Comparison& of, std::optional<std::size
       findings(findingChanges(of)), operators(operatorChanges(of)), memory(memoryChanges(of)), top(itsTop)
 {
     const Explainer explainer(of);
-    for (const ComparedKernel& kernel : kernels)
+    CodeLibrary library;
+    for (const ComparedKernel& kernel : kernels) {
         explanations.push_back(explainer.explain(kernel));
+        const auto isCounted = [&](std::size_t side) {
+            const HotFunction* function = explainer.hotFunction(kernel, side);
+            return function && function->counts;
+        };
+        lines.push_back(isCounted(0) && isCounted(1) ? explainer.linesOf(kernel, library) : std::vector<LinePair>());
+    }
 }
 
 std::string writeComparisonText(const ComparisonReport& report)

@@ -15,6 +15,7 @@ struct ComparisonReport {
     const Comparison& comparison;
     std::span<const ComparedKernel> kernels;
     std::vector<KernelExplanation> explanations; ///< One for each of `kernels`.
+    std::vector<std::vector<LinePair>> lines;    ///< Likewise. Empty unless both sides have its instruction counts.
     std::vector<FindingChange> findings;
     OperatorChanges operators;
     std::optional<MemoryChanges> memory;

@@ -2,6 +2,8 @@
 
 #include "core/tables/hotspot_tables.h"
 
+#include <set>
+
 namespace wg {
 namespace {
 
@@ -54,6 +56,8 @@ const Fields<HotPlace>& accessFields()
               [](const HotPlace& p) {
                   return instructionOf(p).cost.counts.excessSectors() + instructionOf(p).cost.counts.excessWavefronts();
               }},
+             {{"waste", "Each execution", Style::Text, "What one warp uses, and what would do.", false},
+              [](const HotPlace& p) { return wasteInBrief(*p.listing, p.index); }},
              {{"message", "Access"}, [](const HotPlace& p) { return describeWaste(*p.listing, p.index); }}});
         addCountFields(all, [](const HotPlace& p) { return &instructionOf(p).cost.counts; });
         return all;
@@ -63,9 +67,17 @@ const Fields<HotPlace>& accessFields()
 
 Table accessesTable(ReportContext& context)
 {
-    SampledFunctions& samples = context.samples();
-    Table table = tabulate("Uncoalesced accesses and bank conflicts", accessFields(), context.run,
-                           wastefulAccesses(context.run, samples.chosen, samples.library), context.options.top);
+    // Unrolling repeats an access many times, and a reader needs it once.
+    const auto accessesOf = [&](const ListingPtr& listing) {
+        std::vector<HotPlace> places = wastefulAccesses(listing);
+        std::set<std::pair<LineId, std::string>> seen;
+        std::erase_if(places, [&](const HotPlace& place) {
+            return context.options.forText &&
+                   !seen.emplace(instructionOf(place).line, describeWaste(*listing, place.index)).second;
+        });
+        return places;
+    };
+    Table table = ofEachListing(context, "Uncoalesced accesses and bank conflicts", accessFields(), accessesOf);
     if (table.rows.empty() && context.run.asked("counters"))
         table.note = context.run.countedFunctions.empty() ? "No kernel's instructions were counted."
                                                           : "None in the kernels whose instructions were counted.";

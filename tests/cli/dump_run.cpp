@@ -72,7 +72,8 @@ Json describe(const wg::Run& run)
                                     {"rank", process.rank},
                                     {"blocking", process.blockingStreams}});
     for (const wg::Measurement& measured : run.measurements)
-        all["measurements"].push_back({{"kernel", run[run[measured.kernel].name]}, {"launch", measured.launch}});
+        all["measurements"].push_back(
+            {{"kernel", run[run[measured.kernel].name]}, {"launch", measured.launch}, {"steps", measured.steps}});
     for (const wg::UnmeasuredKernel& kernel : run.unmeasured)
         all["unmeasured"].push_back({{"kernel", run[kernel.symbol]}, {"reason", kernel.reason}});
     return all;

@@ -1,4 +1,4 @@
-"""--collect counters. In the stand-in's replays a percentage is 50, and any other metric is the kernel's duration."""
+"""--collect counters. In the stand-in a percentage is 50, and any other metric is the kernel's duration."""
 
 import re
 import signal
@@ -8,7 +8,9 @@ from harness import PROGRAM, refusal, wait_for, warpglass
 
 BYTES = "dram__bytes.sum"
 CUPTI_12_0 = {"STANDIN_DRIVER_VERSION": 12000, "STANDIN_CUPTI_VERSION": 18}
-each_api = pytest.mark.parametrize("api", [{}, CUPTI_12_0], ids=["range-profiler", "profiler-api"])
+each_api = pytest.mark.parametrize(
+    "api", [{}, {"WARPGLASS_COUNTER_API": "range"}, CUPTI_12_0], ids=["profiler-api", "range-profiler", "cupti-12.0"]
+)
 
 
 @pytest.fixture
@@ -17,7 +19,7 @@ def measure(record):
 
 
 def replayed(run):
-    return [(measured["kernel"], measured["launch"]) for measured in run.dump["measurements"]]
+    return [(measured["kernel"], measured["launch"]) for measured in run.dump["measurements"] if not measured["steps"]]
 
 
 def values(run, name):
@@ -29,9 +31,9 @@ def why_not(run):
 
 
 @each_api
-def test_the_first_and_one_warm_launch_are_replayed_and_all_are_counted(measure, api):
+def test_first_launches_are_replayed_and_all_are_counted(measure, api):
     run = measure("launch often count=50 us=30; launch once us=70; sync", env=api)
-    assert replayed(run) == [("often", 0), ("often", 1), ("once", 0)]
+    assert replayed(run) == [("often", 0), ("once", 0)]
     assert values(run, BYTES) == {"often": 30_000, "once": 70_000}
     assert (run.counts, run.summary["lost_records"]) == ({"often": 50, "once": 1}, 0)
 
@@ -47,7 +49,12 @@ def test_the_trace_and_the_samples_go_on_around_replays(measure):
 
 
 def test_sampling_stays_off_between_replays_for_at_most_a_millisecond_of_short_kernels(measure):
-    run = measure("launch a count=3 us=80; launch b count=20 us=80; sync")
+    run = measure(
+        "launch a count=3 us=80; launch b count=20 us=80; sync",
+        "--launch-count",
+        "2",
+        env={"STANDIN_CUPTI_VERSION": 130000},
+    )
     assert run.samples == {"b": (20 - 2 - 12) * 80}
     assert [pause["name"] for pause in run.dump["pauses"]].count("Restarting PC sampling") == 1
 
@@ -60,10 +67,11 @@ def test_later_kernels_are_live_after_a_replay(start):
 
 
 def test_pauses_stay_out_of_durations_and_idle_time(record):
-    run = record("launch k count=4 us=50000; sync", "--collect", "counters")
+    run = record("launch k count=4 us=50000; sync", "--collect", "counters", "--launch-count", "2")
     passes = run.report["replays"][0]["passes"]
     assert passes > 2 and f"in {passes} passes" in run.done.stderr
-    assert [pause["name"] for pause in run.dump["pauses"]] == ["Replaying k", "Replaying k", "Ending replays"]
+    pauses = ["Replaying k", "Replaying k", "Counting the instructions of k", "Freeing the counters"]
+    assert [pause["name"] for pause in run.dump["pauses"]] == pauses
     assert run.summary["paused_ns"] >= 2 * passes * 50_000_000
     assert (run.report["kernels"][0]["max_ns"], run.summary["kernel_time_ns"]) == (50_000_000, 200_000_000)
     idle = [finding["saving_ns"] for finding in run.report["advice"] if finding["rule"] == "gpu-idle"]
@@ -77,7 +85,8 @@ def test_there_is_no_cap_on_kernels(measure):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        (["--kernels", "gemm"], [("gemm", 0), ("gemm", 1)]),
+        (["--kernels", "gemm"], [("gemm", 0)]),
+        (["--no-replay"], []),
         (["--exclude-kernels", "gemm"], [("relu", 0)]),
         (["--launch-skip", "2"], [("gemm", 2)]),
         (["--launch-skip", "1", "--launch-count", "2"], [("gemm", 1), ("gemm", 2)]),
@@ -206,7 +215,8 @@ def test_without_counters_the_rest_of_the_run_is_whole(measure, api, fault, reme
     assert remedy in run.notices["counters-unavailable"]
     assert (run.done.stdout, run.report["metrics"]) == ("finished\n", [])
     # A launch that was replayed for nothing has no times, and must be accounted for.
-    assert (run.counts["b"], run.counts["a"] + run.summary["lost_records"]) == (20, 20)
+    assert run.counts["a"] + run.counts["b"] + run.summary["lost_records"] == 40
+    assert run.summary["lost_records"] <= 2
 
 
 @pytest.mark.parametrize(
@@ -216,6 +226,7 @@ def test_without_counters_the_rest_of_the_run_is_whole(measure, api, fault, reme
         (["--collect", "hotspots,throughput"], "throughput and hotspots"),
         (["--collect", "throughput", "--metrics", "ipc"], "throughput and counters"),
         (["--kernels", "gemm"], "counters"),
+        (["--metrics", "ipc", "--no-replay", "--force-replay"], "--no-replay"),
         (["--throughput-interval", "100"], "--collect throughput"),
         (["--metrics", "ipc", "--every-launch", "--launch-count", "2"], "--every-launch"),
     ],

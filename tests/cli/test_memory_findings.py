@@ -16,6 +16,8 @@ FOUND = {
     "idle_sessions": [("fragmentation", 142)],
     "shard_tables": [("fragmentation", 146)],  # Its segments are less than half free.
     "slow_metric": [("memory-growth", 137)],  # It is slow, but much of the program's memory.
+    "dropped_teacher": [("fragmentation", 170)],  # Half of what grew is gone, and left the holes.
+    "resumed_checkpoint": [("out-of-memory", 210)],  # A copy as large as the model comes before the model.
     "retry_smaller": [],
     "bounded_cache": [],
 }

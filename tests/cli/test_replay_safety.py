@@ -20,15 +20,15 @@ def measure(start):
 
 
 def measured(run):
-    return {row["kernel"] for row in run.dump["measurements"]}
+    return {row["kernel"] for row in run.dump["measurements"] if not row["steps"]}
 
 
 @pytest.mark.parametrize("memory", ["pinned", "managed"])
 def test_memory_that_another_thread_could_write_rules_replay_out(measure, memory):
-    run = measure(f"alloc {memory}; launch alone; {OTHER_THREAD}; launch beside count=3; sync")
-    assert (measured(run), run.counts) == ({"alone"}, {"alone": 1, "beside": 3})
+    run = measure(f"alloc {memory}; launch alone; {OTHER_THREAD}; launch once; launch beside count=3; sync")
+    assert (measured(run), run.counts) == ({"alone"}, {"alone": 1, "once": 1, "beside": 3})
     assert "pin_memory=True" in run.notices["replay-unsafe"] and "--force-replay" in run.notices["replay-unsafe"]
-    assert "another thread" in next(row for row in run.report["replays"] if row["kernel"] == "beside")["not_measured"]
+    assert "another thread" in next(row for row in run.report["replays"] if row["kernel"] == "once")["not_measured"]
 
 
 @pytest.mark.parametrize("memory", ["alloc", "alloc pinned free", "alloc pinned; reset"])

@@ -124,7 +124,7 @@ def test_the_replays_as_text_say_why_a_kernel_has_no_counters():
     tour = ROOT / "resources/examples/tour.wgp"
     lines = output_of(warpglass("report", tour, "--section", "replays")).splitlines()
     assert any("toneCurve" in line and "inside a CUDA graph" in line for line in lines)
-    assert "  measured  histogram: 1 launch in 16 passes" in lines
+    assert "  measured  histogram: Measured by a replay of 1 warm launch." in lines
     assert "Replays" not in output_of(warpglass("report", tour)).splitlines()
 
 

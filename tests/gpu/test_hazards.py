@@ -29,6 +29,7 @@ def test_by_default_no_write_to_pinned_memory_is_undone(hazard):
     run = hazard("harm", "loader", *COUNTERS)
     assert (run.printed("undone writes"), run.printed("count"), run.counts) == ("0", "3", {"tick": 3})
     assert "--force-replay" in run.notices["replay-unsafe"]
+    assert [row["method"] for row in run.section("replays")] == ["steps"]
 
 
 def test_a_forced_replay_measures_and_warns(hazard):
@@ -37,10 +38,10 @@ def test_a_forced_replay_measures_and_warns(hazard):
     assert "may have changed" in run.notices["replay-unsafe"]
 
 
-def test_a_kernel_that_prints_is_left_alone_and_the_others_are_measured(hazard):
+def test_a_kernel_that_prints_is_not_replayed(hazard):
     run = hazard("harm", "printing", *COUNTERS)
     assert (run.output.count("hello"), run.printed("count"), set(run.notices)) == (3, "3", {"kernel-prints"})
-    assert {row["kernel"] for row in run.section("replays") if row["not_measured"]} == {"greet()"}
+    assert {row["short_name"]: row["replayed_launches"] for row in run.section("kernels")} == {"greet": 0, "tick": 1}
 
 
 def test_a_full_gpu_is_not_replayed(hazard):

@@ -29,7 +29,9 @@ def number(text):
 @pytest.fixture(scope="module")
 def libraries(record, workload, needs):
     needs("triton")
-    return record("library-kernels", workload("library_kernels.py", 30), "--collect", "counters", "--kernels", ".")
+    return record(
+        "library-kernels", workload("library_kernels.py", 40), "--metrics", "full", "--kernels", ".", "--no-replay"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +49,8 @@ def reference(bare, ncu, workload, keep):
             listings.append([])
         elif row[0].startswith("0x"):
             cells = dict(zip(header, row, strict=False))
-            listings[-1].append({key: number(cells.get(title, "0")) for key, title in NCU_COLUMNS.items()})
+            counts = {key: number(cells.get(title, "0")) for key, title in NCU_COLUMNS.items()}
+            listings[-1].append(counts | {"sass": cells["Source"]})
     return list(zip(launches, listings, strict=True))
 
 
@@ -81,16 +84,39 @@ def test_totals_from_passes_are_within_a_percent(libraries, kernels):
     assert errors_over_one_percent(pairs) == {}
 
 
+def polls(listing):
+    """Whether warps spin on a barrier. How often they do depends on timing, so no two runs give the same counts."""
+    return any("NANOSLEEP.SYNCS" in row["sass"] and row["executed"] for row in listing)
+
+
 def test_instruction_counts_are_within_a_percent(libraries, kernels):
-    pairs = {}
+    exact, polling = {}, {}
     for id, (_, theirs) in kernels.items():
         ours = {row["pc_offset"] // 16: row for row in libraries.section("listing", "--kernel", id)}
         hottest = sorted(range(len(theirs)), key=lambda index: -theirs[index]["executed"])[:10]
+        pairs = polling if polls(theirs) else exact
         for key in NCU_COLUMNS:
             pairs[id, key, "all"] = sum(row[key] for row in ours.values()), sum(row[key] for row in theirs)
             pairs |= {(id, key, index): (ours[index][key], theirs[index][key]) for index in hottest}
-    print(f"{sum(a == b for a, b in pairs.values())} of {len(pairs)} counts are equal")
-    assert errors_over_one_percent(pairs) == {}
+    for name, pairs in (("without", exact), ("with", polling)):
+        errors = errors_over_one_percent(pairs)
+        worst = max((abs(a / b - 1) for key, (a, b) in pairs.items() if key[2] == "all" and b), default=0)
+        print(
+            f"{len({key[0] for key in pairs})} kernels {name} polling loops: {len(errors)} of {len(pairs)} counts are off"
+        )
+        print(f"their totals differ by at most {worst:.2%}")
+    tensor = {row["kernel_ids"][0] for row in libraries.section("tensor_kernels")}
+    ids = {key[0] for key in exact}
+    print(f"{len(ids & tensor)} of those without use tensor cores")
+    assert len(ids) >= 20 and len(ids & tensor) >= 5
+    assert errors_over_one_percent(exact) == {}
+    assert {key[1] for key in errors_over_one_percent(polling)} <= {"executed", "threads_executed"}
+
+
+def test_padding_of_tiles_is_measured(libraries):
+    fills = sorted(row["tile_fill"] for row in libraries.section("tensor_kernels") if row["tile_fill"])
+    print("tiles filled:", fills)
+    assert 0.6 < fills[0] < 0.95 and fills[-1] > 0.99
 
 
 def test_the_line_with_the_most_excess_is_the_planted_one(record, workload):
@@ -100,10 +126,9 @@ def test_the_line_with_the_most_excess_is_the_planted_one(record, workload):
     for row in native.section("lines") + triton.section("lines"):
         excess = row["sectors"] - row["ideal_sectors"] + row["wavefronts"] - row["ideal_wavefronts"]
         worst[row["short_name"]] = max(worst.get(row["short_name"], (0, "")), (excess, row["source"] or ""))
-    print(worst)
-    assert {name: f"planted: {name}" in source for name, (excess, source) in worst.items() if excess > 0} == (
-        dict.fromkeys([*WASTEFUL, "gather"], True)
-    )
+    assert [name for name in [*WASTEFUL, "gather"] if f"planted: {name}" not in worst[name][1]] == []
+    assert all(row["samples"] > 400 for row in native.section("stalls")) and len(native.section("stalls")) == 7
     messages = {row["short_name"]: row["message"] for row in native.section("accesses")}
+    assert set(messages) == set(WASTEFUL)
     assert messages["stridedCopy"] == "This load touches 32 sectors where 4 would do."
     assert messages["bankConflict"] == "This load takes 32 wavefronts of shared memory where 1 would do."

@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT
 
 MODELS = ["gpt2", "bert", "llama-generation", "vit", "resnet50"]
-SETS = ["memory_faults.py", "memory_mistakes.py", "memory_reports.py", "memory_incidents.py"]
+SETS = ["memory_faults.py", "memory_mistakes.py", "memory_reports.py", "memory_incidents.py", "memory_surprises.py"]
 RULES = ("memory-growth", "fragmentation", "out-of-memory")
 
 

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 import triton
 import triton.language as tl
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
 @triton.jit
@@ -26,10 +27,16 @@ def tensor(*shape, dtype=torch.float32):
     return torch.randn(*shape).to(dtype).cuda()
 
 
+def attention(backend):
+    with sdpa_kernel(backend):
+        F.scaled_dot_product_attention(heads, heads, heads)
+
+
 torch.manual_seed(0)
 torch.backends.cuda.matmul.allow_tf32 = True
 single, half = tensor(2048, 2048), tensor(2048, 2048, dtype=torch.float16)
 wide, ragged = tensor(4096, 4096, dtype=torch.bfloat16), tensor(1032, 1032, dtype=torch.bfloat16)
+odd_half, odd_single = tensor(1031, 1031, dtype=torch.float16), tensor(1031, 1031)
 double = tensor(1024, 1024, dtype=torch.float64)
 heads = tensor(8, 8, 1024, 64, dtype=torch.float16)
 images = torch.randn(32, 64, 56, 56).half().contiguous(memory_format=torch.channels_last).cuda()
@@ -45,6 +52,11 @@ WORK = [
     lambda: double @ double,
     lambda: tiled_product[32, 32](half, half, product, 2048, 64),
     lambda: F.scaled_dot_product_attention(heads, heads, heads),
+    lambda: attention(SDPBackend.FLASH_ATTENTION),
+    lambda: attention(SDPBackend.EFFICIENT_ATTENTION),
+    lambda: odd_half @ odd_half,
+    lambda: odd_half @ odd_half.T,
+    lambda: odd_single @ odd_single,
     lambda: F.conv2d(images, filters, padding=1),
     lambda: F.max_pool2d(images, 2),
     lambda: F.layer_norm(single, (2048,)),
@@ -59,6 +71,7 @@ WORK = [
     lambda: single.flip(0),
     lambda: single + single,
     lambda: half.tanh(),
+    lambda: half.sigmoid(),
     lambda: double.exp(),
 ]
 

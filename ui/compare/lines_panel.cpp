@@ -2,6 +2,7 @@
 
 #include "core/base/units.h"
 #include "core/compare/line_pairs.h"
+#include "core/compare/wording.h"
 #include "ui/kit/models/kernel_cells.h"
 #include "ui/kit/theme/text.h"
 #include "ui/kit/widgets/table_view.h"
@@ -13,20 +14,31 @@ namespace {
 
 constexpr int columnsPerSide = 3;
 
-std::vector<TableColumn> columns()
+std::vector<TableColumn> columns(bool withCounts)
 {
     std::vector<TableColumn> all;
     for (std::size_t side = 0; side < 2; ++side) {
-        all.push_back({.title = sideCaption(side), .width = 140});
+        all.push_back({.title = sideCaption(side), .width = withCounts ? 120 : 140});
         all.push_back({.title = "Source", .code = true});
         all.push_back({.title = "In a launch",
                        .toolTip = "The line's share of the kernel's samples, blamed on their cause, times the median "
                                   "launch. The colours are stall reasons.",
                        .numeric = true,
-                       .width = 170,
+                       .width = withCounts ? 120 : 170,
                        .unit = "ns"});
     }
+    all.push_back(
+        {.title = "Change", .toolTip = "Of its time in a launch.", .numeric = true, .width = 84, .unit = "ns"});
+    if (withCounts)
+        all.push_back({.title = "Counts", .toolTip = "Those that differ, in one launch."});
     return all;
+}
+
+TableCell changeCell(const LinePair& pair)
+{
+    const double changeNs =
+        (pair.line.next ? pair.line.next->launchNs : 0) - (pair.line.base ? pair.line.base->launchNs : 0);
+    return {.text = toQt(formatDurationChange(std::round(changeNs))), .value = changeNs};
 }
 
 /// `fullNs` is the time that fills a bar.
@@ -52,7 +64,7 @@ TableCell cellOf(const std::optional<LineCost>& line, std::size_t side, int colu
 } // namespace
 
 LinesPanel::LinesPanel(Document& document)
-    : m_job(document), m_table(new TableView("lines-comparison", columns())),
+    : m_job(document), m_table(new TableView("lines-comparison", columns(false))),
       m_note(makeLabel({}, Font::Body, Tone::Muted))
 {
     fillWith(m_table);
@@ -88,23 +100,24 @@ void LinesPanel::present(const CompareSubject& subject)
     m_table->setPlaceholder("Reading the code…");
     if (!m_library)
         m_library = std::make_shared<CodeLibrary>();
-    const auto work = [subject, functions, library = m_library](const Run&, const Cancelled& cancelled) {
-        BothSides<SampledKernel> kernels;
-        for (std::size_t side = 0; side < 2; ++side) {
-            const Run& run = subject.compared->comparison.run(side);
-            if (functions[side] != nullptr)
-                kernels[side] = {&run, listingsOf(run, {&functions[side], 1}, *library, cancelled).at(0),
-                                 side == 0 ? subject.kernel->change.baseNs : subject.kernel->change.newNs};
-        }
-        return pairLines(kernels);
+    const auto work = [subject, library = m_library](const Run&, const Cancelled& cancelled) {
+        return subject.compared->explainer.linesOf(*subject.kernel, *library, cancelled);
     };
-    m_job.start(work, [this, whyNot](const RunPtr&, const std::vector<LinePair>& pairs) {
+    const bool hasBothTimes = functions.base != nullptr && functions.base->samples() > 0 && functions.next != nullptr &&
+                              functions.next->samples() > 0;
+    m_job.start(work, [this, whyNot, hasBothTimes](const RunPtr&, const std::vector<LinePair>& pairs) {
         m_table->setPlaceholder("The recordings have no line information for this kernel. Build it with -lineinfo.");
         const double fullNs = pairs.empty() ? 1 : std::max(pairs.front().largerNs(), 1.0);
-        m_table->setRows(pairs.size(), [pairs, fullNs, whyNot](int row, int column) {
+        m_table->setColumns(columns(!pairs.empty() && pairs.front().counts));
+        m_table->setRows(pairs.size(), [pairs, fullNs, whyNot, hasBothTimes](int row, int column) {
+            const LinePair& pair = pairs[static_cast<std::size_t>(row)];
+            if (column == 2 * columnsPerSide)
+                return hasBothTimes ? changeCell(pair) : absentCell("It has no samples on one side.");
+            if (column > 2 * columnsPerSide)
+                return TableCell{.text = toQt(pair.describeCountChanges()),
+                                 .toolTip = toQt(pair.describeCountChanges())};
             const auto side = static_cast<std::size_t>(column / columnsPerSide);
-            return cellOf(pairs[static_cast<std::size_t>(row)].line[side], side, column % columnsPerSide, fullNs,
-                          whyNot[side]);
+            return cellOf(pair.line[side], side, column % columnsPerSide, fullNs, whyNot[side]);
         });
     });
 }

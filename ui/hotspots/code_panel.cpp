@@ -2,6 +2,7 @@
 
 #include "core/analysis/hotspots/hot_places.h"
 #include "core/analysis/hotspots/hotspot_notes.h"
+#include "core/analysis/hotspots/instruction_counts.h"
 #include "core/base/file.h"
 #include "core/base/units.h"
 #include "ui/hotspots/sass_view.h"
@@ -287,6 +288,8 @@ void CodePanel::focusHottest()
         applyFocus(focusOnLine(*m_listing, LineId(lines[0]), m_side));
     else if (const auto instructions = hottestInstructions(*m_listing, m_side); !instructions.empty())
         applyFocus({instructions[0]});
+    else if (const auto accesses = wastefulAccesses(m_listing); !accesses.empty())
+        applyFocus({accesses.front().index});
     else if (!m_listing->instructions.empty())
         applyFocus({0});
 }

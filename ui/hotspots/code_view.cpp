@@ -86,12 +86,14 @@ CodeView::Columns CodeView::columns() const
 {
     constexpr int figureWidth = 50;
     constexpr int barWidth = 58;
-    constexpr int registersWidth = 30;
+    constexpr int registersWidth = 34;
     const bool sampled = m_listing && m_listing->function.samples() > 0;
+    const bool counted = m_listing && m_listing->function.counts;
     Columns x{.waits = 12 + std::max(m_labelLength, 4) * fontMetrics().horizontalAdvance('0')};
     x.caused = x.waits + (sampled ? figureWidth : 0);
     x.bar = x.caused + (sampled && m_listing->code->hasSass() ? figureWidth : 0);
-    x.registers = x.bar + (sampled ? barWidth : 6);
+    x.executed = x.bar + (sampled ? (counted ? barWidth * 2 / 3 : barWidth) : 6);
+    x.registers = x.executed + (counted ? figureWidth + 4 : 0);
     x.gutter = x.registers + (mostLiveRegisters() > 0 ? registersWidth : 0);
     x.text = x.gutter + gutterWidth();
     return x;
@@ -247,7 +249,11 @@ bool CodeView::viewportEvent(QEvent* event)
     const int index = rowAt(help->pos());
     if (const auto side = sideAt(help->pos()))
         QToolTip::showText(help->globalPos(), plainToolTip(sideMeaning(*side), sideTitle(*side)), viewport());
-    else if (const Columns x = columns(); help->x() >= x.registers && help->x() < x.gutter)
+    else if (const Columns x = columns(); index < 0 && help->x() >= x.executed && help->x() < x.registers)
+        QToolTip::showText(help->globalPos(),
+                           plainToolTip("Instructions executed in one launch, counted once for a warp.", "Executed"),
+                           viewport());
+    else if (help->x() >= x.registers && help->x() < x.gutter)
         QToolTip::showText(
             help->globalPos(),
             plainToolTip(QString("The registers that hold a value which is still needed. The kernel's most, %1, are "

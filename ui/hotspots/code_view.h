@@ -13,8 +13,8 @@ namespace wg::ui {
 
 class HeatBar;
 
-/// Rows of code, each with its share of the kernel on both sides of blame and a stacked stall bar. Only the rows in
-/// view are made and painted, so the length of a listing does not matter.
+/// Rows of code, each with its share of the kernel on both sides of blame, a stacked stall bar and its count. Only the
+/// rows in view are made and painted, so the length of a listing does not matter.
 class CodeView : public QAbstractScrollArea {
 public:
     static constexpr int rowHeight = 20;
@@ -95,6 +95,7 @@ private:
         int waits = 0;
         int caused = 0;
         int bar = 0;
+        int executed = 0;
         int registers = 0;
         int gutter = 0;
         int text = 0;

@@ -61,6 +61,7 @@ void CodeView::paintHeader(QPainter& painter, const Columns& x) const
     title(0, x.waits, m_labelTitle, false);
     title(x.waits, x.caused, "Waits", m_side == Side::Waits || x.bar == x.caused);
     title(x.caused, x.bar, "Caused", m_side == Side::Caused);
+    title(x.executed, x.registers, "Executed", false);
     title(x.registers, x.gutter, "Regs", false);
 }
 
@@ -79,10 +80,17 @@ void CodeView::paintFigures(QPainter& painter, const Cost& cost, const QRect& ar
                          share < smallestWrittenShare ? "·" : toQt(formatPercent(share)));
     }
 
+    if (cost.counts.executed > 0) {
+        painter.setPen(theme().mutedText);
+        painter.drawText(QRect(x.executed, area.top(), x.registers - x.executed, area.height()),
+                         Qt::AlignRight | Qt::AlignVCenter,
+                         toQt(formatNumber(static_cast<double>(cost.counts.executed))));
+    }
+
     const StallCounts& stalls = cost[m_side];
     if (stalls.samples == 0)
         return;
-    const double scale = (x.registers - x.bar - 10.0) / static_cast<double>(m_hottestSamples);
+    const double scale = (x.executed - x.bar - 10.0) / static_cast<double>(m_hottestSamples);
     QRectF part(x.bar + 8, area.top() + 5, std::max(scale * static_cast<double>(stalls.samples), 1.0), 10);
     QPainterPath outline;
     outline.addRoundedRect(part, 2, 2);

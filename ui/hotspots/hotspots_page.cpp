@@ -3,6 +3,7 @@
 #include "core/analysis/hotspots/hotspot_notes.h"
 #include "core/analysis/hotspots/stall_reasons.h"
 #include "ui/hotspots/code_panel.h"
+#include "ui/hotspots/count_tables.h"
 #include "ui/hotspots/stall_chart.h"
 #include "ui/hotspots/stall_text.h"
 #include "ui/kit/theme/text.h"
@@ -71,8 +72,8 @@ HotspotsPage::HotspotsPage(Document& document)
       m_stack(new QStackedLayout),
       m_tables{new TableView("hot-kernels", functionColumns()), new TableView("hot-lines", lineColumns()),
                new TableView("hot-instructions", instructionColumns())},
-      m_chart(new StallChart), m_functionNotes(new Banner), m_isolate(new QPushButton("Run isolated")),
-      m_panel(new CodePanel)
+      m_chart(new StallChart), m_counts(new CountTables), m_functionNotes(new Banner),
+      m_isolate(new QPushButton("Run isolated")), m_panel(new CodePanel)
 {
     QSplitter* top = makeSplitter(Qt::Horizontal, "hotspots-top");
     top->addWidget(makeRankingCard());
@@ -140,6 +141,25 @@ QWidget* HotspotsPage::makeStallCard()
     m_stallCard->body().addWidget(m_functionNotes);
     m_stallCard->body().addWidget(m_chart, 1);
     m_stallCard->body().addWidget(explanation);
+    m_stallCard->body().addWidget(m_counts, 1);
+    m_counts->hide();
+    m_counts->chosen = [this](std::uint32_t instruction) {
+        if (const ListingPtr listing = m_panel->listing())
+            choose(listing->function, listing->instructions.at(instruction).offset, LineId(), Step::New);
+    };
+    const auto showView = [this, explanation](int index) {
+        m_chart->setVisible(index == 0);
+        explanation->setVisible(index == 0);
+        m_counts->setVisible(index > 0);
+        m_counts->setCurrentIndex(std::max(index - 1, 0));
+    };
+    m_views = new SegmentedControl({{"Stalls", "Why its warps waited"},
+                                    {"Accesses", "Its uncoalesced accesses and bank conflicts"},
+                                    {"Loops", "Its loops, by the instructions that they executed"},
+                                    {"Opcodes", "Its instructions, by how often each kind was executed"}},
+                                   showView);
+    m_views->hide();
+    m_stallCard->addTool(m_views);
     m_chart->chosen = [explanation](const std::string& name) {
         const StallReason reason = stallReason(name);
         explanation->setText(name.empty()
@@ -169,6 +189,7 @@ void HotspotsPage::clear()
     for (TableView* table : m_tables)
         table->clear();
     m_chart->clear();
+    m_counts->setListing(nullptr, nullptr);
     m_panel->clear();
     m_stallCard->setNote({});
     m_isolate->hide();
@@ -197,6 +218,9 @@ void HotspotsPage::fill(const RunPtr& run, Hotspots hotspots, Changes changes)
 {
     m_shownRun = run;
     m_hotspots = std::make_shared<const Hotspots>(std::move(hotspots));
+    const bool hasViews = !run->countedFunctions.empty() || !m_counts->isHidden();
+    m_views->setVisible(hasViews);
+    m_stallCard->setTitle(hasViews ? "" : "Stalls");
     m_tables[Kernels]->setRows(m_hotspots->functions.size(), functionCells(run, m_hotspots));
     const QString collector = run->asked("hotspots") || run->start.command.empty() ? "" : "hotspots";
     if (m_hotspots->functions.empty()) {
@@ -272,6 +296,7 @@ void HotspotsPage::showFunction(Changes changes)
         [this](const RunPtr& run, const std::vector<ListingPtr>& listings) {
             const ListingPtr before = m_panel->listing();
             m_panel->setListing(run, listings.at(0), listings.at(1));
+            m_counts->setListing(run, listings.at(0));
             if (!before || !before->function.isSameCode(listings[0]->function.names) ||
                 before->code->lack != listings[0]->code->lack)
                 showSelectedPlace();
@@ -283,8 +308,10 @@ void HotspotsPage::showFunction(Changes changes)
         });
     QTimer::singleShot(patienceMs, this, [this] {
         const ListingPtr& shown = m_panel->listing();
-        if (m_listingJob.isBusy() && !(shown && shown->function.isSameCode(*m_shownFunction)))
-            m_panel->clear("Disassembling…");
+        if (!m_listingJob.isBusy() || (shown && shown->function.isSameCode(*m_shownFunction)))
+            return;
+        m_panel->clear("Disassembling…");
+        m_counts->setListing(nullptr, nullptr);
     });
 }
 

@@ -14,6 +14,7 @@ namespace wg::ui {
 class Banner;
 class Card;
 class CodePanel;
+class CountTables;
 class SegmentedControl;
 class StallChart;
 class TableView;
@@ -71,6 +72,8 @@ private:
     QStackedLayout* m_stack;
     std::array<TableView*, 3> m_tables;
     StallChart* m_chart;
+    SegmentedControl* m_views = nullptr; ///< Chooses between the stalls and the tables of counts.
+    CountTables* m_counts;
     Banner* m_functionNotes;
     QPushButton* m_isolate;
     CodePanel* m_panel;

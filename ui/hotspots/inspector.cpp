@@ -1,5 +1,6 @@
 #include "ui/hotspots/inspector.h"
 
+#include "core/analysis/hotspots/instruction_counts.h"
 #include "core/analysis/hotspots/stall_reasons.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -135,8 +136,9 @@ Inspector::Inspector()
             rows->addWidget(label);
         }
         rows->addLayout(column.links, 1);
-        layout->addWidget(column.widget, 1);
+        layout->addWidget(column.widget, &column == &m_columns.back() ? 7 : 3);
     }
+    m_columns.back().widget->hide();
 }
 
 void Inspector::clear()
@@ -230,12 +232,31 @@ void Inspector::displaySide(const Run& run, const Listing& listing, const CodeFo
     }
 }
 
+void Inspector::displayCounts(const Listing& listing, const CodeFocus& focus)
+{
+    const Column& column = m_columns.back();
+    column.widget->setVisible(listing.function.counts != nullptr);
+    if (!listing.function.counts)
+        return;
+    const QString counts = describeCounts(costOf(listing, focus).counts);
+    const std::optional<std::uint32_t> wasteful = mostWasteful(listing, instructionsOf(listing, focus));
+    column.title->setText(wasteful ? toQt(describeWaste(listing, *wasteful)) : counts.section('\n', 0, 0));
+    column.detail->setText(counts.section('\n', wasteful ? 0 : 1, wasteful ? 0 : 1));
+    column.widget->setToolTip(plainToolTip(counts, "In one launch"));
+    if (wasteful && focus.line.valid())
+        addLink(column,
+                toQt(splitInstruction(listing.sass(*wasteful)).opcode) + " at " +
+                    formatOffset(listing.instructions[*wasteful].offset),
+                toQt(listing.sass(*wasteful)), {*wasteful});
+}
+
 void Inspector::display(const Run& run, const Listing& listing, const CodeFocus& focus, Side side)
 {
     clear();
     displayPlace(listing, focus, side);
     displaySide(run, listing, focus, Side::Waits);
     displaySide(run, listing, focus, Side::Caused);
+    displayCounts(listing, focus);
     for (const Column& column : m_columns)
         column.links->addStretch();
 }

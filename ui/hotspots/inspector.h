@@ -28,7 +28,7 @@ CodeFocus focusOnLine(const Listing& listing, LineId line, Side side);
 /// The partners that matter, as rows to mark or links to follow: the largest first, and not the focus itself.
 std::vector<BlamePartner> mainPartners(const Listing& listing, const CodeFocus& focus, Side side);
 
-/// A strip that says where the focus is, what waits there and what it causes, with links to the other ends.
+/// A strip that says where the focus is, what waits there, what it causes and its counts, with links to other places.
 class Inspector : public QWidget {
 public:
     Inspector();
@@ -48,9 +48,10 @@ private:
 
     void addLink(const Column& column, const QString& text, const QString& toolTip, const CodeFocus& goal);
     void displayPlace(const Listing& listing, const CodeFocus& focus, Side side);
+    void displayCounts(const Listing& listing, const CodeFocus& focus);
     void displaySide(const Run& run, const Listing& listing, const CodeFocus& focus, Side side);
 
-    std::array<Column, 3> m_columns;
+    std::array<Column, 4> m_columns;
 };
 
 } // namespace wg::ui

@@ -1,5 +1,6 @@
 #include "ui/hotspots/sass_view.h"
 
+#include "core/analysis/hotspots/instruction_counts.h"
 #include "ui/hotspots/stall_text.h"
 #include "ui/kit/theme/text.h"
 
@@ -48,14 +49,18 @@ CodeView::Row SassView::row(int index) const
     if (instruction < shown.code->liveRegisters.size())
         result.liveRegisters = shown.code->liveRegisters[instruction];
     const auto routine = std::ranges::find(shown.code->routines, instruction, &FunctionCode::Routine::begin);
-    if (result.tagWarns)
+    if (isWasteful(result.cost->counts)) {
+        result.tag = toQt(wasteInBrief(shown, instruction));
+        result.tagWarns = true;
+    } else if (result.tagWarns) {
         result.tag = "spill";
-    else if (std::ranges::binary_search(shown.code->flow.loops(), instruction, {}, &ControlFlow::Loop::head))
+    } else if (std::ranges::binary_search(shown.code->flow.loops(), instruction, {}, &ControlFlow::Loop::head)) {
         result.tag = "loop";
-    else if (routine != shown.code->routines.end())
+    } else if (routine != shown.code->routines.end()) {
         result.tag = toQt(routine->name).left(40);
-    else if (result.tokens.empty())
+    } else if (result.tokens.empty()) {
         result.tag = toQt(shown.place(shown.instructions[index].line)).right(40);
+    }
     return result;
 }
 

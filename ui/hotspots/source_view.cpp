@@ -1,6 +1,8 @@
 #include "ui/hotspots/source_view.h"
 
+#include "core/analysis/hotspots/instruction_counts.h"
 #include "core/base/units.h"
+#include "ui/hotspots/inspector.h"
 #include "ui/hotspots/stall_text.h"
 #include "ui/kit/theme/text.h"
 
@@ -102,8 +104,11 @@ CodeView::Row SourceView::row(int index) const
         return result;
     const ListedLine& line = (*listing())[lineAt(index)];
     const double inlinedShare = estimate(listing()->function, line.inlinedSamples).ofFunction;
-    result.tagWarns = line.spills;
-    if (line.spills)
+    const auto wasteful = mostWasteful(*listing(), instructionsOf(*listing(), {0, lineAt(index)}));
+    result.tagWarns = line.spills || wasteful;
+    if (wasteful)
+        result.tag = toQt(wasteInBrief(*listing(), *wasteful));
+    else if (line.spills)
         result.tag = "spill";
     else if (inlinedShare >= 0.01)
         result.tag = toQt(formatPercent(inlinedShare)) + " inlined";

@@ -40,11 +40,29 @@ QString describeStalls(const Run& run, const HotFunction& function, const StallC
     return text;
 }
 
+QString describeCounts(const InstructionCounts& counts)
+{
+    if (counts.executed == 0)
+        return "Not executed";
+    QString text =
+        toQt(formatCount(counts.executed)) + " executed, by " +
+        toQt(formatNumber(static_cast<double>(counts.threadsExecuted) / static_cast<double>(counts.executed))) +
+        " threads each";
+    if (counts.sectors > 0)
+        text +=
+            toQt('\n' + formatCounted(counts.sectors, "sector") + "; the ideal is " + formatCount(counts.idealSectors));
+    if (counts.wavefronts > 0)
+        text += toQt('\n' + formatCounted(counts.wavefronts, "wavefront") + "; the ideal is " +
+                     formatCount(counts.idealWavefronts));
+    return text;
+}
+
 QString describeCost(const Run& run, const Listing& listing, const Cost& cost)
 {
+    QString text = listing.function.counts ? "In one launch: " + describeCounts(cost.counts) + "\n\n" : "";
     if (listing.function.samples() == 0)
-        return {};
-    QString text = sideTitle(Side::Waits) + ": " + describeStalls(run, listing.function, cost.waits);
+        return text;
+    text += sideTitle(Side::Waits) + ": " + describeStalls(run, listing.function, cost.waits);
     if (listing.code->hasSass())
         text += "\n\n" + sideTitle(Side::Caused) + ": " + describeStalls(run, listing.function, cost.caused);
     return text;

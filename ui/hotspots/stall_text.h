@@ -22,6 +22,9 @@ QString describeStalls(const Run& run, const HotFunction& function, const StallC
 QString describeCost(const Run& run, const Listing& listing, const Cost& cost);
 
 /// "0x01a0".
+/// A line for the executions, and one for each kind of memory that was accessed.
+QString describeCounts(const InstructionCounts& counts);
+
 QString formatOffset(std::uint32_t offset);
 
 } // namespace wg::ui

@@ -1,5 +1,6 @@
 #include "ui/metrics/metric_details.h"
 
+#include "core/analysis/counters/tensor_reading.h"
 #include "core/base/units.h"
 #include "ui/kit/charts/chart.h"
 #include "ui/kit/models/kernel_cells.h"
@@ -48,12 +49,12 @@ QString verdictOf(const KernelMetrics* kernel, const std::optional<SpeedOfLight>
 {
     if (kernel == nullptr)
         return "It has no launch in the selected time range.";
-    if (kernel->replays == 0)
-        return "Not measured: " + toQt(kernel->whyNot) + '.';
-    const QString basis =
-        kernel->cold ? "Measured on its first launch, which may be cold."
-                     : "Measured on " + toQt(formatCounted(kernel->replays, "warm launch", "warm launches")) + '.';
-    return (speed ? QString("It is %1. ").arg(toQt(speed->describe())) : "This needs the speed_of_light set. ") + basis;
+    if (kernel->launches == 0)
+        return toQt(describeMeasurement(*kernel));
+    return (speed                 ? QString("It is %1. ").arg(toQt(speed->describe()))
+            : kernel->isPartial() ? ""
+                                  : "This needs the speed_of_light set. ") +
+           toQt(describeMeasurement(*kernel));
 }
 
 QWidget* stacked(QWidget* top, QWidget* rest, QMargins topMargins, QMargins restMargins)
@@ -90,7 +91,8 @@ MetricDetails::MetricDetails(Document& document, std::function<void(const std::s
       m_values(
           new TableView("metric-values", {{.title = "Metric"}, {.title = "Value", .numeric = true, .width = 130}})),
       m_statistics(makeParagraph({}, Tone::Muted)), m_series(new Chart("metric-over-launches")),
-      m_occupancy(new OccupancyCalculator)
+      m_occupancy(new OccupancyCalculator), m_tensor(new FigureList("tensor-cores")),
+      m_tensorText(makeParagraph({}, Tone::Muted))
 {
     m_speedCard->body().addWidget(m_speed);
     m_speedCard->body().addWidget(m_verdict);
@@ -102,6 +104,8 @@ MetricDetails::MetricDetails(Document& document, std::function<void(const std::s
     m_tabs->addTab(stacked(m_search, m_values, {12, 6, 12, 4}, {}), "All metrics");
     m_tabs->addTab(stacked(m_statistics, m_series, {14, 6, 12, 0}, {10, 0, 10, 4}), "Over launches");
     m_tabs->addTab(m_occupancy, "Occupancy");
+    m_tensorText->setAlignment(Qt::AlignTop);
+    m_tabs->addTab(stacked(m_tensor, m_tensorText, {14, 8, 14, 0}, {14, 6, 14, 4}), "Tensor");
     auto* tabsCard = new Card({}, Card::Padding::Flush);
     tabsCard->body().addWidget(m_tabs);
 
@@ -134,6 +138,7 @@ void MetricDetails::showKernel(const MetricTablePtr& table, KernelId kernel, con
 
     m_occupancy->setKernel(run, kernel);
     fillLimits(table->find(kernel));
+    fillTensor(table->find(kernel));
     fillValues(table->find(kernel), metric);
     m_job.start(
         changes, [kernel, name = metric.name](const Run& seen) { return metricSeries(seen, kernel, name); },
@@ -150,9 +155,31 @@ void MetricDetails::fillLimits(const KernelMetrics* kernel)
     const std::optional<MemoryHierarchy> memory = kernel != nullptr ? memoryHierarchy(*m_table, *kernel) : std::nullopt;
     m_memory->setMemory(memory.value_or(MemoryHierarchy()));
 
-    m_memoryCard->setNote(memory                                     ? "one launch"
-                          : kernel != nullptr && kernel->replays > 0 ? "needs the memory set"
-                                                                     : "not measured");
+    m_memoryCard->setNote(memory                                      ? "one launch"
+                          : kernel != nullptr && kernel->launches > 0 ? "needs the memory set"
+                                                                      : "not measured");
+}
+
+void MetricDetails::fillTensor(const KernelMetrics* kernel)
+{
+    const auto reading = kernel != nullptr ? tensorReading(*m_document.run(), *m_table, *kernel) : std::nullopt;
+    m_tabs->setTabVisible(m_tabs->count() - 1, reading.has_value());
+    if (!reading)
+        return;
+    std::vector<Figure> figures{
+        shareFigure("Pipe busy", reading->pipeShare, "On the SMs that had a block.", theme().kernels),
+        shareFigure("SMs filled", reading->waveFill, "Wave quantisation: how evenly its blocks spread over the SMs.",
+                    theme().kernels),
+        shareFigure(
+            "Tiles filled", reading->tileFill,
+            "Tile quantisation: the operations that the operator's shapes need, over those that were done. It is known "
+            "for a matrix product of PyTorch whose launches all have the same shapes.",
+            theme().kernels)};
+    if (reading->feed)
+        figures.push_back(shareFigure("Busiest memory", reading->feed->share,
+                                      QString("It is ") + reading->feed->name + '.', theme().copies));
+    m_tensor->setFigures(figures);
+    m_tensorText->setText(toQt(reading->describe()));
 }
 
 void MetricDetails::fillValues(const KernelMetrics* kernel, const MetricInfo& metric)
@@ -180,7 +207,7 @@ void MetricDetails::fillSeries(const MetricSeries& series, const MetricInfo& met
     parts << (series.drift ? QString("drift ") + (*series.drift > 0 ? "+" : "") + percentText(*series.drift)
                            : "drift needs three launches (--launch-count)");
     m_statistics->setText(parts.join(", "));
-    m_statistics->setToolTip(plainToolTip("Of every replayed launch, the cold first one too. Drift is the rise of the "
+    m_statistics->setToolTip(plainToolTip("Of every measured launch, the cold first one too. Drift is the rise of the "
                                           "fitted line from the first launch to the last, as a share of the mean."));
     m_series->setPlot(seriesPlot(series, metric.unit, color));
 }

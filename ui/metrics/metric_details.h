@@ -21,7 +21,8 @@ class TableView;
 
 using MetricTablePtr = std::shared_ptr<const MetricTable>;
 
-/// One kernel's speed of light, memory traffic, every value, one metric over its launches, and its occupancy.
+/// One kernel's speed of light, memory traffic, every value, one metric over its launches, its occupancy and its tensor
+/// cores.
 class MetricDetails : public QWidget {
 public:
     /// `onChosen` hears the name of a metric that the user picks from the list.
@@ -32,6 +33,7 @@ public:
 
 private:
     void fillLimits(const KernelMetrics* kernel);
+    void fillTensor(const KernelMetrics* kernel);
     void fillValues(const KernelMetrics* kernel, const MetricInfo& metric);
     void fillSeries(const MetricSeries& series, const MetricInfo& metric, const QColor& color);
 
@@ -49,6 +51,8 @@ private:
     QLabel* m_statistics;
     Chart* m_series;
     OccupancyCalculator* m_occupancy;
+    FigureList* m_tensor;
+    QLabel* m_tensorText;
 };
 
 /// A value with its unit, or a dash that says why there is none.

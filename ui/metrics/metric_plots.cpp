@@ -22,9 +22,10 @@ QString rateText(double operationsPerSecond)
 Plot::Dot dotOf(const Run& run, const Roofline& roofline, const Roofline::Point& point, Document& document)
 {
     const QString facts =
-        QString("%1 of %2, %3 of its roof\n%4 operations for each byte of DRAM traffic\n%5 of kernel time")
+        QString("%1 of %2, %3 of its roof\n%4 operations for each byte of %6 traffic\n%5 of kernel time")
             .arg(rateText(point.operationsPerSecond), toQt(roofline.roofs[point.roof].name),
-                 percentText(point.shareOfRoof), toQt(formatNumber(point.intensity)), percentText(point.timeShare));
+                 percentText(point.shareOfRoof), toQt(formatNumber(point.intensity)), percentText(point.timeShare),
+                 levelName(roofline.level));
     return {.at = {point.intensity, point.operationsPerSecond},
             .color = colorOf(run, point.kernel),
             .diameter = 9 + 13 * std::sqrt(point.timeShare > 0 ? point.timeShare : 0),
@@ -67,7 +68,7 @@ Plot underRoofs(const Roofline& roofline, std::vector<Plot::Dot> dots, std::size
     }
     plot.x = axisAround(std::ranges::min(intensities), std::ranges::max(intensities), "", true);
     plot.y = axisAround(std::ranges::min(rates), std::ranges::max(rates), "FLOP/s", true);
-    plot.x.title = "Operations for each byte of DRAM traffic";
+    plot.x.title = QString("Operations for each byte of %1 traffic").arg(levelName(roofline.level));
 
     const double start = std::max(plot.x.min, plot.y.min / roofline.bytesPerSecond);
     for (std::size_t i = 0; i < roofline.roofs.size(); ++i) {
@@ -81,7 +82,7 @@ Plot underRoofs(const Roofline& roofline, std::vector<Plot::Dot> dots, std::size
             plot.areas.push_back({.upper = line.points, .color = withAlpha(theme().accent, 0.06)});
         plot.lines.insert(i == main ? plot.lines.begin() : plot.lines.end(), std::move(line));
     }
-    QStringList roofs{"DRAM: " + toQt(formatQuantity(roofline.bytesPerSecond, "B/s"))};
+    QStringList roofs{levelName(roofline.level) + QString(": ") + toQt(formatQuantity(roofline.bytesPerSecond, "B/s"))};
     for (const Plot::Line& line : plot.lines)
         roofs << QString(line.label).replace("  ", ": ");
     plot.describe = [roofs](double) {

@@ -9,6 +9,7 @@
 #include "ui/kit/widgets/banner.h"
 #include "ui/kit/widgets/card.h"
 #include "ui/kit/widgets/controls.h"
+#include "ui/kit/widgets/segmented_control.h"
 #include "ui/metrics/metric_plots.h"
 #include "ui/page/kernel_table_view.h"
 
@@ -81,6 +82,15 @@ MetricsPage::MetricsPage(Document& document)
     tableCard->addTool(m_search);
     tableCard->body().addWidget(m_kernels);
     m_rooflineCard->body().addWidget(m_chart);
+    m_rooflineCard->addTool(
+        new SegmentedControl({{"DRAM", "Operations for each byte to or from device memory"},
+                              {"L2", "Operations for each byte that L2 sends to the SMs"},
+                              {"L1", "Operations for each byte from L1 and shared memory to the registers"}},
+                             [this](int level) {
+                                 m_level = static_cast<std::size_t>(level);
+                                 if (m_table)
+                                     fillKernel({});
+                             }));
 
     QSplitter* top = makeSplitter(Qt::Horizontal, "metrics-top");
     top->addWidget(tableCard);
@@ -119,8 +129,9 @@ void MetricsPage::refresh(Changes changes)
         m_job.start(
             changes,
             [range = selection().rangeOrAll()](const Run& run) {
-                Figures figures{.table = metricTable(run, range), .conditions = replayConditions(run)};
-                figures.roofline = roofline(figures.table);
+                Figures figures{.table = metricTable(run, range), .conditions = counterConditions(run)};
+                for (std::size_t level = 0; level < figures.rooflines.size(); ++level)
+                    figures.rooflines.at(level) = roofline(figures.table, static_cast<MemoryLevel>(level));
                 return figures;
             },
             [this, changes](const RunPtr& run, Figures figures) { take(run, std::move(figures), changes); });
@@ -133,7 +144,7 @@ void MetricsPage::clear()
 {
     m_run.reset();
     m_table.reset();
-    m_roofline.reset();
+    m_rooflines = {};
     m_choice->clear();
     m_kernels->setColumns({});
     m_chart->setMessage({});
@@ -152,18 +163,17 @@ void MetricsPage::take(const RunPtr& run, Figures figures, Changes changes)
     const bool sameMetrics = m_table && std::ranges::equal(m_table->metrics, figures.table.metrics, {},
                                                            &MetricInfo::name, &MetricInfo::name);
     m_table = std::make_shared<const MetricTable>(std::move(figures.table));
-    m_roofline = std::move(figures.roofline);
-    m_conditions->setText(
-        figures.conditions.empty()
-            ? "Averages of the throughput samples that each kernel had to itself. Nothing was replayed."
-            : toQt(figures.conditions));
+    m_rooflines = std::move(figures.rooflines);
+    m_conditions->setText(figures.conditions.empty()
+                              ? "Averages of the throughput samples that each kernel had to itself."
+                              : toQt(figures.conditions));
     m_conditions->setToolTip(plainToolTip(m_conditions->text()));
-    const bool replayed = !run->measurements.empty();
+    const bool counted = !run->measurements.empty();
     for (QWidget* widget : std::initializer_list<QWidget*>{m_choice, m_rooflineCard, m_details})
-        widget->setVisible(replayed);
+        widget->setVisible(counted);
     m_hint->setMessage(
         Severity::Info,
-        replayed
+        counted
             ? ""
             : "A kernel that is shorter than a sample has no averages here: try a lower --throughput-interval. "
               "Counters measure kernels of any length, and add the speed of light, the roofline and memory traffic.");
@@ -183,10 +193,11 @@ void MetricsPage::take(const RunPtr& run, Figures figures, Changes changes)
 void MetricsPage::explainAbsence(const Run& run)
 {
     if (!run.asked("counters") && !run.asked("throughput")) {
-        return showEmpty("No hardware metrics in this run",
-                         "Counters show how near each kernel is to the GPU's limits: its speed of light, its place on "
-                         "the roofline, and its memory traffic. They are taken by replaying each distinct kernel.",
-                         "counters");
+        return showEmpty(
+            "No hardware metrics in this run",
+            "Counters show how near each kernel is to the GPU's limits: its speed of light, its place on "
+            "the roofline, and its memory traffic. They are taken over the steps of a loop, or else by replay.",
+            "counters");
     }
     if (run.state == RunState::Growing)
         return showEmpty("Waiting for metrics", "They appear here as kernels are measured.");
@@ -196,11 +207,10 @@ void MetricsPage::explainAbsence(const Run& run)
             reasons.push_back(notice.message);
     }
     if (!run.unmeasured.empty())
-        reasons.push_back("A kernel was not replayed: " + run.unmeasured[0].reason + '.');
+        reasons.push_back("A kernel was left out: " + run.unmeasured[0].reason + '.');
     showEmpty("No kernel was measured",
-              reasons.empty()
-                  ? "No launch could be replayed or sampled alone. Kernels inside CUDA graphs are not replayed."
-                  : toQt(join(reasons, "\n\n")));
+              reasons.empty() ? "No launch could be measured or sampled alone. Those inside CUDA graphs cannot be."
+                              : toQt(join(reasons, "\n\n")));
 }
 
 std::size_t MetricsPage::metricIndex() const
@@ -259,21 +269,24 @@ void MetricsPage::fillKernel(Changes changes)
     const KernelId kernel = m_kernels->focusedKernel();
     m_details->showKernel(m_table, kernel, m_table->metrics[metricIndex()], changes);
 
-    if (!m_roofline) {
+    const std::optional<Roofline>& roofs = m_rooflines.at(m_level);
+    if (!roofs) {
         m_rooflineCard->setNote({});
-        return m_chart->setMessage("The roofline needs the roofline set of metrics.");
+        return m_chart->setMessage(m_rooflines.front() ? "This recording lacks the counters of this level."
+                                                       : "The roofline needs the roofline set of metrics.");
     }
-    const int row = rowOfKernel(m_roofline->points, kernel);
+    const int row = rowOfKernel(roofs->points, kernel);
     const KernelMetrics* metrics = m_table->find(kernel);
     if (row >= 0) {
-        const Roofline::Point& point = m_roofline->points[row];
-        m_rooflineCard->setNote(QString("at %1 of the %2 roof")
-                                    .arg(percentText(point.shareOfRoof), toQt(m_roofline->roofs[point.roof].name)));
+        const Roofline::Point& point = roofs->points[row];
+        m_rooflineCard->setNote(
+            QString("at %1 of the %2 roof").arg(percentText(point.shareOfRoof), toQt(roofs->roofs[point.roof].name)));
     } else {
-        m_rooflineCard->setNote(metrics != nullptr && metrics->replays > 0 ? "this kernel does no floating-point work"
-                                                                           : "");
+        m_rooflineCard->setNote(metrics != nullptr && metrics->launches > 0 && !metrics->isPartial()
+                                    ? "this kernel does no floating-point work"
+                                    : "");
     }
-    m_chart->setPlot(rooflinePlot(*m_run, *m_roofline, kernel, document()));
+    m_chart->setPlot(rooflinePlot(*m_run, *roofs, kernel, document()));
 }
 
 } // namespace wg::ui

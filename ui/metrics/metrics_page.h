@@ -24,7 +24,7 @@ protected:
 private:
     struct Figures {
         MetricTable table;
-        std::optional<Roofline> roofline;
+        std::array<std::optional<Roofline>, 3> rooflines; ///< By MemoryLevel.
         std::string conditions;
     };
 
@@ -40,7 +40,8 @@ private:
     Job m_job;
     RunPtr m_run; ///< The snapshot behind m_table.
     MetricTablePtr m_table;
-    std::optional<Roofline> m_roofline;
+    std::array<std::optional<Roofline>, 3> m_rooflines;
+    std::size_t m_level = 0;
     std::string m_metric;
     QComboBox* m_choice;
     QLineEdit* m_search;

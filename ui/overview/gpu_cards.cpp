@@ -25,15 +25,15 @@ std::vector<StackedBar::Part> partsOf(const GpuTime& time)
         return StackedBar::Part{label, static_cast<double>(ns), durationText(ns), color, meaning};
     };
     const Theme& t = theme();
-    return {part("Kernels", time.kernelNs, t.kernels, "At least one kernel ran."),
-            part("Copies and memsets", time.transferNs, t.copies, "Only copies or memsets ran."),
-            part("Idle", time.idleNs, t.idle, "Nothing ran, between the GPU's first work and its last."),
-            part("Start-up and exit", time.outsideNs, mix(t.surface, t.idle, 0.4),
-                 "Before the GPU's first work, or after its last."),
-            part("Profiler", time.pausedNs, t.paused,
-                 "The profiler replayed a kernel, read samples, or was not capturing."),
-            part("Unknown", time.unknownNs, mix(t.paused, t.surface, 0.5),
-                 "Records were lost, or another process on this GPU was not being captured.")};
+    return {
+        part("Kernels", time.kernelNs, t.kernels, "At least one kernel ran."),
+        part("Copies and memsets", time.transferNs, t.copies, "Only copies or memsets ran."),
+        part("Idle", time.idleNs, t.idle, "Nothing ran, between the GPU's first work and its last."),
+        part("Start-up and exit", time.outsideNs, mix(t.surface, t.idle, 0.4),
+             "Before the GPU's first work, or after its last."),
+        part("Profiler", time.pausedNs, t.paused, "The profiler took counters, read samples, or was not capturing."),
+        part("Unknown", time.unknownNs, mix(t.paused, t.surface, 0.5),
+             "Records were lost, or another process on this GPU was not being captured.")};
 }
 
 std::vector<Figure> figuresOf(const GpuLoad& load)

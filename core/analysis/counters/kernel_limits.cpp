@@ -192,7 +192,7 @@ std::optional<Roofline> roofline(const MetricTable& table, MemoryLevel level)
         }
         const std::optional<double> read = table.value(kernel, memory.bytes);
         const double seconds = table.value(kernel, "duration").value_or(0) / second;
-        if (operations <= 0 || seconds <= 0 || !read || (kernel.steps > 0 && kernel.steps < kernel.passes))
+        if (operations <= 0 || seconds <= 0 || !read || kernel.isPartial())
             continue;
         // A kernel whose data stays in L2 may move nothing, and still needs a place on the chart.
         point.intensity = operations / std::max(*read + table.value(kernel, memory.moreBytes).value_or(0), 32.0);

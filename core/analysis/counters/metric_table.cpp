@@ -216,7 +216,7 @@ std::string describeMeasurement(const KernelMetrics& kernel)
     std::string text =
         kernel.cold ? "Measured by a replay of its first launch, which may be cold."
                     : "Measured by a replay of " + formatCounted(kernel.launches, "warm launch", "warm launches") + '.';
-    if (kernel.steps >= kernel.passes && kernel.steps > 0)
+    if (kernel.steps > 0 && !kernel.isPartial())
         text = "Measured over " + formatCounted(kernel.steps, "step") + ", with no replay.";
     else if (kernel.steps > 0)
         text = fmt::format("Some metrics are missing, because its loop gave only {} of the {} steps that they need.",

@@ -25,6 +25,9 @@ struct KernelMetrics {
     bool runsInGraph = false;   ///< Counters are of launches outside any graph.
     std::vector<double> values; ///< One for each of the table's metrics; NaN where it was not measured.
     std::string whyNot;         ///< Why it has no counters, if the run asked for them.
+
+    /// Its loop ended before all passes were taken.
+    bool isPartial() const { return steps > 0 && steps < passes; }
 };
 
 struct MetricTable {

@@ -28,7 +28,7 @@ NoticeRecord whyNoSamples(const Run& run)
         return {"no-samples", "The run has no PC samples. Record it with `--collect trace,hotspots`.", Severity::Info};
     if (run.state == RunState::Growing)
         return {"no-samples", "No PC samples have arrived yet.", Severity::Info};
-    if (!run.functions.empty())
+    if (!sampledFunctions(run).empty())
         return {"no-samples",
                 std::string("No PC sample fell in the selected time.") +
                     (run.isPlanned("hotspots") ? std::string(" ") + plannedSamplesAdvice : ""),

@@ -44,16 +44,6 @@ const char* accessName(std::string_view sass)
 
 } // namespace
 
-std::optional<InstructionCounts> totalCounts(const HotFunction& function)
-{
-    if (!function.counts)
-        return std::nullopt;
-    InstructionCounts total;
-    for (const auto& entry : function.counts->byOffset)
-        total.add(entry.second);
-    return total;
-}
-
 bool isWasteful(const InstructionCounts& counts)
 {
     return static_cast<double>(counts.excessSectors()) > notableExcess * static_cast<double>(counts.idealSectors) ||
@@ -99,20 +89,16 @@ std::vector<ListingPtr> countedListings(const Run& run, std::span<const HotFunct
     return listingsOf(run, counted, library, cancelled);
 }
 
-std::vector<HotPlace> wastefulAccesses(const Run& run, std::span<const HotFunction* const> functions,
-                                       CodeLibrary& library, const std::atomic<bool>& cancelled)
+std::vector<HotPlace> wastefulAccesses(const ListingPtr& listing)
 {
     std::vector<HotPlace> places;
-    for (const ListingPtr& listing : countedListings(run, functions, library, cancelled)) {
-        const auto first = std::ssize(places);
-        for (std::uint32_t i = 0; i < listing->instructions.size(); ++i) {
-            if (const Cost& cost = listing->instructions[i].cost; isWasteful(cost.counts))
-                places.push_back({listing, i, estimate(listing->function, cost.caused.samples)});
-        }
-        std::ranges::stable_sort(places.begin() + first, places.end(), std::greater(), [&](const HotPlace& place) {
-            return excessOf(listing->instructions[place.index].cost.counts);
-        });
+    for (std::uint32_t i = 0; i < listing->instructions.size(); ++i) {
+        if (const Cost& cost = listing->instructions[i].cost; isWasteful(cost.counts))
+            places.push_back({listing, i, estimate(listing->function, cost.caused.samples)});
     }
+    std::ranges::stable_sort(places, std::greater(), [&](const HotPlace& place) {
+        return excessOf(listing->instructions[place.index].cost.counts);
+    });
     return places;
 }
 

@@ -6,9 +6,6 @@
 
 namespace wg {
 
-/// Of all its instructions; nothing if they were not counted.
-std::optional<InstructionCounts> totalCounts(const HotFunction& function);
-
 /// Whether accesses take notably more sectors or wavefronts than they need.
 bool isWasteful(const InstructionCounts& counts);
 
@@ -21,9 +18,8 @@ std::string describeWaste(const Listing& listing, std::uint32_t instruction);
 /// Of these, the one with the most excess sectors and wavefronts, if any is wasteful.
 std::optional<std::uint32_t> mostWasteful(const Listing& listing, std::span<const std::uint32_t> instructions);
 
-/// The wasteful instructions of these functions: by the function's time, and in each by their excess.
-std::vector<HotPlace> wastefulAccesses(const Run& run, std::span<const HotFunction* const> functions,
-                                       CodeLibrary& library, const std::atomic<bool>& cancelled = false);
+/// Most excess first.
+std::vector<HotPlace> wastefulAccesses(const ListingPtr& listing);
 
 /// The listings of those functions that have counts.
 std::vector<ListingPtr> countedListings(const Run& run, std::span<const HotFunction* const> functions,

@@ -1,5 +1,6 @@
 #include "core/analysis/hotspots/missing_samples.h"
 
+#include "core/analysis/hotspots/sample_profile.h"
 #include "core/analysis/hotspots/sampled_work.h"
 #include "core/analysis/kernels/kernel_table.h"
 #include "core/base/units.h"
@@ -37,7 +38,8 @@ MissingSamples find(const Run& run)
         launched.insert(kernel.symbol);
     std::set<StringId> sampled;
     std::set<std::uint64_t> cubinsWithCallees; // A kernel's samples may all lie in a function that it calls.
-    for (const Function& function : run.functions) {
+    for (const FunctionId id : sampledFunctions(run)) {
+        const Function& function = run[id];
         sampled.insert(function.symbol);
         if (!launched.contains(function.symbol))
             cubinsWithCallees.insert(function.cubin);

@@ -72,6 +72,21 @@ StallCounts::Count StallCounts::of(const Run& run, std::string_view reason) cons
     return entry == byReason.end() ? Count{} : *entry;
 }
 
+std::vector<FunctionId> sampledFunctions(const Run& run)
+{
+    std::vector<bool> isSampled(run.functions.size(), run.countedFunctions.empty());
+    for (std::size_t i = 0; i < run.sampleIntervals.size() && !run.countedFunctions.empty(); ++i) {
+        for (const PcSamples& pc : run.sampleIntervals[i].samples)
+            isSampled[pc.function.index()] = true;
+    }
+    std::vector<FunctionId> functions;
+    for (std::size_t i = 0; i < isSampled.size(); ++i) {
+        if (isSampled[i])
+            functions.emplace_back(i);
+    }
+    return functions;
+}
+
 SampleProfile sampleProfile(const Run& run, TimeRange range)
 {
     SampleProfile profile;

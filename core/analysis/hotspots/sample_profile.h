@@ -46,6 +46,9 @@ struct SampleProfile {
     TimeRange covered; ///< The drain intervals that were used, which can be wider than the range asked for.
 };
 
+/// The functions that have samples anywhere in the run. Others have only instruction counts.
+std::vector<FunctionId> sampledFunctions(const Run& run);
+
 /// Adds up the intervals that overlap `range`.
 SampleProfile sampleProfile(const Run& run, TimeRange range = TimeRange::all());
 

@@ -210,6 +210,8 @@ bool CounterCollector::hold(const LaunchCall& launch, CounterPlan::Decision deci
     if (decision.action == Action::Check) {
         if (!decision.keepsHardware)
             handBack();
+        m_trace.flush(); // How long to wait depends on its earlier launches.
+        followTrace();
         m_held = std::move(held);
         return true;
     }
@@ -293,12 +295,12 @@ void CounterCollector::fail(const HeldLaunch& held, const Error& error)
 
 void CounterCollector::finishCheck(const HeldLaunch& held)
 {
-    m_trace.flush(); // So that even a short program's kernels can be ranked.
-    followTrace();
     std::unique_lock lock(m_planMutex);
     const DurationNs patienceNs = m_plan.patienceOfCheckNs(held.decision);
     lock.unlock();
     const bool ended = m_context.gpuWait.untilIdle(patienceNs);
+    m_trace.flush(); // So that even a short program's kernels can be ranked.
+    followTrace();
     lock.lock();
     if (ended)
         return m_plan.succeeded(held.decision);

@@ -125,6 +125,9 @@ bool CounterPlan::wantsInstructions(const KnownKernel& kernel) const
 bool CounterPlan::countsInstructionsNow(const KnownVariant& variant) const
 {
     const KnownKernel& kernel = *variant.kernel;
+    // CUPTI gives no more PC samples of a kernel whose instructions are counted before it has had such a launch.
+    if (m_hasSampler && !kernel.hasRunPlainly)
+        return false;
     if (!m_replays && !m_chosen.empty() && m_countsInstructions && kernel.instructions != Instructions::Tried)
         return true; // The only way to the counts of a kernel that runs once.
     if (!wantsInstructions(kernel))
@@ -231,7 +234,7 @@ void CounterPlan::followLoop(KnownVariant& variant, bool beginsStep)
         return;
     const bool mayWait = m_hasSampler && variant.launches <= m_skip + sampledLaunches;
     if (hasFewKernels()) {
-        if (variant.launches > 2 && wantsPasses(variant))
+        if (variant.launches > 2 && wantsPasses(variant) && !countsInstructionsNow(variant))
             beginRound(variant.recurrence, mayWait);
     } else if (beginsStep) {
         const Recurrence& anchor = variant.kernel->recurrence;
@@ -287,6 +290,8 @@ CounterPlan::Decision CounterPlan::decide(const Launch& launch)
 
     const char* reason = nullptr;
     Decision decision{actionFor(variant, reason), &variant, variant.launches - 1, m_round ? m_round->turn : Turn()};
+    if (decision.action == Action::None || decision.action == Action::Check)
+        kernel.hasRunPlainly = true;
     if (reason && std::exchange(kernel.reported, reason) != reason)
         decision.newReason = reason;
     m_sinceReplayNs = decision.action == Action::Replay ? 0 : m_sinceReplayNs + variant.replayedNs;
@@ -296,8 +301,9 @@ CounterPlan::Decision CounterPlan::decide(const Launch& launch)
     return decision;
 }
 
-CounterPlan::Action CounterPlan::insteadOfReplay(const Decision& decision) const
+CounterPlan::Action CounterPlan::insteadOfReplay(const Decision& decision)
 {
+    decision.variant->kernel->hasRunPlainly = true;
     return wantsCheck(*decision.variant->kernel) ? Action::Check : Action::None;
 }
 
@@ -313,6 +319,7 @@ void CounterPlan::succeeded(const Decision& decision, DurationNs durationNs)
     variant.kernel->endsAlone = true;
     if (decision.action == Action::Replay) {
         ++variant.kernel->replayedShapes;
+        variant.kernel->hasRunPlainly = false;
         variant.hasValues = true;
         variant.replayedNs = std::max<DurationNs>(durationNs, 1);
         addTimes({{variant.kernel->name, {.timeNs = durationNs}}});

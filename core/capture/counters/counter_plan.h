@@ -68,7 +68,7 @@ public:
     bool isDue(const Turn& turn) const { return m_round && m_round->turn == turn; }
 
     /// What to do in place of a replay that is not safe.
-    Action insteadOfReplay(const Decision& decision) const;
+    Action insteadOfReplay(const Decision& decision);
     DurationNs patienceOfCheckNs(const Decision& decision) const;
 
     /// `durationNs` is that of a replay.

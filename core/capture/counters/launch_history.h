@@ -52,6 +52,7 @@ struct KnownKernel {
 
     /// A launch has ended while the program was held, so it waits for no later launch, and not for the host.
     bool endsAlone = false;
+    bool hasRunPlainly = false; ///< With no counters on, since its last replay.
     int failedChecks = 0;
     int replayedShapes = 0;
     int shapesInPasses = 0;

@@ -39,6 +39,7 @@ Card::Card(const QString& title, Padding padding)
 void Card::setTitle(const QString& title)
 {
     m_title->setText(title);
+    m_title->setVisible(!title.isEmpty());
     setAccessibleName(title);
     m_header->show();
 }

@@ -75,6 +75,11 @@ bool isHarmless(const MemoryGrowth& growth, const MemoryUse& use)
 
 bool wasGivenBack(const MemoryGrowth& growth, const OutOfMemory& end)
 {
+    if (!growth.owners.empty() && end.held.bytesOf(MemoryCategory::Unknown) < growth.owners.front().bytes / 2) {
+        const auto then = std::ranges::find(end.held.owners, growth.owners.front().key, &MemoryOwner::key);
+        if (then == end.held.owners.end() && end.isFragmentation())
+            return true;
+    }
     return end.held.point.allocatedBytes < growth.last.allocatedBytes - growth.grownBytes() / 2;
 }
 
@@ -163,6 +168,24 @@ std::optional<Finding> fragmentation(const MemoryUse& use)
     return finding;
 }
 
+bool isModelState(const MemoryOwner& owner)
+{
+    return owner.category == MemoryCategory::Parameters || owner.category == MemoryCategory::Gradients ||
+           owner.category == MemoryCategory::OptimiserState;
+}
+
+/// The largest that has a line. A program needs its model, so something else of nearly that size comes before it.
+const MemoryOwner* mainOwnerOf(const MemoryOwners& held)
+{
+    const MemoryOwner* main = nullptr;
+    for (const MemoryOwner& owner : held.owners) {
+        if (owner.line.valid() && owner.share > 0.25 &&
+            (!main || (isModelState(*main) && !isModelState(owner) && owner.bytes > main->bytes / 3 * 2)))
+            main = &owner;
+    }
+    return main;
+}
+
 std::string fixForFullMemory(const OutOfMemory& end, bool isOversized)
 {
     const MemoryOwners& held = end.held;
@@ -174,9 +197,11 @@ std::string fixForFullMemory(const OutOfMemory& end, bool isOversized)
     if (held.bytesOf(MemoryCategory::Activations) > half)
         return "Use a smaller batch with gradient accumulation, activation checkpointing or mixed precision, and "
                "evaluate under `torch.no_grad()`.";
-    if (held.bytesOf(MemoryCategory::Parameters) + held.bytesOf(MemoryCategory::Gradients) +
-            held.bytesOf(MemoryCategory::OptimiserState) >
-        half)
+    if (const MemoryOwner* main = mainOwnerOf(held);
+        (!main || isModelState(*main)) && held.bytesOf(MemoryCategory::Parameters) +
+                                                  held.bytesOf(MemoryCategory::Gradients) +
+                                                  held.bytesOf(MemoryCategory::OptimiserState) >
+                                              half)
         return "The model's own state is too large. Use a smaller type, an optimiser with less state, or shard it over "
                "several GPUs.";
     return "Free the largest owners before this request, or make them smaller.";
@@ -188,7 +213,6 @@ Finding outOfMemory(const MemoryUse& use, const OutOfMemory& end)
     const MemoryOwners& held = end.held;
     const bool isOversized =
         end.failure.bytes > held.point.allocatedBytes && end.failure.bytes >= (1 << 30) && end.othersBytes == 0;
-    const auto known = std::ranges::find_if(held.owners, [](const MemoryOwner& owner) { return owner.line.valid(); });
     Finding finding = about("out-of-memory", run, held.owners, ownerBytes);
     finding.title = isOversized
                         ? fmt::format("One request for {} does not fit in memory", formatBytes(end.failure.bytes))
@@ -197,8 +221,8 @@ Finding outOfMemory(const MemoryUse& use, const OutOfMemory& end)
     finding.evidence = join({lines.begin(), lines.end()}, " ");
     finding.fix = fixForFullMemory(end, isOversized);
     finding.range = TimeRange{end.failure.timeNs, end.failure.timeNs + 1};
-    const bool hasMainOwner = !isOversized && known != held.owners.end() && known->share > 0.25;
-    placeAtStack(run, hasMainOwner ? known->stack : end.failure.stack, finding);
+    const MemoryOwner* main = isOversized ? nullptr : mainOwnerOf(held);
+    placeAtStack(run, main ? main->stack : end.failure.stack, finding);
     return finding;
 }
 
