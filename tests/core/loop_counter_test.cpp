@@ -1,4 +1,4 @@
-#include "core/capture/context/loop_counter.h"
+#include "core/capture/plan/loop_counter.h"
 
 #include "core/base/file.h"
 #include "core/model/steps/launch_pattern.h"

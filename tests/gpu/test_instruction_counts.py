@@ -51,7 +51,12 @@ def reference(bare, ncu, workload, keep):
             cells = dict(zip(header, row, strict=False))
             counts = {key: number(cells.get(title, "0")) for key, title in NCU_COLUMNS.items()}
             listings[-1].append(counts | {"sass": cells["Source"]})
-    return list(zip(launches, listings, strict=True))
+    # There can be more listings than launches. A launch's own is the next one whose instructions add up to its total.
+    rest = iter(listings)
+    return [
+        (raw, next(each for each in rest if sum(row["executed"] for row in each) == number(raw["inst_executed"])))
+        for raw in launches
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -24,10 +24,8 @@ std::optional<double> neededOperations(const Run& run, KernelId kernel)
     for (const OperatorLaunches& launches : operatorLaunches(run)) {
         if (run[launches.type].kernel != kernel || launches.inputs.shapes.empty())
             continue;
-        if (launches.category != OperatorCategory::MatrixProduct || !launches.work.flops || launches.calls == 0)
-            return std::nullopt;
-        const double each = *launches.work.flops / static_cast<double>(launches.calls);
-        if (needed && std::abs(each / *needed - 1) > 0.01)
+        const std::optional<double> each = workOf(launches.inputs).flops;
+        if (launches.category != OperatorCategory::MatrixProduct || !each || (needed && each != needed))
             return std::nullopt;
         needed = each;
     }

@@ -486,7 +486,7 @@ void CounterCollector::giveUp(Gpu& gpu, const Error& error)
     handBack();
     gpu.backend.reset();
     m_failed = true;
-    m_context.out.notice("counters-unavailable", std::string(gpu.hasMeasured ? "Later kernels have" : "There are") +
+    m_context.out.notice("counters-unavailable", std::string(gpu.hasMeasured ? "Later kernels have" : "A process has") +
                                                      " no counters, because " + error.message +
                                                      ". The rest of the run is whole.");
 }

@@ -17,9 +17,6 @@ constexpr const char* tooManyShapes = "it has many launch shapes, and this one i
 /// With so few, a program has no layers, and whatever repeats is its loop.
 constexpr std::size_t fewKernels = 8;
 
-constexpr std::size_t smallLoopVariants = 3;
-constexpr std::uint64_t launchesOfSmallLoop = 200;
-
 constexpr std::size_t kernelsWithInstructionCounts = 10;
 constexpr int mostReplayedShapes = 4;
 constexpr int mostShapesInPasses = 64;
@@ -31,15 +28,18 @@ constexpr int mostRounds = 3;
 constexpr std::size_t mostLaunchesInRound = 192;
 
 /// A round that has waited this many steps for a launch ends.
-constexpr std::uint64_t stalledAfterSteps = 3;
+constexpr std::uint64_t stalledAfterSteps = 2;
+
+/// Of a kernel whose shapes change, a variant joins a round once it is this old.
+constexpr std::uint64_t lastingSteps = 12;
 
 /// Passes keep PC sampling off. Kernels that already have a replay leave it this many launches.
 constexpr std::uint64_t sampledLaunches = 16;
 
 constexpr double shareWorthReplay = 0.05;
 
-// The part of the budget for first launches: less once a fifth of the launches repeat, since passes are likely to cover
-// them.
+// The part of the budget for first launches: less once the program goes back to earlier kernels, since passes will
+// cover them.
 constexpr DurationNs guessDivisor = 2;
 constexpr DurationNs guessDivisorInLoop = 20;
 
@@ -109,11 +109,18 @@ bool CounterPlan::wantsCheck(const KnownKernel& kernel) const
     return !kernel.endsAlone && m_count == 0 && (m_takesPasses || m_countsInstructions);
 }
 
+/// CUPTI never samples a kernel whose instructions were counted before the sampler had seen a launch of it.
+bool CounterPlan::mayPatch(const KnownKernel& kernel) const
+{
+    return !m_hasSampler || kernel.wasSampled;
+}
+
 bool CounterPlan::wantsPasses(const KnownVariant& variant) const
 {
     const KnownKernel& kernel = *variant.kernel;
     return m_takesPasses && variant.needsPasses && variant.rounds < mostRounds && variant.launches >= m_skip &&
-           !kernel.exclusion && kernel.endsAlone && kernel.shapesInPasses < mostShapesInPasses && isWithin(m_passesNs);
+           !kernel.exclusion && kernel.endsAlone && mayPatch(kernel) && kernel.shapesInPasses < mostShapesInPasses &&
+           isWithin(m_passesNs);
 }
 
 bool CounterPlan::wantsInstructions(const KnownKernel& kernel) const
@@ -125,8 +132,7 @@ bool CounterPlan::wantsInstructions(const KnownKernel& kernel) const
 bool CounterPlan::countsInstructionsNow(const KnownVariant& variant) const
 {
     const KnownKernel& kernel = *variant.kernel;
-    // CUPTI gives no more PC samples of a kernel whose instructions are counted before it has had such a launch.
-    if (m_hasSampler && !kernel.hasRunPlainly)
+    if (!mayPatch(kernel))
         return false;
     if (!m_replays && !m_chosen.empty() && m_countsInstructions && kernel.instructions != Instructions::Tried)
         return true; // The only way to the counts of a kernel that runs once.
@@ -157,7 +163,7 @@ bool CounterPlan::replays(const KnownVariant& variant, const char*& whyNot) cons
     const bool matters = !m_chosen.empty() || (number > 0 && takesMuchTime);
     if (!matters && number > 0 && m_takesPasses)
         return false;
-    const bool seemsToLoop = m_takesPasses && 4 * m_launch > 5 * m_variants;
+    const bool seemsToLoop = m_takesPasses && 4 * m_returns > m_kernels.size();
     if (kernel.replayedShapes >= mostReplayedShapes && m_budgetNs != 0)
         whyNot = tooManyShapes;
     else if (!isWithin(m_replaysNs, matters ? 1 : (seemsToLoop ? guessDivisorInLoop : guessDivisor)))
@@ -200,11 +206,21 @@ void CounterPlan::beginRound(const Recurrence& anchor, bool mayWait)
     std::set<const KnownVariant*> before;
     for (const LaunchHistory::Use& use : m_history.between(anchor.at.at(2 * period), stepBegin))
         before.insert(use.variant);
+    const std::vector<LaunchHistory::Use> step = m_history.between(stepBegin, m_launch);
+    std::set<const KnownKernel*> changing;
+    for (const LaunchHistory::Use& use : step) {
+        if (use.variant->kernel->changesShape || !before.contains(use.variant))
+            changing.insert(use.variant->kernel);
+    }
     std::vector<KnownVariant*> members;
-    for (const LaunchHistory::Use& use : m_history.between(stepBegin, m_launch)) {
-        if (wantsPasses(*use.variant) && before.contains(use.variant) && members.size() < mostLaunchesInRound &&
-            (members.empty() || members.front()->context == use.variant->context))
-            members.push_back(use.variant);
+    for (const auto& [variant, launches] : step) {
+        // One launch that stops coming ends the round for all.
+        const bool isLasting =
+            !changing.contains(variant->kernel) ||
+            (variant->launches >= lastingSteps && m_launch - variant->firstAt >= lastingSteps * (m_launch - stepBegin));
+        if (wantsPasses(*variant) && before.contains(variant) && isLasting && members.size() < mostLaunchesInRound &&
+            (members.empty() || members.front()->context == variant->context))
+            members.push_back(variant);
     }
     if (members.empty() || (mayWait && std::ranges::all_of(members, &KnownVariant::hasValues)))
         return;
@@ -214,20 +230,24 @@ void CounterPlan::beginRound(const Recurrence& anchor, bool mayWait)
     m_round = {&anchor, period, std::move(members), turn, m_launch - stepBegin, m_launch, m_kernels.size(), m_launch};
 }
 
+/// It counts against the members that stopped coming. In the warm-up that is to be expected.
+void CounterPlan::abandonRound()
+{
+    const bool beganTooEarly = m_round->knownKernels != m_kernels.size();
+    for (KnownVariant* member : m_round->members) {
+        const bool isMissing =
+            member == m_round->members[m_round->turn.index] || member->recurrence.at.front() < m_round->lastTurnAt;
+        member->rounds -= isMissing && !beganTooEarly ? 0 : 1;
+        member->kernel->changesShape |= isMissing && !beganTooEarly;
+    }
+    m_round.reset();
+}
+
 void CounterPlan::followLoop(KnownVariant& variant, bool beginsStep)
 {
-    if (m_round) {
-        const bool wasNoLoop = m_round->knownKernels <= fewKernels && !hasFewKernels();
-        const bool isStalled = m_launch - m_round->lastTurnAt > stalledAfterSteps * m_round->stepLaunches;
-        // If new kernels have come meanwhile, it began in the warm-up, and that is not held against its members.
-        if (isStalled || wasNoLoop) {
-            const bool beganTooEarly = m_round->knownKernels != m_kernels.size();
-            for (KnownVariant* member : m_round->members)
-                member->rounds -= beganTooEarly ? 1 : 0;
-            m_round->members[m_round->turn.index]->rounds += beganTooEarly ? 0 : 1;
-            m_round.reset();
-        }
-    }
+    if (m_round && (m_launch - m_round->lastTurnAt > stalledAfterSteps * m_round->stepLaunches ||
+                    (m_round->knownKernels <= fewKernels && !hasFewKernels())))
+        abandonRound();
     if (m_round && m_round->anchor->at.at(m_round->period) == m_round->stepBegin)
         m_round->stepBegin = m_round->anchor->at.front();
     if (m_round || m_count != 0 || m_launch < m_countingUntil)
@@ -239,13 +259,12 @@ void CounterPlan::followLoop(KnownVariant& variant, bool beginsStep)
     } else if (beginsStep) {
         const Recurrence& anchor = variant.kernel->recurrence;
         const std::uint64_t stepBegin = anchor.at.at(anchor.period());
-        const std::vector<LaunchHistory::Use> step = m_history.between(stepBegin, m_launch);
-        // A framework sets its tensors up in short loops over a kernel or two.
-        if (step.size() <= smallLoopVariants && m_launch - m_newKernelAt < launchesOfSmallLoop)
-            return;
-        if (chooseInstructions(step))
+        // The ranking shifts a little from step to step, which must not put the passes off.
+        if (m_countingUntil > m_loop.newKernelAt())
+            beginRound(anchor, mayWait);
+        if (!m_round && chooseInstructions(m_history.between(stepBegin, m_launch)))
             m_countingUntil = 2 * m_launch - stepBegin;
-        else
+        else if (!m_round)
             beginRound(anchor, mayWait);
     }
 }
@@ -272,38 +291,37 @@ CounterPlan::Action CounterPlan::actionFor(KnownVariant& variant, const char*& w
 CounterPlan::Decision CounterPlan::decide(const Launch& launch)
 {
     KnownKernel& kernel = kernelOf(launch);
-    const bool beginsStep = m_loop.launched(launch.function, false, launch.now - m_replaysNs - m_passesNs).has_value();
     const std::pair key(launch.context, launch.shape);
     const bool isUntracked =
         kernel.variants.size() >= mostKnownShapes && m_count == 0 && !kernel.variants.contains(key);
     const auto& [x, y, z, u, v, w, shared] = launch.shape;
-    const auto [entry, isNew] = kernel.variants.try_emplace(
-        isUntracked ? decltype(key)() : key,
-        KnownVariant{
-            &kernel, launch.context, 1.0 * x * y * z * u * v * w, 0, {}, 0, 0, isUntracked, false, !isUntracked});
-    KnownVariant& variant = entry->second;
-    m_variants += isNew ? 1 : 0;
+    const KnownVariant fresh{.kernel = &kernel,
+                             .context = launch.context,
+                             .threads = 1.0 * x * y * z * u * v * w,
+                             .wasReplayTried = isUntracked,
+                             .needsPasses = !isUntracked};
+    KnownVariant& variant = kernel.variants.try_emplace(isUntracked ? decltype(key)() : key, fresh).first->second;
     m_launch = m_history.add(variant);
-    if (kernel.recurrence.at[1] == 0)
-        m_newKernelAt = m_launch;
-    followLoop(variant, beginsStep);
+    if (kernel.recurrence.at[1] != 0 && kernel.recurrence.at[1] < m_loop.newKernelAt())
+        ++m_returns;
+    followLoop(variant, m_loop.launched(m_history, kernel, launch.now - m_replaysNs - m_passesNs));
 
     const char* reason = nullptr;
     Decision decision{actionFor(variant, reason), &variant, variant.launches - 1, m_round ? m_round->turn : Turn()};
-    if (decision.action == Action::None || decision.action == Action::Check)
-        kernel.hasRunPlainly = true;
     if (reason && std::exchange(kernel.reported, reason) != reason)
         decision.newReason = reason;
     m_sinceReplayNs = decision.action == Action::Replay ? 0 : m_sinceReplayNs + variant.replayedNs;
-    const bool isBrief =
-        variant.replayedNs > 0 && variant.replayedNs <= 100 * microsecond && m_sinceReplayNs <= millisecond;
+    const bool isBrief = m_count != 0 && variant.replayedNs > 0 && variant.replayedNs <= 100 * microsecond &&
+                         m_sinceReplayNs <= millisecond;
     decision.keepsHardware = m_round || m_launch < m_countingUntil || isBrief;
+    if ((decision.action == Action::None || decision.action == Action::Check) && !decision.keepsHardware)
+        kernel.wasSampled = true;
     return decision;
 }
 
 CounterPlan::Action CounterPlan::insteadOfReplay(const Decision& decision)
 {
-    decision.variant->kernel->hasRunPlainly = true;
+    decision.variant->kernel->wasSampled = decision.variant->kernel->wasSampled || !decision.keepsHardware;
     return wantsCheck(*decision.variant->kernel) ? Action::Check : Action::None;
 }
 
@@ -319,7 +337,6 @@ void CounterPlan::succeeded(const Decision& decision, DurationNs durationNs)
     variant.kernel->endsAlone = true;
     if (decision.action == Action::Replay) {
         ++variant.kernel->replayedShapes;
-        variant.kernel->hasRunPlainly = false;
         variant.hasValues = true;
         variant.replayedNs = std::max<DurationNs>(durationNs, 1);
         addTimes({{variant.kernel->name, {.timeNs = durationNs}}});

@@ -2,9 +2,10 @@
 
 #include "core/base/name_pattern.h"
 #include "core/capture/context/kernel_usage.h"
-#include "core/capture/context/loop_counter.h"
-#include "core/capture/counters/launch_history.h"
+#include "core/capture/counters/loop_finder.h"
 #include "core/format/capture_settings.h"
+
+#include <optional>
 
 // Chooses what the `counters` collector does at each launch. It knows nothing of CUPTI. docs/metrics.md has the rules.
 //
@@ -112,10 +113,12 @@ private:
     DurationNs timeOf(const KnownKernel& kernel) const;
     DurationNs meanTimeOf(const KnownKernel& kernel) const;
     bool wantsCheck(const KnownKernel& kernel) const;
+    bool mayPatch(const KnownKernel& kernel) const;
     bool wantsPasses(const KnownVariant& variant) const;
     bool wantsInstructions(const KnownKernel& kernel) const;
     bool countsInstructionsNow(const KnownVariant& variant) const;
     bool replays(const KnownVariant& variant, const char*& whyNot) const;
+    void abandonRound();
     void followLoop(KnownVariant& variant, bool beginsStep);
     bool chooseInstructions(const std::vector<LaunchHistory::Use>& step);
     void beginRound(const Recurrence& anchor, bool mayWait);
@@ -135,10 +138,9 @@ private:
     std::unordered_map<const void*, KnownKernel*> m_byFunction;
     bool m_matched = false;
     LaunchHistory m_history;
-    std::uint64_t m_launch = 0; ///< The number of the latest.
-    std::uint64_t m_newKernelAt = 0;
-    std::uint64_t m_variants = 0;
-    LoopCounter m_loop{false};
+    std::uint64_t m_launch = 0;  ///< The number of the latest.
+    std::uint64_t m_returns = 0; ///< Launches of a kernel that had not run since a new one came.
+    LoopFinder m_loop;
     std::unordered_map<std::uint32_t, KernelUse> m_uses;
     DurationNs m_kernelTimeNs = 0;
 

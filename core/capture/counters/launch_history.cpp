@@ -26,12 +26,12 @@ std::size_t Recurrence::period() const
 
 std::uint64_t LaunchHistory::add(KnownVariant& variant)
 {
-    constexpr std::size_t mostLaunches = std::size_t{1} << 19;
     m_latest.push_back(&variant);
-    if (m_latest.size() > mostLaunches)
+    if (m_latest.size() > capacity)
         m_latest.pop_front();
-    ++variant.launches;
     variant.recurrence.note(++m_launches);
+    if (variant.launches++ == 0)
+        variant.firstAt = m_launches;
     variant.kernel->recurrence.note(m_launches);
     return m_launches;
 }

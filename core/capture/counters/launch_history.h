@@ -34,6 +34,7 @@ struct KnownVariant {
     double threads = 0;
     std::uint64_t launches = 0;
     Recurrence recurrence;
+    std::uint64_t firstAt = 0;
 
     DurationNs replayedNs = 0; ///< The time of its replayed launch.
     int rounds = 0;            ///< Of passes, in which it took part.
@@ -52,7 +53,8 @@ struct KnownKernel {
 
     /// A launch has ended while the program was held, so it waits for no later launch, and not for the host.
     bool endsAlone = false;
-    bool hasRunPlainly = false; ///< With no counters on, since its last replay.
+    bool wasSampled = false;   ///< It has had a launch with PC sampling on, if the run has any.
+    bool changesShape = false; ///< A variant has stopped coming during a round, as when a sequence grows.
     int failedChecks = 0;
     int replayedShapes = 0;
     int shapesInPasses = 0;
@@ -64,6 +66,8 @@ struct KnownKernel {
 /// The latest launches, from which the steps of a loop are read.
 class LaunchHistory {
 public:
+    static constexpr std::size_t capacity = std::size_t{1} << 19;
+
     /// A variant's part in a step.
     struct Use {
         KnownVariant* variant = nullptr;

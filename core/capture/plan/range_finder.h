@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/name_pattern.h"
-#include "core/capture/context/loop_counter.h"
+#include "core/capture/plan/loop_counter.h"
 #include "core/format/capture_settings.h"
 #include "core/format/names/step_names.h"
 #include "core/format/source_writer.h"

@@ -14,10 +14,6 @@ namespace wg {
 /// The model finds steps better (core/model/steps), but needs the whole trace.
 class LoopCounter {
 public:
-    /// Unless it `keepsAnchor`, it takes the rarest anew each time that the loop settles. The numbers of steps then
-    /// jump, but a layer that was taken for the loop during the first step does not stay so.
-    explicit LoopCounter(bool keepsAnchor = true) : m_keepsAnchor(keepsAnchor) {}
-
     /// Returns the number of the step that this launch begins, if it is known to begin one.
     std::optional<std::uint64_t> launched(const void* handle, bool isGraph, TimeNs now);
 
@@ -34,7 +30,6 @@ private:
 
     void settle();
 
-    bool m_keepsAnchor;
     std::unordered_map<const void*, Launches> m_launches;
     std::optional<const void*> m_anchor;
     bool m_isSettled = false;

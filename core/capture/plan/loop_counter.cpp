@@ -1,4 +1,4 @@
-#include "core/capture/context/loop_counter.h"
+#include "core/capture/plan/loop_counter.h"
 
 #include <algorithm>
 #include <span>
@@ -52,7 +52,7 @@ std::optional<std::uint64_t> LoopCounter::launched(const void* handle, bool isGr
 void LoopCounter::settle()
 {
     m_isSettled = true;
-    if (m_keepsAnchor && m_anchor && m_launches[*m_anchor].window == m_window)
+    if (m_anchor && m_launches[*m_anchor].window == m_window)
         return;
     std::vector<std::pair<const void*, Launches>> loop;
     std::ranges::copy_if(m_launches, std::back_inserter(loop),
