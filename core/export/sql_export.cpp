@@ -41,7 +41,9 @@ CREATE TABLE host_samples (start_ns INTEGER, duration_ns INTEGER, process_id INT
 CREATE TABLE pc_samples (begin_ns INTEGER, end_ns INTEGER, process_id INTEGER REFERENCES processes,
     device_id INTEGER REFERENCES devices, symbol TEXT, pc_offset INTEGER, reason TEXT, samples INTEGER);
 CREATE TABLE counters (time_ns INTEGER, kernel_id INTEGER REFERENCES kernels, launch INTEGER, name TEXT, value REAL,
-    unit TEXT);
+    unit TEXT, steps INTEGER);
+CREATE TABLE instruction_counts (kernel_id INTEGER REFERENCES kernels, symbol TEXT, pc_offset INTEGER, executed INTEGER,
+    threads_executed INTEGER, sectors INTEGER, ideal_sectors INTEGER, wavefronts INTEGER, ideal_wavefronts INTEGER);
 CREATE TABLE allocations (begin_ns INTEGER, end_ns INTEGER, process_id INTEGER REFERENCES processes,
     device_id INTEGER REFERENCES devices, address INTEGER, bytes INTEGER, allocator TEXT, category TEXT,
     stack_id INTEGER REFERENCES stacks);
@@ -176,7 +178,14 @@ void writeMeasurements(const Run& run, Database& database)
     Statement counters = insertInto(database, "counters");
     for (const Measurement& m : run.measurements) {
         for (const MetricValue& v : m.values)
-            counters.run(m.timeNs, m.kernel.index(), m.launch, run[v.metric].name, v.value, orNull(run[v.metric].unit));
+            counters.run(m.timeNs, m.kernel.index(), m.launch, run[v.metric].name, v.value, orNull(run[v.metric].unit),
+                         orNull(m.steps));
+    }
+    Statement instructions = insertInto(database, "instruction_counts");
+    for (const CountedFunction& counted : run.countedFunctions) {
+        for (const auto& [offset, c] : counted.byOffset)
+            instructions.run(counted.kernel.index(), run[run[counted.function].symbol], offset, c.executed,
+                             c.threadsExecuted, c.sectors, c.idealSectors, c.wavefronts, c.idealWavefronts);
     }
     Statement allocations = insertInto(database, "allocations");
     for (const MemoryUse& use : MemoryUse::of(run)) {

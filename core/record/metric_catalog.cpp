@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/capture/counters/metric_host.h"
 #include "core/capture/counters/metric_request.h"
+#include "core/capture/counters/nvperf_metrics.h"
 #include "core/capture/counters/throughput_metrics.h"
 #include "core/capture/cupti/cupti_search.h"
 #include "core/capture/cupti/driver_api.h"
@@ -137,7 +138,10 @@ Result<MetricCatalog::Cost> MetricCatalog::costOf(const std::vector<std::string>
         WG_TRY(checkKnown(name));
     const auto config = host->configure(request.names());
     WG_TRY(config);
-    return Cost{request.names(), request.missing, config->passes};
+    // The Profiler API, which is used where it can be, packs the counters less tightly.
+    const auto nvperf = NvperfMetrics::open(*m_cupti, m_chip);
+    const auto passes = nvperf ? (*nvperf)->passesFor(request.names()) : Result<std::uint32_t>(nvperf.error());
+    return Cost{request.names(), request.missing, passes ? *passes : config->passes};
 }
 
 } // namespace wg

@@ -101,6 +101,12 @@ def test_with_only_the_range_profiler_a_notice_says_that_there_are_no_passes(mea
     assert "replays only" in run.notices["passes-unavailable"] and rows(run)["k"]["method"] == "replay"
 
 
+@pytest.mark.parametrize("ending", ["reset", "launch ncclEndless us=3000000000"])
+def test_a_round_that_the_program_cuts_short_keeps_its_passes(record, ending):
+    run = record(f"repeat 6; launch k; sync; end; {ending}; exit 0", "--collect", "counters", "--no-replay")
+    assert 0 < rows(run)["k"]["steps"] < rows(run)["k"]["passes"] and values(run, "duration")["k"] == 10_000
+
+
 def test_progress_is_shown(measure):
     run = measure("launch first us=250000; launch second us=30000; sleep 200")
     assert "so far: Replaying" in run.done.stderr

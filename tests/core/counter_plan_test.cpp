@@ -69,6 +69,18 @@ TEST(CounterPlan, ReplaysOnlyAFewShapesOfAKernel)
     EXPECT_EQ(replays, 4);
 }
 
+TEST(CounterPlan, EndsARoundWhenOnlyGraphsFollow)
+{
+    CounterPlan plan({.hotspots = false, .noReplay = true});
+    for (int step = 0; step < 4; ++step)
+        plan.succeeded(plan.decide({&plan, "warmUp"}));
+    plan.launchedGraph();
+    EXPECT_TRUE(plan.isInRound());
+    for (int step = 0; step < 20; ++step)
+        plan.launchedGraph();
+    EXPECT_FALSE(plan.isInRound());
+}
+
 TEST(CounterPlan, FollowsTheOptions)
 {
     EXPECT_EQ(actions({.launchSkip = 1, .launchCount = 2}, "aaaaacc"), ".RRI..R");

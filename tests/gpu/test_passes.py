@@ -10,7 +10,7 @@ def loop(record, workload, bare):
         run = record(f"passes-{mode}", command, "--collect", "trace,hotspots,counters", "--no-replay")
         assert run.output == bare(*command)
         assert (run.section("summary")["lost_records"], run.notices) == (0, {})
-        assert set(run.counts.values()) <= {60, 120}
+        assert set(run.counts.values()) <= ({8} if mode == "reset" else {60, 120})
         names = {row["id"]: row["short_name"] for row in run.section("kernels")}
         return {names[row["kernel_ids"][0]]: row for row in run.section("replays")}
 
@@ -37,6 +37,10 @@ def test_a_graph_between_the_launches_runs_and_its_kernels_are_labelled(loop):
 def test_work_that_changes_with_each_step_is_flagged(loop):
     rows = loop("changing")
     assert is_whole(rows["add"]) and rows["spin"]["steps_differ"]
+
+
+def test_a_reset_during_a_round_keeps_its_passes(loop):
+    assert [0 < row["steps"] < row["passes"] for row in loop("reset").values()] == [True, True]
 
 
 def test_a_pinned_data_loader_gets_counters_and_the_same_losses(record, workload, bare):

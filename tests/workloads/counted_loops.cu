@@ -1,6 +1,6 @@
 // Loops in which counter passes could go wrong. Each prints its result.
 //
-// Usage: counted_loops pair|graph|changing
+// Usage: counted_loops pair|graph|changing|reset
 
 #include "workload.h"
 
@@ -64,7 +64,7 @@ int main(int argc, char** argv)
         check(cudaStreamEndCapture(first, &graph));
         check(cudaGraphInstantiate(&runnable, graph));
     }
-    for (int step = 0; step < steps; ++step) {
+    for (int step = 0; step < (mode == "reset" ? 8 : steps); ++step) {
         add<<<1, 32, 0, first>>>(total);
         if (mode == "pair") {
             consume<<<1, 1, 0, first>>>(total + 1, step);
@@ -78,4 +78,8 @@ int main(int argc, char** argv)
     int result = 0;
     check(cudaMemcpy(&result, total, sizeof result, cudaMemcpyDeviceToHost));
     std::printf("total: %d\n", result);
+    if (mode == "reset") {
+        check(cudaDeviceReset());
+        std::exit(0);
+    }
 }

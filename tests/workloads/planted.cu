@@ -135,6 +135,10 @@ int main(int argc, char** argv)
     for (const Case& planted : cases) {
         if (chosen != "all" && chosen != planted.name)
             continue;
+        // A third argument fixes the percentage of L1 that is shared memory, which otherwise the driver chooses.
+        if (argc > 3)
+            check(cudaFuncSetAttribute(planted.kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                                       numberArgument(argc, argv, 3, 0)));
         const Range range(planted.name);
         for (int repeat = 0; repeat < numberArgument(argc, argv, 2, 100); ++repeat, ++launches)
             planted.kernel<<<blocks, threads>>>(in.get(), out.get());

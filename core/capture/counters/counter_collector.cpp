@@ -1,12 +1,8 @@
 #include "core/capture/counters/counter_collector.h"
 
 #include "core/base/caught_exceptions.h"
-#include "core/base/process.h"
 #include "core/base/symbol_names.h"
-#include "core/base/text.h"
-#include "core/capture/counters/metric_host.h"
 
-#include <cmath>
 #include <unistd.h>
 
 namespace wg {
@@ -16,7 +12,6 @@ constexpr DurationNs gatePatienceNs = 5 * second;
 constexpr DurationNs releasePatienceNs = 50 * millisecond;
 constexpr DurationNs betweenProgressNs = 2 * second;
 constexpr std::chrono::milliseconds holderPatience(200);
-constexpr int emptyResultsTolerated = 2;
 
 /// Whether the program is held at this thread's present launch.
 thread_local bool heldHere = false;
@@ -26,26 +21,20 @@ std::string labelOf(const std::string& symbol)
     return shortName(demangle(symbol));
 }
 
-Result<std::unique_ptr<CounterBackend>> makeBackend(CollectContext& context, std::uint32_t device)
-{
-    WG_TRY(context.claim(device));
-    const auto chip = MetricHost::chipOf(context.cupti, device);
-    WG_TRY(chip);
-    const std::string chosen = environmentValue("WARPGLASS_COUNTER_API");
-    if (chosen != "range") {
-        auto session = makeSessionBackend(context.cupti, *chip, context.settings.metrics);
-        if (session || !chosen.empty() || context.cupti.version < 130000)
-            return session;
-    }
-    return makeRangeBackend(context.cupti, *chip, context.settings.metrics);
-}
-
 } // namespace
 
 CounterCollector::CounterCollector(CollectContext& context, ActivityTrace& trace, PcSampler* sampler)
-    : m_context(context), m_trace(trace), m_sampler(sampler), m_safety(context), m_plan(context.settings),
-      m_results(context, trace)
+    : m_context(context), m_trace(trace), m_safety(context), m_plan(context.settings),
+      m_hardware(context, trace, sampler)
 {
+    m_hardware.onRoundEnded = [this](std::uint64_t round, bool isComplete) {
+        const std::scoped_lock lock(m_planMutex);
+        m_plan.endRound(round, isComplete);
+    };
+    m_hardware.onUnavailable = [this](Action action) {
+        const std::scoped_lock lock(m_planMutex);
+        m_plan.forgo(action);
+    };
     if (!context.cupti.canStopTracing()) { // Both switch the trace at each launch.
         m_plan.forgo(Action::Pass);
         m_plan.forgo(Action::CountInstructions);
@@ -56,7 +45,11 @@ CounterCollector::CounterCollector(CollectContext& context, ActivityTrace& trace
     onLaunch(context.subscription,
              [this](const LaunchCall& launch) { launch.entering() ? entering(launch) : leaving(launch); });
     onOtherWork(context.subscription, [this](const CUpti_CallbackData& call, OtherWork kind) {
-        const bool keepsRound = kind == OtherWork::Graph && m_round != 0; // It runs as usual between measured launches.
+        std::unique_lock lock(m_planMutex);
+        if (kind == OtherWork::Graph && call.callbackSite == CUPTI_API_ENTER)
+            m_plan.launchedGraph();
+        const bool keepsRound = kind == OtherWork::Graph && m_plan.isInRound(); // It runs between measured launches.
+        lock.unlock();
         passGate(call, kind == OtherWork::Graph, kind != OtherWork::Memory && !keepsRound);
     });
     m_waits.add(afterWait(context.subscription, [this](CUcontext) {
@@ -64,6 +57,13 @@ CounterCollector::CounterCollector(CollectContext& context, ActivityTrace& trace
         m_plan.waited();
     }));
     m_waits.set(true);
+    // Ending a round flushes the trace, which CUPTI allows in the callback of a call, but not in that of a context.
+    for (const char* function : {"cuCtxDestroy", "cuDevicePrimaryCtxReset"}) {
+        context.subscription.onDriverCall(function, [this](const CUpti_CallbackData& call) {
+            if (call.callbackSite == CUPTI_API_ENTER)
+                release();
+        });
+    }
     context.subscription.onResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
                                     [this](const CUpti_ResourceData&) { release(); });
 }
@@ -78,7 +78,7 @@ void CounterCollector::passGate(const CUpti_CallbackData& call, bool launches, b
         m_gate.enter();
         if (freesHardware)
             release();
-        if (launches && !m_context.launchGate.isCapturingStream() && m_samplingRestarts.exchange(false))
+        if (launches && !m_context.launchGate.isCapturingStream() && m_hardware.takeSamplingRestart())
             restartingSinceNs = wallClockNs();
         return;
     }
@@ -91,7 +91,8 @@ CounterPlan::Decision CounterCollector::decide(const LaunchCall& launch)
 {
     // Synchronising, as each action must, would invalidate a stream capture on any thread.
     const CUpti_CallbackData& call = launch.call;
-    if (m_failed || !isWanted() || m_context.launchGate.isCapturingStream() || !call.symbolName || !call.context)
+    if (m_hardware.hasFailed() || !isWanted() || m_context.launchGate.isCapturingStream() || !call.symbolName ||
+        !call.context)
         return {};
     const bool isChosen = m_context.settings.device < 0 || m_context.isChosen(m_context.deviceOf(call.context));
     const std::uint32_t name = m_context.out.string(call.symbolName);
@@ -113,7 +114,7 @@ void CounterCollector::entering(const LaunchCall& launch)
 {
     const CounterPlan::Decision decision = decide(launch);
     if (decision.newReason)
-        passOver(launch.call.symbolName, decision.newReason);
+        passOver(m_context.out, launch.call.symbolName, decision.newReason);
     if (decision.action != Action::None && m_gate.close(gatePatienceNs)) {
         m_launchMutex.lock();
         try {
@@ -126,11 +127,13 @@ void CounterCollector::entering(const LaunchCall& launch)
         m_launchMutex.unlock();
         m_gate.open();
     } else if (decision.action != Action::None) {
-        passOver(launch.call.symbolName, "another thread was inside a long CUDA call");
+        passOver(m_context.out, launch.call.symbolName, "another thread was inside a long CUDA call");
     }
     // Ending a round waits for the GPU, whose work may be waiting for this launch.
-    passGate(launch.call, true,
-             !decision.keepsHardware && (m_round == 0 || m_context.gpuWait.untilIdle(m_safety.patienceNs())));
+    const auto mayEndRound = [this] {
+        return !m_context.launchGate.isCapturingStream() && m_context.gpuWait.untilIdle(m_safety.patienceNs());
+    };
+    passGate(launch.call, true, !decision.keepsHardware && (!m_hardware.isInRound() || mayEndRound()));
 }
 
 void CounterCollector::leaving(const LaunchCall& launch)
@@ -141,38 +144,13 @@ void CounterCollector::leaving(const LaunchCall& launch)
     const std::unique_ptr<WorkGate, void (*)(WorkGate*)> reopen(&m_gate, [](WorkGate* gate) { gate->open(); });
     const std::scoped_lock lock(std::adopt_lock, m_launchMutex);
     const HeldLaunch held = *std::exchange(m_held, std::nullopt);
-    const bool launched = hasSucceeded(launch.call);
     if (held.decision.action == Action::Check)
         return finishCheck(held);
-    if (held.decision.action == Action::Replay)
-        finishReplay(held, launched);
-    else if (held.decision.action == Action::Pass)
-        finishPass(held, launched);
-    else
-        finishInstructions(held, launched);
+    const std::optional<DurationNs> durationNs = m_hardware.finish(held, hasSucceeded(launch.call));
+    followTrace();
+    if (const std::scoped_lock planLock(m_planMutex); durationNs)
+        m_plan.succeeded(held.decision, *durationNs);
     endPause(held);
-}
-
-CounterCollector::Gpu& CounterCollector::gpuOf(std::uint32_t device)
-{
-    const auto [entry, isNew] = m_gpus.try_emplace(device);
-    Gpu& gpu = entry->second;
-    if (!isNew)
-        return gpu;
-    auto backend = makeBackend(m_context, device);
-    if (!backend) {
-        giveUp(gpu, backend.error());
-        return gpu;
-    }
-    gpu.backend = std::move(*backend);
-    const MetricRequest& request = gpu.backend->request();
-    for (const MetricRecord& metric : request.metrics)
-        gpu.metricIds.push_back(m_context.out.define(metric));
-    if (!request.missing.empty())
-        m_context.out.notice("metric-unavailable",
-                             "This GPU lacks " + join(request.missing, ", ") +
-                                 ". `warpglass metrics` lists what it has. The other metrics were measured.");
-    return gpu;
 }
 
 bool CounterCollector::awaitIdle(const HeldLaunch& held)
@@ -189,7 +167,7 @@ bool CounterCollector::awaitIdle(const HeldLaunch& held)
     if (hadLateWork && held.decision.action == Action::Check && held.decision.launch > 0)
         return false; // That cost no time, so it can be tried again.
     const char* exclusion = m_context.settings.launchCount == 0 ? m_plan.failed(held.decision) : nullptr;
-    passOver(held.symbol, exclusion ? exclusion : refusal);
+    passOver(m_context.out, held.symbol, exclusion ? exclusion : refusal);
     return false;
 }
 
@@ -198,7 +176,7 @@ bool CounterCollector::hold(const LaunchCall& launch, CounterPlan::Decision deci
     const CUpti_CallbackData& call = launch.call;
     const char* refusal = decision.action == Action::Replay ? m_safety.refusal(launch) : nullptr;
     if (refusal)
-        passOver(call.symbolName, refusal);
+        passOver(m_context.out, call.symbolName, refusal);
     if (const std::scoped_lock lock(m_planMutex); refusal)
         decision.action = m_plan.insteadOfReplay(decision);
     else if (decision.action == Action::Pass && !m_plan.isDue(decision.turn))
@@ -209,7 +187,7 @@ bool CounterCollector::hold(const LaunchCall& launch, CounterPlan::Decision deci
         return false;
     if (decision.action == Action::Check) {
         if (!decision.keepsHardware)
-            handBack();
+            m_hardware.release();
         m_trace.flush(); // How long to wait depends on its earlier launches.
         followTrace();
         m_held = std::move(held);
@@ -218,79 +196,12 @@ bool CounterCollector::hold(const LaunchCall& launch, CounterPlan::Decision deci
     setWatched(held.symbol);
     const bool idle = m_context.driver.ctxSynchronize() == CUDA_SUCCESS;
     held.pausedNs = wallClockNs();
-    held.gpu = &gpuOf(m_context.deviceOf(call.context));
-    if (idle && held.gpu->backend) {
-        takeHardware(held);
-        const Status started = beginMeasuring(held);
-        if (started) {
-            m_held = std::move(held);
-            return true;
-        }
-        fail(held, started.error());
+    if (idle && m_hardware.begin(held)) {
+        m_held = std::move(held);
+        return true;
     }
     endPause(held);
     return false;
-}
-
-void CounterCollector::takeHardware(const HeldLaunch& held)
-{
-    const CounterPlan::Decision& decision = held.decision;
-    if (m_holder.context != held.context)
-        handBack();
-    else if (decision.action != Action::Pass || decision.turn.round != m_round)
-        endRound(false);
-    if (decision.action != std::exchange(m_lastAction, decision.action) && m_holding)
-        m_holder.gpu->backend->release();
-    if (m_sampler && !m_holding)
-        m_sampler->suspend(held.context);
-    m_holder = {held.context, held.gpu};
-    m_holding = true;
-}
-
-Status CounterCollector::beginMeasuring(const HeldLaunch& held)
-{
-    const CounterPlan::Turn& turn = held.decision.turn;
-    CounterBackend& backend = *held.gpu->backend;
-    Counted counted = Counted::Patched;
-    if (held.decision.action == Action::Replay) {
-        WG_TRY(backend.beginReplay(held.context));
-        counted = Counted::Replayed;
-    } else if (held.decision.action == Action::CountInstructions) {
-        WG_TRY(m_trace.setSerial(true));
-        WG_TRY(instruction_counter::begin(m_context.cupti, held.context, m_context.deviceOf(held.context)));
-    } else {
-        PassCounter* passes = backend.passCounter();
-        if (!passes)
-            return Error{"they need CUPTI's Profiler API, and only its range profiler is in use"};
-        if (m_round == 0)
-            WG_TRY(passes->beginRound(held.context, turn.launches));
-        m_round = turn.round;
-        WG_TRY(m_trace.setSerial(true));
-        WG_TRY(passes->beginLaunch());
-        counted = turn.pass < passes->unpatchedPasses() ? Counted::Once : Counted::Patched;
-        m_results.addToRound(held.decision, held.correlation, counted == Counted::Patched);
-    }
-    m_context.notes.add({.correlation = held.correlation, .counted = counted});
-    return {};
-}
-
-void CounterCollector::fail(const HeldLaunch& held, const Error& error)
-{
-    const Action action = held.decision.action;
-    std::ignore = m_trace.setSerial(false);
-    if (action == Action::Replay ||
-        (action == Action::Pass && !held.gpu->hasMeasured && held.gpu->backend->passCounter()))
-        return giveUp(*held.gpu, error);
-    handBack();
-    if (action == Action::Pass)
-        m_context.out.notice(
-            "passes-unavailable",
-            "Later counters come from replays only, because passes in a loop failed: " + error.message + '.');
-    else
-        m_context.out.notice("instructions-unavailable",
-                             "Instructions are not counted, because " + error.message + '.');
-    const std::scoped_lock lock(m_planMutex);
-    m_plan.forgo(action);
 }
 
 void CounterCollector::finishCheck(const HeldLaunch& held)
@@ -306,95 +217,17 @@ void CounterCollector::finishCheck(const HeldLaunch& held)
         return m_plan.succeeded(held.decision);
     if (const char* exclusion = m_plan.failed(held.decision)) {
         m_safety.noteWaitingKernel();
-        passOver(held.symbol, exclusion);
+        passOver(m_context.out, held.symbol, exclusion);
     }
-}
-
-void CounterCollector::finishReplay(const HeldLaunch& held, bool launched)
-{
-    Gpu& gpu = *held.gpu;
-    const auto values = gpu.backend->endReplay();
-    m_context.driver.ctxSynchronize();
-    m_results.addReplay(gpu, held.decision.launch, held.pausedNs, values ? *values : std::vector<double>());
-    followTrace();
-    if (launched && values && !values->empty()) {
-        gpu.hasMeasured = true;
-        m_whyEmpty.reset();
-        const std::scoped_lock lock(m_planMutex);
-        m_plan.succeeded(held.decision, std::isfinite(values->front()) ? std::llround(values->front()) : 0);
-    } else if (launched) {
-        passOver(held.symbol, values ? "CUPTI returned no counters for it" : values.error().message);
-        noteEmpty(gpu, values ? std::nullopt : std::optional(values.error()));
-        if (gpu.emptyResults >= emptyResultsTolerated)
-            giveUp(gpu, *m_whyEmpty);
-    }
-}
-
-void CounterCollector::noteEmpty(Gpu& gpu, const std::optional<Error>& error)
-{
-    if (gpu.hasMeasured)
-        return;
-    ++gpu.emptyResults;
-    m_whyEmpty = error.value_or(Error{"CUPTI " + m_context.cupti.release() + " returned no ranges. " +
-                                      cuptiRemedy(m_context.settings.driverVersion / 1000)});
-}
-
-void CounterCollector::finishInstructions(const HeldLaunch& held, bool launched)
-{
-    const bool ran = m_context.driver.ctxSynchronize() == CUDA_SUCCESS && launched;
-    auto counts = instruction_counter::end(m_context.cupti, held.context, m_context.deviceOf(held.context));
-    const Status traced = m_trace.setSerial(false);
-    if (ran && counts && counts->empty())
-        counts = Error{"CUPTI " + m_context.cupti.release() + " counted none in a kernel that ran. " +
-                       cuptiRemedy(m_context.settings.driverVersion / 1000)};
-    m_results.addInstructions(held.correlation, counts ? *counts : instruction_counter::Counts());
-    if (!counts || !traced)
-        return fail(held, counts ? traced.error() : counts.error());
-    const std::scoped_lock lock(m_planMutex);
-    m_plan.succeeded(held.decision);
-}
-
-void CounterCollector::finishPass(const HeldLaunch& held, bool launched)
-{
-    const bool ran = m_context.driver.ctxSynchronize() == CUDA_SUCCESS && launched;
-    const Status ended = held.gpu->backend->passCounter()->endLaunch();
-    const Status traced = m_trace.setSerial(false);
-    if (!ran || !ended || !traced) {
-        m_results.dropRound(); // Later launches may have taken the places of others.
-        return ran ? fail(held, ended ? traced.error() : ended.error()) : endRound(false);
-    }
-    std::unique_lock lock(m_planMutex);
-    m_plan.succeeded(held.decision);
-    lock.unlock();
-    const CounterPlan::Turn& turn = held.decision.turn;
-    if (turn.index + 1 == turn.launches && turn.pass + 1 == held.gpu->backend->passes())
-        endRound(true);
-}
-
-void CounterCollector::endRound(bool isComplete)
-{
-    const std::uint64_t round = m_round.exchange(0);
-    if (round == 0)
-        return;
-    Gpu& gpu = *m_holder.gpu;
-    gpu.backend->release();
-    if (const Result<bool> hasValues = m_results.writeRound(gpu); hasValues && *hasValues) {
-        gpu.hasMeasured = true;
-        m_whyEmpty.reset();
-    } else {
-        noteEmpty(gpu, hasValues ? std::nullopt : std::optional(hasValues.error()));
-    }
-    const std::scoped_lock lock(m_planMutex);
-    m_plan.endRound(round, isComplete);
 }
 
 void CounterCollector::endPause(const HeldLaunch& held)
 {
     const Action action = held.decision.action;
-    const std::uint32_t passes = held.gpu->backend ? held.gpu->backend->passes() : 0;
     writePause(held.pausedNs,
                action == Action::Pass
-                   ? "Counter pass " + std::to_string(held.decision.turn.pass + 1) + " of " + std::to_string(passes)
+                   ? "Counter pass " + std::to_string(held.decision.turn.pass + 1) + " of " +
+                         std::to_string(m_hardware.passes())
                    : (action == Action::Replay ? "Replaying " : "Counting the instructions of ") + labelOf(held.symbol),
                action);
     setWatched({});
@@ -402,7 +235,7 @@ void CounterCollector::endPause(const HeldLaunch& held)
 
 void CounterCollector::followTrace()
 {
-    m_results.writeLaunches();
+    m_hardware.writeLaunches();
     const std::scoped_lock lock(m_planMutex);
     m_plan.addTimes(m_context.usageForCounters.take());
 }
@@ -423,16 +256,13 @@ void CounterCollector::stop(DurationNs patienceNs)
     if (!lock)
         return m_context.out.notice(
             "replay-lost-records", "A launch is missing, because the capture ended during its replay or counter pass.");
-    endRound(false);
-    if (m_whyEmpty && !m_failed)
-        m_context.out.notice("counters-unavailable", "There are no counters, because " + m_whyEmpty->message +
-                                                         ". The rest of the run is whole.");
+    m_hardware.stop(patienceNs);
 }
 
 /// Other threads' launches must not race the restart of the sampler. One that is in a long call is not waited for.
 void CounterCollector::releaseAlone()
 {
-    if (!m_holding || !m_gate.close(releasePatienceNs))
+    if (!m_hardware.isHeld() || !m_gate.close(releasePatienceNs))
         return;
     const std::unique_ptr<WorkGate, void (*)(WorkGate*)> reopen(&m_gate, [](WorkGate* gate) { gate->open(); });
     release();
@@ -440,28 +270,14 @@ void CounterCollector::releaseAlone()
 
 void CounterCollector::release()
 {
-    if (!m_holding || heldHere)
+    if (!m_hardware.isHeld() || heldHere)
         return;
     const std::unique_lock lock(m_launchMutex, holderPatience);
     const TimeNs sinceNs = wallClockNs();
-    if (!lock || !m_holding)
+    if (!lock || !m_hardware.isHeld())
         return;
-    handBack();
-    writePause(sinceNs, "Freeing the counters", m_lastAction);
-}
-
-void CounterCollector::handBack()
-{
-    endRound(false);
-    if (!m_holding.exchange(false))
-        return;
-    const Holder holder = std::exchange(m_holder, {});
-    if (holder.gpu->backend)
-        holder.gpu->backend->release();
-    if (m_sampler) {
-        m_sampler->resume(holder.context, holder.gpu->hasMeasured);
-        m_samplingRestarts = true;
-    }
+    m_hardware.release();
+    writePause(sinceNs, "Freeing the counters", Action::Pass);
 }
 
 void CounterCollector::setWatched(const std::string& symbol)
@@ -479,21 +295,6 @@ void CounterCollector::writePause(TimeNs sinceNs, const std::string& name, Actio
     m_plan.spend(action, pauseNs);
     m_pausedNs += pauseNs;
     m_latestPause = name;
-}
-
-void CounterCollector::giveUp(Gpu& gpu, const Error& error)
-{
-    handBack();
-    gpu.backend.reset();
-    m_failed = true;
-    m_context.out.notice("counters-unavailable", std::string(gpu.hasMeasured ? "Later kernels have" : "A process has") +
-                                                     " no counters, because " + error.message +
-                                                     ". The rest of the run is whole.");
-}
-
-void CounterCollector::passOver(std::string_view symbol, std::string reason)
-{
-    m_context.out.writeOne(UnmeasuredRecord{m_context.out.string(symbol), std::move(reason)});
 }
 
 void CounterCollector::watch()

@@ -30,6 +30,9 @@ constexpr std::size_t mostLaunchesInRound = 192;
 /// A round that has waited this many steps for a launch ends.
 constexpr std::uint64_t stalledAfterSteps = 2;
 
+/// So does one in which the program has gone on to graphs alone.
+constexpr std::uint64_t stalledAfterGraphs = 16;
+
 /// Of a kernel whose shapes change, a variant joins a round once it is this old.
 constexpr std::uint64_t lastingSteps = 12;
 
@@ -302,6 +305,7 @@ CounterPlan::Decision CounterPlan::decide(const Launch& launch)
                              .needsPasses = !isUntracked};
     KnownVariant& variant = kernel.variants.try_emplace(isUntracked ? decltype(key)() : key, fresh).first->second;
     m_launch = m_history.add(variant);
+    m_graphsInRow = 0;
     if (kernel.recurrence.at[1] != 0 && kernel.recurrence.at[1] < m_loop.newKernelAt())
         ++m_returns;
     followLoop(variant, m_loop.launched(m_history, kernel, launch.now - m_replaysNs - m_passesNs));
@@ -317,6 +321,12 @@ CounterPlan::Decision CounterPlan::decide(const Launch& launch)
     if ((decision.action == Action::None || decision.action == Action::Check) && !decision.keepsHardware)
         kernel.wasSampled = true;
     return decision;
+}
+
+void CounterPlan::launchedGraph()
+{
+    if (++m_graphsInRow > stalledAfterGraphs)
+        m_round.reset();
 }
 
 CounterPlan::Action CounterPlan::insteadOfReplay(const Decision& decision)
@@ -366,6 +376,7 @@ void CounterPlan::endRound(std::uint64_t round, bool isComplete)
         return;
     for (KnownVariant* member : m_round->members) {
         member->needsPasses = !isComplete;
+        member->hasValues = member->hasValues || isComplete;
         member->kernel->shapesInPasses += isComplete ? 1 : 0;
     }
     m_round.reset();

@@ -62,6 +62,7 @@ public:
     explicit CounterPlan(const CaptureSettings& settings);
 
     Decision decide(const Launch& launch);
+    void launchedGraph();
     void waited() { m_loop.waited(); }
     void addTimes(const KernelUses& uses);
 
@@ -138,7 +139,8 @@ private:
     std::unordered_map<const void*, KnownKernel*> m_byFunction;
     bool m_matched = false;
     LaunchHistory m_history;
-    std::uint64_t m_launch = 0;  ///< The number of the latest.
+    std::uint64_t m_launch = 0; ///< The number of the latest.
+    std::uint64_t m_graphsInRow = 0;
     std::uint64_t m_returns = 0; ///< Launches of a kernel that had not run since a new one came.
     LoopFinder m_loop;
     std::unordered_map<std::uint32_t, KernelUse> m_uses;

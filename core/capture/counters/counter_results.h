@@ -7,6 +7,12 @@
 
 namespace wg {
 
+/// Writes why a kernel is not measured.
+inline void passOver(SourceWriter& out, std::string_view symbol, std::string reason)
+{
+    out.writeOne(UnmeasuredRecord{out.string(symbol), std::move(reason)});
+}
+
 /// A GPU's counters, and the ids under which their metrics are written.
 struct CounterSource {
     std::unique_ptr<CounterBackend> backend; ///< Null once counters have failed here.
