@@ -145,7 +145,7 @@ void CounterCollector::leaving(const LaunchCall& launch)
     const std::scoped_lock lock(std::adopt_lock, m_launchMutex);
     const HeldLaunch held = *std::exchange(m_held, std::nullopt);
     if (held.decision.action == Action::Check)
-        return finishCheck(held);
+        return finishCheck(held, m_safety.mayWaitForHost(launch));
     const std::optional<DurationNs> durationNs = m_hardware.finish(held, hasSucceeded(launch.call));
     followTrace();
     if (const std::scoped_lock planLock(m_planMutex); durationNs)
@@ -204,10 +204,10 @@ bool CounterCollector::hold(const LaunchCall& launch, CounterPlan::Decision deci
     return false;
 }
 
-void CounterCollector::finishCheck(const HeldLaunch& held)
+void CounterCollector::finishCheck(const HeldLaunch& held, bool mayWaitForHost)
 {
     std::unique_lock lock(m_planMutex);
-    const DurationNs patienceNs = m_plan.patienceOfCheckNs(held.decision);
+    const DurationNs patienceNs = m_plan.patienceOfCheckNs(held.decision, mayWaitForHost);
     lock.unlock();
     const bool ended = m_context.gpuWait.untilIdle(patienceNs);
     m_trace.flush(); // So that even a short program's kernels can be ranked.

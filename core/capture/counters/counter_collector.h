@@ -43,7 +43,7 @@ private:
     CounterPlan::Decision decide(const LaunchCall& launch);
     bool hold(const LaunchCall& launch, CounterPlan::Decision decision);
     bool awaitIdle(const HeldLaunch& held);
-    void finishCheck(const HeldLaunch& held);
+    void finishCheck(const HeldLaunch& held, bool mayWaitForHost);
     void endPause(const HeldLaunch& held);
     void releaseAlone();
     void setWatched(const std::string& symbol);

@@ -11,15 +11,19 @@ namespace {
 
 constexpr int emptyResultsTolerated = 2;
 
+/// A process can use only one of the two interfaces, so its first capture decides. The range profiler cannot take
+/// passes, but it is quicker from one replay to the next. In CUPTI 12 it gives no ranges on a newer driver.
 Result<std::unique_ptr<CounterBackend>> makeBackend(CollectContext& context, std::uint32_t device)
 {
     WG_TRY(context.claim(device));
     const auto chip = MetricHost::chipOf(context.cupti, device);
     WG_TRY(chip);
     const std::string chosen = environmentValue("WARPGLASS_COUNTER_API");
-    if (chosen != "range") {
+    const bool mayUseRange = chosen.empty() ? context.cupti.version >= 130000 : chosen == "range";
+    static const bool prefersRange = mayUseRange && (context.settings.launchCount != 0 || !chosen.empty());
+    if (!prefersRange) {
         auto session = makeSessionBackend(context.cupti, *chip, context.settings.metrics);
-        if (session || !chosen.empty() || context.cupti.version < 130000)
+        if (session || !mayUseRange)
             return session;
     }
     return makeRangeBackend(context.cupti, *chip, context.settings.metrics);
@@ -91,7 +95,7 @@ Status CounterHardware::beginMeasuring(const Launch& launch)
     } else {
         PassCounter* passes = backend.passCounter();
         if (!passes)
-            return Error{"they need CUPTI's Profiler API, and only its range profiler is in use"};
+            return Error{"they need CUPTI's Profiler API, and this process uses its range profiler"};
         if (!isInRound())
             WG_TRY(passes->beginRound(launch.context, turn.launches));
         m_round = turn.round;

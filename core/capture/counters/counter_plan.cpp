@@ -336,9 +336,10 @@ CounterPlan::Action CounterPlan::insteadOfReplay(const Decision& decision)
 }
 
 /// A kernel that waits for the program lasts as long as we wait for it, and one that is merely long does not.
-DurationNs CounterPlan::patienceOfCheckNs(const Decision& decision) const
+DurationNs CounterPlan::patienceOfCheckNs(const Decision& decision, bool mayWaitForHost) const
 {
-    return second + meanTimeOf(*decision.variant->kernel) * 5 / 4;
+    // A benchmark's gate kernel gives up after a while, and must not be kept waiting that long.
+    return (mayWaitForHost ? 50 * millisecond : second) + meanTimeOf(*decision.variant->kernel) * 5 / 4;
 }
 
 void CounterPlan::succeeded(const Decision& decision, DurationNs durationNs)

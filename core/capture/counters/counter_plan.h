@@ -71,7 +71,7 @@ public:
 
     /// What to do in place of a replay that is not safe.
     Action insteadOfReplay(const Decision& decision);
-    DurationNs patienceOfCheckNs(const Decision& decision) const;
+    DurationNs patienceOfCheckNs(const Decision& decision, bool mayWaitForHost) const;
 
     /// `durationNs` is that of a replay.
     void succeeded(const Decision& decision, DurationNs durationNs = 0);

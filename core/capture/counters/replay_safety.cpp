@@ -109,7 +109,7 @@ bool ReplaySafety::holdsPinnedPointer(const void* bytes, std::size_t size) const
     return false;
 }
 
-bool ReplaySafety::takesPinnedMemory(const LaunchCall& launch)
+bool ReplaySafety::holdsPinnedArgument(const LaunchCall& launch)
 {
     const Driver& driver = m_context.driver;
     const std::scoped_lock lock(m_mutex);
@@ -158,10 +158,16 @@ const char* ReplaySafety::judgeFreeMemory()
     return "too little GPU memory is free to save the rest for a replay";
 }
 
+bool ReplaySafety::mayWaitForHost(const LaunchCall& launch)
+{
+    const bool mayWait = holdsPinnedArgument(launch);
+    m_mayWaitForHost = m_mayWaitForHost || mayWait;
+    return mayWait;
+}
+
 const char* ReplaySafety::refusal(const LaunchCall& launch)
 {
-    const bool mayWait = takesPinnedMemory(launch);
-    m_mayWaitForHost = m_mayWaitForHost || mayWait;
+    const bool mayWait = mayWaitForHost(launch);
     const char* reason = nullptr;
     for (const auto& [hazard, applies] : {std::pair{otherThreads, hasOtherWriters()},
                                           {hostMemory, mayWait},

@@ -21,6 +21,9 @@ public:
     /// A kernel did not end while the program was held, so earlier work may be waiting for the host.
     void noteWaitingKernel() { m_mayWaitForHost = true; }
 
+    /// Whether the kernel is given pinned memory, where it may wait for the host.
+    bool mayWaitForHost(const LaunchCall& launch);
+
     /// Why the launch must not be replayed, or null. It leaves a notice of each hazard, also where the user's options
     /// overrule it. Call it while other threads are kept from allocating.
     const char* refusal(const LaunchCall& launch);
@@ -40,7 +43,7 @@ private:
     void track(std::string_view function, const auto& describe);
     bool hasOtherWriters();
     bool holdsPinnedPointer(const void* bytes, std::size_t size) const;
-    bool takesPinnedMemory(const LaunchCall& launch);
+    bool holdsPinnedArgument(const LaunchCall& launch);
     const char* judgeFreeMemory();
 
     CollectContext& m_context;

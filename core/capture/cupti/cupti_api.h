@@ -43,7 +43,7 @@
     X(cuptiProfilerCounterDataImageInitializeScratchBuffer) \
     X(cuptiProfilerBeginPass) X(cuptiProfilerEndPass) X(cuptiProfilerFlushCounterData) \
     X(cuptiSassMetricsGetProperties) X(cuptiSassMetricsSetConfig) X(cuptiSassMetricsEnable) \
-    X(cuptiSassMetricsDisable) X(cuptiSassMetricsGetDataProperties) X(cuptiSassMetricsFlushData) \
+    X(cuptiSassMetricsUnsetConfig) X(cuptiSassMetricsDisable) X(cuptiSassMetricsGetDataProperties) X(cuptiSassMetricsFlushData) \
     X(cuptiPmSamplingEnable) X(cuptiPmSamplingDisable) X(cuptiPmSamplingSetConfig) X(cuptiPmSamplingStart) \
     X(cuptiPmSamplingStop) X(cuptiPmSamplingDecodeData) X(cuptiPmSamplingGetCounterDataSize) \
     X(cuptiPmSamplingCounterDataImageInitialize) X(cuptiPmSamplingGetCounterDataInfo) \

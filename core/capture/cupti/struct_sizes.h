@@ -83,6 +83,7 @@ WG_ENDS_WITH(CUpti_SassMetricsEnable_Params, enableLazyPatching);
 WG_ENDS_WITH(CUpti_SassMetricsFlushData_Params, numOfInstances);
 WG_ENDS_WITH(CUpti_SassMetricsGetDataProperties_Params, numOfInstances);
 WG_ENDS_WITH(CUpti_SassMetricsSetConfig_Params, deviceIndex);
+WG_ENDS_WITH(CUpti_SassMetricsUnsetConfig_Params, deviceIndex);
 WG_ENDS_WITH(CUpti_SassMetrics_GetProperties_Params, metric);
 // NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression)
 
