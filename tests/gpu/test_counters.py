@@ -27,8 +27,8 @@ PERCENTAGES = [
 ]
 PLANTED = ["stridedCopy", "bankConflict", "hotAtomic", "unevenBarrier", "doubleDivision", "spilling", "inlinedGather"]
 
-# Nsight Compute runs these kernels with 32 KB of L1 as shared memory, where the driver would choose less.
-CARVEOUT_PERCENT = 14
+# With the default stack size, the kernel that spills misses L1 more often under Nsight Compute than by itself.
+STACK_BYTES = 4096
 
 
 def values_of(recording, kernel):
@@ -47,7 +47,7 @@ def reference(bare, ncu, workload):
         "base",
         "--metrics",
         ",".join(COUNTS + PERCENTAGES),
-        *workload("planted", "all", 3, CARVEOUT_PERCENT),
+        *workload("planted", "all", 3, STACK_BYTES),
     )
     values = {}
     for row in csv.DictReader(io.StringIO(output[output.index('"ID"') :])):
@@ -61,7 +61,7 @@ def test_counters_match_nsight_compute(record, workload, reference, request, maj
     cupti = ["--cupti", request.getfixturevalue("cupti12")] if major == 12 else []
     recording = record(
         f"planted-counters{major}",
-        workload("planted", "all", 60, CARVEOUT_PERCENT),
+        workload("planted", "all", 60, STACK_BYTES),
         "--metrics",
         ",".join(COUNTS + PERCENTAGES),
         *cupti,

@@ -90,8 +90,8 @@ def test_totals_from_passes_are_within_a_percent(libraries, kernels):
 
 
 def polls(listing):
-    """Whether warps spin on a barrier. How often they do depends on timing, so no two runs give the same counts."""
-    return any("NANOSLEEP.SYNCS" in row["sass"] and row["executed"] for row in listing)
+    """Whether warps spin on a barrier or a semaphore. How often depends on timing, so no two runs have equal counts."""
+    return any(row["executed"] and ("NANOSLEEP.SYNCS" in row["sass"] or "CCTL.IVALL" in row["sass"]) for row in listing)
 
 
 def test_instruction_counts_are_within_a_percent(libraries, kernels):

@@ -129,16 +129,14 @@ int main(int argc, char** argv)
                           {"doubleDivision", doubleDivision}, {"spilling", spilling},
                           {"inlinedGather", inlinedGather}};
     const std::string chosen = wordArgument(argc, argv, 1, "all");
+    if (argc > 3) // The stack size, on which the layout of local memory depends.
+        check(cudaDeviceSetLimit(cudaLimitStackSize, numberArgument(argc, argv, 3, 0)));
     const DeviceArray<float> in(elements);
     const DeviceArray<float> out(elements);
     long launches = 0;
     for (const Case& planted : cases) {
         if (chosen != "all" && chosen != planted.name)
             continue;
-        // A third argument fixes the percentage of L1 that is shared memory, which otherwise the driver chooses.
-        if (argc > 3)
-            check(cudaFuncSetAttribute(planted.kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
-                                       numberArgument(argc, argv, 3, 0)));
         const Range range(planted.name);
         for (int repeat = 0; repeat < numberArgument(argc, argv, 2, 100); ++repeat, ++launches)
             planted.kernel<<<blocks, threads>>>(in.get(), out.get());

@@ -61,11 +61,11 @@ CounterCollector::CounterCollector(CollectContext& context, ActivityTrace& trace
     for (const char* function : {"cuCtxDestroy", "cuDevicePrimaryCtxReset"}) {
         context.subscription.onDriverCall(function, [this](const CUpti_CallbackData& call) {
             if (call.callbackSite == CUPTI_API_ENTER)
-                release();
+                releaseContexts();
         });
     }
     context.subscription.onResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-                                    [this](const CUpti_ResourceData&) { release(); });
+                                    [this](const CUpti_ResourceData&) { releaseContexts(); });
 }
 
 void CounterCollector::passGate(const CUpti_CallbackData& call, bool launches, bool freesHardware)
@@ -278,6 +278,14 @@ void CounterCollector::release()
         return;
     m_hardware.release();
     writePause(sinceNs, "Freeing the counters", Action::Pass);
+}
+
+void CounterCollector::releaseContexts()
+{
+    release();
+    if (const std::unique_lock lock =
+            heldHere ? std::unique_lock<std::timed_mutex>() : std::unique_lock(m_launchMutex, holderPatience))
+        instruction_counter::unconfigure(m_context.cupti);
 }
 
 void CounterCollector::setWatched(const std::string& symbol)

@@ -33,6 +33,9 @@ public:
     /// Ends a round of passes and frees the hardware. It gives way to a launch that is being measured.
     void release();
 
+    /// The same, before a context ends or we stop watching for that.
+    void releaseContexts();
+
 private:
     using Action = CounterPlan::Action;
 

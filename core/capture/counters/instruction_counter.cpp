@@ -22,14 +22,24 @@ constexpr auto metrics = std::to_array<std::pair<const char*, std::vector<std::u
 
 using Configs = std::array<CUpti_SassMetrics_Config, metrics.size()>;
 
-/// CUPTI takes a GPU's configuration only once in the life of a process, so it outlasts a capture.
+struct Configured {
+    std::mutex mutex;
+    std::map<std::uint32_t, Configs> byDevice;
+    bool wasUndone = false;
+};
+
+Configured& configured()
+{
+    static auto& state = *new Configured; // Exit handlers use it.
+    return state;
+}
+
 Result<Configs> configure(const Cupti& cupti, std::uint32_t device)
 {
-    static auto& mutex = *new std::mutex;
-    static auto& configured = *new std::map<std::uint32_t, Configs>;
-    const std::scoped_lock lock(mutex);
-    if (configured.contains(device))
-        return configured[device];
+    Configured& state = configured();
+    const std::scoped_lock lock(state.mutex);
+    if (state.byDevice.contains(device))
+        return state.byDevice[device];
     const auto chip = MetricHost::chipOf(cupti, device);
     WG_TRY(chip);
     Configs configs{};
@@ -41,8 +51,11 @@ Result<Configs> configure(const Cupti& cupti, std::uint32_t device)
     }
     CUpti_SassMetricsSetConfig_Params params{structSize<CUpti_SassMetricsSetConfig_Params>, nullptr, configs.size(),
                                              configs.data(), device};
-    WG_TRY(cupti.check(cupti.cuptiSassMetricsSetConfig(&params), "setting up the instruction counts"));
-    return configured[device] = configs;
+    const CUptiResult result = cupti.cuptiSassMetricsSetConfig(&params);
+    if (result != CUPTI_SUCCESS && state.wasUndone)
+        return Error{"CUPTI counts them only in a process's first capture with counters, and until a context ends"};
+    WG_TRY(cupti.check(result, "setting up the instruction counts"));
+    return state.byDevice[device] = configs;
 }
 
 Result<Counts> read(const Cupti& cupti, CUcontext context, const Configs& configs)
@@ -100,6 +113,18 @@ Result<Counts> end(const Cupti& cupti, CUcontext context, std::uint32_t device)
     CUpti_SassMetricsDisable_Params params{structSize<CUpti_SassMetricsDisable_Params>, nullptr, context};
     WG_TRY(cupti.check(cupti.cuptiSassMetricsDisable(&params), "stopping the instruction counts"));
     return counts;
+}
+
+void unconfigure(const Cupti& cupti)
+{
+    Configured& state = configured();
+    const std::scoped_lock lock(state.mutex);
+    for (const auto& entry : std::exchange(state.byDevice, {})) {
+        CUpti_SassMetricsUnsetConfig_Params params{structSize<CUpti_SassMetricsUnsetConfig_Params>, nullptr,
+                                                   entry.first};
+        cupti.cuptiSassMetricsUnsetConfig(&params);
+        state.wasUndone = true;
+    }
 }
 
 } // namespace wg::instruction_counter

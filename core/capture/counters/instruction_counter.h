@@ -19,5 +19,8 @@ using Counts = std::map<std::string, InstructionCountsRecord>;
 Status begin(const Cupti& cupti, CUcontext context, std::uint32_t device);
 Result<Counts> end(const Cupti& cupti, CUcontext context, std::uint32_t device);
 
+/// Call it before a context ends, or before we stop watching for that. Otherwise CUPTI crashes the program at its exit.
+void unconfigure(const Cupti& cupti);
+
 } // namespace instruction_counter
 } // namespace wg

@@ -277,7 +277,7 @@ void CuptiCollector::detach()
 {
     if (m_counters) { // A replay ends in a callback. Without it, the program's other threads would wait for ever.
         m_counters->stop(m_context.settings.replayTimeoutNs);
-        m_counters->release();
+        m_counters->releaseContexts();
     }
     [[maybe_unused]] const Status disabled = m_trace.setEnabled(false); // Nothing is left to tell.
     m_trace.endRun();

@@ -3,6 +3,7 @@
 #include <cupti_sass_metrics.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
 
 // SASS metrics. Each warp executes the instructions at 0x10 and 0x40 once. The second touches 32 sectors where 4 would
@@ -30,6 +31,7 @@ struct Row {
 struct Counter {
     std::mutex mutex;
     std::vector<std::uint32_t> configuredDevices;
+    bool isConfigured = false;
     CUcontext context = nullptr;
     std::vector<Row> rows;
 };
@@ -68,6 +70,17 @@ CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params* params)
     if (std::ranges::count(counter.configuredDevices, params->deviceIndex) > 0)
         return CUPTI_ERROR_OUT_OF_MEMORY;
     counter.configuredDevices.push_back(params->deviceIndex);
+    counter.isConfigured = true;
+    std::atexit([] {
+        if (everlasting<Counter>().isConfigured && !hasContext())
+            misuse("SASS metrics are still configured at the exit, and their context is gone");
+    });
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params* /*params*/)
+{
+    everlasting<Counter>().isConfigured = false;
     return CUPTI_SUCCESS;
 }
 
