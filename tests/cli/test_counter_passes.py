@@ -107,6 +107,48 @@ def test_a_round_that_the_program_cuts_short_keeps_its_passes(record, ending):
     assert 0 < rows(run)["k"]["steps"] < rows(run)["k"]["passes"] and values(run, "duration")["k"] == 10_000
 
 
+def test_two_gpus_keep_their_trace_and_take_turns(measure):
+    run = measure(
+        "repeat 80; device 0; launch a; sync; device 1; launch b; sync; end", "--no-replay", env={"STANDIN_GPUS": 2}
+    )
+    assert (run.counts, whole(run), run.notices) == ({"a": 80, "b": 80}, {"a", "b"}, {})
+
+
+@pytest.mark.parametrize("then", ["device 1; repeat 10; launch ncclPeer; end", "graph; launch node stream=2; end"])
+def test_freeing_the_counters_does_not_wait_for_a_collective(measure, then):
+    script = f"repeat 5; launch a; sync; end; launch ncclEndless us=3000000000 stream=1; {then}; print passed"
+    assert measure(script, "--no-replay", env={"STANDIN_GPUS": 2}).done.stdout == "passed\n"
+
+
+def test_a_round_goes_on_across_the_gaps_of_a_capture_range(measure):
+    run = measure(
+        "repeat 40; range forward; launch a; launch b; end; launch other; sync; end",
+        "--no-replay",
+        "--capture-nvtx",
+        "forward",
+    )
+    assert (whole(run), run.counts) == ({"a", "b"}, {"a": 40, "b": 40})
+
+
+def test_one_pass_over_other_work_is_flagged(measure):
+    steps = "".join(f"launch k us={5000 if step == 5 else 100}; sync;" for step in range(20))
+    assert rows(measure(steps + "sync", "--no-replay"))["k"]["steps_differ"]
+
+
+def test_a_kernel_with_pinned_memory_that_ends_alone_leaves_the_others_their_patience(measure):
+    run = measure(
+        "launch p pinned; sync; repeat 8; launch ncclSlow us=150000; launch b; sync; end",
+        "--no-replay",
+        "--metrics",
+        "ipc",
+    )
+    assert whole(run) == {"b"}
+
+
+def test_a_kernel_with_the_name_of_cuptis_own_is_kept(measure):
+    assert measure("repeat 40; launch WaitNs; launch k; sync; end", "--no-replay").counts == {"WaitNs": 40, "k": 40}
+
+
 def test_progress_is_shown(measure):
     run = measure("launch first us=250000; launch second us=30000; sleep 200")
     assert "so far: Replaying" in run.done.stderr

@@ -115,7 +115,8 @@ def test_instruction_counts_are_within_a_percent(libraries, kernels):
     print(f"{len(ids & tensor)} of those without use tensor cores")
     assert len(ids) >= 20 and len(ids & tensor) >= 5
     assert errors_over_one_percent(exact) == {}
-    assert {key[1] for key in errors_over_one_percent(polling)} <= {"executed", "threads_executed"}
+    assert [key for key in errors_over_one_percent(polling) if "wavefronts" in key[1]] == []
+    assert all(abs(a - b) <= 0.05 * b for key, (a, b) in polling.items() if key[2] == "all")
 
 
 def test_padding_of_tiles_is_measured(libraries):

@@ -43,6 +43,13 @@ def test_a_reset_during_a_round_keeps_its_passes(loop):
     assert [0 < row["steps"] < row["passes"] for row in loop("reset").values()] == [True, True]
 
 
+def test_a_round_goes_on_across_the_gaps_of_a_capture_range(record, workload):
+    options = ["--collect", "trace,hotspots,counters", "--capture-range", "--no-replay", "--launch-skip", 40]
+    run = record("passes-range", workload("harm", "rounds"), *options)
+    assert (run.counts, run.notices) == ({"inside": 150}, {})
+    assert is_whole(run.section("replays")[0])
+
+
 def test_a_pinned_data_loader_gets_counters_and_the_same_losses(record, workload, bare):
     command = workload("hazards/pinned_loader.py")
     run = record("passes-loader", command, "--metrics", "occupancy,control_flow")

@@ -89,6 +89,27 @@ struct Shown : ShownPage<HotspotsPage> {
     }
 };
 
+TEST(HotspotsPage, SaysWhatAnAccessWastesAndLeadsFromTheCountsToTheCode)
+{
+    WG_NEEDS_NVDISASM();
+    Shown shown(wg::test::openRecording("resources/examples/planted-counters.wgp"));
+    shown.select("stridedCopy");
+    EXPECT_THAT(shown.text(), HasSubstr("This load touches 32 sectors where 4 would do."));
+    EXPECT_EQ(shown.source().row(shown.source().currentRow()).tag, "8× ideal");
+
+    shown.select("bankConflict");
+    shown.press("Accesses");
+    shown.clickRow("wasteful-accesses", 1);
+    EXPECT_THAT(rowText(shown.sass(), shown.sass().currentRow()), HasSubstr("LDS"));
+    shown.press("Loops");
+    shown.clickRow("loop-counts", 1);
+    EXPECT_EQ(shown.sass().row(shown.sass().currentRow()).tag, "loop");
+    shown.press("Opcodes");
+    const QString opcode = shown.child<TableView>("opcode-mix").model()->index(0, 0).data().toString();
+    shown.clickRow("opcode-mix", 0);
+    EXPECT_THAT(rowText(shown.sass(), shown.sass().currentRow()), HasSubstr(opcode.toStdString()));
+}
+
 TEST(HotspotsPage, OpensOnTheLineToBlameAndLinksToTheOneThatWaits)
 {
     WG_NEEDS_NVDISASM();

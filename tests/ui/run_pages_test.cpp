@@ -220,12 +220,24 @@ TEST(MetricsPage, FollowsTheChosenMetricOverLaunches)
 
 TEST(MetricsPage, NamesTheMemoryThatLimitsAKernelAndItsBusiestPipe)
 {
-    const ShownPage<MetricsPage> shown(wg::test::openRecording("resources/examples/planted-counters.wgp"));
+    const ShownPage<MetricsPage> shown(wg::test::openRecording("tests/fixtures/planted-replays.wgp"));
     const auto& kernels = named<TableView>(shown.page, "metric-by-kernel");
     EXPECT_EQ(cellText(kernels, 0, 3), "near the shared memory limit");
     EXPECT_EQ(cellText(kernels, 4, 3), "near the L2 limit");
     EXPECT_THAT(figuresOf(shown.page, "speed-of-light"), HasSubstr("Load, store: 3.33%"));
     EXPECT_THAT(figuresOf(shown.page, "memory"), HasSubstr("Shared memory: 134 M wavefronts, 96.7% from bank"));
+}
+
+TEST(MetricsPage, ReadsTensorCoresAndSwitchesTheRoof)
+{
+    ShownPage<MetricsPage> shown(wg::test::openRecording("tests/fixtures/library-kernels.wgp"));
+    shown.document.selectKernel(wg::test::kernelNamed(*shown.document.run(), "tiled_product"));
+    waitUntilFilled(shown.page);
+    shown.page.findChild<QTabWidget*>()->setCurrentIndex(3);
+    EXPECT_THAT(visibleText(shown.page).toStdString(), HasSubstr("waits for its operands: L2"));
+    EXPECT_THAT(visibleText(shown.page).toStdString(), testing::ContainsRegex("at 3[0-9.]+% of the Tensor FP16 roof"));
+    clickButton(shown.page, "L2");
+    EXPECT_THAT(visibleText(shown.page).toStdString(), testing::ContainsRegex("at 7[0-9.]+% of the Tensor FP16 roof"));
 }
 
 TEST(MetricsPage, CalculatesOccupancyForOtherRegisters)

@@ -10,7 +10,7 @@ namespace {
 
 const FieldColumns<HotPlace>& accessColumns()
 {
-    static const FieldColumns<HotPlace> columns(accessFields(), {{"pc_offset", 66}, {"waste"}, {"excess", 96}});
+    static const FieldColumns<HotPlace> columns(accessFields(), {{"pc_offset", 82}, {"waste"}, {"excess", 96}});
     return columns;
 }
 

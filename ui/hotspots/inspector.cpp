@@ -118,6 +118,7 @@ std::vector<BlamePartner> mainPartners(const Listing& listing, const CodeFocus& 
 
 Inspector::Inspector()
 {
+    constexpr std::array stretches{17, 22, 22, 42};
     setObjectName("inspector");
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(spacing::large - 1, 4, spacing::large, 3);
@@ -136,7 +137,7 @@ Inspector::Inspector()
             rows->addWidget(label);
         }
         rows->addLayout(column.links, 1);
-        layout->addWidget(column.widget, &column == &m_columns.back() ? 7 : 3);
+        layout->addWidget(column.widget, stretches.at(static_cast<std::size_t>(&column - m_columns.data())));
     }
     m_columns.back().widget->hide();
 }

@@ -50,7 +50,7 @@ CodeView::Row SassView::row(int index) const
         result.liveRegisters = shown.code->liveRegisters[instruction];
     const auto routine = std::ranges::find(shown.code->routines, instruction, &FunctionCode::Routine::begin);
     if (isWasteful(result.cost->counts)) {
-        result.tag = toQt(wasteInBrief(shown, instruction));
+        result.tag = toQt(wasteAsFactor(result.cost->counts));
         result.tagWarns = true;
     } else if (result.tagWarns) {
         result.tag = "spill";

@@ -107,7 +107,7 @@ CodeView::Row SourceView::row(int index) const
     const auto wasteful = mostWasteful(*listing(), instructionsOf(*listing(), {0, lineAt(index)}));
     result.tagWarns = line.spills || wasteful;
     if (wasteful)
-        result.tag = toQt(wasteInBrief(*listing(), *wasteful));
+        result.tag = toQt(wasteAsFactor(listing()->instructions[*wasteful].cost.counts));
     else if (line.spills)
         result.tag = "spill";
     else if (inlinedShare >= 0.01)

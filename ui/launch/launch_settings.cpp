@@ -20,7 +20,7 @@ constexpr auto allPresets = std::to_array<Preset>({
     {"Hotspots", "trace,hotspots", "The timeline, and the lines where warps stall.",
      "Adds 2% if GPU-bound, 40% if launch-bound.", true},
     {"Deep counters", "trace,hotspots,counters", "Hotspots, roofline and memory traffic.",
-     "A few seconds, over some 20 steps of the loop.", true},
+     "A few seconds, over some 25 steps of the loop.", true},
     {"Throughput", "trace,throughput", "The timeline, with SM and memory load.",
      "Adds 2% if GPU-bound, 19% if launch-bound.", true},
 });

@@ -114,7 +114,7 @@ std::string whyNotMeasured(const Run& run, const KernelRow& row, const std::map<
     return "it was not replayed, and did not repeat in a steady loop";
 }
 
-/// Short kernels vary by a microsecond or two, and one slow pass says little.
+/// Short kernels vary by a microsecond or two, and one slightly slow pass says little.
 bool differsByStep(const Measurement& measurement)
 {
     std::vector<DurationNs> times = measurement.stepDurationsNs;
@@ -122,7 +122,9 @@ bool differsByStep(const Measurement& measurement)
         return false;
     std::ranges::sort(times);
     const DurationNs longest = times[times.size() - (times.size() > 4 ? 2 : 1)];
-    return longest - times.front() > times.front() / 4 + 3 * microsecond;
+    constexpr DurationNs noiseNs = 3 * microsecond;
+    return longest - times.front() > times.front() / 4 + noiseNs ||
+           times.back() - times.front() > times.front() + noiseNs;
 }
 
 /// Values from different methods are never mixed. The best are those of a whole round in a loop, then those of

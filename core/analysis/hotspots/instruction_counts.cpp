@@ -18,6 +18,7 @@ struct Waste {
     bool isShared = false;
     std::string used; ///< For each execution.
     std::string ideal;
+    double factor = 0;
 
     explicit Waste(const InstructionCounts& counts) : isShared(counts.excessWavefronts() > counts.excessSectors())
     {
@@ -27,6 +28,9 @@ struct Waste {
         };
         used = each(isShared ? counts.wavefronts : counts.sectors);
         ideal = each(isShared ? counts.idealWavefronts : counts.idealSectors);
+        factor =
+            static_cast<double>(isShared ? counts.wavefronts : counts.sectors) /
+            static_cast<double>(std::max<std::uint64_t>(isShared ? counts.idealWavefronts : counts.idealSectors, 1));
     }
 };
 
@@ -57,6 +61,11 @@ std::string wasteInBrief(const Listing& listing, std::uint32_t instruction)
         return {};
     const Waste waste(counts);
     return fmt::format("{} {} for {}", waste.used, waste.isShared ? "wavefronts" : "sectors", waste.ideal);
+}
+
+std::string wasteAsFactor(const InstructionCounts& counts)
+{
+    return fmt::format("{:.2g}× ideal", Waste(counts).factor);
 }
 
 std::string describeWaste(const Listing& listing, std::uint32_t instruction)

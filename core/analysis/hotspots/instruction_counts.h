@@ -12,6 +12,9 @@ bool isWasteful(const InstructionCounts& counts);
 /// "32 sectors for 4", for each execution of one instruction. Empty unless it is wasteful.
 std::string wasteInBrief(const Listing& listing, std::uint32_t instruction);
 
+/// "8× ideal", where there is no room for more.
+std::string wasteAsFactor(const InstructionCounts& counts);
+
 /// "This load touches 32 sectors where 4 would do." Empty unless it is wasteful.
 std::string describeWaste(const Listing& listing, std::uint32_t instruction);
 

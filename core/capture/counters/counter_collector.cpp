@@ -10,6 +10,7 @@ namespace {
 
 constexpr DurationNs gatePatienceNs = 5 * second;
 constexpr DurationNs releasePatienceNs = 50 * millisecond;
+constexpr DurationNs patienceBeforeReleaseNs = second;
 constexpr DurationNs betweenProgressNs = 2 * second;
 constexpr std::chrono::milliseconds holderPatience(200);
 
@@ -64,8 +65,29 @@ CounterCollector::CounterCollector(CollectContext& context, ActivityTrace& trace
                 releaseContexts();
         });
     }
+    context.subscription.onResource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, [this](const CUpti_ResourceData& created) {
+        const std::scoped_lock lock(m_planMutex);
+        m_contexts.push_back(created.context);
+    });
     context.subscription.onResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-                                    [this](const CUpti_ResourceData&) { releaseContexts(); });
+                                    [this](const CUpti_ResourceData& ending) {
+                                        releaseContexts();
+                                        const std::scoped_lock lock(m_planMutex);
+                                        std::erase(m_contexts, ending.context);
+                                    });
+}
+
+std::vector<CUcontext> CounterCollector::contexts()
+{
+    const std::scoped_lock lock(m_planMutex);
+    return m_contexts;
+}
+
+/// Freeing the hardware waits for the GPU, whose work may be waiting for the call that we are in.
+bool CounterCollector::mayRelease()
+{
+    return m_hardware.isHeld() && !m_context.launchGate.isCapturingStream() &&
+           m_context.gpuWait.untilIdle(std::min(patienceBeforeReleaseNs, m_safety.patienceNs()), contexts());
 }
 
 void CounterCollector::passGate(const CUpti_CallbackData& call, bool launches, bool freesHardware)
@@ -73,6 +95,7 @@ void CounterCollector::passGate(const CUpti_CallbackData& call, bool launches, b
     // CUPTI puts off the real work of restarting PC sampling, about 90 ms, to the next launch. That is our time too.
     thread_local TimeNs restartingSinceNs = 0;
     if (call.callbackSite == CUPTI_API_ENTER) {
+        freesHardware = freesHardware && mayRelease();
         if (freesHardware)
             releaseAlone();
         m_gate.enter();
@@ -91,7 +114,7 @@ CounterPlan::Decision CounterCollector::decide(const LaunchCall& launch)
 {
     // Synchronising, as each action must, would invalidate a stream capture on any thread.
     const CUpti_CallbackData& call = launch.call;
-    if (m_hardware.hasFailed() || !isWanted() || m_context.launchGate.isCapturingStream() || !call.symbolName ||
+    if (m_hardware.hasFailed() || m_stopped || m_context.launchGate.isCapturingStream() || !call.symbolName ||
         !call.context)
         return {};
     const bool isChosen = m_context.settings.device < 0 || m_context.isChosen(m_context.deviceOf(call.context));
@@ -99,7 +122,9 @@ CounterPlan::Decision CounterCollector::decide(const LaunchCall& launch)
     const auto& [x, y, z] = launch.grid;
     const auto& [u, v, w] = launch.block;
     const std::scoped_lock lock(m_planMutex);
-    if (!isChosen)
+    if (!m_context.capturing)
+        m_plan.launchedOutsideCapture();
+    if (!isChosen || !m_context.capturing)
         return {.keepsHardware = m_plan.isInRound()};
     return m_plan.decide({launch.function,
                           call.symbolName,
@@ -115,7 +140,8 @@ void CounterCollector::entering(const LaunchCall& launch)
     const CounterPlan::Decision decision = decide(launch);
     if (decision.newReason)
         passOver(m_context.out, launch.call.symbolName, decision.newReason);
-    if (decision.action != Action::None && m_gate.close(gatePatienceNs)) {
+    if (decision.action != Action::None && m_gate.close(m_isGateBlocked ? 0 : gatePatienceNs)) {
+        m_isGateBlocked = false;
         m_launchMutex.lock();
         try {
             heldHere = !m_context.launchGate.isCapturingStream() && isWanted() && hold(launch, decision);
@@ -126,14 +152,10 @@ void CounterCollector::entering(const LaunchCall& launch)
             return;
         m_launchMutex.unlock();
         m_gate.open();
-    } else if (decision.action != Action::None) {
+    } else if (decision.action != Action::None && (!m_isGateBlocked.exchange(true) || decision.launch == 0)) {
         passOver(m_context.out, launch.call.symbolName, "another thread was inside a long CUDA call");
     }
-    // Ending a round waits for the GPU, whose work may be waiting for this launch.
-    const auto mayEndRound = [this] {
-        return !m_context.launchGate.isCapturingStream() && m_context.gpuWait.untilIdle(m_safety.patienceNs());
-    };
-    passGate(launch.call, true, !decision.keepsHardware && (!m_hardware.isInRound() || mayEndRound()));
+    passGate(launch.call, true, !decision.keepsHardware);
 }
 
 void CounterCollector::leaving(const LaunchCall& launch)
@@ -145,7 +167,7 @@ void CounterCollector::leaving(const LaunchCall& launch)
     const std::scoped_lock lock(std::adopt_lock, m_launchMutex);
     const HeldLaunch held = *std::exchange(m_held, std::nullopt);
     if (held.decision.action == Action::Check)
-        return finishCheck(held, m_safety.mayWaitForHost(launch));
+        return finishCheck(held, launch);
     const std::optional<DurationNs> durationNs = m_hardware.finish(held, hasSucceeded(launch.call));
     followTrace();
     if (const std::scoped_lock planLock(m_planMutex); durationNs)
@@ -157,7 +179,12 @@ bool CounterCollector::awaitIdle(const HeldLaunch& held)
 {
     const bool hadLateWork = m_context.gpuWait.hasLateWork();
     const char* refusal = nullptr;
-    if (!m_context.gpuWait.untilIdle(m_safety.patienceNs()))
+    std::vector<CUcontext> others;
+    if (const Action action = held.decision.action;
+        action == Action::Pass || action == Action::CountInstructions ||
+        (action == Action::Replay && m_hardware.isHeld() && m_hardware.holder() != held.context))
+        others = contexts();
+    if (!m_context.gpuWait.untilIdle(m_safety.patienceNs(), others))
         refusal = "earlier work was still running, and may have been waiting for this launch";
     else if (!m_gate.seal())
         refusal = "other threads needed the GPU while earlier work was still running";
@@ -186,7 +213,7 @@ bool CounterCollector::hold(const LaunchCall& launch, CounterPlan::Decision deci
     if (decision.action == Action::None || !awaitIdle(held))
         return false;
     if (decision.action == Action::Check) {
-        if (!decision.keepsHardware)
+        if (!decision.keepsHardware && mayRelease())
             m_hardware.release();
         m_trace.flush(); // How long to wait depends on its earlier launches.
         followTrace();
@@ -204,8 +231,9 @@ bool CounterCollector::hold(const LaunchCall& launch, CounterPlan::Decision deci
     return false;
 }
 
-void CounterCollector::finishCheck(const HeldLaunch& held, bool mayWaitForHost)
+void CounterCollector::finishCheck(const HeldLaunch& held, const LaunchCall& launch)
 {
+    const bool mayWaitForHost = m_safety.mayWaitForHost(launch);
     std::unique_lock lock(m_planMutex);
     const DurationNs patienceNs = m_plan.patienceOfCheckNs(held.decision, mayWaitForHost);
     lock.unlock();
@@ -213,10 +241,11 @@ void CounterCollector::finishCheck(const HeldLaunch& held, bool mayWaitForHost)
     m_trace.flush(); // So that even a short program's kernels can be ranked.
     followTrace();
     lock.lock();
-    if (ended)
-        return m_plan.succeeded(held.decision);
-    if (const char* exclusion = m_plan.failed(held.decision)) {
-        m_safety.noteWaitingKernel();
+    if (ended) {
+        m_safety.setMayWait(launch.function, false);
+        m_plan.succeeded(held.decision);
+    } else if (const char* exclusion = m_plan.failed(held.decision)) {
+        m_safety.setMayWait(launch.function, true);
         passOver(m_context.out, held.symbol, exclusion);
     }
 }
@@ -240,7 +269,7 @@ void CounterCollector::followTrace()
     m_plan.addTimes(m_context.usageForCounters.take());
 }
 
-void CounterCollector::stop(DurationNs patienceNs)
+void CounterCollector::stop(DurationNs patienceNs, bool isExiting)
 {
     m_stopped = true;
     if (const std::scoped_lock lock(m_planMutex); m_plan.matchedNothing())
@@ -256,7 +285,7 @@ void CounterCollector::stop(DurationNs patienceNs)
     if (!lock)
         return m_context.out.notice(
             "replay-lost-records", "A launch is missing, because the capture ended during its replay or counter pass.");
-    m_hardware.stop(patienceNs);
+    m_hardware.stop(patienceNs, isExiting);
 }
 
 /// Other threads' launches must not race the restart of the sampler. One that is in a long call is not waited for.

@@ -28,7 +28,7 @@ public:
     void followTrace();
 
     /// Holds no more launches, and waits this long for one that another thread is held at.
-    void stop(DurationNs patienceNs);
+    void stop(DurationNs patienceNs, bool isExiting);
 
     /// Ends a round of passes and frees the hardware. It gives way to a launch that is being measured.
     void release();
@@ -46,8 +46,10 @@ private:
     CounterPlan::Decision decide(const LaunchCall& launch);
     bool hold(const LaunchCall& launch, CounterPlan::Decision decision);
     bool awaitIdle(const HeldLaunch& held);
-    void finishCheck(const HeldLaunch& held, bool mayWaitForHost);
+    void finishCheck(const HeldLaunch& held, const LaunchCall& launch);
     void endPause(const HeldLaunch& held);
+    std::vector<CUcontext> contexts();
+    bool mayRelease();
     void releaseAlone();
     void setWatched(const std::string& symbol);
     void writePause(TimeNs sinceNs, const std::string& name, Action action);
@@ -60,9 +62,11 @@ private:
     WorkGate m_gate;
     CallbackSwitch m_waits{m_context.subscription};
     std::atomic<bool> m_stopped = false;
+    std::atomic<bool> m_isGateBlocked = false; ///< The last attempt to close it timed out.
 
     std::mutex m_planMutex; ///< Guards the plan, and what watch() reads.
     CounterPlan m_plan;
+    std::vector<CUcontext> m_contexts;
     std::string m_watchedSymbol;
     TimeNs m_watchedSinceNs = 0;
     std::string m_latestPause;

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/capture/counters/metric_host.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace wg {
@@ -74,8 +75,16 @@ void CounterHardware::take(const Launch& launch, Gpu& gpu)
         endRound(false);
     if (decision.action != std::exchange(m_lastAction, decision.action) && isHeld())
         gpu.backend->release();
-    if (m_sampler && !isHeld())
-        m_sampler->suspend(launch.context);
+    // The trace is the whole process's, and cannot be switched while any context is sampled.
+    const bool switchesTrace = decision.action != Action::Replay;
+    for (CUcontext context : !m_sampler      ? std::vector<CUcontext>()
+                             : switchesTrace ? m_sampler->contexts()
+                                             : std::vector{launch.context}) {
+        if (std::ranges::count(m_suspended, context) > 0)
+            continue;
+        m_sampler->suspend(context);
+        m_suspended.push_back(context);
+    }
     m_gpu = &gpu;
     m_passes = gpu.backend->passes();
     m_holder = launch.context;
@@ -195,15 +204,15 @@ void CounterHardware::release()
     if (!holder)
         return;
     m_gpu->backend->release();
-    if (m_sampler) {
-        m_sampler->resume(holder, m_gpu->hasMeasured);
+    for (CUcontext context : std::exchange(m_suspended, {})) {
+        m_sampler->resume(context, context != holder || m_gpu->hasMeasured);
         m_samplingRestarts = true;
     }
 }
 
-void CounterHardware::stop(DurationNs patienceNs)
+void CounterHardware::stop(DurationNs patienceNs, bool isExiting)
 {
-    if (isInRound() && !m_trace.awaitWork(patienceNs)) {
+    if (isExiting && isInRound() && !m_trace.awaitWork(patienceNs)) {
         m_round = 0;
         m_holder = nullptr;
         writeRound();

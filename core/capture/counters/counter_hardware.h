@@ -31,7 +31,8 @@ public:
     std::function<void(std::uint64_t round, bool isComplete)> onRoundEnded;
     std::function<void(Action)> onUnavailable;
 
-    /// Around the launch call, with the context idle before it and other threads kept out. Call finish() only if
+    /// Around the launch call, with other threads kept out, and the GPU idle before it: the contexts of the
+    /// launch and of holder() for a replay, and otherwise all. Call finish() only if
     /// begin() has returned true. It gives the launch's time for a replay, 0 for the others, and nothing on failure.
     bool begin(const Launch& launch);
     std::optional<DurationNs> finish(const Launch& launch, bool launched);
@@ -39,13 +40,14 @@ public:
     /// Ends a round that has got this far, and gives the counters back to the sampler. It waits for the GPU.
     void release();
 
-    /// Writes what there is. If the GPU is busy it leaves CUPTI as it is, since an exit must not wait.
-    void stop(DurationNs patienceNs);
+    /// Writes what there is. If the GPU is busy at an exit, which must not wait, it leaves CUPTI as it is.
+    void stop(DurationNs patienceNs, bool isExiting);
 
     void writeLaunches() { m_results.writeLaunches(); }
     std::uint32_t passes() const { return m_passes; }
 
     // Any thread.
+    CUcontext holder() const { return m_holder; }
     bool isHeld() const { return m_holder != nullptr; }
     bool isInRound() const { return m_round != 0; }
     bool hasFailed() const { return m_failed; }
@@ -80,6 +82,7 @@ private:
     std::atomic<bool> m_failed = false;
     std::atomic<bool> m_samplingRestarts = false;
     std::uint32_t m_passes = 0;
+    std::vector<CUcontext> m_suspended; ///< Where PC sampling is off for us.
     Action m_lastAction{};
     std::optional<Error> m_whyEmpty; ///< Why the last measurement gave nothing, if none has given anything.
 };

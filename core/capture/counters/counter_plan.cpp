@@ -33,6 +33,12 @@ constexpr std::uint64_t stalledAfterSteps = 2;
 /// So does one in which the program has gone on to graphs alone.
 constexpr std::uint64_t stalledAfterGraphs = 16;
 
+/// A capture range may cover only a part of each step.
+constexpr std::uint64_t stalledAfterUncaptured = 10'000;
+
+/// A search of more launches than this is not repeated at once.
+constexpr std::uint64_t launchesOfCheapSearch = 64;
+
 /// Of a kernel whose shapes change, a variant joins a round once it is this old.
 constexpr std::uint64_t lastingSteps = 12;
 
@@ -62,6 +68,8 @@ const char* CounterPlan::exclusionOf(std::string_view symbol)
     m_matched = m_matched || chosen;
     if (isCommunicationKernel(name))
         return "it is a collective, and would hang waiting for its peers";
+    if (symbol == "WaitNs")
+        return "it has the name of a kernel of CUPTI's own";
     if (!chosen)
         return "--kernels does not match it";
     if (!m_excluded.empty() && (m_excluded.matches(name) || m_excluded.matches(mangled)))
@@ -206,6 +214,10 @@ void CounterPlan::beginRound(const Recurrence& anchor, bool mayWait)
 {
     const std::size_t period = anchor.period();
     const std::uint64_t stepBegin = anchor.at.at(period);
+    if (m_launch < m_nextSearchAt)
+        return;
+    if (const std::uint64_t searched = m_launch - anchor.at.at(2 * period); searched > launchesOfCheapSearch)
+        m_nextSearchAt = m_launch + searched / 8;
     std::set<const KnownVariant*> before;
     for (const LaunchHistory::Use& use : m_history.between(anchor.at.at(2 * period), stepBegin))
         before.insert(use.variant);
@@ -305,7 +317,7 @@ CounterPlan::Decision CounterPlan::decide(const Launch& launch)
                              .needsPasses = !isUntracked};
     KnownVariant& variant = kernel.variants.try_emplace(isUntracked ? decltype(key)() : key, fresh).first->second;
     m_launch = m_history.add(variant);
-    m_graphsInRow = 0;
+    m_graphsInRow = m_uncapturedInRow = 0;
     if (kernel.recurrence.at[1] != 0 && kernel.recurrence.at[1] < m_loop.newKernelAt())
         ++m_returns;
     followLoop(variant, m_loop.launched(m_history, kernel, launch.now - m_replaysNs - m_passesNs));
@@ -321,6 +333,12 @@ CounterPlan::Decision CounterPlan::decide(const Launch& launch)
     if ((decision.action == Action::None || decision.action == Action::Check) && !decision.keepsHardware)
         kernel.wasSampled = true;
     return decision;
+}
+
+void CounterPlan::launchedOutsideCapture()
+{
+    if (++m_uncapturedInRow > stalledAfterUncaptured)
+        m_round.reset();
 }
 
 void CounterPlan::launchedGraph()
@@ -346,6 +364,7 @@ void CounterPlan::succeeded(const Decision& decision, DurationNs durationNs)
 {
     KnownVariant& variant = *decision.variant;
     variant.kernel->endsAlone = true;
+    variant.kernel->failedChecks = 0;
     if (decision.action == Action::Replay) {
         ++variant.kernel->replayedShapes;
         variant.hasValues = true;

@@ -63,6 +63,7 @@ public:
 
     Decision decide(const Launch& launch);
     void launchedGraph();
+    void launchedOutsideCapture();
     void waited() { m_loop.waited(); }
     void addTimes(const KernelUses& uses);
 
@@ -141,6 +142,8 @@ private:
     LaunchHistory m_history;
     std::uint64_t m_launch = 0; ///< The number of the latest.
     std::uint64_t m_graphsInRow = 0;
+    std::uint64_t m_uncapturedInRow = 0;
+    std::uint64_t m_nextSearchAt = 0;
     std::uint64_t m_returns = 0; ///< Launches of a kernel that had not run since a new one came.
     LoopFinder m_loop;
     std::unordered_map<std::uint32_t, KernelUse> m_uses;

@@ -161,8 +161,19 @@ const char* ReplaySafety::judgeFreeMemory()
 bool ReplaySafety::mayWaitForHost(const LaunchCall& launch)
 {
     const bool mayWait = holdsPinnedArgument(launch);
-    m_mayWaitForHost = m_mayWaitForHost || mayWait;
+    if (mayWait)
+        setMayWait(launch.function, true);
     return mayWait;
+}
+
+void ReplaySafety::setMayWait(CUfunction function, bool mayWait)
+{
+    const std::scoped_lock lock(m_mutex);
+    if (mayWait)
+        m_mayWait.insert(function);
+    else
+        m_mayWait.erase(function);
+    m_mayWaitForHost = !m_mayWait.empty();
 }
 
 const char* ReplaySafety::refusal(const LaunchCall& launch)

@@ -4,6 +4,7 @@
 #include "core/capture/cupti/launch_calls.h"
 
 #include <map>
+#include <set>
 
 namespace wg {
 
@@ -18,8 +19,8 @@ public:
     /// The program ran before we came, so it may hold memory that we have not seen.
     void assumeSharedMemory() { m_mayHaveUnseenMemory = true; }
 
-    /// A kernel did not end while the program was held, so earlier work may be waiting for the host.
-    void noteWaitingKernel() { m_mayWaitForHost = true; }
+    /// Whether this kernel may wait for the program, as a look at it has shown.
+    void setMayWait(CUfunction function, bool mayWait);
 
     /// Whether the kernel is given pinned memory, where it may wait for the host.
     bool mayWaitForHost(const LaunchCall& launch);
@@ -49,9 +50,10 @@ private:
     CollectContext& m_context;
     const bool m_forced;
     std::atomic<bool> m_mayHaveUnseenMemory = false;
-    std::atomic<bool> m_mayWaitForHost = false;
+    std::atomic<bool> m_mayWaitForHost = false; ///< Whether m_mayWait has any.
     std::mutex m_mutex;
     std::map<std::uintptr_t, Allocation> m_allocations;
+    std::set<CUfunction> m_mayWait;
 };
 
 } // namespace wg

@@ -236,7 +236,7 @@ void CuptiCollector::stop(Then then)
     if (m_detacher)
         m_detacher->attach();
     if (m_counters)
-        m_counters->stop(replayPatienceAtStopNs);
+        m_counters->stop(replayPatienceAtStopNs, then == Then::Exit);
     m_samplerThread.reset();
     if (m_sampler)
         stopSampler(then);
@@ -276,7 +276,7 @@ void CuptiCollector::stopSampler(Then then)
 void CuptiCollector::detach()
 {
     if (m_counters) { // A replay ends in a callback. Without it, the program's other threads would wait for ever.
-        m_counters->stop(m_context.settings.replayTimeoutNs);
+        m_counters->stop(m_context.settings.replayTimeoutNs, false);
         m_counters->releaseContexts();
     }
     [[maybe_unused]] const Status disabled = m_trace.setEnabled(false); // Nothing is left to tell.

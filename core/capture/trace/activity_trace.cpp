@@ -110,7 +110,12 @@ Status ActivityTrace::setSerial(bool serial)
     const Cupti& cupti = m_context.cupti;
     const CUpti_ActivityKind usual = m_kernelKind;
     cupti.cuptiActivityDisable(serial ? usual : CUPTI_ACTIVITY_KIND_KERNEL);
-    return cupti.check(cupti.cuptiActivityEnable(serial ? CUPTI_ACTIVITY_KIND_KERNEL : usual), "tracing kernels");
+    Status enabled =
+        cupti.check(cupti.cuptiActivityEnable(serial ? CUPTI_ACTIVITY_KIND_KERNEL : usual), "tracing kernels");
+    if (!enabled && !serial)
+        m_context.out.notice("trace-failed", "Later kernels are missing, because " + enabled.error().message + '.',
+                             Severity::Error);
+    return enabled;
 }
 
 Status ActivityTrace::setEnabled(bool enabled)
