@@ -36,7 +36,7 @@ struct Field {
     /// Cell, or an optional one for what may not have been measured.
     template <class Get>
     Field(Column itsColumn, Get get)
-        : column(std::move(itsColumn)), value([get]([[maybe_unused]] const Run& run, const Row& row) {
+        : column(std::move(itsColumn)), value([get = std::move(get)]([[maybe_unused]] const Run& run, const Row& row) {
               if constexpr (std::is_invocable_v<Get, const Row&>)
                   return toCell(std::invoke(get, row));
               else

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import ROOT, warpglass
+from harness import ROOT, comparison, warpglass
 from traces import query, section
 
 PLANTED = ROOT / "resources/examples/planted-counters.wgp"
@@ -50,6 +50,14 @@ def test_instruction_counts_agree_with_the_hardwares_total():
         row["kernel_ids"][0]: row["value"] for row in section(PLANTED, "metrics") if row["name"] == "instructions"
     }
     assert len(totals) == 7 and dict(counted) == pytest.approx(totals, rel=0.01)
+
+
+def test_compare_sets_the_counts_of_a_line_side_by_side(nvdisasm):
+    files = [ROOT / f"tests/fixtures/{name}.wgp" for name in ("tour-counts", "tour-fixed-counts")]
+    (histogram,) = (kernel for kernel in comparison(*files)["kernels"] if kernel["short_name"] == "histogram")
+    (line,) = (line for line in histogram["lines"] if line["new_place"] == "tour.cu:74")
+    assert (line["base"]["sectors"], line["new"]["sectors"]) == (4 * 32, 1024 * 32)  # Each block adds 256 bins.
+    assert "sectors 128 → 32.8 k" in warpglass("compare", *files).stdout
 
 
 def test_padding_and_waves_of_a_product_of_odd_matrices():

@@ -18,7 +18,17 @@ RECORDINGS = {
     "planted-counters": ["--collect", "hotspots", "--metrics", "full", "--", "./planted"],
     "tour-counts": ["--collect", "hotspots", "--metrics", "occupancy", "--", "./tour", "slow", "30"],
     "tour-fixed-counts": ["--collect", "hotspots", "--metrics", "occupancy", "--", "./tour", "fixed", "30"],
-    "library-kernels": ["--metrics", "full", "--no-replay", "--", "python3", SCRIPTS / "library_kernels.py", "40"],
+    "library-kernels": [
+        "--metrics",
+        "full",
+        "--kernels",
+        ".",
+        "--no-replay",
+        "--",
+        "python3",
+        SCRIPTS / "library_kernels.py",
+        "40",
+    ],
     "planted": ["--collect", "hotspots", "--", "./planted"],
     "triton": ["--collect", "hotspots", "--", "python3", SCRIPTS / "triton_gather.py"],
 }

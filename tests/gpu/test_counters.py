@@ -78,8 +78,8 @@ def test_counters_match_nsight_compute(record, workload, reference, request, maj
             print(kernel, "has little L2 traffic:", point_errors.pop((kernel, L2_HIT_RATE)), "points")
     worst_count, worst_points = max(count_errors.values()), max(point_errors.values())
     print(f"CUPTI {major}: counts differ by at most {worst_count:.3%}, percentages by {worst_points:.2f} points")
-    assert {key: error for key, error in count_errors.items() if error > 0.01} == {}
     print({key: round(error, 1) for key, error in point_errors.items() if error > 3})
+    assert {key: error for key, error in count_errors.items() if error > 0.01} == {}
     assert {key: round(error, 1) for key, error in point_errors.items() if error > 5} == {}
 
     report = recording.report("summary,replays,hotspots")

@@ -106,9 +106,8 @@ def test_instruction_counts_are_within_a_percent(libraries, kernels):
     for name, pairs in (("without", exact), ("with", polling)):
         errors = errors_over_one_percent(pairs)
         worst = max((abs(a / b - 1) for key, (a, b) in pairs.items() if key[2] == "all" and b), default=0)
-        print(
-            f"{len({key[0] for key in pairs})} kernels {name} polling loops: {len(errors)} of {len(pairs)} counts are off"
-        )
+        count = len({key[0] for key in pairs})
+        print(f"{count} kernels {name} polling loops: {len(errors)} of {len(pairs)} counts are off")
         print(f"their totals differ by at most {worst:.2%}")
     tensor = {row["kernel_ids"][0] for row in libraries.section("tensor_kernels")}
     ids = {key[0] for key in exact}

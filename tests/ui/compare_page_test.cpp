@@ -228,6 +228,15 @@ TEST(ComparePage, ShowsRealHotspotsSideBySide)
     EXPECT_EQ(shown.cell("lines-comparison", 0, 1), shown.cell("lines-comparison", 0, 4));
 }
 
+TEST(ComparePage, ShowsHowTheCountsOfEachLineChanged)
+{
+    ShownComparison shown(openRecording("tests/fixtures/tour-counts.wgp"),
+                          openRecording("tests/fixtures/tour-fixed-counts.wgp"));
+    shown.press("Lines");
+    EXPECT_TRUE(shown.cell("lines-comparison", 0, 6).startsWith("−"));
+    EXPECT_TRUE(shown.table("lines-comparison").toCsv().contains("sectors 128 → 32.8 k"));
+}
+
 TEST(ComparePage, RunAgainLandsOnTheComparison)
 {
     const QTemporaryDir folder;
