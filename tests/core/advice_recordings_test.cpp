@@ -45,7 +45,8 @@ TEST_F(RecordedAdvice, EachPlantedFaultIsNamedAtItsLineWithAndWithoutCounters)
         {"stridedCopy", "uncoalesced-access"},  {"bankConflict", "bank-conflicts"}, {"hotAtomic", "atomic-contention"},
         {"unevenBarrier", "barrier-stall"},     {"doubleDivision", "slow-math"},    {"spilling", "register-spill"},
         {"inlinedGather", "uncoalesced-access"}};
-    for (const char* path : {"tests/fixtures/planted.wgp", "tests/fixtures/planted-replays.wgp"}) {
+    for (const char* path : {"tests/fixtures/planted.wgp", "tests/fixtures/planted-replays.wgp",
+                             "resources/examples/planted-counters.wgp"}) {
         const RunPtr run = test::openRecording(path);
         const Advice advice = adviseOn(*run);
         for (const auto& [kernel, rule] : planted) {

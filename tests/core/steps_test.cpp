@@ -63,6 +63,21 @@ TEST(PatternSteps, NeedNoKernelThatRunsOnceAStep)
     EXPECT_EQ(stepsOf(p.text()).size(), 30U);
 }
 
+TEST(PatternSteps, AreNotThePhasesOfABenchmark)
+{
+    const auto benchmark = [](int kernels) {
+        SimulatedProgram p;
+        repeat(8, [&](int phase) {
+            repeat(20, [&](int) { p.launch(fmt::format("version{}", phase % kernels), 50); });
+            p.syncDevice();
+        });
+        return p.text();
+    };
+    EXPECT_TRUE(stepsOf(benchmark(8)).empty());
+    EXPECT_THAT(levelCounts(benchmark(8)), testing::Contains(8));
+    EXPECT_FALSE(stepsOf(benchmark(2)).empty());
+}
+
 TEST(PatternSteps, SurviveShapesThatChangeEveryStep)
 {
     std::string text;

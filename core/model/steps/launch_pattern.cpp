@@ -8,6 +8,7 @@
 #include <numeric>
 #include <ranges>
 #include <set>
+#include <unordered_map>
 #include <utility>
 
 namespace wg {
@@ -158,6 +159,34 @@ bool innerIsStep(const Level& outer, const Level& inner, const LaunchSample& sam
                                                (inner.talksToHost() || often.count() >= mostLayers * rare.count()));
 }
 
+/// Whether most rounds spend most of their time in kernels that no other round launches, as when a benchmark waits
+/// after each of its kernels. Nothing repeats then but the wait.
+bool roundsArePhases(const Recurrence& anchor, const LaunchSample& sample)
+{
+    struct Use {
+        std::size_t firstRound = 0;
+        std::size_t lastRound = 0;
+        double timeNs = 0;
+    };
+    std::unordered_map<std::uint32_t, Use> uses;
+    std::size_t round = 0;
+    for (std::size_t i = anchor.positions.front(); i < anchor.positions.back(); ++i) {
+        round += i == anchor.positions[round + 1] ? 1 : 0;
+        Use& use = uses.try_emplace(sample.symbols[i].index(), Use{.firstRound = round}).first->second;
+        use.lastRound = round;
+        use.timeNs += sample.timeNs(i, i + 1);
+    }
+    std::map<std::size_t, double> ownNs;
+    for (const Use& use : uses | std::views::values) {
+        if (use.firstRound == use.lastRound)
+            ownNs[use.firstRound] += use.timeNs;
+    }
+    const auto phases = std::ranges::count_if(ownNs, [&](const auto& own) {
+        return 2 * own.second > sample.timeNs(anchor.positions[own.first], anchor.positions[own.first + 1]);
+    });
+    return std::cmp_greater(2 * phases, anchor.count() - 1);
+}
+
 /// The loop in which the optimiser runs, or else the outermost one of the program's largest phase.
 std::optional<std::size_t> chooseStep(std::span<const Level> levels, const LaunchSample& sample)
 {
@@ -178,7 +207,7 @@ std::optional<std::size_t> chooseStep(std::span<const Level> levels, const Launc
         if (!chosen || beats(levels[*chosen]))
             chosen = i;
     }
-    return chosen;
+    return chosen && roundsArePhases(*levels[*chosen].anchor, sample) ? std::nullopt : chosen;
 }
 
 /// The last round ends where its launches stop being those of the round before.

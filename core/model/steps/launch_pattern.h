@@ -41,7 +41,7 @@ struct Loops {
     std::vector<Loop> all; ///< The fewest rounds first.
 
     /// The one whose rounds are most likely what the program's author calls steps. None if no loop has much of the
-    /// work.
+    /// work, or if each of its rounds runs other kernels.
     std::optional<std::size_t> step;
 };
 
