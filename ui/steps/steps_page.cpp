@@ -67,6 +67,7 @@ StepsPage::StepsPage(Document& document)
     setLiveInterval(1000);
     m_level->setAccessibleName("What a step is");
     m_level->setToolTip(plainToolTip("What every page takes as a step."));
+    m_level->setPlaceholderText("Choose a loop to take as the step");
     m_level->setFixedWidth(480);
     m_stepsCard->addTool(m_level);
     m_stepsCard->body().addWidget(m_bars, 1);
