@@ -2,7 +2,8 @@
 
 launches      the time of an empty launch
 training      the time of a launch-bound and of a GPU-bound step
-plan          what the default adds once its steps are light
+plan          what the default adds to a launch-bound step once its steps are light
+models        the same for ResNet-50, decoding and GPU-bound training
 pause         what is added during a pause
 operators     what operators add for a whole capture, beside torch.profiler with shapes and stacks
 memory        what recording every tensor adds to the trace, in time and on disk
@@ -59,18 +60,33 @@ def print_times(title, of_mode):
 
 
 def play_round(players, line, turns, of_mode):
-    for player in players:
-        player.ask(line)  # All warm up at once.
-    for player in players:
+    others = [player for player in players if player.mode != "auto"]
+    for player in others:
+        player.ask(line)  # They warm up at once.
+    for player in others:
         player.answer()
+    for player in players:
+        if player.mode == "auto":  # Only one process at a time can sample a GPU.
+            player.play_until_light(line)
         player.pin()
-    for player in (p for p in players if p.mode == "auto"):
-        player.play_until_light(line)
     times = {player: [] for player in players}
     for player in players * turns:
         times[player].append(player.play(line))
     for player in players:
         of_mode.setdefault(player.mode, []).append(times[player])
+
+
+def start_all(stack, options, modes):
+    """`--repeat` trainers for each mode, alive at once: a difference of a few points needs many processes."""
+    return [stack.enter_context(Player(options.build, mode, [*TRAINER, mode])) for mode in modes * options.repeat]
+
+
+def launch_bound(options, modes, turns):
+    # Short turns, and many: the host's speed changes within a second.
+    times = {}
+    with ExitStack() as stack:
+        play_round(start_all(stack, options, modes), "launch-bound 2", turns, times)
+    print_times("ms a launch-bound step", times)
 
 
 def take_turns(options, modes, command, rounds):
@@ -103,9 +119,11 @@ def training(options):
 
 
 def plan(options):
-    # Short turns, and many: the host's speed changes within a second.
+    launch_bound(options, ["bare", "trace", *PEERS, "auto"], 30)
+
+
+def models(options):
     rounds = [
-        ("ms a launch-bound step", "launch-bound 2", 50),
         ("ms a step of ResNet-50", "resnet 2", 10),
         ("ms for 8 tokens of GPT-2", "decoding 1", 20),
         ("ms a GPU-bound step", "gpu-bound 2", 14),
@@ -114,33 +132,25 @@ def plan(options):
 
 
 def pause(options):
-    """All processes are alive at once, since a difference of a few points needs many of them."""
     line, times = "launch-bound 2", {}
     with ExitStack() as stack:
-        players = [
-            stack.enter_context(Player(options.build, mode, TRAINER)) for mode in ["bare", "auto"] * options.repeat
-        ]
-        for player in players:
-            player.ask(line)
-        for player in players:
-            player.answer()
+        players = start_all(stack, options, ["bare", "auto"])
         for player in players[1::2]:
+            player.play(line)
             player.pause(line)
-        play_round(players, line, 40, times)
+        play_round(players, line, 30, times)
         print("Notices:", *sorted({code for player in players[1::2] for code in player.notices()}))
     print_times("ms a launch-bound step", times)
 
 
 def operators(options):
-    modes = ["bare", "trace", "operators", "torch.profiler, shapes, stacks"]
-    take_turns(options, modes, TRAINER, [("ms a launch-bound step", "launch-bound 2", 10)])
+    launch_bound(options, ["bare", "trace", "operators", "torch.profiler, shapes, stacks"], 8)
 
 
 def memory(options):
     line, times, sizes = "launch-bound 2", {}, defaultdict(list)
     with ExitStack() as stack:
-        modes = ["trace", "memory"] * options.repeat
-        players = [stack.enter_context(Player(options.build, mode, TRAINER)) for mode in modes]
+        players = start_all(stack, options, ["trace", "memory"])
         play_round(players, "launch-bound 40", 0, {})
         play_round(players, line, 25, times)
         for player in players:
@@ -160,8 +170,7 @@ def phases(options):
     for line in ("resnet 40", "launch-bound 150"):
         seconds = defaultdict(list)
         with ExitStack() as stack:
-            modes = ["trace", "auto"] * options.repeat
-            players = [stack.enter_context(Player(options.build, mode, TRAINER)) for mode in modes]
+            players = start_all(stack, options, ["trace", "auto"])
             for player in players:
                 player.ask("imports 1")
             for player in players:
@@ -206,7 +215,7 @@ def long(options):
 
 
 def main():
-    every = (launches, training, plan, pause, operators, memory, phases, dependencies, long)
+    every = (launches, training, plan, models, pause, operators, memory, phases, dependencies, long)
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)

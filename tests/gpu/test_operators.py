@@ -19,18 +19,18 @@ def runs(record, workload, bare, needs, keep):
         needs(package)
     turns = ["env", f"GPU_TURN={keep / 'turn'}"]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        reference = pool.submit(bare, *turns, *workload("models.py", "reference", *EAGER))
+        references = {name: pool.submit(bare, *turns, *workload("models.py", "reference", name)) for name in EAGER}
         made = {
             name: pool.submit(record, name, turns + workload("models.py", name, steps)) for name, steps in EAGER.items()
         }
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         made |= {name: pool.submit(record, name, workload("models.py", name, steps)) for name, steps in OTHERS.items()}
-    return made | {"reference": reference}
+    return made | {"references": references}
 
 
 @pytest.fixture(scope="module")
 def reference(runs):
-    return json.loads(runs["reference"].result().splitlines()[-1])
+    return {name: json.loads(run.result().splitlines()[-1]) for name, run in runs["references"].items()}
 
 
 @pytest.mark.parametrize("name", EAGER | OTHERS)

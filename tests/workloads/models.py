@@ -1,7 +1,7 @@
 """Unmodified models from Hugging Face, timm and torchvision, with random weights.
 
-models.py NAME STEPS         runs one, and prints PyTorch's own figures of its memory
-models.py reference NAME...  prints what torch.profiler and FlopCounterMode say of a step of each, as JSON
+models.py NAME STEPS      runs one, and prints PyTorch's own figures of its memory
+models.py reference NAME  prints what torch.profiler and FlopCounterMode say of a step of it, as JSON
 
 With GPU_TURN set to a file, it waits for that file's lock before it starts CUDA.
 """
@@ -103,8 +103,6 @@ def reference(name, steps=10):
     model, step = prepare(name)
     for _ in range(8):
         step()
-    with FlopCounterMode(display=False) as counter:
-        step()
     for path, module in model.named_modules():
         if path.count(".") <= 1:
             annotate(f"module {path}", module)
@@ -113,7 +111,9 @@ def reference(name, steps=10):
         torch.cuda._sleep(1)  # torch.profiler counts its first launch twice.
         for _ in range(steps):
             step()
-        torch.cuda.synchronize()
+            torch.cuda.synchronize()
+    with FlopCounterMode(display=False) as counter:
+        step()
     operators, modules = Counter(), Counter()
     for event in profile.events():
         if event.device_type != torch.autograd.DeviceType.CPU:
@@ -131,7 +131,7 @@ def main():
     if "GPU_TURN" in os.environ:
         fcntl.flock(os.open(os.environ["GPU_TURN"], os.O_RDONLY | os.O_CREAT), fcntl.LOCK_EX)
     if sys.argv[1] == "reference":
-        print(json.dumps({name: reference(name) for name in sys.argv[2:]}))
+        print(json.dumps(reference(sys.argv[2])))
         return
     model, step = prepare(sys.argv[1])
     for _ in range(int(sys.argv[2])):
