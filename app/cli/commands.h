@@ -73,6 +73,8 @@ struct ReportArguments {
     std::string kernel;
     StepArguments steps;
     std::vector<std::string> whatIfs;
+    bool allFindings = false;
+    std::vector<std::string> ignoredRules;
 };
 
 struct CompareArguments {

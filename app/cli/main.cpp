@@ -217,6 +217,10 @@ CLI::App* addReport(CLI::App& app, ReportArguments& a)
                     "Predict the step if what matches ran FACTOR times as fast; may be repeated")
         ->allow_extra_args(false)
         ->type_name("PATTERN=FACTOR");
+    report.add_flag("--all-findings", a.allFindings, "Also show the advice that is worth under 1%");
+    report.add_option("--ignore-rule", a.ignoredRules, "Leave this rule out of the advice; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name("ID");
     return &report;
 }
 

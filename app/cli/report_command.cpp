@@ -11,6 +11,8 @@ int runReport(const ReportArguments& arguments)
     if (!range)
         return fail(range.error());
     ReportOptions options{arguments.top, arguments.format == "text", arguments.kernel, stepChoiceOf(arguments.steps)};
+    options.allFindings = arguments.allFindings;
+    options.ignoredRules = arguments.ignoredRules;
     for (const std::string& text : arguments.whatIfs) {
         const Result<SpeedUp> speedUp = parseSpeedUp(text);
         if (!speedUp)

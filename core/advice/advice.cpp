@@ -1,8 +1,11 @@
 #include "core/advice/advice.h"
 
+#include "core/advice/kernel_proposals.h"
+#include "core/advice/ranking.h"
 #include "core/advice/rules.h"
-#include "core/advice/rules/memory/memory_rules.h"
+#include "core/analysis/memory/memory_use.h"
 #include "core/analysis/operators/module_totals.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 
 #include <cmath>
@@ -11,74 +14,10 @@
 namespace wg {
 namespace {
 
-constexpr std::array hostRules{gpuIdle, launchBound, excessSync, pageableCopy, smallCopies, noOverlap, allocationChurn};
-constexpr double minorShare = 0.01;
-
 /// Below this a finding is not even folded away.
 constexpr double negligibleShare = 0.001;
 
 constexpr double shortestJudgedNs = 500 * microsecond;
-
-class Ranking {
-public:
-    explicit Ranking(const Evidence& evidence) : m_evidence(evidence) {}
-
-    /// Each fix is tried alone, and then in that order on top of those before it.
-    std::vector<Finding> rank(std::vector<Proposal> proposals) const
-    {
-        for (Proposal& proposal : proposals) {
-            if (proposal.edit)
-                tryAlone(proposal);
-        }
-        std::ranges::stable_sort(proposals, std::greater(), [](const Proposal& p) { return p.finding.aloneNs; });
-
-        std::vector<Finding> findings;
-        SteadyGraph fixed = m_evidence.graph;
-        double lengthNs = m_evidence.steadyNs;
-        for (Proposal& proposal : proposals) {
-            Finding& finding = proposal.finding;
-            if (proposal.edit) {
-                fixed.apply(proposal.edit);
-                const double savedNs = lengthNs - fixed.lengthNs();
-                lengthNs -= savedNs;
-                finding.laterNs = inWholeRun(proposal, savedNs);
-                finding.savingNs = std::min(finding.aloneNs, finding.laterNs);
-                finding.steadyShare =
-                    std::min(finding.steadyShare, std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs);
-            }
-            findings.push_back(std::move(finding));
-        }
-        std::ranges::stable_sort(findings, std::greater(), &Finding::savingNs);
-        return findings;
-    }
-
-private:
-    double savedBy(const Edit& edit) const { return m_evidence.steadyNs - m_evidence.graph.lengthNs(edit); }
-
-    DurationNs inWholeRun(const Proposal& proposal, double savedNs) const
-    {
-        const Steps& steps = m_evidence.steps;
-        const double bySteps = steps.empty() ? 1 : m_evidence.model.perStep(static_cast<double>(steps.size()));
-        const double wholeNs = std::max(savedNs * (proposal.scale > 0 ? proposal.scale : bySteps), proposal.unseenNs);
-        return std::llround(std::clamp(wholeNs, 0.0, static_cast<double>(m_evidence.summary.wallNs)));
-    }
-
-    void tryAlone(Proposal& proposal) const
-    {
-        Finding& finding = proposal.finding;
-        const double savedNs = savedBy(proposal.edit);
-        const bool isOutsideLoop = proposal.affectedNs > 0 && proposal.scale == 0;
-        finding.steadyShare =
-            isOutsideLoop ? 0 : std::clamp(std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs, 0.0, 1.0);
-        finding.aloneNs = inWholeRun(proposal, savedNs);
-        finding.mostNs = proposal.upperBound ? inWholeRun(proposal, savedBy(proposal.upperBound)) : finding.aloneNs;
-        if (isOutsideLoop)
-            finding.mostNs = std::llround(proposal.affectedNs);
-        finding.affectedNs = std::max<DurationNs>(std::llround(proposal.affectedNs), finding.mostNs);
-    }
-
-    const Evidence& m_evidence;
-};
 
 std::vector<KernelVerdict> verdictsOn(const KernelEvidence& kernels)
 {
@@ -115,9 +54,8 @@ bool isMuchUnknown(const Evidence& evidence)
 bool couldBeOurCost(const Evidence& evidence, const Proposal& proposal)
 {
     const double costNs = evidence.model.times().detailCostNs;
-    return costNs > 0 && proposal.edit &&
-           (proposal.finding.rule == "launch-bound" || proposal.finding.rule == "gpu-idle") &&
-           std::max(evidence.steadyNs - evidence.graph.lengthNs(proposal.edit), proposal.unseenNs) <= costNs;
+    return costNs > 0 && proposal.edit && (proposal.rule == &rules::launchBound || proposal.rule == &rules::gpuIdle) &&
+           std::max(evidence.savedBy(proposal.edit), proposal.unseenNs) <= costNs;
 }
 
 std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence& kernels)
@@ -126,11 +64,11 @@ std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence
     double unread = 0;
     double uncounted = 0;
     for (const KernelFacts& kernel : kernels.facts) {
+        if (kernel.isLibrary)
+            continue;
         unsampled += !kernel.code && !kernel.hasCounters ? kernel.row.share : 0;
         unread += kernel.code && !kernel.hasLoad && !kernel.mix ? kernel.row.share : 0;
-        uncounted += !kernel.isLibrary && kernel.code && !kernel.counter("warp_nonpred_execution_efficiency")
-                         ? kernel.row.share
-                         : 0;
+        uncounted += kernel.code && !kernel.counter("warp_nonpred_execution_efficiency") ? kernel.row.share : 0;
     }
     constexpr double worthSaying = 0.2;
     std::vector<std::string> limits;
@@ -181,7 +119,7 @@ std::string whyNothing(const Evidence& evidence, const std::vector<KernelVerdict
     return text;
 }
 
-Advice adviseOnTime(const Model& model, const AdviceOptions& options)
+Advice adviseOnTime(const Model& model, const AdviceOptions& options, std::span<const Rule* const> chosen)
 {
     const Run& run = model.run();
     Summary summary = summarize(run);
@@ -207,15 +145,20 @@ Advice adviseOnTime(const Model& model, const AdviceOptions& options)
     const KernelEvidence kernels(evidence, options);
     advice.kernels = verdictsOn(kernels);
     advice.limits = limitsOf(evidence, kernels);
-    std::vector<Proposal> proposals = kernelProposals(evidence, kernels);
+    std::vector<Proposal> proposals = kernelProposals(evidence, kernels, chosen);
     const bool judgesHost = !run.asked("isolated") && !isMuchUnknown(evidence);
     bool hasDoubts = false;
-    for (const auto rule : hostRules) {
-        std::optional<Proposal> proposal = judgesHost ? rule(evidence) : std::nullopt;
-        if (proposal && couldBeOurCost(evidence, *proposal))
-            hasDoubts = true;
-        else if (proposal)
-            proposals.push_back(std::move(*proposal));
+    for (const Rule* rule : chosen) {
+        for (Proposal& proposal : rule->ofRun ? rule->ofRun(evidence) : std::vector<Proposal>()) {
+            proposal.rule = rule;
+            if ((!judgesHost && proposal.finding.kernels.empty()) ||
+                !rule->complete(proposal.finding, proposal.fix, evidence.language))
+                continue;
+            if (couldBeOurCost(evidence, proposal))
+                hasDoubts = true;
+            else
+                proposals.push_back(std::move(proposal));
+        }
     }
     if (const double share = model.times().detailCostNs / evidence.steadyNs; hasDoubts && share >= minorShare)
         advice.limits.push_back(
@@ -225,8 +168,8 @@ Advice adviseOnTime(const Model& model, const AdviceOptions& options)
 
     // Start-up can be most of a short run, and would make every finding look minor.
     const double workingNs = std::max(evidence.steadyNs, busyNs / static_cast<double>(evidence.summary.gpus.size()));
-    for (Finding& finding : Ranking(evidence).rank(std::move(proposals))) {
-        if (const OperatorLaunches* main = mainLaunchesOf(run, finding.kernels))
+    for (Finding& finding : rank(evidence, std::move(proposals))) {
+        if (const OperatorLaunches* main = mainLaunchesOf(run, finding.kernels); main && finding.operation.empty())
             finding.operation = describeOperator(run, *main);
         const auto savingNs = static_cast<double>(finding.savingNs.value_or(0));
         finding.savingShare = savingNs / static_cast<double>(std::max<DurationNs>(advice.runNs, 1));
@@ -238,6 +181,8 @@ Advice adviseOnTime(const Model& model, const AdviceOptions& options)
             advice.findings.push_back(std::move(finding));
         else if (static_cast<double>(ownNs) >= negligibleShare * workingNs)
             advice.minor.push_back(std::move(finding));
+        else
+            advice.negligible.push_back(std::move(finding));
     }
     std::ranges::stable_sort(advice.minor, std::greater(), &Finding::laterNs);
     if (advice.findings.empty())
@@ -245,16 +190,49 @@ Advice adviseOnTime(const Model& model, const AdviceOptions& options)
     return advice;
 }
 
+/// Each is made once, for the process and GPU with most memory that has it.
+std::vector<Finding> memoryFindings(const Model& model, std::span<const Rule* const> chosen)
+{
+    std::vector<Finding> findings;
+    for (const MemoryUse& use : MemoryUse::of(model.run())) {
+        for (const Rule* rule : chosen) {
+            if (!rule->ofMemory || std::ranges::count(findings, rule->id, &Finding::rule) > 0)
+                continue;
+            if (std::optional<Finding> finding = rule->ofMemory(model, use))
+                findings.emplace_back(std::move(*finding)).rule = rule->id;
+        }
+    }
+    return findings;
+}
+
 } // namespace
 
 Advice advise(const Model& model, const AdviceOptions& options)
 {
-    Advice advice = adviseOnTime(model, options);
-    const std::vector<Finding> memory = memoryFindings(model);
+    std::vector<const Rule*> chosen;
+    std::ranges::copy_if(rules::all(), std::back_inserter(chosen),
+                         [&](const Rule* rule) { return std::ranges::count(options.ignoredRules, rule->id) == 0; });
+    Advice advice = adviseOnTime(model, options, chosen);
+    const std::vector<Finding> memory = memoryFindings(model, chosen);
     advice.findings.insert(advice.findings.begin(), memory.begin(), memory.end());
     if (!memory.empty())
         advice.verdict.clear();
+    if (!options.ignoredRules.empty())
+        advice.limits.push_back("These rules were left out: " + join(options.ignoredRules, ", ") + '.');
     return advice;
+}
+
+Status checkRuleIds(const std::vector<std::string>& ids)
+{
+    std::vector<std::string> known;
+    for (const Rule* rule : rules::all())
+        known.emplace_back(rule->id);
+    std::ranges::sort(known);
+    for (const std::string& id : ids) {
+        if (!std::ranges::binary_search(known, id))
+            return Error{"there is no rule \"" + id + "\"; choose from " + join(known, ", ")};
+    }
+    return {};
 }
 
 } // namespace wg

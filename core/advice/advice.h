@@ -25,8 +25,9 @@ struct Advice {
     std::vector<Finding>
         findings;               ///< Those about memory, then the largest saving first, then those without an estimate.
     std::vector<Finding> minor; ///< Worth under 1% of the run, not counting its start-up.
-    DurationNs runNs = 0;       ///< The whole run, without the profiler's pauses and cost.
-    std::string verdict;        ///< When there are no findings: why not.
+    std::vector<Finding> negligible; ///< Not shown, but their faults are there, which matters to a comparison.
+    DurationNs runNs = 0;            ///< The whole run, without the profiler's pauses and cost.
+    std::string verdict;             ///< When there are no findings: why not.
 
     DurationNs steadyNs = 0;  ///< The part of `runNs` that is not start-up, warm-up or exit.
     std::uint64_t steps = 0;  ///< In `steadyNs`; 0 if no loop was found.
@@ -48,7 +49,10 @@ struct AdviceOptions {
     bool quick = false;
     CodeLibrary* library = nullptr; ///< One that outlives the call saves disassembling again.
     const std::atomic<bool>* cancelled = nullptr;
+    std::vector<std::string> ignoredRules; ///< By id. What they would have explained away is then shown.
 };
+
+Status checkRuleIds(const std::vector<std::string>& ids);
 
 /// Its cost has a limit, apart from one pass over the blocks' totals and the PC samples.
 Advice advise(const Model& model, const AdviceOptions& options = {});
@@ -69,8 +73,11 @@ WhatIf whatIf(const Advice& advice, const Finding& finding, double speedUp);
 /// The speed-up that the finding's own estimate stands for; infinite if the fix removes the cost altogether.
 double expectedSpeedUp(const Finding& finding);
 
-/// "2.03 s: 48% of each step, 41% of the whole run", or "not known from this run".
+/// "about 1.2 ms, 48% of each step (40 to 53%)", or "not known from this run".
 std::string describeSaving(const Advice& advice, const Finding& finding);
+
+/// The saving in the whole run, the kernels' own gain, and what the finding rests on.
+std::string describeBasis(const Finding& finding);
 
 /// How the saving changes with the other findings; empty if it does not.
 std::string describeOverlap(const Finding& finding);

@@ -1,19 +1,47 @@
 #include "core/advice/evidence.h"
 
 #include "core/analysis/stacks/stack_frames.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 
 #include <cmath>
 
 namespace wg {
+namespace {
+
+Language languageOf(const Run& run)
+{
+    const auto uses = [&](const char* name) {
+        return std::ranges::count(run.processes, name, &Process::framework) > 0;
+    };
+    // A JAX program often loads its data with PyTorch, and then has no operator of PyTorch's on the GPU.
+    const auto isXla = [&](const EventType& type) { return run[type.name].starts_with("TSL: Xla"); };
+    if (!Origins::of(run).hasOperators() && (uses("jax") || std::ranges::any_of(run.types, isXla)))
+        return Jax;
+    return uses("pytorch") || hasOperators(run) ? PyTorch : Cuda;
+}
+
+Graph detailedGraph(const Model& model)
+{
+    const IntervalSet detailed = model.detailedTime();
+    if (detailed.empty())
+        return model.graph().windows.empty() ? Graph() : model.graph().windows[model.graph().windows.size() / 2];
+    // The phase that ends last before the typical step is the one with that step's work.
+    const Steps& steps = model.steps();
+    const auto earlier = detailed.overlapping(
+        {TimeRange::all().begin, steps.empty() ? TimeRange::all().end : steps.bounds[steps.typical].begin});
+    return model.graphOf(earlier.empty() ? detailed.ranges().front() : earlier.back());
+}
+
+} // namespace
 
 Evidence::Evidence(const Model& of, Summary itsSummary)
     : model(of), run(of.run()), summary(std::move(itsSummary)), device(of.coverage().busiest()->device),
       steps(of.steps()), graph(of.graph()), steadyNs(of.times().bareNs),
-      busyNs(graph.sumOfWork([](const Graph&, const Graph::Work& work) { return work.addedNs; }))
-{
-    isPyTorch = std::ranges::any_of(run.processes, [](const Process& each) { return each.framework == "pytorch"; });
-}
+      busyNs(graph.sumOfWork([](const Graph&, const Graph::Work& work) { return work.addedNs; })),
+      language(languageOf(run)), kernels(kernelTable(run).rows), detailed(detailedGraph(of)), launches(run, detailed),
+      hostWork(of, detailed, language != Cuda)
+{}
 
 std::string Evidence::often(double count, std::string_view singular, std::string_view plural) const
 {
@@ -42,25 +70,51 @@ void Evidence::placeAtCall(Finding& finding, const CallFilter& isChosen) const
     const std::size_t middle = times.size() / 2;
     const Row::Cursor last = run[run[type].lane].rows.front().from(times[std::min(middle + 3, times.size() - 1)]);
     finding.range = {times[middle], last.atEnd() ? times.back() : last.event().endNs()};
-    placeAtStack(run, run[type].stack.valid() ? run[type].stack : carriedStack(run[type].name, isChosen), finding);
+    const auto isLike = [&, name = run[type].name](const Graph& window, const Graph::Call& call) {
+        return run[call.type].name == name && isChosen(window, call);
+    };
+    placeAtStack(run, run[type].stack.valid() ? run[type].stack : stackOf(isLike), finding);
 }
 
-StackId Evidence::carriedStack(StringId call, const CallFilter& isChosen) const
+StackId Evidence::stackOf(const CallFilter& isChosen) const
 {
-    const IntervalSet detailed = model.detailedTime();
-    if (detailed.empty())
-        return {};
-    // The phase that ends last before the typical step is the one with that step's work.
-    const auto earlier = detailed.overlapping(
-        {TimeRange::all().begin, steps.empty() ? TimeRange::all().end : steps.bounds[steps.typical].begin});
-    const Graph window = model.graphOf(earlier.empty() ? detailed.ranges().front() : earlier.back());
-    std::map<StackId, std::size_t> counts;
-    for (const Graph::Call& each : window.calls) {
-        if (each.isCounted && run[each.type].name == call && run[each.type].stack.valid() && isChosen(window, each))
-            ++counts[run[each.type].stack];
+    std::map<StackId, DurationNs> counts;
+    for (const Graph::Call& call : detailed.calls) {
+        if (call.isCounted && run[call.type].stack.valid() && isChosen(detailed, call))
+            ++counts[run[call.type].stack];
     }
-    return counts.empty() ? StackId()
-                          : std::ranges::max_element(counts, {}, [](const auto& e) { return e.second; })->first;
+    // Each module and each shape makes a stack of its own, so the user's line is chosen first.
+    std::map<FrameId, DurationNs> byLine;
+    for (const auto& [stack, count] : counts)
+        byLine[innermostOwnLine(run, stack)] += count;
+    const auto weightOf = [&](const auto& each) {
+        return std::pair(byLine[innermostOwnLine(run, each.first)], each.second);
+    };
+    return counts.empty() ? StackId() : std::ranges::max_element(counts, {}, weightOf)->first;
+}
+
+void Evidence::placeAtActivity(Finding& finding, Activity activity) const
+{
+    finding.range = hostWork.longest(activity);
+    const StackId stack = hostWork.stackOf(activity);
+    if (!stack.valid())
+        return;
+    placeAtStack(run, stack, finding);
+    finding.evidence += " The launching thread was in " + describeStack(run, stack) + '.';
+    if (run.isPlanned("stacks"))
+        finding.evidence += " The code is named from the same gaps in the detailed steps.";
+}
+
+double Evidence::timeOf(Activity activity) const
+{
+    return graph.sumOfCalls([&](const Graph&, const Graph::Call& call) { return hostWork.timeBefore(call, activity); });
+}
+
+bool isUnder(const Run& run, StackId stack, std::string_view part)
+{
+    return std::ranges::any_of(framesOf(run, stack), [&](FrameId frame) {
+        return contains(run[frame].file, part) || contains(run[frame].function, part);
+    });
 }
 
 void placeAtStack(const Run& run, StackId stack, Finding& finding)
@@ -69,6 +123,14 @@ void placeAtStack(const Run& run, StackId stack, Finding& finding)
         finding.file = run[id].file;
         finding.line = run[id].line;
     }
+}
+
+bool isLibraryKernel(std::string_view name)
+{
+    return containsAny(name, {"at::native",    "at::cuda",    "at_cuda_detail", "cublas",      "cudnn", "cutlass",
+                              "nvjet",         "xmma",        "cufft",          "cusparse",    "cub::", "thrust::",
+                              "pytorch_flash", "ampere_",     "volta_",         "turing_",     "gemv2", "gemvx",
+                              "triton_poi_",   "triton_red_", "triton_per_",    "triton_tem_", "cunn_", "fmha_"});
 }
 
 bool crossesBus(const EventType& type)
@@ -81,8 +143,9 @@ MemoryKind hostMemory(const EventType& type)
     return type.transfer == TransferKind::HostToDevice ? type.from : type.to;
 }
 
-bool isBatchable(const Run& run, const Graph& graph, std::int32_t work)
+bool isBatchable(const Evidence& evidence, const Graph& graph, std::int32_t work)
 {
+    const Run& run = evidence.run;
     if (work <= 0 || !graph.workAt(work - 1).type.valid())
         return false;
     const Graph::Work& copy = graph.workAt(work);
@@ -90,7 +153,8 @@ bool isBatchable(const Run& run, const Graph& graph, std::int32_t work)
     if (type.kind != EventKind::Transfer || type.transfer == TransferKind::Memset || copy.bytes == 0 ||
         copy.bytes >= smallCopyBytes)
         return false;
-    return type.transfer == TransferKind::HostToDevice || type.transfer == run[graph.workAt(work - 1).type].transfer;
+    return type.transfer == TransferKind::HostToDevice ||
+           (evidence.language == Cuda && type.transfer == run[graph.workAt(work - 1).type].transfer);
 }
 
 } // namespace wg

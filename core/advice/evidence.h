@@ -1,13 +1,16 @@
 #pragma once
 
-#include "core/advice/finding.h"
+#include "core/advice/host_work.h"
+#include "core/advice/rule.h"
+#include "core/advice/step_launches.h"
+#include "core/analysis/kernels/kernel_table.h"
 #include "core/analysis/time/summary.h"
 #include "core/model/hardware.h"
 #include "core/model/model.h"
 
 namespace wg {
 
-/// What the rules about the host share. They judge the busiest GPU, since the run can gain no more than it does.
+/// What the rules about the whole run share. They judge the busiest GPU, since the run can gain no more than it does.
 struct Evidence {
     using CallFilter = std::function<bool(const Graph&, const Graph::Call&)>;
 
@@ -23,8 +26,17 @@ struct Evidence {
     /// Points a finding at a few of the commonest of the chosen calls, and with stacks at the line that makes them.
     void placeAtCall(Finding& finding, const CallFilter& isChosen) const;
 
-    /// The commonest stack of the chosen calls of this name in the detailed steps.
-    StackId carriedStack(StringId call, const CallFilter& isChosen) const;
+    /// The commonest stack of the chosen calls in `detailed`; none if they have none.
+    StackId stackOf(const CallFilter& isChosen) const;
+
+    /// Points a finding at the code of an activity of the host, and adds a sentence that names it.
+    void placeAtActivity(Finding& finding, Activity activity) const;
+
+    /// The host's time in an activity, in the steady steps.
+    double timeOf(Activity activity) const;
+
+    /// By how much the steady steps are shorter after a change.
+    double savedBy(const Edit& edit) const { return steadyNs - graph.lengthNs(edit); }
 
     const Model& model;
     const Run& run;
@@ -34,21 +46,20 @@ struct Evidence {
     const SteadyGraph& graph;
     double steadyNs = 0; ///< Its length.
     double busyNs = 0;
-    bool isPyTorch = false;
-};
+    Language language = Cuda; ///< Of the host's code.
+    std::vector<KernelRow> kernels;
 
-/// A finding whose saving is still to be worked out.
-struct Proposal {
-    Finding finding;
-    Edit edit;             ///< What the fix does; null if the evidence gives no estimate.
-    Edit upperBound;       ///< What it would do at an infinite speed-up; null if that is `edit`.
-    double affectedNs = 0; ///< In the whole run; 0 if that is the saving itself.
-    double scale = 0;      ///< From a saving in the graph to one in the whole run; 0 goes by the number of steps.
-    double unseenNs = 0;   ///< The saving is at least this, from what the graph leaves out.
+    /// A few steps whose calls have stacks, if any do. Their times serve only for proportions.
+    Graph detailed;
+    StepLaunches launches; ///< Those of `detailed`.
+    HostWork hostWork;
 };
 
 /// Sets the file and line to the user's innermost frame, if the stack has one.
 void placeAtStack(const Run& run, StackId stack, Finding& finding);
+
+/// Whether a frame of the stack has `part` in its file or its function.
+bool isUnder(const Run& run, StackId stack, std::string_view part);
 
 /// A transfer between the host and a GPU.
 bool crossesBus(const EventType& type);
@@ -56,10 +67,17 @@ bool crossesBus(const EventType& type);
 /// The kind of memory at the host's end of such a transfer.
 MemoryKind hostMemory(const EventType& type);
 
+/// Whether a kernel's full name is that of a library's, whose user can change only how it is called.
+bool isLibraryKernel(std::string_view name);
+
+/// A kernel takes about this long to start and to drain, whatever it does.
+constexpr double fixedKernelNs = 2500;
+
 /// In a shorter copy the fixed costs outweigh the bytes.
 constexpr float smallCopyBytes = 128 * 1024;
 
-/// A small copy that could go in one with those before it: any upload, or any other that follows its like.
-bool isBatchable(const Run& run, const Graph& graph, std::int32_t work);
+/// A small copy that could go in one with those before it: any upload, or any other that follows its like. A
+/// framework's download is not one: it reads a value that the program waits for.
+bool isBatchable(const Evidence& evidence, const Graph& graph, std::int32_t work);
 
 } // namespace wg

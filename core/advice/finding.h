@@ -21,10 +21,21 @@ struct Finding {
     std::string title;
     std::string evidence;
     std::string fix;
+    std::string_view before; ///< A few lines of code that show the fix, in the user's language.
+    std::string_view after;
+    bool changesResults = false;
+    std::string alternative; ///< If it does: the best fix for the same work that does not, in a sentence.
+
+    /// The trace or a counter measured the waste. Otherwise it is inferred from samples, code or shapes.
+    bool isMeasured = false;
+
     /// For the whole run, less what it shares with the findings above it, so savings can be added. Nothing if the
     /// run's data cannot tell.
     std::optional<DurationNs> savingNs;
-    double savingShare = 0; ///< Of Advice::runNs.
+    DurationNs lowNs = 0; ///< The range in which that saving is expected.
+    DurationNs highNs = 0;
+    double savingShare = 0;           ///< Of Advice::runNs.
+    std::optional<double> kernelGain; ///< The share of its kernels' own time that the fix saves.
     std::vector<EvidenceBar> bars;
 
     // Where to look: any of these may be set.
@@ -42,8 +53,15 @@ struct Finding {
     DurationNs laterNs = 0;    ///< The saving once the findings above it are fixed.
     DurationNs affectedNs = 0; ///< The time of what it is about: the kernel, the copies, the wait.
     DurationNs mostNs = 0;     ///< The saving if that took no time at all.
+    double removedNs = 0;      ///< The host and GPU time that the fix takes out of a step, on its critical path or not.
     bool isForLater = false;   ///< It is minor only until the larger findings are fixed.
     std::string toConfirm;     ///< What to collect to be sure; empty if the evidence is the best there is.
+
+    /// The share of a step that a saving such as `lowNs` stands for.
+    double steadyShareOf(DurationNs ns) const
+    {
+        return savingNs > 0 ? steadyShare * static_cast<double>(ns) / static_cast<double>(*savingNs) : 0;
+    }
 };
 
 } // namespace wg

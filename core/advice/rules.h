@@ -1,35 +1,53 @@
 #pragma once
 
-#include "core/advice/kernel_facts/kernel_facts.h"
+#include "core/advice/rule.h"
 
-// The rules, one a file. docs/advice.md gives each one's model.
+// docs/advice.md gives each rule's model.
 
-namespace wg {
+namespace wg::rules {
 
-std::optional<Proposal> gpuIdle(const Evidence& evidence);
-std::optional<Proposal> launchBound(const Evidence& evidence);
-std::optional<Proposal> excessSync(const Evidence& evidence);
-std::optional<Proposal> pageableCopy(const Evidence& evidence);
-std::optional<Proposal> smallCopies(const Evidence& evidence);
-std::optional<Proposal> noOverlap(const Evidence& evidence);
-std::optional<Proposal> allocationChurn(const Evidence& evidence);
+// host/
+extern const Rule gpuIdle;
+extern const Rule launchBound;
+extern const Rule excessSync;
+extern const Rule pageableCopy;
+extern const Rule smallCopies;
+extern const Rule noOverlap;
+extern const Rule allocationChurn;
+extern const Rule pageMigration;
+extern const Rule hostFunction;
 
-std::optional<KernelFinding> smallGrid(const KernelFacts& kernel);
-std::optional<KernelFinding> tailWave(const KernelFacts& kernel);
-std::optional<KernelFinding> blockSize(const KernelFacts& kernel);
-std::optional<KernelFinding> lowOccupancy(const KernelFacts& kernel);
-std::optional<KernelFinding> registerSpill(const KernelFacts& kernel);
-std::optional<KernelFinding> uncoalescedAccess(const KernelFacts& kernel);
-std::optional<KernelFinding> poorLocality(const KernelFacts& kernel);
-std::optional<KernelFinding> bankConflicts(const KernelFacts& kernel);
-std::optional<KernelFinding> divergence(const KernelFacts& kernel);
-std::optional<KernelFinding> memoryLatency(const KernelFacts& kernel);
-std::optional<KernelFinding> barrierStall(const KernelFacts& kernel);
-std::optional<KernelFinding> atomicContention(const KernelFacts& kernel);
-std::optional<KernelFinding> slowMath(const KernelFacts& kernel);
-std::optional<KernelFinding> tensorCoresUnused(const KernelFacts& kernel);
+// framework/
+extern const Rule tensorCoresUnused;
+extern const Rule unalignedMatmul;
+extern const Rule unfusedAttention;
+extern const Rule memoryLayout;
+extern const Rule unfusedElementwise;
+extern const Rule recompilation;
+extern const Rule recomputation;
+extern const Rule redundantCollective;
 
-/// Runs the kernel rules, drops symptoms, and joins the launch shapes of one kernel.
-std::vector<Proposal> kernelProposals(const Evidence& evidence, const KernelEvidence& kernels);
+// kernel/
+extern const Rule smallGrid;
+extern const Rule tailWave;
+extern const Rule blockSize;
+extern const Rule lowOccupancy;
+extern const Rule registerSpill;
+extern const Rule uncoalescedAccess;
+extern const Rule narrowAccess;
+extern const Rule poorLocality;
+extern const Rule bankConflicts;
+extern const Rule divergence;
+extern const Rule memoryLatency;
+extern const Rule barrierStall;
+extern const Rule atomicContention;
+extern const Rule slowMath;
 
-} // namespace wg
+// memory/
+extern const Rule outOfMemory;
+extern const Rule memoryGrowth;
+extern const Rule fragmentation;
+
+std::span<const Rule* const> all();
+
+} // namespace wg::rules

@@ -1,6 +1,7 @@
 #include "core/advice/advice.h"
 #include "core/base/units.h"
 
+#include <cmath>
 #include <fmt/core.h>
 
 namespace wg {
@@ -46,12 +47,30 @@ std::string describeSaving(const Advice& advice, const Finding& finding)
 {
     if (!finding.savingNs)
         return finding.isAboutMemory ? "memory, not time" : "not known from this run";
-    std::string steady;
-    if (finding.steadyShare > 0)
-        steady = fmt::format("{} of {}, ", formatPercent(finding.steadyShare),
-                             advice.steps > 0 ? "each step" : "the time after start-up");
-    return fmt::format("about {}: {}{} of the whole run", duration(*finding.savingNs), steady,
-                       formatPercent(finding.savingShare));
+    if (*finding.savingNs == 0)
+        return "nothing for now";
+    if (finding.steadyShare == 0)
+        return fmt::format("about {} outside the loop ({} to {})", duration(*finding.savingNs), duration(finding.lowNs),
+                           duration(finding.highNs));
+    const std::string range = fmt::format("{:.0f} to {:.0f}%", 100 * finding.steadyShareOf(finding.lowNs),
+                                          std::ceil(100 * finding.steadyShareOf(finding.highNs)));
+    if (advice.steps == 0)
+        return fmt::format("about {}, {} of the time after start-up ({})", duration(*finding.savingNs),
+                           formatPercent(finding.steadyShare), range);
+    return fmt::format("about {}, {} of each step ({})", formatDuration(finding.steadyShare * advice.stepNs()),
+                       formatPercent(finding.steadyShare), range);
+}
+
+std::string describeBasis(const Finding& finding)
+{
+    std::string text;
+    if (finding.savingNs > 0)
+        text = fmt::format("That is {}, or {}, of the whole run. ", duration(*finding.savingNs),
+                           formatPercent(finding.savingShare));
+    if (finding.kernelGain)
+        text += fmt::format("{} would take {} less. ", finding.kernels.size() == 1 ? "The kernel" : "Its kernels",
+                            formatPercent(*finding.kernelGain));
+    return text + (finding.isMeasured ? "The waste is measured." : "The waste is estimated.");
 }
 
 std::string describeOverlap(const Finding& finding)

@@ -62,6 +62,11 @@ std::string_view trim(std::string_view text)
     return text.substr(first, text.find_last_not_of(space) - first + 1);
 }
 
+bool containsAny(std::string_view text, std::initializer_list<std::string_view> parts)
+{
+    return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
+}
+
 std::string withoutNumbers(std::string_view name)
 {
     std::string text;

@@ -18,6 +18,8 @@ inline bool contains(std::string_view text, std::string_view part)
     return text.find(part) != std::string_view::npos;
 }
 
+bool containsAny(std::string_view text, std::initializer_list<std::string_view> parts);
+
 /// The text with "#" for each number, so that "step 9" and "step 10" are alike.
 std::string withoutNumbers(std::string_view name);
 

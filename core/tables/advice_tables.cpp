@@ -10,27 +10,42 @@
 namespace wg {
 namespace {
 
+/// Code keeps its line breaks and its indentation.
+std::string codeLines(std::string_view label, std::string_view code)
+{
+    std::string text;
+    for (const std::string& line : split(code, '\n'))
+        text += fmt::format("     {:<7}{}\n", text.empty() ? label : "", line);
+    return text;
+}
+
 std::string findingText(const Advice& advice, const Finding& finding, std::size_t rank)
 {
     std::string text =
         fmt::format("{}  {}. {} [{}]\n", rank > 1 ? "\n" : "", rank, printable(finding.title), finding.rule);
-    const std::string overlap = describeOverlap(finding);
-    text += labelledLine("   Saves", describeSaving(advice, finding) + (overlap.empty() ? "" : ". " + overlap));
+    std::string saving = describeSaving(advice, finding);
+    for (const std::string& more : {finding.savingNs ? describeBasis(finding) : "", describeOverlap(finding)})
+        saving += more.empty() ? "" : (saving.ends_with('.') ? " " : ". ") + more;
+    text += labelledLine("   Saves", saving);
     if (!finding.file.empty())
         text += labelledLine("   Where", fmt::format("{}:{}", finding.file, finding.line));
     if (!finding.operation.empty())
         text += labelledLine("   From", finding.operation);
     text += labelledLine("   Why", finding.evidence) + labelledLine("   Fix", finding.fix);
+    if (finding.changesResults)
+        text += labelledLine("   Mind", "This fix changes numerical results. " + finding.alternative);
+    text += codeLines("Before", finding.before) + codeLines("After", finding.after);
     return finding.toConfirm.empty() ? text : text + labelledLine("   Check", finding.toConfirm);
 }
 
-std::string closingText(const Advice& advice)
+std::string closingText(const Advice& advice, bool showsAll)
 {
     std::string text;
-    if (!advice.minor.empty() && advice.minor[0].isForLater)
+    if (!showsAll && !advice.minor.empty() && advice.minor[0].isForLater)
         text += labelledLine("Later", advice.minor[0].title + ". " + describeOverlap(advice.minor[0]));
-    if (!advice.minor.empty())
-        text += labelledLine("Folded", formatCounted(advice.minor.size(), "finding") + " worth under 1% for now.");
+    if (!showsAll && !advice.minor.empty())
+        text += labelledLine("Folded", formatCounted(advice.minor.size(), "finding") +
+                                           " worth under 1% for now (see --all-findings).");
     for (const std::string& limit : advice.limits)
         text += labelledLine("Note", limit);
     return text;
@@ -46,12 +61,29 @@ auto ofRange(TimeNs TimeRange::* end)
     return [end](const Finding& finding) { return finding.range ? Cell((*finding.range).*end) : Cell(); };
 }
 
+/// Whoever asks about one kernel wants its findings even if it is a small part of the run.
+std::vector<Finding> chosenFindings(ReportContext& context)
+{
+    const Advice& advice = context.advice();
+    const ReportOptions& options = context.options;
+    std::vector<Finding> findings = advice.findings;
+    if (options.allFindings || !options.kernel.empty())
+        findings.insert(findings.end(), advice.minor.begin(), advice.minor.end());
+    if (options.kernel.empty())
+        return findings;
+    const std::vector<KernelId> kernels = context.chosenKernels();
+    std::erase_if(findings, [&](const Finding& finding) {
+        return std::ranges::find_first_of(finding.kernels, kernels) == finding.kernels.end();
+    });
+    return findings;
+}
+
 } // namespace
 
 const Advice& ReportContext::advice()
 {
     if (!knownAdvice)
-        knownAdvice = std::make_shared<const Advice>(advise(model));
+        knownAdvice = std::make_shared<const Advice>(advise(model, {.ignoredRules = options.ignoredRules}));
     return *knownAdvice;
 }
 
@@ -74,14 +106,25 @@ Table adviceTable(ReportContext& context)
             {{"end_ns"}, ofRange(&TimeRange::end)},
             {{"steady_share"}, ifEstimated(&Finding::steadyShare)},
             {{"alone_ns"}, ifEstimated(&Finding::aloneNs)},
-            {{"to_confirm"}, [](const Finding& f) { return textOrNull(f.toConfirm); }}},
+            {{"to_confirm"}, [](const Finding& f) { return textOrNull(f.toConfirm); }},
+            {{"saving_low_ns"}, ifEstimated(&Finding::lowNs)},
+            {{"saving_high_ns"}, ifEstimated(&Finding::highNs)},
+            {{"kernel_gain"}, &Finding::kernelGain},
+            {{"basis"}, [](const Finding& f) { return f.isMeasured ? "measured" : "estimated"; }},
+            {{"changes_results"}, &Finding::changesResults},
+            {{"alternative"}, [](const Finding& f) { return textOrNull(f.alternative); }},
+            {{"before"}, [](const Finding& f) { return textOrNull(std::string(f.before)); }},
+            {{"after"}, [](const Finding& f) { return textOrNull(std::string(f.after)); }}},
         [](const Finding& f) { return std::span(f.kernels); }, "operator_");
     const Advice& advice = context.advice();
-    Table table = tabulate("Advice", fields, context.run, advice.findings, context.options.top);
+    const std::vector<Finding> findings = chosenFindings(context);
+    Table table = tabulate("Advice", fields, context.run, findings, context.options.top);
     std::string text = advice.verdict.empty() ? "" : labelledLine("Verdict", advice.verdict);
+    if (findings.empty() && !context.options.kernel.empty())
+        text = labelledLine("Verdict", "No finding is about a kernel that matches \"" + context.options.kernel + "\".");
     for (std::size_t i = 0; i < table.rows.size(); ++i)
-        text += findingText(advice, advice.findings[i], i + 1);
-    const std::string closing = closingText(advice);
+        text += findingText(advice, findings[i], i + 1);
+    const std::string closing = closingText(advice, context.options.allFindings || !context.options.kernel.empty());
     table.text = closing.empty() ? text : text + '\n' + closing;
     return table;
 }

@@ -118,6 +118,14 @@ Cell lineCell(const Listing& listing, LineId line)
     return line.valid() ? integer(listing[line].number) : Cell();
 }
 
+std::vector<KernelId> ReportContext::chosenKernels()
+{
+    std::vector<KernelId> kernels;
+    for (const HotFunction* function : samples().chosen)
+        kernels.insert(kernels.end(), function->profile.kernels.begin(), function->profile.kernels.end());
+    return kernels;
+}
+
 SampledFunctions& ReportContext::samples()
 {
     if (!knownSamples) {

@@ -164,6 +164,7 @@ Result<std::vector<Table>> buildReport(const Run& run, const std::vector<std::st
                                        const ReportOptions& options)
 {
     WG_TRY(check(run, options.steps));
+    WG_TRY(checkRuleIds(options.ignoredRules));
     ReportContext context{run, Model::of(run, options.steps), options};
     if (!options.speedUps.empty())
         WG_TRY(predict(context.model, options.speedUps));

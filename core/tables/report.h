@@ -8,9 +8,11 @@ namespace wg {
 struct ReportOptions {
     std::optional<std::size_t> top; ///< The most rows of a ranked list.
     bool forText = false;           ///< Fill in the parts that only the text report has.
-    std::string kernel;             ///< A part of a name, or a kernel's id. Narrows the hotspots, and adds a listing.
+    std::string kernel; ///< A part of a name, or a kernel's id. Narrows hotspots and advice, and adds a listing.
     StepChoice steps;
     std::vector<SpeedUp> speedUps;
+    bool allFindings = false; ///< The folded ones too.
+    std::vector<std::string> ignoredRules;
 };
 
 /// The names of all sections, in the order of a full report.

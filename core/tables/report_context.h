@@ -19,6 +19,9 @@ struct ReportContext {
     const RankTable& ranks();
     SampledFunctions& samples();
 
+    /// Those that match `options.kernel`.
+    std::vector<KernelId> chosenKernels();
+
     std::shared_ptr<const Advice> knownAdvice;
     std::shared_ptr<const RankTable> knownRanks;
     std::shared_ptr<SampledFunctions> knownSamples;

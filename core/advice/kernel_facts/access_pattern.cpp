@@ -51,10 +51,63 @@ private:
     double m_mostRepeated = 0;
 };
 
+/// The widest access that a thread can make.
+constexpr std::uint32_t widestBytes = 16;
+
+/// "R2.64" of "LDG.E R4, desc[UR4][R2.64+0x8]".
+std::string_view addressRegister(std::string_view text)
+{
+    const std::string_view address = text.substr(text.rfind('[') + 1);
+    return address.substr(0, address.find_first_of("+]"));
+}
+
+/// Whether the like accesses from the same register fill the gap between two threads, so that one could do for all.
+bool isOfRun(const FunctionCode& code, std::uint32_t instruction, std::uint32_t strideBytes)
+{
+    const std::string& text = code.instructions[instruction].text;
+    const ControlFlow::Block& block = code.flow.blockOf(instruction);
+    std::uint32_t bytes = 0;
+    for (std::uint32_t i = block.begin; i < block.end; ++i) {
+        const std::string& other = code.instructions[i].text;
+        if (operationOf(other) == operationOf(text) && addressRegister(other) == addressRegister(text))
+            bytes += accessBytes(other);
+    }
+    return strideBytes > accessBytes(text) && strideBytes <= widestBytes && bytes >= strideBytes;
+}
+
+void useCounts(const Listing& listing, AccessPattern& pattern)
+{
+    InstructionCounts all;
+    InstructionCounts global;
+    InstructionCounts mostSectors;
+    InstructionCounts mostWavefronts;
+    for (std::uint32_t i = 0; i < listing.code->instructions.size(); ++i) {
+        const InstructionCounts& counts = listing.instructions[i].cost.counts;
+        const Operation operation = operationOf(listing.sass(i));
+        all.add(counts);
+        if (operation == Operation::GlobalLoad || operation == Operation::GlobalStore) {
+            global.add(counts);
+            if (counts.excessSectors() > mostSectors.excessSectors())
+                std::tie(mostSectors, pattern.worst) = std::pair(counts, i);
+        }
+        if (counts.excessWavefronts() > mostWavefronts.excessWavefronts())
+            std::tie(mostWavefronts, pattern.worstConflict) = std::pair(counts, i);
+    }
+    if (all.executed == 0)
+        return;
+    const auto ratio = [](std::uint64_t a, std::uint64_t b) { return static_cast<double>(a) / static_cast<double>(b); };
+    pattern.isCounted = true;
+    pattern.known = 1;
+    pattern.efficiency = global.sectors > 0 ? 1 - ratio(global.excessSectors(), global.sectors) : 1;
+    pattern.repeatedPasses = ratio(all.excessWavefronts(), all.executed);
+    pattern.neededPasses = ratio(all.wavefronts, all.executed) - pattern.repeatedPasses;
+}
+
 } // namespace
 
-AccessPattern accessPattern(const FunctionCode& code, const InstructionMix& mix, const ShapeRecord& shape)
+AccessPattern accessPattern(const Listing& listing, const InstructionMix& mix, const ShapeRecord& shape)
 {
+    const FunctionCode& code = *listing.code;
     const auto all = warpAddresses(code, {shape.blockX, shape.blockY, shape.blockZ});
     PatternCounter counter;
     for (std::uint32_t i = 0; i < all.size(); ++i) {
@@ -65,7 +118,11 @@ AccessPattern accessPattern(const FunctionCode& code, const InstructionMix& mix,
         else if (addresses)
             counter.addGlobal(i, mix.shares[i], accessBytes(text), *addresses);
     }
-    return counter.finish(mix[Operation::GlobalLoad].issued + mix[Operation::GlobalStore].issued);
+    AccessPattern pattern = counter.finish(mix[Operation::GlobalLoad].issued + mix[Operation::GlobalStore].issued);
+    useCounts(listing, pattern);
+    if (const std::optional<WarpAddresses>& worst = all[pattern.worst]; worst && pattern.isScattered())
+        pattern.worstIsOfRun = !worst->strideIsGuessed && isOfRun(code, pattern.worst, worst->strideBytes());
+    return pattern;
 }
 
 } // namespace wg

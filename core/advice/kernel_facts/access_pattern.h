@@ -7,12 +7,15 @@ namespace wg {
 
 constexpr double poorSectorEfficiency = 0.6;
 
-/// How a function's warps address memory, from its code. Each access is weighed by how often it ran.
+/// How a function's warps address memory, from instruction counts or else from its code. Each access is weighed by how
+/// often it ran.
 struct AccessPattern {
+    bool isCounted = false;
     double known = 0;        ///< The share of the global accesses whose addresses the code shows.
     double efficiency = 1;   ///< Of those: the sectors needed over the sectors touched.
     std::uint32_t worst = 0; ///< The instruction that wastes the most.
     WarpAddresses ofWorst;
+    bool worstIsOfRun = false; ///< Each thread goes through a short run of values, of which that access takes one.
 
     /// Of InstructionMix::Part::bytes of the global accesses: those that other threads of the warp ask for too.
     double repeatedBytes = 0;
@@ -26,6 +29,6 @@ struct AccessPattern {
     bool isDense() const { return known >= 0.95 && !isScattered(); }
 };
 
-AccessPattern accessPattern(const FunctionCode& code, const InstructionMix& mix, const ShapeRecord& shape);
+AccessPattern accessPattern(const Listing& listing, const InstructionMix& mix, const ShapeRecord& shape);
 
 } // namespace wg

@@ -43,6 +43,7 @@ public:
             m_frequencies.push_back(issued / (block.end - block.begin));
             m_issued += issued;
         }
+        useCounts();
         for (const Instruction& instruction : m_code.instructions)
             m_operations.push_back(operationOf(instruction.text));
     }
@@ -67,6 +68,18 @@ public:
     }
 
 private:
+    /// Counted executions divide the issue samples exactly.
+    void useCounts()
+    {
+        double executed = 0;
+        for (const ListedInstruction& instruction : m_listing.instructions)
+            executed += static_cast<double>(instruction.cost.counts.executed);
+        for (std::size_t i = 0; executed > 0 && i < m_frequencies.size(); ++i) {
+            const ListedInstruction& first = m_listing.instructions[m_code.flow.blocks()[i].begin];
+            m_frequencies[i] = m_issued * static_cast<double>(first.cost.counts.executed) / executed;
+        }
+    }
+
     double samples() const { return static_cast<double>(m_listing.function.samples()); }
     double shareOf(std::uint32_t i) const { return frequencyOf(i) / m_issued; }
     double frequencyOf(std::uint32_t i) const { return m_frequencies[m_code.flow.blockIndexOf(i)]; }
@@ -90,6 +103,8 @@ private:
         part.issued += shareOf(i);
         part.caused += static_cast<double>(caused(i)) / samples();
         part.bytes += shareOf(i) * accessBytes(text);
+
+        part.inLoops += m_code.flow.blockOf(i).loopDepth > 0 ? shareOf(i) : 0;
 
         const InstructionParts parts = splitInstruction(text);
         if (parts.opcode == "F2F" && contains(parts.modifiers, "F64"))

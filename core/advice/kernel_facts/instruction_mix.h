@@ -3,7 +3,7 @@
 #include "core/analysis/hotspots/listing.h"
 
 // What a function executes and what that costs it, from PC samples and SASS alone. Every execution of an instruction
-// is issued once, so its "selected" samples count executions.
+// is issued once, so its "selected" samples count executions. Where the run has instruction counts, those are used.
 
 namespace wg {
 
@@ -32,6 +32,7 @@ std::uint32_t accessBytes(std::string_view text);
 struct InstructionMix {
     struct Part {
         double issued = 0;       ///< Its share of the executed instructions.
+        double inLoops = 0;      ///< The part of that which lies in loops.
         double caused = 0;       ///< The share of all samples that it is blamed for.
         double bytes = 0;        ///< For one thread, averaged over all executed instructions.
         std::uint32_t worst = 0; ///< The instruction blamed most.

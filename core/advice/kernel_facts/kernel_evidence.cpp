@@ -19,13 +19,13 @@ struct CodeBudget {
 constexpr CodeBudget quickBudget{0.05, 4096};
 constexpr CodeBudget fullBudget{0.005, 40'000};
 
-bool isLibraryName(const std::string& name)
+/// Its user can change only how it is called. That holds too for what XLA writes, and for all that PyTorch's own
+/// operators launch.
+bool isLibrary(const Evidence& evidence, KernelId kernel)
 {
-    constexpr std::array marks{
-        "at::native", "at::cuda", "at_cuda_detail", "cublas",      "cudnn",         "cutlass", "nvjet",  "xmma",
-        "cufft",      "cusparse", "cub::",          "thrust::",    "pytorch_flash", "ampere_", "volta_", "turing_",
-        "gemv2",      "gemvx",    "triton_poi_",    "triton_red_", "triton_per_",   "cunn_",   "fmha_"};
-    return std::ranges::any_of(marks, [&](const char* mark) { return contains(name, mark); });
+    const OperatorLaunches* launches = mainLaunchesOf(evidence.run, {&kernel, 1});
+    return evidence.language == Jax || isLibraryKernel(evidence.run[evidence.run[kernel].name]) ||
+           (launches && launches->inputs.name.starts_with("aten::") && !launches->origin.isFromPython);
 }
 
 double peakOf(const Run& run, std::string_view name, DeviceId device)
@@ -111,7 +111,7 @@ KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& op
     for (std::size_t i = 0; i < run.devices.size(); ++i)
         heldBytes.push_back(mostBytesHeld(run, DeviceId(i)));
 
-    const std::vector<KernelRow> rows = kernelTable(run).rows;
+    const std::vector<KernelRow>& rows = evidence.kernels;
     for (const KernelRow& row : rows) {
         if (const auto sampled = codeOf.find(row.kernel); sampled != codeOf.end())
             sampled->second->warps += static_cast<double>(row.count) * run[row.kernel].blocks() *
@@ -130,15 +130,15 @@ KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& op
                                                            .device = gpuOf(run, kernel),
                                                            .chip = Hardware::of(run, kernel.device).chip,
                                                            .name = run[kernel.shortName],
-                                                           .isLibrary = isLibraryName(run[kernel.name]),
+                                                           .isLibrary = isLibrary(evidence, row.kernel),
                                                            .occupancy = occupancyOf(run, row.kernel),
                                                            .table = &metrics,
                                                            .metrics = metrics.find(row.kernel),
                                                            .heldBytes = heldBytes[kernel.device.index()]});
         if (const auto sampled = codeOf.find(row.kernel); sampled != codeOf.end()) {
             SampledCode& shared = *sampled->second;
-            if (shared.mix && !shared.pattern && !each.isLibrary)
-                shared.pattern = accessPattern(*shared.listing->code, *shared.mix, kernel.shape);
+            if (shared.mix && !shared.pattern && (!each.isLibrary || shared.function->counts))
+                shared.pattern = accessPattern(*shared.listing, *shared.mix, kernel.shape);
             each.code = &shared;
             each.mix = each.code->mix ? &*each.code->mix : nullptr;
             addSampledLoad(each, hot.periodLog2);

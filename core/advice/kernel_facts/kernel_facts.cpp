@@ -1,43 +1,42 @@
 #include "core/advice/kernel_facts/kernel_facts.h"
 
+#include "core/analysis/hotspots/instruction_counts.h"
 #include "core/base/units.h"
 
 #include <cmath>
+#include <fmt/core.h>
 
 namespace wg {
 namespace {
 
-/// A kernel takes about this long to start and to drain, whatever it does.
-constexpr double fixedKernelNs = 2500;
-
-double shareOf(const KernelFacts& facts, std::initializer_list<std::string_view> reasons,
+double shareOf(const KernelFacts& facts, std::initializer_list<StallName> reasons,
                std::uint64_t StallCounts::Count::* part)
 {
     if (!facts.code)
         return 0;
     const StallCounts& stalls = facts.code->function->profile.stalls;
     std::uint64_t samples = 0;
-    for (const std::string_view reason : reasons)
-        samples += stalls.of(facts.evidence.run, reason).*part;
+    for (const StallName reason : reasons)
+        samples += stalls.of(facts.evidence.run, reason.name).*part;
     return static_cast<double>(samples) / static_cast<double>(stalls.samples);
 }
 
 } // namespace
 
-std::optional<double> KernelFacts::counter(std::string_view metric) const
+std::optional<double> KernelFacts::counter(CounterName metric) const
 {
-    const std::optional<double> value = metrics ? table->value(*metrics, metric) : std::nullopt;
+    const std::optional<double> value = metrics ? table->value(*metrics, metric.name) : std::nullopt;
     if (!value || !std::isfinite(*value) || *value < 0)
         return std::nullopt;
-    return table->metrics[*table->indexOf(metric)].unit == "%" ? std::min(*value / 100, 1.0) : *value;
+    return table->metrics[*table->indexOf(metric.name)].unit == "%" ? std::min(*value / 100, 1.0) : *value;
 }
 
-double KernelFacts::stalled(std::initializer_list<std::string_view> reasons) const
+double KernelFacts::stalled(std::initializer_list<StallName> reasons) const
 {
     return shareOf(*this, reasons, &StallCounts::Count::samples);
 }
 
-double KernelFacts::unhidden(std::initializer_list<std::string_view> reasons) const
+double KernelFacts::unhidden(std::initializer_list<StallName> reasons) const
 {
     return shareOf(*this, reasons, &StallCounts::Count::notIssued);
 }
@@ -64,6 +63,13 @@ double KernelFacts::queuedForMemory() const
     return stalled(memoryStalls) + stalled({"short_scoreboard", "mio_throttle"});
 }
 
+double KernelFacts::sharedLoad() const
+{
+    if (const std::optional<double> wavefronts = counter("shared_wavefronts"))
+        return *wavefronts / (row.meanNs() * device.smClockKhz / 1e6 * device.smCount);
+    return schedulersPerSm * load.issue * (pattern().neededPasses + pattern().repeatedPasses);
+}
+
 double KernelFacts::allDataRate() const
 {
     return 2 * heldBytes / (dramBytesPerNs(device) * row.meanNs());
@@ -81,17 +87,22 @@ bool KernelFacts::usesTensorCores() const
     return mix ? (*mix)[Operation::Tensor].issued > 0 : load.tensor > 0.01;
 }
 
-bool KernelFacts::isTriton() const
+Language KernelFacts::language() const
 {
-    return !isLibrary && code && code->listing && !evidence.run[kernel.symbol].starts_with("_Z") &&
-           std::ranges::any_of(code->listing->files, [](const ListedFile& file) { return file.path.ends_with(".py"); });
+    if (isLibrary)
+        return evidence.language == Cuda ? LibraryCall : evidence.language;
+    // Numba's source is Python too, but its names are mangled.
+    const auto isPython = [](const ListedFile& file) { return file.path.ends_with(".py"); };
+    const bool isTriton = code && code->listing && !evidence.run[kernel.symbol].starts_with("_Z") &&
+                          std::ranges::any_of(code->listing->files, isPython);
+    return isTriton ? Triton : Cuda;
 }
 
-std::string KernelFacts::fix(std::string own, std::string pyTorch, std::string library) const
+std::string KernelFacts::wasteAt(std::uint32_t instruction) const
 {
-    if (!isLibrary)
-        return own;
-    return evidence.isPyTorch ? std::move(pyTorch) : std::move(library);
+    const std::string waste = describeWaste(*code->listing, instruction);
+    return waste.empty() ? ""
+                         : fmt::format(" Its worst instruction is `{}`. {}", code->listing->sass(instruction), waste);
 }
 
 void KernelFacts::placeAt(Finding& finding, Operation operation) const
@@ -111,13 +122,13 @@ void KernelFacts::placeAtInstruction(Finding& finding, std::uint32_t instruction
     }
 }
 
-void KernelFacts::placeAtStall(Finding& finding, std::string_view reason) const
+void KernelFacts::placeAtStall(Finding& finding, StallName reason) const
 {
     const Run& run = evidence.run;
     const FunctionProfile& profile = code->function->profile;
     finding.function = profile.function;
     finding.pcOffset = std::ranges::max_element(profile.pcs, {}, [&](const PcProfile& pc) {
-                           return pc.stalls.of(run, reason).samples;
+                           return pc.stalls.of(run, reason.name).samples;
                        })->pcOffset;
     if (const auto line = awaitedLineOf(run, finding.function, finding.pcOffset)) {
         finding.file = line->file;

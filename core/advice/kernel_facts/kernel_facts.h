@@ -3,6 +3,7 @@
 #include "core/advice/advice.h"
 #include "core/advice/evidence.h"
 #include "core/advice/kernel_facts/access_pattern.h"
+#include "core/advice/kernel_facts/checked_names.h"
 #include "core/analysis/kernels/occupancy.h"
 #include "core/model/hardware.h"
 
@@ -32,15 +33,9 @@ struct SampledCode {
     const HotFunction* function = nullptr;
     ListingPtr listing; ///< Null if it was not disassembled.
     std::optional<InstructionMix> mix;
-    std::optional<AccessPattern> pattern; ///< Of its commonest launch shape. Not for a library's code.
+    std::optional<AccessPattern> pattern; ///< Of its commonest launch shape. For a library's code, only from counts.
     double sampledShare = 1;              ///< Of its time: what ran while PC sampling was on.
     double warps = 0;                     ///< Of all its launches.
-};
-
-struct KernelFinding {
-    Finding finding;
-    std::optional<double> left; ///< The share of the kernel's time that the fix leaves.
-    bool needsIdleSms = false;  ///< It gains only while nothing else runs.
 };
 
 /// All that is known of one kernel variant.
@@ -68,11 +63,11 @@ struct KernelFacts {
     AccessPattern pattern() const { return code ? code->pattern.value_or(AccessPattern{}) : AccessPattern{}; }
 
     /// A named metric, with a percentage as a share.
-    std::optional<double> counter(std::string_view metric) const;
+    std::optional<double> counter(CounterName metric) const;
 
     /// The share of the samples with one of these reasons, and the part in which no other warp could issue.
-    double stalled(std::initializer_list<std::string_view> reasons) const;
-    double unhidden(std::initializer_list<std::string_view> reasons) const;
+    double stalled(std::initializer_list<StallName> reasons) const;
+    double unhidden(std::initializer_list<StallName> reasons) const;
 
     /// The share of the kernel's time that is left once the busiest of these parts runs as near its peak as it can.
     double leftWith(std::initializer_list<double> loads) const;
@@ -89,6 +84,9 @@ struct KernelFacts {
     /// shared memory, shuffles and special registers.
     double queuedForMemory() const;
 
+    /// The passes through shared memory that an SM makes in a cycle, of which it can do one.
+    double sharedLoad() const;
+
     /// What moving all of the program's data once in each direction would take of DRAM's peak.
     double allDataRate() const;
 
@@ -98,21 +96,20 @@ struct KernelFacts {
     /// Pipelined matrix kernels run few warps and wait at barriers by design, so stalls say nothing against them.
     bool usesTensorCores() const;
 
-    /// Its source is Python and its name is not mangled, as Numba's are.
-    bool isTriton() const;
+    /// That of its source, or for a library's kernel that of its caller.
+    Language language() const;
 
-    /// The fix for a kernel that the user wrote, for a PyTorch operator, or for another library's.
-    std::string fix(std::string own, std::string pyTorch, std::string library) const;
+    /// "This load touches 32 sectors where 4 would do.", after a space. Empty without instruction counts.
+    std::string wasteAt(std::uint32_t instruction) const;
 
     /// Points a finding at the instruction of that sort which is blamed most, or at the PC that waits most.
     void placeAt(Finding& finding, Operation operation) const;
     void placeAtInstruction(Finding& finding, std::uint32_t instruction) const;
-    void placeAtStall(Finding& finding, std::string_view reason) const;
+    void placeAtStall(Finding& finding, StallName reason) const;
 };
 
 /// Warps that wait for global memory, or for room in its queues.
-inline const std::initializer_list<std::string_view> memoryStalls{"long_scoreboard", "lg_throttle", "tex_throttle",
-                                                                  "drain"};
+inline const std::initializer_list<StallName> memoryStalls{"long_scoreboard", "lg_throttle", "tex_throttle", "drain"};
 
 constexpr double schedulersPerSm = 4;
 

@@ -126,7 +126,7 @@ void addCountedLoad(KernelFacts& facts)
     const double active = facts.counter("sm_efficiency").value_or(1);
     if (facts.counter("sm_efficiency"))
         facts.emptyShare = emptyShareOf(facts, active);
-    const auto take = [&](double& part, std::string_view metric, double scale) {
+    const auto take = [&](double& part, CounterName metric, double scale) {
         if (const auto value = facts.counter(metric))
             part = *value * scale;
     };

@@ -293,15 +293,30 @@ std::string describeTensors(const OperatorInputs& inputs)
     return join(tensors, ", ");
 }
 
-std::string_view matrixType(const OperatorInputs& inputs)
+double InputTensor::elements() const
+{
+    return product(shape);
+}
+
+std::vector<InputTensor> tensorsOf(const OperatorInputs& inputs)
 {
     const std::vector<std::string_view> shapes = entriesOf(inputs.shapes);
     const std::vector<std::string_view> types = entriesOf(inputs.dtypes);
-    for (std::size_t i = 0; i < std::min(shapes.size(), types.size()); ++i) {
-        if (numbersOf(shapes[i]).size() >= 2)
-            return dtypeNamed(types[i]).shortName;
+    const std::vector<std::string_view> layouts = entriesOf(inputs.layouts);
+    std::vector<InputTensor> tensors;
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+        const Dtype type = dtypeNamed(i < types.size() ? types[i] : "");
+        if (Shape shape = numbersOf(shapes[i]); !shape.empty())
+            tensors.push_back({std::move(shape), type.shortName, i < layouts.size() ? layouts[i] : "", type.bytes});
     }
-    return "";
+    return tensors;
+}
+
+std::string_view matrixType(const OperatorInputs& inputs)
+{
+    const std::vector<InputTensor> tensors = tensorsOf(inputs);
+    const auto matrix = std::ranges::find_if(tensors, [](const InputTensor& each) { return each.shape.size() >= 2; });
+    return matrix == tensors.end() ? "" : matrix->type;
 }
 
 OperatorWork workOf(const OperatorInputs& inputs)

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // The work that a PyTorch operator must do, from its inputs alone.
 
@@ -37,6 +38,18 @@ enum class OperatorCategory : std::uint8_t {
 const char* categoryName(OperatorCategory category);
 
 OperatorCategory categoryOf(std::string_view name);
+
+struct InputTensor {
+    std::vector<double> shape;
+    std::string_view type;   ///< "bf16" and so on. Empty if the run lacks it, as is `layout`.
+    std::string_view layout; ///< As layoutName() gives it.
+    double elementBytes = 0;
+
+    double elements() const;
+};
+
+/// The inputs that are tensors of one dimension or more, in order.
+std::vector<InputTensor> tensorsOf(const OperatorInputs& inputs);
 
 /// Its tensors, as people write them: "bf16[8192, 768], bf16[768, 50257] transposed".
 std::string describeTensors(const OperatorInputs& inputs);

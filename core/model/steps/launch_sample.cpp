@@ -1,7 +1,7 @@
 #include "core/model/steps/launch_sample.h"
 
 #include "core/base/quantile.h"
-#include "core/base/text.h"
+#include "core/model/steps/autotuning.h"
 #include "core/model/steps/launch_order.h"
 
 #include <unordered_map>
@@ -19,12 +19,6 @@ constexpr std::size_t fewestUnevenRounds = 8;
 /// A smaller loop is not worth offering.
 constexpr double smallestShare = 0.05;
 constexpr double timeWeight = 0.6;
-
-/// XLA's autotuner has loops of its own, which can take longer than a short program's.
-bool isAutotuner(std::string_view name)
-{
-    return contains(name, "RedzoneAllocator") || contains(name, "DelayKernel") || contains(name, "xla_fp_comparison");
-}
 
 bool measure(Recurrence& recurrence, const LaunchSample& sample)
 {
@@ -85,9 +79,9 @@ LaunchSample::LaunchSample(const Run& of, const Worker& worker) : run(of), earli
     const EventKind timed = run.kernels.empty() ? EventKind::Transfer : EventKind::Kernel;
     std::vector<bool> isLeftOut;
     for (const Kernel& kernel : run.kernels)
-        isLeftOut.push_back(isAutotuner(run[kernel.shortName]));
+        isLeftOut.push_back(isXlaAutotuner(run[kernel.shortName]));
     std::size_t work = 0;
-    LaunchOrder order(run, worker, fromNs);
+    LaunchOrder order(run, worker, std::max(fromNs, endOfAutotuning(run, worker)));
     for (auto batch = order.read(); !batch.empty() && work <= mostLaunches && types.size() < 4 * mostLaunches;
          batch = order.read()) {
         for (const LaunchOrder::Launch& launch : batch) {
@@ -102,7 +96,8 @@ LaunchSample::LaunchSample(const Run& of, const Worker& worker) : run(of), earli
             earlierNs.push_back(earlierNs.back() + static_cast<double>(timeNs));
         }
     }
-    scale = static_cast<double>(total) / static_cast<double>(std::max<std::size_t>(work, 1));
+    if (total > mostLaunches)
+        scale = static_cast<double>(total) / static_cast<double>(std::max<std::size_t>(work, 1));
 }
 
 std::vector<Recurrence> findRecurrences(const LaunchSample& sample)

@@ -1,3 +1,4 @@
+#include "core/model/steps/autotuning.h"
 #include "core/model/steps/launch_order.h"
 #include "core/model/steps/launch_pattern.h"
 
@@ -118,7 +119,7 @@ private:
 StepBounds placeSteps(const Run& run, const Worker& worker, const Loop& loop)
 {
     RoundCutter cutter(run, loop);
-    LaunchOrder order(run, worker, TimeRange::all().begin);
+    LaunchOrder order(run, worker, endOfAutotuning(run, worker));
     for (auto batch = order.read(); !batch.empty(); batch = order.read()) {
         for (const LaunchOrder::Launch& launch : batch)
             cutter.add(launch);

@@ -156,6 +156,51 @@ void scratchBuffer(bool fixed, const Loop& loop)
     });
 }
 
+/// The host and a kernel work on the same values in turn. The fix copies them, in place of having their pages migrate.
+void managedExchange(bool fixed, const Loop& loop)
+{
+    constexpr unsigned count = 2 * mebi;
+    constexpr unsigned floatsInPage = 1024;
+    const Floats values(count);
+    const PinnedFloats pinned(count);
+    float* managed = nullptr;
+    check(cudaMallocManaged(&managed, count * sizeof(float)));
+    loop([&] {
+        float* onHost = fixed ? pinned.get() : managed;
+        for (unsigned i = 0; i < count; i += floatsInPage)
+            onHost[i] = 1;
+        if (fixed)
+            check(cudaMemcpyAsync(values.get(), onHost, count * sizeof(float), cudaMemcpyHostToDevice));
+        launchRelax(fixed ? values.get() : managed, count, 2000);
+        if (fixed)
+            check(cudaMemcpyAsync(onHost, values.get(), count * sizeof(float), cudaMemcpyDeviceToHost));
+        check(cudaDeviceSynchronize());
+    });
+    check(cudaFree(managed));
+}
+
+/// A host function writes a log after each kernel. The fix runs it on another stream, beside the next kernel.
+void loggingCallback(bool fixed, const Loop& loop)
+{
+    const Floats values(16 * mebi);
+    const Stream work, side;
+    cudaEvent_t done = nullptr;
+    check(cudaEventCreateWithFlags(&done, cudaEventDisableTiming));
+    const auto writeLog = [](void*) {
+        for (const auto begin = Clock::now(); Clock::now() - begin < std::chrono::microseconds(800);) {
+        }
+    };
+    loop([&] {
+        launchRelax(values.get(), 16 * mebi, 500, work.get());
+        if (fixed) {
+            check(cudaEventRecord(done, work.get()));
+            check(cudaStreamWaitEvent(side.get(), done));
+        }
+        check(cudaLaunchHostFunc(fixed ? side.get() : work.get(), writeLog, nullptr));
+    });
+    check(cudaEventDestroy(done));
+}
+
 /// A control: the host waits after every kernel, but the kernels are long.
 void longKernels(bool, const Loop& loop)
 {
@@ -178,5 +223,7 @@ int main(int argc, char** argv)
                      {"row-uploads", rowUploads},
                      {"chunk-pipeline", chunkPipeline},
                      {"scratch-buffer", scratchBuffer},
+                     {"managed-exchange", managedExchange},
+                     {"logging-callback", loggingCallback},
                      {"long-kernels", longKernels}});
 }

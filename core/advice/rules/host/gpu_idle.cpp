@@ -1,3 +1,4 @@
+#include "core/advice/evidence.h"
 #include "core/advice/rules.h"
 #include "core/analysis/stacks/stack_frames.h"
 #include "core/analysis/time/idle_breakdown.h"
@@ -9,12 +10,50 @@
 namespace wg {
 namespace {
 
-void removeHostWork(Graph& graph)
+enum Cure : std::uint8_t { Overlap, Spread, MakeOnGpu, UnknownInput, MoveOut, AddWorkers, MoreWorkers, SaveLess };
+
+constexpr auto fixes = std::to_array<Fix>({
+    {Overlap, Cuda,
+     "Do this host work while the GPU is busy: launch first, prepare the next input, and only then wait for the "
+     "result.",
+     "prepare(i);\nlaunch(i);\ncudaDeviceSynchronize();", "launch(i);\nprepare(i + 1);\ncudaDeviceSynchronize();"},
+    {Spread, Cuda,
+     "The host needs longer than the GPU, so overlapping the two is not enough: prepare inputs ahead on several "
+     "threads, make that code faster, or move it onto the GPU.",
+     "launch(prepare(i));", "ahead.push(std::async(prepare, i + 8));\nlaunch(ahead.front().get());\nahead.pop();"},
+    {AddWorkers, PyTorch | Jax,
+     "The DataLoader prepares each batch in the process that trains. Give it worker processes with `num_workers`.",
+     "DataLoader(data, batch_size)",
+     "DataLoader(data, batch_size, num_workers=8,\n           pin_memory=True, persistent_workers=True)"},
+    {MoreWorkers, PyTorch | Jax,
+     "The DataLoader's workers cannot keep up. Raise `num_workers` if there are cores to spare, and keep them between "
+     "epochs with `persistent_workers=True`. Otherwise make each sample cheaper: cache decoded data, send uint8, or "
+     "augment on the GPU.",
+     "DataLoader(data, batch_size, num_workers=n)",
+     "DataLoader(data, batch_size, num_workers=2 * n,\n           persistent_workers=True)"},
+    {MakeOnGpu, PyTorch,
+     "This code prepares on the CPU what it then uploads. Create or compute it on the GPU (`device=...`). If it must "
+     "be on the CPU, do it once and cache it, or in a DataLoader's workers.",
+     "x = torch.randn(shape).to(device)", "x = torch.randn(shape, device=device)"},
+    {MakeOnGpu, Jax,
+     "This code prepares on the CPU what it then uploads. Compute it on the GPU inside the jitted step, or prefetch it "
+     "on another thread.",
+     "step(state, np.random.normal(size=shape))", "step(state, jax.random.normal(key, shape))"},
+    {UnknownInput, PyTorch,
+     "This host work ends in an upload. If it is a DataLoader's, give that more `num_workers`. Otherwise compute it on "
+     "the GPU, or once before the loop.",
+     "DataLoader(data, batch_size)", "DataLoader(data, batch_size, num_workers=8)"},
+    {MoveOut, PyTorch | Jax,
+     "Take this code out of the step: do it on the GPU with tensor operations, once every so many steps, or on another "
+     "thread. Logging, metrics on the CPU and `gc.collect()` are the usual ones.",
+     "log(metrics)", "if step % 100 == 0:\n    log(metrics)"},
+    {SaveLess, PyTorch, "Save checkpoints less often, or in the background.", "torch.save(state, path)",
+     "torch.distributed.checkpoint.async_save(state, checkpoint_id=path)"},
+});
+
+void removeOwnCode(const Evidence& evidence, Graph& graph)
 {
-    for (Graph::Call& call : graph.calls) {
-        if (call.beforeNs > longestDispatchNs)
-            call.beforeNs = 0;
-    }
+    evidence.hostWork.without(Activity::Other)(graph);
     // A trace without calls shows the wait alone.
     for (Graph::Edge& edge : graph.calls.empty() ? std::span(graph.edges) : std::span<Graph::Edge>()) {
         if (edge.unexplainedNs > longestDispatchNs)
@@ -49,66 +88,82 @@ bool preparesInput(const Evidence& evidence)
             return each.work != Graph::none &&
                    evidence.run[graph.workAt(each.work).type].transfer == TransferKind::HostToDevice;
         });
-        return call.beforeNs <= longestDispatchNs ? 0 : uploads ? call.beforeNs : -call.beforeNs;
+        return (uploads ? 1.0F : -1.0F) * evidence.hostWork.timeBefore(call, Activity::Other);
     };
     return evidence.graph.sumOfCalls(balance) >= 0;
 }
 
-std::string fixFor(const Evidence& evidence, bool fitsBehindGpu)
+Finding waitingFor(const Evidence& evidence, std::string_view what, double waitingNs)
 {
-    if (evidence.isPyTorch && !preparesInput(evidence))
-        return "Little of this host work ends in an upload, so it is Python between the operators and not the data "
-               "loader. Move logging and bookkeeping out of the step, give the optimiser fused=True, or compile the "
-               "step with torch.compile.";
-    if (evidence.isPyTorch)
-        return fitsBehindGpu
-                   ? "Let the host run ahead: give the DataLoader num_workers > 0 and pin_memory=True, copy with "
-                     "non_blocking=True, and keep .item(), .cpu() and printing out of the loop."
-                   : "The host needs longer than the GPU, so spread its work: give the DataLoader more num_workers "
-                     "and pin_memory=True, prepare the data once and cache it, or decode and augment on the GPU.";
-    return fitsBehindGpu ? "Do this host work while the GPU is busy: launch first, prepare the next input, and only "
-                           "then wait for the result."
-                         : "The host needs longer than the GPU, so overlapping the two is not enough: prepare inputs "
-                           "ahead on several threads, make that code faster, or move it onto the GPU.";
+    return {.title =
+                fmt::format("{} waits for {} {} of the time",
+                            evidence.summary.gpus.size() > 1 ? deviceLabel(evidence.run, evidence.device) : "The GPU",
+                            what, formatPercent(std::min(waitingNs / evidence.steadyNs, 1.0))),
+            .evidence = fmt::format("After the warm-up it worked for {} and waited for {} for {}.",
+                                    formatDuration(evidence.busyNs), what, formatDuration(waitingNs)),
+            .isMeasured = true,
+            .bars = {evidence.bar("GPU busy", evidence.busyNs), evidence.bar("Waiting", waitingNs, true)}};
 }
 
-} // namespace
+Proposal forActivity(const Evidence& evidence, Activity activity, std::string_view what, Cure cure)
+{
+    const Edit edit = evidence.hostWork.without(activity);
+    Finding finding = waitingFor(evidence, what, evidence.savedBy(edit));
+    evidence.placeAtActivity(finding, activity);
+    return {std::move(finding), {cure}, edit};
+}
 
-std::optional<Proposal> gpuIdle(const Evidence& evidence)
+Proposal forOwnCode(const Evidence& evidence)
 {
     const Run& run = evidence.run;
     const IdleBreakdown idle = idleBreakdown(evidence.model, evidence.device);
+    const Edit edit = std::bind_front(removeOwnCode, std::cref(evidence));
     // A few windows can miss rare long gaps, all of which the breakdown has.
     double rareNs = 0;
     for (const IdleBreakdown::Place& place : idle.places)
-        rareNs += !evidence.graph.isWhole && place.idleNs > 5 * longestDispatchNs * place.gaps ? place.idleNs : 0;
-    const double waitingNs = std::max(evidence.steadyNs - evidence.graph.lengthNs(removeHostWork), rareNs);
-    if (waitingNs <= 0)
-        return std::nullopt;
+        rareNs += !evidence.graph.isWhole && place.idleNs > longestFrameworkNs * place.gaps ? place.idleNs : 0;
+    rareNs -= evidence.graph.sumOfCalls([&](const Graph&, const Graph::Call& call) {
+        return call.beforeNs > longestFrameworkNs ? call.beforeNs - evidence.hostWork.timeBefore(call, Activity::Other)
+                                                  : 0;
+    });
+    const double waitingNs = std::max(evidence.savedBy(edit), rareNs);
 
-    const double overlappedNs = evidence.steadyNs - evidence.graph.lengthNs(removeWaits);
-    Finding finding{
-        .rule = "gpu-idle",
-        .title = fmt::format("{} waits for host code {} of the time",
-                             evidence.summary.gpus.size() > 1 ? deviceLabel(run, evidence.device) : "The GPU",
-                             formatPercent(std::min(waitingNs / evidence.steadyNs, 1.0))),
-        .evidence = fmt::format("After the warm-up it worked for {} and waited for host code for {}.",
-                                formatDuration(evidence.busyNs), formatDuration(waitingNs)),
-        .fix = fixFor(evidence, overlappedNs > 0.8 * waitingNs),
-        .bars = {evidence.bar("GPU busy", evidence.busyNs), evidence.bar("Waiting for host code", waitingNs, true)}};
-    if (!idle.places.empty()) {
+    Finding finding = waitingFor(evidence, "host code", waitingNs);
+    const bool isNamed = evidence.hostWork.stackOf(Activity::Other).valid();
+    if (isNamed) {
+        evidence.placeAtActivity(finding, Activity::Other);
+    } else if (!idle.places.empty()) {
         // Many short gaps are the cost of launching, not this finding.
         const IdleBreakdown::Place& place = *std::ranges::max_element(
             idle.places, {}, [](const auto& each) { return each.idleNs - each.gaps * longestDispatchNs / 2; });
         finding.evidence += ' ' + whereText(run, place);
-        if (place.stack.valid() && run.isPlanned("stacks"))
-            finding.evidence += " The code is named from the same gaps in the detailed steps.";
         finding.range = place.longest;
         placeAtStack(run, place.stack, finding);
         if (!place.range.valid() && !run.asked("stacks"))
             finding.toConfirm = "NVTX ranges or `--collect trace,stacks` would name the code.";
     }
-    return Proposal{.finding = std::move(finding), .edit = removeHostWork, .unseenNs = rareNs};
+    Cure cure = MoveOut;
+    if (evidence.language == Cuda)
+        cure = evidence.savedBy(removeWaits) > 0.8 * waitingNs ? Overlap : Spread;
+    else if (preparesInput(evidence))
+        cure = isNamed || evidence.language == Jax ? MakeOnGpu : UnknownInput;
+    return {.finding = std::move(finding), .fix = {cure}, .edit = edit, .unseenNs = std::max(rareNs, 0.0)};
 }
+
+std::vector<Proposal> propose(const Evidence& evidence)
+{
+    std::vector<Proposal> proposals{forOwnCode(evidence)};
+    for (const auto& [activity, what, cure] : {std::tuple{Activity::Loader, "the DataLoader", AddWorkers},
+                                               {Activity::LoaderWorkers, "the DataLoader", MoreWorkers},
+                                               {Activity::Saving, "checkpoints", SaveLess}}) {
+        if (evidence.timeOf(activity) > 0)
+            proposals.push_back(forActivity(evidence, activity, what, cure));
+    }
+    return proposals;
+}
+
+} // namespace
+
+const Rule rules::gpuIdle{.id = "gpu-idle", .fixes = fixes, .ofRun = propose};
 
 } // namespace wg

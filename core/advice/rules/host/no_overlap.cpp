@@ -1,3 +1,4 @@
+#include "core/advice/evidence.h"
 #include "core/advice/rules.h"
 #include "core/base/name_pattern.h"
 #include "core/base/units.h"
@@ -6,6 +7,34 @@
 
 namespace wg {
 namespace {
+
+enum Cure : std::uint8_t { Copies, Collectives };
+
+constexpr auto fixes = std::to_array<Fix>({
+    {Copies, Cuda,
+     "Split the data into chunks, and put each chunk's copy and kernel on one of several streams, so that one chunk is "
+     "copied while another is computed.",
+     "cudaMemcpyAsync(d, h, n, kind, s);\nwork<<<g, b, 0, s>>>(d);",
+     "for (int i = 0; i < 4; ++i) {\n    cudaMemcpyAsync(d[i], h[i], n / 4, kind, s[i]);\n    work<<<g / 4, b, 0, "
+     "s[i]>>>(d[i]);\n}"},
+    {Copies, PyTorch,
+     "Prefetch: copy the next batch on a second `torch.cuda.Stream` while this one is computed, and join the two with "
+     "`wait_stream`.",
+     "x = batch.to(device, non_blocking=True)",
+     "with torch.cuda.stream(side):\n    upcoming = batch.to(device, "
+     "non_blocking=True)\nstep(x)\ntorch.cuda.current_stream().wait_stream(side)"},
+    {Copies, Jax, "Prefetch: upload the next batch before you call the step on this one.",
+     "state = step(state, next(batches))", "upcoming = jax.device_put(next(batches))\nstate = step(state, current)"},
+    {Collectives, Cuda, "Run the collectives on a stream of their own, in pieces, as soon as each piece is ready.",
+     "ncclAllReduce(g, g, n, type, op, comm, compute);",
+     "cudaStreamWaitEvent(side, ready[i]);\nncclAllReduce(g[i], g[i], m, type, op, comm, side);"},
+    {Collectives, PyTorch,
+     "Start each collective as soon as its data is ready: with smaller buckets in DistributedDataParallel, FSDP's "
+     "prefetch, or `async_op=True` and a wait only where the result is needed.",
+     "dist.all_reduce(grad)", "work = dist.all_reduce(grad, async_op=True)\n...\nwork.wait()"},
+    {Collectives, Jax, "Let XLA schedule collectives beside the computation.", "python train.py",
+     "XLA_FLAGS=--xla_gpu_enable_latency_hiding_scheduler=true python train.py"},
+});
 
 /// The parts of a GPU that can work side by side.
 enum Engine : std::uint8_t { Compute, Upload, Download, Collective, Other };
@@ -38,21 +67,7 @@ private:
     std::vector<Engine> m_byType;
 };
 
-std::string fixFor(bool isPyTorch, bool isMostlyCollectives)
-{
-    if (isMostlyCollectives)
-        return isPyTorch ? "Start each collective as soon as its data is ready: use DistributedDataParallel's buckets "
-                           "or FSDP's prefetch, or pass async_op=True and wait only where the result is needed."
-                         : "Run the collectives on a stream of their own, in pieces, as soon as each piece is ready.";
-    return isPyTorch ? "Copy the next batch on a second torch.cuda.Stream with non_blocking=True while this one is "
-                       "computed, and join the two with wait_stream."
-                     : "Split the data into chunks, and put each chunk's cudaMemcpyAsync and kernel on one of several "
-                       "streams, so that one chunk is copied while another is computed.";
-}
-
-} // namespace
-
-std::optional<Proposal> noOverlap(const Evidence& evidence)
+std::vector<Proposal> propose(const Evidence& evidence)
 {
     const Engines engines(evidence.run);
     std::array<double, Other + 1> ownNs{};
@@ -70,28 +85,34 @@ std::optional<Proposal> noOverlap(const Evidence& evidence)
     const double busiestNs = *std::max_element(ownNs.begin(), ownNs.begin() + Other);
     const double hiddenNs = std::min(movingNs + computingNs - busiestNs, movingNs);
     if (transfers < 2 || hiddenNs <= 0)
-        return std::nullopt;
+        return {};
 
     const bool collectives = ownNs[Collective] > ownNs[Upload] + ownNs[Download];
     const char* what = collectives ? "Collectives" : "Copies";
     Finding finding{
-        .rule = "no-overlap",
         .title = fmt::format("{} and kernels take turns", what),
         .evidence = fmt::format("{} take {} and kernels {}. The GPU can do both at once, which would hide {}.", what,
                                 formatDuration(ownNs[Upload] + ownNs[Download] + ownNs[Collective]),
                                 formatDuration(ownNs[Compute]), formatDuration(hiddenNs)),
-        .fix = fixFor(evidence.isPyTorch, collectives),
+        .isMeasured = true,
         .bars = {evidence.bar("Kernels", ownNs[Compute]), evidence.bar(fmt::format("{} alone", what), movingNs, true)}};
     evidence.placeAtCall(finding, [&](const Graph& graph, const Graph::Call& call) {
         return call.work != Graph::none && engines.movesData(graph.workAt(call.work));
     });
-    const auto left = static_cast<float>(1 - hiddenNs / movingNs);
-    return Proposal{.finding = std::move(finding), .edit = [engines, left](Graph& graph) {
-                        for (Graph::Work& work : graph.work) {
-                            if (work.type.valid() && engines.movesData(work))
-                                work.durationNs -= std::min(work.addedNs, work.durationNs) * (1 - left);
-                        }
-                    }};
+    const auto hiding = [engines, share = hiddenNs / movingNs](double reached) -> Edit {
+        return [engines, hidden = static_cast<float>(share * reached)](Graph& graph) {
+            for (Graph::Work& work : graph.work) {
+                if (work.type.valid() && engines.movesData(work))
+                    work.durationNs -= std::min(work.addedNs, work.durationNs) * hidden;
+            }
+        };
+    };
+    // The first piece of a pipeline has nothing to hide behind. These are two pieces, and very many.
+    return {Proposal{std::move(finding), {collectives ? Collectives : Copies}, hiding(0.9), hiding(0.5), hiding(1)}};
 }
+
+} // namespace
+
+const Rule rules::noOverlap{.id = "no-overlap", .fixes = fixes, .ofRun = propose};
 
 } // namespace wg

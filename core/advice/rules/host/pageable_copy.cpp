@@ -1,3 +1,4 @@
+#include "core/advice/evidence.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
@@ -5,6 +6,24 @@
 
 namespace wg {
 namespace {
+
+constexpr auto fixes = std::to_array<Fix>({
+    {0, Cuda,
+     "Allocate the host buffers with `cudaMallocHost`, or pin them once with `cudaHostRegister`, and copy with "
+     "`cudaMemcpyAsync`.",
+     "host = malloc(n);\ncudaMemcpy(dev, host, n, kind);",
+     "cudaMallocHost(&host, n);\ncudaMemcpyAsync(dev, host, n, kind, s);"},
+    {0, PyTorch,
+     "Pin the host tensors, with `pin_memory=True` or once with `tensor.pin_memory()` for a buffer that is reused, and "
+     "copy with `non_blocking=True`. Data that never changes can stay on the GPU.",
+     "loader = DataLoader(data)\nx = x.to(device)",
+     "loader = DataLoader(data, pin_memory=True)\nx = x.to(device, non_blocking=True)"},
+    {0, Jax,
+     "Keep arrays on the GPU between calls. Upload data once with `jax.device_put`, or prefetch the next batch while "
+     "this one is computed.",
+     "for _ in range(n):\n    out = step(numpy_array)",
+     "array = jax.device_put(numpy_array)\nfor _ in range(n):\n    out = step(array)"},
+});
 
 /// What any copy costs, however small.
 constexpr float copyLatencyNs = 2500;
@@ -54,28 +73,25 @@ Edit pinnedAt(const Run& run, float bytesPerNs)
     };
 }
 
-} // namespace
-
-std::optional<Proposal> pageableCopy(const Evidence& evidence)
+std::vector<Proposal> propose(const Evidence& evidence)
 {
     const Run& run = evidence.run;
     const Copies pageable = copiesFrom(evidence, MemoryKind::Pageable);
     if (pageable.count < fewestCopies)
-        return std::nullopt;
+        return {};
     const Copies pinned = copiesFrom(evidence, MemoryKind::Pinned);
     const bool measured = pinned.count > 0 && pinned.bytes >= pinned.count * 0x1p20;
     const Hardware& hardware = Hardware::of(run, evidence.device);
     if (!measured && !hardware.linkBytesPerNs)
-        return std::nullopt; // Nothing says what pinned memory would reach.
+        return {}; // Nothing says what pinned memory would reach.
     const double pinnedRate = measured ? pinned.bytes / pinned.totalNs : *hardware.linkBytesPerNs;
     const double rate = pageable.bytes / pageable.totalNs;
     if (rate >= pinnedRate)
-        return std::nullopt;
+        return {};
 
     const std::string slow = formatQuantity(rate * 1e9, "B/s");
     const std::string fast = formatQuantity(pinnedRate * 1e9, "B/s");
     Finding finding{
-        .rule = "pageable-copy",
         .title = "Copies from pageable memory run at " + slow,
         .evidence = fmt::format("{} moved {} in {}. The driver stages pageable memory through a buffer, and the call "
                                 "blocks meanwhile. Pinned memory {} {}.",
@@ -85,17 +101,20 @@ std::optional<Proposal> pageableCopy(const Evidence& evidence)
                                 : hardware.isLinkMeasured ? "on this GPU's PCIe link usually reaches"
                                                           : "on this generation of GPU usually reaches",
                                 fast),
-        .fix = evidence.isPyTorch ? "Pin the host tensors (DataLoader(pin_memory=True), or tensor.pin_memory() once "
-                                    "for a buffer that is reused), and copy with .to(device, non_blocking=True)."
-                                  : "Allocate the host buffers with cudaMallocHost, or pin them once with "
-                                    "cudaHostRegister, and copy with cudaMemcpyAsync.",
+        .isMeasured = true,
         .bars = {{"Pageable", rate / pinnedRate, slow, true}, {measured ? "Pinned" : "Pinned (typical)", 1, fast}}};
     evidence.placeAtCall(finding, [&](const Graph& graph, const Graph::Call& call) {
         return call.work != Graph::none && isLargeCopy(run, graph.workAt(call.work), MemoryKind::Pageable);
     });
-    return Proposal{.finding = std::move(finding),
-                    .edit = pinnedAt(run, static_cast<float>(pinnedRate)),
-                    .upperBound = pinnedAt(run, std::numeric_limits<float>::infinity())};
+    return {Proposal{.finding = std::move(finding),
+                     .edit = pinnedAt(run, static_cast<float>(pinnedRate)),
+                     .least = pinnedAt(run, static_cast<float>((rate + pinnedRate) / 2)),
+                     .most = pinnedAt(run, static_cast<float>(2 * pinnedRate)), // Some of it then overlaps.
+                     .upperBound = pinnedAt(run, std::numeric_limits<float>::infinity())}};
 }
+
+} // namespace
+
+const Rule rules::pageableCopy{.id = "pageable-copy", .fixes = fixes, .ofRun = propose};
 
 } // namespace wg

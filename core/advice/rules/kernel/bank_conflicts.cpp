@@ -1,3 +1,4 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
@@ -6,16 +7,24 @@
 namespace wg {
 namespace {
 
+constexpr auto fixes = std::to_array<Fix>({
+    {0, Cuda,
+     "Let the threads of a warp use different banks: pad each row of the shared array by one element, swizzle the "
+     "index, or put `threadIdx.x` on the innermost index.",
+     "__shared__ float tile[32][32];", "__shared__ float tile[32][33];"},
+    {0, Triton,
+     "The compiler changes a block's layout through shared memory: avoid `tl.trans` and reshapes, or try another block "
+     "shape or `num_warps`.",
+     "b = tl.trans(tl.load(p + n[:, None] * K + k))", "b = tl.load(p + n * K + k[:, None])"},
+});
+
 constexpr double smallestConflictShare = 0.1;
 constexpr double busyShare = 0.5;
 constexpr const char* toConfirm = "`--metrics memory` counts the conflicts.";
 
 Finding describe(const KernelFacts& kernel)
 {
-    Finding finding{.rule = "bank-conflicts",
-                    .title = fmt::format("{} has bank conflicts in shared memory", kernel.name),
-                    .fix = "Let the threads of a warp use different banks: pad each row of the shared array by one "
-                           "element (tile[32][33]), swizzle the index, or put threadIdx.x on the innermost index."};
+    Finding finding{.title = fmt::format("{} has bank conflicts in shared memory", kernel.name)};
     // A conflict holds up the accesses behind it, which then get the blame.
     if (const AccessPattern pattern = kernel.pattern();
         pattern.repeatedPasses > smallestConflictShare * pattern.neededPasses)
@@ -35,6 +44,8 @@ std::optional<KernelFinding> byPasses(const KernelFacts& kernel, double passes, 
                                    "of a warp meet in one bank. Shared memory is busy {} of the time.",
                                    formatPercent(share), formatPercent(std::min(passes, 1.0)));
     finding.bars = {shareBar("Repeated passes", share, true), shareBar("Needed passes", 1 - share)};
+    if (kernel.pattern().isCounted)
+        finding.evidence += kernel.wasteAt(kernel.pattern().worstConflict);
     const Load& load = kernel.load;
     const double l1Left = std::max(load.l1, passes) - passes * share;
     return KernelFinding{.finding = std::move(finding),
@@ -46,7 +57,7 @@ std::optional<KernelFinding> byCode(const KernelFacts& kernel)
 {
     const AccessPattern pattern = kernel.pattern();
     const double each = pattern.neededPasses + pattern.repeatedPasses;
-    const double passes = schedulersPerSm * kernel.load.issue * each;
+    const double passes = kernel.sharedLoad();
     // More passes than there are cycles show that not all threads take part, as the code's reading assumes.
     std::optional<KernelFinding> found =
         passes <= 1.25 ? byPasses(kernel, passes, pattern.repeatedPasses / each) : std::nullopt;
@@ -78,21 +89,33 @@ std::optional<KernelFinding> byWaits(const KernelFacts& kernel)
     return KernelFinding{.finding = std::move(finding), .left = kernel.leftWith({load.compute(), asked, load.dram})};
 }
 
-} // namespace
-
-std::optional<KernelFinding> bankConflicts(const KernelFacts& kernel)
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
-    if (kernel.isLibrary || !kernel.hasLoad)
+    if (!kernel.hasLoad)
         return std::nullopt;
     const auto wavefronts = kernel.counter("shared_wavefronts");
     if (const auto conflicts = kernel.counter("shared_bank_conflicts"); conflicts && wavefronts) {
-        const double cycles = kernel.row.meanNs() * kernel.device.smClockKhz / 1e6 * kernel.device.smCount;
-        return byPasses(kernel, *wavefronts / cycles, std::min(*conflicts / *wavefronts, 1.0));
+        const AccessPattern pattern = kernel.pattern();
+        const double share = pattern.isCounted
+                                 ? pattern.repeatedPasses / (pattern.neededPasses + pattern.repeatedPasses)
+                                 : std::min(*conflicts / *wavefronts, 1.0);
+        std::optional<KernelFinding> found = byPasses(kernel, kernel.sharedLoad(), share);
+        if (found)
+            found->finding.isMeasured = true;
+        return found;
     }
     if (!kernel.mix || kernel.usesTensorCores())
         return std::nullopt;
     const std::optional<KernelFinding> found = byWaits(kernel);
     return found ? found : byCode(kernel);
 }
+
+} // namespace
+
+const Rule rules::bankConflicts{
+    .id = "bank-conflicts",
+    .symptoms = {&memoryLatency, &barrierStall, &poorLocality, &lowOccupancy, &narrowAccess},
+    .fixes = fixes,
+    .ofKernel = judge};
 
 } // namespace wg

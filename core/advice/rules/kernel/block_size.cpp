@@ -1,19 +1,29 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
 #include <fmt/core.h>
 
 namespace wg {
+namespace {
 
-std::optional<KernelFinding> blockSize(const KernelFacts& kernel)
+constexpr auto fixes = std::to_array<Fix>({
+    {0, Cuda, "Use blocks of 128 or 256 threads, and always a multiple of 32.", "work<<<n / 16, 16>>>(x);",
+     "work<<<n / 256, 256>>>(x);"},
+    {0, Triton, "Raise `num_warps` to 4, and the block with it.", "kernel[grid](x, BLOCK=32, num_warps=1)",
+     "kernel[grid](x, BLOCK=1024, num_warps=4)"},
+});
+
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
-    if (kernel.isLibrary || !kernel.occupancy)
+    if (!kernel.occupancy)
         return std::nullopt;
     const Occupancy& occupancy = *kernel.occupancy;
     const double lanes = kernel.laneShare();
-    // An SM holds only so many blocks, so tiny ones leave warp slots empty. That costs only where latency shows.
+    // An SM holds only so many blocks, so tiny ones leave warp slots empty. That costs only where latency
+    // shows: more warps only lengthen a queue.
     const bool starves = occupancy.limiter == OccupancyLimiter::BlockSize && kernel.kernel.threadsPerBlock() <= 32 &&
-                         occupancy.waves > 1;
+                         occupancy.waves > 1 && !(kernel.mix && kernel.loadsQueue());
     if (lanes > 0.85 && !starves)
         return std::nullopt;
 
@@ -27,14 +37,12 @@ std::optional<KernelFinding> blockSize(const KernelFacts& kernel)
         left = kernel.leftWith({lanes * attainable, load.dram});
 
     const double threads = kernel.kernel.threadsPerBlock();
-    Finding finding{.rule = "block-size",
-                    .title = fmt::format("{} runs in blocks of {}", kernel.name,
+    Finding finding{.title = fmt::format("{} runs in blocks of {}", kernel.name,
                                          formatCounted(static_cast<std::uint64_t>(threads), "thread")),
                     .evidence = lanes < 1
                                     ? fmt::format("Threads run in warps of 32, so {} of the lanes never have a thread.",
                                                   formatPercent(1 - lanes))
                                     : "Each block is a single warp.",
-                    .fix = "Use blocks of 128 or 256 threads, and always a multiple of 32.",
                     .bars = {shareBar("Lanes with a thread", lanes, lanes < 1),
                              shareBar("Warp slots that can be filled", occupancy.theoretical, starves)}};
     if (starves)
@@ -44,5 +52,12 @@ std::optional<KernelFinding> blockSize(const KernelFacts& kernel)
         finding.toConfirm = "PC samples (`--collect hotspots`) would show whether more warps would help.";
     return KernelFinding{.finding = std::move(finding), .left = left};
 }
+
+} // namespace
+
+const Rule rules::blockSize{.id = "block-size",
+                            .symptoms = {&memoryLatency, &uncoalescedAccess, &narrowAccess},
+                            .fixes = fixes,
+                            .ofKernel = judge};
 
 } // namespace wg

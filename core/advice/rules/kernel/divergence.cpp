@@ -1,16 +1,25 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
 #include <fmt/core.h>
 
 namespace wg {
+namespace {
 
-std::optional<KernelFinding> divergence(const KernelFacts& kernel)
+constexpr auto fixes = std::to_array<Fix>({
+    {0, Cuda,
+     "Let the threads of a warp take the same path: sort or group the items by the branch that they take, give the "
+     "work to consecutive threads and not to every n-th, or branch on the warp's number.",
+     "if (threadIdx.x % 2 == 0)", "if (threadIdx.x / 32 % 2 == 0)"},
+});
+
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     constexpr double poorEfficiency = 0.75;
     const InstructionMix* mix = kernel.mix;
     // A tree idles half its threads in every round, however they are grouped.
-    if (kernel.isLibrary || kernel.usesTensorCores() || (mix && mix->worksInRounds()))
+    if (kernel.usesTensorCores() || (mix && mix->worksInRounds()))
         return std::nullopt;
     const auto counted = kernel.counter("warp_nonpred_execution_efficiency");
     const double bothSides = mix ? mix->bothSides : 0;
@@ -19,17 +28,15 @@ std::optional<KernelFinding> divergence(const KernelFacts& kernel)
     if (efficiency >= poorEfficiency)
         return std::nullopt;
 
-    Finding finding{
-        .rule = "divergence",
-        .title = fmt::format("{} leaves {} of its lanes idle", kernel.name, formatPercent(1 - efficiency)),
-        .evidence = "The threads of a warp take different paths, which then run one after the other. " +
-                    (counted ? fmt::format("On average {} of 32 threads take part in an instruction.",
-                                           formatNumber(32 * *counted))
-                             : "The two sides of a branch are entered more often than the branch is reached."),
-        .fix = "Let the threads of a warp take the same path: sort or group the items by the branch that they take, "
-               "give the work to consecutive threads and not to every n-th, or branch on the warp's number.",
-        .bars = {shareBar("Idle lanes", 1 - efficiency, true), shareBar("Working lanes", efficiency)},
-        .toConfirm = counted ? "" : "`--metrics control_flow` counts the idle lanes."};
+    Finding finding{.title = fmt::format("{} leaves {} of its lanes idle", kernel.name, formatPercent(1 - efficiency)),
+                    .evidence =
+                        "The threads of a warp take different paths, which then run one after the other. " +
+                        (counted ? fmt::format("On average {} of 32 threads take part in an instruction.",
+                                               formatNumber(32 * *counted))
+                                 : "The two sides of a branch are entered more often than the branch is reached."),
+                    .isMeasured = counted.has_value(),
+                    .bars = {shareBar("Idle lanes", 1 - efficiency, true), shareBar("Working lanes", efficiency)},
+                    .toConfirm = counted ? "" : "`--metrics control_flow` counts the idle lanes."};
     if (mix && 2 * bothSides >= 1 - efficiency)
         kernel.placeAtInstruction(finding, mix->worstBranch);
     else if (mix)
@@ -41,5 +48,9 @@ std::optional<KernelFinding> divergence(const KernelFacts& kernel)
                          .left = kernel.leftWith(
                              {attainable * (waiting + (1 - waiting) * efficiency), kernel.load.dram, kernel.load.l2})};
 }
+
+} // namespace
+
+const Rule rules::divergence{.id = "divergence", .symptoms = {&barrierStall}, .fixes = fixes, .ofKernel = judge};
 
 } // namespace wg

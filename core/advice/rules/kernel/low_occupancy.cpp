@@ -1,3 +1,4 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
@@ -7,38 +8,84 @@
 namespace wg {
 namespace {
 
+enum Cure : std::uint8_t { FewerRegisters, LessShared, MoreThreads };
+
+constexpr auto fixes = std::to_array<Fix>({
+    {FewerRegisters, Cuda,
+     "Use fewer registers: unroll less, keep fewer values alive, or add `__launch_bounds__({0}, {1})` and check that "
+     "nothing spills.",
+     "__global__ void work(...)", "__global__ void __launch_bounds__(threads, blocks) work(...)"},
+    {LessShared, Cuda,
+     "Ask for no more shared memory than the kernel uses, use smaller tiles, or put more threads in each block. At {0} "
+     "a block, three quarters of the warp slots would be filled.",
+     "work<<<g, b, 48 * 1024>>>(x);", "work<<<g, b, b * sizeof(float)>>>(x);"},
+    {MoreThreads, Cuda,
+     "Launch more threads, in larger blocks or in more of them: {0} fit on the GPU at once. Or unroll the loop, so "
+     "that each thread issues several independent loads.",
+     "work<<<blocks, 128>>>(x);", "work<<<blocks, 1024>>>(x);"},
+    {FewerRegisters, Triton, "Use a smaller block, or more `num_warps` for the same block.",
+     "kernel[grid](x, BLOCK=8192, num_warps=4)", "kernel[grid](x, BLOCK=8192, num_warps=8)"},
+    {LessShared, Triton, "Use a smaller block, or fewer `num_stages`.", "kernel[grid](x, num_stages=5)",
+     "kernel[grid](x, num_stages=3)"},
+    {MoreThreads, Triton, "Launch more programs, or raise `num_warps`.", "kernel[(128,)](x, num_warps=4)",
+     "kernel[(1024,)](x, num_warps=8)"},
+});
+
 constexpr double lowShare = 0.5;
 
 /// With no sign of what the kernel waits for, only so low a figure is worth a mention.
 constexpr double veryLowShare = 0.25;
 
-std::string fixFor(const KernelFacts& kernel)
+/// With warps ready to issue in this share of the samples, more of them would only wait their turn.
+constexpr double enoughReady = 0.3;
+
+FixChoice fixFor(const KernelFacts& kernel)
 {
-    const double blocksWanted = std::ceil(0.75 * kernel.device.maxThreadsPerSm / kernel.kernel.threadsPerBlock());
+    const double threads = kernel.kernel.threadsPerBlock();
     if (kernel.occupancy->limiter == OccupancyLimiter::Registers)
-        return fmt::format(
-            "Use fewer registers: unroll less, keep fewer values alive, or add __launch_bounds__({}, {}) "
-            "and check that nothing spills.",
-            kernel.kernel.threadsPerBlock(), 2 * kernel.occupancy->blocksPerSm);
-    return fmt::format(
-        "Ask for no more shared memory than the kernel uses, use smaller tiles, or put more threads in "
-        "each block. At {} a block, three quarters of the warp slots would be filled.",
-        formatBytes(
-            std::max(kernel.device.sharedBytesPerSm / blocksWanted - kernel.device.reservedSharedBytesPerBlock, 0.0)));
+        return {FewerRegisters, {fmt::format("{}", threads), std::to_string(2 * kernel.occupancy->blocksPerSm)}};
+    const double blocksWanted = std::ceil(0.75 * kernel.device.maxThreadsPerSm / threads);
+    return {LessShared,
+            {formatBytes(std::max(
+                kernel.device.sharedBytesPerSm / blocksWanted - kernel.device.reservedSharedBytesPerBlock, 0.0))}};
 }
 
-} // namespace
-
-std::optional<KernelFinding> lowOccupancy(const KernelFacts& kernel)
+/// The whole grid is on the GPU at once, and still leaves most of its warp slots empty.
+std::optional<KernelFinding> ofFewThreads(const KernelFacts& kernel)
 {
-    if (kernel.isLibrary || kernel.usesTensorCores() || !kernel.occupancy)
+    const double fill = kernel.occupancy->fill;
+    const double waiting = kernel.unhidden({"long_scoreboard"});
+    if (fill > veryLowShare || kernel.occupancy->smShare < 1 || waiting < 0.5 || (kernel.mix && kernel.loadsQueue()))
+        return std::nullopt;
+    const double threads = kernel.kernel.blocks() * kernel.kernel.threadsPerBlock();
+    Finding finding{.title =
+                        fmt::format("{} has threads for only {} of the warp slots", kernel.name, formatPercent(fill)),
+                    .evidence = fmt::format("Its {} threads are too few to hide the latency of memory: in {} of its "
+                                            "samples a warp waits for a load and no other can issue.",
+                                            formatCount(static_cast<std::uint64_t>(threads)), formatPercent(waiting)),
+                    .bars = {shareBar("Warp slots filled", fill, true), shareBar("Waiting for a load", waiting)}};
+    kernel.mix ? kernel.placeAt(finding, Operation::GlobalLoad) : kernel.placeAtStall(finding, "long_scoreboard");
+    const double reachable =
+        kernel.hasLoad ? std::max(kernel.load.most(), attainable * fill) : attainable * fill / lowShare;
+    return KernelFinding{
+        std::move(finding),
+        {MoreThreads, {formatCount(std::uint64_t{kernel.device.maxThreadsPerSm} * kernel.device.smCount)}},
+        kernel.leftWith({reachable})};
+}
+
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
+{
+    if (kernel.usesTensorCores() || !kernel.occupancy)
         return std::nullopt;
     const Occupancy& occupancy = *kernel.occupancy;
+    if (kernel.stalled({"not_selected", "math_pipe_throttle"}) >= enoughReady)
+        return std::nullopt;
+    if (occupancy.waves <= 1)
+        return ofFewThreads(kernel);
     const bool byRegisters = occupancy.limiter == OccupancyLimiter::Registers;
     const bool isMeasured = kernel.hasLoad || kernel.code;
-    // More room helps only if there are blocks waiting for it.
-    if ((!byRegisters && occupancy.limiter != OccupancyLimiter::SharedMemory) || occupancy.waves <= 1 ||
-        occupancy.theoretical >= lowShare || (!isMeasured && occupancy.theoretical > veryLowShare))
+    if ((!byRegisters && occupancy.limiter != OccupancyLimiter::SharedMemory) || occupancy.theoretical >= lowShare ||
+        (!isMeasured && occupancy.theoretical > veryLowShare))
         return std::nullopt;
 
     const ShapeRecord& shape = kernel.kernel.shape;
@@ -47,13 +94,12 @@ std::optional<KernelFinding> lowOccupancy(const KernelFacts& kernel)
                     : fmt::format("Each block has {} of shared memory",
                                   formatBytes(static_cast<double>(shape.staticSharedBytes) + shape.dynamicSharedBytes));
     KernelFinding result{
-        .finding = {.rule = "low-occupancy",
-                    .title = fmt::format("{} fills {} of the warp slots, for lack of {}", kernel.name,
+        .finding = {.title = fmt::format("{} fills {} of the warp slots, for lack of {}", kernel.name,
                                          formatPercent(occupancy.theoretical), limiterName(occupancy.limiter)),
                     .evidence = fmt::format("{}, so an SM holds only {}.", need,
                                             formatCounted(static_cast<std::uint64_t>(occupancy.blocksPerSm), "block")),
-                    .fix = fixFor(kernel),
-                    .bars = {shareBar("Warp slots filled", occupancy.theoretical, true)}}};
+                    .bars = {shareBar("Warp slots filled", occupancy.theoretical, true)}},
+        .fix = fixFor(kernel)};
     if (!isMeasured) {
         result.finding.toConfirm = "PC samples (`--collect hotspots`) would show whether more warps would help.";
         return result;
@@ -68,5 +114,10 @@ std::optional<KernelFinding> lowOccupancy(const KernelFacts& kernel)
     result.finding.bars.push_back(shareBar("Busiest part of the GPU", kernel.load.most()));
     return result;
 }
+
+} // namespace
+
+const Rule rules::lowOccupancy{
+    .id = "low-occupancy", .symptoms = {&memoryLatency, &narrowAccess}, .fixes = fixes, .ofKernel = judge};
 
 } // namespace wg

@@ -1,3 +1,4 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
@@ -5,6 +6,31 @@
 
 namespace wg {
 namespace {
+
+enum Cure : std::uint8_t { SharedTile, RegisterTile, WarpTile };
+
+constexpr auto fixes = std::to_array<Fix>({
+    {SharedTile, Cuda,
+     "Use each loaded value more than once: load a tile into shared memory for the whole block, or let each thread "
+     "compute several outputs from values that it holds in registers.{0}",
+     "sum += f(me, all[j]);",
+     "tile[threadIdx.x] = all[base + threadIdx.x];\n__syncthreads();\nfor (int j = 0; j < blockDim.x; ++j)\n    sum += "
+     "f(me, tile[j]);"},
+    {RegisterTile, Cuda,
+     "Let each thread compute a small tile of outputs, such as 4 by 4, so that a value which it has fetched into a "
+     "register serves several of them.{0}",
+     "sum += a[y][k] * b[k][x];",
+     "const float v = b[k][x];\nfor (int i = 0; i < 4; ++i)\n    sum[i] += a[y + i][k] * v;"},
+    {WarpTile, Cuda,
+     "Let each warp compute several fragments of a larger tile, so that each fragment that it loads serves several "
+     "products.",
+     "mma_sync(c, a, b, c);",
+     "for (int i = 0; i < 2; ++i)\n    for (int j = 0; j < 4; ++j)\n        mma_sync(c[i][j], a[i], b[j], c[i][j]);"},
+    {SharedTile, Triton,
+     "Use larger blocks, so that each loaded value serves more outputs, and order the programs so that neighbours "
+     "share their inputs.",
+     "kernel[grid](a, b, BLOCK_M=16, BLOCK_N=16)", "kernel[grid](a, b, BLOCK_M=128, BLOCK_N=128)"},
+});
 
 constexpr double busyShare = 0.6;
 
@@ -45,27 +71,23 @@ std::optional<KernelFinding> fromGlobalMemory(const KernelFacts& kernel)
     if (device.l2Bytes == 0 || loaded < 2.5 * distinct || !(waitsForThem || isBusyWithThem) || !loadsAreIt)
         return std::nullopt;
 
-    Finding finding{
-        .rule = "poor-locality",
-        .title = fmt::format("{} loads the same data again and again", kernel.name),
-        .evidence = fmt::format("A launch loads {}, of which at most {} can be distinct.", formatBytes(loaded),
-                                formatBytes(distinct)),
-        .fix = "Use each loaded value more than once: load a tile into shared memory for the whole block, or let each "
-               "thread compute several outputs from values that it holds in registers.",
-        .bars = {{"Loaded by a launch", 1, formatBytes(loaded), true},
-                 {"Distinct, at most", distinct / loaded, formatBytes(distinct)}}};
+    Finding finding{.title = fmt::format("{} loads the same data again and again", kernel.name),
+                    .evidence = fmt::format("A launch loads {}, of which at most {} can be distinct.",
+                                            formatBytes(loaded), formatBytes(distinct)),
+                    .bars = {{"Loaded by a launch", 1, formatBytes(loaded), true},
+                             {"Distinct, at most", distinct / loaded, formatBytes(distinct)}}};
     if (const auto hits = kernel.counter("l1_cache_global_hit_rate"))
         finding.evidence += fmt::format(" L1 serves {} of these loads, and runs at {} of its peak; L2 runs at {}.",
                                         formatPercent(*hits), formatPercent(load.l1), formatPercent(load.l2));
     else
         finding.toConfirm = "`--metrics speed_of_light,memory` gives the caches' hit rates and load.";
-    if (kernel.mix && kernel.mix->products >= 0.1)
-        finding.fix += ifProduct;
+    finding.isMeasured = counted.has_value();
     kernel.placeAt(finding, Operation::GlobalLoad);
     // Data that L1 already holds costs as much from shared memory, so only the reuse in registers counts there.
     const double l1Left = load.l1 * (load.l1 > load.l2 ? 0.5 : 1 / tileReuse);
     const double dramLeft = kernel.hasCounters && fromDram > distinct ? load.dram * distinct / fromDram : load.dram;
     return KernelFinding{.finding = std::move(finding),
+                         .fix = {SharedTile, {kernel.mix && kernel.mix->products >= 0.1 ? ifProduct : ""}},
                          .left = kernel.leftWith({issueLeft(kernel, Operation::GlobalLoad), load.fp32, load.fp64,
                                                   load.special, l1Left, dramLeft, attainable / tileReuse})};
 }
@@ -80,31 +102,56 @@ std::optional<KernelFinding> fromSharedMemory(const KernelFacts& kernel)
         return std::nullopt;
 
     Finding finding{
-        .rule = "poor-locality",
         .title = fmt::format("{} fetches an operand from shared memory for each use", kernel.name),
         .evidence = fmt::format("It makes {} accesses to shared memory for each multiply-add, and they cause {} of its "
                                 "samples. The arithmetic units wait for them.",
                                 formatNumber(shared.issued / mix.products), formatPercent(shared.caused)),
-        .fix = std::string("Let each thread compute a small tile of outputs, such as 4 by 4, so that a value which it "
-                           "has fetched into a register serves several of them.") +
-               ifProduct,
         .bars = {shareBar("Held up by shared memory", shared.caused, true),
                  shareBar("Cycles with a multiply-add", load.issue * mix.products)}};
     kernel.placeAt(finding, Operation::Shared);
     return KernelFinding{.finding = std::move(finding),
+                         .fix = {RegisterTile, {ifProduct}},
                          .left =
                              kernel.leftWith({issueLeft(kernel, Operation::Shared), load.fp32, load.fp64, load.special,
                                               load.l1 / tileReuse, load.dram, attainable / tileReuse})};
 }
 
-} // namespace
-
-std::optional<KernelFinding> poorLocality(const KernelFacts& kernel)
+/// A matrix instruction of a warp takes two fragments. A tile that reuses them needs under one load for each.
+std::optional<KernelFinding> ofTensorCores(const KernelFacts& kernel)
 {
-    if (kernel.isLibrary || kernel.usesTensorCores() || !kernel.hasLoad)
+    const InstructionMix& mix = *kernel.mix;
+    const InstructionMix::Part& loads = mix[Operation::GlobalLoad];
+    const InstructionMix::Part& shared = mix[Operation::Shared];
+    const double loadsForEach = (loads.issued + shared.issued) / mix[Operation::Tensor].issued;
+    const double blamed = loads.caused + shared.caused;
+    if (loadsForEach < 1.5 || blamed < busyShare ||
+        kernel.stalled({"gmma", "warpgroup_arrive", "math_pipe_throttle"}) > 0.1)
+        return std::nullopt;
+    Finding finding{.title = fmt::format("{} loads its fragments again for each product", kernel.name),
+                    .evidence = fmt::format(
+                        "It makes {} accesses to memory for each matrix instruction, and they cause {} of its samples.",
+                        formatNumber(loadsForEach), formatPercent(blamed)),
+                    .bars = {shareBar("Held up by memory", blamed, true)}};
+    kernel.placeAt(finding, loads.caused > shared.caused ? Operation::GlobalLoad : Operation::Shared);
+    return KernelFinding{
+        std::move(finding),
+        {WarpTile},
+        kernel.leftWith({attainable * (1 - blamed * (1 - 1 / tileReuse)), kernel.load.tensor, kernel.load.dram})};
+}
+
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
+{
+    if (kernel.usesTensorCores())
+        return kernel.mix ? ofTensorCores(kernel) : std::nullopt;
+    if (!kernel.hasLoad)
         return std::nullopt;
     std::optional<KernelFinding> found = fromGlobalMemory(kernel);
     return found || !kernel.mix ? found : fromSharedMemory(kernel);
 }
+
+} // namespace
+
+const Rule rules::poorLocality{
+    .id = "poor-locality", .symptoms = {&memoryLatency, &narrowAccess}, .fixes = fixes, .ofKernel = judge};
 
 } // namespace wg

@@ -1,27 +1,35 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
 #include <fmt/core.h>
 
 namespace wg {
+namespace {
 
-std::optional<KernelFinding> registerSpill(const KernelFacts& kernel)
+constexpr auto fixes = std::to_array<Fix>({
+    {0, Cuda,
+     "It has {0} registers a thread. Allow it more (a looser `__launch_bounds__` or `-maxrregcount`), keep fewer "
+     "values alive, and index local arrays only with constants, so that they can stay in registers.",
+     "for (int i = 0; i < n; ++i)\n    sums[i] += x;",
+     "#pragma unroll\nfor (int i = 0; i < N; ++i)\n    sums[i] += x;"},
+    {0, Triton, "Its block does not fit in the registers: make it smaller and loop, or raise `num_warps`.",
+     "kernel[grid](x, BLOCK=32768, num_warps=4)", "kernel[grid](x, BLOCK=32768, num_warps=16)"},
+});
+
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     constexpr double smallestShare = 0.15;
-    const auto bytes = [&](std::string_view metric) { return kernel.counter(metric).value_or(0); };
+    const auto bytes = [&](CounterName metric) { return kernel.counter(metric).value_or(0); };
     const double localBytes = bytes("local_load_bytes") + bytes("local_store_bytes");
     const double globalBytes = bytes("global_load_bytes") + bytes("global_store_bytes");
     const double ofTraffic = localBytes / std::max(localBytes + globalBytes, 1.0);
-    if (kernel.isLibrary || (kernel.mix ? (*kernel.mix)[Operation::Local].caused : ofTraffic) < smallestShare)
+    if ((kernel.mix ? (*kernel.mix)[Operation::Local].caused : ofTraffic) < smallestShare)
         return std::nullopt;
 
-    KernelFinding result{
-        .finding = {.rule = "register-spill",
-                    .title = fmt::format("{} keeps variables in local memory", kernel.name),
-                    .fix = fmt::format("It has {} registers a thread. Allow it more (a looser __launch_bounds__ or "
-                                       "-maxrregcount), keep fewer values alive, and index local arrays only with "
-                                       "constants, by unrolling their loops, so that they can stay in registers.",
-                                       kernel.kernel.shape.registers)}};
+    KernelFinding result{.finding = {.title = fmt::format("{} keeps variables in local memory", kernel.name),
+                                     .isMeasured = localBytes > 0},
+                         .fix = {0, {std::to_string(kernel.kernel.shape.registers)}}};
     Finding& finding = result.finding;
     const Load& load = kernel.load;
     if (!kernel.mix) {
@@ -42,5 +50,13 @@ std::optional<KernelFinding> registerSpill(const KernelFacts& kernel)
                                    load.dram * (1 - ofTraffic), attainable * (1 - local.caused) / 2});
     return result;
 }
+
+} // namespace
+
+const Rule rules::registerSpill{
+    .id = "register-spill",
+    .symptoms = {&memoryLatency, &barrierStall, &uncoalescedAccess, &poorLocality, &narrowAccess},
+    .fixes = fixes,
+    .ofKernel = judge};
 
 } // namespace wg

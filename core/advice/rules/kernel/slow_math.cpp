@@ -1,3 +1,4 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
@@ -5,6 +6,34 @@
 
 namespace wg {
 namespace {
+
+enum Cure : std::uint8_t { Single, Reciprocal, FewerCalls };
+
+constexpr auto fixes = std::to_array<Fix>({
+    {Single, Cuda,
+     "If single precision is enough, use float throughout: write `0.5f` for `0.5`, and call `expf`, `sqrtf` and "
+     "`powf`. One double literal makes its whole expression double.",
+     "y = 0.5 * exp(x);", "y = 0.5f * expf(x);", changesResults},
+    {Single, Triton, "If single precision is enough, pass float32 tensors, or convert the values after loading them.",
+     "x = tl.load(p)", "x = tl.load(p).to(tl.float32)", changesResults},
+    {Single, LibraryCall, "If single precision is enough, call the single-precision form of this routine.",
+     "cublasDaxpy(...);", "cublasSaxpy(...);", changesResults},
+    {Single, Jax, "If single precision is enough, leave 64-bit types off.",
+     "jax.config.update(\"jax_enable_x64\", True)", "jax.config.update(\"jax_enable_x64\", False)", changesResults},
+    {Reciprocal, Cuda,
+     "Make an integer divisor a compile-time constant or a power of two, which changes no result. For floats, multiply "
+     "by a reciprocal that is computed once, use `rsqrtf` or `__fdividef`, or compile with `-prec-div=false "
+     "-prec-sqrt=false`, which changes the last bits.",
+     "k = i % n;\ny = x / sqrtf(d);", "k = i & (n - 1); // n is a power of two\ny = x * rsqrtf(d);"},
+    {Reciprocal, Triton,
+     "Make an integer divisor a `tl.constexpr`. For floats, multiply by a reciprocal that is computed once, which "
+     "changes the last bits.",
+     "y = x / total", "y = x * (1 / total)"},
+    {FewerCalls, Cuda | Triton,
+     "Move such calls out of the loop where their arguments allow it, and keep counters in the type in which they are "
+     "used.",
+     "y += x * exp(rate)", "y += x * factor"},
+});
 
 constexpr double smallestFp64Load = 0.15;
 constexpr double smallestExactShare = 0.15;
@@ -23,12 +52,7 @@ KernelFinding doublePrecision(const KernelFacts& kernel)
     KernelFinding result{
         .finding = {.title = fmt::format("{} computes in double precision", kernel.name),
                     .evidence = fmt::format("The FP64 units are busy {} of the time.", formatPercent(load.fp64)),
-                    .fix =
-                        kernel.fix("If single precision is enough, use float throughout: write 0.5f for 0.5, and "
-                                   "call expf, sqrtf and powf. One double literal makes its whole expression double.",
-                                   "If single precision is enough, convert the tensors with .float(). NumPy arrays "
-                                   "are float64 unless they are told otherwise.",
-                                   "If single precision is enough, call the single-precision form of this routine."),
+                    .isMeasured = kernel.hasCounters,
                     .bars = {shareBar("FP64 units busy", load.fp64, true)}}};
     // Plain arithmetic keeps its instructions and runs at a higher rate. Functions such as exp(), which show as FP64
     // among much else, also need polynomials of half the length.
@@ -55,11 +79,11 @@ KernelFinding exactMath(const KernelFacts& kernel)
         .evidence = fmt::format("The GPU has no instruction for them: each is a sequence of ten or more. Those "
                                 "sequences are {} of all that the kernel executes.",
                                 formatPercent(share)),
-        .fix = "Multiply by a reciprocal that is computed once, use rsqrtf or __fdividef, or compile with "
-               "-prec-div=false -prec-sqrt=false. Make an integer divisor a compile-time constant or a power of two.",
         .bars = {shareBar("Dividing and taking roots", share, true), shareBar("Other instructions", 1 - share)}};
     kernel.placeAtInstruction(finding, kernel.mix->worstExactMath);
+    finding.isMeasured = kernel.pattern().isCounted;
     return {.finding = std::move(finding),
+            .fix = {Reciprocal},
             .left = leftWithInstructions(
                 kernel, 1 - share, std::max(kernel.load.issue, attainable * (1 - kernel.unhidden(memoryStalls))))};
 }
@@ -72,29 +96,27 @@ KernelFinding specialFunctions(const KernelFacts& kernel)
         .evidence = fmt::format("The narrow unit for exponentials, roots, sines and type conversions is busy {} of the "
                                 "time, while the schedulers issue in {}.",
                                 formatPercent(load.special), formatPercent(load.issue)),
-        .fix = "Move such calls out of the loop where their arguments allow it, keep counters in the type in which "
-               "they are used, or replace some with a short polynomial.",
         .bars = {shareBar("Special function unit busy", load.special, true), shareBar("Issuing", load.issue)}};
     kernel.placeAt(finding, Operation::Special);
-    return {.finding = std::move(finding), .left = kernel.leftWith({load.issue, load.special / 2, load.memory()})};
+    finding.isMeasured = kernel.hasCounters;
+    return {.finding = std::move(finding),
+            .fix = {FewerCalls},
+            .left = kernel.leftWith({load.issue, load.special / 2, load.memory()})};
+}
+
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
+{
+    if (!kernel.hasLoad || kernel.usesTensorCores())
+        return std::nullopt;
+    if (kernel.load.fp64 >= smallestFp64Load)
+        return doublePrecision(kernel);
+    if (kernel.mix && kernel.mix->exactMath >= smallestExactShare)
+        return exactMath(kernel);
+    return kernel.load.special >= busySpecialLoad ? std::optional(specialFunctions(kernel)) : std::nullopt;
 }
 
 } // namespace
 
-std::optional<KernelFinding> slowMath(const KernelFacts& kernel)
-{
-    if (!kernel.hasLoad || kernel.usesTensorCores())
-        return std::nullopt;
-    std::optional<KernelFinding> result;
-    if (kernel.load.fp64 >= smallestFp64Load)
-        result = doublePrecision(kernel);
-    else if (!kernel.isLibrary && kernel.mix && kernel.mix->exactMath >= smallestExactShare)
-        result = exactMath(kernel);
-    else if (!kernel.isLibrary && kernel.load.special >= busySpecialLoad)
-        result = specialFunctions(kernel);
-    if (result)
-        result->finding.rule = "slow-math";
-    return result;
-}
+const Rule rules::slowMath{.id = "slow-math", .symptoms = {&barrierStall}, .fixes = fixes, .ofKernel = judge};
 
 } // namespace wg

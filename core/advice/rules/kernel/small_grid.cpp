@@ -1,40 +1,71 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
 #include <fmt/core.h>
 
 namespace wg {
+namespace {
 
-std::optional<KernelFinding> smallGrid(const KernelFacts& kernel)
+constexpr auto fixes = std::to_array<Fix>({
+    {0, Cuda,
+     "Split the work into at least {0} blocks, and better several times that: give each thread fewer elements, or use "
+     "smaller blocks. If it cannot be split, run it beside other kernels on another stream.",
+     "sumRows<<<rows / 256, 256>>>(x); // a thread for each row", "sumRows<<<rows, 256>>>(x); // a block for each row"},
+    {0, Triton,
+     "Launch several programs for each SM: use a smaller block, or split the reduced dimension over a second axis of "
+     "the grid.",
+     "kernel[(rows,)](x, BLOCK=n)", "kernel[(rows, n // 1024)](x, BLOCK=1024)"},
+    {0, PyTorch,
+     "Give these operations more to do at once: raise the batch size, or join several small calls into one batched "
+     "call.",
+     "out = [a @ b for a, b in pairs]", "out = torch.bmm(all_a, all_b)"},
+    {0, Jax,
+     "Give these operations more to do at once: raise the batch size, or join several small calls with `jax.vmap`.",
+     "out = [f(x) for x in xs]", "out = jax.vmap(f)(xs)"},
+    {0, LibraryCall,
+     "Give this library call more to do at once: use a larger problem or its batched form, or run independent calls on "
+     "several streams.",
+     "for (int i = 0; i < n; ++i)\n    cublasSgemm(handle, ...);", "cublasSgemmStridedBatched(handle, ..., n);"},
+});
+
+/// Normalisations and reductions give a block to each channel, however large the batch is.
+bool growsWithBatch(const KernelFacts& kernel)
+{
+    const OperatorLaunches* launches = mainLaunchesOf(kernel.evidence.run, {&kernel.row.kernel, 1});
+    return !launches || launches->category <= OperatorCategory::Attention ||
+           launches->category == OperatorCategory::Elementwise;
+}
+
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     constexpr double largestSmShare = 0.75;
     const std::uint32_t smCount = kernel.device.smCount;
     const double smShare = kernel.kernel.blocks() / smCount;
-    if (!(smShare > 0 && smShare <= largestSmShare))
+    if (!(smShare > 0 && smShare <= largestSmShare) || (kernel.isLibrary && !growsWithBatch(kernel)))
         return std::nullopt;
 
     const auto blocks = static_cast<std::uint32_t>(kernel.kernel.blocks());
     Finding finding{
-        .rule = "small-grid",
         .title = fmt::format("{} runs on {} of {} SMs", kernel.name, blocks, smCount),
         .evidence = fmt::format("Its grid has {} of {} threads, so {} SMs have nothing to do while nvidia-smi shows "
                                 "the GPU as busy.",
                                 formatCounted(blocks, "block"), kernel.kernel.threadsPerBlock(), smCount - blocks),
-        .fix = kernel.fix(
-            fmt::format("Split the work into at least {} blocks, and better several times that: give each thread fewer "
-                        "elements, or use smaller blocks. If it cannot be split, run it beside other kernels on "
-                        "another stream.",
-                        smCount),
-            "Give this operation more to do at once: raise the batch size, or join several small calls into one "
-            "(torch.bmm, the torch._foreach functions, torch.compile).",
-            "Give this library call more to do at once: use a larger problem or its batched form, or run independent "
-            "calls on several streams."),
+        .isMeasured = true,
         .bars = {{"SMs with a block", smShare, std::to_string(blocks), true},
                  {kernel.kernel.shape.smLimit != 0 ? "SMs of its green context" : "SMs on the GPU", 1,
                   std::to_string(smCount)}}};
     return KernelFinding{.finding = std::move(finding),
+                         .fix = {0, {std::to_string(smCount)}},
                          .left = kernel.leftWith({smShare * attainable, kernel.load.dram, kernel.load.l2}),
                          .needsIdleSms = true};
 }
+
+} // namespace
+
+const Rule rules::smallGrid{.id = "small-grid",
+                            .symptoms = {&memoryLatency, &barrierStall, &narrowAccess, &lowOccupancy},
+                            .fixes = fixes,
+                            .ofKernel = judge};
 
 } // namespace wg

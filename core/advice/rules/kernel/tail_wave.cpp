@@ -1,3 +1,4 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
@@ -5,8 +6,18 @@
 #include <fmt/core.h>
 
 namespace wg {
+namespace {
 
-std::optional<KernelFinding> tailWave(const KernelFacts& kernel)
+constexpr auto fixes = std::to_array<Fix>({
+    {0, Cuda,
+     "Launch a multiple of {0} blocks with a grid-stride loop, or many more and smaller blocks, so that the last wave "
+     "matters little.",
+     "work<<<n / 1024, 1024>>>(x, n);", "work<<<smCount * blocksPerSm, 1024>>>(x, n);"},
+    {0, Triton, "Choose block sizes whose grid fills whole waves, or smaller ones, so that the last matters little.",
+     "kernel[grid](x, BLOCK=4096)", "kernel[grid](x, BLOCK=1024)"},
+});
+
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     constexpr double smallestGain = 0.2;
     if (!kernel.occupancy || kernel.occupancy->smShare < 1)
@@ -27,21 +38,20 @@ std::optional<KernelFinding> tailWave(const KernelFacts& kernel)
 
     const double perWave = static_cast<double>(kernel.device.smCount) * (waves > 1 ? kernel.occupancy->blocksPerSm : 1);
     const double last = kernel.kernel.blocks() - perWave * (std::ceil(kernel.kernel.blocks() / perWave) - 1);
-    Finding finding{
-        .rule = "tail-wave",
-        .title = fmt::format("{} ends with a nearly empty wave", kernel.name),
-        .evidence = fmt::format("Its {} blocks run in waves of {}. The last wave has only {}, and most of the GPU "
-                                "waits for them.",
-                                kernel.kernel.blocks(), perWave, last),
-        .fix = kernel.fix(fmt::format("Launch a multiple of {} blocks with a grid-stride loop, or many more and "
-                                      "smaller blocks, so that the last wave matters little.",
-                                      perWave),
-                          "Change the batch size or a dimension a little, so that the tiles fill whole waves.",
-                          "Change the problem's size a little, so that its tiles fill whole waves, or run independent "
-                          "work beside it on another stream."),
-        .bars = {{"Blocks in a full wave", 1, fmt::format("{}", perWave)},
-                 {"In the last wave", last / perWave, fmt::format("{}", last), true}}};
-    return KernelFinding{.finding = std::move(finding), .left = left, .needsIdleSms = true};
+    Finding finding{.title = fmt::format("{} ends with a nearly empty wave", kernel.name),
+                    .evidence =
+                        fmt::format("Its {} blocks run in waves of {}. The last wave has only {}, and most of the GPU "
+                                    "waits for them.",
+                                    kernel.kernel.blocks(), perWave, last),
+                    .isMeasured = true,
+                    .bars = {{"Blocks in a full wave", 1, fmt::format("{}", perWave)},
+                             {"In the last wave", last / perWave, fmt::format("{}", last), true}}};
+    return KernelFinding{
+        .finding = std::move(finding), .fix = {0, {fmt::format("{}", perWave)}}, .left = left, .needsIdleSms = true};
 }
+
+} // namespace
+
+const Rule rules::tailWave{.id = "tail-wave", .fixes = fixes, .ofKernel = judge};
 
 } // namespace wg

@@ -1,3 +1,4 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
@@ -7,6 +8,23 @@
 namespace wg {
 namespace {
 
+constexpr auto fixes = std::to_array<Fix>({
+    {0, Cuda,
+     "Let consecutive threads touch consecutive addresses: put `threadIdx.x` on the innermost index, store a structure "
+     "of arrays, give a row to a warp and not to a thread, or turn the data round in a tile of shared memory.",
+     "x = data[threadIdx.x * width + i];", "x = data[i * height + threadIdx.x];"},
+    {0, Triton,
+     "Let `tl.arange` run along the dimension whose stride is 1: make the tensor contiguous that way, or load a "
+     "two-dimensional block that is 32 or more elements wide in it.",
+     "tl.load(x + tl.arange(0, B) * width + i)", "tl.load(x + i * width + tl.arange(0, B))"},
+    {0, PyTorch,
+     "This operation walks its tensors with a stride. Keep the dimension that it works along last, drop a `permute()` "
+     "or `transpose()` before it, or sort the indices that it gathers by.",
+     "y = x.t().cumsum(-1)", "x = make_transposed()\ny = x.cumsum(-1)"},
+    {0, LibraryCall, "Give this library call contiguous data with a stride of one, in the layout that it prefers.",
+     "cublasSaxpy(h, n, &a, x, width, y, width);", "cublasSaxpy(h, n, &a, x, 1, y, 1);"},
+});
+
 /// The sectors that one direction touches in a launch, and those that it needs, in bytes.
 struct Traffic {
     double touched = 0;
@@ -14,7 +32,7 @@ struct Traffic {
     double sectorsPerRequest = 0;
 };
 
-Traffic trafficOf(const KernelFacts& kernel, const char* bytes, const char* efficiency, const char* sectors)
+Traffic trafficOf(const KernelFacts& kernel, CounterName bytes, CounterName efficiency, CounterName sectors)
 {
     Traffic traffic{.touched = kernel.counter(bytes).value_or(0),
                     .sectorsPerRequest = kernel.counter(sectors).value_or(0)};
@@ -29,15 +47,7 @@ Traffic trafficOf(const KernelFacts& kernel, const char* bytes, const char* effi
 Finding describe(const KernelFacts& kernel, bool inStores)
 {
     Finding finding{
-        .rule = "uncoalesced-access",
-        .title = fmt::format("{} {} global memory in scattered pieces", kernel.name, inStores ? "writes" : "reads"),
-        .fix =
-            kernel.fix("Let consecutive threads touch consecutive addresses: put threadIdx.x on the innermost "
-                       "index, store a structure of arrays, give a row to a warp and not to a thread, or turn the "
-                       "data round in a tile of shared memory.",
-                       "This operation walks its tensors with a stride. Keep the dimension that it works along "
-                       "last, drop a permute() or transpose() before it, or sort the indices that it gathers by.",
-                       "Give this library call contiguous data with a stride of one, in the layout that it prefers.")};
+        .title = fmt::format("{} {} global memory in scattered pieces", kernel.name, inStores ? "writes" : "reads")};
     kernel.placeAt(finding, inStores ? Operation::GlobalStore : Operation::GlobalLoad);
     return finding;
 }
@@ -66,21 +76,26 @@ std::optional<KernelFinding> byCounters(const KernelFacts& kernel)
                     {"Bytes needed", worse.needed / worse.touched, formatBytes(worse.needed)}};
     // A scattered access holds up those behind it, which then get the blame.
     if (const AccessPattern pattern = kernel.pattern();
-        pattern.isScattered() && isStore(kernel, pattern.worst) == inStores)
+        pattern.isScattered() && isStore(kernel, pattern.worst) == inStores) {
         kernel.placeAtInstruction(finding, pattern.worst);
+        finding.evidence += kernel.wasteAt(pattern.worst);
+    }
+    finding.isMeasured = true;
     if (!kernel.hasLoad)
         return KernelFinding{.finding = std::move(finding),
                              .left = kernel.leftWith({attainable * std::sqrt(efficiency)})};
 
     // Each level then moves no more than the bytes that are needed.
-    const auto scaled = [&](double load, const char* read, const char* written) {
+    const auto scaled = [&](double load, CounterName read, CounterName written) {
         const double moved = kernel.counter(read).value_or(0) + kernel.counter(written).value_or(0);
         return moved > needed ? load * needed / moved : load;
     };
     const Load& load = kernel.load;
-    return KernelFinding{.finding = std::move(finding),
-                         .left = kernel.leftWith({load.compute(), load.l1 * efficiency, load.l2 * efficiency,
-                                                  scaled(load.dram, "dram_read_bytes", "dram_write_bytes")})};
+    const double shared = std::min(kernel.sharedLoad(), load.l1);
+    return KernelFinding{
+        .finding = std::move(finding),
+        .left = kernel.leftWith({load.compute(), shared + (load.l1 - shared) * efficiency, load.l2 * efficiency,
+                                 scaled(load.dram, "dram_read_bytes", "dram_write_bytes")})};
 }
 
 std::string strideText(const WarpAddresses& addresses)
@@ -135,18 +150,24 @@ std::optional<KernelFinding> byWaits(const KernelFacts& kernel)
     return inferred(kernel, std::move(finding));
 }
 
-} // namespace
-
-std::optional<KernelFinding> uncoalescedAccess(const KernelFacts& kernel)
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
-    if (kernel.usesTensorCores())
+    if (kernel.usesTensorCores() || (kernel.pattern().worstIsOfRun && kernel.language() == Cuda))
         return std::nullopt;
     if (kernel.counter("gld_efficiency") && kernel.counter("global_load_bytes"))
         return byCounters(kernel);
     const AccessPattern pattern = kernel.pattern();
-    if (!kernel.mix || !kernel.hasLoad || pattern.isDense())
+    if (!kernel.mix || !kernel.hasLoad || pattern.isDense() || kernel.isLibrary)
         return std::nullopt;
     return pattern.isScattered() ? byCode(kernel, pattern) : byWaits(kernel);
 }
+
+} // namespace
+
+const Rule rules::uncoalescedAccess{
+    .id = "uncoalesced-access",
+    .symptoms = {&memoryLatency, &barrierStall, &poorLocality, &lowOccupancy, &narrowAccess},
+    .fixes = fixes,
+    .ofKernel = judge};
 
 } // namespace wg

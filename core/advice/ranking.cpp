@@ -1,0 +1,169 @@
+#include "core/advice/ranking.h"
+
+#include "core/base/units.h"
+
+#include <cmath>
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+/// The same host code takes this many times as long in one run as in another, on a shared server.
+constexpr float hostVariation = 1.4F;
+
+/// What a replay is usually off by, as a share of a saving.
+constexpr double replayError = 0.04;
+
+double timeIn(const SteadyGraph& graph)
+{
+    return graph.sumOfCalls([](const Graph&, const Graph::Call& call) { return call.beforeNs + call.insideNs; }) +
+           graph.sumOfWork([](const Graph&, const Graph::Work& work) { return work.durationNs; });
+}
+
+bool shareWork(const Finding& a, const Finding& b)
+{
+    return std::ranges::find_first_of(a.kernels, b.kernels) != a.kernels.end();
+}
+
+class Ranking {
+public:
+    explicit Ranking(const Evidence& evidence) : m_evidence(evidence), m_allNs(timeIn(evidence.graph)) {}
+
+    void tryAlone(Proposal& proposal) const
+    {
+        Finding& finding = proposal.finding;
+        SteadyGraph fixed = m_evidence.graph;
+        fixed.apply(proposal.edit);
+        const double savedNs = m_evidence.steadyNs - fixed.lengthNs();
+        const bool isOutsideLoop = proposal.affectedNs > 0 && proposal.scale == 0;
+        finding.removedNs = m_evidence.model.perStep(m_allNs - timeIn(fixed));
+        finding.steadyShare =
+            isOutsideLoop ? 0 : std::clamp(std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs, 0.0, 1.0);
+        finding.aloneNs = inWholeRun(proposal, savedNs);
+        finding.mostNs =
+            proposal.upperBound ? inWholeRun(proposal, m_evidence.savedBy(proposal.upperBound)) : finding.aloneNs;
+        if (isOutsideLoop)
+            finding.mostNs = std::llround(proposal.affectedNs);
+        finding.affectedNs = std::max<DurationNs>(std::llround(proposal.affectedNs), finding.mostNs);
+    }
+
+    /// A symptom comes after its cause, and counts only once that is fixed.
+    void tryInTurn(std::vector<Proposal>& proposals) const
+    {
+        SteadyGraph fixed = m_evidence.graph;
+        double lengthNs = m_evidence.steadyNs;
+        for (const bool symptoms : {false, true}) {
+            for (Proposal& proposal : proposals) {
+                if (!proposal.edit || isSymptom(proposal, proposals) != symptoms)
+                    continue;
+                Finding& finding = proposal.finding;
+                fixed.apply(proposal.edit);
+                const double savedNs = lengthNs - fixed.lengthNs();
+                lengthNs -= savedNs;
+                const auto [low, high] = spreadOf(proposal);
+                finding.laterNs = inWholeRun(proposal, savedNs);
+                finding.savingNs = symptoms ? 0 : std::min(finding.aloneNs, finding.laterNs);
+                finding.lowNs = std::llround(low * static_cast<double>(*finding.savingNs));
+                finding.highNs = std::llround(high * static_cast<double>(*finding.savingNs));
+                finding.steadyShare = symptoms ? 0
+                                               : std::min(finding.steadyShare,
+                                                          std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs);
+            }
+        }
+    }
+
+private:
+    static bool isSymptom(const Proposal& proposal, const std::vector<Proposal>& all)
+    {
+        return std::ranges::any_of(all, [&](const Proposal& cause) {
+            const bool isRelated = !cause.rule->ofKernel && cause.rule->explains(*proposal.rule) &&
+                                   (proposal.finding.kernels.empty() || shareWork(cause.finding, proposal.finding));
+            return isRelated && cause.finding.aloneNs > 0 &&
+                   static_cast<double>(cause.finding.aloneNs) >=
+                       explainedShare * static_cast<double>(proposal.finding.aloneNs);
+        });
+    }
+
+    DurationNs inWholeRun(const Proposal& proposal, double savedNs) const
+    {
+        const Steps& steps = m_evidence.steps;
+        const double bySteps = steps.empty() ? 1 : m_evidence.model.perStep(static_cast<double>(steps.size()));
+        const double wholeNs = std::max(savedNs * (proposal.scale > 0 ? proposal.scale : bySteps), proposal.unseenNs);
+        return std::llround(std::clamp(wholeNs, 0.0, static_cast<double>(m_evidence.summary.wallNs)));
+    }
+
+    /// The least and the most that a fix saves, as multiples of what it is expected to: done badly or well, on a host
+    /// that is faster or slower than it was in this run.
+    std::pair<double, double> spreadOf(const Proposal& proposal) const
+    {
+        const double expected = proposal.finding.steadyShare;
+        if (expected < minorShare || proposal.unseenNs > 0)
+            return {0.5, std::min(1.25, 1 / std::max(expected, minorShare))};
+        double low = expected;
+        double high = expected;
+        for (const float factor : {1 / hostVariation, hostVariation}) {
+            const auto shareSavedBy = [&, lengthNs = m_evidence.graph.lengthNs(withHost(factor))](const Edit& edit) {
+                return 1 - m_evidence.graph.lengthNs([&](Graph& graph) {
+                    (edit ? edit : proposal.edit)(graph);
+                    withHost(factor)(graph);
+                }) / lengthNs;
+            };
+            low = std::min(low, shareSavedBy(proposal.least));
+            high = std::max(high, shareSavedBy(proposal.most));
+        }
+        // Near 100% it is what remains that is uncertain.
+        const auto margin = [](double share) { return 2 * replayError * share * (1 - share); };
+        return {std::max(low - margin(low), 0.0) / expected, (high + margin(high)) / expected};
+    }
+
+    static Edit withHost(float factor)
+    {
+        return [factor](Graph& graph) {
+            for (Graph::Call& call : graph.calls) {
+                call.beforeNs *= factor;
+                call.insideNs *= factor;
+            }
+        };
+    }
+
+    const Evidence& m_evidence;
+    const double m_allNs;
+};
+
+/// `proposals` are in the order of what each saves alone.
+void nameAlternatives(std::vector<Proposal>& proposals)
+{
+    for (Proposal& proposal : proposals) {
+        const auto exact = std::ranges::find_if(proposals, [&](const Proposal& other) {
+            return !other.finding.changesResults && shareWork(other.finding, proposal.finding) &&
+                   other.finding.steadyShare >= minorShare;
+        });
+        if (proposal.finding.changesResults && exact != proposals.end())
+            proposal.finding.alternative =
+                fmt::format("With the same results, `{}` saves {} by itself: {}", exact->finding.rule,
+                            formatPercent(exact->finding.steadyShare), exact->finding.fix);
+    }
+}
+
+} // namespace
+
+std::vector<Finding> rank(const Evidence& evidence, std::vector<Proposal> proposals)
+{
+    const Ranking ranking(evidence);
+    for (Proposal& proposal : proposals) {
+        if (proposal.edit)
+            ranking.tryAlone(proposal);
+    }
+    std::ranges::stable_sort(proposals, std::greater(), [](const Proposal& each) { return each.finding.aloneNs; });
+    nameAlternatives(proposals);
+    ranking.tryInTurn(proposals);
+
+    std::vector<Finding> findings;
+    findings.reserve(proposals.size());
+    for (Proposal& proposal : proposals)
+        findings.push_back(std::move(proposal.finding));
+    std::ranges::stable_sort(findings, std::greater(), &Finding::savingNs);
+    return findings;
+}
+
+} // namespace wg

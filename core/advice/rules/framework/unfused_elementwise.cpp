@@ -1,0 +1,165 @@
+#include "core/advice/faster_kernels.h"
+#include "core/advice/rules.h"
+#include "core/advice/rules/framework/attention_scores.h"
+#include "core/analysis/stacks/stack_frames.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+enum Cure : std::uint8_t { Compile, FuseOptimiser };
+
+constexpr auto fixes = std::to_array<Fix>({
+    {Compile, PyTorch,
+     "Fuse them with `torch.compile`, on {0} or on the whole model. Or call PyTorch's own fused operator where there "
+     "is one, such as `F.gelu`, `F.rms_norm` or `F.cross_entropy`.",
+     "def activation(x): ...", "@torch.compile\ndef activation(x): ..."},
+    {FuseOptimiser, PyTorch, "Use the fused optimiser, which updates each parameter in one pass.",
+     "torch.optim.AdamW(parameters, lr)", "torch.optim.AdamW(parameters, lr, fused=True)"},
+});
+
+/// Two operators on tensors of one size can be a coincidence. Three are taken to pass their results on.
+constexpr std::size_t shortestChain = 3;
+
+/// Even a long chain has more inputs and outputs than one operator, at least one for this many of them.
+constexpr double operatorsForOneInput = 8;
+
+/// An operator on so much less data, such as on the sums of rows, does not end a chain.
+constexpr double smallShare = 1.0 / 16;
+
+/// The passes over memory that a fused optimiser makes, over those of its separate operators.
+struct Optimiser {
+    std::string_view file;
+    double left;
+};
+constexpr auto optimisers = std::to_array<Optimiser>({{"torch/optim/adam.py", 7.0 / 19},
+                                                      {"torch/optim/adamw.py", 7.0 / 19},
+                                                      {"torch/optim/sgd.py", 5.0 / 8},
+                                                      {"torch/optim/adagrad.py", 5.0 / 12}});
+
+std::optional<double> leftByFusedOptimiser(const Run& run, const LaunchSite& site)
+{
+    if (site.operation.phase != Phase::Optimiser || contains(site.operation.inputs.name, "_fused_"))
+        return std::nullopt;
+    for (const Optimiser& optimiser : optimisers) {
+        if (isUnder(run, site.stack, optimiser.file) && !isUnder(run, site.stack, "_fused_"))
+            return optimiser.left;
+    }
+    return std::nullopt;
+}
+
+/// The elements that a launch goes through; 0 if it cannot be fused with its neighbours.
+double fusableElements(const LaunchSite& site)
+{
+    if (site.operation.category == OperatorCategory::Compiled || site.operation.isCounted ||
+        !contains(site.kernelName, "at::native::") ||
+        !containsAny(site.kernelName, {"elementwise_kernel", "reduce_kernel"}))
+        return 0;
+    double elements = 1;
+    for (const InputTensor& tensor : site.tensors)
+        elements = std::max(elements, tensor.elements());
+    return site.operation.inputs.shapes.empty() ? 0 : elements;
+}
+
+/// The innermost function that is not a part of PyTorch itself, which is what its user can compile.
+std::string functionOf(const Run& run, StackId stack)
+{
+    std::string name = "that code";
+    for (const FrameId id : framesOf(run, stack)) {
+        const FrameRecord& frame = run[id];
+        if (frame.kind == FrameKind::Python && !contains('/' + frame.file, "/torch/"))
+            name = '`' + frame.function + '`';
+    }
+    return name;
+}
+
+class Chains {
+public:
+    explicit Chains(LaunchChanges& changes) : m_changes(changes) {}
+
+    void add(const LaunchSite& site, double elements)
+    {
+        const bool isSmall = elements > 0 && elements <= smallShare * m_elements;
+        if (!m_chain.empty() &&
+            (site.operation.phase != m_chain[0]->operation.phase || (elements != m_elements && !isSmall)))
+            finish();
+        if (elements == 0)
+            return;
+        m_elements = std::max(m_elements, elements);
+        m_large += elements == m_elements ? 1 : 0;
+        m_chain.push_back(&site);
+    }
+
+    /// Fused, a chain takes as long as its longest kernel did.
+    void finish()
+    {
+        double totalNs = 0;
+        double longestNs = 0;
+        for (const LaunchSite* site : m_chain) {
+            totalNs += site->meanNs();
+            longestNs = std::max(longestNs, site->meanNs());
+        }
+        for (const LaunchSite* site : m_large >= shortestChain ? std::span(m_chain) : std::span<const LaunchSite*>())
+            m_changes.add(*site,
+                          {std::max(longestNs / totalNs, 1 / operatorsForOneInput),
+                           std::max(1 / static_cast<double>(m_chain.size()), 1 / operatorsForOneInput)},
+                          1);
+        longest = std::max(longest, m_large);
+        m_chain.clear();
+        m_elements = 0;
+        m_large = 0;
+    }
+
+    std::size_t longest = 0;
+
+private:
+    LaunchChanges& m_changes;
+    std::vector<const LaunchSite*> m_chain;
+    double m_elements = 0;
+    std::size_t m_large = 0;
+};
+
+std::vector<Proposal> propose(const Evidence& evidence)
+{
+    const StepLaunches& launches = evidence.launches;
+    const AttentionScores scores(launches);
+    LaunchChanges inOptimiser(evidence);
+    std::vector<double> elements;
+    for (const LaunchSite& site : launches.sites) {
+        const std::optional<double> left = leftByFusedOptimiser(evidence.run, site);
+        if (left)
+            inOptimiser.add(site, {*left, 1 / operatorsForOneInput});
+        elements.push_back(left || scores.isTouchedBy(site) ? 0 : fusableElements(site));
+    }
+    LaunchChanges inChains(evidence);
+    Chains chains(inChains);
+    for (const std::size_t site : launches.order)
+        chains.add(launches.sites[site], elements[site]);
+    chains.finish();
+
+    std::vector<Proposal> proposals;
+    if (!inChains.empty())
+        proposals.push_back(inChains.propose(
+            {.title = "Chains of elementwise operators each go through memory",
+             .evidence = fmt::format("Up to {} operators in a row read and write tensors of one size, where one kernel "
+                                     "could do it all. Such chains take {} of the kernel time.",
+                                     chains.longest, formatPercent(inChains.share()))},
+            {Compile, {functionOf(evidence.run, inChains.main().stack)}}));
+    if (!inOptimiser.empty())
+        proposals.push_back(inOptimiser.propose(
+            {.title = "The optimiser goes through its state many times",
+             .evidence = fmt::format("Each term of its update is a kernel of its own. They take {} of the kernel time.",
+                                     formatPercent(inOptimiser.share()))},
+            {FuseOptimiser}));
+    return proposals;
+}
+
+} // namespace
+
+const Rule rules::unfusedElementwise{
+    .id = "unfused-elementwise", .symptoms = {&smallGrid, &uncoalescedAccess}, .fixes = fixes, .ofRun = propose};
+
+} // namespace wg

@@ -1,0 +1,72 @@
+#include "core/advice/kernel_facts/kernel_facts.h"
+#include "core/advice/rules.h"
+#include "core/base/units.h"
+
+#include <cmath>
+#include <fmt/core.h>
+
+namespace wg {
+namespace {
+
+constexpr auto fixes = std::to_array<Fix>({
+    {0, Cuda,
+     "Let each thread load and store 16 bytes at a time, as a `float4`, a `uint4` or an aligned structure, and work on "
+     "all the values in them.",
+     "y[i] = f(x[i]);", "float4 v = ((const float4*)x)[i];\n((float4*)y)[i] = {f(v.x), f(v.y), f(v.z), f(v.w)};"},
+    {0, Triton,
+     "Give each thread 16 bytes or more: use a larger block or fewer `num_warps`, with sizes and strides that are "
+     "multiples of 16 (`tl.multiple_of`, `tl.max_contiguous`).",
+     "kernel[grid](x, BLOCK=128, num_warps=4)", "kernel[grid](x, BLOCK=1024, num_warps=4)"},
+});
+
+constexpr double widestBytes = 16;
+
+/// With fewer of its samples held up by global memory, a kernel is limited by something else.
+constexpr double smallestBlame = 0.2;
+
+/// Each thread's addresses, bounds and share of a reduction are worked out once for all of its values.
+constexpr double leftOfInstructions = 0.5;
+
+std::optional<KernelFinding> judge(const KernelFacts& kernel)
+{
+    if (!kernel.mix || !kernel.hasLoad || kernel.usesTensorCores() || kernel.mix->worksInRounds())
+        return std::nullopt;
+    const InstructionMix::Part& loads = (*kernel.mix)[Operation::GlobalLoad];
+    const InstructionMix::Part& stores = (*kernel.mix)[Operation::GlobalStore];
+    const AccessPattern pattern = kernel.pattern();
+    const double width = (loads.bytes + stores.bytes) / (loads.issued + stores.issued);
+    const double blamed = loads.caused + stores.caused;
+    // A loop of words can keep several in flight without wider loads, so it is left to `memory-latency`.
+    const bool isOneEach = 2 * loads.inLoops < loads.issued;
+    const bool isDenseAndNarrow = pattern.isDense() && (width < 4 || (width < 5 && isOneEach));
+    if (blamed < smallestBlame || !(isDenseAndNarrow || pattern.worstIsOfRun))
+        return std::nullopt;
+
+    Finding finding{
+        .title = fmt::format("{} moves {} at a time", kernel.name, formatCounted(std::llround(width), "byte")),
+        .evidence = fmt::format("A thread can move 16 bytes with one instruction. These accesses cause {} of its "
+                                "samples, while device memory runs at {} of its peak.",
+                                formatPercent(blamed), formatPercent(kernel.load.dram)),
+        .isMeasured = kernel.hasCounters,
+        .bars = {{"Bytes an access", width / widestBytes, formatNumber(width), true},
+                 shareBar("Memory bandwidth in use", kernel.load.dram)},
+        .toConfirm = kernel.hasCounters ? "" : "`--metrics speed_of_light` measures the memory's load."};
+    if (pattern.worstIsOfRun) {
+        kernel.placeAtInstruction(finding, pattern.worst);
+        finding.evidence += kernel.wasteAt(pattern.worst);
+    } else {
+        kernel.placeAt(finding, Operation::GlobalLoad);
+    }
+    // By Little's law, throughput rises with the bytes in flight until some part is saturated.
+    const Load& load = kernel.load;
+    return KernelFinding{
+        .finding = std::move(finding),
+        .left = kernel.leftWith({attainable * width / widestBytes, load.dram, load.issue * leftOfInstructions,
+                                 load.fp32, load.fp64, load.special, load.l2 * pattern.efficiency})};
+}
+
+} // namespace
+
+const Rule rules::narrowAccess{.id = "narrow-access", .symptoms = {&memoryLatency}, .fixes = fixes, .ofKernel = judge};
+
+} // namespace wg
