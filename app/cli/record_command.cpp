@@ -1,5 +1,6 @@
 #include "app/cli/record_settings.h"
 #include "core/advice/advice.h"
+#include "core/advice/advice_notices.h"
 #include "core/analysis/memory/out_of_memory.h"
 #include "core/analysis/time/notices.h"
 #include "core/analysis/time/summary.h"
@@ -89,6 +90,8 @@ void printEnding(const std::string& path, const RecordOutcome& outcome)
             break;
         }
     }
+    for (const NoticeRecord& notice : adviceNotices(*run))
+        say(notice.message);
     const Advice advice = advise(Model::of(*run), {.quick = true});
     for (std::size_t i = 0; i < std::min(advice.findings.size(), findingsShown); ++i) {
         const Finding& finding = advice.findings[i];

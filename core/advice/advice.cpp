@@ -1,5 +1,6 @@
 #include "core/advice/advice.h"
 
+#include "core/advice/advice_notices.h"
 #include "core/advice/kernel_proposals.h"
 #include "core/advice/ranking.h"
 #include "core/advice/rules.h"
@@ -60,33 +61,30 @@ bool couldBeOurCost(const Evidence& evidence, const Proposal& proposal)
 
 std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence& kernels)
 {
-    double unsampled = 0;
+    double own = 0;
     double unread = 0;
     double uncounted = 0;
     for (const KernelFacts& kernel : kernels.facts) {
-        if (kernel.isLibrary)
-            continue;
-        unsampled += !kernel.code && !kernel.hasCounters ? kernel.row.share : 0;
-        unread += kernel.code && !kernel.hasLoad && !kernel.mix ? kernel.row.share : 0;
-        uncounted += kernel.code && !kernel.counter("warp_nonpred_execution_efficiency") ? kernel.row.share : 0;
+        const double share = kernel.isLibrary ? 0 : kernel.row.share;
+        own += kernel.hasCounters ? 0 : share;
+        unread += kernel.code && !kernel.mix ? share : 0;
+        uncounted += kernel.code && !kernel.counter("warp_nonpred_execution_efficiency") ? share : 0;
     }
-    constexpr double worthSaying = 0.2;
     std::vector<std::string> limits;
-    if (unsampled >= worthSaying && kernels.hot.samples == 0)
+    for (const NoticeRecord& notice : adviceNotices(evidence.run))
+        limits.push_back(notice.message);
+    if (own >= notableUnjudgedShare && kernels.hot.samples == 0)
         limits.emplace_back("The run has no PC samples, so the kernels' code was not judged.");
-    else if (unsampled >= worthSaying)
-        limits.push_back(fmt::format("Kernels with {} of the kernel time have too few PC samples to judge their code. "
-                                     "{}, or lower `--sampling-period`.",
-                                     formatPercent(unsampled),
-                                     evidence.run.isPlanned("hotspots") ? "Record with `--collect trace,hotspots`"
-                                                                        : "Run for longer"));
-    if (unread >= worthSaying)
-        limits.push_back(fmt::format("The instructions of kernels with {} of the kernel time were not read. That needs "
-                                     "their cubins in the recording, and nvdisasm.",
-                                     formatPercent(unread)));
-    if (uncounted >= worthSaying)
+    if (unread >= notableUnjudgedShare && limits.empty())
+        limits.push_back(
+            fmt::format("The instructions of kernels with {} of the kernel time were not read: they are too "
+                        "many, or nvdisasm failed on them.",
+                        formatPercent(unread)));
+    if (uncounted >= notableUnjudgedShare)
         limits.emplace_back("Most divergence shows only in counters: record with `--metrics full` to judge it, and to "
                             "measure wasted sectors and bank conflicts.");
+    if (evidence.language == PyTorch && !hasOperators(evidence.run))
+        limits.emplace_back("The run has no operators, so shapes, layouts and fusion were not judged.");
     if (evidence.run.asked("isolated"))
         limits.emplace_back("Each kernel ran alone, so only the kernels are judged, and savings are those of such a "
                             "run. Record without `isolated` to judge the host's side.");
@@ -220,6 +218,11 @@ Advice advise(const Model& model, const AdviceOptions& options)
     if (!options.ignoredRules.empty())
         advice.limits.push_back("These rules were left out: " + join(options.ignoredRules, ", ") + '.');
     return advice;
+}
+
+std::vector<Finding> memoryFindings(const Model& model)
+{
+    return memoryFindings(model, rules::all());
 }
 
 Status checkRuleIds(const std::vector<std::string>& ids)

@@ -52,6 +52,9 @@ struct AdviceOptions {
     std::vector<std::string> ignoredRules; ///< By id. What they would have explained away is then shown.
 };
 
+/// Only those about memory, which cost little.
+std::vector<Finding> memoryFindings(const Model& model);
+
 Status checkRuleIds(const std::vector<std::string>& ids);
 
 /// Its cost has a limit, apart from one pass over the blocks' totals and the PC samples.
@@ -75,6 +78,9 @@ double expectedSpeedUp(const Finding& finding);
 
 /// "about 1.2 ms, 48% of each step (40 to 53%)", or "not known from this run".
 std::string describeSaving(const Advice& advice, const Finding& finding);
+
+/// "40 to 53%", of a step.
+std::string describeRange(const Finding& finding);
 
 /// The saving in the whole run, the kernels' own gain, and what the finding rests on.
 std::string describeBasis(const Finding& finding);

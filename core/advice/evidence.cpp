@@ -1,6 +1,7 @@
 #include "core/advice/evidence.h"
 
 #include "core/analysis/stacks/stack_frames.h"
+#include "core/base/name_pattern.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 
@@ -9,7 +10,7 @@
 namespace wg {
 namespace {
 
-Language languageOf(const Run& run)
+Language findLanguage(const Run& run)
 {
     const auto uses = [&](const char* name) {
         return std::ranges::count(run.processes, name, &Process::framework) > 0;
@@ -18,7 +19,21 @@ Language languageOf(const Run& run)
     const auto isXla = [&](const EventType& type) { return run[type.name].starts_with("TSL: Xla"); };
     if (!Origins::of(run).hasOperators() && (uses("jax") || std::ranges::any_of(run.types, isXla)))
         return Jax;
-    return uses("pytorch") || hasOperators(run) ? PyTorch : Cuda;
+    const auto isAten = [](const OperatorLaunches& each) { return each.inputs.name.starts_with("aten::"); };
+    return uses("pytorch") || std::ranges::any_of(operatorLaunches(run), isAten) ? PyTorch : Cuda;
+}
+
+Language languageOf(const Run& run)
+{
+    return run.derived.get<Language>([&] { return findLanguage(run); });
+}
+
+bool hasLibraryName(std::string_view name)
+{
+    return containsAny(name, {"at::native",    "at::cuda",    "at_cuda_detail", "cublas",      "cudnn", "cutlass",
+                              "nvjet",         "xmma",        "cufft",          "cusparse",    "cub::", "thrust::",
+                              "pytorch_flash", "ampere_",     "volta_",         "turing_",     "gemv2", "gemvx",
+                              "triton_poi_",   "triton_red_", "triton_per_",    "triton_tem_", "cunn_", "fmha_"});
 }
 
 Graph detailedGraph(const Model& model)
@@ -125,12 +140,12 @@ void placeAtStack(const Run& run, StackId stack, Finding& finding)
     }
 }
 
-bool isLibraryKernel(std::string_view name)
+bool isLibrary(const Run& run, KernelId kernel)
 {
-    return containsAny(name, {"at::native",    "at::cuda",    "at_cuda_detail", "cublas",      "cudnn", "cutlass",
-                              "nvjet",         "xmma",        "cufft",          "cusparse",    "cub::", "thrust::",
-                              "pytorch_flash", "ampere_",     "volta_",         "turing_",     "gemv2", "gemvx",
-                              "triton_poi_",   "triton_red_", "triton_per_",    "triton_tem_", "cunn_", "fmha_"});
+    const OperatorLaunches* launches = mainLaunchesOf(run, {&kernel, 1});
+    return hasLibraryName(run[run[kernel].name]) || isCommunicationKernel(run[run[kernel].name]) ||
+           languageOf(run) == Jax ||
+           (launches && launches->inputs.name.starts_with("aten::") && !launches->origin.isFromPython);
 }
 
 bool crossesBus(const EventType& type)

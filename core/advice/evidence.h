@@ -67,8 +67,8 @@ bool crossesBus(const EventType& type);
 /// The kind of memory at the host's end of such a transfer.
 MemoryKind hostMemory(const EventType& type);
 
-/// Whether a kernel's full name is that of a library's, whose user can change only how it is called.
-bool isLibraryKernel(std::string_view name);
+/// Whether the user can change only how a kernel is called: it is a library's, PyTorch's or XLA's.
+bool isLibrary(const Run& run, KernelId kernel);
 
 /// A kernel takes about this long to start and to drain, whatever it does.
 constexpr double fixedKernelNs = 2500;

@@ -8,15 +8,23 @@
 namespace wg {
 namespace {
 
-/// A power of 0 would undo the fix.
-constexpr double smallestRemainder = 1e-4;
+// A fix reaches a bound's speed-up S to the power of these. They are from the kernels on which the rules were tuned.
+constexpr double leastPower = 0.55;
+constexpr double expectedPower = 0.85;
+constexpr double mostPower = 1.25;
 
-Edit editFor(const Run& run, const std::map<KernelId, Remainder>& left, double power, bool needsIdleSms)
+std::map<KernelId, Remainder> raised(std::map<KernelId, Remainder> left, double power)
 {
-    const auto reached = [&](double share) { return std::pow(std::clamp(share, smallestRemainder, 1.0), power); };
+    for (auto& [kernel, remainder] : left)
+        remainder.time = remainder.time < 1 ? std::pow(remainder.time, power) : 1;
+    return left;
+}
+
+Edit editFor(const Run& run, const std::map<KernelId, Remainder>& left, bool needsIdleSms)
+{
     auto byKernel = std::make_shared<std::vector<Remainder>>(run.kernels.size());
     for (const auto& [kernel, remainder] : left)
-        (*byKernel)[kernel.index()] = {reached(remainder.time), reached(remainder.launches)};
+        (*byKernel)[kernel.index()] = remainder;
     return [byKernel, needsIdleSms](Graph& graph) {
         for (Graph::Work& work : graph.work) {
             if (!work.kernel.valid())
@@ -40,7 +48,7 @@ Edit editFor(const Run& run, const std::map<KernelId, Remainder>& left, double p
 
 } // namespace
 
-void speedUpKernels(const Evidence& evidence, const std::map<KernelId, Remainder>& left, Reach reach, bool needsIdleSms,
+void speedUpKernels(const Evidence& evidence, const std::map<KernelId, Remainder>& left, bool needsIdleSms,
                     Proposal& proposal)
 {
     double totalNs = 0;
@@ -48,7 +56,7 @@ void speedUpKernels(const Evidence& evidence, const std::map<KernelId, Remainder
     for (const KernelRow& row : evidence.kernels) {
         if (const auto found = left.find(row.kernel); found != left.end()) {
             totalNs += static_cast<double>(row.totalNs);
-            gainNs += static_cast<double>(row.totalNs) * (1 - std::pow(found->second.time, reach.expected));
+            gainNs += static_cast<double>(row.totalNs) * (1 - found->second.time);
         }
     }
     const double modelledNs = evidence.graph.sumOfWork(
@@ -61,10 +69,16 @@ void speedUpKernels(const Evidence& evidence, const std::map<KernelId, Remainder
         proposal.scale = proposal.affectedNs / modelledNs;
     else
         proposal.unseenNs = proposal.affectedNs * *proposal.finding.kernelGain;
-    proposal.edit = editFor(evidence.run, left, reach.expected, needsIdleSms);
-    proposal.least = editFor(evidence.run, left, reach.least, needsIdleSms);
-    proposal.most = editFor(evidence.run, left, reach.most, needsIdleSms);
-    proposal.upperBound = editFor(evidence.run, left, std::numeric_limits<double>::infinity(), needsIdleSms);
+    proposal.edit = editFor(evidence.run, left, needsIdleSms);
+    proposal.upperBound = editFor(evidence.run, raised(left, INFINITY), needsIdleSms);
+}
+
+void speedUpKernelsToBound(const Evidence& evidence, const std::map<KernelId, Remainder>& left, bool needsIdleSms,
+                           Proposal& proposal)
+{
+    speedUpKernels(evidence, raised(left, expectedPower), needsIdleSms, proposal);
+    proposal.least = editFor(evidence.run, raised(left, leastPower), needsIdleSms);
+    proposal.most = editFor(evidence.run, raised(left, mostPower), needsIdleSms);
 }
 
 void LaunchChanges::add(const LaunchSite& site, Remainder left, std::optional<double> count)
@@ -151,7 +165,7 @@ Proposal LaunchChanges::propose(Finding finding, FixChoice fix) const
     finding.bars = {{"These kernels now", 1, formatDuration(stepNs), true},
                     {"After the fix", 1 - gain, formatDuration(stepNs * (1 - gain))}};
     Proposal proposal{std::move(finding), std::move(fix)};
-    speedUpKernels(m_evidence, byKernel(), reachOfEstimate, false, proposal);
+    speedUpKernels(m_evidence, byKernel(), false, proposal);
     proposal.finding.kernelGain = gain;
     return proposal;
 }

@@ -12,23 +12,14 @@ struct Remainder {
     double launches = 1;
 };
 
-/// How much of a model's speed-up S a fix reaches: S to the power of these.
-struct Reach {
-    double least;
-    double expected;
-    double most;
-};
-
-/// A kernel's model is a bound: the busiest part of the GPU that the fix does not relieve. Between these, the
-/// authors' own fixes lay in three cases of four.
-constexpr Reach reachOfBound{0.6, 0.85, 1.15};
-
-/// An operator's model is the usual rate of the library's kernel that replaces it.
-constexpr Reach reachOfEstimate{0.7, 1, 1.25};
-
-/// Gives a proposal its edits. With `needsIdleSms` only the time in which nothing else runs gets shorter.
-void speedUpKernels(const Evidence& evidence, const std::map<KernelId, Remainder>& left, Reach reach, bool needsIdleSms,
+/// Gives a proposal its edits. `left` is what the fix is expected to leave; with `needsIdleSms`, of the time in which
+/// nothing else runs.
+void speedUpKernels(const Evidence& evidence, const std::map<KernelId, Remainder>& left, bool needsIdleSms,
                     Proposal& proposal);
+
+/// The same where `left` is a bound, which fixes come more or less near to.
+void speedUpKernelsToBound(const Evidence& evidence, const std::map<KernelId, Remainder>& left, bool needsIdleSms,
+                           Proposal& proposal);
 
 /// A change to some of the launches in the detailed steps, which carries over to the same kernels in all steps.
 class LaunchChanges {

@@ -20,14 +20,13 @@ constexpr auto marks = std::to_array<std::pair<std::string_view, Activity>>({
     {"safetensors/", Activity::Saving},
     {"format_stack", Activity::Tracebacks},
     {"torch/_dynamo/convert_frame.py", Activity::TorchCompile},
-    {"torch/_inductor/compile_fx.py", Activity::TorchCompile},
+    {"torch/_inductor/compile_fx.py:compile_fx", Activity::TorchCompile},
     {"(dynamo_timed)", Activity::TorchCompile},
     {"triton/compiler/", Activity::TritonCompile},
     {"triton/runtime/autotuner.py:_bench", Activity::TritonCompile},
     {"XlaCompile", Activity::XlaCompile},
     {"jax/_src/compiler.py", Activity::XlaCompile},
     {"jax/_src/interpreters/mlir.py", Activity::XlaCompile},
-    {"jax/_src/interpreters/partial_eval.py", Activity::XlaCompile},
     {"libcudnn", Activity::LibraryPlans},
     {"libnvrtc", Activity::OtherCompile},
     {"libnvJitLink", Activity::OtherCompile},
@@ -38,8 +37,8 @@ constexpr auto marks = std::to_array<std::pair<std::string_view, Activity>>({
 
 /// Code that only leads to launches, however long it takes.
 constexpr std::array dispatchFiles{
-    "torch/optim/",    "torch/autograd/",         "torch/amp/", "torch/_inductor/", "torch/_functorch/",
-    "torch/nn/utils/", "transformers/generation/"};
+    "torch/optim/",    "torch/autograd/",          "torch/amp/", "torch/_inductor/", "torch/_functorch/",
+    "torch/nn/utils/", "transformers/generation/", "jax/_src/"};
 
 std::optional<Activity> markedIn(std::string_view text)
 {

@@ -86,7 +86,7 @@ Proposal propose(const Evidence& evidence, Group group)
             : fmt::format(" With {} of the same kind, that is {} which took {}.",
                           formatCounted(names.size() - 1, "other kernel"), launches, formatDuration(group.totalNs));
     if (found.left)
-        speedUpKernels(evidence, group.left, reachOfBound, found.needsIdleSms, proposal);
+        speedUpKernelsToBound(evidence, group.left, found.needsIdleSms, proposal);
     return proposal;
 }
 
@@ -107,7 +107,7 @@ std::vector<Proposal> kernelProposals(const Evidence& evidence, const KernelEvid
         if (isOneOff && (wasTuned || row.share < smallestOneOffShare))
             continue;
         for (const Judged& each : judge(kernel, chosen)) {
-            const StringId code = kernel.isLibrary ? StringId() : kernel.kernel.symbol;
+            const StringId code = kernel.isLibrary || each.found.spansKernels ? StringId() : kernel.kernel.symbol;
             Group& group = groups.try_emplace({code, each.rule->id}, Group{each}).first->second;
             group.first.found.finding.kernels.push_back(row.kernel);
             group.left[row.kernel].time = each.found.left.value_or(1);

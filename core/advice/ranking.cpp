@@ -11,8 +11,9 @@ namespace {
 /// The same host code takes this many times as long in one run as in another, on a shared server.
 constexpr float hostVariation = 1.4F;
 
-/// What a replay is usually off by, as a share of a saving.
-constexpr double replayError = 0.04;
+/// Where a rule does not say, a fix reaches a replay's speed-up S to a power between these.
+constexpr double leastPower = 0.75;
+constexpr double mostPower = 1.25;
 
 double timeIn(const SteadyGraph& graph)
 {
@@ -76,7 +77,7 @@ private:
     static bool isSymptom(const Proposal& proposal, const std::vector<Proposal>& all)
     {
         return std::ranges::any_of(all, [&](const Proposal& cause) {
-            const bool isRelated = !cause.rule->ofKernel && cause.rule->explains(*proposal.rule) &&
+            const bool isRelated = cause.rule->ofRun && cause.rule->explains(*proposal.rule) &&
                                    (proposal.finding.kernels.empty() || shareWork(cause.finding, proposal.finding));
             return isRelated && cause.finding.aloneNs > 0 &&
                    static_cast<double>(cause.finding.aloneNs) >=
@@ -111,9 +112,11 @@ private:
             low = std::min(low, shareSavedBy(proposal.least));
             high = std::max(high, shareSavedBy(proposal.most));
         }
-        // Near 100% it is what remains that is uncertain.
-        const auto margin = [](double share) { return 2 * replayError * share * (1 - share); };
-        return {std::max(low - margin(low), 0.0) / expected, (high + margin(high)) / expected};
+        if (!proposal.least)
+            low = 1 - std::pow(1 - low, leastPower);
+        if (!proposal.most)
+            high = 1 - std::pow(1 - high, mostPower);
+        return {std::max(low, 0.0) / expected, high / expected};
     }
 
     static Edit withHost(float factor)

@@ -49,7 +49,7 @@ struct Proposal {
     FixChoice fix;
     Edit edit;             ///< What the fix is expected to do; null if the evidence gives no estimate.
     Edit least;            ///< What it does at worst,
-    Edit most;             ///< and at best. Null stands for `edit`.
+    Edit most;             ///< and at best. Without them the range comes from the usual error of a replay.
     Edit upperBound;       ///< What it would do at an infinite speed-up; null if that is `edit`.
     double affectedNs = 0; ///< In the whole run; 0 if that is the saving itself.
     double scale = 0;      ///< From a saving in the graph to one in the whole run; 0 goes by the number of steps.
@@ -63,6 +63,7 @@ struct KernelFinding {
     FixChoice fix;
     std::optional<double> left; ///< The share of the kernel's time that the fix leaves, if it is done well.
     bool needsIdleSms = false;  ///< It gains only while nothing else runs.
+    bool spansKernels = false;  ///< One change fixes it in all the kernels that have it.
 };
 
 struct Rule {

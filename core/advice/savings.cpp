@@ -43,6 +43,12 @@ double expectedSpeedUp(const Finding& finding)
                       : std::numeric_limits<double>::infinity();
 }
 
+std::string describeRange(const Finding& finding)
+{
+    return fmt::format("{} to {}%", std::floor(100 * finding.steadyShareOf(finding.lowNs)),
+                       std::min(std::ceil(100 * finding.steadyShareOf(finding.highNs)), 100.0));
+}
+
 std::string describeSaving(const Advice& advice, const Finding& finding)
 {
     if (!finding.savingNs)
@@ -52,8 +58,7 @@ std::string describeSaving(const Advice& advice, const Finding& finding)
     if (finding.steadyShare == 0)
         return fmt::format("about {} outside the loop ({} to {})", duration(*finding.savingNs), duration(finding.lowNs),
                            duration(finding.highNs));
-    const std::string range = fmt::format("{:.0f} to {:.0f}%", 100 * finding.steadyShareOf(finding.lowNs),
-                                          std::ceil(100 * finding.steadyShareOf(finding.highNs)));
+    const std::string range = describeRange(finding);
     if (advice.steps == 0)
         return fmt::format("about {}, {} of the time after start-up ({})", duration(*finding.savingNs),
                            formatPercent(finding.steadyShare), range);

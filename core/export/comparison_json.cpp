@@ -128,6 +128,18 @@ Json memoryJson(const MemoryChanges& memory, std::optional<std::size_t> top)
     return json;
 }
 
+Json findingJson(const FindingChange& change)
+{
+    const auto ifPredicted = [&](double ns) { return change.predictedNs ? Json(std::llround(ns)) : Json(); };
+    return {{"status", statusName(change.status)},
+            {"rule", change.finding.rule},
+            {"title", change.finding.title},
+            {"predicted_ns", ifPredicted(change.predictedNs.value_or(0))},
+            {"predicted_low_ns", ifPredicted(change.lowNs)},
+            {"predicted_high_ns", ifPredicted(change.highNs)},
+            {"measured_ns", change.measuredNs ? Json(std::llround(*change.measuredNs)) : Json()}};
+}
+
 } // namespace
 
 std::string writeComparisonJson(const ComparisonReport& report)
@@ -145,8 +157,8 @@ std::string writeComparisonJson(const ComparisonReport& report)
         root[list] = Json::array();
     for (const NoticeRecord& notice : comparison.notices)
         root["notices"].push_back({{"code", notice.code}, {"message", notice.message}});
-    for (const auto& [status, finding] : report.findings)
-        root["findings"].push_back({{"status", statusName(status)}, {"rule", finding.rule}, {"title", finding.title}});
+    for (const FindingChange& change : report.findings)
+        root["findings"].push_back(findingJson(change));
     for (std::size_t i = 0; i < report.kernels.size(); ++i)
         root["kernels"].push_back(kernelJson(report.kernels[i], report.explanations[i], report.lines[i]));
     root["operators"] = changesJson(report.operators.operators, report.top, true);

@@ -141,8 +141,11 @@ std::vector<ItemList> itemLists(const ComparisonReport& report)
                  labelOf(kernel) + ": " + join(moves, ", ")});
     }
     ItemList findings{"Findings"};
-    for (const FindingChange& change : report.findings)
-        findings.items.push_back({statusName(change.status), change.finding.title});
+    for (const FindingChange& change : report.findings) {
+        const std::string outcome = describeOutcome(change);
+        findings.items.push_back(
+            {statusName(change.status), change.finding.title + (outcome.empty() ? "" : ". " + outcome + '.')});
+    }
     ItemList notices{"Notices"};
     for (const NoticeRecord& notice : report.comparison.notices)
         notices.items.push_back({notice.severity == Severity::Info ? "note" : "warning", notice.message});

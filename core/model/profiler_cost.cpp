@@ -1,12 +1,13 @@
 #include "core/model/profiler_cost.h"
 
+#include "core/base/quantile.h"
+
 namespace wg {
 namespace {
 
 // Measured on an H100 against the same programs without the profiler. Those of stacks serve older recordings, which do
 // not hold the cost that was measured in the run.
 constexpr float tracingNsPerCall = 2000;
-constexpr float tracingNsPerPyTorchCall = 4000;
 constexpr float nativeStackNsPerCall = 1200;
 constexpr float pythonStackNsPerCall = 2200;
 constexpr float tracingNsPerGraphNode = 200;
@@ -14,6 +15,21 @@ constexpr float tracingNsPerGraphNode = 200;
 /// A launch that took longer while samples were being read was held up by that.
 constexpr float longestUnhinderedNs = 50'000;
 constexpr float usualLaunchNs = 8000;
+
+/// Under PyTorch the tracer runs on cold caches, so its cost goes with the speed of the host, as a launch's time does.
+/// It was 4 µs where a launch took 6, and 9 µs where one took 11.
+float tracingNsPerPyTorchCall(const Graph& graph)
+{
+    constexpr float shareOfLaunch = 0.7F;
+    constexpr float mostNs = 10'000;
+    std::vector<float> launchNs;
+    for (const Graph::Call& call : graph.calls) {
+        if (call.kind == CallKind::Launch)
+            launchNs.push_back(call.insideNs);
+    }
+    return std::clamp(shareOfLaunch * (launchNs.empty() ? usualLaunchNs : quantile(launchNs, 0.5)), tracingNsPerCall,
+                      mostNs);
+}
 
 bool isOurs(const Run& run)
 {
@@ -63,7 +79,8 @@ Edit withoutTraceCost(const Run& run)
     if (!isOurs(run))
         return [](Graph&) {};
     const bool isPyTorch = std::ranges::count(run.processes, "pytorch", &Process::framework) > 0;
-    return [&run, callNs = isPyTorch ? tracingNsPerPyTorchCall : tracingNsPerCall](Graph& graph) {
+    return [&run, isPyTorch](Graph& graph) {
+        const float callNs = isPyTorch ? tracingNsPerPyTorchCall(graph) : tracingNsPerCall;
         for (Graph::Call& call : graph.calls)
             shorten(call, callNs);
         for (const Graph::Work& work : graph.work) {

@@ -1,5 +1,6 @@
 #include "core/tables/run_tables.h"
 
+#include "core/advice/advice_notices.h"
 #include "core/analysis/kernels/gpu_load.h"
 #include "core/analysis/time/copied_bytes.h"
 #include "core/analysis/time/notices.h"
@@ -114,7 +115,9 @@ Table noticesTable(ReportContext& context)
 {
     static const Fields<NoticeRecord> fields{
         {{"code"}, &NoticeRecord::code}, {{"message"}, &NoticeRecord::message}, {{"severity"}, severityName}};
-    const std::vector<NoticeRecord> notices = noticesOf(context.run);
+    std::vector<NoticeRecord> notices = noticesOf(context.run);
+    if (!context.options.forText) // The text report has them under its advice.
+        std::ranges::copy(adviceNotices(context.run), std::back_inserter(notices));
     Table table = tabulate("Notices", fields, context.run, notices);
     table.text = "";
     for (const NoticeRecord& notice : notices)

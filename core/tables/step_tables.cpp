@@ -94,6 +94,7 @@ Table stepsTable(ReportContext& context)
         {{"run_ns"}, [](const StepsRow& row) { return row.advice.runNs; }},
         {{"tracing_ns"}, ifJudged(&Advice::tracingNs)},
         {{"verdict"}, [](const StepsRow& row) { return textOrNull(row.advice.verdict); }},
+        {{"advice_limits"}, [](const StepsRow& row) { return textOrNull(join(row.advice.limits, " ")); }},
         {{"total_steps"}, [](const StepsRow& row) { return row.model.steps().size(); }},
         {{"warm_up_steps"}, [](const StepsRow& row) { return row.model.steps().warmUpCount; }},
         {{"source"}, ifSteps([](const Model& model) { return model.steps().level->source(); })},

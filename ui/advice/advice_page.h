@@ -6,9 +6,11 @@
 #include "ui/kit/widgets/widget_list.h"
 #include "ui/page/page.h"
 
+class QCheckBox;
 class QLabel;
 class QLineEdit;
 class QPushButton;
+class QToolButton;
 
 namespace wg::ui {
 
@@ -29,14 +31,19 @@ protected:
     void clear() override;
 
 private:
+    void judge(Changes changes);
     void fill();
+    bool isWanted(const Finding& finding, bool isMinor) const;
 
     Job m_job;
     Adviser m_adviser;
     Advice m_advice;
     std::size_t m_limit = 0;
     bool m_withMinor = false;
+    std::vector<std::string> m_ignoredRules;
     QLabel* m_summary;
+    QToolButton* m_restore;
+    QCheckBox* m_onlyKernel;
     QLineEdit* m_search;
     Banner* m_verdict;
     Banner* m_hint;

@@ -13,7 +13,8 @@ namespace wg::ui {
 /// and the pages share the result for a snapshot.
 class Adviser {
 public:
-    std::function<Advice(const Run&, const Cancelled&)> work(Changes changes, const StepChoice& steps);
+    std::function<Advice(const Run&, const Cancelled&)> work(Changes changes, const StepChoice& steps,
+                                                             const std::vector<std::string>& ignoredRules = {});
 
 private:
     std::shared_ptr<CodeLibrary> m_library;

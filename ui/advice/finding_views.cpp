@@ -1,17 +1,20 @@
 #include "ui/advice/finding_views.h"
 
 #include "core/base/file.h"
+#include "ui/advice/code_example.h"
 #include "ui/advice/what_if_control.h"
 #include "ui/document/document.h"
 #include "ui/kit/models/kernel_cells.h"
 #include "ui/kit/theme/icons.h"
 #include "ui/kit/theme/text.h"
+#include "ui/kit/widgets/controls.h"
 #include "ui/kit/widgets/figure_list.h"
 
 #include <QGridLayout>
 #include <QLabel>
 #include <QPainter>
 #include <QPushButton>
+#include <QToolButton>
 
 namespace wg::ui {
 namespace {
@@ -45,14 +48,15 @@ void goToFinding(Document& document, const Finding& finding)
         document.goTo("kernels", selectionOf(finding));
 }
 
-FindingCard::FindingCard(Document& document)
+FindingCard::FindingCard(Document& document, std::function<void(const std::string&)> ignoreRule)
     : m_caption(makeLabel({}, Font::Body, Tone::Muted)), m_saving(makeLabel({}, Font::Figure)),
       m_share(makeLabel({}, Font::Body, Tone::Muted)), m_headline(makeParagraph({})),
       m_evidence(makeParagraph({}, Tone::Muted)), m_fix(makeParagraph({})), m_note(makeParagraph({}, Tone::Muted)),
-      m_bars(new FigureList("evidence")), m_whatIf(new WhatIfControl), m_code(new QPushButton(icon("hotspots"), {})),
-      m_timeline(new QPushButton(icon("timeline"), "Timeline")), m_kernel(new QPushButton(icon("kernels"), "Kernel")),
-      m_operator(new QPushButton(icon("operators"), "Operator")), m_memory(new QPushButton(icon("memory"), "Memory")),
-      m_measure(new QPushButton(icon("metrics"), "Measure")), m_document(document)
+      m_example(new CodeExample), m_bars(new FigureList("evidence")), m_whatIf(new WhatIfControl),
+      m_code(new QPushButton(icon("hotspots"), {})), m_timeline(new QPushButton(icon("timeline"), "Timeline")),
+      m_kernel(new QPushButton(icon("kernels"), "Kernel")), m_operator(new QPushButton(icon("operators"), "Operator")),
+      m_memory(new QPushButton(icon("memory"), "Memory")), m_measure(new QPushButton(icon("metrics"), "Measure")),
+      m_document(document)
 {
     m_headline->setFont(ui::font(Font::Heading));
     m_bars->setLeastWidths(fontMetrics().horizontalAdvance("Memory bandwidth in use") + 4,
@@ -64,6 +68,11 @@ FindingCard::FindingCard(Document& document)
     gain->addWidget(m_saving);
     gain->addWidget(m_share);
     gain->addStretch();
+    QToolButton* ignore = makeLinkButton("Ignore this rule");
+    ignore->setToolTip(plainToolTip("Work out the advice again without this kind of finding"));
+    gain->addWidget(ignore, 0, Qt::AlignLeft);
+    connect(ignore, &QToolButton::clicked, this,
+            [this, ignoreRule = std::move(ignoreRule)] { ignoreRule(m_finding.rule); });
 
     auto* fix = new QHBoxLayout;
     fix->addWidget(makeLabel("Fix", Font::Strong), 0, Qt::AlignTop);
@@ -72,6 +81,7 @@ FindingCard::FindingCard(Document& document)
     words->addWidget(m_headline);
     words->addWidget(m_evidence);
     words->addLayout(fix);
+    words->addWidget(m_example);
     words->addWidget(m_note);
     words->addStretch();
 
@@ -116,13 +126,24 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
 {
     m_finding = finding;
     m_caption->setText(finding.isForLater ? "Later saves about" : "Saves about");
-    m_saving->setText(finding.savingNs ? durationText(finding.isForLater ? finding.laterNs : *finding.savingNs) : "–");
-    QString shares = percentText(finding.savingShare) + " of the run";
-    if (finding.steadyShare > 0)
-        shares.prepend(percentText(finding.steadyShare) + (advice.steps > 0 ? " of a step\n" : " after start-up\n"));
+    const bool isByStep = advice.steps > 0 && finding.steadyShare > 0 && !finding.isForLater;
+    const auto wholeNs = static_cast<double>(finding.isForLater ? finding.laterNs : finding.savingNs.value_or(0));
+    m_saving->setText(finding.savingNs ? durationText(isByStep ? finding.steadyShare * advice.stepNs() : wholeNs)
+                                       : "–");
+    QStringList lines;
     if (finding.isForLater)
-        shares = "once those above\nare fixed";
-    m_share->setText(finding.savingNs ? shares : "not estimated");
+        lines << "in the run, once" << "those above are fixed";
+    else if (finding.steadyShare > 0)
+        lines << percentText(finding.steadyShare) + (isByStep ? " of a step" : " after start-up")
+              << "range " + toQt(describeRange(finding));
+    if (!finding.isForLater)
+        lines << percentText(finding.savingShare) + " of the run";
+    if (finding.kernelGain)
+        lines << percentText(*finding.kernelGain) +
+                     (finding.kernels.size() == 1 ? " of the kernel" : " of its kernels");
+    lines << (finding.isMeasured ? "Waste is measured" : "Waste is estimated");
+    m_share->setText(finding.savingNs ? lines.join('\n') : "not estimated");
+    m_example->setCode(finding.before, finding.after);
     m_memory->setVisible(finding.isAboutMemory);
     if (finding.isAboutMemory) {
         m_caption->setText("Saves");
@@ -141,7 +162,9 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
     m_headline->setText(QString::number(rank) + ". " + toQt(finding.title));
     m_headline->setToolTip(plainToolTip("Rule: " + toQt(finding.rule)));
     setMessageText(*m_evidence, toQt(finding.evidence));
-    setMessageText(*m_fix, toQt(finding.fix));
+    setMessageText(
+        *m_fix,
+        toQt(finding.fix + (finding.changesResults ? " This changes numerical results. " + finding.alternative : "")));
     std::vector<Figure> figures;
     for (const EvidenceBar& bar : finding.bars)
         figures.push_back(
@@ -165,8 +188,9 @@ FindingRow::FindingRow(Document& document)
     connect(this, &QAbstractButton::clicked, this, [this, &document] { goToFinding(document, m_finding); });
 }
 
-void FindingRow::setFinding(const Finding& finding, std::size_t rank)
+void FindingRow::setFinding(const Advice& advice, const Finding& finding, std::size_t rank)
 {
+    m_saving = toQt(describeSaving(advice, finding));
     m_finding = finding;
     m_rank = rank;
     setText(plainCaption(toQt(finding.title)));
@@ -196,14 +220,8 @@ void FindingRow::paintEvent(QPaintEvent*)
                      painter.fontMetrics().elidedText(toQt(m_finding.title), Qt::ElideMiddle, line.width()));
     painter.setFont(font());
     painter.setPen(theme().mutedText);
-    QString saving = m_finding.isAboutMemory ? "Saves memory, not time" : "The saving is not estimated";
-    if (m_finding.savingNs) {
-        saving = QString("Saves about %1: %2 after start-up")
-                     .arg(durationText(*m_finding.savingNs), percentText(m_finding.steadyShare));
-        const QString whole = saving + ", " + percentText(m_finding.savingShare) + " of the run";
-        if (fontMetrics().horizontalAdvance(whole) <= line.width())
-            saving = whole;
-    }
+    const QString saving =
+        m_finding.savingNs || m_finding.isAboutMemory ? "Saves " + m_saving : "The saving is not estimated";
     painter.drawText(line.translated(0, 18), Qt::AlignVCenter,
                      fontMetrics().elidedText(saving, Qt::ElideRight, line.width()));
 }

@@ -12,6 +12,7 @@ class QPushButton;
 namespace wg::ui {
 
 class Document;
+class CodeExample;
 class FigureList;
 class WhatIfControl;
 
@@ -21,7 +22,7 @@ void goToFinding(Document& document, const Finding& finding);
 /// A finding in full: what it saves, the evidence, the fix, and where to look.
 class FindingCard : public Card {
 public:
-    explicit FindingCard(Document& document);
+    FindingCard(Document& document, std::function<void(const std::string&)> ignoreRule);
 
     void setFinding(const Advice& advice, const Finding& finding, std::size_t rank);
 
@@ -34,6 +35,7 @@ private:
     QLabel* m_evidence;
     QLabel* m_fix;
     QLabel* m_note;
+    CodeExample* m_example;
     FigureList* m_bars;
     WhatIfControl* m_whatIf;
     QPushButton* m_code;
@@ -50,13 +52,14 @@ class FindingRow : public QAbstractButton {
 public:
     explicit FindingRow(Document& document);
 
-    void setFinding(const Finding& finding, std::size_t rank);
+    void setFinding(const Advice& advice, const Finding& finding, std::size_t rank);
 
 protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
     Finding m_finding;
+    QString m_saving;
     std::size_t m_rank = 0;
 };
 

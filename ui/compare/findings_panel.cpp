@@ -17,25 +17,34 @@ TableCell cellOf(const FindingChange& change, int column)
                                                                                   : Verdict::Same)};
     if (column == 1)
         return {.text = toQt(finding.title), .toolTip = toQt(finding.evidence + "\n\n" + finding.fix)};
-    return finding.savingNs ? durationCell(static_cast<double>(*finding.savingNs)) : absentCell();
+    const std::optional<double> timeNs = column == 2 ? change.predictedNs : change.measuredNs;
+    TableCell cell = timeNs ? durationCell(*timeNs) : absentCell();
+    cell.toolTip = toQt(describeOutcome(change));
+    return cell;
 }
 
 } // namespace
 
 FindingsPanel::FindingsPanel(Document& document)
     : m_job(document),
-      m_table(new TableView("findings-comparison", {{.title = "Status", .width = 120},
-                                                    {.title = "Finding"},
-                                                    {.title = "Worth",
-                                                     .toolTip = "What a fix would save of the run that has the finding",
-                                                     .numeric = true,
-                                                     .width = 100,
-                                                     .unit = "ns"}}))
+      m_table(new TableView("findings-comparison",
+                            {{.title = "Status", .width = 120},
+                             {.title = "Finding"},
+                             {.title = "Predicted",
+                              .toolTip = "What its fix was to save of the base's step, or without steps of its run",
+                              .numeric = true,
+                              .width = 100,
+                              .unit = "ns"},
+                             {.title = "Measured",
+                              .toolTip = "What its kernels gained. Resolved findings whose kernels are gone, or that "
+                                         "have none, share the rest of the change",
+                              .numeric = true,
+                              .width = 100,
+                              .unit = "ns"}}))
 {
     fillWith(m_table);
     connect(m_table, &TableView::rowActivated, this, [this, &document](int row) {
-        if (const FindingChange& change = m_changes.at(static_cast<std::size_t>(row));
-            change.status != FindingStatus::Resolved)
+        if (const FindingChange& change = m_changes.at(static_cast<std::size_t>(row)); change.isOfNewRun)
             goToFinding(document, change.finding);
     });
 }

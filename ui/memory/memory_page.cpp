@@ -1,6 +1,6 @@
 #include "ui/memory/memory_page.h"
 
-#include "core/advice/rules/memory/memory_rules.h"
+#include "core/advice/advice.h"
 #include "core/analysis/memory/memory_growth.h"
 #include "core/analysis/memory/out_of_memory.h"
 #include "core/analysis/time/summary.h"

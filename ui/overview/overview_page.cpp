@@ -286,7 +286,7 @@ void OverviewPage::fillFindings(const Advice& advice)
 {
     m_findings.resize(std::min(advice.findings.size(), topFindings), document());
     for (std::size_t i = 0; i < std::min(advice.findings.size(), topFindings); ++i)
-        m_findings[i].setFinding(advice.findings[i], i + 1);
+        m_findings[i].setFinding(advice, advice.findings[i], i + 1);
     m_verdict->setText(toQt(advice.verdict));
     m_verdict->setVisible(advice.findings.empty());
 }

@@ -48,9 +48,11 @@ void openRecording(Recording* self, const std::vector<nb::bytes>& given, const s
     new (self) Recording{*run, steps};
 }
 
-nb::list section(const Recording& recording, const std::string& name, const std::vector<std::string>& whatIfs)
+nb::list section(const Recording& recording, const std::string& name, const std::vector<std::string>& whatIfs,
+                 const std::string& kernel, bool allFindings, const std::vector<std::string>& ignoredRules)
 {
-    ReportOptions options{.steps = recording.steps};
+    ReportOptions options{
+        .kernel = kernel, .steps = recording.steps, .allFindings = allFindings, .ignoredRules = ignoredRules};
     for (const std::string& text : whatIfs) {
         const Result<SpeedUp> speedUp = parseSpeedUp(text);
         require<std::invalid_argument>(speedUp);

@@ -49,7 +49,7 @@ class Run:
     def section(self, name: str) -> list[Row]:
         """Any section of the report by name, such as "lines" or "load"."""
         if name not in self._sections:
-            self._sections[name] = self._recording.section(name, [])
+            self._sections[name] = self._recording.section(name, [], "", False, [])
         return self._sections[name]
 
     @property
@@ -103,7 +103,8 @@ class Run:
         """The step before and after a change. {"gemm": 2} makes all that matches "gemm" twice as fast."""
         if not speed_ups:
             raise ValueError("what_if needs at least one pattern and its factor")
-        return self._recording.section("what_if", [f"{pattern}={factor}" for pattern, factor in speed_ups.items()])[0]
+        changes = [f"{pattern}={factor}" for pattern, factor in speed_ups.items()]
+        return self._recording.section("what_if", changes, "", False, [])[0]
 
     @property
     def hotspots(self) -> list[Row]:
@@ -116,6 +117,10 @@ class Run:
     @property
     def advice(self) -> list[Row]:
         return self.section("advice")
+
+    def findings(self, *, kernel: str = "", all_findings: bool = False, ignore_rules: Sequence[str] = ()) -> list[Row]:
+        """The advice for the kernels that match, with the folded findings too, or without some rules."""
+        return self._recording.section("advice", [], kernel, all_findings, ignore_rules)
 
     @property
     def ranks(self) -> list[Row]:

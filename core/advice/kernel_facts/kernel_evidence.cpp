@@ -19,15 +19,6 @@ struct CodeBudget {
 constexpr CodeBudget quickBudget{0.05, 4096};
 constexpr CodeBudget fullBudget{0.005, 40'000};
 
-/// Its user can change only how it is called. That holds too for what XLA writes, and for all that PyTorch's own
-/// operators launch.
-bool isLibrary(const Evidence& evidence, KernelId kernel)
-{
-    const OperatorLaunches* launches = mainLaunchesOf(evidence.run, {&kernel, 1});
-    return evidence.language == Jax || isLibraryKernel(evidence.run[evidence.run[kernel].name]) ||
-           (launches && launches->inputs.name.starts_with("aten::") && !launches->origin.isFromPython);
-}
-
 double peakOf(const Run& run, std::string_view name, DeviceId device)
 {
     float peak = 0;
@@ -130,7 +121,7 @@ KernelEvidence::KernelEvidence(const Evidence& evidence, const AdviceOptions& op
                                                            .device = gpuOf(run, kernel),
                                                            .chip = Hardware::of(run, kernel.device).chip,
                                                            .name = run[kernel.shortName],
-                                                           .isLibrary = isLibrary(evidence, row.kernel),
+                                                           .isLibrary = isLibrary(run, row.kernel),
                                                            .occupancy = occupancyOf(run, row.kernel),
                                                            .table = &metrics,
                                                            .metrics = metrics.find(row.kernel),

@@ -119,6 +119,7 @@ constexpr double attainable = 0.9;
 /// How long DRAM takes to answer an idle GPU, and the wait for a round of loads that shows them to be queueing.
 constexpr double idleDramNs = 350;
 constexpr double queueingNs = 750;
+constexpr double l2LatencyNs = 130;
 
 /// Twice the wait for an access to shared memory that has no conflict and no queue.
 constexpr double conflictCycles = 60;

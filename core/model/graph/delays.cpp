@@ -219,7 +219,9 @@ private:
              i < std::min(middle + neighbours, std::ssize(byEnd)); ++i) {
             const std::int32_t other = byEnd[static_cast<std::size_t>(i)];
             const auto apartNs = static_cast<float>(std::abs(m_draft.endOf(other) - startNs));
-            const bool isBeside = typeOf(other).lane != type.lane || typeOf(other).stream != type.stream;
+            // The branches of a graph may all be given the stream of its launch.
+            const bool isBeside = typeOf(other).lane != type.lane || typeOf(other).stream != type.stream ||
+                                  (type.inGraph && lateNs > longestDelayNs);
             if (isBeside && m_graph.workAt(other).recorded.begin < startNs && apartNs < lateNs - marginNs) {
                 nearest = other;
                 lateNs = apartNs + marginNs;

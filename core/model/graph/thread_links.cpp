@@ -10,6 +10,9 @@ namespace {
 /// With this much work queued, a launch blocks until there is room. It is for traces that do not record that.
 constexpr std::size_t fullQueue = 500;
 
+/// From a host function that wakes a thread of JAX's to that thread's next CUDA call, through Python.
+constexpr float longestWakeNs = 2e6;
+
 /// Threads that take turns get the lane of one of them, so that their calls form one chain. PyTorch's main thread hands
 /// over to autograd's and waits for it. Other threads take turns if they feed one stream and their calls seldom
 /// overlap.
@@ -76,6 +79,8 @@ public:
     {
         for (const std::int32_t index : part.work) {
             const std::int32_t call = m_graph.workAt(index).call;
+            if (draft.run[m_graph.workAt(index).type].call == CallKind::HostFunction)
+                m_callbacks[draft.endOf(index)] = index;
             if (call == Graph::none) {
                 ++m_submitted;
                 continue;
@@ -128,17 +133,23 @@ private:
         return a == Graph::none || (b != Graph::none && m_draft.endOf(b) >= m_draft.endOf(a)) ? b : a;
     }
 
-    /// A host that resumes just as the GPU runs dry, after a long silence, was polling or waiting for a callback.
+    /// A host that resumes after a long silence, just as the GPU runs dry or a host function has run, was polling or
+    /// waiting for that callback.
     void findPoll(Graph::Call& call, TimeNs lastEndNs) const
     {
-        if (m_latest == Graph::none || call.kind == CallKind::Sync)
-            return;
-        const float afterNs = m_part.between(m_draft.endOf(m_latest), call.recorded.begin);
-        if (afterNs >= 0 && afterNs < longestDispatchNs && m_draft.endOf(m_latest) > lastEndNs &&
-            call.beforeNs > std::max(longestDispatchNs, 4 * afterNs)) {
-            call.pollsFor = m_latest;
+        const auto resumesAfter = [&](std::int32_t work, float longestNs) {
+            const float afterNs = m_part.between(m_draft.endOf(work), call.recorded.begin);
+            if (afterNs < 0 || afterNs >= longestNs || m_draft.endOf(work) <= lastEndNs ||
+                call.beforeNs <= std::max(longestNs, 4 * afterNs))
+                return false;
+            call.pollsFor = work;
             call.beforeNs = afterNs;
-        }
+            return true;
+        };
+        if (m_latest == Graph::none || call.kind == CallKind::Sync || resumesAfter(m_latest, longestDispatchNs))
+            return;
+        if (const auto next = m_callbacks.upper_bound(call.recorded.begin); next != m_callbacks.begin())
+            resumesAfter(std::prev(next)->second, longestWakeNs);
     }
 
     void findFullQueue(std::int32_t index, LaneId lane)
@@ -175,7 +186,8 @@ private:
     Graph& m_graph;
     const GraphDraft::Part& m_part;
     const ObservedOrder m_observed;
-    std::vector<Launched> m_launched; ///< By call.
+    std::vector<Launched> m_launched;           ///< By call.
+    std::map<TimeNs, std::int32_t> m_callbacks; ///< Host functions, by their end.
     std::size_t m_submitted = 0;
     std::int32_t m_latest = Graph::none; ///< Of the work submitted so far, the one that ends last.
     std::map<LaneId, IntervalSet> m_fullQueues;

@@ -51,7 +51,7 @@ constexpr double smallestTf32Share = 0.25;
 bool isPlainProduct(std::string_view name)
 {
     return containsAny(name, {"sgemm", "scudnn", "_ffma"}) &&
-           !containsAny(name, {"tf32", "tensorop", "s1688", "s16816"}) && isLibraryKernel(name);
+           !containsAny(name, {"tf32", "tensorop", "s1688", "s16816"});
 }
 
 /// Without operators, only the name tells. CUTLASS leaves the type out of the names of its TF32 kernels.
@@ -135,8 +135,11 @@ std::vector<Proposal> ofLibraries(const Evidence& evidence)
     double plainNs = 0;
     double tf32Ns = 0;
     double allNs = 0;
+    const auto isPlain = [&](const LaunchSite& site) {
+        return isPlainProduct(site.kernelName) && isLibrary(evidence.run, site.kernel);
+    };
     for (const LaunchSite& site : evidence.launches.sites) {
-        plainNs += isPlainProduct(site.kernelName) ? site.timeNs : 0;
+        plainNs += isPlain(site) ? site.timeNs : 0;
         tf32Ns += usesTf32(site) ? site.timeNs : 0;
         allNs += site.timeNs;
     }
@@ -144,7 +147,7 @@ std::vector<Proposal> ofLibraries(const Evidence& evidence)
     const bool isWholeModel = evidence.language == PyTorch && plainNs + tf32Ns > smallestTf32Share * allNs;
     for (const LaunchSite& site : evidence.launches.sites) {
         const bool isAttention = site.operation.category == OperatorCategory::Attention;
-        if (isPlainProduct(site.kernelName))
+        if (isPlain(site))
             changes.add(
                 site, {usesAutocast ? leftAt(evidence, site, half, 0.5) : leftAt(evidence, site, offer->advantage, 1)});
         else if (usesTf32(site) && (leavesTf32 || isWholeModel))

@@ -1,4 +1,5 @@
 #include "core/advice/faster_kernels.h"
+#include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
 #include "core/advice/rules/framework/attention_scores.h"
 #include "core/analysis/stacks/stack_frames.h"
@@ -6,6 +7,7 @@
 #include "core/base/units.h"
 
 #include <fmt/core.h>
+#include <set>
 
 namespace wg {
 namespace {
@@ -17,6 +19,10 @@ constexpr auto fixes = std::to_array<Fix>({
      "Fuse them with `torch.compile`, on {0} or on the whole model. Or call PyTorch's own fused operator where there "
      "is one, such as `F.gelu`, `F.rms_norm` or `F.cross_entropy`.",
      "def activation(x): ...", "@torch.compile\ndef activation(x): ..."},
+    {Compile, Cuda,
+     "If each reads what the one before it wrote, at the same index, join them into one kernel that keeps those values "
+     "in registers.",
+     "scale<<<g, b>>>(x, t);\nshift<<<g, b>>>(t, y);", "scaleAndShift<<<g, b>>>(x, y);"},
     {FuseOptimiser, PyTorch, "Use the fused optimiser, which updates each parameter in one pass.",
      "torch.optim.AdamW(parameters, lr)", "torch.optim.AdamW(parameters, lr, fused=True)"},
 });
@@ -124,6 +130,8 @@ private:
 
 std::vector<Proposal> propose(const Evidence& evidence)
 {
+    if (evidence.language != PyTorch)
+        return {};
     const StepLaunches& launches = evidence.launches;
     const AttentionScores scores(launches);
     LaunchChanges inOptimiser(evidence);
@@ -157,9 +165,56 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return proposals;
 }
 
+/// The kernel of the user's own that always runs just before this one, with the same grid.
+KernelId likePredecessor(const KernelFacts& kernel)
+{
+    const Run& run = kernel.evidence.run;
+    const Graph& graph = kernel.evidence.detailed;
+    std::set<KernelId> before;
+    const Graph::Call* last = nullptr;
+    for (const Graph::Call& call : graph.calls) {
+        if (call.work != Graph::none && graph.workAt(call.work).kernel == kernel.row.kernel && last)
+            before.insert(last->work != Graph::none ? graph.workAt(last->work).kernel : KernelId());
+        last = &call;
+    }
+    if (before.size() != 1 || !before.begin()->valid())
+        return {};
+    const Kernel& other = run[*before.begin()];
+    const bool isLike = other.name != kernel.kernel.name && other.blocks() == kernel.kernel.blocks() &&
+                        other.threadsPerBlock() == kernel.kernel.threadsPerBlock() &&
+                        other.shape.staticSharedBytes + other.shape.dynamicSharedBytes == 0;
+    return isLike && !isLibrary(run, *before.begin()) ? *before.begin() : KernelId();
+}
+
+std::optional<KernelFinding> ofOwnKernel(const KernelFacts& kernel)
+{
+    constexpr double leftWhenFused = 0.3; // Of its accesses, those to what no other kernel of the chain has.
+    const double waiting = kernel.stalled(memoryStalls);
+    if (!kernel.mix || !kernel.pattern().isDense() || kernel.requestedRate > 1.2 || waiting < 0.5 ||
+        (*kernel.mix)[Operation::Barrier].issued > 0)
+        return std::nullopt;
+    const KernelId before = likePredecessor(kernel);
+    if (!before.valid())
+        return std::nullopt;
+    const Run& run = kernel.evidence.run;
+    Finding finding{
+        .title = fmt::format("{} goes through memory again after {}", kernel.name, run[run[before].shortName]),
+        .evidence = fmt::format("It follows that kernel with the same grid, and waits for memory in {} of its samples.",
+                                formatPercent(waiting)),
+        .bars = {shareBar("Waiting for memory", waiting, true)},
+        .toConfirm = "The run does not show which buffers they share."};
+    kernel.placeAt(finding, Operation::GlobalLoad);
+    return KernelFinding{.finding = std::move(finding),
+                         .left = kernel.leftWith({attainable * leftWhenFused, kernel.load.compute()}),
+                         .spansKernels = true};
+}
+
 } // namespace
 
-const Rule rules::unfusedElementwise{
-    .id = "unfused-elementwise", .symptoms = {&smallGrid, &uncoalescedAccess}, .fixes = fixes, .ofRun = propose};
+const Rule rules::unfusedElementwise{.id = "unfused-elementwise",
+                                     .symptoms = {&smallGrid, &uncoalescedAccess},
+                                     .fixes = fixes,
+                                     .ofRun = propose,
+                                     .ofKernel = ofOwnKernel};
 
 } // namespace wg

@@ -63,9 +63,20 @@ bool isAvoidable(const Evidence& evidence, const Graph& graph, const Graph::Call
     return true;
 }
 
+/// JAX waits for a callback, which the trace does not show as a call. A wait for room in its queue is no fault.
+bool followsHiddenWait(const Evidence& evidence, const Graph& graph, const Graph::Call& call)
+{
+    if (evidence.language != Jax || call.pollsFor == Graph::none)
+        return false;
+    const TimeRange gap{graph.workAt(call.pollsFor).recorded.end, call.recorded.begin};
+    return 2 * evidence.model.coverage().gpuTime(evidence.device, gap).idleNs > gap.length();
+}
+
 void removeWaits(const Evidence& evidence, Graph& graph)
 {
     for (Graph::Call& call : graph.calls) {
+        if (followsHiddenWait(evidence, graph, call))
+            call.pollsFor = Graph::none;
         if (!isAvoidable(evidence, graph, call))
             continue;
         dropCall(call);
@@ -107,12 +118,14 @@ std::vector<Proposal> propose(const Evidence& evidence)
 {
     const Run& run = evidence.run;
     const auto isWait = [&](const Graph& graph, const Graph::Call& call) {
-        return (call.kind == CallKind::Sync || call.waitsFor != Graph::none) && isAvoidable(evidence, graph, call);
+        return followsHiddenWait(evidence, graph, call) ||
+               ((call.kind == CallKind::Sync || call.waitsFor != Graph::none) && isAvoidable(evidence, graph, call));
     };
-    std::map<StringId, double> byName;
+    std::map<std::string_view, double> byName;
     const double waits = evidence.graph.sumOfCalls([&](const Graph& graph, const Graph::Call& call) {
         const bool chosen = isWait(graph, call);
-        byName[run[call.type].name] += chosen ? 1 : 0;
+        byName[call.pollsFor != Graph::none ? "a wait for a result" : std::string_view(run[run[call.type].name])] +=
+            chosen ? 1 : 0;
         return chosen;
     });
     if (waits < fewestWaits)
@@ -125,12 +138,13 @@ std::vector<Proposal> propose(const Evidence& evidence)
         lostNs < smallestShareOfOneWait * evidence.steadyNs)
         return {};
 
-    const StringId commonest = std::ranges::max_element(byName, {}, [](const auto& e) { return e.second; })->first;
+    const std::string_view commonest =
+        std::ranges::max_element(byName, {}, [](const auto& e) { return e.second; })->first;
     Finding finding{
         .title = "Blocking calls keep emptying the GPU's queue",
         .evidence = fmt::format("The host makes {}, most often {}. After each, the GPU has nothing to do until the "
                                 "next launch reaches it, which costs {} on average.",
-                                evidence.often(waits, "blocking call"), run[commonest], formatDuration(lostNs / waits)),
+                                evidence.often(waits, "blocking call"), commonest, formatDuration(lostNs / waits)),
         .isMeasured = true,
         .bars = {evidence.bar("GPU busy", evidence.busyNs), evidence.bar("Lost to blocking calls", lostNs, true)}};
     evidence.placeAtCall(finding, isWait);

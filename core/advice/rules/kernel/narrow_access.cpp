@@ -39,7 +39,8 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     // A loop of words can keep several in flight without wider loads, so it is left to `memory-latency`.
     const bool isOneEach = 2 * loads.inLoops < loads.issued;
     const bool isDenseAndNarrow = pattern.isDense() && (width < 4 || (width < 5 && isOneEach));
-    if (blamed < smallestBlame || !(isDenseAndNarrow || pattern.worstIsOfRun))
+    if (blamed < smallestBlame || classify(0, kernel.load.dram) == KernelClass::NearMemoryLimit ||
+        !(isDenseAndNarrow || pattern.worstIsOfRun))
         return std::nullopt;
 
     Finding finding{

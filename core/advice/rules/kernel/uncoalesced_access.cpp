@@ -44,6 +44,15 @@ Traffic trafficOf(const KernelFacts& kernel, CounterName bytes, CounterName effi
     return traffic;
 }
 
+/// What is left at best of the kernel's time, as a load. Its warps still wait for L2, or for a shorter queue at L1.
+double latencyLoad(const KernelFacts& kernel)
+{
+    if (!kernel.mix)
+        return 0;
+    const double waitNs = kernel.nanoseconds(kernel.mix->globalWaitCycles);
+    return attainable * (1 - kernel.queuedForMemory() * (1 - std::min(l2LatencyNs / std::max(waitNs, 1.0), 0.5)));
+}
+
 Finding describe(const KernelFacts& kernel, bool inStores)
 {
     Finding finding{
@@ -94,8 +103,8 @@ std::optional<KernelFinding> byCounters(const KernelFacts& kernel)
     const double shared = std::min(kernel.sharedLoad(), load.l1);
     return KernelFinding{
         .finding = std::move(finding),
-        .left = kernel.leftWith({load.compute(), shared + (load.l1 - shared) * efficiency, load.l2 * efficiency,
-                                 scaled(load.dram, "dram_read_bytes", "dram_write_bytes")})};
+        .left = kernel.leftWith({load.compute(), latencyLoad(kernel), shared + (load.l1 - shared) * efficiency,
+                                 load.l2 * efficiency, scaled(load.dram, "dram_read_bytes", "dram_write_bytes")})};
 }
 
 std::string strideText(const WarpAddresses& addresses)
@@ -109,7 +118,7 @@ KernelFinding inferred(const KernelFacts& kernel, Finding finding)
 {
     finding.toConfirm = "`--metrics memory` counts the wasted sectors.";
     return {.finding = std::move(finding),
-            .left = kernel.leftWith({kernel.load.compute(), kernel.load.l1, kernel.load.dram})};
+            .left = kernel.leftWith({kernel.load.compute(), latencyLoad(kernel), kernel.load.l1, kernel.load.dram})};
 }
 
 std::optional<KernelFinding> byCode(const KernelFacts& kernel, const AccessPattern& pattern)
