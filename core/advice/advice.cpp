@@ -15,26 +15,36 @@
 namespace wg {
 namespace {
 
-/// Below this a finding is not even folded away.
+/// Below this a finding about the host is not even folded away. A kernel's is, for whoever works on that kernel.
 constexpr double negligibleShare = 0.001;
 
 constexpr double shortestJudgedNs = 500 * microsecond;
+
+/// Samples give the bytes that warps ask for. Those are the memory's load only if each is fetched once, in whole
+/// sectors, and little else goes through L1.
+bool samplesShowLoad(const KernelFacts& kernel)
+{
+    if (!kernel.hasLoad || !kernel.mix)
+        return false;
+    const InstructionMix& mix = *kernel.mix;
+    const double others = mix[Operation::Shared].caused + mix[Operation::SharedAtomic].caused +
+                          mix[Operation::Local].caused + mix[Operation::GlobalAtomic].caused;
+    const bool streams = kernel.pattern().isDense() && kernel.requestedRate <= 1.2 && others < 0.1 &&
+                         (!kernel.loadsQueue() || kernel.load.dram > 0.6);
+    return streams || classify(kernel.load.compute(), 0) == KernelClass::NearComputeLimit;
+}
 
 std::vector<KernelVerdict> verdictsOn(const KernelEvidence& kernels)
 {
     std::vector<KernelVerdict> verdicts;
     for (const KernelFacts& kernel : kernels.facts) {
         const auto counted = kernel.metrics ? speedOfLight(kernels.metrics, *kernel.metrics) : std::nullopt;
-        if (!counted && !kernel.hasLoad)
+        if (!counted && !samplesShowLoad(kernel))
             continue;
-        // Loads that queue show a memory system at work, even on bytes that nobody asked for.
-        const bool queues = kernel.mix && kernel.loadsQueue() && kernel.stalled(memoryStalls) > 0.5;
         const double compute = counted ? counted->compute : kernel.load.compute();
         const double memory = counted ? counted->memory : kernel.load.memory();
-        const KernelClass kind = classify(compute, memory);
-        verdicts.push_back({kernel.row.kernel, kernel.row.totalNs, kernel.row.share,
-                            !counted && queues && kind == KernelClass::LatencyBound ? KernelClass::MemoryBound : kind,
-                            compute, memory, counted.has_value()});
+        verdicts.push_back({kernel.row.kernel, kernel.row.totalNs, kernel.row.share, classify(compute, memory), compute,
+                            memory, counted.has_value()});
     }
     return verdicts;
 }
@@ -173,11 +183,9 @@ Advice adviseOnTime(const Model& model, const AdviceOptions& options, std::span<
         finding.savingShare = savingNs / static_cast<double>(std::max<DurationNs>(advice.runNs, 1));
         const bool isMinor = finding.savingNs && savingNs < minorShare * workingNs;
         finding.isForLater = isMinor && static_cast<double>(finding.laterNs) >= 2 * minorShare * workingNs;
-        // A wait that a finding above it removes is the same fault. A kernel's is not.
-        const DurationNs ownNs = std::max(finding.laterNs, finding.kernels.empty() ? 0 : finding.aloneNs);
         if (!isMinor)
             advice.findings.push_back(std::move(finding));
-        else if (static_cast<double>(ownNs) >= negligibleShare * workingNs)
+        else if (!finding.kernels.empty() || static_cast<double>(finding.laterNs) >= negligibleShare * workingNs)
             advice.minor.push_back(std::move(finding));
         else
             advice.negligible.push_back(std::move(finding));

@@ -33,7 +33,7 @@ struct Advice {
     std::uint64_t steps = 0;  ///< In `steadyNs`; 0 if no loop was found.
     DurationNs tracingNs = 0; ///< By how much tracing is estimated to have lengthened the run.
     DurationNs pausedNs = 0;
-    std::vector<KernelVerdict> kernels; ///< Most time first. Only those with counters, or with samples and code.
+    std::vector<KernelVerdict> kernels; ///< Most time first. Only those with counters, or whose samples can tell.
     std::vector<std::string> limits;    ///< What could not be judged, and what to collect for it.
 
     double stepNs() const { return steps == 0 ? 0 : static_cast<double>(steadyNs) / static_cast<double>(steps); }

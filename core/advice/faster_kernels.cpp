@@ -9,9 +9,9 @@ namespace wg {
 namespace {
 
 // A fix reaches a bound's speed-up S to the power of these. They are from the kernels on which the rules were tuned.
-constexpr double leastPower = 0.55;
+constexpr double leastPower = 0.58;
 constexpr double expectedPower = 0.85;
-constexpr double mostPower = 1.25;
+constexpr double mostPower = 1.22;
 
 std::map<KernelId, Remainder> raised(std::map<KernelId, Remainder> left, double power)
 {

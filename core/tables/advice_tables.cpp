@@ -152,7 +152,9 @@ Table classesTable(ReportContext& context)
 {
     Table table =
         tabulate("What limits each kernel", classFields(), context.run, context.advice().kernels, context.options.top);
-    table.note = table.rows.empty() ? "No kernel has counters, or PC samples with its code." : "";
+    table.note = table.rows.empty()
+                     ? "No kernel has counters, or PC samples that show its limit. Record with `--metrics full`."
+                     : "";
     return table;
 }
 

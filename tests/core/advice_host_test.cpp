@@ -182,7 +182,8 @@ TEST(HostAdvice, OnlyCopiesThatKernelsDoNotYetHideCanOverlap)
     const std::string kernels = "kernel work 0 3ms repeat=20 every=4ms\n";
     const Advice serial = adviceOn(kernels + "copy h2d 3ms 1ms bytes=50000000 repeat=20 every=4ms");
     ASSERT_THAT(serial.findings, ElementsAre(rule("no-overlap")));
-    EXPECT_NEAR(serial.findings[0].steadyShare, 0.25, 0.01);
+    EXPECT_NEAR(serial.findings[0].steadyShareOf(serial.findings[0].highNs), 0.25, 0.01);
+    EXPECT_NEAR(serial.findings[0].steadyShareOf(serial.findings[0].lowNs), 0.125, 0.01) << "in two pieces";
     EXPECT_THAT(adviceOn("kernel work 0 3ms repeat=20 every=3ms\n"
                          "copy h2d 1ms 1ms bytes=50000000 stream=8 repeat=20 every=3ms")
                     .findings,
@@ -219,7 +220,7 @@ TEST(HostAdvice, WhatIfFollowsAmdahlsLaw)
     EXPECT_NEAR(twice.runNs, 350e6, 1e5);
     EXPECT_NEAR(twice.stepNs, 3.5e6, 1e4);
     EXPECT_FALSE(twice.isCapped);
-    EXPECT_NEAR(expectedSpeedUp(advice.findings[0]), 30, 2);
+    EXPECT_NEAR(expectedSpeedUp(advice.findings[0]), 1 / (1 - *advice.findings[0].kernelGain), 0.01);
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 #include "core/advice/kernel_facts/instruction_mix.h"
 #include "tests/support/text_run.h"
 
+#include <cmath>
 #include <gmock/gmock.h>
 
 // The rules that need code are tested on real recordings, in advice_recordings_test.cpp and by
@@ -33,7 +34,11 @@ const std::string waitingForLoads = "samples work 16 long_scoreboard 9000 not_is
 
 TEST(KernelAdvice, TheLaunchShapeAloneGivesFindings)
 {
-    EXPECT_NEAR(adviceOn("grid=33").findings.at(0).steadyShare, 0.75, 0.01);
+    const Finding quarter = adviceOn("grid=33").findings.at(0);
+    EXPECT_NEAR(quarter.steadyShare, 1 - std::pow(0.25, 0.85), 0.01);
+    EXPECT_NEAR(*quarter.kernelGain, quarter.steadyShare, 0.001) << "it is the whole step";
+    EXPECT_LT(quarter.lowNs, quarter.savingNs);
+    EXPECT_GT(quarter.steadyShareOf(quarter.highNs), 0.75);
     EXPECT_THAT(rulesOf(adviceOn("grid=270 block=1024")), ElementsAre("tail-wave"));
     EXPECT_THAT(rulesOf(adviceOn("grid=100000 block=48")), ElementsAre("block-size"));
     EXPECT_THAT(rulesOf(adviceOn("grid=100000")), IsEmpty());
@@ -56,7 +61,7 @@ TEST(KernelAdvice, LowOccupancyHasNoEstimateUntilSamplesShowThatItMatters)
 TEST(KernelAdvice, WaitingForMemoryIsNoFaultInAFullKernel)
 {
     EXPECT_THAT(rulesOf(adviceOn("grid=100000", waitingForLoads)), IsEmpty());
-    EXPECT_THAT(rulesOf(adviceOn("grid=132 block=128", waitingForLoads)), ElementsAre("memory-latency"));
+    EXPECT_THAT(rulesOf(adviceOn("grid=132 block=128", waitingForLoads)), ElementsAre("low-occupancy"));
 }
 
 TEST(KernelAdvice, TooFewSamplesAreNotJudged)

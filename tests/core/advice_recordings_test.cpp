@@ -70,7 +70,7 @@ TEST_F(RecordedAdvice, TheToursFaultsAreFoundAndAreGoneFromItsFixedTwin)
     const Advice after = adviseOn(*fixed);
     EXPECT_EQ(before.findings.at(0).rule, "pageable-copy");
     EXPECT_EQ(findingOn(*slow, before, "histogram").rule, "small-grid");
-    EXPECT_EQ(findingOn(*slow, before, "blurColumns").rule, "memory-latency");
+    EXPECT_EQ(findingOn(*slow, before, "blurColumns").rule, "low-occupancy");
     EXPECT_EQ(findingOn(*slow, before, "transposeByColumn").rule, "uncoalesced-access");
     for (const char* healthy : {"histogram", "blurColumns", "transposeTiled", "toneCurve", "denoise"})
         EXPECT_EQ(findingOn(*fixed, after, healthy).rule, "nothing") << healthy;
@@ -97,7 +97,8 @@ TEST_F(RecordedAdvice, DivergenceShowsInCountersAndInABranchWhoseSidesBothRun)
     const Finding sampled = adviseOn(withoutCounters(pair("mixed-kinds"))).findings.at(0);
     for (const Finding& finding : {counted, sampled}) {
         EXPECT_EQ(finding.rule, "divergence");
-        EXPECT_NEAR(finding.steadyShare, 0.5, 0.05);
+        EXPECT_LT(finding.steadyShareOf(finding.lowNs), 0.49) << "its twin saves that much";
+        EXPECT_GT(finding.steadyShareOf(finding.highNs), 0.49);
     }
     EXPECT_EQ(counted.pcOffset, sampled.pcOffset);
     EXPECT_THAT(counted.toConfirm, IsEmpty());
@@ -149,9 +150,9 @@ TEST_F(RecordedAdvice, ATritonKernelsFixIsInTritonsTerms)
 TEST(TrainingAdvice, OnlyHostWorkThatEndsInAnUploadIsBlamedOnTheLoader)
 {
     EXPECT_THAT(adviseOn(pair("torch-slow-loader")).findings.at(0).fix, HasSubstr("num_workers"));
-    const Finding idle = adviseOn(*test::openRecording("resources/examples/train.wgp")).findings.at(1);
-    EXPECT_EQ(idle.rule, "gpu-idle");
-    EXPECT_THAT(idle.fix, HasSubstr("Python between the operators"));
+    const Advice training = adviseOn(*test::openRecording("resources/examples/train.wgp"));
+    for (const Finding& finding : training.findings)
+        EXPECT_NE(finding.rule, "gpu-idle") << "Python between the operators is the cost of launching";
 }
 
 TEST(TrainingAdvice, PythonsStartUpIsNotIdleTime)

@@ -54,7 +54,7 @@ KernelClassCard::KernelClassCard(Document& document)
     : Card("What limits each kernel", Padding::Flush),
       m_table(new TableView("kernel-classes", classColumns().columns()))
 {
-    m_table->setPlaceholder("No kernel has counters, or PC samples with its code.");
+    m_table->setPlaceholder("No kernel has counters, or PC samples that show its limit.");
     body().addWidget(m_table);
     connect(m_table, &TableView::rowActivated, this, [this, &document](int row) {
         document.goTo("kernels", {.kernel = m_kernels[static_cast<std::size_t>(row)].kernel});

@@ -123,23 +123,39 @@ std::optional<Proposal> forDoubles(const Evidence& evidence, const Chip& chip, c
                            {SinglePrecision});
 }
 
+bool isPlain(const Run& run, const LaunchSite& site)
+{
+    return isPlainProduct(site.kernelName) && isLibrary(run, site.kernel);
+}
+
+/// A GPU that is newer than our table of chips has tensor cores, but their rates are not known.
+std::vector<Proposal> withoutEstimate(const Evidence& evidence)
+{
+    Finding finding{.title = "Matrix products run without the tensor cores",
+                    .evidence = "The program calls the library's kernels for plain FP32."};
+    for (const LaunchSite& site : evidence.launches.sites) {
+        if (isPlain(evidence.run, site))
+            finding.kernels.push_back(site.kernel);
+    }
+    if (finding.kernels.empty() || Hardware::of(evidence.run, evidence.device).gpu.computeMajor < 8)
+        return {};
+    return {Proposal{std::move(finding), {AllowTf32}}};
+}
+
 std::vector<Proposal> ofLibraries(const Evidence& evidence)
 {
     const std::optional<Chip>& chip = Hardware::of(evidence.run, evidence.device).chip;
     const std::optional<Offer> offer = chip ? offerOf(*chip) : std::nullopt;
     if (!chip || !offer)
-        return {};
+        return chip ? std::vector<Proposal>() : withoutEstimate(evidence);
     const bool usesAutocast = evidence.language == PyTorch || offer->type != TensorType::Tf32;
     const double half = chip->tensorAdvantage(TensorType::Fp16);
     LaunchChanges changes(evidence);
     double plainNs = 0;
     double tf32Ns = 0;
     double allNs = 0;
-    const auto isPlain = [&](const LaunchSite& site) {
-        return isPlainProduct(site.kernelName) && isLibrary(evidence.run, site.kernel);
-    };
     for (const LaunchSite& site : evidence.launches.sites) {
-        plainNs += isPlain(site) ? site.timeNs : 0;
+        plainNs += isPlain(evidence.run, site) ? site.timeNs : 0;
         tf32Ns += usesTf32(site) ? site.timeNs : 0;
         allNs += site.timeNs;
     }
@@ -147,7 +163,7 @@ std::vector<Proposal> ofLibraries(const Evidence& evidence)
     const bool isWholeModel = evidence.language == PyTorch && plainNs + tf32Ns > smallestTf32Share * allNs;
     for (const LaunchSite& site : evidence.launches.sites) {
         const bool isAttention = site.operation.category == OperatorCategory::Attention;
-        if (isPlain(site))
+        if (isPlain(evidence.run, site))
             changes.add(
                 site, {usesAutocast ? leftAt(evidence, site, half, 0.5) : leftAt(evidence, site, offer->advantage, 1)});
         else if (usesTf32(site) && (leavesTf32 || isWholeModel))

@@ -31,7 +31,8 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     // Every streaming kernel waits for memory. That is a fault only if memory has bandwidth to spare, which without
     // the code or counters is sure only where there are few warps.
     const bool queues = !kernel.hasCounters && kernel.mix && kernel.loadsQueue();
-    if (queues || (!kernel.hasLoad && fill >= enoughFill))
+    if (queues || classify(0, kernel.load.dram) == KernelClass::NearMemoryLimit ||
+        (!kernel.hasLoad && fill >= enoughFill))
         return std::nullopt;
 
     const double stalled = kernel.stalled({"long_scoreboard"});

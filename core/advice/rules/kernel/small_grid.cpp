@@ -1,5 +1,6 @@
 #include "core/advice/kernel_facts/kernel_facts.h"
 #include "core/advice/rules.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 
 #include <fmt/core.h>
@@ -33,8 +34,9 @@ constexpr auto fixes = std::to_array<Fix>({
 bool growsWithBatch(const KernelFacts& kernel)
 {
     const OperatorLaunches* launches = mainLaunchesOf(kernel.evidence.run, {&kernel.row.kernel, 1});
-    return !launches || launches->category <= OperatorCategory::Attention ||
-           launches->category == OperatorCategory::Elementwise;
+    if (launches && launches->category != OperatorCategory::Compiled)
+        return launches->category <= OperatorCategory::Attention || launches->category == OperatorCategory::Elementwise;
+    return kernel.evidence.language == Cuda || containsAny(kernel.evidence.run[kernel.kernel.name], {"gemm", "nvjet"});
 }
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)

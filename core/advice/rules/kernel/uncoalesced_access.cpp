@@ -44,10 +44,11 @@ Traffic trafficOf(const KernelFacts& kernel, CounterName bytes, CounterName effi
     return traffic;
 }
 
-/// What is left at best of the kernel's time, as a load. Its warps still wait for L2, or for a shorter queue at L1.
+/// What is left at best of the kernel's time, as a load. Its warps still wait for L2, or for a shorter queue at L1,
+/// which shows if they are too few to hide that.
 double latencyLoad(const KernelFacts& kernel)
 {
-    if (!kernel.mix)
+    if (!kernel.mix || kernel.occupancy.value_or(Occupancy{}).fill >= 0.5)
         return 0;
     const double waitNs = kernel.nanoseconds(kernel.mix->globalWaitCycles);
     return attainable * (1 - kernel.queuedForMemory() * (1 - std::min(l2LatencyNs / std::max(waitNs, 1.0), 0.5)));
