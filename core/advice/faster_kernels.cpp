@@ -8,10 +8,20 @@
 namespace wg {
 namespace {
 
-// A fix reaches a bound's speed-up S to the power of these. They are from the kernels on which the rules were tuned.
-constexpr double leastPower = 0.58;
-constexpr double expectedPower = 0.85;
-constexpr double mostPower = 1.22;
+// These three are from the kernels on which the rules were tuned. A fix reaches a bound's speed-up to about this power,
+constexpr double powerOfEdit = 0.95;
+constexpr double powerOfRewrite = 0.65;
+
+/// and three in four come this near to that, in shares of the kernel's time.
+constexpr double usualError = 0.12;
+
+std::map<KernelId, Remainder> shifted(std::map<KernelId, Remainder> left, double direction)
+{
+    for (auto& [kernel, remainder] : left)
+        remainder.time =
+            std::max(remainder.time + direction * std::min(usualError, (1 - remainder.time) / 2), remainder.time / 8);
+    return left;
+}
 
 std::map<KernelId, Remainder> raised(std::map<KernelId, Remainder> left, double power)
 {
@@ -76,9 +86,11 @@ void speedUpKernels(const Evidence& evidence, const std::map<KernelId, Remainder
 void speedUpKernelsToBound(const Evidence& evidence, const std::map<KernelId, Remainder>& left, bool needsIdleSms,
                            Proposal& proposal)
 {
-    speedUpKernels(evidence, raised(left, expectedPower), needsIdleSms, proposal);
-    proposal.least = editFor(evidence.run, raised(left, leastPower), needsIdleSms);
-    proposal.most = editFor(evidence.run, raised(left, mostPower), needsIdleSms);
+    const std::map<KernelId, Remainder> expected =
+        raised(left, proposal.rule->isRewrite ? powerOfRewrite : powerOfEdit);
+    speedUpKernels(evidence, expected, needsIdleSms, proposal);
+    proposal.least = editFor(evidence.run, shifted(expected, 1), needsIdleSms);
+    proposal.most = editFor(evidence.run, shifted(expected, -1), needsIdleSms);
 }
 
 void LaunchChanges::add(const LaunchSite& site, Remainder left, std::optional<double> count)

@@ -18,6 +18,7 @@ struct EvidenceBar {
 
 struct Finding {
     std::string rule;
+    std::string_view topic; ///< Tells the faults of one rule apart, such as a slow loader from slow logging.
     std::string title;
     std::string evidence;
     std::string fix;

@@ -26,6 +26,16 @@ bool shareWork(const Finding& a, const Finding& b)
     return std::ranges::find_first_of(a.kernels, b.kernels) != a.kernels.end();
 }
 
+/// A rewrite of the user's kernel that also changes its results is the last resort. It would hide the next step from
+/// one who cannot take it.
+bool waitsForExactFix(const Proposal& proposal, const Proposal& other)
+{
+    constexpr double smallestGain = 0.1;
+    return proposal.rule->isRewrite && proposal.finding.changesResults && proposal.finding.function.valid() &&
+           !other.finding.changesResults && other.finding.function == proposal.finding.function &&
+           other.finding.kernelGain >= smallestGain;
+}
+
 class Ranking {
 public:
     explicit Ranking(const Evidence& evidence) : m_evidence(evidence), m_allNs(timeIn(evidence.graph)) {}
@@ -77,6 +87,8 @@ private:
     static bool isSymptom(const Proposal& proposal, const std::vector<Proposal>& all)
     {
         return std::ranges::any_of(all, [&](const Proposal& cause) {
+            if (waitsForExactFix(proposal, cause))
+                return true;
             const bool isRelated = cause.rule->ofRun && cause.rule->explains(*proposal.rule) &&
                                    (proposal.finding.kernels.empty() || shareWork(cause.finding, proposal.finding));
             return isRelated && cause.finding.aloneNs > 0 &&

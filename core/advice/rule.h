@@ -73,6 +73,9 @@ struct Rule {
     std::array<const Rule*, 6> symptoms{};
     std::span<const Fix> fixes;
 
+    /// Its fix to a kernel is a new algorithm, whose first version seldom comes near the model's bound.
+    bool isRewrite = false;
+
     // It has one of these, or the first two.
     std::vector<Proposal> (*ofRun)(const Evidence&) = nullptr;
     std::optional<KernelFinding> (*ofKernel)(const KernelFacts&) = nullptr;

@@ -53,6 +53,8 @@ std::string describeSaving(const Advice& advice, const Finding& finding)
 {
     if (!finding.savingNs)
         return finding.isAboutMemory ? "memory, not time" : "not known from this run";
+    if (finding.isForLater)
+        return fmt::format("about {} of the run, once the findings above it are fixed", duration(finding.laterNs));
     if (*finding.savingNs == 0)
         return "nothing for now";
     if (finding.steadyShare == 0)
@@ -69,7 +71,7 @@ std::string describeSaving(const Advice& advice, const Finding& finding)
 std::string describeBasis(const Finding& finding)
 {
     std::string text;
-    if (finding.savingNs > 0)
+    if (finding.savingNs > 0 && !finding.isForLater)
         text = fmt::format("That is {}, or {}, of the whole run. ", duration(*finding.savingNs),
                            formatPercent(finding.savingShare));
     if (finding.kernelGain)
@@ -82,6 +84,8 @@ std::string describeOverlap(const Finding& finding)
 {
     constexpr double notable = 1.25;
     const double savingNs = static_cast<double>(finding.savingNs.value_or(0));
+    if (finding.isForLater)
+        return {};
     if (static_cast<double>(finding.aloneNs) > notable * savingNs)
         return fmt::format("By itself it would save {}, but a finding above it saves some of the same time.",
                            duration(finding.aloneNs));

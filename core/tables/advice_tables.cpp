@@ -42,7 +42,8 @@ std::string closingText(const Advice& advice, bool showsAll)
 {
     std::string text;
     if (!showsAll && !advice.minor.empty() && advice.minor[0].isForLater)
-        text += labelledLine("Later", advice.minor[0].title + ". " + describeOverlap(advice.minor[0]));
+        text += labelledLine("Later",
+                             advice.minor[0].title + ". It saves " + describeSaving(advice, advice.minor[0]) + '.');
     if (!showsAll && !advice.minor.empty())
         text += labelledLine("Folded", formatCounted(advice.minor.size(), "finding") +
                                            " worth under 1% for now (see --all-findings).");

@@ -89,7 +89,7 @@ TEST(HostAdvice, AFasterKernelSavesNothingWhileTheGpuWaitsForTheHost)
     const Advice advice = adviceOn(launching(50'000, 100'000, 1000, "grid=4"));
     ASSERT_THAT(advice.findings, ElementsAre(rule("launch-bound")));
     ASSERT_THAT(advice.minor, ElementsAre(rule("small-grid")));
-    EXPECT_THAT(describeOverlap(advice.minor[0]), HasSubstr("once the larger findings are fixed"));
+    EXPECT_THAT(describeSaving(advice, advice.minor[0]), HasSubstr("once the findings above it are fixed"));
     EXPECT_TRUE(whatIf(advice, advice.minor[0], 10).isCapped);
 }
 

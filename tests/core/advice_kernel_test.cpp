@@ -35,7 +35,7 @@ const std::string waitingForLoads = "samples work 16 long_scoreboard 9000 not_is
 TEST(KernelAdvice, TheLaunchShapeAloneGivesFindings)
 {
     const Finding quarter = adviceOn("grid=33").findings.at(0);
-    EXPECT_NEAR(quarter.steadyShare, 1 - std::pow(0.25, 0.85), 0.01);
+    EXPECT_NEAR(quarter.steadyShare, 1 - std::pow(0.25, 0.95), 0.01);
     EXPECT_NEAR(*quarter.kernelGain, quarter.steadyShare, 0.001) << "it is the whole step";
     EXPECT_LT(quarter.lowNs, quarter.savingNs);
     EXPECT_GT(quarter.steadyShareOf(quarter.highNs), 0.75);

@@ -217,6 +217,6 @@ std::optional<KernelFinding> ofOwnKernel(const KernelFacts& kernel)
 } // namespace
 
 const Rule rules::tensorCoresUnused{
-    .id = "tensor-cores-unused", .fixes = fixes, .ofRun = ofLibraries, .ofKernel = ofOwnKernel};
+    .id = "tensor-cores-unused", .fixes = fixes, .isRewrite = true, .ofRun = ofLibraries, .ofKernel = ofOwnKernel};
 
 } // namespace wg

@@ -47,10 +47,12 @@ std::optional<KernelFinding> byPasses(const KernelFacts& kernel, double passes, 
     if (kernel.pattern().isCounted)
         finding.evidence += kernel.wasteAt(kernel.pattern().worstConflict);
     const Load& load = kernel.load;
+    // Warps gain no more than they now wait for shared memory.
+    const double waiting = kernel.code ? kernel.stalled({"short_scoreboard", "mio_throttle"}) : 1;
     const double l1Left = std::max(load.l1, passes) - passes * share;
     return KernelFinding{.finding = std::move(finding),
-                         .left =
-                             kernel.leftWith({load.compute(), l1Left, load.l2, load.dram, attainable * (1 - share)})};
+                         .left = kernel.leftWith({load.compute(), l1Left, load.l2, load.dram,
+                                                  attainable * (1 - std::min(share, waiting))})};
 }
 
 std::optional<KernelFinding> byCode(const KernelFacts& kernel)

@@ -44,9 +44,10 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
                                                                                                  : Operation::Other);
     // Fewer instructions shorten the time spent on them and their short latencies, but not the wait for memory.
     const double waiting = kernel.unhidden(memoryStalls);
-    return KernelFinding{.finding = std::move(finding),
-                         .left = kernel.leftWith(
-                             {attainable * (waiting + (1 - waiting) * efficiency), kernel.load.dram, kernel.load.l2})};
+    return KernelFinding{
+        .finding = std::move(finding),
+        .left = kernel.leftWith({attainable * (waiting + (1 - waiting) * efficiency),
+                                 attainable * kernel.stalled(memoryStalls), kernel.load.dram, kernel.load.l2})};
 }
 
 } // namespace

@@ -37,7 +37,7 @@ constexpr double lowShare = 0.5;
 constexpr double veryLowShare = 0.25;
 
 /// With warps ready to issue in this share of the samples, more of them would only wait their turn.
-constexpr double enoughReady = 0.3;
+constexpr double enoughReady = 0.25;
 
 FixChoice fixFor(const KernelFacts& kernel)
 {

@@ -7,14 +7,21 @@
 namespace wg {
 namespace {
 
+enum Cure : std::uint8_t { Unroll, DoubleBuffer };
+
 constexpr auto fixes = std::to_array<Fix>({
-    {0, Cuda,
+    {DoubleBuffer, Cuda,
+     "Load the next tile while this one is used: keep two buffers in shared memory, and fill one through registers or "
+     "with `cuda::memcpy_async`. That also saves a barrier for each tile.",
+     "load(tile, k);\n__syncthreads();\ncompute(tile);\n__syncthreads();",
+     "load(tile[(k + 1) % 2], k + 1);\ncompute(tile[k % 2]);\n__syncthreads();"},
+    {Unroll, Cuda,
      "Keep more bytes in flight: let each thread issue several independent loads before it uses the first, with "
      "`#pragma unroll` and `__restrict__` pointers, or load 16 bytes at a time.",
      "for (int i = first; i < n; i += step)\n    sum += x[i];",
      "#pragma unroll 4\nfor (int i = first; i < n; i += step)\n    sum += x[i];"},
-    {0, Triton, "Keep more bytes in flight: use a larger block, or more `num_stages`.", "kernel[grid](x, BLOCK=256)",
-     "kernel[grid](x, BLOCK=2048)"},
+    {Unroll, Triton, "Keep more bytes in flight: use a larger block, or more `num_stages`.",
+     "kernel[grid](x, BLOCK=256)", "kernel[grid](x, BLOCK=2048)"},
 });
 
 constexpr double smallestStallShare = 0.3;
@@ -22,8 +29,33 @@ constexpr double smallestStallShare = 0.3;
 /// With this share of the GPU's warp slots filled, loads can usually saturate device memory.
 constexpr double enoughFill = 0.5;
 
+/// A loop that loads a tile, waits at a barrier and then computes. With few blocks on an SM, none computes meanwhile.
+std::optional<KernelFinding> ofTileLoop(const KernelFacts& kernel)
+{
+    constexpr double smallestWaitShare = 0.2;
+    const InstructionMix& mix = *kernel.mix;
+    const double waiting = kernel.stalled({"long_scoreboard", "barrier"});
+    const auto isInLoop = [&](Operation operation) { return 2 * mix[operation].inLoops > mix[operation].issued; };
+    if (!isInLoop(Operation::GlobalLoad) || !isInLoop(Operation::Barrier) || mix.worksInRounds() ||
+        kernel.occupancy->theoretical >= enoughFill || waiting < smallestWaitShare ||
+        kernel.stalled({"long_scoreboard"}) < waiting / 2)
+        return std::nullopt;
+    Finding finding{
+        .title = fmt::format("{} waits for each tile before it computes", kernel.name),
+        .evidence = fmt::format("Warps wait for the tile's loads, or at the barrier behind them, in {} of its samples.",
+                                formatPercent(waiting)),
+        .bars = {shareBar("Waiting for a tile", waiting, true),
+                 shareBar("Busiest part of the GPU", kernel.load.most())}};
+    kernel.placeAt(finding, Operation::GlobalLoad);
+    return KernelFinding{std::move(finding), {DoubleBuffer}, kernel.leftOfStalls(kernel.load.most(), waiting)};
+}
+
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
+    if (kernel.mix && kernel.hasLoad && kernel.occupancy && kernel.language() == Cuda) {
+        if (std::optional<KernelFinding> found = ofTileLoop(kernel))
+            return found;
+    }
     const double unhidden = kernel.unhidden({"long_scoreboard"});
     if (unhidden < smallestStallShare || !kernel.occupancy || kernel.usesTensorCores())
         return std::nullopt;
@@ -40,7 +72,6 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
                     .evidence =
                         fmt::format("Warps wait for a load in {} of its samples, and in {} no other warp can issue.",
                                     formatPercent(stalled), formatPercent(unhidden)),
-                    .isMeasured = kernel.hasCounters,
                     .bars = {shareBar("Waiting for a load", stalled, true)}};
     if (kernel.hasLoad) {
         finding.evidence +=

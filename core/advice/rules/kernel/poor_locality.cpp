@@ -98,7 +98,7 @@ std::optional<KernelFinding> fromSharedMemory(const KernelFacts& kernel)
     const InstructionMix& mix = *kernel.mix;
     const InstructionMix::Part& shared = mix[Operation::Shared];
     const Load& load = kernel.load;
-    if (mix.products < 0.15 || shared.issued < mix.products / 2 || shared.caused < 0.3 || load.l1 < busyShare)
+    if (mix.products < 0.1 || shared.issued < mix.products / 2 || shared.caused < 0.3 || load.l1 < busyShare)
         return std::nullopt;
 
     Finding finding{
@@ -151,7 +151,10 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
 
 } // namespace
 
-const Rule rules::poorLocality{
-    .id = "poor-locality", .symptoms = {&memoryLatency, &narrowAccess}, .fixes = fixes, .ofKernel = judge};
+const Rule rules::poorLocality{.id = "poor-locality",
+                               .symptoms = {&memoryLatency, &narrowAccess},
+                               .fixes = fixes,
+                               .isRewrite = true,
+                               .ofKernel = judge};
 
 } // namespace wg

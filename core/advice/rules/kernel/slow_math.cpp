@@ -43,7 +43,8 @@ constexpr double busySpecialLoad = 0.6;
 double leftWithInstructions(const KernelFacts& kernel, double share, double issue)
 {
     const double waiting = kernel.unhidden(memoryStalls);
-    return kernel.leftWith({issue * share + attainable * waiting * (1 - share), kernel.load.memory()});
+    return kernel.leftWith({issue * share + attainable * waiting * (1 - share), kernel.load.memory(),
+                            attainable * kernel.stalled(memoryStalls)});
 }
 
 KernelFinding doublePrecision(const KernelFacts& kernel)

@@ -73,7 +73,8 @@ std::optional<KernelFinding> byCounters(const KernelFacts& kernel)
     const Traffic stores = trafficOf(kernel, "global_store_bytes", "gst_efficiency", "sectors_per_store");
     const double needed = loads.needed + stores.needed;
     const double efficiency = needed / (loads.touched + stores.touched);
-    if (!(efficiency < poorSectorEfficiency))
+    // Threads that read the same word lower that figure too, but waste nothing, as instruction counts show.
+    if (!(efficiency < poorSectorEfficiency) || (kernel.pattern().isCounted && !kernel.pattern().isScattered()))
         return std::nullopt;
 
     const bool inStores = stores.touched - stores.needed > loads.touched - loads.needed;
