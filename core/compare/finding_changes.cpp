@@ -39,8 +39,7 @@ bool isSameFinding(const Comparison& comparison, const Finding& base, const Find
         return std::ranges::any_of(
             next.kernels, [&](KernelId other) { return comparison.find(0, kernel) == comparison.find(1, other); });
     };
-    // Each of a rule's cures has its own example, so a slow loader and slow logging are two findings.
-    return base.rule == next.rule && (base.isAboutMemory || base.before == next.before) &&
+    return base.rule == next.rule && base.topic == next.topic &&
            (base.kernels.empty() || next.kernels.empty() || std::ranges::any_of(base.kernels, isInNext));
 }
 

@@ -73,6 +73,13 @@ TEST(HostAdvice, ShortWaitsAreExcessSynchronisation)
     EXPECT_THAT(adviceOn(takingTurns(5000, 5012)).findings, IsEmpty());
 }
 
+TEST(HostAdvice, TheOneWaitWithWhichABenchmarkTimesAStepIsNoFinding)
+{
+    const Advice advice = adviceOn(takingTurns(200, 212, 500));
+    EXPECT_THAT(advice.findings, IsEmpty());
+    EXPECT_THAT(advice.minor, IsEmpty());
+}
+
 TEST(HostAdvice, TheCostOfTracingDoesNotMakeAProgramLaunchBound)
 {
     EXPECT_GT(adviceOn(launching(4000, 6500, 5000)).findings.at(0).steadyShare, 0.3);

@@ -4,9 +4,11 @@
 #include "ui/advice/advice_page.h"
 #include "ui/kit/widgets/table_view.h"
 
+#include <QCheckBox>
 #include <QPushButton>
 #include <QSlider>
 #include <QTest>
+#include <QToolButton>
 #include <gmock/gmock.h>
 
 namespace wg::ui {
@@ -47,6 +49,38 @@ TEST_F(AdviceExtras, MinorFindingsAreFoldedUntilAskedFor)
             QTest::mouseClick(button, Qt::LeftButton);
     }
     EXPECT_THAT(text(), HasSubstr("brief runs on"));
+}
+
+TEST_F(AdviceExtras, ACardHasTheSavingOfAStepItsRangeAndAnExample)
+{
+    EXPECT_THAT(text(),
+                testing::AllOf(HasSubstr("of a step\nrange "), HasSubstr("of the kernel"), HasSubstr("sumRows<<<")));
+}
+
+TEST_F(AdviceExtras, ARuleCanBeIgnoredAndRestored)
+{
+    const auto press = [&](const char* words) {
+        for (QToolButton* button : page.findChildren<QToolButton*>()) {
+            if (button->isVisible() && button->text().contains(words))
+                return QTest::mouseClick(button, Qt::LeftButton);
+        }
+        FAIL() << words;
+    };
+    press("Ignore this rule");
+    ASSERT_TRUE(QTest::qWaitFor([&] { return text().find("left out: small-grid") != std::string::npos; }));
+    EXPECT_THAT(text(), Not(HasSubstr("narrow runs on")));
+    press("Restore 1 ignored rule");
+    EXPECT_TRUE(QTest::qWaitFor([&] { return text().find("narrow runs on") != std::string::npos; }));
+}
+
+TEST_F(AdviceExtras, TheSelectedKernelsFindingsCanBeShownAlone)
+{
+    auto* only = page.findChild<QCheckBox*>();
+    EXPECT_FALSE(only->isEnabled());
+    document.select({.kernel = wg::test::kernelNamed(*document.run(), "brief")});
+    ASSERT_TRUE(QTest::qWaitFor([&] { return only->isEnabled(); }));
+    QTest::keyClick(only, Qt::Key_Space);
+    EXPECT_THAT(text(), testing::AllOf(HasSubstr("brief runs on"), Not(HasSubstr("narrow runs on"))));
 }
 
 TEST(HealthyAdvice, SaysThatThereIsNothingToGain)

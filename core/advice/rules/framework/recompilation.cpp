@@ -62,7 +62,8 @@ std::vector<Proposal> propose(const Evidence& evidence)
         if (stretches < fewestStretches || evidence.steps.empty())
             continue;
         const double timeNs = evidence.timeOf(activity);
-        Finding finding{.title = title,
+        Finding finding{.topic = title,
+                        .title = title,
                         .evidence = fmt::format("After the warm-up that takes the host {} a step.",
                                                 formatDuration(evidence.model.perStep(timeNs))),
                         .isMeasured = true,

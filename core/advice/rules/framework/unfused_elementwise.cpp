@@ -158,7 +158,8 @@ std::vector<Proposal> propose(const Evidence& evidence)
             {Compile, {functionOf(evidence.run, inChains.main().stack)}}));
     if (!inOptimiser.empty())
         proposals.push_back(inOptimiser.propose(
-            {.title = "The optimiser goes through its state many times",
+            {.topic = "optimiser",
+             .title = "The optimiser goes through its state many times",
              .evidence = fmt::format("Each term of its update is a kernel of its own. They take {} of the kernel time.",
                                      formatPercent(inOptimiser.share()))},
             {FuseOptimiser}));

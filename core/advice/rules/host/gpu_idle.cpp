@@ -95,7 +95,8 @@ bool preparesInput(const Evidence& evidence)
 
 Finding waitingFor(const Evidence& evidence, std::string_view what, double waitingNs)
 {
-    return {.title =
+    return {.topic = what,
+            .title =
                 fmt::format("{} waits for {} {} of the time",
                             evidence.summary.gpus.size() > 1 ? deviceLabel(evidence.run, evidence.device) : "The GPU",
                             what, formatPercent(std::min(waitingNs / evidence.steadyNs, 1.0))),

@@ -1,0 +1,103 @@
+#include "core/advice/advice.h"
+#include "core/advice/kernel_facts/checked_names.h"
+#include "core/advice/rules.h"
+#include "core/compare/finding_changes.h"
+#include "tests/support/test_files.h"
+#include "tests/support/text_run.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+namespace wg {
+namespace {
+
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+template <class Name, auto Text>
+concept Compiles = requires { typename std::bool_constant<(Name(Text()), true)>; };
+
+static_assert(Compiles<StallName, [] { return "long_scoreboard"; }> &&
+              !Compiles<StallName, [] { return "long_scorebord"; }>);
+static_assert(Compiles<CounterName, [] { return "gld_efficiency"; }> && !Compiles<CounterName, [] { return "gld"; }>);
+
+TEST(Rules, TheReleasedIdsStay)
+{
+    EXPECT_TRUE(checkRuleIds({"gpu-idle",           "launch-bound",  "excess-sync",       "pageable-copy",
+                              "small-copies",       "no-overlap",    "allocation-churn",  "small-grid",
+                              "tail-wave",          "block-size",    "low-occupancy",     "register-spill",
+                              "uncoalesced-access", "poor-locality", "bank-conflicts",    "divergence",
+                              "memory-latency",     "barrier-stall", "atomic-contention", "slow-math",
+                              "tensor-cores-unused"}));
+    EXPECT_FALSE(checkRuleIds({"gpu_idle"}));
+}
+
+TEST(Rules, EachFixHasAnExampleAndItsWordsCanBeFilledIn)
+{
+    for (const Rule* rule : rules::all()) {
+        EXPECT_NE(rule->fixes.empty(), rule->ofMemory == nullptr) << rule->id;
+        for (const Fix& fix : rule->fixes) {
+            Finding finding;
+            const auto language = static_cast<Language>(fix.languages & (~fix.languages + 1));
+            ASSERT_TRUE(rule->complete(finding, {fix.cure, {"1", "2"}}, language)) << rule->id;
+            EXPECT_EQ(finding.after, fix.after) << "another fix of " << rule->id << " hides this one";
+            EXPECT_THAT(finding.before, Not(IsEmpty()));
+            EXPECT_NE(finding.before, finding.after);
+            EXPECT_THAT(finding.fix, Not(HasSubstr("{")));
+        }
+    }
+}
+
+TEST(Rules, AFixThatChangesResultsNamesTheBestOneThatDoesNot)
+{
+    const Advice advice =
+        advise(Model::of(*test::runFromText("kernel ampere_sgemm_128x64_nn 0 1ms grid=33 repeat=100 every=1ms")));
+    const Finding& top = advice.findings.at(0);
+    EXPECT_EQ(top.rule, "tensor-cores-unused");
+    EXPECT_TRUE(top.changesResults);
+    EXPECT_THAT(top.alternative, HasSubstr("small-grid"));
+}
+
+TEST(Rules, InstructionCountsNameTheInstruction)
+{
+    const RunPtr run = test::openRecording("resources/examples/planted-counters.wgp");
+    const Advice advice = advise(Model::of(*run));
+    if (!advice.limits.empty() && advice.limits.front().find("nvdisasm") != std::string::npos)
+        GTEST_SKIP() << "needs nvdisasm";
+    for (const auto& [rule, words] :
+         {std::pair{"uncoalesced-access", "sectors where"}, {"bank-conflicts", "wavefronts"}}) {
+        const auto finding = std::ranges::find(advice.findings, rule, &Finding::rule);
+        ASSERT_NE(finding, advice.findings.end()) << rule;
+        EXPECT_TRUE(finding->isMeasured);
+        EXPECT_THAT(finding->evidence, testing::AllOf(HasSubstr("Its worst instruction is `"), HasSubstr(words)));
+    }
+}
+
+/// The host works beside each kernel, and then waits for it.
+RunPtr besideHostWork(int kernelUs, int hostUs)
+{
+    const int stepUs = std::max(kernelUs, hostUs) + 20;
+    return test::runFromText(fmt::format("call cudaLaunchKernel 0 4us corr=1 repeat=50 every={0}us\n"
+                                         "kernel work 6us {1}us corr=1 repeat=50 every={0}us\n"
+                                         "call cudaDeviceSynchronize {2}us {3}us repeat=50 every={0}us",
+                                         stepUs, kernelUs, hostUs + 4, stepUs - hostUs - 8));
+}
+
+FindingChange idleAfter(const RunPtr& next)
+{
+    const Comparison comparison = *compareRuns({Recordings{besideHostWork(1000, 3000)}, Recordings{next}});
+    return findingChanges(comparison).at(0);
+}
+
+TEST(FindingChanges, HostWorkThatASlowerKernelHidesIsNotResolved)
+{
+    EXPECT_EQ(idleAfter(besideHostWork(5000, 3000)).status, FindingStatus::Remains);
+    const FindingChange fixed = idleAfter(besideHostWork(1000, 100));
+    EXPECT_EQ(fixed.status, FindingStatus::Resolved);
+    EXPECT_NEAR(fixed.predictedNs.value_or(0), 2e6, 5e4);
+    EXPECT_NEAR(fixed.measuredNs.value_or(0), 2e6, 5e4);
+}
+
+} // namespace
+} // namespace wg
