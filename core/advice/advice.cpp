@@ -18,8 +18,6 @@ namespace {
 /// Below this a finding about the host is not even folded away. A kernel's is, for whoever works on that kernel.
 constexpr double negligibleShare = 0.001;
 
-constexpr double shortestJudgedNs = 500 * microsecond;
-
 /// Samples give the bytes that warps ask for. Those are the memory's load only if each is fetched once, in whole
 /// sectors, and little else goes through L1.
 bool samplesShowLoad(const KernelFacts& kernel)

@@ -12,7 +12,14 @@ namespace wg {
 
 std::vector<NoticeRecord> adviceNotices(const Run& run)
 {
-    if (run.sampleIntervals.empty())
+    constexpr double smallestKernelShare = 0.05;
+    const Worker* busiest = Coverage::of(run).busiest();
+    if (run.sampleIntervals.empty() || !busiest)
+        return {};
+    // Kernels that are a small part of the run could save little, and a run that is too short has a verdict of its own.
+    const GpuTime time = Coverage::of(run).gpuTime(busiest->device, busiest->span);
+    const auto kernelNs = static_cast<double>(time.kernelNs);
+    if (kernelNs < std::max(shortestJudgedNs, smallestKernelShare * static_cast<double>(time.busyNs() + time.idleNs)))
         return {};
     double unsampled = 0;
     double withoutCode = 0;

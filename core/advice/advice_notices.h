@@ -4,6 +4,8 @@
 
 namespace wg {
 
+constexpr double shortestJudgedNs = 500 * microsecond;
+
 /// With this share of the kernel time in code that cannot be judged, silence would read as "all is well".
 constexpr double notableUnjudgedShare = 0.2;
 

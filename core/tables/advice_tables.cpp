@@ -19,7 +19,7 @@ std::string codeLines(std::string_view label, std::string_view code)
     return text;
 }
 
-std::string findingText(const Advice& advice, const Finding& finding, std::size_t rank)
+std::string findingText(const Advice& advice, const Finding& finding, std::size_t rank, bool withExample)
 {
     std::string text =
         fmt::format("{}  {}. {} [{}]\n", rank > 1 ? "\n" : "", rank, printable(finding.title), finding.rule);
@@ -34,7 +34,8 @@ std::string findingText(const Advice& advice, const Finding& finding, std::size_
     text += labelledLine("   Why", finding.evidence) + labelledLine("   Fix", finding.fix);
     if (finding.changesResults)
         text += labelledLine("   Mind", "This fix changes numerical results. " + finding.alternative);
-    text += codeLines("Before", finding.before) + codeLines("After", finding.after);
+    if (withExample)
+        text += codeLines("Before", finding.before) + codeLines("After", finding.after);
     return finding.toConfirm.empty() ? text : text + labelledLine("   Check", finding.toConfirm);
 }
 
@@ -124,7 +125,7 @@ Table adviceTable(ReportContext& context)
     if (findings.empty() && !context.options.kernel.empty())
         text = labelledLine("Verdict", "No finding is about a kernel that matches \"" + context.options.kernel + "\".");
     for (std::size_t i = 0; i < table.rows.size(); ++i)
-        text += findingText(advice, findings[i], i + 1);
+        text += findingText(advice, findings[i], i + 1, i == 0 || !context.options.isShort);
     const std::string closing = closingText(advice, context.options.allFindings || !context.options.kernel.empty());
     table.text = closing.empty() ? text : text + '\n' + closing;
     return table;

@@ -166,6 +166,7 @@ Result<std::vector<Table>> buildReport(const Run& run, const std::vector<std::st
     WG_TRY(check(run, options.steps));
     WG_TRY(checkRuleIds(options.ignoredRules));
     ReportContext context{run, Model::of(run, options.steps), options};
+    context.options.isShort = names.empty() && options.forText;
     if (!options.speedUps.empty())
         WG_TRY(predict(context.model, options.speedUps));
     if (!options.kernel.empty() && context.samples().chosen.empty())

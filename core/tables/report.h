@@ -13,6 +13,7 @@ struct ReportOptions {
     std::vector<SpeedUp> speedUps;
     bool allFindings = false; ///< The folded ones too.
     std::vector<std::string> ignoredRules;
+    bool isShort = false; ///< The short text report, which has only the first finding's example. buildReport() sets it.
 };
 
 /// The names of all sections, in the order of a full report.

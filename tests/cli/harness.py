@@ -84,7 +84,8 @@ class Recording:
 
     @property
     def notices(self):
-        return {notice["code"]: notice["message"] for notice in self.report["notices"]}
+        """Those about the capture. The stand-in gives most kernels no samples, so the advice cannot judge them."""
+        return {each["code"]: each["message"] for each in self.report["notices"] if each["code"] != "not-judged"}
 
     @property
     def counts(self):

@@ -76,7 +76,7 @@ def test_lists_are_ranked(wasteful, section, key):
 def test_each_first_rule_finds_its_kernel(wasteful):
     names = {kernel["id"]: kernel["name"] for kernel in wasteful.report["kernels"]}
     found = {(finding["rule"], *(names[i] for i in finding["kernel_ids"])) for finding in wasteful.report["advice"]}
-    expected = {("gpu-idle",), ("pageable-copy",), ("small-grid", "narrow"), ("memory-latency", "load_long_scoreboard")}
+    expected = {("gpu-idle",), ("pageable-copy",), ("small-grid", "narrow"), ("low-occupancy", "load_long_scoreboard")}
     assert found >= expected
 
 

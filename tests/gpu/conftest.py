@@ -46,7 +46,8 @@ class Recording:
 
     @property
     def notices(self):
-        return {notice["code"]: notice["message"] for notice in self.section("notices")}
+        """Those about the capture, and not about what the advice could judge."""
+        return {each["code"]: each["message"] for each in self.section("notices") if each["code"] != "not-judged"}
 
     @property
     def counts(self):

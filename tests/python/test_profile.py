@@ -12,7 +12,7 @@ def test_a_block_is_recorded_and_nothing_around_it(script):
         assert [(k["name"], k["count"]) for k in run.kernels] == [("inside_barrier", 5)]
         assert "barrier" in run.hotspots[0]["stalls"]
         assert "ipc" in {row["name"] for row in run.metrics}
-        assert run.notices == []
+        assert [each["code"] for each in run.notices] == ["not-judged"], "these kernels have no cubin"
         assert warpglass.open("run.wgp").summary == run.summary
 
         with pytest.raises(FileExistsError, match="force=True"), warpglass.profile(output="run.wgp"):
@@ -31,7 +31,7 @@ def test_a_block_can_follow_the_capture_plan(script):
                 for _ in range(300):
                     launch("k", 5000)
                     ctypes.CDLL("libcuda.so.1").cuCtxSynchronize()
-            assert (run.summary["kernels"], run.notices) == (300, [])
+            assert (run.summary["kernels"], [each["code"] for each in run.notices]) == (300, ["not-judged"])
             assert 400_000 <= sum(row["samples"] for row in run.hotspots) < 300 * 5000
     """)
 

@@ -60,6 +60,14 @@ def test_compare_is_that_of_the_command_line(run):
     assert warpglass.compare(run, FIXED) == command_line("compare", TOUR, FIXED)
 
 
+def test_findings_can_be_narrowed_and_rules_left_out(run):
+    assert run.findings() == run.advice and len(run.findings(all_findings=True)) > len(run.advice)
+    assert run.findings(kernel="histogram")[0]["rule"] == "small-grid"
+    assert run.findings(ignore_rules=["pageable-copy"])[0]["rule"] != run.advice[0]["rule"] == "pageable-copy"
+    with pytest.raises(ValueError, match="no rule"):
+        run.findings(ignore_rules=["pageable"])
+
+
 def test_repr_is_readable_and_escaped(run):
     assert "histogram" in repr(run)
     assert '"decode"' in repr(run) and "&quot;decode&quot;" in run._repr_html_()

@@ -1,6 +1,5 @@
 #include "core/advice/evidence.h"
 #include "core/advice/rules.h"
-#include "core/analysis/stacks/stack_frames.h"
 #include "core/analysis/time/idle_breakdown.h"
 #include "core/base/units.h"
 
@@ -67,17 +66,6 @@ void removeWaits(Graph& graph)
         call.waitsFor = call.pollsFor = Graph::none;
 }
 
-std::string whereText(const Run& run, const IdleBreakdown::Place& place)
-{
-    const std::string code = describeStack(run, place.stack);
-    const std::string gaps = fmt::format("In {}, the launching thread",
-                                         formatCounted(static_cast<std::uint64_t>(std::llround(place.gaps)), "gap"));
-    if (place.range.valid())
-        return fmt::format("{} was in the range \"{}\"{}{}.", gaps, run[place.range], code.empty() ? "" : ", at ",
-                           code);
-    return code.empty() ? gaps + " ran code outside CUDA." : fmt::format("{} was in {}.", gaps, code);
-}
-
 /// Host work that prepares input ends in an upload. A trace without calls cannot tell, and input is the usual cause.
 bool preparesInput(const Evidence& evidence)
 {
@@ -131,18 +119,19 @@ Proposal forOwnCode(const Evidence& evidence)
 
     Finding finding = waitingFor(evidence, "host code", waitingNs);
     const bool isNamed = evidence.hostWork.stackOf(Activity::Other).valid();
-    if (isNamed) {
+    // Many short gaps are the cost of launching, not this finding.
+    const auto place = std::ranges::max_element(
+        idle.places, {}, [](const auto& each) { return each.idleNs - each.gaps * longestDispatchNs / 2; });
+    if (isNamed)
         evidence.placeAtActivity(finding, Activity::Other);
-    } else if (!idle.places.empty()) {
-        // Many short gaps are the cost of launching, not this finding.
-        const IdleBreakdown::Place& place = *std::ranges::max_element(
-            idle.places, {}, [](const auto& each) { return each.idleNs - each.gaps * longestDispatchNs / 2; });
-        finding.evidence += ' ' + whereText(run, place);
-        finding.range = place.longest;
-        placeAtStack(run, place.stack, finding);
-        if (!place.range.valid() && !run.asked("stacks"))
-            finding.toConfirm = "NVTX ranges or `--collect trace,stacks` would name the code.";
-    }
+    if (place != idle.places.end() && place->range.valid())
+        finding.evidence +=
+            fmt::format(" {} of the gaps lie in the range \"{}\".",
+                        formatCount(static_cast<std::uint64_t>(std::llround(place->gaps))), run[place->range]);
+    else if (!isNamed && !run.asked("stacks"))
+        finding.toConfirm = "NVTX ranges or `--collect trace,stacks` would name the code.";
+    if (place != idle.places.end())
+        finding.range = place->longest;
     Cure cure = MoveOut;
     if (evidence.language == Cuda)
         cure = evidence.savedBy(removeWaits) > 0.8 * waitingNs ? Overlap : Spread;
