@@ -72,7 +72,7 @@ std::string describeBasis(const Finding& finding)
 {
     std::string text;
     if (finding.savingNs > 0 && !finding.isForLater)
-        text = fmt::format("That is {}, or {}, of the whole run. ", duration(*finding.savingNs),
+        text = fmt::format("Over the whole run it saves {} ({}). ", duration(*finding.savingNs),
                            formatPercent(finding.savingShare));
     if (finding.kernelGain)
         text += fmt::format("{} would take {} less. ", finding.kernels.size() == 1 ? "The kernel" : "Its kernels",

@@ -53,8 +53,8 @@ TEST_F(AdviceExtras, MinorFindingsAreFoldedUntilAskedFor)
 
 TEST_F(AdviceExtras, ACardHasTheSavingOfAStepItsRangeAndAnExample)
 {
-    EXPECT_THAT(text(),
-                testing::AllOf(HasSubstr("of a step\nrange "), HasSubstr("of the kernel"), HasSubstr("sumRows<<<")));
+    EXPECT_THAT(text(), testing::AllOf(HasSubstr("of a step\nlikely "), HasSubstr("The kernel would take"),
+                                       HasSubstr("sumRows<<<")));
 }
 
 TEST_F(AdviceExtras, ARuleCanBeIgnoredAndRestored)

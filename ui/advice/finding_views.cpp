@@ -70,7 +70,6 @@ FindingCard::FindingCard(Document& document, std::function<void(const std::strin
     gain->addStretch();
     QToolButton* ignore = makeLinkButton("Ignore this rule");
     ignore->setToolTip(plainToolTip("Work out the advice again without this kind of finding"));
-    gain->addWidget(ignore, 0, Qt::AlignLeft);
     connect(ignore, &QToolButton::clicked, this,
             [this, ignoreRule = std::move(ignoreRule)] { ignoreRule(m_finding.rule); });
 
@@ -94,6 +93,7 @@ FindingCard::FindingCard(Document& document, std::function<void(const std::strin
     side->addWidget(m_bars);
     side->addWidget(m_whatIf);
     side->addStretch();
+    side->addWidget(ignore, 0, Qt::AlignRight);
 
     auto* grid = new QGridLayout;
     grid->setContentsMargins(4, 4, 4, 2);
@@ -130,19 +130,13 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
     const auto wholeNs = static_cast<double>(finding.isForLater ? finding.laterNs : finding.savingNs.value_or(0));
     m_saving->setText(finding.savingNs ? durationText(isByStep ? finding.steadyShare * advice.stepNs() : wholeNs)
                                        : "–");
-    QStringList lines;
-    if (finding.isForLater)
-        lines << "in the run, once" << "those above are fixed";
-    else if (finding.steadyShare > 0)
-        lines << percentText(finding.steadyShare) + (isByStep ? " of a step" : " after start-up")
-              << "range " + toQt(describeRange(finding));
+    QString shares = "in the run, once\nthose above are fixed";
     if (!finding.isForLater)
-        lines << percentText(finding.savingShare) + " of the run";
-    if (finding.kernelGain)
-        lines << percentText(*finding.kernelGain) +
-                     (finding.kernels.size() == 1 ? " of the kernel" : " of its kernels");
-    lines << (finding.isMeasured ? "Waste is measured" : "Waste is estimated");
-    m_share->setText(finding.savingNs ? lines.join('\n') : "not estimated");
+        shares = finding.steadyShare == 0
+                     ? "outside the loop"
+                     : percentText(finding.steadyShare) + (isByStep ? " of a step" : " after start-up") + "\nlikely " +
+                           toQt(describeRange(finding));
+    m_share->setText(finding.savingNs ? shares : "not estimated");
     m_example->setCode(finding.before, finding.after);
     m_memory->setVisible(finding.isAboutMemory);
     if (finding.isAboutMemory) {
@@ -151,12 +145,12 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
         m_share->setText("not time");
     }
     const QString line = toQt(fileName(finding.file)) + ':' + QString::number(finding.line);
-    const QString caller = finding.file.empty() || finding.function.valid() ? "" : "It happens at " + line + '.';
-    const QString operation =
-        finding.operation.empty() ? "" : "It comes from " + toQt(finding.operation).left(300) + '.';
+    QString origin = finding.file.empty() || finding.function.valid() ? "" : "It happens at " + line + '.';
+    if (!finding.operation.empty())
+        origin = "It comes from " + toQt(finding.operation).left(300) + '.';
+    const std::string basis = finding.savingNs ? describeBasis(finding) : "";
     setMessageText(
-        *m_note,
-        QStringList{caller, operation, toQt(describeOverlap(finding)), toQt(finding.toConfirm)}.join(' ').simplified());
+        *m_note, (origin + toQt(' ' + basis + ' ' + describeOverlap(finding) + ' ' + finding.toConfirm)).simplified());
     m_note->setHidden(m_note->text().isEmpty());
     m_whatIf->setFinding(advice, finding);
     m_headline->setText(QString::number(rank) + ". " + toQt(finding.title));
@@ -220,8 +214,10 @@ void FindingRow::paintEvent(QPaintEvent*)
                      painter.fontMetrics().elidedText(toQt(m_finding.title), Qt::ElideMiddle, line.width()));
     painter.setFont(font());
     painter.setPen(theme().mutedText);
-    const QString saving =
+    QString saving =
         m_finding.savingNs || m_finding.isAboutMemory ? "Saves " + m_saving : "The saving is not estimated";
+    if (fontMetrics().horizontalAdvance(saving) > line.width())
+        saving = saving.section(" (", 0, 0); // Without its range.
     painter.drawText(line.translated(0, 18), Qt::AlignVCenter,
                      fontMetrics().elidedText(saving, Qt::ElideRight, line.width()));
 }

@@ -68,7 +68,7 @@ std::vector<Figure> figuresOf(const GpuLoad& load)
     };
     add("Mean power", load.meanPowerWatts, "W", "Of the whole board.");
     add("Mean SM clock", load.meanSmClockHz, "Hz", "Durations stretch when it drops.");
-    add("Whole GPU's peak", load.peakMemoryBytes, "B",
+    add("Peak memory, whole GPU", load.peakMemoryBytes, "B",
         "Memory in use by all processes, the driver and the profiler. The Memory page has the program's own.");
     return figures;
 }

@@ -74,7 +74,7 @@ std::vector<Proposal> propose(const Evidence& evidence)
     if (changes.empty())
         return {};
     Finding finding{
-        .title = "Convolutions get their tensors in NCHW, and need NHWC",
+        .title = "Convolutions get NCHW and need NHWC",
         .evidence = fmt::format(
             "Tensor cores need the channels last, so cuDNN transposes around each "
             "convolution. That takes {} of the kernel time. With the layers that are slower in NCHW it is {}.",

@@ -76,7 +76,8 @@ std::string functionOf(const Run& run, StackId stack)
     std::string name = "that code";
     for (const FrameId id : framesOf(run, stack)) {
         const FrameRecord& frame = run[id];
-        if (frame.kind == FrameKind::Python && !contains('/' + frame.file, "/torch/"))
+        if (frame.kind == FrameKind::Python && !contains(frame.file, "-packages/torch/") &&
+            !frame.file.starts_with("torch/"))
             name = '`' + frame.function + '`';
     }
     return name;
