@@ -152,12 +152,12 @@ Advice adviseOnTime(const Model& model, const AdviceOptions& options, std::span<
     advice.kernels = verdictsOn(kernels);
     advice.limits = limitsOf(evidence, kernels);
     std::vector<Proposal> proposals = kernelProposals(evidence, kernels, chosen);
-    const bool judgesHost = !run.asked("isolated") && !isMuchUnknown(evidence);
+    advice.judgedHost = !run.asked("isolated") && !isMuchUnknown(evidence);
     bool hasDoubts = false;
     for (const Rule* rule : chosen) {
         for (Proposal& proposal : rule->ofRun ? rule->ofRun(evidence) : std::vector<Proposal>()) {
             proposal.rule = rule;
-            if ((!judgesHost && proposal.finding.kernels.empty()) ||
+            if ((!advice.judgedHost && proposal.finding.kernels.empty()) ||
                 !rule->complete(proposal.finding, proposal.fix, evidence.language))
                 continue;
             if (couldBeOurCost(evidence, proposal))

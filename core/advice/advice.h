@@ -27,7 +27,8 @@ struct Advice {
     std::vector<Finding> minor; ///< Worth under 1% of the run, not counting its start-up.
     std::vector<Finding> negligible; ///< Not shown, but their faults are there, which matters to a comparison.
     DurationNs runNs = 0;            ///< The whole run, without the profiler's pauses and cost.
-    std::string verdict;             ///< When there are no findings: why not.
+    bool judgedHost = false;
+    std::string verdict; ///< When there are no findings: why not.
 
     DurationNs steadyNs = 0;  ///< The part of `runNs` that is not start-up, warm-up or exit.
     std::uint64_t steps = 0;  ///< In `steadyNs`; 0 if no loop was found.

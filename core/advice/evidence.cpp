@@ -17,7 +17,8 @@ Language findLanguage(const Run& run)
     };
     // A JAX program often loads its data with PyTorch, and then has no operator of PyTorch's on the GPU.
     const auto isXla = [&](const EventType& type) { return run[type.name].starts_with("TSL: Xla"); };
-    if (!Origins::of(run).hasOperators() && (uses("jax") || std::ranges::any_of(run.types, isXla)))
+    if (!Origins::of(run).hasOperators() &&
+        (uses("jax") || contains(run.start.producer, "XLA") || std::ranges::any_of(run.types, isXla)))
         return Jax;
     const auto isAten = [](const OperatorLaunches& each) { return each.inputs.name.starts_with("aten::"); };
     return uses("pytorch") || std::ranges::any_of(operatorLaunches(run), isAten) ? PyTorch : Cuda;
@@ -45,7 +46,10 @@ Graph detailedGraph(const Model& model)
     const Steps& steps = model.steps();
     const auto earlier = detailed.overlapping(
         {TimeRange::all().begin, steps.empty() ? TimeRange::all().end : steps.bounds[steps.typical].begin});
-    return model.graphOf(earlier.empty() ? detailed.ranges().front() : earlier.back());
+    TimeRange range = earlier.empty() ? detailed.ranges().front() : earlier.back();
+    if (!steps.empty() && steps.bounds[0].begin < range.end) // Not what builds the model.
+        range.begin = std::max(range.begin, steps.bounds[0].begin);
+    return model.graphOf(range);
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "core/store/event.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -57,6 +58,11 @@ struct Finding {
     double removedNs = 0;      ///< The host and GPU time that the fix takes out of a step, on its critical path or not.
     bool isForLater = false;   ///< It is minor only until the larger findings are fixed.
     std::string toConfirm;     ///< What to collect to be sure; empty if the evidence is the best there is.
+
+    bool sharesKernels(const Finding& other) const
+    {
+        return std::ranges::find_first_of(kernels, other.kernels) != kernels.end();
+    }
 
     /// The share of a step that a saving such as `lowNs` stands for.
     double steadyShareOf(DurationNs ns) const

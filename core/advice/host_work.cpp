@@ -99,8 +99,16 @@ double sumOf(const auto& shares)
 } // namespace
 
 HostWork::HostWork(const Model& model, const Graph& detailed, bool hasFramework)
-    : m_run(model.run()), m_hasFramework(hasFramework)
+    : m_run(model.run()), m_steps(model.steps()), m_hasFramework(hasFramework),
+      m_steadyLongCount(
+          model.graph().sumOfCalls([](const Graph&, const Graph::Call& call) { return classOf(call.beforeNs); }))
 {
+    for (const Graph& graph : model.graph().windows) {
+        for (const Graph::Call& call : graph.calls) {
+            if (call.beforeNs > longestDispatchNs)
+                m_uneditedNs[call.recorded.begin] = call.beforeNs;
+        }
+    }
     // For each class, the shares of the activities. What they leave of 1 is not explained.
     const auto sharesIn = [&](std::span<const Graph> graphs) {
         std::vector<Stretch> stretches;
@@ -111,7 +119,7 @@ HostWork::HostWork(const Model& model, const Graph& detailed, bool hasFramework)
         std::array<std::size_t, 2> counts{};
         std::array<double, 2> totalNs{};
         for (const Stretch& stretch : stretches) {
-            const std::size_t kind = classOf(*stretch.call);
+            const std::size_t kind = classOf(stretch.call->beforeNs);
             if (++counts.at(kind) > mostExplained)
                 continue;
             const Shares own = explain(*stretch.call, stretch.range);
@@ -139,7 +147,7 @@ HostWork::HostWork(const Model& model, const Graph& detailed, bool hasFramework)
 HostWork::Shares HostWork::explain(const Graph::Call& call, TimeRange range)
 {
     const Lane& calls = m_run[m_run[call.type].lane];
-    const bool isLong = classOf(call) == 1;
+    const bool isLong = classOf(call.beforeNs) == 1;
     Shares shares{};
     std::map<StackId, DurationNs> unmarked;
     // Any thread may show it: the backward pass and XLA launch on threads of their own.
@@ -172,8 +180,12 @@ HostWork::Shares HostWork::explain(const Graph::Call& call, TimeRange range)
     const bool isOneActivity = shares.at(main) > 0.5;
     const std::size_t rest =
         isOneActivity ? main : index(m_hasFramework && !isLong ? Activity::Dispatch : Activity::Other);
-    if (isOneActivity || !unmarked.empty())
+    if (isOneActivity || !unmarked.empty()) {
         shares.at(rest) += std::max(1 - marked, 0.0);
+        m_seenIn.at(rest).insert(m_steps.bounds.firstEndingAfter(range.end));
+        if (isLong)
+            m_ofLongStretches.insert(static_cast<Activity>(rest));
+    }
     for (double& share : shares)
         share /= std::max(marked, 1.0);
     for (const auto& [stack, timeNs] : unmarked)
@@ -185,9 +197,12 @@ HostWork::Shares HostWork::explain(const Graph::Call& call, TimeRange range)
 
 float HostWork::timeBefore(const Graph::Call& call, Activity activity) const
 {
-    return call.beforeNs <= longestDispatchNs
-               ? 0
-               : call.beforeNs * static_cast<float>(m_shares.at(classOf(call)).at(index(activity)));
+    // Another fix may have taken its own part out already.
+    const auto unedited = call.beforeNs > 0 ? m_uneditedNs.find(call.recorded.begin) : m_uneditedNs.end();
+    if (unedited == m_uneditedNs.end())
+        return 0;
+    return std::min(call.beforeNs,
+                    unedited->second * static_cast<float>(m_shares.at(classOf(unedited->second)).at(index(activity))));
 }
 
 Edit HostWork::without(Activity activity) const
@@ -196,6 +211,15 @@ Edit HostWork::without(Activity activity) const
         for (Graph::Call& call : graph.calls)
             call.beforeNs -= timeBefore(call, activity);
     };
+}
+
+bool HostWork::recurs(Activity activity) const
+{
+    constexpr std::size_t fewestSteps = 3;
+    return m_seenIn.at(index(activity)).size() >= fewestSteps ||
+           (m_ofLongStretches == std::set{activity} &&
+            2 * m_steadyLongCount >= static_cast<double>(std::max(m_steps.steadyCount, 2 * fewestSteps)) &&
+            m_steps.costlyCount > 0);
 }
 
 StackId HostWork::stackOf(Activity activity) const

@@ -2,6 +2,9 @@
 
 #include "core/model/model.h"
 
+#include <set>
+#include <unordered_map>
+
 // What the host does in the long stretches between its CUDA calls.
 //
 // Light steps have no host samples. Their stretches are divided among the activities as those of the detailed steps
@@ -40,6 +43,10 @@ public:
     /// Where it was seen most; none without samples.
     StackId stackOf(Activity activity) const;
 
+    /// Whether it was seen in several steps, or in all the few long stretches that were looked at. Otherwise it may
+    /// have happened once.
+    bool recurs(Activity activity) const;
+
     /// Its longest stretch.
     std::optional<TimeRange> longest(Activity activity) const { return m_longest.at(index(activity)); }
 
@@ -47,15 +54,20 @@ private:
     using Shares = std::array<double, activityCount>;
 
     static std::size_t index(Activity activity) { return static_cast<std::size_t>(activity); }
-    static std::size_t classOf(const Graph::Call& call) { return call.beforeNs > longestFrameworkNs ? 1 : 0; }
+    static std::size_t classOf(float beforeNs) { return beforeNs > longestFrameworkNs ? 1 : 0; }
 
     Shares explain(const Graph::Call& call, TimeRange range);
 
     const Run& m_run;
+    const Steps& m_steps;
     const bool m_hasFramework;
+    const double m_steadyLongCount;
     std::array<Shares, 2> m_shares{};
     std::array<std::map<StackId, DurationNs>, activityCount> m_stacks;
     std::array<std::optional<TimeRange>, activityCount> m_longest;
+    std::array<std::set<std::size_t>, activityCount> m_seenIn; ///< The steps in which it had most of a stretch.
+    std::set<Activity> m_ofLongStretches;
+    std::unordered_map<TimeNs, float> m_uneditedNs; ///< The time before each call that has a stretch, by its start.
 };
 
 } // namespace wg

@@ -21,11 +21,6 @@ double timeIn(const SteadyGraph& graph)
            graph.sumOfWork([](const Graph&, const Graph::Work& work) { return work.durationNs; });
 }
 
-bool shareWork(const Finding& a, const Finding& b)
-{
-    return std::ranges::find_first_of(a.kernels, b.kernels) != a.kernels.end();
-}
-
 /// A rewrite of the user's kernel that also changes its results is the last resort. It would hide the next step from
 /// one who cannot take it.
 bool waitsForExactFix(const Proposal& proposal, const Proposal& other)
@@ -36,16 +31,37 @@ bool waitsForExactFix(const Proposal& proposal, const Proposal& other)
            other.finding.kernelGain >= smallestGain;
 }
 
+bool isSymptomOf(const Proposal& proposal, const Proposal& cause)
+{
+    return cause.rule->ofRun && cause.rule->explains(*proposal.rule) && cause.finding.aloneNs > 0 &&
+           (proposal.finding.kernels.empty() || cause.finding.sharesKernels(proposal.finding)) &&
+           static_cast<double>(cause.finding.aloneNs) >= explainedShare * static_cast<double>(proposal.finding.aloneNs);
+}
+
+/// The graph's windows are weighted to fill the steady time, also the part that went to rare gaps which none of them
+/// has.
+double seenShareOf(const Evidence& evidence, const std::vector<Proposal>& proposals)
+{
+    double unseenNs = 0;
+    for (const Proposal& proposal : proposals) {
+        if (proposal.unseenNs > 0 && proposal.finding.kernels.empty())
+            unseenNs += std::max(proposal.unseenNs - evidence.savedBy(proposal.edit), 0.0);
+    }
+    return std::max(1 - unseenNs / evidence.steadyNs, 0.0);
+}
+
 class Ranking {
 public:
-    explicit Ranking(const Evidence& evidence) : m_evidence(evidence), m_allNs(timeIn(evidence.graph)) {}
+    Ranking(const Evidence& evidence, const std::vector<Proposal>& proposals)
+        : m_evidence(evidence), m_allNs(timeIn(evidence.graph)), m_seenShare(seenShareOf(evidence, proposals))
+    {}
 
     void tryAlone(Proposal& proposal) const
     {
         Finding& finding = proposal.finding;
         SteadyGraph fixed = m_evidence.graph;
         fixed.apply(proposal.edit);
-        const double savedNs = m_evidence.steadyNs - fixed.lengthNs();
+        const double savedNs = m_seenShare * (m_evidence.steadyNs - fixed.lengthNs());
         const bool isOutsideLoop = proposal.affectedNs > 0 && proposal.scale == 0;
         finding.removedNs = m_evidence.model.perStep(m_allNs - timeIn(fixed));
         finding.steadyShare =
@@ -58,43 +74,37 @@ public:
         finding.affectedNs = std::max<DurationNs>(std::llround(proposal.affectedNs), finding.mostNs);
     }
 
-    /// A symptom comes after its cause, and counts only once that is fixed.
+    /// A symptom comes after its cause, whatever it saves alone.
     void tryInTurn(std::vector<Proposal>& proposals) const
     {
         SteadyGraph fixed = m_evidence.graph;
         double lengthNs = m_evidence.steadyNs;
-        for (const bool symptoms : {false, true}) {
+        for (const bool isLate : {false, true}) {
             for (Proposal& proposal : proposals) {
-                if (!proposal.edit || isSymptom(proposal, proposals) != symptoms)
+                const bool isLastResort =
+                    std::ranges::any_of(proposals, std::bind_front(waitsForExactFix, std::cref(proposal)));
+                const bool isSymptom =
+                    std::ranges::any_of(proposals, std::bind_front(isSymptomOf, std::cref(proposal)));
+                if (!proposal.edit || (isLastResort || isSymptom) != isLate)
                     continue;
-                Finding& finding = proposal.finding;
                 fixed.apply(proposal.edit);
-                const double savedNs = lengthNs - fixed.lengthNs();
-                lengthNs -= savedNs;
-                const auto [low, high] = spreadOf(proposal);
-                finding.laterNs = inWholeRun(proposal, savedNs);
-                finding.savingNs = symptoms ? 0 : std::min(finding.aloneNs, finding.laterNs);
-                finding.lowNs = std::llround(low * static_cast<double>(*finding.savingNs));
-                finding.highNs = std::llround(high * static_cast<double>(*finding.savingNs));
-                finding.steadyShare = symptoms ? 0
-                                               : std::min(finding.steadyShare,
-                                                          std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs);
+                const double afterNs = fixed.lengthNs();
+                credit(proposal, m_seenShare * (std::exchange(lengthNs, afterNs) - afterNs), isLastResort);
             }
         }
     }
 
 private:
-    static bool isSymptom(const Proposal& proposal, const std::vector<Proposal>& all)
+    void credit(Proposal& proposal, double savedNs, bool isForLater) const
     {
-        return std::ranges::any_of(all, [&](const Proposal& cause) {
-            if (waitsForExactFix(proposal, cause))
-                return true;
-            const bool isRelated = cause.rule->ofRun && cause.rule->explains(*proposal.rule) &&
-                                   (proposal.finding.kernels.empty() || shareWork(cause.finding, proposal.finding));
-            return isRelated && cause.finding.aloneNs > 0 &&
-                   static_cast<double>(cause.finding.aloneNs) >=
-                       explainedShare * static_cast<double>(proposal.finding.aloneNs);
-        });
+        Finding& finding = proposal.finding;
+        const auto [low, high] = spreadOf(proposal);
+        finding.laterNs = inWholeRun(proposal, savedNs);
+        finding.savingNs = isForLater ? 0 : std::min(finding.aloneNs, finding.laterNs);
+        finding.lowNs = std::llround(low * static_cast<double>(*finding.savingNs));
+        finding.highNs = std::llround(high * static_cast<double>(*finding.savingNs));
+        finding.steadyShare =
+            isForLater ? 0 : std::min(finding.steadyShare, std::max(savedNs, proposal.unseenNs) / m_evidence.steadyNs);
     }
 
     DurationNs inWholeRun(const Proposal& proposal, double savedNs) const
@@ -110,7 +120,7 @@ private:
     std::pair<double, double> spreadOf(const Proposal& proposal) const
     {
         const double expected = proposal.finding.steadyShare;
-        if (expected < minorShare || proposal.unseenNs > 0)
+        if (expected < minorShare || proposal.unseenNs > 0 || m_seenShare < 1)
             return {0.5, std::min(1.25, 1 / std::max(expected, minorShare))};
         double low = expected;
         double high = expected;
@@ -143,6 +153,7 @@ private:
 
     const Evidence& m_evidence;
     const double m_allNs;
+    const double m_seenShare;
 };
 
 /// `proposals` are in the order of what each saves alone.
@@ -150,7 +161,7 @@ void nameAlternatives(std::vector<Proposal>& proposals)
 {
     for (Proposal& proposal : proposals) {
         const auto exact = std::ranges::find_if(proposals, [&](const Proposal& other) {
-            return !other.finding.changesResults && shareWork(other.finding, proposal.finding) &&
+            return !other.finding.changesResults && other.finding.sharesKernels(proposal.finding) &&
                    other.finding.steadyShare >= minorShare;
         });
         if (proposal.finding.changesResults && exact != proposals.end())
@@ -164,7 +175,7 @@ void nameAlternatives(std::vector<Proposal>& proposals)
 
 std::vector<Finding> rank(const Evidence& evidence, std::vector<Proposal> proposals)
 {
-    const Ranking ranking(evidence);
+    const Ranking ranking(evidence, proposals);
     for (Proposal& proposal : proposals) {
         if (proposal.edit)
             ranking.tryAlone(proposal);

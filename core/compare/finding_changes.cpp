@@ -68,6 +68,22 @@ std::optional<double> gainedByKernels(const Comparison& comparison, const Findin
     return rows.empty() ? std::nullopt : std::optional(gainedNs);
 }
 
+/// Over all its topics, since a run that lacks samples or ranges gives the same time another one.
+double removedByRule(const Advice& advice, const Finding& like)
+{
+    double removedNs = 0;
+    for (const std::vector<Finding>* list : {&advice.findings, &advice.minor, &advice.negligible}) {
+        for (const Finding& each : *list)
+            removedNs += each.rule == like.rule ? each.removedNs : 0;
+    }
+    return removedNs;
+}
+
+bool isAboutHost(const Finding& finding)
+{
+    return finding.kernels.empty() && !finding.isAboutMemory;
+}
+
 /// `later` is the same fault in the new run, if a rule sees it there.
 bool hasEvidenceChanged(const Comparison& comparison, const Finding& finding, const Finding* later)
 {
@@ -80,7 +96,7 @@ bool hasEvidenceChanged(const Comparison& comparison, const Finding& finding, co
            });
 }
 
-/// Kernels that are still there tell what their own findings gained. The other resolved findings share the rest of the
+/// Kernels that are still there tell what their one finding gained. The other resolved findings share the rest of the
 /// change, in the proportions that were predicted.
 void addMeasured(const Comparison& comparison, std::vector<FindingChange>& changes,
                  const std::vector<const Finding*>& earlier)
@@ -91,7 +107,11 @@ void addMeasured(const Comparison& comparison, std::vector<FindingChange>& chang
         FindingChange& change = changes[i];
         if (!change.predictedNs)
             continue;
-        change.measuredNs = gainedByKernels(comparison, *earlier[i]);
+        const auto sharesKernels = [&](const Finding* other) {
+            return other != earlier[i] && other->sharesKernels(*earlier[i]);
+        };
+        if (earlier[i]->kernelGain && std::ranges::none_of(earlier, sharesKernels))
+            change.measuredNs = gainedByKernels(comparison, *earlier[i]);
         const bool isResolved = change.status == FindingStatus::Resolved;
         restNs -= isResolved ? change.measuredNs.value_or(0) : 0;
         sharingNs += isResolved && !change.measuredNs ? *change.predictedNs : 0;
@@ -111,7 +131,7 @@ const char* statusName(FindingStatus status)
 
 std::vector<FindingChange> findingChanges(const Comparison& comparison, const std::atomic<bool>* cancelled)
 {
-    if (!comparison.hasCommonKernels())
+    if (!comparison.hasCommonKernels() && comparison.basis != Basis::Step)
         return {};
     auto pending = std::async(std::launch::async, [&] { return adviseOnSharedData(comparison, 0, cancelled); });
     const Advice next = adviseOnSharedData(comparison, 1, cancelled);
@@ -125,7 +145,10 @@ std::vector<FindingChange> findingChanges(const Comparison& comparison, const st
         const Finding* later =
             findIn(next, [&](const Finding& each) { return isSameFinding(comparison, finding, each); });
         const bool isShown = std::ranges::any_of(next.findings, [&](const Finding& each) { return &each == later; });
-        const bool isResolved = !isShown && hasEvidenceChanged(comparison, finding, later);
+        const bool isResolved =
+            !isShown && hasEvidenceChanged(comparison, finding, later) &&
+            (!isAboutHost(finding) || (next.judgedHost && removedByRule(base, finding) - removedByRule(next, finding) >=
+                                                              leftOfResolved * finding.removedNs));
         FindingChange change{isResolved ? FindingStatus::Resolved : FindingStatus::Remains, isShown ? *later : finding};
         change.isOfNewRun = isShown;
         const auto inUnit = [&](DurationNs ns) {
@@ -145,7 +168,9 @@ std::vector<FindingChange> findingChanges(const Comparison& comparison, const st
         if (std::ranges::count(earlier, former) > 0)
             continue;
         // One that larger findings had hidden is no news.
-        const bool wasThere = former && former->removedNs > leftOfResolved * finding.removedNs;
+        const bool wasThere = (isAboutHost(finding) ? removedByRule(base, finding)
+                               : former             ? former->removedNs
+                                                    : 0) > leftOfResolved * finding.removedNs;
         changes.push_back({.status = wasThere ? FindingStatus::Remains : FindingStatus::New, .finding = finding});
     }
     std::ranges::stable_sort(changes, {}, &FindingChange::status);

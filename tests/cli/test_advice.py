@@ -75,6 +75,12 @@ def test_what_is_already_done_is_not_advised():
     assert "recompilation" not in rules(compiled) and not any("reduce-overhead" in each["after"] for each in compiled)
 
 
+def test_what_builds_the_model_or_saves_it_once_is_no_part_of_a_step():
+    assert not any(each["file"].endswith("common.py") for each in advice("llama_short_answers") if each["file"])
+    findings = report(FIXTURES / "memory/resumed_checkpoint.wgp", "advice", "--all-findings")
+    assert not any("checkpoints" in each["title"] or "optimiser" in each["title"] for each in findings)
+
+
 def test_gradients_that_are_reduced_for_each_micro_batch():
     top = advice("accumulating_ranks")[0]
     assert (top["rule"], top["title"]) == ("redundant-collective", "Gradients are all-reduced 4 times for one update")
@@ -87,15 +93,21 @@ def test_an_autotuners_trials_are_neither_steps_nor_findings():
     assert report(path, "advice") == []
 
 
-def test_a_rule_can_be_left_out_and_what_it_explained_then_shows():
-    assert "gpu-idle" not in rules(advice("changing_lengths"))
+def test_a_rule_can_be_left_out_and_what_it_took_then_goes_to_others():
     assert rules(advice("resnet50_training", "--ignore-rule", "memory-layout"))[0] != "memory-layout"
     both = advice(
         "gpt2_pretraining", "--ignore-rule", "unaligned-matmul", "--ignore-rule", "launch-bound", "--all-findings"
     )
     assert not {"unaligned-matmul", "launch-bound"} & set(rules(both))
-    assert "launch-bound" not in rules(advice("vit_finetuning"))
-    assert "launch-bound" in rules(advice("vit_finetuning", "--ignore-rule", "excess-sync"))
+    launching = [
+        next(
+            each["saving_ns"]
+            for each in advice("vit_finetuning", "--all-findings", *options)
+            if each["rule"] == "launch-bound"
+        )
+        for options in ((), ("--ignore-rule", "excess-sync"))
+    ]
+    assert 2 * launching[0] < launching[1]
     message = refusal(warpglass("report", FOLDER / "gpt2_pretraining.wgp", "--ignore-rule", "unaligned"))
     assert 'no rule "unaligned"' in message and "unaligned-matmul" in message
 

@@ -74,6 +74,35 @@ TEST(Rules, InstructionCountsNameTheInstruction)
     }
 }
 
+/// Each step waits 20 ms for a DataLoader, and every `compileEvery`th also 10 ms for a compiler.
+Advice loadingAndCompiling(int compileEvery)
+{
+    std::string text = "process 7 framework=pytorch\n";
+    for (int step = 0, at = 0; step < 40; ++step, at += 22'000) {
+        text += fmt::format("range _SingleProcessDataLoaderIter {}us 20ms thread=7\n", at);
+        if (step % compileEvery == compileEvery - 1) {
+            text += fmt::format("range compile(dynamo_timed) {}us 10ms thread=7\n", at + 21'000);
+            text += fmt::format("call cudaEventRecord {}us 2us thread=7\n", at + 20'000);
+            at += 11'000;
+        }
+        text += fmt::format("call cudaLaunchKernel {}us 4us corr={} thread=7\nkernel work {}us 1980us corr={}\n"
+                            "call cudaDeviceSynchronize {}us 1985us thread=7\n",
+                            at + 20'004, step + 1, at + 20'010, step + 1, at + 20'009);
+    }
+    return advise(Model::of(*test::runFromText(text)));
+}
+
+TEST(Rules, ALoaderAndACompilerEachGetTheirOwnTimeAndOneCompilationIsNone)
+{
+    const Advice both = loadingAndCompiling(1);
+    ASSERT_EQ(both.findings.size(), 2U);
+    EXPECT_THAT(both.findings[0].fix, HasSubstr("num_workers"));
+    EXPECT_NEAR(both.findings[0].steadyShare, 20.0 / 33, 0.02);
+    EXPECT_EQ(both.findings[1].rule, "recompilation");
+    EXPECT_NEAR(both.findings[1].steadyShare, 11.0 / 33, 0.02);
+    EXPECT_THAT(loadingAndCompiling(30).findings, testing::Each(testing::Field(&Finding::rule, "gpu-idle")));
+}
+
 /// The host works beside each kernel, and then waits for it.
 RunPtr besideHostWork(int kernelUs, int hostUs)
 {

@@ -49,17 +49,11 @@ constexpr auto compilers = std::to_array<Compiler>({
     {Activity::OtherCompile, Other, "Kernels are compiled inside the loop"},
 });
 
-/// One or two compilations after the warm-up are a late part of it.
-constexpr double fewestStretches = 3;
-
 std::vector<Proposal> propose(const Evidence& evidence)
 {
     std::vector<Proposal> proposals;
     for (const auto& [activity, cure, title] : compilers) {
-        const double stretches = evidence.graph.sumOfCalls([&, each = activity](const Graph&, const Graph::Call& call) {
-            return evidence.hostWork.timeBefore(call, each) > longestDispatchNs;
-        });
-        if (stretches < fewestStretches || evidence.steps.empty())
+        if (evidence.steps.empty() || !evidence.hostWork.recurs(activity) || evidence.timeOf(activity) <= 0)
             continue;
         const double timeNs = evidence.timeOf(activity);
         Finding finding{.topic = title,
@@ -76,7 +70,6 @@ std::vector<Proposal> propose(const Evidence& evidence)
 
 } // namespace
 
-const Rule rules::recompilation{
-    .id = "recompilation", .symptoms = {&launchBound, &gpuIdle}, .fixes = fixes, .ofRun = propose};
+const Rule rules::recompilation{.id = "recompilation", .fixes = fixes, .ofRun = propose};
 
 } // namespace wg

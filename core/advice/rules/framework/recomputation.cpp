@@ -1,6 +1,7 @@
 #include "core/advice/faster_kernels.h"
 #include "core/advice/rules.h"
 #include "core/analysis/memory/memory_use.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 
 #include <fmt/core.h>
@@ -93,7 +94,13 @@ std::optional<double> newShareOfRows(const StepLaunches& launches)
 std::optional<Proposal> ofGeneration(const Evidence& evidence)
 {
     const std::optional<double> share = newShareOfRows(evidence.launches);
-    if (!share)
+    // Batches that are sorted by length grow too, but no token is chosen between them.
+    const auto choosesToken = [](const LaunchSite& site) { return site.is({"argmax", "multinomial", "exponential_"}); };
+    const auto appends = [](const LaunchSite& site) {
+        return site.is({"cat"}) && contains(site.kernelName, "OpaqueType<8");
+    };
+    const std::vector<LaunchSite>& sites = evidence.launches.sites;
+    if (!share || std::ranges::none_of(sites, choosesToken) || std::ranges::none_of(sites, appends))
         return std::nullopt;
     LaunchChanges changes(evidence);
     for (const LaunchSite& site : evidence.launches.sites) {

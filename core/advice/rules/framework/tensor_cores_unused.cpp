@@ -9,13 +9,15 @@
 namespace wg {
 namespace {
 
-enum Cure : std::uint8_t { AllowTf32, HalfPrecision, SinglePrecision, OwnKernel };
+enum Cure : std::uint8_t { AllowTf32, OnlyTf32, HalfPrecision, SinglePrecision, OwnKernel };
 
 constexpr auto fixes = std::to_array<Fix>({
     {AllowTf32, PyTorch,
      "Run the model in mixed precision, under `torch.autocast` with bfloat16. A smaller step is to allow TF32, with "
      "`torch.set_float32_matmul_precision(\"high\")`.",
      "loss = model(x)", "with torch.autocast(\"cuda\", torch.bfloat16):\n    loss = model(x)", changesResults},
+    {OnlyTf32, PyTorch, "Allow TF32 for the few products that run in FP32.", "y = a @ b",
+     "torch.set_float32_matmul_precision(\"high\")\ny = a @ b", changesResults},
     {AllowTf32, Jax, "Allow TF32 in matrix products, or compute in bfloat16.",
      "jax.config.update(\"jax_default_matmul_precision\", \"highest\")",
      "jax.config.update(\"jax_default_matmul_precision\", \"tensorfloat32\")", changesResults},
@@ -148,7 +150,6 @@ std::vector<Proposal> ofLibraries(const Evidence& evidence)
     const std::optional<Offer> offer = chip ? offerOf(*chip) : std::nullopt;
     if (!chip || !offer)
         return chip ? std::vector<Proposal>() : withoutEstimate(evidence);
-    const bool usesAutocast = evidence.language == PyTorch || offer->type != TensorType::Tf32;
     const double half = chip->tensorAdvantage(TensorType::Fp16);
     LaunchChanges changes(evidence);
     double plainNs = 0;
@@ -161,6 +162,7 @@ std::vector<Proposal> ofLibraries(const Evidence& evidence)
     }
     const bool leavesTf32 = evidence.language != Cuda && tf32Ns > std::max(plainNs, smallestTf32Share * allNs);
     const bool isWholeModel = evidence.language == PyTorch && plainNs + tf32Ns > smallestTf32Share * allNs;
+    const bool usesAutocast = isWholeModel || offer->type != TensorType::Tf32;
     for (const LaunchSite& site : evidence.launches.sites) {
         const bool isAttention = site.operation.category == OperatorCategory::Attention;
         if (isPlain(evidence.run, site))
@@ -189,9 +191,11 @@ std::vector<Proposal> ofLibraries(const Evidence& evidence)
                               "cores are {} times as fast in {}{}.",
                               formatPercent(plainNs / allNs), offer->advantage, offer->name,
                               offer->type == TensorType::Tf32 ? ", and twice that in BF16" : "")};
+    Cure cure = evidence.language == PyTorch && !isWholeModel ? OnlyTf32 : AllowTf32;
+    if (leavesTf32 || offer->type != TensorType::Tf32)
+        cure = HalfPrecision;
     proposals.push_back(
-        changes.propose(std::move(finding), {leavesTf32 || offer->type != TensorType::Tf32 ? HalfPrecision : AllowTf32,
-                                             {offer->type == TensorType::Fp16 ? "float16" : "bfloat16"}}));
+        changes.propose(std::move(finding), {cure, {offer->type == TensorType::Fp16 ? "float16" : "bfloat16"}}));
     return proposals;
 }
 

@@ -48,10 +48,10 @@ constexpr auto optimisers = std::to_array<Optimiser>({{"torch/optim/adam.py", 7.
 
 std::optional<double> leftByFusedOptimiser(const Run& run, const LaunchSite& site)
 {
-    if (site.operation.phase != Phase::Optimiser || contains(site.operation.inputs.name, "_fused_"))
+    if (site.operation.phase != Phase::Optimiser)
         return std::nullopt;
     for (const Optimiser& optimiser : optimisers) {
-        if (isUnder(run, site.stack, optimiser.file) && !isUnder(run, site.stack, "_fused_"))
+        if (isUnder(run, site.stack, optimiser.file))
             return optimiser.left;
     }
     return std::nullopt;
@@ -137,12 +137,19 @@ std::vector<Proposal> propose(const Evidence& evidence)
     const AttentionScores scores(launches);
     LaunchChanges inOptimiser(evidence);
     std::vector<double> elements;
+    std::set<std::string_view> terms;
     for (const LaunchSite& site : launches.sites) {
         const std::optional<double> left = leftByFusedOptimiser(evidence.run, site);
-        if (left)
+        if (left) {
             inOptimiser.add(site, {*left, 1 / operatorsForOneInput});
+            terms.insert(site.operation.inputs.name);
+        }
         elements.push_back(left || scores.isTouchedBy(site) ? 0 : fusableElements(site));
     }
+    const auto isFused = [](const LaunchSite& site) {
+        return site.operation.phase == Phase::Optimiser && contains(site.operation.inputs.name, "_fused_");
+    };
+    const bool canFuseOptimiser = terms.size() > 1 && std::ranges::none_of(launches.sites, isFused);
     LaunchChanges inChains(evidence);
     Chains chains(inChains);
     for (const std::size_t site : launches.order)
@@ -157,7 +164,7 @@ std::vector<Proposal> propose(const Evidence& evidence)
                                      "could do it all. Such chains take {} of the kernel time.",
                                      chains.longest, formatPercent(inChains.share()))},
             {Compile, {functionOf(evidence.run, inChains.main().stack)}}));
-    if (!inOptimiser.empty())
+    if (canFuseOptimiser)
         proposals.push_back(inOptimiser.propose(
             {.topic = "optimiser",
              .title = "The optimiser goes through its state many times",

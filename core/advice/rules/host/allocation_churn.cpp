@@ -69,6 +69,6 @@ std::vector<Proposal> propose(const Evidence& evidence)
 } // namespace
 
 const Rule rules::allocationChurn{
-    .id = "allocation-churn", .symptoms = {&launchBound, &gpuIdle}, .fixes = fixes, .ofRun = propose};
+    .id = "allocation-churn", .symptoms = {&launchBound}, .fixes = fixes, .ofRun = propose};
 
 } // namespace wg

@@ -146,7 +146,7 @@ std::vector<Proposal> propose(const Evidence& evidence)
     for (const auto& [activity, what, cure] : {std::tuple{Activity::Loader, "the DataLoader", AddWorkers},
                                                {Activity::LoaderWorkers, "the DataLoader", MoreWorkers},
                                                {Activity::Saving, "checkpoints", SaveLess}}) {
-        if (evidence.timeOf(activity) > 0)
+        if (evidence.timeOf(activity) > 0 && (activity != Activity::Saving || evidence.hostWork.recurs(activity)))
             proposals.push_back(forActivity(evidence, activity, what, cure));
     }
     return proposals;

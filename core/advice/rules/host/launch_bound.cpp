@@ -101,7 +101,7 @@ std::vector<Proposal> propose(const Evidence& evidence)
     const double hostNs = steady.sumOfCalls([&](const Graph& graph, const Graph::Call& call) {
         const float beforeNs =
             call.beforeNs <= longestDispatchNs ? call.beforeNs : evidence.hostWork.timeBefore(call, Activity::Dispatch);
-        return isCapturable(evidence.run, graph, call) ? call.insideNs + beforeNs : 0;
+        return isCapturable(evidence.run, graph, call) ? std::max(call.insideNs + beforeNs, 0.0F) : 0;
     }) / launches;
     const double gpuNs = steady.sumOfWork([](const Graph& graph, const Graph::Work& work) {
         return work.call != Graph::none && isLaunch(graph.callAt(work.call)) ? work.durationNs : 0;

@@ -13,7 +13,8 @@ constexpr auto fixes = std::to_array<Fix>({
      "Move the pages in one piece with `cudaMemPrefetchAsync`: to the GPU before a kernel uses them, and back before "
      "the host does. Or keep the data in device memory, and copy it from a pinned buffer.",
      "fill(managed);\nwork<<<g, b>>>(managed);",
-     "fill(managed);\ncudaMemPrefetchAsync(managed, bytes, gpu, 0);\nwork<<<g, b>>>(managed);"},
+     "fill(managed);\ncudaMemPrefetchAsync(managed, bytes, gpu, 0);\nwork<<<g, "
+     "b>>>(managed);\ncudaMemPrefetchAsync(managed, bytes, host, 0);"},
 });
 
 /// The migrations of one direction in a stretch of time.
@@ -80,7 +81,10 @@ private:
                 faults.bytes += static_cast<float>(event.bytes);
             });
         }
-        return faults;
+        // A prefetch beside it moves its pages back to back, near the link's rate.
+        const bool isPrefetch =
+            faults.span && faults.bytes > m_bytesPerNs / 2 * static_cast<float>(faults.span->length());
+        return isPrefetch ? Faults() : faults;
     }
 
     const Run& m_run;

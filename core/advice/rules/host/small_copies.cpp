@@ -21,6 +21,7 @@ constexpr auto fixes = std::to_array<Fix>({
 });
 
 constexpr double fewestCopies = 32;
+constexpr double fewestInStep = 4;
 
 void batchCopies(const Evidence& evidence, float bytesPerNs, Graph& graph)
 {
@@ -49,7 +50,7 @@ std::vector<Proposal> propose(const Evidence& evidence)
         return call.kind == CallKind::Copy && isBatchable(evidence, graph, call.work);
     };
     const double copies = evidence.graph.sumOfCalls(isChosen);
-    if (copies < fewestCopies)
+    if (copies < fewestCopies || evidence.model.perStep(copies) < fewestInStep)
         return {};
     const double bytes = evidence.graph.sumOfCalls([&](const Graph& graph, const Graph::Call& call) {
         return isChosen(graph, call) ? graph.workAt(call.work).bytes : 0;
