@@ -186,6 +186,23 @@ TEST(Straggler, AWaitThatComputeHidesCostsNothing)
     EXPECT_EQ(partly.straggler()->waits->causedNs, 40 * millisecond);
 }
 
+TEST(Straggler, RanksAreNotCalledEvenWhileUnmatchedCollectivesCouldHideAWait)
+{
+    const std::string first = "kernel ncclSmall 0 100us repeat=40 every=10ms\n"
+                              "kernel ncclSmall 1ms 100us repeat=40 every=10ms\n";
+    const std::string other = "process 200\nkernel ncclSmall 0 100us device=1 repeat=40 every=10ms\n"
+                              "kernel ncclSmall 1ms 100us device=1 repeat=40 every=10ms\n";
+    EXPECT_EQ(tableOf(first + other).verdict.balance, Balance::Even);
+
+    // These end 1 ms apart, which is too far to match.
+    const std::string waits = "kernel ncclLarge 2ms 5ms repeat=39 every=10ms\n";
+    const std::string late = "kernel ncclLarge 7ms 1ms device=1 repeat=39 every=10ms\n";
+    const RankTable table = tableOf(first + waits + other + late);
+    EXPECT_EQ(table.verdict.balance, Balance::Unclear);
+    EXPECT_EQ(table.verdict.unmatchedNs, 195 * millisecond);
+    EXPECT_THAT(table.headline, HasSubstr("may hide one"));
+}
+
 TEST(Straggler, ARankThatTheProfilerHeldUpIsNotBlamed)
 {
     const std::string text = "kernel nccl 0 4ms repeat=40 every=10ms\n"

@@ -102,6 +102,13 @@ void describe(RankTable& table, std::size_t groups)
         table.evidence = "No rank waits for another longer than " + most + '.';
         break;
     case Balance::Unclear:
+        if (verdict.unmatchedNs > 0) {
+            table.headline = "No straggler can be named: collectives that could not be matched may hide one.";
+            table.evidence = fmt::format("A rank spends {} ({} of the time) in them, and waits up to {}.",
+                                         duration(verdict.unmatchedNs),
+                                         formatPercent(shareOf(verdict.unmatchedNs, verdict.spanNs)), most);
+            break;
+        }
         table.headline = "No single straggler: ranks wait, but not reliably for the same one.";
         table.evidence = "A rank waits up to " + most + '.';
         break;

@@ -70,13 +70,40 @@ Meeting meet(std::span<const RankWork> ranks, const Group& group, std::span<cons
     return meeting;
 }
 
+bool sharedByAll(const Group& group, std::size_t collective)
+{
+    return std::ranges::none_of(group, [&](const Member& member) { return member.matches[collective] == noMatch; });
+}
+
+/// For each member, the time that compute does not hide in its collectives that the whole group does not share, from
+/// the first shared one to the last. Any of it may be waiting.
+std::vector<DurationNs> unmatchedTimes(std::span<const RankWork> ranks, const Group& group)
+{
+    std::vector<std::size_t> shared;
+    for (std::size_t i = 0; i < group[0].matches.size(); ++i) {
+        if (sharedByAll(group, i))
+            shared.push_back(i);
+    }
+    std::vector<DurationNs> times(group.size());
+    for (std::size_t m = 0; m < group.size(); ++m) {
+        const RankWork& rank = ranks[group[m].rank];
+        for (std::size_t s = 1; s < shared.size(); ++s) {
+            for (std::size_t i = group[m].matches[shared[s - 1]] + 1; i < group[m].matches[shared[s]]; ++i) {
+                const TimeRange kernel = rank.collectives[i].range;
+                accumulate(times[m], kernel.length() - rank.overlap.lengthWithin(kernel));
+            }
+        }
+    }
+    return times;
+}
+
 std::vector<Meeting> meetingsOf(std::span<const RankWork> ranks, const Group& group, std::vector<RankWaits>& waits)
 {
     std::vector<Meeting> meetings;
     std::vector<TimeRange> kernels(group.size());
     std::vector<TimeRange> previous;
     for (std::size_t i = 0; i < group[0].matches.size(); ++i) {
-        if (std::ranges::any_of(group, [&](const Member& member) { return member.matches[i] == noMatch; }))
+        if (!sharedByAll(group, i))
             continue;
         // A rank that the profiler held up is late through no fault of its own.
         bool paused = false;
@@ -186,7 +213,14 @@ Stragglers findStraggler(std::span<const RankWork> ranks, const std::function<bo
         if (group.size() < 2)
             continue;
         std::vector<RankWaits> waits(group.size(), {.group = found.groups});
-        const StragglerVerdict verdict = judge(group, meetingsOf(ranks, group, waits), waits, suspects);
+        StragglerVerdict verdict = judge(group, meetingsOf(ranks, group, waits), waits, suspects);
+        if (verdict.balance == Balance::Even) {
+            const DurationNs unmatchedNs = std::ranges::max(unmatchedTimes(ranks, group));
+            if (unmatchedNs > verdict.spanNs / partsOfTime) {
+                verdict.balance = Balance::Unclear;
+                verdict.unmatchedNs = unmatchedNs;
+            }
+        }
         if (verdict.balance != Balance::TooFew) {
             for (std::size_t m = 0; m < group.size(); ++m)
                 found.ranks[group[m].rank] = waits[m];

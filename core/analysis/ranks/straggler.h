@@ -14,7 +14,7 @@ enum class Balance : std::uint8_t {
     NoCollectives, ///< Fewer than two ranks communicate.
     TooFew,        ///< Too few collectives could be matched.
     Even,          ///< The ranks hardly wait for each other.
-    Unclear,       ///< They wait, but not reliably for one rank.
+    Unclear,       ///< They wait, but not reliably for one rank, or unmatched collectives could hide a wait.
     Straggler,
 };
 
@@ -34,6 +34,8 @@ struct StragglerVerdict {
     std::size_t matched = 0;
     DurationNs spanNs = 0;       ///< From its first matched collective to its last, without pauses.
     DurationNs mostWaitedNs = 0; ///< By any of its ranks.
+    /// The most that any of its ranks spent in unmatched collectives. Only set where that alone keeps it from Even.
+    DurationNs unmatchedNs = 0;
 
     // Only for a straggler.
     std::size_t rank = 0;      ///< An index into the ranks.
