@@ -67,7 +67,7 @@ compile() {
 
 # Sets $tools to a Python environment with what builds, repairs and tests the Python package.
 python_tools() {
-    local packages=(nanobind==3.1.0 auditwheel==6.8.2 patchelf==0.19.3.0 numpy pandas pytest)
+    local packages=(nanobind==3.1.0 auditwheel==6.8.2 patchelf==0.19.3.0 numpy pandas pytest distributed)
     tools=$cache/python-$(echo "${packages[*]} $(python3 --version)" | cksum | cut -d' ' -f1)
     [[ -e $tools/installed && -x $tools/bin/python ]] && return
     say "will install with pip, into $tools: ${packages[*]}"

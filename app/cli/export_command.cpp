@@ -4,6 +4,7 @@
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/export/digest_export.h"
 #include "core/export/folded.h"
 #include "core/export/perfetto_export.h"
 #include "core/export/recording_copy.h"
@@ -94,6 +95,13 @@ Status writeRun(const ExportArguments& arguments, const std::string& path)
     return {};
 }
 
+Status writeDigest(const ExportArguments& arguments, const std::string& path)
+{
+    const auto run = openRun(arguments.files);
+    WG_TRY(run);
+    return exportDigest(**run, arguments.files.size() == 1 ? realPath(arguments.files.front()) : "", path);
+}
+
 struct Format {
     std::string_view name;
     bool canStrip = false;
@@ -106,6 +114,7 @@ constexpr auto formats = std::to_array<Format>({
     {"perfetto", false, writeRun<exportPerfetto>},
     {"sqlite", false, writeRun<exportSql>},
     {"folded", false, writeFolded},
+    {"digest", false, writeDigest},
 });
 
 Error alreadyExists(const std::string& path)

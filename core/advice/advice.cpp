@@ -125,13 +125,28 @@ std::string whyNothing(const Evidence& evidence, const std::vector<KernelVerdict
     return text;
 }
 
+void addJobFindings(const Run& run, std::span<const Rule* const> chosen, Advice& advice)
+{
+    for (const Rule* rule : chosen) {
+        std::optional<Proposal> proposal = rule->ofJob ? rule->ofJob(run) : std::nullopt;
+        if (!proposal || !rule->complete(proposal->finding, proposal->fix, languageOf(run)))
+            continue;
+        Finding& finding = advice.findings.emplace_back(std::move(proposal->finding));
+        finding.savingNs = finding.aloneNs = finding.laterNs = finding.mostNs = finding.highNs = finding.affectedNs;
+        finding.lowNs = finding.affectedNs / 2;
+        finding.savingShare =
+            static_cast<double>(finding.affectedNs) / static_cast<double>(std::max<DurationNs>(advice.runNs, 1));
+    }
+}
+
 Advice adviseOnTime(const Model& model, const AdviceOptions& options, std::span<const Rule* const> chosen)
 {
     const Run& run = model.run();
     Summary summary = summarize(run);
     Advice advice{.runNs = summary.wallNs - summary.pausedNs, .pausedNs = summary.pausedNs};
     if (summary.gpus.empty()) {
-        advice.verdict = "The run has no GPU work to judge.";
+        addJobFindings(run, chosen, advice);
+        advice.verdict = advice.findings.empty() ? "The run has no GPU work to judge." : "";
         return advice;
     }
     const Evidence evidence(model, std::move(summary));

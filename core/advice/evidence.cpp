@@ -24,11 +24,6 @@ Language findLanguage(const Run& run)
     return uses("pytorch") || std::ranges::any_of(operatorLaunches(run), isAten) ? PyTorch : Cuda;
 }
 
-Language languageOf(const Run& run)
-{
-    return run.derived.get<Language>([&] { return findLanguage(run); });
-}
-
 bool hasLibraryName(std::string_view name)
 {
     return containsAny(name, {"at::native",    "at::cuda",    "at_cuda_detail", "cublas",      "cudnn", "cutlass",
@@ -134,6 +129,11 @@ bool isUnder(const Run& run, StackId stack, std::string_view part)
     return std::ranges::any_of(framesOf(run, stack), [&](FrameId frame) {
         return contains(run[frame].file, part) || contains(run[frame].function, part);
     });
+}
+
+Language languageOf(const Run& run)
+{
+    return run.derived.get<Language>([&] { return findLanguage(run); });
 }
 
 void placeAtStack(const Run& run, StackId stack, Finding& finding)

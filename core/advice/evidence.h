@@ -55,6 +55,9 @@ struct Evidence {
     HostWork hostWork;
 };
 
+/// Of the host's code.
+Language languageOf(const Run& run);
+
 /// Sets the file and line to the user's innermost frame, if the stack has one.
 void placeAtStack(const Run& run, StackId stack, Finding& finding);
 

@@ -15,6 +15,7 @@ struct KernelFacts;
 class MemoryUse;
 class Model;
 struct Rule;
+struct Run;
 
 /// What the user would edit. These are bits, since one fix can serve several.
 enum Language : std::uint8_t {
@@ -80,6 +81,9 @@ struct Rule {
     std::vector<Proposal> (*ofRun)(const Evidence&) = nullptr;
     std::optional<KernelFinding> (*ofKernel)(const KernelFacts&) = nullptr;
     std::optional<Finding> (*ofMemory)(const Model&, const MemoryUse&) = nullptr; ///< It words its fix itself.
+
+    /// In place of `ofRun` where there is no GPU work to replay, as in digests. The saving is then `affectedNs`.
+    std::optional<Proposal> (*ofJob)(const Run&) = nullptr;
 
     bool explains(const Rule& other) const;
 

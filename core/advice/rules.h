@@ -16,6 +16,7 @@ extern const Rule noOverlap;
 extern const Rule allocationChurn;
 extern const Rule pageMigration;
 extern const Rule hostFunction;
+extern const Rule straggler;
 
 // framework/
 extern const Rule tensorCoresUnused;

@@ -108,12 +108,20 @@ std::optional<ProcessStatus> processStatus(int pid)
     return status;
 }
 
+std::set<int> threadIds(int pid)
+{
+    std::set<int> ids;
+    for (const std::string& path : matchPaths("/proc/" + std::to_string(pid) + "/task/[0-9]*"))
+        ids.insert(numberIn(path));
+    return ids;
+}
+
 std::map<int, std::string> threadNames(int pid)
 {
     std::map<int, std::string> names;
-    for (const std::string& path : matchPaths("/proc/" + std::to_string(pid) + "/task/[0-9]*")) {
-        if (const auto name = readFile(path + "/comm"))
-            names[numberIn(path)] = trim(*name);
+    for (const int id : threadIds(pid)) {
+        if (const auto name = readFile("/proc/" + std::to_string(pid) + "/task/" + std::to_string(id) + "/comm"))
+            names[id] = trim(*name);
     }
     return names;
 }

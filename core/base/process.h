@@ -32,6 +32,8 @@ struct ProcessStatus {
 /// Nothing once the process is gone.
 std::optional<ProcessStatus> processStatus(int pid);
 
+std::set<int> threadIds(int pid);
+
 /// By thread id.
 std::map<int, std::string> threadNames(int pid);
 

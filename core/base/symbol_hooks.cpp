@@ -39,20 +39,29 @@ public:
 
     std::string_view path() const { return m_path; }
 
-    bool redirectImports(std::string_view name, void* replacement) const
+    bool holds(std::uintptr_t address) const { return protectionAt(address) != PROT_NONE; }
+
+    /// Calls `visit(name, slot)` for each function that it imports.
+    void forEachImport(const auto& visit) const
     {
         const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
         const auto* names = table<char>(DT_STRTAB);
         if (!symbols || !names)
-            return false;
-        bool isFound = false;
+            return;
         for (const auto& [start, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
             for (const Elf64_Rela& relocation : std::span(table<Elf64_Rela>(start), value(size) / sizeof(Elf64_Rela))) {
-                if (isImportSlot(relocation) && name == names + symbols[ELF64_R_SYM(relocation.r_info)].st_name)
-                    isFound =
-                        write(m_base + relocation.r_offset, reinterpret_cast<std::uintptr_t>(replacement)) || isFound;
+                if (isImportSlot(relocation))
+                    visit(names + symbols[ELF64_R_SYM(relocation.r_info)].st_name, m_base + relocation.r_offset);
             }
         }
+    }
+
+    bool redirectImports(std::string_view name, void* replacement) const
+    {
+        bool isFound = false;
+        forEachImport([&](const char* its, std::uintptr_t slot) {
+            isFound = (name == its && write(slot, reinterpret_cast<std::uintptr_t>(replacement))) || isFound;
+        });
         return isFound;
     }
 
@@ -137,6 +146,22 @@ bool redirectImports(const std::function<bool(std::string_view)>& isWanted, std:
         isFound = (isWanted(object.path()) && object.redirectImports(name, replacement)) || isFound;
     });
     return isFound;
+}
+
+const void* findBoundImport(const void* code, const std::function<bool(std::string_view)>& isWanted)
+{
+    std::uintptr_t bound = 0;
+    forEachObject([&](const LoadedObject& object) {
+        if (!object.holds(reinterpret_cast<std::uintptr_t>(code)))
+            return;
+        object.forEachImport([&](const char* name, std::uintptr_t slot) {
+            // A slot that is still to be bound points back into its own object.
+            const std::uintptr_t target =
+                bound == 0 && isWanted(name) ? *reinterpret_cast<const std::uintptr_t*>(slot) : 0;
+            bound = target != 0 && !object.holds(target) ? target : bound;
+        });
+    });
+    return reinterpret_cast<const void*>(bound);
 }
 
 void redirectExport(void* function, void* replacement)

@@ -13,6 +13,9 @@ namespace wg {
 bool redirectImports(const std::function<bool(std::string_view path)>& isWanted, std::string_view name,
                      void* replacement);
 
+/// What the loader has bound to one of the wanted imports of the object that holds `code`; null if to none yet.
+const void* findBoundImport(const void* code, const std::function<bool(std::string_view name)>& isWanted);
+
 /// Has every later look-up of this exported function, by the loader or by dlsym, find `replacement`.
 void redirectExport(void* function, void* replacement);
 

@@ -37,7 +37,8 @@ std::string microseconds(TimeNs ns)
 const char* categoryOf(const EventType& type)
 {
     constexpr std::array ranges{"user_annotation", "nvtx_span",      "user_annotation", "cpu_op", "python_function",
-                                "code_loading",    "profiler_pause", "full_queue",      "module"};
+                                "code_loading",    "profiler_pause", "full_queue",      "module", "mpi",
+                                "mpi_request",     "openmp",         "openmp_barrier"};
     switch (type.kind) {
     case EventKind::Kernel:
         return "kernel";
@@ -227,6 +228,8 @@ void PerfettoWriter::writeEvent(const Event& event, const Lane& lane, const std:
         own += fmt::format(R"("correlation":{})", event.correlation);
     else if (lane.kind != LaneKind::Ranges && lane.kind != LaneKind::Operators)
         own = fmt::format(R"("host thread":{})", lane.number);
+    if (type.kind == EventKind::Range && event.bytes != 0)
+        own = fmt::format(R"("bytes":{}{}{})", event.bytes, own.empty() ? "" : ",", own);
     add(R"({{{},{},"ts":{},"dur":{},"args":{{{}{}}}}})", text.head, place, start, microseconds(event.durationNs),
         text.arguments, own);
 
@@ -259,6 +262,8 @@ void PerfettoWriter::writeLane(const Lane& lane)
             const char* what = lane.kind == LaneKind::Spans     ? "NVTX spans"
                                : lane.kind == LaneKind::Setup   ? "driver activity"
                                : lane.kind == LaneKind::Modules ? "modules"
+                               : lane.kind == LaneKind::Mpi     ? "MPI"
+                               : lane.kind == LaneKind::OpenMp  ? "OpenMP"
                                                                 : "samples";
             place = placeOn(pid, ++m_lastId, fmt::format("{} of thread {}", what, lane.number));
         }
@@ -271,12 +276,13 @@ void PerfettoWriter::writeTracks()
 {
     for (const Track& each : m_run.tracks) {
         const track::Description description = track::describe(each.name);
-        const std::string title = jsonText(description.title);
+        const std::string title = jsonText(
+            each.thread ? fmt::format("{} of thread {}", description.title, each.thread->thread) : description.title);
         const std::string unit = jsonText(description.unit.empty() ? "value" : description.unit);
         for (const TrackPoint& point : each.points) {
             if (std::isfinite(point.value))
-                add(R"({{"ph":"C","name":{},"pid":{},"ts":{},"args":{{{}:{}}}}})", title, pidOf(each.device),
-                    microseconds(point.timeNs), unit, point.value);
+                add(R"({{"ph":"C","name":{},"pid":{},"ts":{},"args":{{{}:{}}}}})", title,
+                    each.thread ? each.thread->pid : pidOf(each.device), microseconds(point.timeNs), unit, point.value);
         }
     }
 }

@@ -1,11 +1,13 @@
 #include "core/export/recording_copy.h"
 
+#include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/code/line_table.h"
 #include "core/code/name_scrubber.h"
 #include "core/code/source_paths.h"
 #include "core/format/code_records.h"
 #include "core/format/codec.h"
+#include "core/format/digest_records.h"
 #include "core/format/job_hosts.h"
 #include "core/format/metric_records.h"
 #include "core/format/run_records.h"
@@ -99,11 +101,8 @@ public:
                 scrub(frame.function);
             });
         case ChunkType::Processes:
-            return rewrite<ProcessRecord>(chunk, [&](ProcessRecord& process) {
-                if (spansHosts(m_start) && !hostOf(m_start, process).empty())
-                    process.name.resize(process.name.rfind('@'));
-                process.name = m_names.path(process.name);
-            });
+            return rewrite<ProcessRecord>(chunk,
+                                          [&](ProcessRecord& process) { process.name = withoutHost(process.name); });
         case ChunkType::Threads:
             return rewrite<ThreadRecord>(chunk, [&](auto& thread) { scrub(thread.name); });
         case ChunkType::Devices:
@@ -114,6 +113,19 @@ public:
             return rewrite<NoticeRecord>(chunk, [&](auto& notice) { scrub(notice.message); });
         case ChunkType::Unmeasured:
             return rewrite<UnmeasuredRecord>(chunk, [&](auto& kernel) { scrub(kernel.reason); });
+        case ChunkType::Tracks:
+            return rewrite<TrackRecord>(chunk, [&](TrackRecord& track) {
+                track.processName = withoutHost(track.processName);
+                scrub(track.threadName);
+            });
+        case ChunkType::RankTotals:
+            return rewrite<RankTotalRecord>(chunk, [&](RankTotalRecord& total) {
+                total.file = m_names.path(total.file);
+                scrub(total.name);
+            });
+        case ChunkType::Digests:
+            return rewrite<DigestRecord>(chunk,
+                                         [&](DigestRecord& digest) { digest.recording = fileName(digest.recording); });
         case ChunkType::Cubins:
             for (CubinRecord& cubin : m_keepOwnCode ? recordsOf<CubinRecord>(chunk) : std::vector<CubinRecord>())
                 writeIfOwn(cubin);
@@ -134,7 +146,7 @@ public:
         case ChunkType::Functions:
         case ChunkType::SampleIntervals:
         case ChunkType::InstructionCounts:
-        case ChunkType::Tracks:
+        case ChunkType::Exchanges:
         case ChunkType::TrackPoints:
         case ChunkType::Metrics:
         case ChunkType::Measurements:
@@ -157,6 +169,13 @@ private:
         std::ranges::for_each(*records, change);
         m_out.write(encode<Record>(*records, chunk.source));
         return true;
+    }
+
+    std::string withoutHost(std::string processName)
+    {
+        if (spansHosts(m_start) && !hostOf(m_start, {.name = processName}).empty())
+            processName.resize(processName.rfind('@'));
+        return m_names.path(processName);
     }
 
     void writeIfOwn(CubinRecord& cubin)

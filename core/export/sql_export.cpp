@@ -48,6 +48,7 @@ CREATE TABLE allocations (begin_ns INTEGER, end_ns INTEGER, process_id INTEGER R
     device_id INTEGER REFERENCES devices, address INTEGER, bytes INTEGER, allocator TEXT, category TEXT,
     stack_id INTEGER REFERENCES stacks);
 CREATE TABLE track_points (time_ns INTEGER, device_id INTEGER REFERENCES devices, name TEXT, value REAL, unit TEXT);
+CREATE TABLE thread_points (time_ns INTEGER, pid INTEGER, thread INTEGER, name TEXT, value REAL, unit TEXT);
 )";
 
 constexpr const char* indexes = R"(
@@ -59,8 +60,9 @@ CREATE INDEX calls_by_correlation ON calls (process_id, correlation);
 constexpr std::array<std::string_view, 5> eventTables{"launches", "transfers", "calls", "ranges", "host_samples"};
 
 /// By RangeKind.
-constexpr std::array<std::string_view, 9> rangeKinds{"nvtx",  "span",  "mark",       "operator", "python",
-                                                     "setup", "pause", "full queue", "module"};
+constexpr std::array<std::string_view, 13> rangeKinds{
+    "nvtx",       "span",   "mark", "operator",    "python",        "setup",         "pause",
+    "full queue", "module", "mpi",  "mpi request", "openmp region", "openmp barrier"};
 
 std::optional<std::uint64_t> orNull(std::uint64_t number)
 {
@@ -139,6 +141,10 @@ void writeEvents(const Run& run, Database& database)
         }
         if (t.kind == EventKind::Call && e.awaitedCall() != 0)
             arguments.run(tableName, rowid, "awaits", e.awaitedCall());
+        if (t.kind == EventKind::Range && e.sequence() != 0)
+            arguments.run(tableName, rowid, "sequence", e.sequence());
+        if (t.kind == EventKind::Range && e.bytes != 0)
+            arguments.run(tableName, rowid, "bytes", e.bytes);
         const auto onGpu = [&](Statement& table, const auto&... more) {
             table.run(e.startNs, e.durationNs, lane.process.index(), t.device.index(), t.stream, orNull(e.correlation),
                       orNull(t.stack), t.inGraph, more...);
@@ -197,10 +203,17 @@ void writeMeasurements(const Run& run, Database& database)
         }
     }
     Statement points = insertInto(database, "track_points");
+    Statement threadPoints = insertInto(database, "thread_points");
     for (const Track& each : run.tracks) {
         const std::string_view unit = track::describe(each.name).unit;
-        for (const TrackPoint& point : each.points)
-            points.run(point.timeNs, each.device.index(), each.name, static_cast<double>(point.value), orNull(unit));
+        for (const TrackPoint& point : each.points) {
+            if (each.thread)
+                threadPoints.run(point.timeNs, each.thread->pid, each.thread->thread, each.name,
+                                 static_cast<double>(point.value), orNull(unit));
+            else
+                points.run(point.timeNs, each.device.index(), each.name, static_cast<double>(point.value),
+                           orNull(unit));
+        }
     }
 }
 

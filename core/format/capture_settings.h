@@ -51,6 +51,9 @@ struct CaptureSettings {
     bool plansOperators = false; ///< With `operators`: it is on whenever `stacks` is.
     bool memory = false;
     bool plansMemory = false; ///< With `memory`: every tensor is recorded only in the detailed steps.
+    bool mpi = false;
+    bool openMp = false;
+    bool cpu = false;
     bool dependencies = true;
     bool wholeGraphs = false; ///< Times each graph as one kernel, which also shows those that the GPU launches.
     std::uint32_t samplingPeriodLog2 = 0; ///< 0 chooses by the size of the GPU.
@@ -95,7 +98,8 @@ struct CaptureSettings {
                 &R::driverVersion, &R::replayTimeoutNs, &R::throughputIntervalNs, &R::isolated, &R::dependencies,
                 &R::wholeGraphs, &R::clockOffsetNs, &R::forceReplay, &R::plansHotspots, &R::plansStacks, &R::everyNs,
                 &R::startPaused, &R::captureNvtx, &R::firstStep, &R::endStep, &R::stepRange, &R::stepKernel,
-                &R::operators, &R::plansOperators, &R::memory, &R::plansMemory, &R::noReplay);
+                &R::operators, &R::plansOperators, &R::memory, &R::plansMemory, &R::noReplay, &R::mpi, &R::openMp,
+                &R::cpu);
     }
 
     /// Whether we find the capture range ourselves.

@@ -41,6 +41,9 @@ enum class ChunkType : std::uint16_t {
     Frames = 64,
     Stacks = 65,
     HostSamples = 66,
+    Exchanges = 80,
+    RankTotals = 81,
+    Digests = 82,
 
     // These pass between the recorder and its targets, and are never stored.
     Settings = 1024,

@@ -2,6 +2,7 @@
 
 #include "core/format/capture_settings.h"
 #include "core/format/code_records.h"
+#include "core/format/digest_records.h"
 #include "core/format/event_records.h"
 #include "core/format/memory_records.h"
 #include "core/format/metric_records.h"
@@ -342,6 +343,9 @@ WG_CODEC(UnmeasuredRecord);
 WG_CODEC(FrameRecord);
 WG_CODEC(StackRecord);
 WG_CODEC(HostSampleRecord);
+WG_CODEC(ExchangeRecord);
+WG_CODEC(RankTotalRecord);
+WG_CODEC(DigestRecord);
 WG_CODEC(GoodbyeRecord);
 WG_CODEC(ProgressRecord);
 WG_CODEC(PauseFollowedRecord);

@@ -159,6 +159,10 @@ enum class RangeKind : std::uint8_t {
     Pause,     ///< The profiler held the program up, or was not capturing.
     FullQueue, ///< A call waited for room in the GPU's queue.
     Module,    ///< A call of a torch.nn.Module, or its part of the backward pass.
+    MpiCall,
+    MpiRequest,   ///< In an MPI call: the moment of one of its several operations, or that it has not returned.
+    OpenMpRegion, ///< One thread's time in a parallel region.
+    OpenMpWait,   ///< A wait at one of its barriers.
 };
 
 /// A named stretch of a host thread's time.
@@ -171,12 +175,17 @@ struct RangeRecord {
     std::uint32_t depth = 0; ///< How many ranges enclose it on its thread.
     RangeKind kind{};
     std::uint32_t arguments = 0;
+    std::uint32_t stack = 0;    ///< Of an OpenMP region: its place in the code.
+    std::uint32_t sequence = 0; ///< See core/format/names/communication.h. The threads of an OpenMP team share one too.
+    std::uint64_t bytes = 0;
 
     static void columns(auto& c)
     {
         using R = RangeRecord;
         c.delta(&R::startNs);
-        c.plain(&R::durationNs, &R::name, &R::thread, &R::depth, &R::kind, &R::arguments);
+        c.plain(&R::durationNs, &R::name, &R::thread, &R::depth, &R::kind, &R::arguments, &R::stack);
+        c.delta(&R::sequence);
+        c.plain(&R::bytes);
     }
 };
 

@@ -10,13 +10,23 @@
 
 namespace wg {
 
-/// A quantity of one GPU over time. A definition. core/format/names/track_names.h lists the names.
+/// A quantity of one GPU or one thread over time. A definition. core/format/names/track_names.h lists the names.
 struct TrackRecord {
     static constexpr ChunkType type = ChunkType::Tracks;
     std::string name;
     std::uint32_t device = 0;
 
-    static void columns(auto& c) { c.plain(&TrackRecord::name, &TrackRecord::device); }
+    // A thread's track has these in place of a device. Its process need not be a source.
+    std::uint32_t pid = 0;
+    std::uint32_t thread = 0;
+    std::string processName;
+    std::string threadName;
+
+    static void columns(auto& c)
+    {
+        using R = TrackRecord;
+        c.plain(&R::name, &R::device, &R::pid, &R::thread, &R::processName, &R::threadName);
+    }
 };
 
 /// The value of a track from `timeNs` until its next point. A track's points come in time order.

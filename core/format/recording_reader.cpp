@@ -3,6 +3,7 @@
 #include "core/format/compression.h"
 #include "core/format/file_header.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -41,11 +42,30 @@ Error notARecording(const std::string& path, std::string_view start)
     return {refusal};
 }
 
+std::pair<std::uint64_t, std::uint64_t> identityOf(const UniqueFd& file)
+{
+    struct stat status{};
+    fstat(file.get(), &status);
+    return {status.st_dev, status.st_ino};
+}
+
 } // namespace
 
-RecordingReader::RecordingReader(UniqueFd file)
-    : m_file(std::move(file)), m_buffer(std::size_t{1} << 20, '\0'), m_bytesRead(sizeof(FileHeader))
+RecordingReader::RecordingReader(std::string path, UniqueFd file)
+    : m_path(std::move(path)), m_file(std::move(file)), m_identity(identityOf(m_file)), m_bytesRead(sizeof(FileHeader))
 {}
+
+void RecordingReader::closeBetweenReads()
+{
+    m_file = UniqueFd();
+}
+
+UniqueFd RecordingReader::reopen() const
+{
+    UniqueFd file(m_file ? fcntl(m_file.get(), F_DUPFD_CLOEXEC, 0)
+                         : ::open(m_path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    return identityOf(file) == m_identity ? std::move(file) : UniqueFd();
+}
 
 Result<RecordingReader> RecordingReader::open(const std::string& path)
 {
@@ -68,7 +88,7 @@ Result<RecordingReader> RecordingReader::open(const std::string& path)
     if (header.version > formatVersion)
         return Error{path + " has format version " + std::to_string(header.version) +
                      ", and this Warpglass reads up to " + std::to_string(formatVersion) + ": update Warpglass"};
-    return RecordingReader(std::move(file));
+    return RecordingReader(path, std::move(file));
 }
 
 Result<std::optional<Chunk>> RecordingReader::next()
@@ -81,11 +101,19 @@ Result<std::optional<Chunk>> RecordingReader::next()
             WG_TRY(chunk);
             return std::optional(std::move(*chunk));
         }
-        const ssize_t count = pread(m_file.get(), m_buffer.data(), m_buffer.size(), static_cast<off_t>(m_bytesRead));
+        // Small at first, since a job's files are all begun before any is read to its end.
+        constexpr std::uint64_t smallestRead = 1024;
+        static thread_local std::string buffer(std::size_t{1} << 20, '\0');
+        const UniqueFd file = reopen();
+        if (!file)
+            return Error{m_path + " was removed or replaced while it was read"};
+        const ssize_t count =
+            pread(file.get(), buffer.data(), std::clamp<std::uint64_t>(m_bytesRead, smallestRead, buffer.size()),
+                  static_cast<off_t>(m_bytesRead));
         if (count == 0)
             return std::optional<Chunk>();
         if (count > 0) {
-            m_frames.append({m_buffer.data(), static_cast<std::size_t>(count)});
+            m_frames.append({buffer.data(), static_cast<std::size_t>(count)});
             m_bytesRead += static_cast<std::uint64_t>(count);
         } else if (errno != EINTR) {
             return systemError("read failed");
@@ -95,16 +123,19 @@ Result<std::optional<Chunk>> RecordingReader::next()
 
 bool RecordingReader::isBeingWritten() const
 {
-    if (flock(m_file.get(), LOCK_SH | LOCK_NB) != 0)
+    const UniqueFd file = reopen();
+    if (flock(file.get(), LOCK_SH | LOCK_NB) != 0)
         return errno == EWOULDBLOCK;
-    flock(m_file.get(), LOCK_UN);
+    flock(file.get(), LOCK_UN);
     return false;
 }
 
 std::uint64_t RecordingReader::fileSize() const
 {
     struct stat status{};
-    return fstat(m_file.get(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+    return (m_file ? fstat(m_file.get(), &status) : stat(m_path.c_str(), &status)) == 0
+               ? static_cast<std::uint64_t>(status.st_size)
+               : 0;
 }
 
 } // namespace wg

@@ -17,16 +17,23 @@ public:
     /// Whether a recorder on this machine still has the file open.
     bool isBeingWritten() const;
 
+    /// From now on it has the file open only while it reads, so that thousands of readers can exist at once.
+    void closeBetweenReads();
+
     /// The end of the last chunk returned.
     std::uint64_t position() const { return m_bytesRead - m_frames.pendingBytes(); }
     std::uint64_t fileSize() const;
 
 private:
-    explicit RecordingReader(UniqueFd file);
+    RecordingReader(std::string path, UniqueFd file);
 
+    /// A descriptor of the file that was opened, even if that is not kept open. None if another has taken its name.
+    UniqueFd reopen() const;
+
+    std::string m_path;
     UniqueFd m_file;
+    std::pair<std::uint64_t, std::uint64_t> m_identity;
     FrameSplitter m_frames;
-    std::string m_buffer;
     std::uint64_t m_bytesRead;
 };
 

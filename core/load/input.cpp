@@ -10,6 +10,8 @@
 namespace wg {
 namespace {
 
+constexpr std::size_t mostOpenFiles = 64;
+
 class RecordingInput final : public Input {
 public:
     explicit RecordingInput(RecordingReader reader) : m_reader(std::move(reader)) {}
@@ -45,7 +47,7 @@ private:
 };
 
 Result<std::unique_ptr<Input>> openFile(const std::string& path, const std::shared_ptr<ImportBudget>& budget,
-                                        DurationNs patienceNs)
+                                        DurationNs patienceNs, bool isOneOfMany = false)
 {
     const auto importer = importerFor(path);
     WG_TRY(importer);
@@ -55,6 +57,8 @@ Result<std::unique_ptr<Input>> openFile(const std::string& path, const std::shar
     if (!reader && reader.error().message.ends_with("recording"))
         return Error{reader.error().message + " or a trace: it begins as neither JSON nor SQLite does"};
     WG_TRY(reader);
+    if (isOneOfMany)
+        reader->closeBetweenReads();
     return std::unique_ptr<Input>(std::make_unique<RecordingInput>(std::move(*reader)));
 }
 
@@ -71,7 +75,7 @@ Result<std::unique_ptr<Input>> openInput(const std::vector<std::string>& paths, 
     std::set<std::string> seen;
     std::vector<JobFile> files;
     for (const std::string& path : paths) {
-        auto input = openFile(path, budget, 0);
+        auto input = openFile(path, budget, 0, paths.size() > mostOpenFiles);
         WG_TRY(input);
         if (!seen.insert(realPath(path)).second)
             return Error{path + " is named twice, and its work would count twice"};

@@ -2,10 +2,12 @@
 
 #include "core/format/codec.h"
 #include "core/format/job_hosts.h"
+#include "core/format/metric_records.h"
 
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <utility>
 
 namespace wg {
 namespace {
@@ -42,19 +44,9 @@ public:
 
     double fractionRead() const override
     {
-        double sum = 0;
-        for (const Member& member : m_members)
-            sum += member.file.input->fractionRead();
-        return sum / static_cast<double>(m_members.size());
+        return std::clamp(m_fractions / static_cast<double>(m_members.size()), 0.0, 1.0);
     }
-
-    std::uint64_t bytesRead() const override
-    {
-        std::uint64_t sum = 0;
-        for (const Member& member : m_members)
-            sum += member.file.input->bytesRead();
-        return sum;
-    }
+    std::uint64_t bytesRead() const override { return m_bytesRead; }
 
 private:
     struct Member {
@@ -63,9 +55,12 @@ private:
         std::optional<RunEndRecord> end;
         bool done = false;
         std::map<SourceNumber, SourceNumber> sources;
+        double fractionRead = 0;
+        std::uint64_t bytesRead = 0;
     };
 
     void addHostToNames(const Member& member, Chunk& chunk) const;
+    Step take(Member& member);
     Step readStart();
     Step startJob();
     Step readFrom(Member& member);
@@ -75,7 +70,10 @@ private:
     std::size_t m_started = 0;
     std::size_t m_introduced = 0;
     std::size_t m_done = 0;
-    std::size_t m_turn = 0;
+    std::size_t m_begun = 0;       ///< Those that have joined the next list.
+    std::deque<Member*> m_reading; ///< In the order of their turns.
+    double m_fractions = 0;
+    std::uint64_t m_bytesRead = 0;
     SourceNumber m_lastSource = recorderSource;
     std::deque<Chunk> m_closing;
     std::string m_cutCause;
@@ -94,13 +92,21 @@ Input::Step JobInput::next()
             return step;
         }
     }
-    // By turns, so that the ranks fill in together.
-    for (std::size_t asked = 0; asked < m_members.size(); ++asked) {
-        Member& member = m_members[m_turn++ % m_members.size()];
+    // By turns, so that the ranks fill in together. Each holds some of its file, so of a large job only a few do.
+    constexpr std::size_t mostAtOnce = 64;
+    for (std::size_t waiting = 0; waiting < m_reading.size() || m_begun < m_members.size();) {
+        if (m_begun < m_members.size() && m_reading.size() - waiting < mostAtOnce) {
+            m_reading.push_front(&m_members[m_begun++]);
+            continue;
+        }
+        Member& member = *m_reading.front();
+        m_reading.pop_front();
         if (member.done)
             continue;
+        m_reading.push_back(&member);
         if (Step step = readFrom(member); step.state != State::Waiting)
             return step;
+        ++waiting;
     }
     if (m_done < m_members.size())
         return {State::Waiting};
@@ -111,10 +117,21 @@ Input::Step JobInput::next()
     return step;
 }
 
+Input::Step JobInput::take(Member& member)
+{
+    Input& input = *member.file.input;
+    Step step = input.next();
+    m_fractions -= std::exchange(member.fractionRead, input.fractionRead());
+    m_fractions += member.fractionRead;
+    m_bytesRead -= std::exchange(member.bytesRead, input.bytesRead());
+    m_bytesRead += member.bytesRead;
+    return step;
+}
+
 Input::Step JobInput::readStart()
 {
     Member& member = m_members[m_started];
-    Step step = member.file.input->next();
+    Step step = take(member);
     if (step.state != State::Chunk && step.state != State::Ended)
         return step;
     const auto start = firstOf<RunStartRecord>(step.chunk);
@@ -150,25 +167,31 @@ Input::Step JobInput::startJob()
 
 void JobInput::addHostToNames(const Member& member, Chunk& chunk) const
 {
-    if (chunk.type != ChunkType::Processes || !m_spansHosts || member.start.host.empty() || spansHosts(member.start))
+    if (!m_spansHosts || member.start.host.empty() || spansHosts(member.start))
         return;
-    auto processes = decode<ProcessRecord>(chunk);
-    if (!processes)
-        return;
-    constexpr std::size_t longestHost = 255;
-    for (ProcessRecord& process : *processes)
-        process.name += '@' + member.start.host.substr(0, longestHost);
-    chunk = encode<ProcessRecord>(*processes, chunk.source);
+    const auto rename = [&]<class Record>(std::string Record::* name) {
+        constexpr std::size_t longestHost = 255;
+        if (chunk.type != Record::type)
+            return;
+        if (auto records = decode<Record>(chunk)) {
+            for (Record& record : *records)
+                record.*name += '@' + member.start.host.substr(0, longestHost);
+            chunk = encode<Record>(*records, chunk.source);
+        }
+    };
+    rename(&ProcessRecord::name);
+    rename(&TrackRecord::processName);
 }
 
 Input::Step JobInput::readFrom(Member& member)
 {
-    Step step = member.file.input->next();
+    Step step = take(member);
     member.end = firstOf<RunEndRecord>(step.chunk);
     if (step.state == State::Ended || step.chunk.type == ChunkType::RunEnd) {
         if (!member.end && m_cutCause.empty())
             m_cutCause = member.file.path + " is incomplete" + (step.cause.empty() ? "" : " (" + step.cause + ')');
         member.done = true;
+        member.file.input.reset();
         if (++m_done == m_members.size())
             endJob();
         return {State::Busy};

@@ -3,6 +3,7 @@
 #include "core/base/heap.h"
 #include "core/base/units.h"
 #include "core/load/chunk_feed.h"
+#include "core/model/job/clock_offsets.h"
 #include "core/store/column_stock.h"
 
 #include <fmt/core.h>
@@ -163,6 +164,7 @@ void RunLoader::stop(const std::string& cause)
     m_state->finished = m_state->builder.snapshot();
     // The builder's buffers lie between the run's blocks, where the allocator would keep them for good.
     m_state->builder = RunBuilder();
+    m_state->finished = withClocksAligned(std::move(m_state->finished));
     clearColumnStock();
     returnFreedMemory();
 }

@@ -40,11 +40,19 @@ std::string hostCodeName(const Run& run, StringId range, bool isBackward)
     return isBackward ? "Host code in backward" : "Host code";
 }
 
+std::string ofProcess(const Run& run, ProcessId id)
+{
+    if (!id.valid())
+        return {};
+    return run[id].rank >= 0 ? ", on rank " + std::to_string(run[id].rank) : ", in pid " + std::to_string(run[id].pid);
+}
+
 struct Key {
     Link::Kind kind{};
     TypeId type;
     StringId range;
     bool isBackward = false; ///< Host code on autograd's thread.
+    ProcessId otherProcess;  ///< Host code of another rank than the measured one.
 
     auto operator<=>(const Key&) const = default;
 };
@@ -59,7 +67,11 @@ Key keyOf(const Run& run, const Graph& graph, const Link& link)
         return {link.kind};
     const Graph::Call& call = graph.callAt(link.index);
     const Lane& lane = run[run[call.type].lane];
-    return {link.kind, {}, rangeBefore(run, call), run[lane.process].runsAutograd(lane.number)};
+    return {link.kind,
+            {},
+            rangeBefore(run, call),
+            run[lane.process].runsAutograd(lane.number),
+            lane.process != Coverage::of(run).busiest()->process ? lane.process : ProcessId()};
 }
 
 PathItem describe(const Run& run, const Key& key)
@@ -69,7 +81,8 @@ PathItem describe(const Run& run, const Key& key)
     };
     if (key.kind == Link::Kind::HostCode) {
         const std::string range = key.range.valid() ? run[key.range] : "";
-        return named(PathKind::HostCode, hostCodeName(run, key.range, key.isBackward),
+        return named(PathKind::HostCode,
+                     hostCodeName(run, key.range, key.isBackward) + ofProcess(run, key.otherProcess),
                      range.substr(0, range.find_first_of("0123456789")));
     }
     if (key.kind == Link::Kind::Latency)
@@ -84,6 +97,8 @@ PathItem describe(const Run& run, const Key& key)
     }
     if (type.kind == EventKind::Transfer)
         return named(PathKind::Copy, run[type.name], run[type.name]);
+    if (type.kind == EventKind::Range)
+        return named(PathKind::Collective, run[type.name]);
     return named(key.kind == Link::Kind::Call ? PathKind::Call : PathKind::HostFunction, run[type.name]);
 }
 

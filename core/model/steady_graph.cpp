@@ -1,6 +1,7 @@
 #include "core/model/steady_graph.h"
 
 #include "core/model/graph/replay.h"
+#include "core/model/job/job_model.h"
 #include "core/store/merged_cursor.h"
 
 #include <cmath>
@@ -103,6 +104,10 @@ std::vector<const Worker*> modelledWorkers(const Run& run)
     for (const Worker& worker : Coverage::of(run).workers())
         workers.push_back(&worker);
     std::ranges::stable_sort(workers, std::greater(), &Worker::workNs);
+    // The straggler has the least work, as it alone does not wait in its collectives.
+    if (const RankDigest* late = workers.size() > mostModelledWorkers ? JobModel::of(run).straggler() : nullptr)
+        std::stable_partition(workers.begin() + 1, workers.end(),
+                              [&](const Worker* each) { return each->process == late->time.process; });
     workers.resize(std::min(workers.size(), mostModelledWorkers));
     return workers;
 }

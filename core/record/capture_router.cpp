@@ -107,9 +107,11 @@ std::string CaptureRouter::namesOf(bool connected) const
     return join(names, ", ");
 }
 
-void CaptureRouter::watchDescendants(int programPid)
+void CaptureRouter::watchDescendants(int programPid, bool withCpu)
 {
     m_unrecorded.emplace(programPid, [this](std::size_t count) { m_telemetry->setUnrecordedProcesses(count); });
+    if (withCpu)
+        m_cpu.emplace(programPid, m_out);
 }
 
 void CaptureRouter::notice(const std::string& code, const std::string& message)
@@ -146,6 +148,7 @@ void CaptureRouter::finish()
     if (m_unrecorded)
         reportUnrecorded();
     m_telemetry.reset();
+    m_cpu.reset();
     m_file.finish();
     m_code.finish();
     m_out.noticeCaughtException();

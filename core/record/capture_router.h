@@ -2,6 +2,7 @@
 
 #include "core/format/capture_settings.h"
 #include "core/record/code_embedder.h"
+#include "core/record/cpu/cpu_watcher.h"
 #include "core/record/frame_symboliser.h"
 #include "core/record/receiver.h"
 #include "core/record/telemetry.h"
@@ -17,8 +18,8 @@ public:
     void received(Chunk chunk) override;
     void disconnected(SourceNumber source) override;
 
-    /// Watches for processes of this program that use CUDA and cannot be recorded.
-    void watchDescendants(int programPid);
+    /// Watches for processes of this program that use CUDA and cannot be recorded, and if asked their use of the CPU.
+    void watchDescendants(int programPid, bool withCpu);
 
     /// The recorder itself did not run in this time, as when it is stopped or its disk hangs.
     void noteStall(TimeRange stall) { m_lastStall = stall; }
@@ -72,6 +73,7 @@ private:
     std::uint64_t m_lostRecords = 0;
     TimeRange m_lastStall;
     std::optional<UnrecordedProcesses> m_unrecorded;
+    std::optional<CpuWatcher> m_cpu;
 };
 
 } // namespace wg

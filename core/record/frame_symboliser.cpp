@@ -69,6 +69,8 @@ void FrameSymboliser::translate(Chunk chunk)
             return renumberEvents<TransferRecord>(chunk, source);
         if (chunk.type == ChunkType::Calls)
             return renumberEvents<CallRecord>(chunk, source);
+        if (chunk.type == ChunkType::Ranges)
+            return renumberEvents<RangeRecord>(chunk, source);
         if (chunk.type == ChunkType::HostSamples)
             return renumberEvents<HostSampleRecord>(chunk, source);
         if (chunk.type == ChunkType::Allocations)

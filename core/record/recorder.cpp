@@ -88,6 +88,33 @@ RunEndRecord receiveUntilExit(const RecordRequest& request, TargetProcess& targe
     return *end;
 }
 
+Result<std::map<std::string, std::string>> targetVariables(const CaptureSettings& settings,
+                                                           const TemporaryFolder& folder)
+{
+    std::map<std::string, std::string> variables{{injectionVariable, injectedLibraryPath()},
+                                                 {"NVTX_INJECTION64_PATH", injectedLibraryPath()},
+                                                 {captureFolderVariable, folder.path()}};
+    if (!settings.mpi && !settings.openMp)
+        return variables;
+    // LD_PRELOAD has no way to quote its separators.
+    const auto canList = [](const std::string& path) { return !containsAny(path, {" ", ":"}); };
+    const std::string libraries = canList(libraryFolder()) ? libraryFolder() : folder.file("lib");
+    if (libraries != libraryFolder() &&
+        (!canList(libraries) || symlink(libraryFolder().c_str(), libraries.c_str()) != 0))
+        return Error{"`mpi` and `openmp` need a path without spaces or colons. Set TMPDIR to such a folder"};
+    std::vector<std::string> preloaded;
+    for (const auto& [isOn, name] : {std::pair(settings.mpi, "mpi"), {settings.openMp, "openmp"}}) {
+        if (isOn && !fileExists(preloaded.emplace_back(libraries + "/libwarpglass-" + name + ".so")))
+            return Error{"this install is incomplete: " + preloaded.back() + " is missing"};
+    }
+    preloaded.push_back(libraries + '/' + std::string(fileName(injectedLibraryPath())));
+    // An MPI tool of the user's comes after us, since it calls PMPI itself. AddressSanitizer insists on being first.
+    if (const std::string own = environmentValue("LD_PRELOAD"); !own.empty())
+        preloaded.insert(contains(own, "asan") ? preloaded.begin() : preloaded.end(), own);
+    variables["LD_PRELOAD"] = join(preloaded, ":");
+    return variables;
+}
+
 void explainEmptyRun(const RecordRequest& request, const TargetProcess& target, SourceWriter& out)
 {
     if (const std::optional<std::uint32_t> user = target.otherUser())
@@ -122,17 +149,15 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
         WG_TRY(writeFile(pauseFileIn(folder->path()), std::to_string(request.settings.startNs)));
     PauseControl pause(folder->path(), file.currentPath(), request.controlFd);
     CaptureRouter router(file, folder->path(), request.settings);
-    if (Status started = target.start(program, request.command,
-                                      {{injectionVariable, injectedLibraryPath()},
-                                       {"NVTX_INJECTION64_PATH", injectedLibraryPath()},
-                                       {captureFolderVariable, folder->path()}});
-        !started) {
+    const auto variables = targetVariables(request.settings, *folder);
+    WG_TRY(variables);
+    if (Status started = target.start(program, request.command, *variables); !started) {
         outcome.status = cannotStart;
         return started;
     }
     router.out().writeOne(describeRun(request.command, request.settings));
     Status committed = file.commit();
-    router.watchDescendants(target.pid());
+    router.watchDescendants(target.pid(), request.settings.cpu);
     if (!environmentValue(injectionVariable).empty())
         router.out().notice("other-injection", "Another tool had set CUDA_INJECTION64_PATH. A process takes only one "
                                                "such tool, so that one saw nothing of this run.");
@@ -143,7 +168,8 @@ Status recordProgram(RecordRequest& request, const std::string& program, RecordO
     router.finish();
     outcome.notices = router.notices();
     outcome.lostRecords = router.lostRecords();
-    if (!router.sawGpu() && outcome.notices.empty())
+    const CaptureSettings& settings = request.settings;
+    if (!router.sawGpu() && outcome.notices.empty() && !settings.mpi && !settings.openMp && !settings.cpu)
         explainEmptyRun(request, target, router.out());
     if (const int device = request.settings.device; device >= 0 && router.sawGpu() && !router.sawGpu(device))
         router.out().notice("device-unused",

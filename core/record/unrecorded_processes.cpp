@@ -44,22 +44,9 @@ std::optional<UnrecordedProcesses::Process> inspect(int pid)
 } // namespace
 
 UnrecordedProcesses::UnrecordedProcesses(int programPid, std::function<void(std::size_t)> onCount)
-    : m_onCount(std::move(onCount)), m_descendants{programPid}
+    : m_onCount(std::move(onCount)), m_descendants(programPid)
 {
     m_thread.emplace("warpglass-procs", scanIntervalNs, [this] { scan(); });
-}
-
-/// A process is judged when it is first seen, since it may outlive its parent.
-void UnrecordedProcesses::findDescendants()
-{
-    const std::set<int> all = processIds();
-    std::erase_if(m_descendants, [&](int pid) { return !all.contains(pid); });
-    for (const int pid : all) {
-        const auto status = m_allPids.contains(pid) ? std::nullopt : processStatus(pid);
-        if (status && m_descendants.contains(status->parent))
-            m_descendants.insert(pid);
-    }
-    m_allPids = all;
 }
 
 void UnrecordedProcesses::scan()
@@ -67,10 +54,9 @@ void UnrecordedProcesses::scan()
     const TimeNs beginNs = steadyClockNs();
     if (beginNs < m_nextScanNs)
         return;
-    const bool isFirst = m_allPids.empty();
-    findDescendants();
+    const bool isFirst = m_nextScanNs == 0;
     std::size_t running = 0;
-    for (const int pid : m_descendants) {
+    for (const int pid : m_descendants.update()) {
         if (std::optional<Process> process = inspect(pid)) {
             const TimeNs now = wallClockNs();
             process->seen = {now - scanIntervalNs, now + scanIntervalNs};
@@ -79,7 +65,7 @@ void UnrecordedProcesses::scan()
         }
     }
     m_onCount(running);
-    m_nextScanNs = isFirst ? 0 : beginNs + std::min(restFactor * (steadyClockNs() - beginNs), 5 * second);
+    m_nextScanNs = isFirst ? beginNs : beginNs + std::min(restFactor * (steadyClockNs() - beginNs), 5 * second);
 }
 
 std::vector<UnrecordedProcesses::Process> UnrecordedProcesses::finish()

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/base/background_thread.h"
+#include "core/record/cpu/descendants.h"
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -29,11 +29,9 @@ public:
 
 private:
     void scan();
-    void findDescendants();
 
     const std::function<void(std::size_t)> m_onCount;
-    std::set<int> m_allPids;
-    std::set<int> m_descendants;
+    Descendants m_descendants;
     std::map<int, Process> m_found;
     TimeNs m_nextScanNs = 0;
     std::optional<BackgroundThread> m_thread;

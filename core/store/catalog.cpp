@@ -34,7 +34,7 @@ ProcessId Catalog::process(SourceIds& source)
 
 DeviceId Catalog::addDevice(const DeviceRecord& record)
 {
-    checkRoom(m_run.devices.size(), 4096);
+    checkRoom(m_run.devices.size(), 16384);
     m_run.devices.push_back({record, {}});
     return DeviceId(m_run.devices.size() - 1);
 }
@@ -135,8 +135,16 @@ std::size_t Catalog::track(std::string_view name, DeviceId device)
 {
     if (const Track* known = m_run.track(name, device))
         return static_cast<std::size_t>(known - m_run.tracks.data());
-    checkRoom(m_run.tracks.size(), 16384);
+    checkRoom(m_gpuTracks++, 16384);
     m_run.tracks.push_back({std::string(name), device, {}});
+    return m_run.tracks.size() - 1;
+}
+
+std::size_t Catalog::threadTrack(const TrackRecord& record)
+{
+    checkRoom(m_run.tracks.size(), 262'144);
+    m_run.tracks.push_back(
+        {record.name, {}, {}, WatchedThread{record.pid, record.thread, record.processName, record.threadName}});
     return m_run.tracks.size() - 1;
 }
 

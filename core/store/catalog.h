@@ -53,6 +53,7 @@ public:
     ReasonId reason(StringId name);
     MetricId metric(const MetricRecord& record);
     std::size_t track(std::string_view name, DeviceId device);
+    std::size_t threadTrack(const TrackRecord& record);
 
     /// Of the names of all kernel variants. The run holds each name once, but its tables spell it out in every row.
     std::uint64_t kernelNameBytes() const { return m_kernelNameBytes; }
@@ -91,6 +92,7 @@ private:
     std::map<StringId, ReasonId> m_reasons;
     std::map<std::string, MetricId> m_metrics;
     std::uint64_t m_kernelNameBytes = 0;
+    std::size_t m_gpuTracks = 0;
 };
 
 } // namespace wg

@@ -51,7 +51,10 @@ struct Event {
     DurationNs durationNs = 0;
     TypeId type;
     std::uint32_t correlation = 0; ///< Links a call to its GPU work within one process; 0 for none.
-    std::uint64_t bytes = 0;       ///< Of a transfer. A call keeps awaitedCall() here.
+    std::uint64_t bytes = 0;       ///< Of a transfer or a communication. A call keeps awaitedCall() here.
+
+    /// Of a range that communicates, or that is an OpenMP region: see RangeRecord.
+    std::uint32_t sequence() const { return correlation; }
 
     /// Of a call that waits for an event: the correlation id of the call that recorded the event, or 0.
     std::uint32_t awaitedCall() const { return static_cast<std::uint32_t>(bytes); }

@@ -1,5 +1,8 @@
 #include "core/store/event_intake.h"
 
+#include "core/base/file.h"
+
+#include <fmt/core.h>
 #include <utility>
 
 namespace wg {
@@ -44,12 +47,28 @@ LaneKind laneKindOf(RangeKind kind)
         return LaneKind::Operators;
     case RangeKind::Module:
         return LaneKind::Modules;
+    case RangeKind::MpiCall:
+    case RangeKind::MpiRequest:
+        return LaneKind::Mpi;
+    case RangeKind::OpenMpRegion:
+    case RangeKind::OpenMpWait:
+        return LaneKind::OpenMp;
     case RangeKind::Setup:
     case RangeKind::FullQueue:
         return LaneKind::Setup;
     default:
         return LaneKind::Ranges;
     }
+}
+
+/// GCC makes a function of each region, such as "solve(int) [clone ._omp_fn.0]" or "main._omp_fn.1".
+std::string regionName(const FrameRecord& frame)
+{
+    const std::string function =
+        frame.function.substr(0, std::min(frame.function.find('('), frame.function.find("._omp_fn")));
+    if (frame.line == 0)
+        return fmt::format("{} ({}+{:#x})", function, fileName(frame.module), frame.address);
+    return fmt::format("{} ({}:{})", function, fileName(frame.file), frame.line);
 }
 
 /// A long pause arrives in pieces, each beginning where its process's last one ended.
@@ -180,14 +199,19 @@ void EventIntake::add(SourceIds& source, const RangeRecord& record)
     }
     if (leftOutName.valid() && source.string(record.name) == leftOutName)
         return;
-    const Key key{source.process.index(), pack(record.kind, EventKind::Range), record.arguments, record.name,
-                  record.thread};
-    add(key, record, {}, record.depth, [&] {
+    const Key key{source.process.index(), pack(record.kind, EventKind::Range),
+                  record.arguments,       record.name,
+                  record.thread,          record.stack};
+    add(key, record, {.correlation = record.sequence, .bytes = record.bytes}, record.depth, [&] {
+        const StackId stack = source.stack(record.stack);
+        const bool isPlaced = record.kind == RangeKind::OpenMpRegion && stack.valid();
         return EventType{.kind = EventKind::Range,
-                         .name = source.string(record.name),
+                         .name = isPlaced ? m_catalog.string(regionName(m_run[m_run[stack].frame]))
+                                          : source.string(record.name),
                          .lane = lane(laneKindOf(record.kind), source.process, {}, record.thread),
+                         .stack = stack,
                          .arguments = source.arguments(record.arguments),
-                         .range = known(record.kind, RangeKind::Module)};
+                         .range = known(record.kind, RangeKind::OpenMpWait)};
     });
 }
 

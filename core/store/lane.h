@@ -15,6 +15,8 @@ enum class LaneKind : std::uint8_t {
     HostSamples,  ///< Where a thread was, by timer.
     Migrations,   ///< Pages of managed memory that the driver moved. They keep a GPU busy, but belong to no launch.
     Modules,      ///< PyTorch's modules; row n is depth n.
+    Mpi,          ///< A thread's MPI calls, and below them the requests that they start or complete.
+    OpenMp,       ///< A thread's parallel regions, and below them its waits at barriers.
 };
 
 /// The events of one stream or thread. Events that overlap are in different rows; row 0 takes all that it can.

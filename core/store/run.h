@@ -3,6 +3,7 @@
 #include "core/format/code_records.h"
 #include "core/format/metric_records.h"
 #include "core/store/derived_values.h"
+#include "core/store/job/rank_digest.h"
 #include "core/store/lane.h"
 #include "core/store/memory/memory_log.h"
 #include "core/store/run_parts.h"
@@ -48,6 +49,7 @@ struct Run {
     AppendOnly<StackNode> stacks;
 
     std::vector<MemoryLog> memory;
+    std::vector<std::shared_ptr<const RankDigest>> digests; ///< The ranks that have no events here.
 
     std::vector<Pause> pauses; ///< In order of start.
     AppendOnly<Loss> losses;

@@ -5,6 +5,7 @@
 #include "core/format/codec.h"
 #include "core/store/decoded_chunk.h"
 #include "core/store/event_intake.h"
+#include "core/store/job/digest_intake.h"
 #include "core/store/memory/memory_intake.h"
 #include <deque>
 
@@ -47,6 +48,7 @@ public:
     Catalog catalog{run};
     EventIntake events{run, catalog, kept};
     MemoryIntake memory{run, catalog, kept, std::bind_front(&Tables::addPoint, this)};
+    DigestIntake digests{run, catalog};
 
     Status add(const Chunk& chunk);
     Status add(const DecodedChunk& decoded);
@@ -86,6 +88,9 @@ private:
     void add(SourceIds& source, UnmeasuredRecord& record);
     void add(SourceIds& source, FrameRecord& record);
     void add(SourceIds& source, StackRecord& record);
+    void add(SourceIds& source, ExchangeRecord& record) { digests.add(source, record); }
+    void add(SourceIds& source, RankTotalRecord& record) { digests.add(source, std::move(record)); }
+    void add(SourceIds& source, DigestRecord& record) { digests.add(source, record); }
     void addPoint(std::size_t track, TimeNs timeNs, float value);
 
     struct LeftOut {
@@ -110,7 +115,9 @@ Status RunBuilder::Tables::addAll(const Chunk& chunk)
     for (Record& record : *records)
         add(source, record);
     // Points and samples can be skipped, and count themselves. A string is held by the run and by an index.
-    if constexpr (!std::is_same_v<Record, TrackPointRecord> && !std::is_same_v<Record, SampleIntervalRecord>)
+    if constexpr (std::is_same_v<Record, ExchangeRecord>)
+        tableBytes += 2 * records->size() * sizeof(Exchange);
+    else if constexpr (!std::is_same_v<Record, TrackPointRecord> && !std::is_same_v<Record, SampleIntervalRecord>)
         tableBytes += chunk.payload.size() + 3 * records->size() * sizeof(Record);
     return {};
 }
@@ -189,6 +196,9 @@ Status RunBuilder::Tables::add(const Chunk& chunk)
     case ChunkType::Frames: return addAll<FrameRecord>(chunk);
     case ChunkType::Stacks: return addAll<StackRecord>(chunk);
     case ChunkType::HostSamples: return addEvents<HostSampleRecord>(chunk);
+    case ChunkType::Exchanges: return addAll<ExchangeRecord>(chunk);
+    case ChunkType::RankTotals: return addAll<RankTotalRecord>(chunk);
+    case ChunkType::Digests: return addAll<DigestRecord>(chunk);
     default: return {};
     }
     // clang-format on
@@ -349,7 +359,10 @@ void RunBuilder::Tables::add(SourceIds& /*source*/, SourceFileRecord& record)
 
 void RunBuilder::Tables::add(SourceIds& source, TrackRecord& record)
 {
-    source.tracks.push_back(catalog.track(record.name, catalog.device(source, record.device)));
+    constexpr std::uint64_t firstPageBytes = 4096;
+    tableBytes += firstPageBytes;
+    source.tracks.push_back(record.pid != 0 ? catalog.threadTrack(record)
+                                            : catalog.track(record.name, catalog.device(source, record.device)));
 }
 
 void RunBuilder::Tables::add(SourceIds& source, TrackPointRecord& record)

@@ -111,11 +111,22 @@ struct TrackPoint {
     float value = 0; ///< Holds until the next point, or the end of the run.
 };
 
-/// A quantity of one GPU over time; track::describe() explains the name.
+/// A thread that the `cpu` collector watched. Its process need not be among the run's.
+struct WatchedThread {
+    std::uint32_t pid = 0;
+    std::uint32_t thread = 0;
+    std::string processName; ///< With its host, as in a Process.
+    std::string threadName;
+
+    auto operator<=>(const WatchedThread&) const = default;
+};
+
+/// A quantity of one GPU or one thread over time; track::describe() explains the name.
 struct Track {
     std::string name;
     DeviceId device;
     AppendOnly<TrackPoint> points; ///< In time order.
+    std::optional<WatchedThread> thread;
 };
 
 struct MetricValue {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/ranks/progress.h"
 #include "core/analysis/ranks/rank_table.h"
 #include "core/tables/report_context.h"
 
@@ -10,5 +11,8 @@ Fields<RankRow> rankFields(const RankTable& ranks);
 Table ranksTable(ReportContext& context);
 
 Table stragglerTable(ReportContext& context);
+
+const Fields<Reached>& progressFields();
+Table progressTable(ReportContext& context);
 
 } // namespace wg

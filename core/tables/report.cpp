@@ -9,6 +9,7 @@
 #include "core/tables/memory_tables.h"
 #include "core/tables/metric_tables.h"
 #include "core/tables/operator_tables.h"
+#include "core/tables/parallel_tables.h"
 #include "core/tables/rank_tables.h"
 #include "core/tables/run_tables.h"
 #include "core/tables/step_tables.h"
@@ -34,6 +35,11 @@ constexpr auto sections = std::to_array<Section>({
     {"load", loadTable},
     {"ranks", ranksTable, onSecondThread},
     {"straggler", stragglerTable, onSecondThread},
+    {"progress", progressTable, onSecondThread},
+    {"collectives", collectivesTable, onSecondThread},
+    {"mpi", mpiTable, onSecondThread},
+    {"openmp", openMpTable, onSecondThread},
+    {"cpu", cpuTable},
     {"kernel_totals", kernelTotalsTable},
     {"kernels", kernelsTable},
     {"calls", callsTable, onSecondThread},
@@ -84,8 +90,9 @@ constexpr std::size_t mostUnaskedRows = 10'000;
 /// About two screens: the step, what to fix, and the first rows of what most often matters.
 std::vector<Choice> shortReport(const Run& run, const ReportOptions& options)
 {
-    std::vector<Choice> chosen{{"steps"},     {"what_if"},  {"advice", 3},        {"notices"},         {"summary"},
-                               {"straggler"}, {"ranks", 8}, {"critical_path", 5}, {"kernel_totals", 8}};
+    std::vector<Choice> chosen{{"steps"},     {"what_if"},   {"advice", 3},        {"notices"},         {"progress", 8},
+                               {"summary"},   {"straggler"}, {"ranks", 8},         {"collectives", 5},  {"mpi", 5},
+                               {"openmp", 5}, {"cpu", 5},    {"critical_path", 5}, {"kernel_totals", 8}};
     if (hasOperators(run) && options.kernel.empty())
         chosen.push_back({"operators", 5});
     if (!run.memory.empty() && options.kernel.empty())

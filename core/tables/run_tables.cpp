@@ -37,6 +37,10 @@ std::string summaryText(const Run& run, const Summary& summary)
     std::string text;
     if (!run.start.command.empty())
         text += labelledLine("Program", shellQuote(run.start.command));
+    if (!run.digests.empty() && summary.gpus.empty())
+        return text +
+               labelledLine("Run", fmt::format("{}, {}; it {}", formatDuration(static_cast<double>(summary.wallNs)),
+                                               formatCounted(run.digests.size(), "digest"), describeEnd(run)));
     text += labelledLine("Run", fmt::format("{}, {}; it {}", formatDuration(static_cast<double>(summary.wallNs)),
                                             formatCounted(summary.processes, "CUDA process", "CUDA processes"),
                                             describeEnd(run)));
@@ -45,6 +49,14 @@ std::string summaryText(const Run& run, const Summary& summary)
     if (summary.memcpys > 0)
         text += labelledLine("Copies", fmt::format("{}, {}, {}", formatCount(summary.memcpys), copiedText(summary),
                                                    formatDuration(static_cast<double>(summary.memcpyTimeNs))));
+    constexpr std::size_t mostListedGpus = 8;
+    if (summary.gpus.size() > mostListedGpus) {
+        const auto [least, most] = std::ranges::minmax(summary.gpus, {}, &GpuTime::busyNs);
+        return text +
+               labelledLine("GPUs",
+                            formatCount(summary.gpus.size()) + ", of which these are the most and the least busy") +
+               describeGpu(run, most, summary.wallNs) + describeGpu(run, least, summary.wallNs);
+    }
     for (const GpuTime& gpu : summary.gpus)
         text += describeGpu(run, gpu, summary.wallNs);
     return text;

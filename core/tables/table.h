@@ -42,6 +42,7 @@ enum class Style : std::uint8_t {
     Duration,
     Change, ///< A duration with its sign.
     Bytes,
+    Bandwidth, ///< In bytes a second.
     Percent,
     Share, ///< A percentage of a whole, which the window draws as a bar.
     Hex,

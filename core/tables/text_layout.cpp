@@ -58,6 +58,8 @@ struct CellText {
             return formatDuration(value);
         if (style == Style::Change)
             return (value > 0 ? "+" : value < 0 ? "−" : "") + formatDuration(std::abs(value));
+        if (style == Style::Bandwidth)
+            return formatQuantity(value, "B/s");
         if (style == Style::Bytes)
             return formatBytes(value);
         return style == Style::Percent || style == Style::Share ? formatPercent(value) : formatNumber(value);

@@ -9,6 +9,9 @@ target_link_libraries(listing-speed PRIVATE wg_ui_window)
 add_executable(memory-speed memory_speed.cpp stage.cpp)
 target_link_libraries(memory-speed PRIVATE wg_ui_window)
 
+add_executable(job-speed job_speed.cpp stage.cpp)
+target_link_libraries(job-speed PRIVATE wg_ui_window wg_support)
+
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
     add_executable(timeline-bench timeline_bench.cpp generated_run.cpp stage.cpp)

@@ -1,5 +1,5 @@
-#include "core/analysis/ranks/rank_work.h"
 #include "core/analysis/time/busy_slices.h"
+#include "core/model/job/rank_reader.h"
 #include "core/model/model.h"
 #include "tests/support/text_run.h"
 
@@ -33,7 +33,7 @@ TEST(Coverage, OnASharedGpuOnePauseMakesTheGpuUnknownAndLeavesTheOtherProcessIdl
     EXPECT_EQ(summary.gpus.at(0).idleNs, 0);
     EXPECT_EQ(summary.pausedNs, 0);
     EXPECT_NEAR(busyShare(summary), 20.0 / 92, 1e-6);
-    EXPECT_EQ(rankWork(*run, run->span).at(0).time.idleNs, 72 * millisecond);
+    EXPECT_EQ(readRanks(*run, run->span).at(0)->time.idleNs, 72 * millisecond);
     EXPECT_NEAR(Model::of(*run).perStep(Model::of(*run).times().bareNs), 10e6, 1);
 }
 

@@ -11,7 +11,8 @@ using testing::HasSubstr;
 
 RankTable tableOf(const std::string& text, TimeRange range = TimeRange::all())
 {
-    return rankTable(*runFromText(text), range);
+    const RunPtr run = runFromText(text);
+    return rankTable(*run, JobModel::within(*run, range));
 }
 
 std::string namedIn(const RankTable& table)
@@ -140,13 +141,20 @@ TEST(Straggler, EqualRanksAreHardlyEverBlamed)
 
 TEST(Straggler, OneStallIsNoStragglerAndHidesNone)
 {
-    TextJob job{.extraNs = [](int rank, int step) { return rank == 1 && step == 0 ? 5 * second : 0; }};
+    TextJob job{.extraNs = [](int rank, int step) { return rank == 1 && step == 20 ? 5 * second : 0; }};
     const RankTable stalled = tableOf(job.text());
     EXPECT_EQ(stalled.verdict.balance, Balance::Unclear);
     EXPECT_EQ(stalled.rows[1].waits->causedNs, 5 * second);
 
     job.extraNs = [](int rank, int step) { return rank == 1 && step == 7 ? second : rankTwoIsSlow(rank, step); };
     EXPECT_EQ(namedIn(tableOf(job.text())), "pid 202");
+}
+
+TEST(Straggler, AWaitInTheWarmUpIsLeftOut)
+{
+    const RankTable table =
+        tableOf(TextJob{.extraNs = [](int rank, int step) { return rank == 1 && step == 0 ? 5 * second : 0; }}.text());
+    EXPECT_EQ(std::pair(table.verdict.balance, table.verdict.matched), std::pair(Balance::Even, std::size_t{39}));
 }
 
 TEST(Straggler, NeitherOfTwoEquallySlowRanksIsNamed)

@@ -39,6 +39,9 @@ add_executable(standin-program ${sources})
 target_link_libraries(standin-program PRIVATE standin_cuda)
 target_link_options(standin-program PRIVATE -Wl,--export-dynamic-symbol=clock_gettime)
 
+add_executable(standin-nccl standin_nccl.cpp)
+target_link_libraries(standin-nccl PRIVATE standin_cuda ${CMAKE_DL_LIBS})
+
 configure_file(with-standin "${folder}/with-standin" COPYONLY)
 add_custom_target(standin DEPENDS standin-program standin_cupti standin_cupti12 standin_nvml standin_nvperf
-    standin_c10_cuda)
+    standin_c10_cuda standin-nccl)

@@ -90,7 +90,10 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     : Card("Profile a program"), m_onRun(std::move(onRun)), m_grid(new QGridLayout), m_capture(new CaptureChooser),
       m_passes(makeElidedLabel({}, Font::Body, Tone::Muted)), m_presets(new QButtonGroup(this)),
       m_isolated(new QCheckBox("Isolate kernels")), m_stacks(new QCheckBox("Call stacks")),
-      m_operators(new QCheckBox("Operators")), m_memory(new QCheckBox("Memory")), m_run(makePrimaryButton("Run"))
+      m_operators(new QCheckBox("Operators")), m_memory(new QCheckBox("Memory")),
+      m_parallel{
+          {"mpi", new QCheckBox("MPI")}, {"openmp", new QCheckBox("OpenMP")}, {"cpu", new QCheckBox("CPU counters")}},
+      m_run(makePrimaryButton("Run"))
 {
     setNote("Any CUDA program or Python script, as it is");
     m_grid->setSpacing(spacing::small + 2);
@@ -123,6 +126,10 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     everyStep->addWidget(m_memory);
     everyStep->addSpacing(spacing::medium);
     everyStep->addWidget(makeElidedLabel("In every step; slower.", Font::Body, Tone::Muted), 1);
+    for (const auto& [name, box] : m_parallel) {
+        everyStep->addWidget(box);
+        everyStep->addSpacing(spacing::medium);
+    }
     footer->addWidget(m_stacks, 0, 0);
     footer->addLayout(everyStep, 0, 1);
     footer->addWidget(m_isolated, 1, 0);
@@ -234,6 +241,10 @@ QStringList LaunchForm::collectors() const
         names << "operators";
     if (m_memory->isChecked())
         names << "memory";
+    for (const auto& [name, box] : m_parallel) {
+        if (box->isChecked())
+            names << name;
+    }
     return names;
 }
 
@@ -276,6 +287,8 @@ void LaunchForm::setSettings(const LaunchSettings& settings)
     m_stacks->setChecked(settings.collectors.contains("stacks"));
     m_operators->setChecked(settings.collectors.contains("operators"));
     m_memory->setChecked(settings.collectors.contains("memory"));
+    for (const auto& [name, box] : m_parallel)
+        box->setChecked(settings.collectors.contains(name));
     m_presets->button(static_cast<int>(settings.preset()))->setChecked(true);
 }
 

@@ -56,6 +56,7 @@ private:
     QCheckBox* m_stacks;
     QCheckBox* m_operators;
     QCheckBox* m_memory;
+    std::vector<std::pair<QString, QCheckBox*>> m_parallel; ///< With their collectors' names.
     QPushButton* m_run;
 };
 

@@ -209,7 +209,10 @@ void OverviewPage::refresh(Changes changes)
         m_ranksJob.start(
             changes,
             [range = selection().rangeOrAll()](const Run& run, const Cancelled& cancelled) {
-                return rankTable(run, range, [&] { return cancelled.load(); });
+                if (range == TimeRange::all())
+                    return rankTable(run);
+                const JobModel job = JobModel::within(run, range, [&] { return cancelled.load(); });
+                return cancelled ? RankTable() : rankTable(run, job);
             },
             [this](const RunPtr& run, RankTable table) { m_ranks->fill(run, std::move(table)); });
     }

@@ -11,6 +11,7 @@ enum class LaneRole : std::uint8_t {
     Pinned,       ///< The parent of the pinned lanes.
     GpuGroup,     ///< `index` is a DeviceId.
     ProcessGroup, ///< A ProcessId.
+    CpuGroup,     ///< The first of the process's tracks.
     MetricsGroup, ///< A DeviceId.
     Events,       ///< A LaneId.
     Projection,   ///< The LaneId of the host ranges, with `device`.

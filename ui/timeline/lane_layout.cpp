@@ -1,6 +1,7 @@
 #include "ui/timeline/lane_layout.h"
 
 #include "core/analysis/screen/event_facts.h"
+#include "core/analysis/time/cpu_threads.h"
 #include "core/analysis/time/summary.h"
 #include "core/format/names/track_names.h"
 
@@ -58,6 +59,11 @@ KindText textOf(LaneKind kind)
         {"Host samples", "Where a timer found the thread. Grey is waiting.", 6},
         {"Page migrations", "Pages of managed memory that the driver moved between the host and the GPU.", 2},
         {"Modules", "PyTorch's modules, from the first of their operators that launched work to the last.", 2},
+        {"MPI",
+         "The thread's MPI calls. Arrows lead from a send to its receive, and from the last rank to arrive at a "
+         "collective.",
+         3},
+        {"OpenMP", "The thread's parallel regions, and below them its waits at barriers.", 3},
     });
     return texts.at(static_cast<std::size_t>(kind));
 }
@@ -75,7 +81,8 @@ LaneEntry rowsEntry(LaneKey key, const Lane& lane, const std::vector<Row>& rows)
         if (!row.empty())
             entry.rows.push_back(&row);
     }
-    entry.nested = lane.kind == LaneKind::Ranges || isFramework(lane);
+    entry.nested = lane.kind == LaneKind::Ranges || lane.kind == LaneKind::Mpi || lane.kind == LaneKind::OpenMp ||
+                   isFramework(lane);
     entry.foldable = entry.rows.size() > 1;
     entry.rowHeight = lane.isGpu() && entry.rows.size() > maxFullRows ? thinRowHeight : rowHeight;
     return entry;
@@ -144,7 +151,9 @@ public:
         }
         entry.device = lane.device;
         Group& parent = lane.isGpu() ? gpu(lane.device) : process(lane.process);
-        if (lane.isGpu() || lane.kind == LaneKind::Calls)
+        if (lane.isGpu())
+            m_firstRanks.try_emplace(lane.device, m_run[lane.process].rank);
+        if (lane.isGpu() || lane.kind == LaneKind::Calls || lane.kind == LaneKind::Mpi)
             parent.heading.rows.insert(parent.heading.rows.end(), entry.rows.begin(), entry.rows.end());
         parent.lanes.push_back(std::move(entry));
     }
@@ -155,7 +164,7 @@ public:
         std::multimap<std::ptrdiff_t, std::uint32_t> order;
         for (std::uint32_t i = 0; i < m_run.tracks.size(); ++i) {
             const auto same = [&](const track::Description& other) { return other.name == m_run.tracks[i].name; };
-            if (!m_run.tracks[i].points.empty())
+            if (!m_run.tracks[i].points.empty() && !m_run.tracks[i].thread)
                 order.emplace(std::find_if(known.begin(), known.end(), same) - known.begin(), i);
         }
         for (const auto& [place, index] : order) {
@@ -176,14 +185,48 @@ public:
         }
     }
 
-    /// GPUs by number, then processes by rank, then metrics.
+    /// A process's threads, the busiest first. Those that hardly ran are only in the table.
+    void addThreadTracks()
+    {
+        constexpr std::int64_t partsOfBusiest = 100;
+        const std::vector<CpuThread>& threads = cpuThreads(m_run);
+        std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> firstTracks;
+        for (const CpuThread& thread : threads) {
+            std::uint32_t& first = firstTracks.try_emplace({thread.pid, thread.processName}, UINT32_MAX).first->second;
+            first = std::min(first, thread.tracks.front());
+        }
+        std::size_t groups = 0;
+        for (const CpuThread& thread : threads) {
+            if (thread.totals[0] < threads.front().totals[0].value_or(0) / partsOfBusiest)
+                break;
+            Group& parent = group({LaneRole::CpuGroup, firstTracks[{thread.pid, thread.processName}]},
+                                  "CPU · " + thread.processName + " (pid " + std::to_string(thread.pid) + ')');
+            if (parent.lanes.empty())
+                parent.heading.folded = ++groups > maxOpenProcesses;
+            for (const std::uint32_t index : thread.tracks) {
+                const track::Description about = track::describe(m_run.tracks[index].name);
+                parent.lanes.push_back({.key = {LaneRole::Track, index},
+                                        .title = std::string(about.title),
+                                        .detail = thread.thread == thread.pid
+                                                      ? "main"
+                                                      : thread.threadName + ' ' + std::to_string(thread.thread),
+                                        .help = std::string(about.meaning),
+                                        .foldable = true,
+                                        .folded = about.name != track::cpuTime});
+            }
+        }
+    }
+
+    /// GPUs and then processes by rank, then the CPU's and the GPUs' metrics.
     std::vector<Group> take()
     {
         std::vector<Group> groups;
         for (auto& entry : m_groups)
             groups.push_back(std::move(entry.second));
         const auto place = [&](const Group& of) {
-            return std::pair(of.heading.key.role, of.heading.process.valid() ? m_run[of.heading.process].rank : 0);
+            return std::pair(of.heading.key.role, of.heading.process.valid()  ? m_run[of.heading.process].rank
+                                                  : of.heading.device.valid() ? m_firstRanks[of.heading.device]
+                                                                              : 0);
         };
         sortBy(groups, place);
         return groups;
@@ -221,6 +264,7 @@ private:
 
     const Run& m_run;
     std::map<LaneKey, Group> m_groups;
+    std::map<DeviceId, std::int32_t> m_firstRanks;
 };
 
 int heightOf(const LaneEntry& entry)
@@ -248,6 +292,7 @@ LaneLayout LaneLayout::of(const Run& run, std::span<const ProjectedLane> project
         grouping.add(LaneId(index));
     addProjections(true);
     grouping.addTracks();
+    grouping.addThreadTracks();
     std::vector<Group> groups = grouping.take();
     sortBy(groups, [&](const Group& group) { return arrangement.rank({}, group.heading.key); });
 

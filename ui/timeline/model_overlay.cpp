@@ -74,25 +74,39 @@ void Overlay::waits(std::span<const PathMarks::Wait> waits, bool showCritical)
     if (shown.size() > mostWaitArrows)
         return;
     m_painter.setClipRect(plot.adjusted(0, m_area.frozenHeight(m_scene.layout()), 0, 0));
-    for (const PathMarks::Wait* wait : shown) {
-        const auto source = rectOf(m_scene, m_area, Pick::of(run, wait->from));
-        const auto target = rectOf(m_scene, m_area, Pick::of(run, wait->to));
-        if (!source || !target || source->top() == target->top())
-            continue;
-        const double sign = target->top() > source->top() ? 1 : -1;
-        const QPointF from(m_area.x(wait->from.endNs()), source->center().y());
-        const QPointF tip(m_area.x(wait->to.startNs) + 1, target->center().y() - 2 * sign);
-        const QPointF neck = tip - QPointF(0, 6 * sign);
-        QPainterPath curve(from);
-        curve.quadTo(QPointF(neck.x(), from.y()), neck);
-        const QColor color = showCritical && wait->isCritical ? theme().error : withAlpha(theme().text, 0.75);
-        m_painter.strokePath(curve, QPen(withAlpha(theme().surface, 0.7), 3));
-        m_painter.strokePath(curve, QPen(color, 1.3));
-        m_painter.setPen(Qt::NoPen);
-        m_painter.setBrush(color);
-        m_painter.drawPolygon(QPolygonF({tip, neck + QPointF(3.5, 0), neck - QPointF(3.5, 0)}));
-        m_painter.drawEllipse(from, 2.2, 2.2);
+    for (const PathMarks::Wait* wait : shown)
+        waitArrow({wait->from, wait->to, wait->from.endNs(), wait->to.startNs},
+                  showCritical && wait->isCritical ? theme().error : withAlpha(theme().text, 0.75));
+}
+
+void Overlay::betweenRanks(std::span<const RankArrow> arrows)
+{
+    for (const RankArrow& arrow : arrows) {
+        m_painter.setClipRect(m_area.plot().adjusted(0, m_area.frozenHeight(m_scene.layout()), 0, 0));
+        if (std::max(arrow.from.type, arrow.to.type).index() < m_scene.run()->types.size())
+            waitArrow(arrow, theme().accent);
     }
+}
+
+void Overlay::waitArrow(const RankArrow& arrow, const QColor& color)
+{
+    const Run& run = *m_scene.run();
+    const auto source = rectOf(m_scene, m_area, Pick::of(run, arrow.from));
+    const auto target = rectOf(m_scene, m_area, Pick::of(run, arrow.to));
+    if (!source || !target || source->top() == target->top())
+        return;
+    const double sign = target->top() > source->top() ? 1 : -1;
+    const QPointF from(m_area.x(arrow.fromNs), source->center().y());
+    const QPointF tip(m_area.x(arrow.toNs) + 1, target->center().y() - 2 * sign);
+    const QPointF neck = tip - QPointF(0, 6 * sign);
+    QPainterPath curve(from);
+    curve.quadTo(QPointF(neck.x(), from.y()), neck);
+    m_painter.strokePath(curve, QPen(withAlpha(theme().surface, 0.7), 3));
+    m_painter.strokePath(curve, QPen(color, 1.3));
+    m_painter.setPen(Qt::NoPen);
+    m_painter.setBrush(color);
+    m_painter.drawPolygon(QPolygonF({tip, neck + QPointF(3.5, 0), neck - QPointF(3.5, 0)}));
+    m_painter.drawEllipse(from, 2.2, 2.2);
 }
 
 } // namespace wg::ui

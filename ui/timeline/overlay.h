@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/critical_path.h"
+#include "core/model/job/rank_arrows.h"
 #include "ui/timeline/pick.h"
 
 class QColor;
@@ -21,6 +22,7 @@ public:
     void criticalPath(std::span<const Event> events);
     /// An arrow for each wait of one stream for another.
     void waits(std::span<const PathMarks::Wait> waits, bool showCritical);
+    void betweenRanks(std::span<const RankArrow> arrows);
 
     void outline(const Pick& pick, bool selected);
     void arrows(const Link& link, bool selected);
@@ -35,6 +37,8 @@ public:
     void dropLine(int y);
 
 private:
+    void waitArrow(const RankArrow& arrow, const QColor& color);
+
     void clipToPlot(bool withRuler);
     void chip(const std::string& text, double centre, const QColor& fill, const QColor& ink);
 

@@ -42,7 +42,8 @@ QColor eventColor(const Scene& scene, TypeId type)
     case EventKind::Call:
         return callColor(about.call);
     default:
-        return quiet(about.waiting ? theme().faintText : kernelColor(scene.label(type)));
+        return quiet(about.waiting || about.range == RangeKind::OpenMpWait ? theme().faintText
+                                                                           : kernelColor(scene.label(type)));
     }
 }
 

@@ -34,8 +34,15 @@ TimelineView::TimelineView(QWidget* parent) : QWidget(parent), m_scrollBar(new Q
     });
 }
 
+void TimelineView::setRankArrows(std::vector<RankArrow> arrows)
+{
+    if (!std::exchange(m_rankArrows, std::move(arrows)).empty() || !m_rankArrows.empty())
+        setMarks(Marks(m_marks));
+}
+
 void TimelineView::clear()
 {
+    m_rankArrows.clear();
     m_scene = Scene();
     m_painter.setFilter(nullptr);
     m_live = m_moved = false;
@@ -190,7 +197,8 @@ void TimelineView::revealRank(ProcessId process, DeviceId device)
 {
     if (!m_scene.run())
         return;
-    const LaneKey gpu{LaneRole::GpuGroup, device.index()};
+    const LaneKey gpu =
+        device.valid() ? LaneKey{LaneRole::GpuGroup, device.index()} : LaneKey{LaneRole::ProcessGroup, process.index()};
     m_scene.rearrange([&](LaneArrangement& lanes) {
         lanes.setFolded(gpu, false);
         lanes.setFolded({LaneRole::ProcessGroup, process.index()}, false);
@@ -344,6 +352,7 @@ void TimelineView::paintOverlay(QPainter& painter)
         overlay.criticalPath(m_marks.showsCriticalPath ? m_marks.path->critical : std::span<const Event>());
         overlay.waits(m_marks.path->waits, m_marks.showsCriticalPath);
     }
+    overlay.betweenRanks(m_rankArrows);
     if (const LaneEntry* lane = currentLane())
         overlay.header(*lane, theme().selection, false);
     if (const auto range = m_pointer.range ? m_pointer.range : m_range)

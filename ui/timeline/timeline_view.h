@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/critical_path.h"
+#include "core/model/job/rank_arrows.h"
 #include "ui/timeline/pick.h"
 #include "ui/timeline/scene_painter.h"
 
@@ -32,6 +33,9 @@ public:
     };
 
     explicit TimelineView(QWidget* parent = nullptr);
+
+    const std::vector<RankArrow>& rankArrows() const { return m_rankArrows; }
+    void setRankArrows(std::vector<RankArrow> arrows);
 
     /// Forgets the run, and all that the user did in it.
     void clear();
@@ -123,6 +127,7 @@ private:
     std::optional<TimeRange> m_reach;
     std::optional<TimeRange> m_home;
     Marks m_marks;
+    std::vector<RankArrow> m_rankArrows;
     bool m_stale = true; ///< The painter's image is out of date.
     bool m_live = false;
     bool m_following = true;

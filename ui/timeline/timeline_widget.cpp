@@ -13,7 +13,7 @@ namespace wg::ui {
 TimelineWidget::TimelineWidget(Document& document, QWidget* parent)
     : QWidget(parent), m_document(document), m_view(new TimelineView), m_overview(new OverviewStrip(*m_view)),
       m_steps(new StepStrip(*m_view)), m_activityJob(document), m_projectionJob(document), m_stepsJob(document),
-      m_pathJob(document)
+      m_pathJob(document), m_arrowsJob(document)
 {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
@@ -83,12 +83,26 @@ void TimelineWidget::findSteps(Changes changes)
         });
 }
 
+void TimelineWidget::markRanks()
+{
+    constexpr std::size_t mostArrows = 150;
+    const RunPtr& run = m_view->scene().run();
+    if (!run || (run->processes.size() < 2 && run->devices.size() < 2) || m_view->isFollowing())
+        return;
+    m_arrowsJob.start(
+        [shown = m_view->viewport().columns(1).range()](const Run& whole) {
+            return rankArrows(whole, shown, mostArrows);
+        },
+        [this](const RunPtr&, std::vector<RankArrow> arrows) { m_view->setRankArrows(std::move(arrows)); });
+}
+
 /// For the steps in view if they are few, and in a small run without steps for all of it.
 void TimelineWidget::markPath()
 {
     constexpr std::size_t mostSteps = 6;
     constexpr std::uint64_t mostEventsWithoutSteps = 100'000;
     const RunPtr& run = m_view->scene().run();
+    markRanks();
     std::optional<TimeRange> range;
     if (const Steps* steps = m_view->marks().steps.get()) {
         const TimeRange shown = m_view->viewport().columns(1).range();

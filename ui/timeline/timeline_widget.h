@@ -23,6 +23,7 @@ public:
 private:
     void derive(Changes changes);
     void findSteps(Changes changes);
+    void markRanks();
     void markPath();
 
     Document& m_document;
@@ -33,6 +34,7 @@ private:
     Job m_projectionJob;
     Job m_stepsJob;
     Job m_pathJob;
+    Job m_arrowsJob;
     std::optional<TimeRange> m_pathRange; ///< For which the path was last asked.
     TimeNs m_projectedAtNs = 0;           ///< By the steady clock.
 };

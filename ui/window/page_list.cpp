@@ -1,6 +1,7 @@
 #include "ui/window/page_list.h"
 
 #include "core/analysis/stacks/flame.h"
+#include "core/model/coverage.h"
 #include "ui/advice/advice_page.h"
 #include "ui/compare/compare_page.h"
 #include "ui/flame/flame_page.h"
@@ -11,6 +12,7 @@
 #include "ui/metrics/metrics_page.h"
 #include "ui/operators/operators_page.h"
 #include "ui/overview/overview_page.h"
+#include "ui/ranks/ranks_page.h"
 #include "ui/steps/steps_page.h"
 #include "ui/timeline/timeline_page.h"
 
@@ -31,6 +33,13 @@ bool mayHaveOperators(const Run& run)
            std::ranges::count(run.lanes, LaneKind::Operators, &Lane::kind) > 0;
 }
 
+bool mayBeParallel(const Run& run)
+{
+    return Coverage::of(run).workers().size() > 1 || !run.digests.empty() || run.asked("mpi") || run.asked("openmp") ||
+           run.asked("cpu") ||
+           std::ranges::any_of(run.processes, [](const Process& process) { return process.rank >= 0; });
+}
+
 constexpr bool newGroup = true;
 
 constexpr auto pages = std::to_array<PageEntry>({
@@ -39,6 +48,7 @@ constexpr auto pages = std::to_array<PageEntry>({
     {"steps", "Steps", create<StepsPage>, "Ctrl+3"},
     {"timeline", "Timeline", create<TimelinePage>, "Ctrl+4"},
     {"operators", "Operators", create<OperatorsPage>, "Ctrl+E", false, mayHaveOperators},
+    {"ranks", "Ranks", create<RanksPage>, "Ctrl+J", false, mayBeParallel},
     {"kernels", "Kernels", create<KernelsPage>, "Ctrl+5", newGroup},
     {"hotspots", "Hotspots", create<HotspotsPage>, "Ctrl+6", false,
      [](const Run& run) { return !run.functions.empty() || !run.cubins.empty(); }},

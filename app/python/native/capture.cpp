@@ -175,6 +175,9 @@ void bindCapture(nb::module_& module)
     module.def("choose_collectors", [](CaptureSettings& settings, const std::vector<std::string>& names) {
         require<std::invalid_argument>(chooseCollectors(names, settings));
         require<std::invalid_argument>(checkCollectors(settings));
+        if (settings.mpi || settings.openMp || settings.cpu)
+            throw std::invalid_argument(
+                "mpi, openmp and cpu must be on from the start of a program: use `warpglass record --collect`");
     });
     module.def("check_settings", checkSettings);
     module.def("start_tracing", startTracing);

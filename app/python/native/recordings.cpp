@@ -1,7 +1,9 @@
 #include "app/python/native/bindings.h"
 #include "core/analysis/counters/metric_table.h"
 #include "core/analysis/hotspots/sample_profile.h"
+#include "core/base/file.h"
 #include "core/export/comparison_report.h"
+#include "core/export/digest_export.h"
 #include "core/export/writers.h"
 #include "core/load/run_loader.h"
 #include "core/store/merged_cursor.h"
@@ -205,6 +207,11 @@ void bindRecordings(nb::module_& module)
         .def("samples", samples)
         .def("dropped_samples", droppedSamples);
     module.def("compare", compare);
+    module.def("export_digest", [](const Recording& recording, const nb::bytes& origin, const nb::bytes& path) {
+        const std::string from(origin.c_str(), origin.size());
+        const std::string to(path.c_str(), path.size());
+        require<std::invalid_argument>(withoutGil([&] { return exportDigest(*recording.run, realPath(from), to); }));
+    });
 }
 
 } // namespace wg::python

@@ -132,6 +132,29 @@ class Run:
         """The verdict on which rank the others wait for; its "name" is None if none is named. None for one rank."""
         return next(iter(self.section("straggler")), None)
 
+    @property
+    def collectives(self) -> list[Row]:
+        """A row for each operation in each communicator: count, bytes, waiting and bandwidth."""
+        return self.section("collectives")
+
+    @property
+    def mpi(self) -> list[Row]:
+        """A row for each MPI call, over all ranks."""
+        return self.section("mpi")
+
+    @property
+    def openmp(self) -> list[Row]:
+        """A row for each parallel region, with its waits and its imbalance."""
+        return self.section("openmp")
+
+    def open_rank(self, rank: int) -> "Run":
+        """In a job of digests, opens the full recording of a rank: where it was reduced, or beside the digests."""
+        stored = next((row["recording"] for row in self.ranks if row["rank"] == rank), None)
+        if stored is None:
+            raise ValueError(f"this run has no digest of rank {rank} that names its recording")
+        beside = self.path.parent / Path(stored).name
+        return open(beside if beside.exists() and not Path(stored).exists() else stored)
+
     def find_kernels(self, pattern: Pattern) -> list[Row]:
         """The kernels whose name contains the pattern, or else matches it as a regular expression."""
         names = matching(pattern, (kernel["name"] for kernel in self.kernels))

@@ -5,6 +5,8 @@
 #include "core/format/job_hosts.h"
 
 #include <fmt/core.h>
+#include <numeric>
+#include <set>
 
 namespace wg {
 namespace {
@@ -19,51 +21,14 @@ double shareOf(DurationNs part, DurationNs whole)
     return std::min(static_cast<double>(part) / static_cast<double>(std::max<DurationNs>(whole, 1)), 1.0);
 }
 
-void addLabels(const Run& run, std::vector<RankRow>& rows)
+/// "GPU 1: NVIDIA H100", by its host's own number.
+std::string gpuLabel(const Run& run, DeviceId device)
 {
-    std::map<ProcessId, int> gpusOfProcess;
-    std::map<std::int32_t, int> processesOfRank;
-    for (const RankRow& row : rows) {
-        if (++gpusOfProcess[row.time.process] == 1)
-            ++processesOfRank[run[row.time.process].rank];
-    }
-    for (RankRow& row : rows) {
-        const Process& process = run[row.time.process];
-        row.label = process.rank < 0 ? fmt::format("pid {}", process.pid) : fmt::format("rank {}", process.rank);
-        if (process.rank >= 0 && processesOfRank[process.rank] > 1) // A child inherits its parent's rank.
-            row.label += fmt::format(" (pid {})", process.pid);
-        row.host = hostOf(run.start, process);
-        row.gpu = deviceLabel(run, row.time.device);
-        if (spansHosts(run.start))
-            row.gpu.replace(0, row.gpu.find(':'), fmt::format("GPU {}", run[row.time.device].ordinal));
-        if (gpusOfProcess[row.time.process] > 1)
-            row.label += " on " + row.gpu.substr(0, row.gpu.find(':'));
-    }
-}
-
-/// Where the straggler spends the time that the others of its group wait, if that is plain.
-std::string whyLate(const RankTable& table, const RankRow& late)
-{
-    const auto excessOf = [&](DurationNs RankTime::* part) {
-        std::vector<DurationNs> others;
-        for (const RankRow& row : table.rows) {
-            if (&row != &late && row.waits && row.waits->group == late.waits->group)
-                others.push_back(row.time.*part);
-        }
-        std::ranges::sort(others);
-        return late.time.*part - others[others.size() / 2];
-    };
-    const auto [excessNs, wording] = std::max({std::pair{excessOf(&RankTime::computeNs), 0},
-                                               {excessOf(&RankTime::idleNs), 1},
-                                               {excessOf(&RankTime::copyNs), 2}});
-    if (excessNs < late.waits->causedNs / 2)
+    if (!device.valid())
         return {};
-    constexpr std::array<std::pair<const char*, const char*>, 3> words{
-        {{"computes", "it has more work or a slower GPU"},
-         {"is idle", "look at its host, such as its data loader"},
-         {"copies", "look at its input and its link to the host"}}};
-    const auto [verb, advice] = words.at(static_cast<std::size_t>(wording));
-    return fmt::format(" Its GPU {} {} longer than the others': {}.", verb, duration(excessNs), advice);
+    if (!spansHosts(run.start))
+        return deviceLabel(run, device);
+    return fmt::format("GPU {}{}", run[device].ordinal, run[device].name.empty() ? "" : ": " + run[device].name);
 }
 
 void describeStraggler(RankTable& table, const RankRow& late)
@@ -77,11 +42,12 @@ void describeStraggler(RankTable& table, const RankRow& late)
         fmt::format("It came last to {} of {} matched collectives, and was the main cause in {} of the {} parts of the "
                     "run with a wait. Among equal ranks, that has a chance of at most 1 in {}.",
                     formatCount(late.waits->timesLast), formatCount(verdict.matched), verdict.stretchesLed,
-                    verdict.stretches, formatCount(odds)) +
-        whyLate(table, late);
+                    verdict.stretches, formatCount(odds));
+    if (const std::string why = table.lateness.describe(); !why.empty())
+        table.evidence += ' ' + why;
 }
 
-void describe(RankTable& table, std::size_t groups)
+void describe(RankTable& table, std::size_t groups, bool hasMpi)
 {
     const StragglerVerdict& verdict = table.verdict;
     const std::string most =
@@ -90,6 +56,7 @@ void describe(RankTable& table, std::size_t groups)
     switch (verdict.balance) {
     case Balance::NoCollectives:
         table.headline = "No straggler can be named: fewer than two ranks run collectives on their GPUs.";
+        table.evidence = hasMpi ? "" : "To see MPI, record with `--collect auto,mpi`.";
         return;
     case Balance::TooFew:
         table.headline = "No straggler can be named: the data is too thin.";
@@ -138,19 +105,67 @@ double RankTable::costShare() const
     return late ? shareOf(late->waits->causedNs, verdict.spanNs) : 0;
 }
 
-RankTable rankTable(const Run& run, TimeRange range, const std::function<bool()>& cancelled)
+std::vector<std::string> rankLabels(const Run& run, const JobModel& job)
 {
-    if (Coverage::of(run).workers().size() < 2)
+    std::map<ProcessId, int> gpusOfProcess;
+    std::map<std::int32_t, int> processesOfRank;
+    for (const auto& rank : job.ranks) {
+        if (++gpusOfProcess[rank->time.process] == 1)
+            ++processesOfRank[run[rank->time.process].rank];
+    }
+    std::vector<std::string> labels;
+    for (const auto& rank : job.ranks) {
+        const Process& process = run[rank->time.process];
+        std::string& label = labels.emplace_back(process.rank < 0 ? fmt::format("pid {}", process.pid)
+                                                                  : fmt::format("rank {}", process.rank));
+        if (process.rank >= 0 && processesOfRank[process.rank] > 1) // A child inherits its parent's rank.
+            label += fmt::format(" (pid {})", process.pid);
+        if (const std::string gpu = gpusOfProcess[rank->time.process] > 1 ? gpuLabel(run, rank->time.device) : "";
+            !gpu.empty())
+            label += " on " + gpu.substr(0, gpu.find(':'));
+    }
+    return labels;
+}
+
+RankTable rankTable(const Run& run, const JobModel& job)
+{
+    if (job.ranks.size() < 2 && Coverage::of(run).workers().size() < 2 && run.digests.empty())
         return {};
-    const std::vector<RankWork> ranks = rankWork(run, range, cancelled);
-    const Stragglers found = findStraggler(ranks, cancelled);
-    RankTable table{.verdict = found.verdict};
-    for (std::size_t i = 0; i < ranks.size(); ++i)
-        table.rows.push_back(
-            {.time = ranks[i].time, .collectives = ranks[i].collectives.size(), .waits = found.ranks[i]});
-    addLabels(run, table.rows);
-    describe(table, found.groups);
+    RankTable table{.verdict = job.stragglers.verdict};
+    std::vector<std::string> labels = rankLabels(run, job);
+    for (std::size_t i = 0; i < job.ranks.size(); ++i) {
+        const RankDigest& rank = *job.ranks[i];
+        table.rows.push_back({std::move(labels[i]), hostOf(run.start, run[rank.time.process]),
+                              gpuLabel(run, rank.time.device), rank.recording, rank.time, rank.kernels,
+                              job.stragglers.ranks[i]});
+    }
+    if (job.straggler())
+        table.lateness = latenessOf(run, job);
+    describe(table, job.stragglers.groups, run.asked("mpi") || run.wasImported());
     return table;
+}
+
+std::vector<RankRow> outliers(const RankTable& table, std::size_t count)
+{
+    const std::size_t size = table.rows.size();
+    const auto orderBy = [&](DurationNs RankWaits::* part) {
+        std::vector<std::size_t> order(size);
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, std::greater(),
+                                 [&](std::size_t i) { return table.rows[i].waits ? (*table.rows[i].waits).*part : 0; });
+        return order;
+    };
+    const std::vector<std::size_t> byCaused = orderBy(&RankWaits::causedNs);
+    const std::vector<std::size_t> byWaited = orderBy(&RankWaits::waitedNs);
+    std::set<std::size_t> chosen;
+    if (table.straggler() && count > 0)
+        chosen.insert(table.verdict.rank);
+    for (std::size_t i = 0; i < 3 * size && chosen.size() < count; ++i)
+        chosen.insert(std::array{byCaused[i / 3], byWaited[i / 3], byWaited[size - 1 - i / 3]}.at(i % 3));
+    std::vector<RankRow> rows;
+    for (const std::size_t i : chosen)
+        rows.push_back(table.rows[i]);
+    return rows;
 }
 
 const char* balanceName(Balance balance)

@@ -1,13 +1,15 @@
 #pragma once
 
-#include "core/analysis/ranks/straggler.h"
+#include "core/analysis/ranks/lateness.h"
 
 namespace wg {
 
 struct RankRow {
-    std::string label; ///< "rank 3", or "pid 4242"; with the GPU if the process has several.
-    std::string host;  ///< Empty if it is not known.
-    std::string gpu;   ///< "GPU 1: NVIDIA H100". In a job from several hosts the number is the host's own.
+    std::string label;
+    std::string host; ///< Empty if it is not known.
+    std::string
+        gpu; ///< "GPU 1: NVIDIA H100". In a job from several hosts the number is the host's own. Empty without one.
+    std::string recording; ///< Of a digest: the file that it was made from.
     RankTime time;
     std::size_t collectives = 0;
     std::optional<RankWaits> waits;
@@ -19,6 +21,7 @@ struct RankRow {
 struct RankTable {
     std::vector<RankRow> rows; ///< By rank. Empty unless the run has at least two.
     StragglerVerdict verdict;
+    Lateness lateness;    ///< Of a straggler.
     std::string headline; ///< The verdict in a sentence.
     std::string evidence; ///< What it rests on, and how sure it is.
 
@@ -28,8 +31,20 @@ struct RankTable {
     double costShare() const;
 };
 
-/// The ranks of a job and its straggler. With several ranks it reads every GPU event in the range.
-RankTable rankTable(const Run& run, TimeRange range = TimeRange::all(), const std::function<bool()>& cancelled = {});
+/// The ranks of a job and its straggler. The rows are in the order of the job's ranks.
+RankTable rankTable(const Run& run, const JobModel& job);
+
+inline RankTable rankTable(const Run& run)
+{
+    return rankTable(run, JobModel::of(run));
+}
+
+/// For each of the job's ranks: "rank 3", or "pid 4242"; with the GPU if the process has several.
+std::vector<std::string> rankLabels(const Run& run, const JobModel& job);
+
+/// The rows that stand out, for a list of at most `count`: the straggler, and those that hold others up or wait the
+/// most and the least. In order of rank.
+std::vector<RankRow> outliers(const RankTable& table, std::size_t count);
 
 /// "straggler", "even", "unclear", "too-few" or "no-collectives".
 const char* balanceName(Balance balance);

@@ -8,6 +8,7 @@
 #include "core/analysis/time/copied_bytes.h"
 #include "core/analysis/time/summary.h"
 #include "core/base/units.h"
+#include "core/format/names/communication.h"
 #include "core/store/launch_links.h"
 
 #include <fmt/core.h>
@@ -33,9 +34,10 @@ std::string dimensions(std::uint32_t x, std::uint32_t y, std::uint32_t z)
 
 const char* kindName(const EventType& type)
 {
-    constexpr std::array ranges{"NVTX range", "NVTX range", "NVTX mark", "Operator", "Python call",
-                                "Driver",     "Pause",      "Driver",    "Module"};
-    static_assert(ranges.size() == static_cast<std::size_t>(RangeKind::Module) + 1);
+    constexpr std::array ranges{"NVTX range",  "NVTX range",    "NVTX mark",     "Operator", "Python call",
+                                "Driver",      "Pause",         "Driver",        "Module",   "MPI call",
+                                "MPI request", "OpenMP region", "OpenMP barrier"};
+    static_assert(ranges.size() == static_cast<std::size_t>(RangeKind::OpenMpWait) + 1);
     switch (type.kind) {
     case EventKind::Kernel:
         return type.replayed ? "Kernel, replayed for counters" : "Kernel";
@@ -159,6 +161,26 @@ void addOperatorFacts(const Run& run, Facts& about)
         about.facts.push_back({"Module", std::string(moduleNameOf(run, origin))});
 }
 
+void addPayloadFacts(const Run& run, const Event& range, std::vector<Fact>& facts)
+{
+    const EventType& type = run[range.type];
+    if (range.bytes != 0)
+        facts.push_back({"Size", formatBytes(static_cast<double>(range.bytes))});
+    // A message's number also holds its tag.
+    if (range.sequence() != 0 && !run.numberArgument(type, argument::toRank) &&
+        !run.numberArgument(type, argument::fromRank))
+        facts.push_back({"Number", formatCount(range.sequence())});
+    for (const Argument& each : run.argumentsOf(type)) {
+        std::string label = run[each.name];
+        const bool isId = label == argument::communicator || label == nccl_field::communicator;
+        if (!label.empty())
+            label[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(label[0])));
+        facts.push_back({label, each.text.valid() ? run[each.text]
+                                : isId            ? communicatorName(each.number)
+                                                  : std::to_string(each.number)});
+    }
+}
+
 } // namespace
 
 std::string eventLabel(const Run& run, TypeId type)
@@ -186,6 +208,8 @@ Facts briefFacts(const Run& run, const Event& event, bool projected)
             about.facts.push_back({"Grid", dimensions(shape.gridX, shape.gridY, shape.gridZ)});
             about.facts.push_back({"Block", dimensions(shape.blockX, shape.blockY, shape.blockZ)});
         }
+    } else if (type.kind == EventKind::Range && type.range != RangeKind::Operator && !projected) {
+        addPayloadFacts(run, event, about.facts);
     } else if (type.kind == EventKind::Transfer) {
         const auto bytes = static_cast<double>(event.bytes);
         about.facts.push_back({"Size", bytes > 0 ? formatBytes(bytes) : "not in the trace"});

@@ -1,6 +1,7 @@
 #include "core/analysis/time/notices.h"
 
 #include "core/analysis/hotspots/missing_samples.h"
+#include "core/analysis/ranks/progress.h"
 #include "core/base/units.h"
 #include "core/format/names/cupti_release.h"
 
@@ -82,6 +83,30 @@ void addLosses(const Run& run, std::vector<NoticeRecord>& notices)
                                                           formatCount(dropped))});
 }
 
+void addJobNotices(const Run& run, std::vector<NoticeRecord>& notices)
+{
+    if (!run.digests.empty()) {
+        notices.push_back({"digests",
+                           formatCounted(run.digests.size(), "rank is a digest", "ranks are digests") +
+                               ", with only what the tables of the job need. For kernels and the timeline, open a "
+                               "rank's own recording.",
+                           Severity::Info});
+    } else if (run.state != RunState::Growing) {
+        const auto lacks = [&](const char* collector, LaneKind kind) {
+            return run.asked(collector) && std::ranges::count(run.lanes, kind, &Lane::kind) == 0;
+        };
+        if (lacks("mpi", LaneKind::Mpi))
+            notices.push_back(
+                {"no-mpi", "No MPI call was seen. It takes a program that links MPI dynamically, calls it from C, C++ "
+                           "or Python, and runs on this host. For other hosts, put `warpglass record` after mpirun."});
+        if (lacks("openmp", LaneKind::OpenMp))
+            notices.push_back({"no-openmp", "No OpenMP region was seen. It takes a program that links GCC's libgomp "
+                                            "dynamically, or a runtime with OMPT, such as LLVM's or Intel's."});
+    }
+    if (const JobProgress progress = progressOf(run); progress.namesRank)
+        notices.push_back({"job-hung", progress.verdict, Severity::Error});
+}
+
 } // namespace
 
 std::vector<NoticeRecord> noticesOf(const Run& run)
@@ -89,6 +114,7 @@ std::vector<NoticeRecord> noticesOf(const Run& run)
     std::vector<NoticeRecord> notices = run.notices;
     addLosses(run, notices);
     addDeviceLaunches(run, notices);
+    addJobNotices(run, notices);
     if (const std::optional<NoticeRecord>& missing = MissingSamples::of(run).notice)
         notices.push_back(*missing);
     if (run.end && (run.end->signal != 0 || run.end->exitCode != 0))

@@ -34,6 +34,7 @@ struct CollectContext {
     RecentIds graphArguments;
     KernelUsage usage{settings.plansHotspots || settings.plansStacks};
     KernelUsage usageForCounters{settings.counters};
+    GpuUse gpuUse;
 
     /// False outside the window that --delay, --duration and --capture-range set.
     std::atomic<bool> capturing = false;

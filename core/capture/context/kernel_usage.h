@@ -2,6 +2,9 @@
 
 #include "core/base/time.h"
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <mutex>
 #include <unordered_map>
 #include <utility>
@@ -51,6 +54,25 @@ private:
     const bool m_isWanted;
     std::mutex m_mutex;
     KernelUses m_uses;
+};
+
+/// Which GPUs this process really works on. Any thread.
+class GpuUse {
+public:
+    void add(std::uint32_t device, DurationNs kernelNs)
+    {
+        if (device < m_weightsNs.size() && m_weightsNs[device].load(std::memory_order_relaxed) < enoughNs)
+            m_weightsNs[device] += std::max(kernelNs, enoughNs / enoughKernels);
+    }
+
+    bool isInUse(std::uint32_t device) const { return device >= m_weightsNs.size() || m_weightsNs[device] >= enoughNs; }
+
+private:
+    // More than it takes to put a few tensors on the wrong GPU.
+    static constexpr DurationNs enoughNs = 10 * millisecond;
+    static constexpr DurationNs enoughKernels = 100;
+
+    std::array<std::atomic<DurationNs>, 64> m_weightsNs{};
 };
 
 } // namespace wg

@@ -12,18 +12,6 @@
 namespace wg {
 namespace {
 
-std::int32_t rankFromEnvironment()
-{
-    for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-        const std::string text = environmentValue(variable);
-        std::int32_t rank = -1;
-        const char* end = text.data() + text.size();
-        if (std::from_chars(text.data(), end, rank).ptr == end && rank >= 0) // RANK may mean something else.
-            return rank;
-    }
-    return -1;
-}
-
 std::string loadedFramework()
 {
     std::string framework;
@@ -37,6 +25,18 @@ std::string loadedFramework()
 }
 
 } // namespace
+
+std::int32_t rankFromEnvironment()
+{
+    for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
+        const std::string text = environmentValue(variable);
+        std::int32_t rank = -1;
+        const char* end = text.data() + text.size();
+        if (std::from_chars(text.data(), end, rank).ptr == end && rank >= 0) // RANK may mean something else.
+            return rank;
+    }
+    return -1;
+}
 
 ProcessRecord describeThisProcess(std::uint32_t cuptiVersion, bool hasDependencies)
 {

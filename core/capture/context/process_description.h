@@ -4,6 +4,9 @@
 
 namespace wg {
 
+/// As the launcher of a job set it, or -1.
+std::int32_t rankFromEnvironment();
+
 ProcessRecord describeThisProcess(std::uint32_t cuptiVersion, bool hasDependencies);
 
 /// "main", or what the program has named this thread of its own. Empty once it has ended.

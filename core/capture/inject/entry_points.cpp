@@ -28,4 +28,10 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(w
     }
 }
 
+/// Called likewise for each extension of NVTX that the program uses.
+extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtxExtension(const void* moduleInfo)
+{
+    return wg::installNvtxPayloadHooks(moduleInfo) ? 1 : 0;
+}
+
 // NOLINTEND(readability-identifier-naming)

@@ -12,4 +12,7 @@ using NvtxExportTableFunction = const void* (*)(std::uint32_t id);
 /// early to choose a CUPTI, and CUPTI would hold them back behind unfinished kernels.
 bool installNvtxHooks(NvtxExportTableFunction exportTable);
 
+/// The same for NVTX's extension for payloads, given its nvtxExtModuleInfo_t. False for any other extension.
+bool installNvtxPayloadHooks(const void* moduleInfo);
+
 } // namespace wg

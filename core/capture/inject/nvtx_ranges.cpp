@@ -1,5 +1,7 @@
 #include "core/capture/inject/nvtx_ranges.h"
 
+#include "core/format/names/communication.h"
+
 #include <algorithm>
 #include <unistd.h>
 
@@ -25,16 +27,30 @@ std::uint32_t threadId(const NvtxRanges* owner)
 
 } // namespace
 
-NvtxRanges::OpenRange NvtxRanges::begin(Domain domain, std::string_view name, RangeKind kind)
+NvtxRanges::OpenRange NvtxRanges::begin(Domain domain, Label label, RangeKind kind)
 {
-    OpenRange range{domain, domain ? *domain + ": " + std::string(name) : std::string(name)};
+    OpenRange range{domain, domain ? *domain + ": " + label.name : std::move(label.name)};
     if (m_finder && kind != RangeKind::Mark) {
         range.role = m_finder->rangeBegins(range.name);
         if (range.role.isCaptured || range.role.step != 0)
             m_followFinder();
     }
     range.record = {.startNs = wallClockNs(), .thread = threadId(this), .kind = kind}; // After our switch.
+    if (!label.payload.empty()) {
+        const std::scoped_lock lock(m_mutex);
+        addPayload(range, std::move(label.payload));
+    }
     return range;
+}
+
+void NvtxRanges::addPayload(OpenRange& open, Payload payload)
+{
+    if (const NcclPayloads::Numbers numbers = m_nccl.describe(open.name, payload);
+        numbers.sequence != 0 || numbers.bytes != 0) {
+        open.record.sequence = numbers.sequence;
+        open.record.bytes = numbers.bytes;
+    }
+    std::ranges::move(payload, std::back_inserter(open.payload));
 }
 
 void NvtxRanges::tellFinderOfEnd(RangeFinder::Role role)
@@ -62,12 +78,16 @@ void NvtxRanges::finish(const OpenRange& open, TimeNs endNs)
     if (m_sender.isFull() || m_finished.size() >= maxFinishedRanges)
         return m_sender.countLost({endNs, endNs}, 1);
     range.name = m_out.string(open.name);
+    ArgumentsRecord arguments;
+    for (const PayloadValue& value : open.payload)
+        arguments.add(m_out.string(value.name), value.text.empty() ? 0 : m_out.string(value.text), value.number);
+    range.arguments = open.payload.empty() ? 0 : m_out.arguments(arguments);
     m_finished.push_back(range);
 }
 
-void NvtxRanges::push(Domain domain, std::string_view name)
+void NvtxRanges::push(Domain domain, Label label)
 {
-    OpenRange range = begin(domain, name, RangeKind::Nested);
+    OpenRange range = begin(domain, std::move(label), RangeKind::Nested);
     const std::scoped_lock lock(m_mutex);
     std::vector<OpenRange>& stack = m_stacks[range.record.thread];
     range.record.depth = static_cast<std::uint32_t>(stack.size());
@@ -75,7 +95,7 @@ void NvtxRanges::push(Domain domain, std::string_view name)
         stack.push_back(std::move(range));
 }
 
-void NvtxRanges::pop(Domain domain)
+void NvtxRanges::pop(Domain domain, Payload payload)
 {
     const TimeNs now = wallClockNs();
     std::unique_lock lock(m_mutex);
@@ -83,6 +103,7 @@ void NvtxRanges::pop(Domain domain)
     const auto top = std::find_if(stack.rbegin(), stack.rend(), [&](const OpenRange& r) { return r.domain == domain; });
     if (top == stack.rend())
         return;
+    addPayload(*top, std::move(payload));
     finish(*top, now);
     const RangeFinder::Role role = top->role;
     stack.erase(std::next(top).base());
@@ -90,9 +111,9 @@ void NvtxRanges::pop(Domain domain)
     tellFinderOfEnd(role);
 }
 
-std::uint64_t NvtxRanges::start(Domain domain, std::string_view name)
+std::uint64_t NvtxRanges::start(Domain domain, Label label)
 {
-    OpenRange range = begin(domain, name, RangeKind::Spanning);
+    OpenRange range = begin(domain, std::move(label), RangeKind::Spanning);
     const std::scoped_lock lock(m_mutex);
     if (m_started.size() >= maxOpenRanges) {
         m_started.erase(m_started.begin());
@@ -102,21 +123,22 @@ std::uint64_t NvtxRanges::start(Domain domain, std::string_view name)
     return m_lastId;
 }
 
-void NvtxRanges::end(std::uint64_t id)
+void NvtxRanges::end(std::uint64_t id, Payload payload)
 {
     const TimeNs now = wallClockNs();
     std::unique_lock lock(m_mutex);
-    const auto started = m_started.extract(id);
+    auto started = m_started.extract(id);
     if (!started)
         return;
+    addPayload(started.mapped(), std::move(payload));
     finish(started.mapped(), now);
     lock.unlock();
     tellFinderOfEnd(started.mapped().role);
 }
 
-void NvtxRanges::mark(Domain domain, std::string_view name)
+void NvtxRanges::mark(Domain domain, Label label)
 {
-    OpenRange range = begin(domain, name, RangeKind::Mark);
+    OpenRange range = begin(domain, std::move(label), RangeKind::Mark);
     const std::scoped_lock lock(m_mutex);
     range.record.depth = static_cast<std::uint32_t>(m_stacks[range.record.thread].size());
     finish(range, range.record.startNs);
@@ -127,11 +149,29 @@ void NvtxRanges::nameThread(std::uint32_t thread, std::string_view name)
     m_out.writeOne(ThreadRecord{thread, std::string(name)});
 }
 
+void NvtxRanges::markLongCalls()
+{
+    const TimeNs now = wallClockNs();
+    for (auto& [thread, stack] : m_stacks) {
+        for (OpenRange& open : stack) {
+            if (open.record.sequence == 0 || now - open.record.startNs < longCallNs ||
+                std::exchange(open.wasSeenOpen, true))
+                continue;
+            OpenRange mark = open;
+            mark.record.kind = RangeKind::Mark;
+            ++mark.record.depth;
+            mark.payload.push_back({std::string(argument::unfinished), {}, 1});
+            finish(mark, mark.record.startNs);
+        }
+    }
+}
+
 void NvtxRanges::flush()
 {
     std::vector<RangeRecord> ranges;
     {
         const std::scoped_lock lock(m_mutex);
+        markLongCalls();
         ranges.swap(m_finished);
         std::erase_if(m_stacks, [](const auto& entry) { return entry.second.empty(); });
     }

@@ -2,6 +2,7 @@
 
 #include "core/capture/inject/socket_sender.h"
 #include "core/capture/plan/range_finder.h"
+#include "core/format/names/nccl_payloads.h"
 #include "core/format/source_writer.h"
 
 #include <functional>
@@ -23,11 +24,16 @@ public:
           m_followFinder(std::move(followFinder))
     {}
 
-    void push(Domain domain, std::string_view name);
-    void pop(Domain domain);
-    std::uint64_t start(Domain domain, std::string_view name);
-    void end(std::uint64_t id);
-    void mark(Domain domain, std::string_view name);
+    struct Label {
+        std::string name;
+        Payload payload; ///< It becomes the range's arguments.
+    };
+
+    void push(Domain domain, Label label);
+    void pop(Domain domain, Payload payload);
+    std::uint64_t start(Domain domain, Label label);
+    void end(std::uint64_t id, Payload payload);
+    void mark(Domain domain, Label label);
     void nameThread(std::uint32_t thread, std::string_view name);
 
     void flush();
@@ -44,9 +50,13 @@ private:
         std::string name;
         RangeRecord record;
         RangeFinder::Role role;
+        Payload payload;
+        bool wasSeenOpen = false;
     };
 
-    OpenRange begin(Domain domain, std::string_view name, RangeKind kind);
+    OpenRange begin(Domain domain, Label label, RangeKind kind);
+    void addPayload(OpenRange& open, Payload payload);
+    void markLongCalls();
     void finish(const OpenRange& open, TimeNs endNs);
     void tellFinderOfEnd(RangeFinder::Role role);
 
@@ -59,6 +69,7 @@ private:
     std::map<std::uint32_t, std::vector<OpenRange>> m_stacks; ///< By thread.
     std::map<std::uint64_t, OpenRange> m_started;
     std::uint64_t m_lastId = 0;
+    NcclPayloads m_nccl;
     std::vector<RangeRecord> m_finished;
 };
 

@@ -79,6 +79,19 @@ Session* Session::existing()
     return theSession.load(std::memory_order_acquire);
 }
 
+Session* Session::forParallelCall() noexcept
+try {
+    if (Session* session = existing())
+        return session;
+    Session* session = obtain();
+    if (session)
+        callBeforeBareExit(beforeBareExit);
+    return session;
+} catch (...) {
+    noteCaughtException("starting to record");
+    return nullptr;
+}
+
 void Session::finishAtExit()
 {
     try {
@@ -162,6 +175,29 @@ bool Session::wasCapturing(TimeRange range) const
     return !m_paused && window.isOpenAt(range.end);
 }
 
+void Session::writeRanges(std::vector<RangeRecord> ranges, std::uint64_t lost)
+{
+    if (ranges.empty() && lost == 0)
+        return;
+    const TimeNs now = wallClockNs();
+    for (RangeRecord& range : ranges)
+        range.startNs += m_settings.clockOffsetNs;
+    std::erase_if(ranges, [&](const RangeRecord& range) {
+        return !wasCapturing({range.startNs, range.startNs + range.durationNs});
+    });
+    if (lost > 0)
+        m_sender->countLost({now - pollIntervalNs, now}, lost);
+    m_out.write(ranges);
+}
+
+void Session::flush()
+{
+    m_ranges.flush();
+    m_mpi.flush();
+    m_openMp.flush();
+    m_out.noticeCaughtException();
+}
+
 void Session::followFinder()
 {
     if (Collector* collector = m_collector)
@@ -177,8 +213,7 @@ void Session::poll()
     Collector* collector = m_collector;
     if (collector)
         collector->poll();
-    m_ranges.flush();
-    m_out.noticeCaughtException();
+    flush();
     if (m_paused.exchange(paused) != paused)
         m_out.writeOne(PauseFollowedRecord{paused});
 }
@@ -197,8 +232,7 @@ void Session::sendRest()
     if (collector)
         collector->stop(Collector::Then::Exit);
     m_ranges.endAll();
-    m_ranges.flush();
-    m_out.noticeCaughtException();
+    flush();
     m_out.writeOne(GoodbyeRecord{wallClockNs()});
     m_sender->finish(patienceAtExitNs, m_folder + '/' + unsentFileName(static_cast<std::uint32_t>(m_pid)));
     m_finished = true;

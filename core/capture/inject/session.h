@@ -2,6 +2,8 @@
 
 #include "core/capture/inject/nvtx_ranges.h"
 #include "core/capture/inject/socket_sender.h"
+#include "core/capture/parallel/mpi_tracer.h"
+#include "core/capture/parallel/openmp_tracer.h"
 #include "core/capture/plan/collector.h"
 
 #include <unistd.h>
@@ -18,10 +20,16 @@ public:
     /// Null before obtain(), in a forked child, and once the session is over.
     static Session* existing();
 
+    /// For a call to MPI or OpenMP, which may be the first that we hear of a process. It is quick, and throws nothing.
+    static Session* forParallelCall() noexcept;
+
     /// Starts CUPTI, once.
     void startCollecting();
 
     NvtxRanges& ranges() { return m_ranges; }
+    MpiTracer& mpi() { return m_mpi; }
+    OpenMpTracer& openMp() { return m_openMp; }
+    void notice(std::string code, std::string message) { m_out.notice(std::move(code), std::move(message)); }
 
 private:
     Session(std::string folder, CaptureSettings settings, std::unique_ptr<SocketSender> sender);
@@ -30,6 +38,8 @@ private:
     static void beforeBareExit();
     static void stepDown();
     bool wasCapturing(TimeRange range) const;
+    void writeRanges(std::vector<RangeRecord> ranges, std::uint64_t lost);
+    void flush();
     void followFinder();
     void poll();
     void finish();
@@ -42,6 +52,8 @@ private:
     SourceWriter m_out;
     const std::unique_ptr<RangeFinder> m_finder; ///< Null unless the settings need one.
     NvtxRanges m_ranges;
+    MpiTracer m_mpi{{m_out, std::bind_front(&Session::writeRanges, this)}};
+    OpenMpTracer m_openMp{{m_out, std::bind_front(&Session::writeRanges, this)}};
     std::atomic<bool> m_collectorWanted = false;
     std::atomic<Collector*> m_collector = nullptr;
     std::atomic<bool> m_paused; ///< By the user, as the recorder was last told.

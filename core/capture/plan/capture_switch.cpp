@@ -261,7 +261,7 @@ bool CaptureSwitch::wantsToDetach()
 
 void CaptureSwitch::updateDue()
 {
-    m_due = m_traceOn != wantsTrace() ||
+    m_due = m_traceOn != wantsTrace() || (m_sampler && m_samplerOn && m_sampler->hasNewTargets()) ||
             (m_sampler && !m_sampler->isRefused() && m_samplerOn != (wantsTrace() && m_wantsSamples));
 }
 
@@ -294,7 +294,8 @@ Status CaptureSwitch::follow(bool idle)
     if (!traces)
         updateWindow();
     const bool samples = traces && m_wantsSamples;
-    if (m_sampler && idle && std::exchange(m_samplerOn, samples) != samples) {
+    if (m_sampler && idle &&
+        (std::exchange(m_samplerOn, samples) != samples || (samples && m_sampler->hasNewTargets()))) {
         samples ? m_sampler->resumeAll() : m_sampler->suspendAll();
         m_resumed = samples && !m_isolation &&
                     (!isFirst || m_context.settings.captureRange || m_context.settings.plansHotspots);

@@ -1,5 +1,6 @@
 #include "core/capture/sampling/pc_sampler.h"
 
+#include "core/capture/context/process_description.h"
 #include "core/capture/cupti/launch_calls.h"
 
 #include <algorithm>
@@ -77,6 +78,29 @@ std::unique_lock<std::timed_mutex> PcSampler::lockFromCallback()
     return lock;
 }
 
+bool PcSampler::claim(std::uint32_t device)
+{
+    const Status claimed = m_context.claim(device);
+    if (!claimed) {
+        m_refused = true;
+        m_context.out.notice("hotspots-unavailable", "A process has no PC samples, because " + claimed.error().message +
+                                                         ". Its trace is whole.");
+    }
+    return static_cast<bool>(claimed);
+}
+
+void PcSampler::claimWorkingGpus()
+{
+    for (auto at = m_targets.begin(); at != m_targets.end();) {
+        Target& target = at->second;
+        const bool isDue = target.awaitsWork && m_context.gpuUse.isInUse(target.device);
+        const bool isClaimed = isDue && claim(target.device);
+        target.awaitsWork = target.awaitsWork && !isClaimed;
+        m_hasNewTargets = m_hasNewTargets || isClaimed;
+        at = isDue && !isClaimed ? m_targets.erase(at) : std::next(at);
+    }
+}
+
 void PcSampler::contextCreated(CUcontext context)
 {
     const std::uint32_t device = m_context.deviceOf(context);
@@ -90,12 +114,12 @@ void PcSampler::contextCreated(CUcontext context)
             Severity::Info);
         return;
     }
-    if (const Status claimed = m_context.claim(device); !claimed) {
-        m_refused = true;
-        m_context.out.notice("hotspots-unavailable", "A process has no PC samples, because " + claimed.error().message +
-                                                         ". Its trace is whole.");
+    // Ranks often make a context on GPU 0 by mistake, and would take its counters from the rank that works there.
+    int gpus = 0;
+    m_context.driver.deviceGetCount(&gpus);
+    const bool awaitsWork = gpus > 1 && rankFromEnvironment() >= 0 && !m_context.settings.isolated;
+    if (!awaitsWork && !claim(device))
         return;
-    }
     const DeviceRecord gpu = m_context.driver.describeDevice(device);
     std::uint32_t automatic = automaticPeriodLog2(gpu);
     if (m_context.settings.isolated && automatic != 0)
@@ -104,13 +128,14 @@ void PcSampler::contextCreated(CUcontext context)
     Target target{.device = device,
                   .periodLog2 = chosen != 0 ? chosen : automatic,
                   .cyclesPerNs = std::max(1e-6 * gpu.smCount * gpu.smClockKhz, 1.0),
-                  .tally = {m_context, device}};
+                  .tally = {m_context, device},
+                  .awaitsWork = awaitsWork};
     begin(context, m_targets.try_emplace(context, std::move(target)).first->second);
 }
 
 void PcSampler::begin(CUcontext context, Target& target, bool wasOurs)
 {
-    if (target.session || target.suspendedForReplay || !m_on)
+    if (target.session || target.suspendedForReplay || target.awaitsWork || !m_on)
         return;
     auto session =
         PcSamplingSession::start(m_context.cupti, context, {target.periodLog2, m_context.settings.isolated, wasOurs});
@@ -251,6 +276,7 @@ void PcSampler::pace(CUcontext context, bool samples)
 void PcSampler::drain()
 {
     const std::scoped_lock lock(m_mutex);
+    claimWorkingGpus();
     const TimeNs sinceNs = steadyClockNs();
     if (sinceNs < m_nextDrainNs && !m_context.settings.isolated)
         return notePhase();
@@ -308,6 +334,7 @@ void PcSampler::resumeAll()
 {
     if (const auto lock = lockFromCallback()) {
         m_on = true;
+        m_hasNewTargets = false;
         for (auto& [context, target] : m_targets)
             begin(context, target);
     }

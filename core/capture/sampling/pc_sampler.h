@@ -45,6 +45,9 @@ public:
     /// Whether a GPU has refused to be sampled and none is, so that switching would be of no use. It takes no lock.
     bool isRefused() const { return m_refused && !m_hasSession; }
 
+    /// Whether a GPU was claimed since the last resumeAll(), which it needs to be sampled.
+    bool hasNewTargets() const { return m_hasNewTargets; }
+
     void stop();
 
     /// In place of stop(), which waits for the GPU: writes what is decoded, and leaves CUPTI sampling.
@@ -60,6 +63,7 @@ private:
         std::uint32_t periodLog2 = 0;
         double cyclesPerNs = 0; ///< Of all SMs together.
         SampleTally tally;
+        bool awaitsWork = false; ///< Its GPU is not claimed yet.
         std::unique_ptr<PcSamplingSession> session;
         TimeNs catchUpAtNs = 0;
         bool failed = false; ///< Only a new session recovers.
@@ -69,6 +73,8 @@ private:
     /// A callback may come with driver locks held while a drain waits for them, so it never waits without limit.
     std::unique_lock<std::timed_mutex> lockFromCallback();
 
+    bool claim(std::uint32_t device);
+    void claimWorkingGpus();
     void contextCreated(CUcontext context);
     void begin(CUcontext context, Target& target, bool wasOurs = false);
     void giveUp(Target& target, const Error& cause);
@@ -87,6 +93,7 @@ private:
     std::atomic<bool> m_failed = false; ///< Whether any target has, for those who have no lock.
     std::atomic<bool> m_refused = false;
     std::atomic<bool> m_hasSession = false;
+    std::atomic<bool> m_hasNewTargets = false;
     CallbackSwitch m_waits{m_context.subscription};
     PhaseLog m_phases{m_context.out, "hotspots"};
     std::timed_mutex m_mutex;

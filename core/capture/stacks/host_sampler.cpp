@@ -8,7 +8,7 @@ DurationNs cpuTimeNs(clockid_t clock)
     return clock_gettime(clock, &time) == 0 ? time.tv_sec * second + time.tv_nsec : -1;
 }
 
-HostSampler::HostSampler(std::shared_ptr<WatchedThread> thread) : m_thread(std::move(thread)), m_probe(m_thread->id)
+HostSampler::HostSampler(std::shared_ptr<SampledThread> thread) : m_thread(std::move(thread)), m_probe(m_thread->id)
 {
     // A Python thread is told well enough by its Python frames, and is spared the interrupts.
     if (m_thread->python().state == 0 && !m_thread->runsAutograd)

@@ -12,7 +12,7 @@ namespace wg {
 DurationNs cpuTimeNs(clockid_t clock);
 
 /// A thread that has called CUDA.
-struct WatchedThread {
+struct SampledThread {
     std::uint32_t id = 0;
     std::uintptr_t handle = 0; ///< Its pthread_t.
     clockid_t cpuClock = 0;
@@ -29,9 +29,9 @@ class HostSampler {
 public:
     static constexpr DurationNs intervalNs = millisecond;
 
-    explicit HostSampler(std::shared_ptr<WatchedThread> thread);
+    explicit HostSampler(std::shared_ptr<SampledThread> thread);
 
-    WatchedThread& thread() const { return *m_thread; }
+    SampledThread& thread() const { return *m_thread; }
 
     /// Takes a sample that stands for `interval`. Returns whether the thread is somewhere else than last time.
     bool sample(StackWalker& walker, TimeRange interval, std::vector<HostSampleRecord>& records);
@@ -43,7 +43,7 @@ private:
     std::optional<std::uint32_t> findStack(StackWalker& walker, const ThreadStatus& status);
     std::optional<std::uint32_t> findRunningStack(StackWalker& walker, const std::optional<ThreadSnapshot>& snapshot);
 
-    std::shared_ptr<WatchedThread> m_thread;
+    std::shared_ptr<SampledThread> m_thread;
     ThreadProbe m_probe;
     std::unique_ptr<RunningProbe> m_running;
     int m_samplesWithoutSnapshot = 0;

@@ -36,9 +36,9 @@ AddressRange ownStackBounds()
     return {begin, begin + size};
 }
 
-std::shared_ptr<WatchedThread> describeThisThread()
+std::shared_ptr<SampledThread> describeThisThread()
 {
-    auto thread = std::make_shared<WatchedThread>();
+    auto thread = std::make_shared<SampledThread>();
     thread->id = static_cast<std::uint32_t>(gettid());
     thread->handle = pthread_self();
     pthread_getcpuclockid(pthread_self(), &thread->cpuClock);
@@ -53,7 +53,7 @@ std::shared_ptr<WatchedThread> describeThisThread()
 /// It has no destructor, since exit handlers still call CUDA after a thread's objects are destroyed.
 struct StackTracker::ThreadState {
     std::uint64_t tracker = 0;
-    WatchedThread* watched = nullptr; ///< Freed only after the thread has ended. Null past the limit on threads.
+    SampledThread* watched = nullptr; ///< Freed only after the thread has ended. Null past the limit on threads.
     AddressRange bounds;
     std::uint32_t backwardCaller = 0;
     std::uint64_t backwardCallerMoves = 0;
@@ -81,7 +81,7 @@ StackTracker::ThreadState& StackTracker::thisThread()
     if (state.tracker == m_number)
         return state;
     state = {.tracker = m_number, .bounds = ownStackBounds()};
-    std::shared_ptr<WatchedThread> thread = describeThisThread();
+    std::shared_ptr<SampledThread> thread = describeThisThread();
     std::unique_lock lock(m_mutex);
     if (m_threads.size() < maxSampledThreads) {
         state.watched = m_threads.emplace_back(std::move(thread)).get();
@@ -149,7 +149,7 @@ std::uint32_t StackTracker::backwardCaller(StackWalker& walker, ThreadState& sta
     if (std::exchange(state.backwardCallerMoves, moves) == moves)
         return state.backwardCaller;
     std::unique_lock lock(m_mutex);
-    const std::vector<std::shared_ptr<WatchedThread>> threads = m_threads;
+    const std::vector<std::shared_ptr<SampledThread>> threads = m_threads;
     lock.unlock();
 
     std::vector<std::uint32_t> callers;
@@ -166,7 +166,7 @@ void StackTracker::adoptThreads()
 {
     std::erase_if(m_samplers, [](const HostSampler& sampler) { return sampler.thread().ended.load(); });
     std::unique_lock lock(m_mutex);
-    const std::vector<std::shared_ptr<WatchedThread>> arrived(
+    const std::vector<std::shared_ptr<SampledThread>> arrived(
         m_threads.begin() + static_cast<std::ptrdiff_t>(m_adopted), m_threads.end());
     std::erase_if(m_threads, [](const auto& thread) { return thread->ended.load(); });
     m_adopted = m_threads.size();

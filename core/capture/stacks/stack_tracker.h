@@ -54,7 +54,7 @@ private:
 
     std::mutex m_mutex; ///< Guards the next three.
     std::vector<std::unique_ptr<StackWalker>> m_idleWalkers;
-    std::vector<std::shared_ptr<WatchedThread>> m_threads;
+    std::vector<std::shared_ptr<SampledThread>> m_threads;
     std::size_t m_adopted = 0; ///< How many of them have a sampler.
 
     std::unique_ptr<StackWalker> m_sampleWalker;

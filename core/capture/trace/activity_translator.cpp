@@ -200,6 +200,7 @@ void ActivityTranslator::addKernel(const CUpti_ActivityKernel9& kernel)
         record.durationNs = std::min(record.durationNs, m_lastDurationsNs[record.shape]);
     const KernelUse use{1, record.stack != 0 ? 1U : 0U, isOwnTime ? record.durationNs : 0};
     m_context.usage.add(shape.name, use);
+    m_context.gpuUse.add(record.device, record.durationNs);
     if (note.counted != Counted::Patched)
         m_context.usageForCounters.add(shape.name, use);
     (note.counted != Counted::No ? m_counted : m_batch.kernels).push_back(record);

@@ -21,6 +21,9 @@ constexpr auto switches = std::to_array<CollectorSwitch>({
     {"stacks", &CaptureSettings::stacks, &CaptureSettings::plansStacks},
     {"operators", &CaptureSettings::operators, &CaptureSettings::plansOperators},
     {"memory", &CaptureSettings::memory, &CaptureSettings::plansMemory},
+    {"mpi", &CaptureSettings::mpi},
+    {"openmp", &CaptureSettings::openMp},
+    {"cpu", &CaptureSettings::cpu},
 });
 
 struct Conflict {

@@ -35,6 +35,12 @@ constexpr auto known = std::to_array<Description>({
      "What nvidia-smi shows for the profiled processes, with their contexts and code. It is 0 while others share the "
      "GPU."},
     {otherProcesses, "Other processes", "", "Processes outside this run that had a context on the GPU."},
+    {cpuTime, "On the CPU", "%", "The share of the time in which the thread ran."},
+    {cpuSwitches, "Context switches", "/s", "How often the thread blocked, or lost its core to another."},
+    {cpuFaults, "Page faults", "/s", "How often the kernel had to map a page for the thread."},
+    {cpuCycles, "Cycles", "/s", "CPU cycles in the thread's own code, outside the kernel."},
+    {cpuInstructions, "Instructions", "/s", "Instructions completed in the thread's own code."},
+    {cpuCacheMisses, "Cache misses", "/s", "Misses of the CPU's last-level cache in the thread's own code."},
 });
 
 } // namespace

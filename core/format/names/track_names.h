@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 
@@ -35,6 +36,15 @@ constexpr std::string_view pmPcieWrite = "pm.pcie_write";
 // Summed from the trace's allocations when a recording is opened.
 constexpr std::string_view memoryAllocated = "trace.memory_allocated";
 constexpr std::string_view memoryReserved = "trace.memory_reserved";
+
+// Of a thread, from the `cpu` collector. All but the first are rates, for a second.
+constexpr std::string_view cpuTime = "cpu.time";
+constexpr std::string_view cpuSwitches = "cpu.context_switches";
+constexpr std::string_view cpuFaults = "cpu.page_faults";
+constexpr std::string_view cpuCycles = "cpu.cycles";
+constexpr std::string_view cpuInstructions = "cpu.instructions";
+constexpr std::string_view cpuCacheMisses = "cpu.cache_misses";
+inline constexpr std::array ofThread{cpuTime, cpuSwitches, cpuFaults, cpuCycles, cpuInstructions, cpuCacheMisses};
 
 /// What a PCIe link signals in each direction, before the overhead of its packets.
 double pcieBytesPerSecond(unsigned generation, unsigned lanes);

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/format/call_kinds.h"
 #include "core/format/names/operator_names.h"
+#include "core/load/json/collective_arguments.h"
 #include "core/load/json/json_numbers.h"
 #include "core/load/trace/transfer_names.h"
 
@@ -57,6 +58,10 @@ constexpr auto categories = std::to_array<Category>({
     {"full_queue", Meaning::Range, RangeKind::FullQueue},
     {"profiler_pause", Meaning::Range, RangeKind::Pause},
     {"module", Meaning::Range, RangeKind::Module},
+    {"mpi", Meaning::Range, RangeKind::MpiCall},
+    {"mpi_request", Meaning::Nothing},
+    {"openmp", Meaning::Range, RangeKind::Spanning},
+    {"openmp_barrier", Meaning::Range, RangeKind::Spanning},
     {"host_sample", Meaning::Nothing},
 });
 
@@ -228,6 +233,7 @@ void JsonEvents::addTimed(const JsonEvent& event, TimeNs startNs, DurationNs dur
         kernel.shape = m_trace.shapeId({m_trace.names.id(event.name), 0, event.grid[0], event.grid[1], event.grid[2],
                                         event.block[0], event.block[1], event.block[2], smallNumber(event.registers), 0,
                                         smallNumber(event.sharedBytes)});
+        kernel.arguments = collectiveArguments(event, m_trace);
         ownerOf(event).kernels.push_back(kernel);
     } else if (category->meaning == Meaning::Wait) {
         addWait(event);

@@ -49,6 +49,13 @@ constexpr auto argumentFields = std::to_array<Field>({
     {"Call stack", &JsonEvent::callStack},
     {"Sequence number", &JsonEvent::sequence},
     {"Fwd thread id", &JsonEvent::forwardThread},
+    {"Collective name", &JsonEvent::collective},
+    {"In msg nelems", &JsonEvent::elementsIn},
+    {"Out msg nelems", &JsonEvent::elementsOut},
+    {"dtype", &JsonEvent::elementType},
+    {"Process Group Name", &JsonEvent::groupName},
+    {"Process Group Ranks", &JsonEvent::groupRanks},
+    {"Group size", &JsonEvent::groupSize},
     // XLA
     {"correlation_id", &JsonEvent::correlation},
     {"annotation", &JsonEvent::label},

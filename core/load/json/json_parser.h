@@ -45,6 +45,13 @@ struct JsonEvent {
     std::string_view inputStrides;
     std::string_view sequence;
     std::string_view forwardThread;
+    std::string_view collective;
+    std::string_view elementsIn;
+    std::string_view elementsOut;
+    std::string_view elementType;
+    std::string_view groupName;
+    std::string_view groupRanks;
+    std::string_view groupSize;
     std::string_view kernelDetails;
     std::string_view copyDetails;
     std::string_view memsetDetails;

@@ -20,14 +20,15 @@ struct Graph {
     struct Call {
         TypeId type;
         CallKind kind{};
-        bool isCounted = false;       ///< See Work::isCounted.
-        std::int32_t previous = none; ///< On its thread, or on the thread that handed over to it.
-        std::int32_t work = none;     ///< The first that it submits.
-        std::int32_t waitsFor = none; ///< It returns only after this work.
-        std::int32_t roomFrom = none; ///< It found the queue full, and the end of this work made room.
-        std::int32_t pollsFor = none; ///< `beforeNs` began with a wait for this work that the trace does not show.
-        float beforeNs = 0;           ///< The host's own time since the previous call.
-        float insideNs = 0;           ///< In the call, and after the wait if there is one.
+        bool isCounted = false;            ///< See Work::isCounted.
+        std::int32_t previous = none;      ///< On its thread, or on the thread that handed over to it.
+        std::int32_t work = none;          ///< The first that it submits.
+        std::int32_t waitsFor = none;      ///< It returns only after this work.
+        std::int32_t roomFrom = none;      ///< It found the queue full, and the end of this work made room.
+        std::int32_t pollsFor = none;      ///< `beforeNs` began with a wait for this work that the trace does not show.
+        std::int32_t waitsForRanks = none; ///< An MPI call returns only after this vertex, which joins their arrivals.
+        float beforeNs = 0;                ///< The host's own time since the previous call.
+        float insideNs = 0;                ///< In the call, and after the wait if there is one.
         TimeRange recorded;
     };
 
@@ -36,7 +37,7 @@ struct Graph {
         Event,         ///< cudaStreamWaitEvent.
         DefaultStream, ///< Between the legacy default stream and the blocking streams.
         GraphNode,     ///< An edge of a CUDA graph.
-        Collective,    ///< A collective ends only after every rank has begun it.
+        Collective,    ///< From another rank's arrival at a collective or a message.
         CopyEngine,    ///< Copies in one direction take turns.
         Observed,      ///< Dependencies were not recorded, so work stays behind all that had ended before it.
         Contention,    ///< Inferred: it was ready, but started only as work on another stream left room.
@@ -53,6 +54,7 @@ struct Graph {
     struct Work {
         TypeId type;
         KernelId kernel;
+        ProcessId arrivalOf;      ///< Set if it stands for that rank's arrival at a collective or a message.
         bool isCounted = false;   ///< It is the busiest process's, and comes after the lead-in.
         bool followsCall = false; ///< False for the inner nodes of a CUDA graph.
         std::int32_t call = none;

@@ -49,11 +49,17 @@ struct GraphDraft {
 /// The GPU's clock is mapped onto the host's to about this.
 constexpr DurationNs clockErrorNs = 2 * microsecond;
 
+/// The lane of the CUDA calls of a call's thread. For an MPI call that is not its own, and may be none.
+LaneId callLaneOf(const Run& run, TypeId call);
+
 /// Reads the events, and links each work to its call.
 void readWindow(GraphDraft& draft, Window window, const GraphOptions& options);
 
 /// Adds the edges between work, and what each call waits for.
 void linkStreams(GraphDraft& draft, const GraphDraft::Part& part);
+
+/// Has each MPI call wait for the calls of other ranks that it meets.
+void linkMpiCalls(GraphDraft& draft);
 
 /// Orders the calls, and splits the host's time into its own and its waits.
 void linkThreads(GraphDraft& draft, const GraphDraft::Part& part);

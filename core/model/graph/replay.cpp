@@ -51,6 +51,7 @@ float visit(const Graph& graph, std::uint32_t vertex, const auto& onInput)
     input(vertex - 1);
     input(endOf(call.waitsFor));
     input(endOf(call.roomFrom));
+    input(endOf(call.waitsForRanks));
     return call.insideNs;
 }
 

@@ -24,7 +24,7 @@ std::map<LaneId, LaneId> findChains(const GraphDraft& draft, const GraphDraft::P
     std::size_t overlapping = 0;
     RunningUnion inCalls;
     for (const Graph::Call& call : calls) {
-        ++counts[run[call.type].lane];
+        ++counts[callLaneOf(run, call.type)];
         overlapping += call.recorded.begin < inCalls.until ? 1 : 0;
         inCalls.add(call.recorded);
     }
@@ -97,7 +97,7 @@ public:
         std::map<LaneId, std::pair<std::int32_t, TimeNs>> lastOfChain;
         for (std::int32_t index = m_part.firstCall; index < m_part.endCall; ++index) {
             Graph::Call& call = m_graph.callAt(index);
-            const LaneId lane = m_draft.run[call.type].lane;
+            const LaneId lane = callLaneOf(m_draft.run, call.type);
             const auto [last, isFirst] = lastOfChain.try_emplace(chains.at(lane), Graph::none, m_draft.measured.begin);
             auto& [previous, lastEndNs] = last->second;
             call.previous = std::exchange(previous, index);
@@ -108,11 +108,13 @@ public:
                 findPoll(call, lastEndNs);
                 beginNs = std::max(beginNs, std::min(lastEndNs, call.recorded.end));
             }
+            if (call.waitsForRanks != Graph::none)
+                beginNs = std::max(beginNs, m_draft.endOf(call.waitsForRanks));
             call.insideNs =
                 m_part.between(call.waitsFor == Graph::none ? beginNs : std::max(beginNs, m_draft.endOf(call.waitsFor)),
                                call.recorded.end);
             lastEndNs = isFirst ? call.recorded.end : std::max(lastEndNs, call.recorded.end);
-            if (call.waitsFor == Graph::none)
+            if (call.waitsFor == Graph::none && m_draft.run[call.type].kind == EventKind::Call)
                 findFullQueue(index, lane);
 
             const Launched& launched = m_launched[static_cast<std::size_t>(index - m_part.firstCall)];

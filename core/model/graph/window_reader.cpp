@@ -89,8 +89,10 @@ public:
         for (MergedCursor at(rows, range.begin);
              !at.atEnd() && at.startNs() <= range.end && calls.size() < mostCallsPerWork * (m_part.work.size() + 64);
              at.next()) {
-            const Event call = at.event();
+            Event call = at.event();
             const EventType& type = m_run[call.type];
+            if (type.kind == EventKind::Range) // An MPI call, whose number is no correlation id.
+                call = {call.startNs, call.durationNs, call.type};
             if (type.call == CallKind::HostFunction) {
                 m_hostFunctions.try_emplace(call.correlation, call);
                 continue;
@@ -102,7 +104,7 @@ public:
             needed = launches ? calls.size() : needed;
         }
         for (const Event& call : std::span(calls).first(needed)) {
-            if (lanes.contains(m_run[call.type].lane))
+            if (lanes.contains(callLaneOf(m_run, call.type)))
                 addCall(call);
         }
         linkWorkToCalls();
@@ -196,6 +198,14 @@ IntervalSet gapsBefore(const Graph& graph, std::span<const TimeNs> freshStarts)
 
 } // namespace
 
+LaneId callLaneOf(const Run& run, TypeId call)
+{
+    if (run[call].kind == EventKind::Call)
+        return run[call].lane;
+    const Lane* lane = laneOfThread(run, run[run[call].lane], LaneKind::Calls);
+    return lane ? LaneId(static_cast<std::size_t>(lane - run.lanes.data())) : LaneId();
+}
+
 void readWindow(GraphDraft& draft, Window window, const GraphOptions& options)
 {
     const Run& run = draft.run;
@@ -214,7 +224,8 @@ void readWindow(GraphDraft& draft, Window window, const GraphOptions& options)
 
     std::map<ProcessId, std::vector<const Row*>> callRows;
     for (const Lane& lane : run.lanes) {
-        if (lane.kind == LaneKind::Calls && !lane.rows.empty() && readers.contains(lane.process))
+        if ((lane.kind == LaneKind::Calls || lane.kind == LaneKind::Mpi) && !lane.rows.empty() &&
+            readers.contains(lane.process))
             callRows[lane.process].push_back(lane.rows.data());
     }
     for (GraphDraft::Part& part : draft.parts) {

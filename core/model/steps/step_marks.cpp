@@ -2,6 +2,7 @@
 
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
+#include "core/format/names/communication.h"
 #include "core/format/names/step_names.h"
 #include "core/store/type_sums.h"
 
@@ -24,8 +25,9 @@ std::optional<std::pair<Kind, std::string>> classify(const EventType& type, cons
     // XLA marks each pass of its compiler, and each kernel.
     if (label.starts_with("TSL:") && !contains(label, "XlaModule"))
         return std::nullopt;
-    // CUB and Thrust mark each of their calls, which a framework makes somewhere inside its step.
-    if (label.starts_with("CCCL:") || type.range == RangeKind::Operator || type.range == RangeKind::Python)
+    // CUB, Thrust and NCCL mark each of their calls, which a framework makes somewhere inside its step.
+    if (label.starts_with("CCCL:") || !ncclFunctionOf(label).empty() || type.range == RangeKind::Operator ||
+        type.range == RangeKind::Python)
         return std::nullopt;
     return std::pair(step ? Kind::NamedStep : Kind::Repeating, std::move(label));
 }

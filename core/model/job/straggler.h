@@ -1,11 +1,12 @@
 #pragma once
 
-#include "core/analysis/ranks/rank_work.h"
+#include "core/model/job/waits.h"
 
 #include <span>
 
-// The rank that the others wait for. A collective ends on all its ranks together, so the one with the shortest kernel
-// came last, and the others waited by as much as theirs is longer. docs/jobs.md gives the method.
+// The rank that the others wait for. It holds them up by as much as they wait, and as it had more work of its own since
+// they last met. So a rank that is late only because it waited for another is not blamed. docs/jobs.md gives the
+// method.
 
 namespace wg {
 
@@ -20,11 +21,12 @@ enum class Balance : std::uint8_t {
 
 /// What the matched collectives say of one rank.
 struct RankWaits {
-    std::size_t group = 0; ///< Ranks whose collectives were matched with each other share it. From 0.
+    std::size_t group = 0; ///< Ranks that meet share it, even if only through others. From 0.
     std::size_t matched = 0;
     std::size_t timesLast = 0; ///< How often it came clearly after all the others.
     DurationNs waitedNs = 0;   ///< For a later rank, with no compute to hide it.
-    DurationNs causedNs = 0;   ///< All the others of its group did nothing but wait for it.
+    DurationNs causedNs = 0;   ///< All the others of a meeting did nothing but wait for it.
+    IntervalSet holdUps;       ///< Those times, on its own clock.
 };
 
 /// Of the group that says the most.
@@ -53,7 +55,8 @@ struct Stragglers {
 
 constexpr std::size_t fewestMatchedCollectives = 10;
 
-/// Once `cancelled` says so it returns soon, with a result that means nothing.
-Stragglers findStraggler(std::span<const RankWork> ranks, const std::function<bool()>& cancelled = {});
+/// Meetings of the warm-up are left out if they take or wait twice as long as any later one.
+Stragglers findStraggler(const Ranks& ranks, const Meetings& meetings, std::span<const std::vector<DurationNs>> waits,
+                         TimeNs warmUpEndNs);
 
 } // namespace wg

@@ -1,6 +1,8 @@
-#include "core/analysis/ranks/collective_matching.h"
+#include "core/model/job/end_matching.h"
 
+#include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <utility>
 
 namespace wg {
@@ -147,6 +149,15 @@ std::vector<std::uint32_t> matchCollectives(std::span<const Collective> ours, st
         stride = 1;
     }
     return matches;
+}
+
+bool beginAlike(std::span<const Collective> ours, std::span<const Collective> theirs)
+{
+    if (ours.empty() || theirs.empty())
+        return false;
+    const std::size_t end = std::min(ours.size(), stretchLength);
+    const Lock lock{theirs[0].range.end - ours[0].range.end, ours[0].range.end};
+    return Matcher(ours, theirs).walk(0, end, lock, static_cast<double>(end)).has_value();
 }
 
 } // namespace wg

@@ -1,0 +1,159 @@
+"""The `mpi` collector, on real Open MPI and MPICH."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+from harness import WARPGLASS, output_of, run, wait_for, warpglass
+from parallel import MPI_ENV, build, by_name
+from traces import report
+
+STEPS = 40
+RANKS = 4
+
+
+@pytest.fixture(scope="module", params=["openmpi", "mpich"])
+def launch(request, tmp_path_factory):
+    program = build(tmp_path_factory.mktemp("mpi"), f"mpicc.{request.param}", "mpi_program.c")
+    return lambda ranks, *words, before=(): [f"mpirun.{request.param}", "-n", str(ranks), *before, program, *words]
+
+
+def timed(run):
+    """By rank: the nanoseconds that the program itself says it slept and communicated."""
+    found = re.findall(r"rank (\d): slept (\S+) communicated (\S+)", run.done.stdout)
+    return {int(rank): (1e9 * float(slept), 1e9 * float(talked)) for rank, slept, talked in found}
+
+
+def test_counts_and_bytes_are_exact_and_results_unchanged(record, launch):
+    recorded = record(launch(RANKS, "mixed"), "--collect", "mpi", env=MPI_ENV)
+    bare = output_of(run(*launch(RANKS, "mixed"), env=MPI_ENV))
+    assert sorted(recorded.done.stdout.splitlines()) == sorted(bare.splitlines())
+    assert recorded.notices == {}
+    calls = by_name(recorded.report["mpi"])
+    each = RANKS * STEPS
+    assert {name: (row["count"] / each, row["bytes"] / each / 4) for name, row in calls.items() if row["bytes"]} == {
+        "MPI_Allreduce": (2, 30),
+        "MPI_Bcast": (1, 30),
+        "MPI_Gather": (1, 5),
+        "MPI_Allgatherv": (1, 2.5),
+        "MPI_Sendrecv": (1, 80),
+        "MPI_Irecv": (1, 50),
+        "MPI_Isend": (2, 50),
+        "MPI_Iallreduce": (1, 60),
+        "MPI_Send_init": (1 / STEPS, 70),
+        "MPI_Recv_init": (1 / STEPS, 70),
+    }
+    assert [calls[name]["count"] / each for name in ("MPI_Waitall", "MPI_Wait", "MPI_Waitany")] == [1, 1, 2]
+    assert all(
+        calls[name]["wait_ns"] is not None for name in ("MPI_Waitall", "MPI_Wait", "MPI_Waitany", "MPI_Sendrecv")
+    )
+
+    collectives = recorded.report["collectives"]
+    assert sorted(
+        (row["operation"], row["ranks"], row["count"], (row["bytes"] or 0) / STEPS / 4) for row in collectives
+    ) == [
+        ("MPI_Allgatherv", 4, STEPS, 2.5),
+        ("MPI_Allreduce", 2, STEPS, 20),
+        ("MPI_Allreduce", 2, STEPS, 20),
+        ("MPI_Allreduce", 4, STEPS, 10),
+        ("MPI_Barrier", 4, STEPS, 0),
+        ("MPI_Bcast", 4, STEPS, 30),
+        ("MPI_Gather", 4, STEPS, 5),
+        ("MPI_Iallreduce", 4, STEPS, 60),
+    ]
+    assert len({row["communicator"] for row in collectives}) == 4
+    # Eight collectives and three messages of each rank in a step.
+    assert recorded.report["straggler"][0]["matched_collectives"] == STEPS * (8 + 3 * RANKS)
+
+
+@pytest.mark.parametrize("gpu", [{}, {"WITH_GPU": 1}], ids=["host", "gpu"])
+def test_a_planted_straggler_is_named_and_measured(record, launch, gpu):
+    recorded = record(launch(2, "slow", "1"), "--collect", "mpi", env=MPI_ENV | gpu)
+    (verdict,) = recorded.report["straggler"]
+    times = timed(recorded)
+    assert verdict["rank"] == 1
+    assert verdict["cost_ns"] == pytest.approx(times[1][0], rel=0.1)
+    call = by_name(recorded.report["mpi"])["MPI_Allreduce"]
+    assert call["total_ns"] == pytest.approx(times[0][1] + times[1][1], rel=0.1)
+    assert call["late_arrival_ns"] == call["wait_ns"] >= 0.9 * times[1][0]
+    assert recorded.report["advice"][0]["rule"] == "straggler"
+    if gpu:
+        assert recorded.counts == {"relax": 2 * STEPS}
+        assert recorded.report["advice"][0]["steady_share"] > 0.7
+        assert recorded.report["critical_path"][0]["kind"] == "host code"
+
+
+def test_a_rank_that_only_passes_a_delay_on_is_not_blamed(record, launch):
+    recorded = record(launch(RANKS, "chain", "0"), "--collect", "mpi", env=MPI_ENV)
+    assert recorded.report["straggler"][0]["rank"] == 0
+    waits = by_name(recorded.report["mpi"])["MPI_Waitall"]
+    assert waits["late_sender_ns"] > 2 * timed(recorded)[0][0]
+    assert all(row["caused_wait_ns"] < row["waited_ns"] / 3 for row in recorded.report["ranks"][1:3])
+
+
+def test_a_late_receiver_is_told_from_transfer(record, launch):
+    recorded = record(launch(2, "late-receiver", "1"), "--collect", "mpi", env=MPI_ENV)
+    calls = by_name(recorded.report["mpi"])
+    assert calls["MPI_Ssend"]["late_receiver_ns"] == pytest.approx(timed(recorded)[1][0], rel=0.1)
+    assert calls["MPI_Ssend"]["late_sender_ns"] == 0
+
+
+def test_a_rank_that_skips_a_collective_is_named_while_it_hangs_and_after(start, launch):
+    live = start(launch(3, "skip", "2"), "--collect", "mpi", env=MPI_ENV)
+    expected = "2 ranks began collective 41 (MPI_Allreduce), and waited in vain for rank 2, which began only 40."
+    wait_for(lambda: live.so_far().notices.get("job-hung") == expected)
+    wait_for(lambda: any(row["operation"] == "MPI_Finalize" for row in live.so_far().report["progress"]))
+    os.kill(live.process.pid, signal.SIGTERM)
+    live.process.communicate()
+    rows = live.so_far().report["progress"]
+    assert [(row["rank"], row["number"], row["behind"]) for row in rows if row["number"]] == [
+        (2, 40, 1),
+        (0, 41, 0),
+        (1, 41, 0),
+    ]
+    assert expected in " ".join(output_of(warpglass("report", live.path)).split())
+
+
+def test_ranks_with_their_own_recorders_and_their_digests_give_one_job(launch):
+    variable = "OMPI_COMM_WORLD_RANK" if "openmpi" in launch(1)[0] else "PMI_RANK"
+    recorder = [WARPGLASS, "record", "-q", "--collect", "mpi", "-o", f"rank-%q{{{variable}}}.wgp", "--"]
+    output_of(run(*launch(2, "slow", "1", before=recorder), env=MPI_ENV | {"WITH_GPU": 1}))
+    for rank in (0, 1):
+        output_of(warpglass("export", f"rank-{rank}.wgp", "--to", "digest", "-o", f"{rank}.digest"))
+    whole, reduced = report("rank-0.wgp", "rank-1.wgp"), report("0.digest", "1.digest")
+    assert whole["straggler"][0]["rank"] == 1
+    assert [reduced[name] for name in ("mpi", "collectives")] == [whole[name] for name in ("mpi", "collectives")]
+    assert reduced["straggler"][0]["cost_ns"] == pytest.approx(whole["straggler"][0]["cost_ns"], rel=0.05)
+    assert reduced["advice"][0]["rule"] == "straggler"
+    assert [row["recording"] for row in reduced["ranks"]] == [os.path.realpath(f"rank-{rank}.wgp") for rank in (0, 1)]
+
+
+def test_two_launches_in_one_recording_stay_apart(record, launch):
+    command = subprocess.list2cmdline([str(word) for word in launch(2, "slow", "1")])
+    recorded = record(["sh", "-c", f"{command} && {command}"], "--collect", "mpi", env=MPI_ENV)
+    assert [row["group"] for row in recorded.report["ranks"]] == [0, 1, 0, 1]
+
+
+def test_a_library_that_python_loads_privately_is_seen(record, launch):
+    library = "libmpi.so.40" if "openmpi" in launch(1)[0] else "libmpich.so.12"
+    script = f"import ctypes; ctypes.CDLL({library!r}); m = ctypes.CDLL(None); m.MPI_Init(None, None); m.MPI_Finalize()"
+    recorded = record([sys.executable, "-c", script], "--collect", "mpi", env=MPI_ENV)
+    assert (set(by_name(recorded.report["mpi"])), recorded.notices) == ({"MPI_Init", "MPI_Finalize"}, {})
+
+
+def test_an_unknown_mpi_is_timed_and_gets_a_notice(record, tmp_path_factory):
+    library = build(tmp_path_factory.mktemp("other"), "gcc", "other_mpi.c", "-shared", "-fPIC")
+    script = f"import ctypes; ctypes.CDLL('{library}', ctypes.RTLD_GLOBAL); print(ctypes.CDLL(None).MPI_Barrier(20))"
+    recorded = record([sys.executable, "-c", script], "--collect", "mpi")
+    assert recorded.done.stdout == "21\n"
+    assert "it is Other MPI 1.0" in recorded.notices["mpi-unknown"]
+    assert [(row["name"], row["count"], row["wait_ns"]) for row in recorded.report["mpi"]] == [("MPI_Barrier", 1, None)]
+
+
+def test_a_program_without_mpi_says_so_and_keeps_its_own_preloads(record):
+    recorded = record(["sh", "-c", "echo $LD_PRELOAD"], "--collect", "mpi", env={"LD_PRELOAD": "libm.so.6"})
+    assert recorded.done.stdout.endswith("libwarpglass-inject.so:libm.so.6\n")
+    assert list(recorded.notices) == ["no-mpi"]
