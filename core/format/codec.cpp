@@ -10,6 +10,7 @@
 #include "core/format/run_records.h"
 #include "core/format/stack_records.h"
 
+#include <array>
 #include <bit>
 #include <cstring>
 #include <type_traits>
@@ -36,11 +37,21 @@ std::uint64_t unzigzag(std::uint64_t coded)
     return (coded >> 1) ^ (0 - (coded & 1));
 }
 
-void putVarint(std::string& out, std::uint64_t value)
+constexpr std::size_t longestVarint = 10;
+
+/// Returns the end of what it wrote.
+inline char* writeVarint(char* at, std::uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)
-        out += static_cast<char>(value | 0x80);
-    out += static_cast<char>(value);
+        *at++ = static_cast<char>(value | 0x80);
+    *at = static_cast<char>(value);
+    return at + 1;
+}
+
+void putVarint(std::string& out, std::uint64_t value)
+{
+    std::array<char, longestVarint> bytes{};
+    out.append(bytes.data(), writeVarint(bytes.data(), value));
 }
 
 /// Reads from untrusted bytes. After the first overrun it is failed() and gives only zeros.
@@ -132,6 +143,16 @@ private:
 
 /// `previous` carries the last integer of a delta-coded column.
 template <bool Delta, class T>
+std::uint64_t codeOf(T value, std::uint64_t& previous)
+{
+    const auto bits = static_cast<std::uint64_t>(value);
+    if constexpr (Delta)
+        return zigzag(bits - std::exchange(previous, bits));
+    else
+        return std::is_signed_v<T> ? zigzag(bits) : bits;
+}
+
+template <bool Delta, class T>
 void putValue(std::string& out, const T& value, std::uint64_t& previous)
 {
     if constexpr (isList<T>) {
@@ -144,11 +165,7 @@ void putValue(std::string& out, const T& value, std::uint64_t& previous)
     } else if constexpr (std::is_floating_point_v<T>) {
         out.append(reinterpret_cast<const char*>(&value), sizeof value);
     } else {
-        const auto bits = static_cast<std::uint64_t>(value);
-        if constexpr (Delta)
-            putVarint(out, zigzag(bits - std::exchange(previous, bits)));
-        else
-            putVarint(out, std::is_signed_v<T> ? zigzag(bits) : bits);
+        putVarint(out, codeOf<Delta>(value, previous));
     }
 }
 
@@ -192,8 +209,20 @@ private:
     {
         m_column.clear();
         std::uint64_t previous = 0;
-        for (const Record& record : m_records)
-            putValue<Delta>(m_column, record.*field, previous);
+        if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+            // Nearly all that a target writes, so it goes straight into the column, a batch at a time.
+            std::array<char, 4096> batch; // NOLINT(cppcoreguidelines-pro-type-member-init)
+            char* at = batch.data();
+            for (const Record& record : m_records) {
+                at = writeVarint(at, codeOf<Delta>(record.*field, previous));
+                if (at > batch.data() + batch.size() - longestVarint)
+                    m_column.append(batch.data(), std::exchange(at, batch.data()));
+            }
+            m_column.append(batch.data(), at);
+        } else {
+            for (const Record& record : m_records)
+                putValue<Delta>(m_column, record.*field, previous);
+        }
         putVarint(m_out, m_column.size());
         m_out += m_column;
     }

@@ -267,8 +267,8 @@ TEST(SideBar, DimsThePagesThatHaveNothingToShow)
             names += isDimmed(entry, run) ? std::string(entry.name) + ' ' : "";
         return names;
     };
-    EXPECT_EQ(dimmed(runFromText("kernel k 0 1ms").get()), "operators hotspots metrics memory flame ");
-    EXPECT_EQ(dimmed(runFromText("alloc 1 0 kept stack=a.py\nsamples k 0 wait 1").get()), "operators metrics ");
+    EXPECT_EQ(dimmed(runFromText("kernel k 0 1ms").get()), "operators ranks hotspots metrics memory flame ");
+    EXPECT_EQ(dimmed(runFromText("alloc 1 0 kept stack=a.py\nsamples k 0 wait 1").get()), "operators ranks metrics ");
     EXPECT_THAT(dimmed(nullptr), testing::StartsWith("overview "));
 }
 

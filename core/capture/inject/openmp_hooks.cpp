@@ -21,6 +21,7 @@ struct Member {
     const GompRuntime* runtime = nullptr;
 };
 thread_local Member member;
+thread_local const void* ownRegion = nullptr; ///< The code of the one that this thread began.
 
 /// The code of a region that we pass on to a runtime with OMPT, which will take us for its caller.
 thread_local const void* nextRegion = nullptr;
@@ -40,15 +41,17 @@ void withTracer(const auto& action) noexcept
 std::uint32_t beginRegion(const void* code)
 {
     std::uint32_t region = 0;
-    if (member.nesting == 0)
-        withTracer([&](OpenMpTracer& tracer) { region = tracer.beginRegion(code); });
+    if (member.nesting == 0) {
+        ownRegion = code;
+        withTracer([&](OpenMpTracer& tracer) { region = tracer.beginRegion(); });
+    }
     return region;
 }
 
 void endRegion(std::uint32_t region)
 {
     if (region != 0)
-        withTracer([&](OpenMpTracer& tracer) { tracer.endRegion(region); });
+        withTracer([&](OpenMpTracer& tracer) { tracer.endRegion(region, ownRegion); });
 }
 
 void enter(std::uint32_t region)

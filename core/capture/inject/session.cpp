@@ -175,7 +175,7 @@ bool Session::wasCapturing(TimeRange range) const
     return !m_paused && window.isOpenAt(range.end);
 }
 
-void Session::writeRanges(std::vector<RangeRecord> ranges, std::uint64_t lost)
+void Session::writeRanges(std::vector<RangeRecord>& ranges, std::uint64_t lost)
 {
     if (ranges.empty() && lost == 0)
         return;

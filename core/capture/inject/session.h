@@ -38,7 +38,7 @@ private:
     static void beforeBareExit();
     static void stepDown();
     bool wasCapturing(TimeRange range) const;
-    void writeRanges(std::vector<RangeRecord> ranges, std::uint64_t lost);
+    void writeRanges(std::vector<RangeRecord>& ranges, std::uint64_t lost);
     void flush();
     void followFinder();
     void poll();

@@ -45,6 +45,8 @@ MpiTracer::Caller& MpiTracer::caller()
     if (own.first != this) {
         const std::scoped_lock lock(m_mutex);
         own = {this, &m_callers.emplace_back(static_cast<std::uint32_t>(gettid()))};
+        if (m_entries.empty())
+            clearForReuse(m_entries);
     }
     return *own.second;
 }
@@ -313,29 +315,29 @@ std::uint32_t MpiTracer::argumentsOf(const Part& part)
 void MpiTracer::flush()
 {
     std::uint64_t lost = 0;
-    m_flushed.clear();
     {
         const std::scoped_lock lock(m_mutex);
+        if (m_callers.empty())
+            return;
         markLongCalls();
+        clearForReuse(m_flushed);
         m_flushed.swap(m_entries);
         lost = std::exchange(m_lost, 0);
     }
-    std::vector<RangeRecord> ranges;
-    ranges.reserve(m_flushed.size());
     for (const Entry& entry : m_flushed) {
         std::uint32_t& name = m_names[entry.part.name];
         name = name != 0 ? name : m_output.out.string(entry.part.name);
-        ranges.push_back({.startNs = entry.time.begin,
-                          .durationNs = entry.time.length(),
-                          .name = name,
-                          .thread = entry.thread,
-                          .depth = entry.kind == RangeKind::MpiCall ? 0U : 1U,
-                          .kind = entry.kind,
-                          .arguments = argumentsOf(entry.part),
-                          .sequence = entry.part.sequence,
-                          .bytes = entry.part.bytes});
+        m_output.add({.startNs = entry.time.begin,
+                      .durationNs = entry.time.length(),
+                      .name = name,
+                      .thread = entry.thread,
+                      .depth = entry.kind == RangeKind::MpiCall ? 0U : 1U,
+                      .kind = entry.kind,
+                      .arguments = argumentsOf(entry.part),
+                      .sequence = entry.part.sequence,
+                      .bytes = entry.part.bytes});
     }
-    m_output.write(std::move(ranges), lost);
+    m_output.flush(lost);
 }
 
 } // namespace wg

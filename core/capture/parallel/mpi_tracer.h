@@ -90,7 +90,7 @@ private:
     void markLongCalls();
     std::uint32_t argumentsOf(const Part& part);
 
-    const RangeOutput m_output;
+    RangeOutput m_output;
     std::once_flag m_libraryFound;
     std::optional<MpiLibrary> m_mpi;
 

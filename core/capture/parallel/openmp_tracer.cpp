@@ -16,33 +16,33 @@ void OpenMpTracer::add(const Entry& entry)
     if (owner != this) {
         const std::scoped_lock lock(m_logsMutex);
         log = &m_logs.emplace_back(static_cast<std::uint32_t>(gettid()));
+        clearForReuse(log->entries);
         owner = this;
     }
     const std::scoped_lock lock(log->mutex);
     // Without its end, a region would stay open for good.
-    if (log->entries.size() < mostUnflushedEvents || entry.note == Note::End)
+    if (log->entries.size() < mostUnflushedEvents || entry.isEnd)
         log->entries.push_back(entry);
     else
         ++log->lost;
 }
 
-std::uint32_t OpenMpTracer::beginRegion(const void* code)
+std::uint32_t OpenMpTracer::beginRegion()
 {
     std::uint32_t region = 0;
     while (region == 0)
         region = m_lastRegion.fetch_add(1, std::memory_order_relaxed) + 1;
-    add({.code = code, .region = region, .note = Note::Begin});
     return region;
 }
 
-void OpenMpTracer::endRegion(std::uint32_t region)
+void OpenMpTracer::endRegion(std::uint32_t region, const void* code)
 {
-    add({.time = {0, steadyClockNs()}, .region = region, .note = Note::End});
+    add({.time = {0, steadyClockNs()}, .code = code, .region = region, .isEnd = true});
 }
 
 void OpenMpTracer::addWork(std::uint32_t region, TimeRange time, bool madeTasks)
 {
-    add({.time = time, .region = region, .note = madeTasks ? Note::WorkWithTasks : Note::Work});
+    add({.time = time, .region = region, .madeTasks = madeTasks});
 }
 
 std::uint32_t OpenMpTracer::stackOf(const void* code)
@@ -54,53 +54,61 @@ std::uint32_t OpenMpTracer::stackOf(const void* code)
     return known->second;
 }
 
-void OpenMpTracer::addWait(std::uint32_t region, std::uint32_t thread, TimeRange time, std::vector<RangeRecord>& ranges)
+void OpenMpTracer::addWait(std::uint32_t region, std::uint32_t thread, TimeRange time)
 {
     if (!time.empty())
-        ranges.push_back({.startNs = time.begin,
-                          .durationNs = time.length(),
-                          .name = m_waitName,
-                          .thread = thread,
-                          .depth = 1,
-                          .kind = RangeKind::OpenMpWait,
-                          .sequence = region});
+        m_output.add({.startNs = time.begin,
+                      .durationNs = time.length(),
+                      .name = m_waitName,
+                      .thread = thread,
+                      .depth = 1,
+                      .kind = RangeKind::OpenMpWait,
+                      .sequence = region});
 }
 
-void OpenMpTracer::take(std::uint32_t thread, const Entry& entry, std::vector<RangeRecord>& ranges)
+/// Returns how many entries were lost.
+std::uint64_t OpenMpTracer::take(ThreadLog& log)
 {
-    if (entry.note == Note::End)
-        return m_ends.push_back(entry);
-    Region& region = m_open[entry.region];
-    if (entry.note == Note::Begin) {
-        region.stack = stackOf(entry.code);
-        return;
+    clearForReuse(m_taken);
+    std::unique_lock lock(log.mutex);
+    m_taken.swap(log.entries);
+    const std::uint64_t lost = std::exchange(log.lost, 0);
+    lock.unlock();
+    for (const Entry& entry : m_taken) {
+        if (entry.madeTasks)
+            m_regionsWithTasks.insert(entry.region);
+        if (entry.isEnd)
+            m_ends.push_back(entry);
+        else if (log.parts.empty() || log.parts.back().region != entry.region)
+            log.parts.push_back(entry);
+        else
+            addWait(entry.region, log.thread,
+                    {std::exchange(log.parts.back().time.end, entry.time.end), entry.time.begin});
     }
-    region.hasTasks = region.hasTasks || entry.note == Note::WorkWithTasks;
-    // A thread's entries are taken together, so it is usually the last in the list.
-    const auto known = std::find_if(region.threads.rbegin(), region.threads.rend(),
-                                    [&](const auto& each) { return each.first == thread; });
-    if (known == region.threads.rend())
-        return region.threads.push_back({thread, entry.time});
-    addWait(entry.region, thread, {known->second.end, entry.time.begin}, ranges);
-    known->second.end = entry.time.end;
+    return lost;
 }
 
-void OpenMpTracer::close(const Entry& end, std::vector<RangeRecord>& ranges)
+/// `ends` are in order of region.
+void OpenMpTracer::close(ThreadLog& log, std::span<const Entry> ends)
 {
-    const auto region = m_open.extract(end.region);
-    if (!region)
-        return;
-    for (const auto& [thread, time] : region.mapped().threads) {
-        ranges.push_back({.startNs = time.begin,
-                          .durationNs = end.time.end - time.begin,
-                          .name = m_regionName,
-                          .thread = thread,
-                          .kind = RangeKind::OpenMpRegion,
-                          .arguments = region.mapped().hasTasks ? m_withTasks : 0,
-                          .stack = region.mapped().stack,
-                          .sequence = end.region});
-        addWait(end.region, thread, {time.end, end.time.end}, ranges);
-    }
+    auto end = ends.begin();
+    std::erase_if(log.parts, [&](const Entry& part) {
+        // Usually a thread takes part in every region.
+        if (end == ends.end() || end->region != part.region)
+            end = std::ranges::lower_bound(ends, part.region, {}, &Entry::region);
+        if (end == ends.end() || end->region != part.region)
+            return false;
+        m_output.add({.startNs = part.time.begin,
+                      .durationNs = end->time.end - part.time.begin,
+                      .name = m_regionName,
+                      .thread = log.thread,
+                      .kind = RangeKind::OpenMpRegion,
+                      .arguments = m_regionsWithTasks.contains(part.region) ? m_withTasks : 0,
+                      .stack = stackOf(end->code),
+                      .sequence = part.region});
+        addWait(part.region, log.thread, {part.time.end, (end++)->time.end});
+        return true;
+    });
 }
 
 std::vector<OpenMpTracer::ThreadLog*> OpenMpTracer::logs()
@@ -122,25 +130,22 @@ void OpenMpTracer::flush()
         m_withTasks = m_output.out.arguments({{m_output.out.string(argument::hasTasks)}, {0}, {1}});
     }
     // An end is logged after all of its region's work, so that work is in by the round after the one that found it.
-    std::vector<RangeRecord> ranges;
-    std::vector<Entry> entries;
     std::uint64_t lost = 0;
+    std::size_t ready = 0;
     for (int round = 0; round < 2; ++round) {
-        const std::vector<Entry> ready = std::exchange(m_ends, {});
-        for (ThreadLog* log : logs()) {
-            {
-                const std::scoped_lock lock(log->mutex);
-                entries.assign(log->entries.begin(), log->entries.end());
-                log->entries.clear();
-                lost += std::exchange(log->lost, 0);
-            }
-            for (const Entry& entry : entries)
-                take(log->thread, entry, ranges);
-        }
-        for (const Entry& end : ready)
-            close(end, ranges);
+        ready = m_ends.size();
+        for (ThreadLog* log : logs())
+            lost += take(*log);
     }
-    m_output.write(std::move(ranges), lost);
+    const std::span ends = std::span(m_ends).first(ready);
+    if (!std::ranges::is_sorted(ends, {}, &Entry::region))
+        std::ranges::sort(ends, {}, &Entry::region);
+    for (ThreadLog* log : logs())
+        close(*log, ends);
+    for (const Entry& end : ends)
+        m_regionsWithTasks.erase(end.region);
+    m_ends.erase(m_ends.begin(), m_ends.begin() + std::ssize(ends));
+    m_output.flush(lost);
 }
 
 } // namespace wg

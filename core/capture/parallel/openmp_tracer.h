@@ -5,7 +5,7 @@
 
 #include <atomic>
 #include <list>
-#include <unordered_map>
+#include <set>
 
 namespace wg {
 
@@ -16,54 +16,53 @@ class OpenMpTracer {
 public:
     explicit OpenMpTracer(RangeOutput output) : m_output(std::move(output)) {}
 
-    /// The number of a new region, of which `code` is an address.
-    std::uint32_t beginRegion(const void* code);
-    void endRegion(std::uint32_t region);
+    /// The number of a new region.
+    std::uint32_t beginRegion();
+
+    /// `code` is an address in the region.
+    void endRegion(std::uint32_t region, const void* code);
 
     void addWork(std::uint32_t region, TimeRange time, bool madeTasks);
 
     void flush();
 
 private:
-    enum class Note : std::uint8_t { Begin, Work, WorkWithTasks, End };
-
     struct Entry {
         TimeRange time;
         const void* code = nullptr;
         std::uint32_t region = 0;
-        Note note{};
+        bool isEnd = false;
+        bool madeTasks = false;
     };
 
     struct ThreadLog {
         std::uint32_t thread = 0;
-        std::mutex mutex;
+        std::mutex mutex; ///< Guards the next two.
         std::vector<Entry> entries;
         std::uint64_t lost = 0;
-    };
 
-    struct Region {
-        std::uint32_t stack = 0;
-        bool hasTasks = false;
-        std::vector<std::pair<std::uint32_t, TimeRange>>
-            threads; ///< From the start of its first work to the end of its last.
+        /// For each region whose end has not been seen, from the start of this thread's first work to the end of its
+        /// last.
+        std::vector<Entry> parts;
     };
 
     void add(const Entry& entry);
     std::vector<ThreadLog*> logs();
+    std::uint64_t take(ThreadLog& log);
+    void close(ThreadLog& log, std::span<const Entry> ends);
     std::uint32_t stackOf(const void* code);
-    void take(std::uint32_t thread, const Entry& entry, std::vector<RangeRecord>& ranges);
-    void close(const Entry& end, std::vector<RangeRecord>& ranges);
-    void addWait(std::uint32_t region, std::uint32_t thread, TimeRange time, std::vector<RangeRecord>& ranges);
+    void addWait(std::uint32_t region, std::uint32_t thread, TimeRange time);
 
-    const RangeOutput m_output;
-    std::atomic<std::uint32_t> m_lastRegion = 0;
-    std::mutex m_logsMutex;
+    RangeOutput m_output;
+    alignas(64) std::atomic<std::uint32_t> m_lastRegion = 0; ///< Apart from what workers read.
+    alignas(64) std::mutex m_logsMutex;
     std::list<ThreadLog> m_logs;
 
-    // Only flush() uses these.
-    std::unordered_map<std::uint32_t, Region> m_open;
-    std::unordered_map<const void*, std::uint32_t> m_stacks;
+    // Only flush() uses these. The lists keep their memory from one flush to the next.
+    std::vector<Entry> m_taken;
     std::vector<Entry> m_ends;
+    std::set<std::uint32_t> m_regionsWithTasks;
+    std::map<const void*, std::uint32_t> m_stacks;
     std::uint32_t m_regionName = 0;
     std::uint32_t m_waitName = 0;
     std::uint32_t m_withTasks = 0;

@@ -29,15 +29,45 @@ inline Word callWith(void* function, const Words& words)
         words);
 }
 
-/// Where the MPI and OpenMP collectors write.
-struct RangeOutput {
+/// Where the MPI and OpenMP collectors write. Ranges leave in batches that fit the processor's cache.
+class RangeOutput {
+public:
+    /// Takes ranges on the steady clock, which is the cheaper to read, and keeps those that were captured.
+    using Write = std::function<void(std::vector<RangeRecord>&, std::uint64_t lost)>;
+
+    RangeOutput(SourceWriter& writer, Write write) : out(writer), m_write(std::move(write)) {}
+
+    void add(const RangeRecord& range)
+    {
+        constexpr std::size_t batch = 4096;
+        m_ranges.push_back(range);
+        if (m_ranges.size() == batch)
+            flush(0);
+    }
+
+    void flush(std::uint64_t lost)
+    {
+        m_write(m_ranges, lost);
+        m_ranges.clear();
+    }
+
     SourceWriter& out;
 
-    /// Takes ranges on the steady clock, which is the cheaper to read, and keeps those that were captured.
-    std::function<void(std::vector<RangeRecord>, std::uint64_t lost)> write;
+private:
+    Write m_write;
+    std::vector<RangeRecord> m_ranges;
 };
 
 /// A thread's events between two flushes, many times over. More are dropped and counted.
 constexpr std::size_t mostUnflushedEvents = std::size_t{1} << 21;
+
+/// Makes `events` an empty list that a busy thread can fill until the next flush without moving it. Pages that it does
+/// not reach cost nothing.
+template <class Event>
+void clearForReuse(std::vector<Event>& events)
+{
+    events.clear();
+    events.reserve(mostUnflushedEvents / 8);
+}
 
 } // namespace wg
