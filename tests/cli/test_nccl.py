@@ -1,11 +1,12 @@
 """NCCL's collectives: from its NVTX payloads, in real recordings, and in other profilers' traces."""
 
+import json
 import sqlite3
 
 import pytest
 from harness import PROGRAM, ROOT, STANDIN, Recording, output_of, warpglass
 from parallel import by_name
-from traces import event, kernel, report, save
+from traces import event, kernel, report, save, save_database
 
 JOBS = ROOT / "tests/fixtures/jobs"
 NCCL = STANDIN / "standin-nccl"
@@ -107,3 +108,39 @@ def test_pytorchs_traces_have_sizes_and_groups(name, dtype, given, returned, ope
     (row,) = report(trace(0), trace(1))["collectives"]
     assert (row["operation"], row["ranks"], row["count"], row["bytes"]) == (operation, 4, 20, 20 * size)
     assert (row["wait_ns"], row["bus_bandwidth"]) == (20 * 300_000, pytest.approx(factor * size / 100e-6))
+
+
+@pytest.mark.parametrize("has", ["everything", "no start", "no payloads"])
+def test_nsight_systems_exports_have_sizes_if_they_have_payloads(has):
+    communicator = {"NCCL communicator ID": 2**64 - 5}
+    ranges, calls, kernels = [], [], []
+
+    def add_range(pid, name, start, fields):
+        text = None if has == "no payloads" else json.dumps(communicator | fields)
+        ranges.append(
+            {"start": start, "end": start + 30, "eventType": 59, "text": name, "globalTid": pid + 7, "jsonText": text}
+        )
+
+    for rank in 0, 1:
+        pid = (11 + rank) << 24
+        if has != "no start":
+            add_range(pid, "ncclCommInitRank", 0, {"No. of ranks": 2, "Rank": rank})
+        for step in range(1 + (rank if has == "no start" else 0), 21):  # A late capture may miss one rank's call.
+            start, end = step * 1_000_000 + 300_000 * rank, step * 1_000_000 + 400_000
+            add_range(pid, "ncclAllReduce", start - 40, {"Message size [bytes]": 4000, "Reduction operation": "Sum"})
+            ids = {"correlationId": step}
+            calls.append(ids | {"start": start - 30, "end": start - 20, "globalTid": pid + 7, "nameId": 1})
+            kernels.append(ids | {"start": start, "end": end, "globalPid": pid, "demangledName": 2, "streamId": 7})
+    file = save_database(
+        "job.sqlite",
+        StringIds=[{"id": 1, "value": "cuLaunchKernelEx"}, {"id": 2, "value": "ncclDevKernel_AllReduce_Sum_f32"}],
+        NVTX_EVENTS=ranges,
+        CUPTI_ACTIVITY_KIND_RUNTIME=calls,
+        CUPTI_ACTIVITY_KIND_KERNEL=kernels,
+    )
+    found = report(file)
+    (row,) = found["collectives"]
+    assert row["wait_ns"] == (19 if has == "no start" else 20) * 300_000
+    assert row["bytes"] == (None if has == "no payloads" else row["count"] * 4000)
+    assert row["communicator"] == (None if has == "no payloads" else "0xfffffffffffffffb")
+    assert ("no-nvtx-payloads" in [each["code"] for each in found["notices"]]) == (has == "no payloads")

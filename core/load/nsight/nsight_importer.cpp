@@ -2,6 +2,7 @@
 #include "core/base/units.h"
 #include "core/format/call_kinds.h"
 #include "core/load/importers.h"
+#include "core/load/nsight/nsight_payloads.h"
 #include "core/load/nsight/nsight_tables.h"
 #include "core/load/nsight/nsight_waits.h"
 
@@ -186,21 +187,25 @@ void NsightImporter::readNvtx()
                                                   {60, RangeKind::Spanning}, {65, RangeKind::Mark},
                                                   {70, RangeKind::Nested},   {71, RangeKind::Spanning}};
     std::vector<RangeRecord*> unended;
-    m_tables.forEach(nvtxTable, "start end globalTid eventType text textId", [&](const Statement& row) {
-        const std::string_view name = row.text(4).empty() ? m_tables.string(row, 5) : row.text(4);
-        const std::uint32_t thread = row.small(2) & nsightIdMask;
-        if (row.integer(3) == threadNameType)
-            process(row.integer(2)).threadNames[thread] = name;
-        const auto kind = kinds.find(row.integer(3));
-        if (kind == kinds.end())
-            return;
-        const bool ended = !row.isNull(1) && kind->second != RangeKind::Mark;
-        std::deque<RangeRecord>& ranges = process(row.integer(2)).ranges;
-        ranges.push_back({timeIn(row, 0), ended ? durationIn(row) : 0, m_trace.names.id(name), thread,
-                          static_cast<std::uint32_t>(ranges.size()), kind->second});
-        if (!ended && kind->second != RangeKind::Mark)
-            unended.push_back(&ranges.back());
-    });
+    NsightPayloads payloads(m_trace);
+    m_tables.forEach(nvtxTable, "start end globalTid eventType text textId jsonText jsonTextId",
+                     [&](const Statement& row) {
+                         const std::string_view name = row.text(4).empty() ? m_tables.string(row, 5) : row.text(4);
+                         const std::uint32_t thread = row.small(2) & nsightIdMask;
+                         if (row.integer(3) == threadNameType)
+                             process(row.integer(2)).threadNames[thread] = name;
+                         const auto kind = kinds.find(row.integer(3));
+                         if (kind == kinds.end())
+                             return;
+                         const bool ended = !row.isNull(1) && kind->second != RangeKind::Mark;
+                         std::deque<RangeRecord>& ranges = process(row.integer(2)).ranges;
+                         ranges.push_back({timeIn(row, 0), ended ? durationIn(row) : 0, m_trace.names.id(name), thread,
+                                           static_cast<std::uint32_t>(ranges.size()), kind->second});
+                         payloads.add(process(row.integer(2)), ranges.back(), name,
+                                      row.text(6).empty() ? m_tables.string(row, 7) : row.text(6));
+                         if (!ended && kind->second != RangeKind::Mark)
+                             unended.push_back(&ranges.back());
+                     });
 
     // A range that was still open when the capture stopped lasts to the end.
     TimeNs endNs = 0;

@@ -19,6 +19,9 @@ CREATE TABLE NVTX_EVENTS (start, end, globalTid, eventType, text, textId);
 INSERT INTO NVTX_EVENTS VALUES
     (-60, NULL, (11 << 24) + 7, 59, NULL, 5), (0, 900, (11 << 24) + 7, 60, 'span', NULL),
     (5, NULL, (11 << 24) + 7, 34, 'mark', NULL), (0, NULL, (11 << 24) + 7, 39, 'main', NULL);
+ALTER TABLE NVTX_EVENTS ADD COLUMN jsonText;
+INSERT INTO NVTX_EVENTS VALUES
+    (-55, 1100, (11 << 24) + 7, 59, 'ncclAllReduce', NULL, '{"NCCL communicator ID":7,"Message size [bytes]":64}');
 CREATE TABLE PROCESSES (globalPid, name);
 INSERT INTO PROCESSES VALUES (11 << 24, '/bin/train');
 CREATE TABLE MPI_RANKS (globalTid, rank);
