@@ -114,6 +114,8 @@ void Coverage::findWorkers()
     m_cudaProcesses.assign(cudaProcesses.begin(), cudaProcesses.end());
     for (std::size_t i = 0; cudaProcesses.empty() && i < m_run.processes.size(); ++i)
         m_cudaProcesses.emplace_back(i);
+    // These two collectors record a process whether or not it starts CUDA.
+    m_cudaProcessCount = m_run.asked("mpi") || m_run.asked("openmp") ? cudaProcesses.size() : m_cudaProcesses.size();
 }
 
 void Coverage::findProcessGaps()

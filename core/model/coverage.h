@@ -66,7 +66,7 @@ public:
     const Worker* busiest() const;
 
     /// Those that gave a GPU work or made a CUDA call. A launcher that only counted the GPUs is not one.
-    std::size_t cudaProcesses() const { return m_cudaProcesses.size(); }
+    std::size_t cudaProcesses() const { return m_cudaProcessCount; }
 
     /// From the start of a GPU's first work to the end of its last; nothing if it had none.
     std::optional<TimeRange> workSpan(DeviceId device) const { return m_workSpans[device.index()]; }
@@ -96,7 +96,8 @@ private:
     std::vector<IntervalSet> m_sampled;
     std::vector<IntervalSet> m_detailed;
     IntervalSet m_unobserved;
-    std::vector<ProcessId> m_cudaProcesses;
+    std::vector<ProcessId> m_cudaProcesses; ///< All, if none used CUDA.
+    std::size_t m_cudaProcessCount = 0;
 };
 
 } // namespace wg

@@ -3,6 +3,7 @@
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
 #include "core/model/graph/replay.h"
+#include "core/model/job/job_model.h"
 #include "core/store/launch_links.h"
 
 #include <cmath>
@@ -123,6 +124,19 @@ void addSources(const Graph& graph, std::int32_t from, std::vector<std::int32_t>
     }
 }
 
+/// Without the rank that left a meeting last, another's wait for it would look like work.
+TimeRange withWholeMeetings(const JobModel& job, TimeRange range)
+{
+    TimeRange wider = range;
+    for (const Meeting& meeting : job.meetingsEndingIn({range.begin, range.end + range.length()})) {
+        const auto endOf = [&](Participant each) { return job.exchangeOf(each).range.end; };
+        const auto [first, last] = std::ranges::minmax(job.meetings.of(meeting), {}, endOf);
+        if (endOf(first) <= range.end)
+            wider.end = std::max(wider.end, endOf(last) + 1);
+    }
+    return wider;
+}
+
 } // namespace
 
 const char* pathKindName(PathKind kind)
@@ -166,21 +180,37 @@ PathMarks pathMarks(const Model& model, TimeRange range)
     const Run& run = model.run();
     if (!model.coverage().busiest())
         return {};
-    const Graph graph = model.graphOf(range);
+    const Graph graph = model.graphOf(withWholeMeetings(JobModel::of(run), range));
     PathMarks marks;
     std::set<std::int32_t> criticalWork;
+    // While a rank waits for another to arrive, the path runs through that other rank.
+    const auto beginAfter = [&](Event& mark, std::int32_t arrival) {
+        const DurationNs waitNs =
+            std::clamp<DurationNs>(graph.workAt(arrival).recorded.end - mark.startNs, 0, mark.durationNs);
+        mark.startNs += waitNs;
+        mark.durationNs -= waitNs;
+    };
     for (const Link& link : Replay(graph).criticalPath()) {
         if (link.kind == Link::Kind::Work) {
             criticalWork.insert(link.index);
-            marks.critical.push_back(eventOf(graph.workAt(link.index)));
+            const Graph::Work& work = graph.workAt(link.index);
+            Event& mark = marks.critical.emplace_back(eventOf(work));
+            for (const Graph::Edge& edge : graph.edgesOf(work)) {
+                if (edge.kind == Graph::EdgeKind::Collective)
+                    beginAfter(mark, edge.from);
+            }
         } else if (link.kind == Link::Kind::Call) {
-            marks.critical.push_back(eventOf(graph.callAt(link.index)));
+            const Graph::Call& call = graph.callAt(link.index);
+            Event& mark = marks.critical.emplace_back(eventOf(call));
+            if (call.waitsForRanks != Graph::none)
+                beginAfter(mark, call.waitsForRanks);
         } else if (link.kind == Link::Kind::HostCode && link.index != Graph::none) {
             const Graph::Call& call = graph.callAt(link.index);
             const DurationNs timeNs = std::llround(link.timeNs);
             marks.critical.push_back({call.recorded.begin - timeNs, timeNs, call.type});
         }
     }
+    std::erase_if(marks.critical, [&](const Event& mark) { return mark.startNs >= range.end; });
     std::ranges::sort(marks.critical, {}, &Event::startNs);
 
     for (std::int32_t index = 0; index < std::ssize(graph.work); ++index) {

@@ -4,12 +4,14 @@
 #include "core/base/name_pattern.h"
 #include "core/export/digest_export.h"
 #include "core/load/run_loader.h"
+#include "core/model/critical_path.h"
 #include "core/model/job/rank_arrows.h"
 #include "core/model/model.h"
 #include "core/record/cpu/perf_counter.h"
 #include "core/tables/report.h"
 #include "core/tables/text_layout.h"
 #include "tests/support/made_job.h"
+#include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 
 #include <gmock/gmock.h>
@@ -56,6 +58,24 @@ protected:
 
     Result<TemporaryFolder> folder = TemporaryFolder::create();
 };
+
+// In both, rank 1 sleeps for 20 ms in every step.
+TEST_F(JobTest, TheTimelineMarksTheLateRankAsCriticalAndNotTheWaitForIt)
+{
+    for (const char* path : {"tests/fixtures/jobs/mpi-slow.wgp", "tests/fixtures/jobs/ddp-slow.wgp"}) {
+        const RunPtr run = openRecording(path);
+        const Model& model = Model::of(*run);
+        const TimeRange steps{model.steps().bounds[20].begin, model.steps().bounds[24].end};
+        std::array<DurationNs, 2> longestNs{};
+        for (const Event& mark : pathMarks(model, steps).critical) {
+            DurationNs& its =
+                longestNs.at(static_cast<std::size_t>((*run)[(*run)[(*run)[mark.type].lane].process].rank));
+            its = std::max(its, mark.durationNs);
+        }
+        EXPECT_LT(longestNs[0], 10 * millisecond) << path;
+        EXPECT_GT(longestNs[1], 15 * millisecond) << path;
+    }
+}
 
 TEST_F(JobTest, WaitingIsToldFromTransfer)
 {

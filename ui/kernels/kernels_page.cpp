@@ -99,6 +99,11 @@ QString whyNoWork(const Run& run)
     if (run.state == RunState::Growing)
         return "It appears here as soon as the program starts some.";
     const std::vector<NoticeRecord> notices = noticesOf(run);
+    if (!notices.empty() && notices.front().severity != Severity::Info)
+        return toQt(notices.front().message);
+    if (run.asked("mpi") || run.asked("openmp") || run.asked("cpu"))
+        return "The program launched no kernel. Its MPI calls, OpenMP regions and CPU counters are on the Ranks page "
+               "and the timeline.";
     return notices.empty() ? "The program launched no kernel while it was being recorded."
                            : toQt(notices.front().message);
 }

@@ -120,22 +120,20 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
     auto* footer = new QGridLayout;
     footer->setVerticalSpacing(spacing::small);
     footer->setColumnStretch(1, 1);
-    auto* everyStep = new QHBoxLayout;
-    everyStep->addWidget(m_operators);
-    everyStep->addSpacing(spacing::medium);
-    everyStep->addWidget(m_memory);
-    everyStep->addSpacing(spacing::medium);
-    everyStep->addWidget(makeElidedLabel("In every step; slower.", Font::Body, Tone::Muted), 1);
-    for (const auto& [name, box] : m_parallel) {
-        everyStep->addWidget(box);
-        everyStep->addSpacing(spacing::medium);
+    auto* extras = new QHBoxLayout;
+    extras->setSpacing(spacing::medium);
+    for (QCheckBox* box : {m_stacks, m_operators, m_memory}) {
+        box->setToolTip(plainToolTip("In every step, which is slower. Automatic takes them from a few steps."));
+        extras->addWidget(box);
     }
-    footer->addWidget(m_stacks, 0, 0);
-    footer->addLayout(everyStep, 0, 1);
+    for (const auto& [name, box] : m_parallel)
+        extras->addWidget(box);
+    extras->addStretch();
+    footer->addLayout(extras, 0, 0, 1, 3);
     footer->addWidget(m_isolated, 1, 0);
     footer->addWidget(
         makeElidedLabel("For finer Hotspots. GPU work takes 5 to 10 times as long.", Font::Body, Tone::Muted), 1, 1);
-    footer->addWidget(m_run, 0, 2, 2, 1, Qt::AlignBottom);
+    footer->addWidget(m_run, 1, 2);
     m_grid->addLayout(footer, m_grid->rowCount(), 1, 1, 2);
 
     connect(m_run, &QPushButton::clicked, this, m_onRun);

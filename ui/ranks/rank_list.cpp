@@ -188,8 +188,10 @@ void RankList::fill(const RunPtr& run, std::shared_ptr<const RankTable> table)
     setRows(m_ranks->rows.size(), [run, shown = m_ranks, longestNs](int row, int column) {
         return rankCell(*run, *shown, shown->rows[row], column, longestNs);
     });
-    if (const bool named = m_ranks->straggler() != nullptr; named != wasNamed)
+    if (const bool named = m_ranks->straggler() != nullptr; named != wasNamed) {
         setCurrentRow(named ? static_cast<int>(m_ranks->verdict.rank) : -1);
+        scrollTo(currentIndex(), PositionAtTop); // The list's height is not settled yet.
+    }
 }
 
 } // namespace wg::ui

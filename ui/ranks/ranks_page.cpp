@@ -110,12 +110,13 @@ RanksPage::RanksPage(Document& document)
           if (this->document().page() == "timeline")
               this->document().revealRange(time);
       })),
-      m_list(new RankList(document)), m_tables{m_list,
-                                               new TableView("collectives", columns().collectives.columns()),
-                                               new TableView("mpi", columns().mpi.columns()),
-                                               new TableView("openmp", columns().openMp.columns()),
-                                               new TableView("cpu", columns().threads.columns()),
-                                               new TableView("progress", columns().progress.columns())},
+      m_tablesCard(new Card("Whole run", Card::Padding::Flush)), m_list(new RankList(document)),
+      m_tables{m_list,
+               new TableView("collectives", columns().collectives.columns()),
+               new TableView("mpi", columns().mpi.columns()),
+               new TableView("openmp", columns().openMp.columns()),
+               new TableView("cpu", columns().threads.columns()),
+               new TableView("progress", columns().progress.columns())},
       m_tabs(new SegmentedControl(
           {{"Ranks", "Where each rank's time went."},
            {"Collectives", "Sizes, bandwidth, and waiting apart from transfer."},
@@ -138,12 +139,11 @@ RanksPage::RanksPage(Document& document)
                                                                             : &RankSteps::Cell::waitedNs);
                                             }));
     m_mapCard->body().addWidget(m_map);
-    auto* tablesCard = new Card("Whole run", Card::Padding::Flush);
-    tablesCard->addTool(m_legend);
-    tablesCard->addTool(m_tabs);
+    m_tablesCard->addTool(m_legend);
+    m_tablesCard->addTool(m_tabs);
     for (TableView* table : m_tables)
         m_views->addWidget(table);
-    tablesCard->body().addWidget(m_views);
+    m_tablesCard->body().addWidget(m_views);
     m_tables[Ranks]->setPlaceholder("This run has one rank. Open the files of all of a job's ranks together.");
     m_tables[Collectives]->setPlaceholder("No collectives in this run.");
     m_tables[AtTheEnd]->setPlaceholder("The job has not failed or hung in a collective.");
@@ -154,7 +154,8 @@ RanksPage::RanksPage(Document& document)
     layout->addWidget(m_hang);
     layout->addWidget(m_verdictCard);
     layout->addWidget(m_mapCard);
-    layout->addWidget(tablesCard, 1);
+    layout->addWidget(m_tablesCard, 1000); // As far as its rows reach.
+    layout->addStretch(1);
     setFocusProxy(m_views);
     clear();
 }
@@ -163,6 +164,9 @@ void RanksPage::showTab(int tab)
 {
     m_tabs->setCurrent(tab);
     m_views->setCurrentIndex(tab);
+    constexpr int mostRows = 200;
+    m_tablesCard->setMaximumHeight(m_tablesCard->sizeHint().height() - m_views->sizeHint().height() +
+                                   m_tables.at(static_cast<std::size_t>(tab))->heightOfRows(mostRows));
     m_legend->setVisible(tab == Ranks && m_table && !m_table->rows.empty() &&
                          m_table->rows.front().time.device.valid());
 }

@@ -44,6 +44,7 @@ private:
     StragglerView* m_verdict;
     Card* m_mapCard;
     HeatMap* m_map;
+    Card* m_tablesCard;
     RankList* m_list;
     std::array<TableView*, TabCount> m_tables;
     SegmentedControl* m_tabs;

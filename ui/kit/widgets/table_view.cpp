@@ -211,10 +211,10 @@ void TableView::setCurrentRow(int row, bool scrollToIt)
         scrollTo(index);
 }
 
-void TableView::fitHeight(int most)
+int TableView::heightOfRows(int most) const
 {
-    setFixedHeight(horizontalHeader()->sizeHint().height() +
-                   std::clamp(m_table->rowCount(), 2, most) * verticalHeader()->defaultSectionSize() + spacing::small);
+    return horizontalHeader()->sizeHint().height() +
+           std::clamp(m_table->rowCount(), 2, most) * verticalHeader()->defaultSectionSize() + spacing::small;
 }
 
 void TableView::setPlaceholder(const QString& text)

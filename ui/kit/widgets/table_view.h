@@ -33,7 +33,8 @@ public:
     void setCurrentRow(int row, bool scrollToIt = true);
 
     /// Makes it just tall enough for its rows, or for `most` of them.
-    void fitHeight(int most);
+    void fitHeight(int most) { setFixedHeight(heightOfRows(most)); }
+    int heightOfRows(int most) const;
 
     /// Shown in place of rows when there are none.
     void setPlaceholder(const QString& text);
