@@ -124,17 +124,24 @@ void addSources(const Graph& graph, std::int32_t from, std::vector<std::int32_t>
     }
 }
 
-/// Without the rank that left a meeting last, another's wait for it would look like work.
-TimeRange withWholeMeetings(const JobModel& job, TimeRange range)
+/// While a rank waits for another to arrive, the path runs through that other rank.
+void removeWaitsForRanks(const Run& run, TimeRange range, std::vector<Event>& marks)
 {
-    TimeRange wider = range;
+    const JobModel& job = JobModel::of(run);
+    std::map<std::pair<ProcessId, TimeNs>, Event*> byStart;
+    for (Event& mark : marks)
+        byStart[{run[run[mark.type].lane].process, mark.startNs}] = &mark;
     for (const Meeting& meeting : job.meetingsEndingIn({range.begin, range.end + range.length()})) {
-        const auto endOf = [&](Participant each) { return job.exchangeOf(each).range.end; };
-        const auto [first, last] = std::ranges::minmax(job.meetings.of(meeting), {}, endOf);
-        if (endOf(first) <= range.end)
-            wider.end = std::max(wider.end, endOf(last) + 1);
+        for (const Participant& each : job.meetings.of(meeting)) {
+            const TimeRange time = job.exchangeOf(each).range;
+            const auto found = byStart.find({job.ranks[each.rank]->time.process, time.begin});
+            if (found == byStart.end() || found->second->range().end != time.end)
+                continue;
+            Event& mark = *found->second;
+            mark.startNs = std::clamp(time.begin + job.waitsNs[each.rank][each.exchange], mark.startNs, time.end);
+            mark.durationNs = time.end - mark.startNs;
+        }
     }
-    return wider;
 }
 
 } // namespace
@@ -180,37 +187,22 @@ PathMarks pathMarks(const Model& model, TimeRange range)
     const Run& run = model.run();
     if (!model.coverage().busiest())
         return {};
-    const Graph graph = model.graphOf(withWholeMeetings(JobModel::of(run), range));
+    const Graph graph = model.graphOf(range);
     PathMarks marks;
     std::set<std::int32_t> criticalWork;
-    // While a rank waits for another to arrive, the path runs through that other rank.
-    const auto beginAfter = [&](Event& mark, std::int32_t arrival) {
-        const DurationNs waitNs =
-            std::clamp<DurationNs>(graph.workAt(arrival).recorded.end - mark.startNs, 0, mark.durationNs);
-        mark.startNs += waitNs;
-        mark.durationNs -= waitNs;
-    };
     for (const Link& link : Replay(graph).criticalPath()) {
         if (link.kind == Link::Kind::Work) {
             criticalWork.insert(link.index);
-            const Graph::Work& work = graph.workAt(link.index);
-            Event& mark = marks.critical.emplace_back(eventOf(work));
-            for (const Graph::Edge& edge : graph.edgesOf(work)) {
-                if (edge.kind == Graph::EdgeKind::Collective)
-                    beginAfter(mark, edge.from);
-            }
+            marks.critical.push_back(eventOf(graph.workAt(link.index)));
         } else if (link.kind == Link::Kind::Call) {
-            const Graph::Call& call = graph.callAt(link.index);
-            Event& mark = marks.critical.emplace_back(eventOf(call));
-            if (call.waitsForRanks != Graph::none)
-                beginAfter(mark, call.waitsForRanks);
+            marks.critical.push_back(eventOf(graph.callAt(link.index)));
         } else if (link.kind == Link::Kind::HostCode && link.index != Graph::none) {
             const Graph::Call& call = graph.callAt(link.index);
             const DurationNs timeNs = std::llround(link.timeNs);
             marks.critical.push_back({call.recorded.begin - timeNs, timeNs, call.type});
         }
     }
-    std::erase_if(marks.critical, [&](const Event& mark) { return mark.startNs >= range.end; });
+    removeWaitsForRanks(run, range, marks.critical);
     std::ranges::sort(marks.critical, {}, &Event::startNs);
 
     for (std::int32_t index = 0; index < std::ssize(graph.work); ++index) {

@@ -3,6 +3,7 @@
 #include "core/analysis/kernels/kernel_table.h"
 #include "core/analysis/kernels/kernel_throughput.h"
 #include "core/analysis/kernels/launch_durations.h"
+#include "core/analysis/ranks/rank_steps.h"
 #include "core/analysis/screen/busy_columns.h"
 #include "core/analysis/screen/density.h"
 #include "core/analysis/screen/event_facts.h"
@@ -15,6 +16,7 @@
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/export/comparison_report.h"
+#include "core/export/digest_export.h"
 #include "core/export/folded.h"
 #include "core/export/perfetto_export.h"
 #include "core/export/recording_copy.h"
@@ -22,6 +24,7 @@
 #include "core/export/writers.h"
 #include "core/load/run_loader.h"
 #include "core/model/critical_path.h"
+#include "core/model/job/rank_arrows.h"
 #include "core/model/what_if.h"
 #include "core/tables/report.h"
 #include "tests/fuzz/target.h"
@@ -98,6 +101,8 @@ void drawPages(const Run& run)
 {
     busySlices(run, run.span, columnCount);
     kernelThroughput(run);
+    rankSteps(JobModel::of(run), columnCount);
+    rankArrows(run, run.span, columnCount);
     const KernelTable table = kernelTable(run);
     for (const KernelRow& row : std::span(table.rows).first(std::min(table.rows.size(), examples))) {
         launchDurations(run, row.kernel);
@@ -140,6 +145,7 @@ void exportAll(const Run& run, const std::string& path)
 {
     require(static_cast<bool>(exportPerfetto(run, scratchFile("export"))), "every run exports as JSON");
     require(static_cast<bool>(exportSql(run, scratchFile("export"))), "every run exports as SQL");
+    [[maybe_unused]] const auto reduced = exportDigest(run, path, scratchFile("export"));
     NoSink sink;
     [[maybe_unused]] const auto copied = copyRecording({path}, sink, Stripping::KeepOwnCode);
 }

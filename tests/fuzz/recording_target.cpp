@@ -1,11 +1,15 @@
 #include "core/base/file.h"
+#include "core/export/digest_export.h"
+#include "core/export/recording_copy.h"
 #include "core/format/codec.h"
 #include "core/format/event_records.h"
 #include "core/format/memory_records.h"
 #include "core/format/metric_records.h"
+#include "core/load/run_loader.h"
 #include "tests/fuzz/mutations.h"
 #include "tests/fuzz/read_file.h"
 #include "tests/fuzz/recording_bytes.h"
+#include "tests/support/made_job.h"
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 
@@ -103,6 +107,25 @@ std::string thinned(const std::string& fixture)
     return fileOf(kept);
 }
 
+/// Three ranks on two hosts in one file, with all their events or as digests.
+std::string madeJob(bool isNumbered, bool isDigest)
+{
+    const auto folder = TemporaryFolder::create();
+    const std::vector<std::string> paths =
+        test::MadeJob{.ranks = 3, .steps = 12, .ranksOnHost = 2, .isNumbered = isNumbered, .slowRank = 1}.write(
+            folder->path());
+    if (isDigest) {
+        require(static_cast<bool>(exportDigest(**loadRun(paths), paths[0], folder->file("job"))), "a job has a digest");
+        return *readFile(folder->file("job"));
+    }
+    struct : ChunkSink {
+        std::vector<Chunk> chunks;
+        void write(Chunk chunk) override { chunks.push_back(std::move(chunk)); }
+    } sink;
+    require(static_cast<bool>(copyRecording(paths, sink, Stripping::None)), "a job's files can be joined");
+    return fileOf(sink.chunks);
+}
+
 } // namespace
 
 Target recordingTarget()
@@ -116,6 +139,10 @@ Target recordingTarget()
                            thinned("tests/fixtures/dependencies/host-functions.wgp"),
                            thinned("tests/fixtures/format-v1/counters.wgp"),
                            thinned("tests/fixtures/format-v1/stacks.wgp"),
+                           thinned("tests/fixtures/jobs/mpi-slow.wgp"),
+                           madeJob(true, false),
+                           madeJob(false, false),
+                           madeJob(true, true),
                            thinned("resources/examples/tour-throughput.wgp")};
     };
     return {"recording", seeds, mutateRecording, [](std::string_view input) {
