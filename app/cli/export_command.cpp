@@ -62,6 +62,8 @@ Status writeFolded(const ExportArguments& arguments, const std::string& path)
 {
     const auto run = openRun(arguments.files);
     WG_TRY(run);
+    if (!(*run)->digests.empty())
+        return Error{"a digest has no stacks. Export the recording that it was made from"};
     if (arguments.time != "gpu") {
         if (!hasHostSamples(**run))
             return Error{inputName(arguments) +
@@ -90,6 +92,8 @@ Status writeRun(const ExportArguments& arguments, const std::string& path)
     WG_TRY(run);
     if (const Status written = Write(**run, path); !written)
         return Error{arguments.output + ": " + written.error().message};
+    if (!(*run)->digests.empty())
+        say("a digest has no events, so the export has none for its ranks");
     if ((*run)->state != RunState::Complete)
         say(inputName(arguments) + " is incomplete; the export holds all of it that can be read");
     return {};

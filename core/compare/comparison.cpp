@@ -281,6 +281,10 @@ bool Comparison::hasCommonKernels() const
 
 Result<Comparison> compareRuns(BothSides<Recordings> runs, const CompareOptions& options)
 {
+    for (const Recordings* side : {&runs.base, &runs.next}) {
+        if (std::ranges::any_of(*side, [](const RunPtr& run) { return !run->digests.empty(); }))
+            return Error{"a digest has no kernels or steps to compare. Compare the recordings that it was made from"};
+    }
     const BothSides<bool> repeats{dropRepeats(runs.base), dropRepeats(runs.next)};
     AllTimed all{std::vector<Timed>(runs.base.size()), std::vector<Timed>(runs.next.size())};
     forEachRecording(runs, [&](std::size_t side, std::size_t recording) { StepLevels::of(*runs[side][recording]); });

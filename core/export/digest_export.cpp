@@ -51,12 +51,26 @@ void writeRank(const Run& run, const JobModel& job, std::size_t index, const std
     out.write(activitiesOf(run, job, index));
 
     const auto list = std::bind_front(gapsAndLengths, time.span.begin);
-    out.writeOne(DigestRecord{time.device.valid(), time.device.valid() ? run[time.device].ordinal : 0,
-                              zeroNs + time.span.begin, zeroNs + time.span.end, time.computeNs, time.communicationNs,
-                              time.overlapNs, time.copyNs, time.idleNs, time.pausedNs, time.mpiNs, rank.kernels,
-                              list(rank.hidden.ranges()), list(rank.pauses.ranges()), list(rank.slowed.ranges()),
-                              list(rank.queued.ranges()), list(job.steps), static_cast<std::uint32_t>(job.warmUpSteps),
-                              rank.isStored ? rank.recording : recording});
+    out.writeOne(DigestRecord{time.device.valid(),
+                              time.device.valid() ? run[time.device].ordinal : 0,
+                              zeroNs + time.span.begin,
+                              zeroNs + time.span.end,
+                              time.computeNs,
+                              time.communicationNs,
+                              time.overlapNs,
+                              time.copyNs,
+                              time.idleNs,
+                              time.pausedNs,
+                              time.mpiNs,
+                              rank.kernels,
+                              list(rank.hidden.ranges()),
+                              list(rank.pauses.ranges()),
+                              list(rank.slowed.ranges()),
+                              list(rank.queued.ranges()),
+                              list(job.steps),
+                              static_cast<std::uint32_t>(job.warmUpSteps),
+                              rank.isStored ? rank.recording : recording,
+                              time.peerlessNs});
 }
 
 } // namespace

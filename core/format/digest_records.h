@@ -88,13 +88,14 @@ struct DigestRecord {
     std::vector<DurationNs> steps;
     std::uint32_t warmUpSteps = 0;
     std::string recording;
+    DurationNs peerlessNs = 0;
 
     static void columns(auto& c)
     {
         using R = DigestRecord;
         c.plain(&R::hasGpu, &R::device, &R::beginNs, &R::endNs, &R::computeNs, &R::communicationNs, &R::overlapNs,
                 &R::copyNs, &R::idleNs, &R::pausedNs, &R::mpiNs, &R::kernels, &R::hidden, &R::pauses, &R::slowed,
-                &R::queued, &R::steps, &R::warmUpSteps, &R::recording);
+                &R::queued, &R::steps, &R::warmUpSteps, &R::recording, &R::peerlessNs);
     }
 };
 

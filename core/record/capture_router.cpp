@@ -44,6 +44,8 @@ void CaptureRouter::learn(const Chunk& chunk)
             m_notices.push_back(notices->back());
     } else if (chunk.type == ChunkType::Losses) {
         forEachRecord<LossRecord>(chunk, [this](const LossRecord& loss) { m_lostRecords += loss.count; });
+    } else if (chunk.type == ChunkType::Ranges) {
+        peer.sentRanges = true;
     } else if (chunk.type == ChunkType::Devices) {
         const auto devices = decode<DeviceRecord>(chunk);
         if (!devices || devices->empty())
@@ -97,7 +99,7 @@ std::string CaptureRouter::namesOf(bool connected) const
     constexpr std::size_t mostNames = 4;
     std::vector<std::string> names;
     for (const auto& [source, peer] : m_peers) {
-        if (peer.usedGpu && !peer.saidGoodbye && peer.connected == connected)
+        if ((peer.usedGpu || peer.sentRanges) && !peer.saidGoodbye && peer.connected == connected)
             names.push_back(peer.process.name + " (pid " + std::to_string(peer.process.pid) + ')');
     }
     if (names.size() > mostNames) {
@@ -153,7 +155,7 @@ void CaptureRouter::finish()
     m_code.finish();
     m_out.noticeCaughtException();
     if (const std::string names = namesOf(false); !names.empty())
-        notice("ended-abruptly", "Up to the last 60 ms of GPU work may be missing for " + names +
+        notice("ended-abruptly", "Up to the last 60 ms of events may be missing for " + names +
                                      ", which ended without running exit handlers (a signal, exec, or _exit from a "
                                      "library), or closed all its files.");
     if (const std::string names = namesOf(true); !names.empty())

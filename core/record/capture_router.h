@@ -50,6 +50,7 @@ private:
     struct Peer {
         ProcessRecord process;
         bool usedGpu = false;
+        bool sentRanges = false; ///< Which is all that a process with MPI or OpenMP and no GPU sends.
         bool saidGoodbye = false;
         bool connected = true;
         bool paused = false;

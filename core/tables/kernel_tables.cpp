@@ -50,6 +50,11 @@ Fields<KernelRow> aroundTimes(Fields<KernelRow> before, const Fields<KernelRow>&
     });
 }
 
+const char* whyNoKernels(const Run& run)
+{
+    return run.digests.empty() ? "No kernel ran." : "A digest has no kernels.";
+}
+
 } // namespace
 
 const Fields<KernelRow>& kernelTotalFields()
@@ -67,7 +72,7 @@ Table kernelTotalsTable(ReportContext& context)
 {
     const std::vector<KernelRow> rows = kernelTotals(context.run).rows;
     Table table = tabulate("Kernels", kernelTotalFields(), context.run, rows, context.options.top);
-    table.note = rows.empty() ? "No kernel ran." : "";
+    table.note = rows.empty() ? whyNoKernels(context.run) : "";
     return table;
 }
 
@@ -106,7 +111,7 @@ Table kernelsTable(ReportContext& context)
 {
     const std::vector<KernelRow> rows = kernelTable(context.run, TimeRange::all(), Medians::Exact).rows;
     Table table = tabulate("Kernels by variant", kernelFields(), context.run, rows, context.options.top);
-    table.note = rows.empty() ? "No kernel ran." : "";
+    table.note = rows.empty() ? whyNoKernels(context.run) : "";
     return table;
 }
 

@@ -81,7 +81,7 @@ Fields<RankRow> rankFields(const RankTable& ranks)
           "The part of the exposed communication in which it waited for a later rank."},
          ofWaits(&RankWaits::waitedNs)},
         {{"caused_wait_ns", "Holds up", Style::Duration,
-          "The time in which all the others did nothing but wait for this rank."},
+          "The time in which the ranks that needed this one did nothing but wait for it."},
          ofWaits(&RankWaits::causedNs)},
         {{"straggler"}, [&ranks](const RankRow& row) { return &row == ranks.straggler(); }},
         {{"host", "Host", Style::Text, "", hasHosts}, [](const RankRow& row) { return textOrNull(row.host); }},

@@ -33,7 +33,9 @@ std::string stepsText(const Model& model, const Advice& advice)
     const Run& run = model.run();
     const Steps& steps = model.steps();
     if (steps.empty())
-        return labelledLine("Run", advice.steadyNs > 0 ? describeRun(advice) : advice.verdict);
+        return labelledLine("Run", advice.steadyNs > 0      ? describeRun(advice)
+                                   : advice.verdict.empty() ? "The run has no steps of GPU work."
+                                                            : advice.verdict);
 
     const SteadyTimes& times = model.times();
     std::string step = duration(model.perStep(times.bareNs));

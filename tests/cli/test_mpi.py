@@ -5,11 +5,12 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from harness import WARPGLASS, output_of, run, wait_for, warpglass
+from harness import WARPGLASS, output_of, refusal, run, wait_for, warpglass
 from parallel import MPI_ENV, build, by_name
-from traces import report
+from traces import query, report
 
 STEPS = 40
 RANKS = 4
@@ -19,6 +20,17 @@ RANKS = 4
 def launch(request, tmp_path_factory):
     program = build(tmp_path_factory.mktemp("mpi"), f"mpicc.{request.param}", "mpi_program.c")
     return lambda ranks, *words, before=(): [f"mpirun.{request.param}", "-n", str(ranks), *before, program, *words]
+
+
+def wait_for_launcher(live):
+    """After its ranks were killed, Open MPI 4's mpirun now and then deadlocks in PMIx_server_finalize."""
+    try:
+        live.process.wait(15)
+    except subprocess.TimeoutExpired:
+        for children in Path(f"/proc/{live.process.pid}/task").glob("*/children"):
+            for pid in children.read_text().split():
+                os.kill(int(pid), signal.SIGKILL)
+        live.process.wait()
 
 
 def timed(run):
@@ -94,6 +106,37 @@ def test_a_rank_that_only_passes_a_delay_on_is_not_blamed(record, launch):
     assert all(row["caused_wait_ns"] < row["waited_ns"] / 3 for row in recorded.report["ranks"][1:3])
 
 
+@pytest.mark.parametrize(("mode", "ranks"), [("gather", 3), ("probe", 2)])
+def test_a_straggler_is_named_behind_a_gather_or_a_probe(record, launch, mode, ranks):
+    recorded = record(launch(ranks, mode, "1"), "--collect", "mpi", env=MPI_ENV)
+    (verdict,) = recorded.report["straggler"]
+    assert verdict["rank"] == 1
+    assert verdict["cost_ns"] == pytest.approx(timed(recorded)[1][0], rel=0.25)
+
+
+def test_ranks_that_poll_are_not_called_even(record, launch):
+    (verdict,) = record(launch(2, "poll", "1"), "--collect", "mpi", env=MPI_ENV).report["straggler"]
+    assert verdict["verdict"] == "unclear"
+
+
+def test_a_deadlock_between_receives_is_reported(start, launch):
+    live = start(launch(2, "deadlock"), "--collect", "mpi", env=MPI_ENV)
+    stuck = "SELECT count(*) FROM ranges WHERE name = 'MPI_Recv'"
+    wait_for(lambda: live.so_far().report["mpi"] and query(live.path, stuck)[0][0] >= 2)
+    live.process.terminate()
+    wait_for_launcher(live)
+    assert "all 2 ranks had been in MPI_Recv" in live.so_far().notices["job-hung"]
+
+
+def test_a_killed_rank_began_what_the_others_finished(start, launch):
+    live = start(launch(2, "crash", "1"), "--collect", "mpi", env=MPI_ENV)
+    wait_for(lambda: live.so_far().report["mpi"])
+    wait_for_launcher(live)
+    ended = live.so_far()
+    assert "ended-abruptly" in ended.notices
+    assert max(row["behind"] for row in ended.report["progress"] if row["number"]) <= 1
+
+
 def test_a_late_receiver_is_told_from_transfer(record, launch):
     recorded = record(launch(2, "late-receiver", "1"), "--collect", "mpi", env=MPI_ENV)
     calls = by_name(recorded.report["mpi"])
@@ -106,8 +149,8 @@ def test_a_rank_that_skips_a_collective_is_named_while_it_hangs_and_after(start,
     expected = "2 ranks began collective 41 (MPI_Allreduce), and waited in vain for rank 2, which began only 40."
     wait_for(lambda: live.so_far().notices.get("job-hung") == expected)
     wait_for(lambda: any(row["operation"] == "MPI_Finalize" for row in live.so_far().report["progress"]))
-    os.kill(live.process.pid, signal.SIGTERM)
-    live.process.communicate()
+    live.process.terminate()
+    wait_for_launcher(live)
     rows = live.so_far().report["progress"]
     assert [(row["rank"], row["number"], row["behind"]) for row in rows if row["number"]] == [
         (2, 40, 1),
@@ -128,6 +171,8 @@ def test_ranks_with_their_own_recorders_and_their_digests_give_one_job(launch):
     assert [reduced[name] for name in ("mpi", "collectives")] == [whole[name] for name in ("mpi", "collectives")]
     assert reduced["straggler"][0]["cost_ns"] == pytest.approx(whole["straggler"][0]["cost_ns"], rel=0.05)
     assert reduced["advice"][0]["rule"] == "straggler"
+    assert "only 1 of the job's 2 ranks" in report("0.digest")["straggler"][0]["evidence"]
+    assert "a digest has no kernels" in refusal(warpglass("compare", "0.digest", "rank-0.wgp"))
     assert [row["recording"] for row in reduced["ranks"]] == [os.path.realpath(f"rank-{rank}.wgp") for rank in (0, 1)]
 
 

@@ -192,7 +192,11 @@ def test_the_library_is_silent_without_a_recorder():
 
 def test_the_library_exports_only_its_entry_points_and_needs_only_the_c_library():
     symbols = output_of(run("nm", "--dynamic", "--defined-only", "--format=just-symbols", INJECTED)).split()
-    assert symbols == ["InitializeInjection", "InitializeInjectionNvtx2"]
+    preloaded = [INJECTED.with_name(f"libwarpglass-{name}.so") for name in ("mpi", "openmp")]
+    jumps = output_of(run("nm", "--dynamic", "--undefined-only", "--format=just-symbols", *preloaded)).split()
+    assert set(symbols) == {"InitializeInjection", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"} | {
+        name for name in jumps if name.startswith("warpglass_")
+    }
     needed = re.findall(r"NEEDED.*\[(\w+?)[-.]", output_of(run("readelf", "--dynamic", INJECTED)))
     assert "libc" in needed and set(needed) <= {"libc", "libm", "libdl", "libpthread", "ld"}
 

@@ -134,6 +134,8 @@ void compareWithPart(const RunPtr& run, const std::string& path)
 {
     const auto part = loadRun(path, {.range = {run->span.end / 4, run->span.end / 4 * 3 + 1}});
     const auto comparison = compareRuns({Recordings{run}, Recordings{part ? *part : run}});
+    if (!run->digests.empty())
+        return require(!comparison, "digests are refused");
     require(static_cast<bool>(comparison), "any two runs compare");
     const ComparisonReport written(*comparison, std::nullopt);
     writeComparisonText(written);

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +83,18 @@ static void mixed(void)
 
 /* `slow` sleeps in each step, and `skip` leaves out one collective. `chain` only talks to its neighbours. Each rank
  * prints how long it slept and how long it communicated. */
+static void receiveAfter(const char* mode)
+{
+    int isThere = 0;
+    while (strcmp(mode, "poll") == 0 && !isThere) {
+        usleep(200);
+        MPI_Iprobe(1, 0, MPI_COMM_WORLD, &isThere, MPI_STATUS_IGNORE);
+    }
+    if (!isThere)
+        MPI_Probe(1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(got, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static void steps(const char* mode, int chosen)
 {
     double slept = 0;
@@ -107,6 +120,18 @@ static void steps(const char* mode, int chosen)
                 MPI_Ssend(sent, Count, MPI_INT, 1, 0, MPI_COMM_WORLD);
             else if (rank == 1)
                 MPI_Recv(got, Count, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        } else if (strcmp(mode, "gather") == 0) {
+            MPI_Gather(sent, 1, MPI_INT, got, 1, MPI_INT, 0, MPI_COMM_WORLD);
+            MPI_Bcast(sent, 1, MPI_INT, 0, MPI_COMM_WORLD);
+        } else if (strcmp(mode, "probe") == 0 || strcmp(mode, "poll") == 0) {
+            if (rank == 1)
+                MPI_Send(sent, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+            else
+                receiveAfter(mode);
+        } else if (strcmp(mode, "deadlock") == 0) {
+            MPI_Recv(got, 1, MPI_INT, (rank + 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        } else if (strcmp(mode, "crash") == 0 && rank == chosen && step == Steps / 2) {
+            raise(SIGKILL);
         } else if (rank != chosen || strcmp(mode, "skip") != 0 || step != Steps / 2) {
             MPI_Allreduce(sent, got, Count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
         }

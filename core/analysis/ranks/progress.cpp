@@ -6,6 +6,7 @@
 #include "core/format/names/communication.h"
 
 #include <fmt/core.h>
+#include <set>
 
 namespace wg {
 namespace {
@@ -74,6 +75,54 @@ std::string firstDisagreement(const Run& run, const JobModel& job, const Reached
     return {};
 }
 
+/// A rank that is killed loses its last events. But it began every MPI collective that another rank finished with it.
+void raiseToFinished(const Run& run, const JobModel& job, std::span<Reached> rows)
+{
+    std::map<std::int64_t, Reached> finished; // The last of each communicator.
+    for (const auto& rank : job.ranks) {
+        std::vector<bool> needsAll;
+        for (const ExchangeType& type : rank->types)
+            needsAll.push_back(type.isMpi && type.isFinished && endsTogether(run[type.operation]));
+        for (const Exchange& each : rank->exchanges) {
+            const ExchangeType& type = rank->typeOf(each);
+            if (Reached* last = needsAll[each.type] ? &finished[type.communicator] : nullptr;
+                last && each.sequence > last->number)
+                *last = {0, {}, type.communicator, run[type.operation], each.sequence, each.bytes, each.postedNs};
+        }
+    }
+    for (Reached& row : rows) {
+        if (Reached last = finished[row.communicator]; last.number > row.number) {
+            std::tie(last.rank, last.label) = std::pair(row.rank, row.label);
+            row = last;
+        }
+    }
+}
+
+/// Of the ranks in MPI calls other than collectives, if they are at least half.
+std::optional<JobProgress> judgeCalls(std::span<const Reached> rows, const std::vector<std::string>& labels)
+{
+    std::set<std::string> calls;
+    std::set<std::size_t> stuck;
+    for (const Reached& row : rows) {
+        if (row.communicator == 0 && row.operation != "MPI_Finalize") {
+            calls.insert(row.operation);
+            stuck.insert(row.rank);
+        }
+    }
+    if (stuck.empty() || 2 * stuck.size() < labels.size())
+        return std::nullopt;
+    std::vector<std::string> others;
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+        if (!stuck.contains(i))
+            others.push_back(labels[i]);
+    }
+    return JobProgress{.verdict = fmt::format("When the job ended, {}{} had been in {} for over {}.{}",
+                                              others.empty() ? "all " : "", formatCounted(stuck.size(), "rank"),
+                                              listOf({calls.begin(), calls.end()}), formatDuration(longCallNs),
+                                              others.empty() ? "" : " Look at " + listOf(others) + ", which had not."),
+                       .namesRank = true};
+}
+
 /// Of one communicator, whose rows are in order of number. Nothing if no rank has waited in it for long.
 std::optional<JobProgress> judge(const Run& run, const JobModel& job, std::span<const Reached> rows)
 {
@@ -122,6 +171,8 @@ JobProgress progressOf(const Run& run)
             rank.pauses.lengthWithin({rank.exchanges.back().range.end, run.span.end}) < longCallNs)
             addRows(run, rank, {i, labels[i]}, rows);
     }
+    if (run.state != RunState::Growing)
+        raiseToFinished(run, job, rows);
     std::ranges::stable_sort(rows, {}, [](const Reached& row) { return std::pair(row.communicator, row.number); });
     JobProgress progress;
     TimeNs earliestNs = INT64_MAX;
@@ -142,7 +193,12 @@ JobProgress progressOf(const Run& run)
     if (progress.verdict.empty() && run.state == RunState::Growing)
         return {};
     if (progress.verdict.empty() && !rows.empty())
-        progress.verdict = "No rank had waited long in a collective when the job ended.";
+        progress =
+            judgeCalls(rows, labels)
+                .value_or(JobProgress{
+                    .verdict =
+                        "No rank had waited long in a collective when the job ended. One that was killed may have come "
+                        "up to 60 ms further than its row says."});
     std::ranges::stable_sort(
         rows, {}, [](const Reached& row) { return std::tuple(-std::int64_t{row.behind}, row.isFinished, row.rank); });
     progress.rows = std::move(rows);

@@ -47,6 +47,20 @@ void describeStraggler(RankTable& table, const RankRow& late)
         table.evidence += ' ' + why;
 }
 
+/// A sentence if a communicator has more ranks than the run has.
+std::string describeMissingRanks(const JobModel& job)
+{
+    std::int32_t most = 0;
+    for (const auto& rank : job.ranks) {
+        for (const ExchangeType& type : rank->types)
+            most = std::max(most, type.ranks);
+    }
+    if (most <= std::ssize(job.ranks))
+        return {};
+    return fmt::format("This run has only {} of the job's {} ranks. A wait for the others counts as transfer.",
+                       formatCount(job.ranks.size()), formatCount(static_cast<std::uint64_t>(most)));
+}
+
 void describe(RankTable& table, std::size_t groups, bool hasMpi)
 {
     const StragglerVerdict& verdict = table.verdict;
@@ -55,7 +69,7 @@ void describe(RankTable& table, std::size_t groups, bool hasMpi)
                     formatPercent(shareOf(verdict.mostWaitedNs, verdict.spanNs)), formatCount(verdict.matched));
     switch (verdict.balance) {
     case Balance::NoCollectives:
-        table.headline = "No straggler can be named: fewer than two ranks run collectives on their GPUs.";
+        table.headline = "No straggler can be named: fewer than two ranks communicate.";
         table.evidence = hasMpi ? "" : "To see MPI, record with `--collect auto,mpi`.";
         return;
     case Balance::TooFew:
@@ -70,7 +84,8 @@ void describe(RankTable& table, std::size_t groups, bool hasMpi)
         break;
     case Balance::Unclear:
         if (verdict.unmatchedNs > 0) {
-            table.headline = "No straggler can be named: collectives that could not be matched may hide one.";
+            table.headline =
+                "No straggler can be named: collectives that could not be matched, or polling, may hide one.";
             table.evidence = fmt::format("A rank spends {} ({} of the time) in them, and waits up to {}.",
                                          duration(verdict.unmatchedNs),
                                          formatPercent(shareOf(verdict.unmatchedNs, verdict.spanNs)), most);
@@ -142,6 +157,8 @@ RankTable rankTable(const Run& run, const JobModel& job)
     if (job.straggler())
         table.lateness = latenessOf(run, job);
     describe(table, job.stragglers.groups, run.asked("mpi") || run.wasImported());
+    if (const std::string missing = describeMissingRanks(job); !missing.empty())
+        table.evidence += (table.evidence.empty() ? "" : " ") + missing;
     return table;
 }
 

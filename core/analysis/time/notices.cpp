@@ -91,7 +91,7 @@ void addJobNotices(const Run& run, std::vector<NoticeRecord>& notices)
                                ", with only what the tables of the job need. For kernels and the timeline, open a "
                                "rank's own recording.",
                            Severity::Info});
-    } else if (run.state != RunState::Growing) {
+    } else if (run.state == RunState::Complete) {
         const auto lacks = [&](const char* collector, LaneKind kind) {
             return run.asked(collector) && std::ranges::count(run.lanes, kind, &Lane::kind) == 0;
         };

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstring>
-#include <fmt/format.h>
 #include <utility>
 
 namespace wg {
@@ -73,6 +73,12 @@ bool isInlineText(std::uint64_t type, std::uint64_t flags)
     return scalar && scalar->form == Scalar::Text && (flags & NVTX_PAYLOAD_ENTRY_FLAG_POINTER) == 0;
 }
 
+std::string shortestText(auto number)
+{
+    std::array<char, 32> text{};
+    return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
+}
+
 } // namespace
 
 std::uint64_t NvtxSchemas::add(const void* domain, const nvtxPayloadSchemaAttr_t& schema)
@@ -110,7 +116,7 @@ std::uint64_t NvtxSchemas::add(const void* domain, const nvtxPayloadSchemaAttr_t
         end = size != 0 ? offset + size : 0;
         if (size != 0 && (entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_HIDE) == 0)
             fields.push_back(
-                {entry.name ? entry.name : fmt::format("field {}", i), entry.type, entry.flags, offset, size});
+                {entry.name ? entry.name : "field " + std::to_string(i), entry.type, entry.flags, offset, size});
     }
     m_structs[{domain, id}] = std::move(fields);
     return id;
@@ -141,8 +147,7 @@ PayloadValue NvtxSchemas::valueOf(const void* domain, const Field& field, const 
             value.text = *text;
         break;
     case Scalar::Real:
-        value.text =
-            field.size == sizeof(float) ? fmt::to_string(load<float>(bytes)) : fmt::to_string(load<double>(bytes));
+        value.text = field.size == sizeof(float) ? shortestText(load<float>(bytes)) : shortestText(load<double>(bytes));
         break;
     default:
         const std::size_t unusedBits = scalar && scalar->form == Scalar::Signed ? 64 - 8 * field.size : 0;

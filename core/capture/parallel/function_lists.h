@@ -62,6 +62,7 @@
     X(GOMP_parallel_loop_maybe_nonmonotonic_runtime, runsRegion) \
     X(GOMP_barrier, waits) X(GOMP_barrier_cancel, waits) X(GOMP_loop_end, waits) X(GOMP_loop_end_cancel, waits) \
     X(GOMP_sections_end, waits) X(GOMP_sections_end_cancel, waits) \
+    X(GOMP_single_copy_start, waits) X(GOMP_single_copy_end, waits) \
     X(GOMP_task, makesTask) X(GOMP_taskloop, makesTask) X(GOMP_taskloop_ull, makesTask)
 
 #define WG_JUMP(name, ...) \

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <fmt/core.h>
+#include <cinttypes>
+#include <cstdio>
 #include <strings.h>
 
 namespace wg {
@@ -80,7 +81,9 @@ std::string_view plainOperationName(std::string_view name)
 
 std::string communicatorName(std::int64_t id)
 {
-    return fmt::format("{:#018x}", static_cast<std::uint64_t>(id));
+    std::array<char, 19> text{}; // The injected library has no fmt.
+    std::snprintf(text.data(), text.size(), "0x%016" PRIx64, static_cast<std::uint64_t>(id));
+    return text.data();
 }
 
 bool isNcclOperation(std::string_view function)

@@ -14,8 +14,11 @@ ExchangeType exchangeTypeOf(const Run& run, const EventType& type);
 void readKernelExchanges(const Run& run, std::span<const Lane* const> lanes, std::span<const Event> kernels,
                          TimeRange unfinishedIn, ExchangeList& exchanges);
 
-/// Returns the time in MPI calls, but for starting and ending MPI.
-IntervalSet readMpiExchanges(const Run& run, std::span<const Lane* const> lanes, TimeRange range,
-                             ExchangeList& exchanges);
+struct MpiTime {
+    IntervalSet inCalls; ///< But for starting and ending MPI.
+    DurationNs peerlessNs = 0;
+};
+
+MpiTime readMpiExchanges(const Run& run, std::span<const Lane* const> lanes, TimeRange range, ExchangeList& exchanges);
 
 } // namespace wg

@@ -4,6 +4,7 @@
 #include "core/store/merged_cursor.h"
 
 #include <unordered_map>
+#include <utility>
 
 namespace wg {
 namespace {
@@ -21,6 +22,8 @@ public:
         const bool isCall = type.range == RangeKind::MpiCall;
         if (isCall && !known.startsOrEnds)
             m_inCalls.append(event.range().intersected(m_range));
+        if (isCall)
+            follow(event, known);
         if (known.type.communicator == 0 && known.type.isFinished)
             return;
         const std::optional<Event> call = isCall ? event : m_run[type.lane].rows.front().lastBefore(event.startNs + 1);
@@ -40,17 +43,24 @@ public:
                 exchange.bytes += begun->second.first.bytes;
                 m_begun.erase(begun);
             }
-            add(exchange, event.type, m_run[call->type].name);
+            // The wait for a message that was probed for is in the probe.
+            const std::optional<Event> probe =
+                known.type.role == ExchangeRole::Receive ? std::exchange(m_threads[type.lane].probe, {}) : std::nullopt;
+            if (probe) {
+                exchange.range.begin = std::min(exchange.range.begin, probe->startNs);
+                exchange.postedNs = std::min(exchange.postedNs, probe->startNs);
+            }
+            add(exchange, event.type, m_run[probe.value_or(*call).type].name);
         }
     }
 
-    IntervalSet finish()
+    MpiTime finish()
     {
         for (auto& [key, begun] : m_begun) {
             begun.first.range.end = begun.first.range.begin;
             add(begun.first, begun.second, {});
         }
-        return std::move(m_inCalls);
+        return {std::move(m_inCalls), IntervalSet(std::move(m_peerless)).length()};
     }
 
 private:
@@ -59,7 +69,29 @@ private:
         std::uint64_t key = 0; ///< With a sequence number, it joins the start of a request to its completion.
         bool isNonblocking = false;
         bool startsOrEnds = false;
+        bool probes = false;
+        bool polls = false;
+        bool isPeerless = false;
     };
+
+    struct Thread {
+        std::optional<Event> probe;      ///< Its last call, or the one before a receive.
+        std::optional<TimeNs> pollEndNs; ///< If its last call was a poll.
+    };
+
+    /// Between two polls a thread may work or only wait, and the trace cannot tell which.
+    void follow(const Event& call, const Known& known)
+    {
+        Thread& thread = m_threads[m_run[call.type].lane];
+        const TimeRange time{known.polls ? thread.pollEndNs.value_or(call.startNs) : call.startNs, call.endNs()};
+        if (known.polls && !m_peerless.empty() && m_peerless.back().end == time.begin)
+            m_peerless.back().end = std::min(time.end, m_range.end);
+        else if (known.polls || known.isPeerless)
+            m_peerless.push_back(time.intersected(m_range));
+        thread.pollEndNs = known.polls ? std::optional(call.endNs()) : std::nullopt;
+        if (known.type.role != ExchangeRole::Receive || known.isNonblocking)
+            thread.probe = known.probes ? std::optional(call) : std::nullopt;
+    }
 
     const Known& knownOf(TypeId id)
     {
@@ -72,7 +104,10 @@ private:
                 mixHash(mixHash(static_cast<std::uint64_t>(type.communicator), static_cast<std::uint64_t>(type.peer)),
                         static_cast<std::uint64_t>(type.role)),
                 m_run.numberArgument(m_run[id], argument::nonblocking).has_value(),
-                name.starts_with("MPI_Init") || name == "MPI_Finalize"};
+                name.starts_with("MPI_Init") || name == "MPI_Finalize",
+                name == "MPI_Probe",
+                name.starts_with("MPI_Test") || name == "MPI_Iprobe" || name == "MPI_Improbe",
+                name.starts_with("MPI_Win_") || name.starts_with("MPI_Neighbor_")};
         }
         return found->second;
     }
@@ -98,6 +133,8 @@ private:
     TimeRange m_range;
     ExchangeList& m_exchanges;
     IntervalSet m_inCalls;
+    std::vector<TimeRange> m_peerless;
+    std::map<LaneId, Thread> m_threads;
     std::unordered_map<std::size_t, Known> m_known;
     std::map<std::pair<TypeId, StringId>, std::uint32_t> m_indexes;
     std::map<std::uint64_t, std::pair<Exchange, TypeId>> m_begun;
@@ -105,8 +142,7 @@ private:
 
 } // namespace
 
-IntervalSet readMpiExchanges(const Run& run, std::span<const Lane* const> lanes, TimeRange range,
-                             ExchangeList& exchanges)
+MpiTime readMpiExchanges(const Run& run, std::span<const Lane* const> lanes, TimeRange range, ExchangeList& exchanges)
 {
     std::vector<const Row*> rows;
     for (const Lane* lane : lanes) {

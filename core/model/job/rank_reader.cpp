@@ -138,7 +138,8 @@ Ranks readRanks(const Run& run, TimeRange range, const IsCancelled& cancelled)
         ExchangeList exchanges;
         readKernelExchanges(run, lanes, found.kernels, isFirst ? range : TimeRange(), exchanges);
         if (hasMpi) {
-            const IntervalSet inCalls = readMpiExchanges(run, lanes, range, exchanges);
+            const auto [inCalls, peerlessNs] = readMpiExchanges(run, lanes, range, exchanges);
+            rank.time.peerlessNs = peerlessNs;
             rank.time.mpiNs = inCalls.length();
             rank.hidden = rank.hidden.united(inCalls.without(inCalls.without(found.computing)));
         }

@@ -71,7 +71,7 @@ IntervalSet holdUpsOf(std::vector<const Outcome*> outcomes)
 class Judge {
 public:
     Judge(const Ranks& ranks, const Meetings& meetings, std::span<const std::vector<DurationNs>> waits)
-        : m_ranks(ranks), m_meetings(meetings), m_waits(waits), m_found(ranks.size())
+        : m_ranks(ranks), m_meetings(meetings), m_waits(waits), m_found(ranks.size()), m_waited(ranks.size())
     {
         for (const auto& rank : ranks)
             m_ownNs.push_back(ownTimes(*rank));
@@ -112,10 +112,10 @@ public:
 private:
     const Exchange& exchangeOf(Participant each) const { return m_ranks[each.rank]->exchanges[each.exchange]; }
 
-    DurationNs exposedWaitNs(Participant each) const
+    TimeRange waitOf(Participant each) const
     {
         const TimeNs beginNs = exchangeOf(each).range.begin;
-        return exposedNs(*m_ranks[each.rank], {beginNs, beginNs + m_waits[each.rank][each.exchange]});
+        return {beginNs, beginNs + m_waits[each.rank][each.exchange]};
     }
 
     Outcome outcomeOf(const Meeting& meeting, const Meeting* previous) const;
@@ -127,6 +127,7 @@ private:
     std::span<const std::vector<DurationNs>> m_waits;
     std::vector<std::vector<DurationNs>> m_ownNs;
     std::vector<RankWaits> m_found;
+    std::vector<std::vector<TimeRange>> m_waited;
     std::vector<std::uint32_t> m_members; ///< Of the group that was judged last.
 };
 
@@ -159,15 +160,18 @@ Outcome Judge::outcomeOf(const Meeting& meeting, const Meeting* previous) const
         outcome.isSlowed = outcome.isSlowed || rank.slowed.lengthWithin(since) > 0;
         if (!previous)
             outcome.time.begin = std::min(outcome.time.begin, outcome.time.end - sinceOf(i).length());
-        if (i == last)
+        // A rank that left before the last one came did not need it, as in a gather whose root is a third rank.
+        if (i == last || (!meeting.isAlignedByEnds && exchangeOf(now[i]).range.end < arrivals[last]))
             continue;
-        const DurationNs waitNs = exposedWaitNs(now[i]);
+        const DurationNs waitNs = exposedNs(rank, waitOf(now[i]));
         outcome.isClearlyLast = outcome.isClearlyLast && m_waits[now[i].rank][now[i].exchange] > toleranceNs;
         outcome.longestWaitNs = std::max(outcome.longestWaitNs, waitNs);
         const DurationNs excessNs = previous ? ownNs(last) - ownNs(i) : waitNs;
         outcome.delayNs = std::min(outcome.delayNs, excessNs + toleranceNs < waitNs ? excessNs : waitNs);
     }
-    outcome.delayNs = outcome.delayNs > toleranceNs ? outcome.delayNs : 0;
+    const bool wasNeeded = outcome.delayNs != INT64_MAX;
+    outcome.isClearlyLast = outcome.isClearlyLast && wasNeeded;
+    outcome.delayNs = wasNeeded && outcome.delayNs > toleranceNs ? outcome.delayNs : 0;
     return outcome;
 }
 
@@ -179,12 +183,14 @@ void Judge::addUp(std::span<const Outcome> outcomes)
         for (const Participant& each : m_meetings.of(*outcome.meeting)) {
             if (m_found[each.rank].matched++ == 0)
                 m_members.push_back(each.rank);
-            accumulate(m_found[each.rank].waitedNs, exposedWaitNs(each));
+            m_waited[each.rank].push_back(waitOf(each));
         }
         m_found[outcome.last].timesLast += outcome.isClearlyLast ? 1 : 0;
         if (outcome.delayNs > 0)
             delays[outcome.last].push_back(&outcome);
     }
+    for (const std::uint32_t rank : m_members) // Its threads or streams can wait at once.
+        m_found[rank].waitedNs = IntervalSet(std::exchange(m_waited[rank], {})).without(m_ranks[rank]->hidden).length();
     for (auto& [rank, its] : delays) {
         m_found[rank].holdUps = holdUpsOf(std::move(its));
         m_found[rank].causedNs = m_found[rank].holdUps.length();
@@ -196,7 +202,7 @@ void Judge::addUp(std::span<const Outcome> outcomes)
 DurationNs Judge::unmatchedNs(std::uint32_t rank) const
 {
     const RankDigest& its = *m_ranks[rank];
-    DurationNs totalNs = 0;
+    DurationNs totalNs = its.time.peerlessNs;
     std::optional<DurationNs> sinceMatchNs;
     RunningUnion seen;
     for (std::size_t i = 0; i < its.exchanges.size(); ++i) {

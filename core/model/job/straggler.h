@@ -25,7 +25,7 @@ struct RankWaits {
     std::size_t matched = 0;
     std::size_t timesLast = 0; ///< How often it came clearly after all the others.
     DurationNs waitedNs = 0;   ///< For a later rank, with no compute to hide it.
-    DurationNs causedNs = 0;   ///< All the others of a meeting did nothing but wait for it.
+    DurationNs causedNs = 0;   ///< All that needed it at a meeting did nothing but wait for it.
     IntervalSet holdUps;       ///< Those times, on its own clock.
 };
 

@@ -130,6 +130,11 @@ void CpuWatcher::scan()
         const std::optional<Counts> counts = read(id.first, id.second, thread);
         if (thread.processName.empty())
             thread.processName = processStatus(id.first).value_or(ProcessStatus()).name;
+        if (id.first == id.second && counts && thread.name != thread.processName) { // As after an exec.
+            addPoints(id, thread, thread.counts, time);
+            thread.tracks = {};
+            thread.processName = thread.name;
+        }
         // What we ourselves run in the program is not the program's.
         if (!thread.name.starts_with("warpglass-"))
             addPoints(id, thread, counts.value_or(thread.counts), time);

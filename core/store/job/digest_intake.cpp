@@ -39,20 +39,20 @@ void DigestIntake::add(SourceIds& source, const DigestRecord& record)
     const auto part = [&](DurationNs ns) { return m_catalog.range(record.beginNs, ns).length(); };
     Begun begun = std::move(m_begun[&source]);
     m_begun.erase(&source);
-    RankDigest rank{.time = {m_catalog.process(source),
-                             record.hasGpu ? m_catalog.device(source, record.device) : DeviceId(), span,
-                             part(record.computeNs), part(record.communicationNs), part(record.overlapNs),
-                             part(record.copyNs), part(record.idleNs), part(record.pausedNs), part(record.mpiNs)},
-                    .kernels = record.kernels,
-                    .hidden = IntervalSet(rangesOf(record.beginNs, record.hidden)),
-                    .pauses = IntervalSet(rangesOf(record.beginNs, record.pauses)),
-                    .slowed = IntervalSet(rangesOf(record.beginNs, record.slowed)),
-                    .queued = IntervalSet(rangesOf(record.beginNs, record.queued)),
-                    .totals = std::move(begun.totals),
-                    .steps = rangesOf(record.beginNs, record.steps),
-                    .warmUpSteps = record.warmUpSteps,
-                    .recording = record.recording,
-                    .isStored = true};
+    RankDigest rank{
+        .time = {m_catalog.process(source), record.hasGpu ? m_catalog.device(source, record.device) : DeviceId(), span,
+                 part(record.computeNs), part(record.communicationNs), part(record.overlapNs), part(record.copyNs),
+                 part(record.idleNs), part(record.pausedNs), part(record.mpiNs), part(record.peerlessNs)},
+        .kernels = record.kernels,
+        .hidden = IntervalSet(rangesOf(record.beginNs, record.hidden)),
+        .pauses = IntervalSet(rangesOf(record.beginNs, record.pauses)),
+        .slowed = IntervalSet(rangesOf(record.beginNs, record.slowed)),
+        .queued = IntervalSet(rangesOf(record.beginNs, record.queued)),
+        .totals = std::move(begun.totals),
+        .steps = rangesOf(record.beginNs, record.steps),
+        .warmUpSteps = record.warmUpSteps,
+        .recording = record.recording,
+        .isStored = true};
     std::ranges::sort(rank.steps, {}, &TimeRange::end);
     begun.exchanges.moveTo(rank);
     m_run.span = m_run.span.united(span);

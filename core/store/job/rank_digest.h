@@ -25,6 +25,8 @@ struct RankTime {
     DurationNs idleNs = 0;
     DurationNs pausedNs = 0; ///< Nothing ran, in one of its own profiler pauses or while it lost records.
     DurationNs mpiNs = 0;    ///< A thread was in an MPI call, other than MPI_Init and MPI_Finalize.
+    DurationNs peerlessNs =
+        0; ///< It polled MPI, or was in a one-sided or neighbourhood call: a wait for anyone, or none.
 
     DurationNs exposedNs() const { return communicationNs - overlapNs; }
 };
