@@ -85,7 +85,7 @@ TEST_F(JobTest, WaitingIsToldFromTransfer)
     EXPECT_EQ(job.stragglers.ranks[2]->causedNs, 40 * MadeJob().slowNs);
     const CollectiveTotal total = collectiveTotals(*run, job).at(0);
     EXPECT_EQ(std::tuple(total.count, total.bytes, total.waitNs, total.transferNs()),
-              std::tuple(40, 40 * MadeJob::bytes, 3 * 40 * MadeJob().slowNs, 4 * 40 * MadeJob::transferNs));
+              std::tuple(40, 40 * MadeJob::bytes, MadeJob().slowNs * 3 * 40, MadeJob::transferNs * 4 * 40));
     EXPECT_DOUBLE_EQ(total.busBandwidth.value_or(0), 1.5 * MadeJob::bytes / 100e-6);
     EXPECT_THAT(textOf(*run, {"straggler"}), HasSubstr("kernel gemm"));
     EXPECT_EQ(JobModel::of(*open(MadeJob())).stragglers.verdict.balance, Balance::Even);

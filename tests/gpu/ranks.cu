@@ -12,7 +12,6 @@
 #include <nccl.h>
 #include <string>
 #include <unistd.h>
-#include <vector>
 
 constexpr int steps = 60;
 constexpr int count = 1 << 18;
@@ -63,17 +62,19 @@ int main(int argc, char** argv)
             ncclCommSplit(all, 2 * rank / ranks, rank, &half, nullptr);
     }
 
-    std::vector<float> onHost(count);
+    // Pinned: the CPU copies pageable memory, and one core can do that a third slower than another for a whole run.
+    float* onHost = nullptr;
+    cudaMallocHost(&onHost, count * sizeof(float));
     for (int step = 0; step < steps; ++step) {
         if (fault == "slow" && isFaulty)
             readInput();
         relax<<<size / 256, 256, 0, stream>>>(values, size);
         const bool skips = fault == "skip" && isFaulty && step == steps / 2;
         if (!usesNccl) {
-            cudaMemcpyAsync(onHost.data(), values, count * sizeof(float), cudaMemcpyDeviceToHost, stream);
+            cudaMemcpyAsync(onHost, values, count * sizeof(float), cudaMemcpyDeviceToHost, stream);
             cudaStreamSynchronize(stream);
             if (!skips)
-                MPI_Allreduce(MPI_IN_PLACE, onHost.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+                MPI_Allreduce(MPI_IN_PLACE, onHost, count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
             continue;
         }
         if (!skips)

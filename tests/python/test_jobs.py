@@ -46,9 +46,11 @@ def test_a_dask_cluster_gives_the_same_result_as_one_process(files, monkeypatch,
     distributed = pytest.importorskip("distributed")
     monkeypatch.setenv("PYTHONPATH", str(BUILD / "python"))
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        with distributed.Client(cluster) as client:
-            on_cluster = warpglass.reduce(files, client.get_executor())
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        on_cluster = warpglass.reduce(files, client.get_executor())
     assert tables(on_cluster) == tables(warpglass.reduce(files))
     assert on_cluster.straggler["rank"] == 5
 

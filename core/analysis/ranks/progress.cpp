@@ -159,7 +159,9 @@ std::optional<JobProgress> judge(const Run& run, const JobModel& job, std::span<
 
 JobProgress progressOf(const Run& run)
 {
-    if (run.state == RunState::Complete && run.end && run.end->exitCode == 0 && run.end->signal == 0)
+    // MPICH's launcher can exit with 0 when it is told to kill its ranks.
+    const bool seemsWell = run.state == RunState::Complete && run.end && run.end->exitCode == 0 && run.end->signal == 0;
+    if (seemsWell && std::ranges::count(run.notices, "ended-abruptly", &NoticeRecord::code) == 0)
         return {};
     const JobModel& job = JobModel::of(run);
     const std::vector<std::string> labels = rankLabels(run, job);
@@ -199,6 +201,8 @@ JobProgress progressOf(const Run& run)
                     .verdict =
                         "No rank had waited long in a collective when the job ended. One that was killed may have come "
                         "up to 60 ms further than its row says."});
+    if (seemsWell && !progress.namesRank)
+        return {};
     std::ranges::stable_sort(
         rows, {}, [](const Reached& row) { return std::tuple(-std::int64_t{row.behind}, row.isFinished, row.rank); });
     progress.rows = std::move(rows);

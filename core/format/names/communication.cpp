@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cinttypes>
 #include <cstdio>
-#include <strings.h>
 
 namespace wg {
 namespace {
@@ -47,9 +47,10 @@ Operation operationNamed(std::string_view name)
     const bool isMpi = name.starts_with(mpiPrefix);
     const bool isNonblocking = name.starts_with("MPI_I");
     name.remove_prefix((isMpi ? mpiPrefix.size() : 0) + (isNonblocking ? 1 : 0));
+    const auto lower = [](unsigned char c) { return std::tolower(c); };
     for (Operation each : operations) {
         const std::string_view its = isMpi ? each.mpi : each.nccl;
-        if (!name.empty() && its.size() == name.size() && strncasecmp(its.data(), name.data(), name.size()) == 0) {
+        if (!name.empty() && std::ranges::equal(its, name, {}, lower, lower)) {
             each.endsTogether = each.endsTogether && !isNonblocking;
             return each;
         }
