@@ -76,21 +76,39 @@ void resumeWorking()
 
 // libgomp
 
-/// What we hand the runtime in place of the region's data.
-struct Team {
+/// What we hand the runtime in place of the region's data. Every worker reads it, so it has a cache line to itself.
+struct alignas(64) Team {
     void* reductions; ///< GOMP_parallel_reductions reads this from the start of the data.
     void (*function)(void*);
     void* data;
     std::uint32_t region;
     const GompRuntime* runtime;
+
+    bool operator==(const Team&) const = default;
 };
 
-void runMember(void* data)
+/// The low bits of a region's number travel above the address of its Team, which so stays the same from one time to the
+/// next.
+constexpr int addressBits = 48;
+constexpr std::uint32_t lowBitsOfRegion = 0xFFFF;
+
+/// For an outermost region. A Team that is not written again stays in its workers' caches.
+Word reuse(Team team)
 {
-    const Team& team = *static_cast<const Team*>(data);
+    thread_local std::array<Team, 16> teams;
+    const Word lowBits = std::exchange(team.region, team.region & ~lowBitsOfRegion) & lowBitsOfRegion;
+    Team& kept = teams.at((reinterpret_cast<Word>(team.function) >> 4) % teams.size());
+    if (kept != team)
+        kept = team;
+    return lowBits << addressBits | reinterpret_cast<Word>(&kept);
+}
+
+void runMember(Word data)
+{
+    const Team& team = *reinterpret_cast<const Team*>(data & ((Word{1} << addressBits) - 1));
     // A worker goes on to run tasks after this returns, and those call the same runtime.
     member.runtime = team.runtime;
-    enter(team.region);
+    enter(team.region | static_cast<std::uint32_t>(data >> addressBits));
     team.function(team.data);
     stopWorking();
     --member.nesting;
@@ -110,7 +128,7 @@ Word runRegion(std::size_t index, Words arguments, bool hasReductions)
                     reinterpret_cast<void (*)(void*)>(arguments[0]), data,
                     beginRegion(reinterpret_cast<const void*>(arguments[0])), &runtime};
     arguments[0] = reinterpret_cast<Word>(&runMember);
-    arguments[1] = reinterpret_cast<Word>(&team);
+    arguments[1] = team.region != 0 && !hasReductions ? reuse(team) : reinterpret_cast<Word>(&team);
     const GompRuntime* outer = member.runtime;
     const Word result = callWith(runtime.function(index), arguments);
     member.runtime = outer;
