@@ -96,6 +96,8 @@ long constructs(void)
 static void cost(void)
 {
     enum { Rounds = 200000 };
+    static void* volatile padding; /* It moves what the runtime allocates next. */
+    padding = malloc(65536 + (getenv("HEAP_OFFSET") ? atoi(getenv("HEAP_OFFSET")) : 0));
     const double begin = omp_get_wtime();
     for (int round = 0; round < Rounds; ++round) {
 #pragma omp parallel

@@ -35,7 +35,8 @@ private:
         bool madeTasks = false;
     };
 
-    struct ThreadLog {
+    /// Aligned, since its neighbours on the heap can be the runtime's own data, which other threads poll.
+    struct alignas(64) ThreadLog {
         std::uint32_t thread = 0;
         std::mutex mutex; ///< Guards the next two.
         std::vector<Entry> entries;
