@@ -102,7 +102,7 @@ def test_the_program_inherits_no_path_of_the_bundle(window, tmp_path, launcher):
     seen = (tmp_path / "seen").read_text().splitlines()
     assert [line for line in seen if line.startswith(("LD_", "QT_", "FONTCONFIG"))] == [f"LD_LIBRARY_PATH={STANDIN}"]
     ours = {line.rpartition("/")[2] for line in seen if str(window) in line}
-    assert ours == {"libwarpglass-inject.so", "libwarpglass-mpi.so", "libwarpglass-openmp.so"}
+    assert ours == {"libwarpglass-inject.so"}
 
 
 @pytest.mark.parametrize("kind", ["window", "recorder"])
