@@ -1,4 +1,4 @@
-"""How often the verdicts are right, on separate runs of a real GPU. docs/benchmarks.md says how to record them.
+"""How often the verdicts are right, on separate runs of a real GPU. tests/bench/README.md says how to record them.
 
 The two sets are of one program in two sittings. In the noisy one a quarter of the steps were held up, and the
 runs are too short to rule out a change of 2%: there the verdict for the run is inconclusive, and must not be wrong.
