@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace no_overlap {
 
 enum Cure : std::uint8_t { Copies, Collectives };
 
@@ -77,7 +78,8 @@ std::vector<Proposal> propose(const Evidence& evidence)
         const Engine kind = engines.of(work);
         const bool moves = engines.movesData(work);
         ownNs.at(kind) += graph.weight * work.durationNs;
-        movingNs += moves ? graph.weight * work.addedNs : 0;
+        // A collective's wait for other ranks is not part of its duration, and no overlap can hide it.
+        movingNs += moves ? graph.weight * std::min(work.addedNs, work.durationNs) : 0;
         computingNs += kind == Compute ? graph.weight * work.addedNs : 0;
         return moves;
     });
@@ -111,8 +113,9 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return {Proposal{std::move(finding), {collectives ? Collectives : Copies}, hiding(0.9), hiding(0.5), hiding(1)}};
 }
 
+} // namespace no_overlap
 } // namespace
 
-const Rule rules::noOverlap{.id = "no-overlap", .fixes = fixes, .ofRun = propose};
+const Rule rules::noOverlap{.id = "no-overlap", .fixes = no_overlap::fixes, .ofRun = no_overlap::propose};
 
 } // namespace wg
