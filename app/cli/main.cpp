@@ -10,6 +10,9 @@
 namespace wg::cli {
 namespace {
 
+constexpr const char* filesHelp =
+    "A recording or a trace, or - for standard input. Several, a folder or an archive are one job";
+
 constexpr double maxSeconds = 1e7;
 
 /// Shows an option's value by its name or its choices, without the parser's flags.
@@ -196,7 +199,7 @@ void addStepOptions(CLI::App& command, StepArguments& a)
 CLI::App* addReport(CLI::App& app, ReportArguments& a)
 {
     CLI::App& report = *app.add_subcommand("report", "Print what a recording shows");
-    report.add_option("file", a.files, "A recording or a trace; several are one job")->required()->type_name("");
+    report.add_option("file", a.files, filesHelp)->required()->type_name("");
     addList(report, "--section", a.sections,
             "all, or any of " + join(sectionNames(), ", ") + " (default: all, and as text a short report)");
     report.add_option("--format", a.format, "The output's format")
@@ -208,7 +211,9 @@ CLI::App* addReport(CLI::App& app, ReportArguments& a)
         ->check(between(0, INT32_MAX))
         ->type_name("N");
     report
-        .add_option("--kernel", a.kernel, "Hotspots of the kernels whose name holds this, with the first one's listing")
+        .add_option(
+            "--kernel", a.kernel,
+            "Hotspots and advice only for kernels with this id or this in their name, with the first one's listing")
         ->type_name("NAME");
     report.add_option("--range", a.range, "Read only this part of the run, in seconds")->type_name("BEGIN:END");
     addStepOptions(report, a.steps);
@@ -258,7 +263,7 @@ CLI::App* addCompare(CLI::App& app, CompareArguments& a)
 CLI::App* addExport(CLI::App& app, ExportArguments& a)
 {
     CLI::App& command = *app.add_subcommand("export", "Write a recording in another format, or stripped for sharing");
-    command.add_option("file", a.files, "A recording or a trace; several are one job")->required()->type_name("");
+    command.add_option("file", a.files, filesHelp)->required()->type_name("");
     command.add_option("--to", a.format, "One of " + exportFormatNames())->required()->type_name("FORMAT");
     command.add_option("-o,--output", a.output, "The file to write")->required()->type_name("OUT");
     command.add_flag("-f,--force", a.force, "Overwrite OUT");

@@ -2,6 +2,8 @@
 
 #include "core/base/file.h"
 
+#include <dlfcn.h>
+
 namespace wg {
 namespace {
 
@@ -30,6 +32,17 @@ std::string libraryFolder()
 std::string dataFolder()
 {
     return parentFolder(programFolder()) + "/share/warpglass";
+}
+
+std::string ownPackagesFolder()
+{
+    Dl_info info{};
+    if (dladdr(reinterpret_cast<const void*>(&ownPackagesFolder), &info) == 0 || !info.dli_fname)
+        return {};
+    const std::string path = realPath(info.dli_fname);
+    constexpr std::string_view ending = "-packages";
+    const std::size_t at = path.rfind(std::string(ending) + "/warpglass/");
+    return at == std::string::npos ? "" : path.substr(0, at + ending.size());
 }
 
 } // namespace wg

@@ -17,4 +17,7 @@ std::string libraryFolder();
 /// share/warpglass: the example recordings, in examples/.
 std::string dataFolder();
 
+/// The site-packages folder that holds this code, whether or not its environment is active; empty outside of one.
+std::string ownPackagesFolder();
+
 } // namespace wg

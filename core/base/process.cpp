@@ -19,16 +19,15 @@
 namespace wg {
 namespace {
 
-/// Reads both pipes to their ends. False if the deadline came first.
-bool readOutput(int out, int err, TimeNs deadline, CommandOutput& output)
+/// Reads both pipes to their ends.
+Status readOutput(int out, int err, const std::function<Status()>& check, CommandOutput& output)
 {
+    constexpr int pollMs = 20;
     std::array<pollfd, 2> pipes{{{out, POLLIN, 0}, {err, POLLIN, 0}}};
     std::array<char, 65536> buffer{};
     while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
-        const DurationNs leftNs = deadline - steadyClockNs();
-        if (leftNs <= 0)
-            return false;
-        if (poll(pipes.data(), pipes.size(), static_cast<int>(leftNs / millisecond) + 1) <= 0)
+        WG_TRY(check());
+        if (poll(pipes.data(), pipes.size(), pollMs) <= 0)
             continue;
         for (pollfd& pipe : pipes) {
             if (pipe.revents == 0)
@@ -40,7 +39,7 @@ bool readOutput(int out, int err, TimeNs deadline, CommandOutput& output)
                 pipe.fd = -1;
         }
     }
-    return true;
+    return {};
 }
 
 int numberIn(std::string_view path)
@@ -151,6 +150,15 @@ bool signalDescendants(int leader, int signal)
 
 Result<CommandOutput> runCommand(const std::vector<std::string>& command, DurationNs timeoutNs)
 {
+    return runCommand(command, [&, deadline = steadyClockNs() + timeoutNs]() -> Status {
+        if (steadyClockNs() < deadline)
+            return {};
+        return Error{command[0] + " did not finish in " + std::to_string(timeoutNs / second) + " s"};
+    });
+}
+
+Result<CommandOutput> runCommand(const std::vector<std::string>& command, const std::function<Status()>& check)
+{
     auto out = Pipe::open();
     WG_TRY(out);
     auto err = Pipe::open();
@@ -172,14 +180,13 @@ Result<CommandOutput> runCommand(const std::vector<std::string>& command, Durati
     err->writeEnd = {};
 
     CommandOutput output;
-    const bool finished = readOutput(out->readEnd.get(), err->readEnd.get(), steadyClockNs() + timeoutNs, output);
+    const Status finished = readOutput(out->readEnd.get(), err->readEnd.get(), check, output);
     if (!finished)
         kill(pid, SIGKILL);
     int status = 0;
     while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
     }
-    if (!finished)
-        return Error{command[0] + " did not finish in " + std::to_string(timeoutNs / second) + " s"};
+    WG_TRY(finished);
     output.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     return output;
 }

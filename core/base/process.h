@@ -3,6 +3,7 @@
 #include "core/base/result.h"
 #include "core/base/time.h"
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -49,5 +50,8 @@ struct CommandOutput {
 
 /// Runs a helper program, with no shell and no input, and collects its output. It is killed after `timeoutNs`.
 Result<CommandOutput> runCommand(const std::vector<std::string>& command, DurationNs timeoutNs);
+
+/// The same, but it is killed once `check` returns an error. That is called several times a second.
+Result<CommandOutput> runCommand(const std::vector<std::string>& command, const std::function<Status()>& check);
 
 } // namespace wg

@@ -10,7 +10,7 @@
 #include <stdexcept>
 
 #define HAVE_DECL_BASENAME 1 // Or libiberty declares it again, in conflict with glibc.
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
 namespace wg {
 namespace {

@@ -2,32 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utf8.h>
 
 namespace wg {
-namespace {
-
-/// The length of the UTF-8 character that starts `text`, or 0 if there is none.
-std::size_t characterLength(std::string_view text)
-{
-    const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-    const unsigned lead = byte(0);
-    if (lead < 0x80)
-        return 1;
-    if (lead < 0xC2 || lead > 0xF4)
-        return 0;
-    const std::size_t length = 2U + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
-    if (text.size() < length)
-        return 0;
-    for (std::size_t i = 1; i < length; ++i) {
-        if ((byte(i) & 0xC0) != 0x80)
-            return 0;
-    }
-    const bool overlong = (lead == 0xE0 && byte(1) < 0xA0) || (lead == 0xF0 && byte(1) < 0x90);
-    const bool outOfRange = (lead == 0xED && byte(1) > 0x9F) || (lead == 0xF4 && byte(1) > 0x8F);
-    return overlong || outOfRange ? 0 : length;
-}
-
-} // namespace
 
 std::vector<std::string> split(std::string_view text, char separator)
 {
@@ -81,17 +58,17 @@ std::string withoutNumbers(std::string_view name)
 
 std::string validUtf8(std::string_view text)
 {
-    std::string valid;
-    valid.reserve(text.size());
-    while (!text.empty()) {
-        const std::size_t length = characterLength(text);
-        valid += length > 0 ? text.substr(0, length) : "\xEF\xBF\xBD";
-        text.remove_prefix(std::max<std::size_t>(length, 1));
-    }
-    return valid;
+    return utf8::replace_invalid(text);
 }
 
-std::string printable(std::string_view text)
+std::string utf8Of(std::u32string text)
+{
+    // Python and wide C strings can hold surrogates and other values that are no characters.
+    std::ranges::replace_if(text, [](char32_t c) { return c > 0x10FFFF || (c >= 0xD800 && c <= 0xDFFF); }, U'\uFFFD');
+    return utf8::utf32to8(text);
+}
+
+std::string printable(std::string_view text, std::string_view allowed)
 {
     constexpr std::string_view digits = "0123456789abcdef";
     const std::string valid = validUtf8(text);
@@ -101,7 +78,7 @@ std::string printable(std::string_view text)
         const bool c1Control = byte == 0xC2 && static_cast<unsigned char>(valid[i + 1]) < 0xA0;
         if (c1Control)
             byte = static_cast<unsigned char>(valid[++i]);
-        if (c1Control || byte < 0x20 || byte == 0x7F)
+        if (c1Control || byte == 0x7F || (byte < 0x20 && !contains(allowed, {&valid[i], 1})))
             shown += {'\\', 'x', digits[byte >> 4], digits[byte & 15]};
         else
             shown += valid[i];

@@ -23,11 +23,13 @@ bool containsAny(std::string_view text, std::initializer_list<std::string_view> 
 /// The text with "#" for each number, so that "step 9" and "step 10" are alike.
 std::string withoutNumbers(std::string_view name);
 
-/// The text with each byte that is not valid UTF-8 replaced by U+FFFD.
+/// The text with U+FFFD in place of what is not valid UTF-8.
 std::string validUtf8(std::string_view text);
 
-/// Valid UTF-8 on one line, with control characters escaped, so that it cannot steer a terminal.
-std::string printable(std::string_view text);
+std::string utf8Of(std::u32string text);
+
+/// Valid UTF-8 whose control characters are escaped, apart from the `allowed` ones, so that it cannot steer a terminal.
+std::string printable(std::string_view text, std::string_view allowed = {});
 
 /// The words as one would type them into a POSIX shell.
 std::string shellQuote(const std::vector<std::string>& words);

@@ -35,8 +35,7 @@ struct CellCsv {
 
 std::string csvText(std::string_view text)
 {
-    std::string field = validUtf8(text);
-    std::erase(field, '\0');
+    std::string field = printable(text, "\t\r\n");
     const std::size_t first = field.find_first_not_of(' ');
     if (first != std::string::npos && contains("=+-@\t\r", std::string_view(field).substr(first, 1)))
         field.insert(0, 1, '\'');

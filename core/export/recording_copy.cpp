@@ -12,6 +12,7 @@
 #include "core/format/metric_records.h"
 #include "core/format/run_records.h"
 #include "core/format/stack_records.h"
+#include "core/load/files/gather_files.h"
 #include "core/load/input.h"
 #include "core/load/load_options.h"
 
@@ -23,9 +24,9 @@ namespace wg {
 namespace {
 
 /// Stops at the end of the file, at damage, or when `visit` returns false.
-Status forEachChunk(const std::vector<std::string>& paths, const auto& visit)
+Status forEachChunk(const std::vector<InputFile>& files, const auto& visit)
 {
-    const auto input = openInput(paths, freeMemoryBytes() / 10 * 9);
+    const auto input = openGathered(files, freeMemoryBytes() / 10 * 9);
     WG_TRY(input);
     while (true) {
         Input::Step step = (*input)->next();
@@ -232,9 +233,11 @@ private:
 
 Result<CopyOutcome> copyRecording(const std::vector<std::string>& paths, ChunkSink& out, Stripping stripping)
 {
+    const auto files = gatherFiles(paths);
+    WG_TRY(files);
     Tally tally(out);
     if (stripping == Stripping::None) {
-        WG_TRY(forEachChunk(paths, [&](Chunk& chunk) {
+        WG_TRY(forEachChunk(*files, [&](Chunk& chunk) {
             tally.write(std::move(chunk));
             return true;
         }));
@@ -242,12 +245,12 @@ Result<CopyOutcome> copyRecording(const std::vector<std::string>& paths, ChunkSi
     }
     Stripper stripper(tally, stripping == Stripping::KeepOwnCode);
     std::size_t learned = 0; // The file may still be growing, and nothing may be written that was not learned from.
-    WG_TRY(forEachChunk(paths, [&](const Chunk& chunk) {
+    WG_TRY(forEachChunk(*files, [&](const Chunk& chunk) {
         stripper.learn(chunk);
         ++learned;
         return true;
     }));
-    WG_TRY(forEachChunk(paths, [&](Chunk& chunk) { return learned-- > 0 && stripper.write(chunk); }));
+    WG_TRY(forEachChunk(*files, [&](Chunk& chunk) { return learned-- > 0 && stripper.write(chunk); }));
     return tally.outcome();
 }
 

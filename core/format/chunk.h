@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <string>
 
-// A recording is a sequence of chunks, and a chunk is a table of records of one type. docs/format.md has the layout.
+// A recording is a sequence of chunks, and a chunk is a table of records of one type. core/format/README.md has the
+// layout.
 
 namespace wg {
 

@@ -138,4 +138,33 @@ std::uint64_t RecordingReader::fileSize() const
                : 0;
 }
 
+void skimRecording(const std::string& path, const std::function<bool(ChunkType)>& wanted,
+                   const std::function<void(const Chunk&)>& visit)
+{
+    const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    const auto readAt = [&](std::uint64_t offset, std::size_t size) {
+        std::string bytes(size, '\0');
+        const ssize_t count = pread(file.get(), bytes.data(), size, static_cast<off_t>(offset));
+        bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+        return bytes;
+    };
+    FrameHeader header;
+    for (std::uint64_t offset = sizeof(FileHeader);; offset += sizeof header + header.storedBytes) {
+        const std::string start = readAt(offset, sizeof header);
+        FrameSplitter frames;
+        frames.append(start);
+        if (start.size() < sizeof header || !frames.next()) // It checks the header, and so the length.
+            return;
+        std::memcpy(static_cast<void*>(&header), start.data(), sizeof header);
+        if (!wanted(header.type))
+            continue;
+        frames.append(readAt(offset + sizeof header, header.storedBytes));
+        const auto frame = frames.next();
+        const Result<Chunk> chunk = frame && *frame ? unpackFrame(**frame) : Error{};
+        if (!chunk)
+            return;
+        visit(*chunk);
+    }
+}
+
 } // namespace wg

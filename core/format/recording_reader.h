@@ -3,6 +3,8 @@
 #include "core/base/file.h"
 #include "core/format/framing.h"
 
+#include <functional>
+
 namespace wg {
 
 /// Reads the chunks of a .wgp file, finished or still growing.
@@ -36,5 +38,9 @@ private:
     FrameSplitter m_frames;
     std::uint64_t m_bytesRead;
 };
+
+/// Visits the chunks of the `wanted` types, and reads only the headers of the others. It stops quietly at damage.
+void skimRecording(const std::string& path, const std::function<bool(ChunkType)>& wanted,
+                   const std::function<void(const Chunk&)>& visit);
 
 } // namespace wg

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/base/result.h"
 #include "core/load/trace/import_progress.h"
 
 namespace wg {
@@ -15,9 +14,5 @@ void importJson(const std::string& path, Trace& trace, ImportProgress& progress)
 
 /// The SQLite export of Nsight Systems.
 void importNsight(const std::string& path, Trace& trace, ImportProgress& progress);
-
-/// By the file's first bytes. Null for a recording, and for a file of which nothing is known. A format that is known
-/// and cannot be read is an error that says how to convert it.
-Result<Importer> importerFor(const std::string& path);
 
 } // namespace wg

@@ -2,6 +2,8 @@
 
 #include "core/base/result.h"
 #include "core/format/chunk.h"
+#include "core/load/file_contents.h"
+#include "core/load/files/input_file.h"
 
 #include <memory>
 #include <vector>
@@ -24,6 +26,7 @@ public:
         State state{};
         Chunk chunk;
         std::string cause;
+        bool isOutOfMemory = false; ///< A refusal that is no fault of the file.
     };
 
     virtual ~Input() = default;
@@ -35,9 +38,15 @@ public:
 
     /// Rises whenever there is progress.
     virtual std::uint64_t bytesRead() const = 0;
+
+    /// Of a single file, once it has given its first chunk.
+    virtual FileContents contents() const { return {}; }
 };
 
-/// Tells the files' formats by their content. Traces that need more than `memoryBytes` between them are refused.
+/// Takes what gatherFiles() does. Traces that need more than `memoryBytes` between them are refused.
 Result<std::unique_ptr<Input>> openInput(const std::vector<std::string>& paths, std::uint64_t memoryBytes = UINT64_MAX);
+
+/// For a caller that reads the files more than once, which a pipe would not allow.
+Result<std::unique_ptr<Input>> openGathered(const std::vector<InputFile>& files, std::uint64_t memoryBytes);
 
 } // namespace wg

@@ -62,6 +62,7 @@ private:
     void addHostToNames(const Member& member, Chunk& chunk) const;
     Step take(Member& member);
     Step readStart();
+    void leaveOutUnusable();
     Step startJob();
     Step readFrom(Member& member);
     void endJob();
@@ -75,6 +76,8 @@ private:
     double m_fractions = 0;
     std::uint64_t m_bytesRead = 0;
     SourceNumber m_lastSource = recorderSource;
+    std::vector<FileContents> m_contents; ///< Of the members that have started.
+    std::vector<NoticeRecord> m_leftOut;
     std::deque<Chunk> m_closing;
     std::string m_cutCause;
     bool m_spansHosts = false;
@@ -84,6 +87,8 @@ Input::Step JobInput::next()
 {
     if (m_started < m_members.size())
         return readStart();
+    if (!m_leftOut.empty())
+        return {State::Chunk, encode<NoticeRecord>(std::exchange(m_leftOut, {}))};
     // GPUs are numbered as they appear, so each file first gets as far as its own: the numbers then follow the files.
     for (; m_introduced < m_members.size(); ++m_introduced) {
         Member& member = m_members[m_introduced];
@@ -131,14 +136,54 @@ Input::Step JobInput::take(Member& member)
 Input::Step JobInput::readStart()
 {
     Member& member = m_members[m_started];
-    Step step = take(member);
-    if (step.state != State::Chunk && step.state != State::Ended)
-        return step;
-    const auto start = firstOf<RunStartRecord>(step.chunk);
-    if (!start)
-        return {State::Refused, {}, member.file.path + " does not begin with the start of a run"};
-    member.start = *start;
-    return ++m_started < m_members.size() ? Step{State::Busy} : startJob();
+    if (member.file.input) {
+        Step step = take(member);
+        if (step.state == State::Busy || step.state == State::Waiting || step.isOutOfMemory)
+            return step;
+        if (const auto start = firstOf<RunStartRecord>(step.chunk))
+            member.start = *start;
+        else if (step.state == State::Refused)
+            member.file.problem = step.cause;
+        else
+            member.file.problem = member.file.name + " does not begin with the start of a run";
+    }
+    if (member.file.problem.empty())
+        m_contents.push_back(member.file.input->contents());
+    if (++m_started < m_members.size())
+        return {State::Busy};
+    if (m_contents.empty())
+        return {State::Refused,
+                {},
+                "none of the " + std::to_string(m_members.size()) + " files can be read: " + m_members[0].file.problem};
+    leaveOutUnusable();
+    return startJob();
+}
+
+void JobInput::leaveOutUnusable()
+{
+    const auto leaveOut = [this](const char* code) {
+        constexpr std::size_t mostNamed = 8;
+        std::size_t count = 0;
+        for (const Member& member : m_members) {
+            if (!member.file.problem.empty() && ++count <= mostNamed)
+                m_leftOut.push_back({code, "A file is left out: " + member.file.problem + '.'});
+        }
+        if (count > mostNamed)
+            m_leftOut.push_back({code, "Like these, " + std::to_string(count) + " files are left out in all."});
+        std::erase_if(m_members, [](const Member& member) { return !member.file.problem.empty(); });
+    };
+    leaveOut("file-skipped");
+    for (const DuplicateFile& duplicate : findDuplicates(std::exchange(m_contents, {}))) {
+        JobFile& file = m_members[duplicate.file].file;
+        file.problem = file.name + " holds " +
+                       (duplicate.rank >= 0 ? "rank " + std::to_string(duplicate.rank) : "a process") + ", which " +
+                       m_members[duplicate.original].file.name + " holds too, and its work would count twice";
+    }
+    leaveOut("duplicate-rank");
+    m_started = m_members.size();
+    m_fractions = 0;
+    for (const Member& member : m_members)
+        m_fractions += member.fractionRead;
 }
 
 Input::Step JobInput::startJob()
@@ -150,7 +195,7 @@ Input::Step JobInput::startJob()
     if (days > maxDaysApart)
         return {State::Refused,
                 {},
-                first->file.path + " and " + last->file.path + " are not one job: their clocks are " +
+                first->file.name + " and " + last->file.name + " are not one job: their clocks are " +
                     std::to_string(days) + " days apart. Open them one at a time, or use `warpglass compare`"};
     RunStartRecord job = first->start;
     std::vector<std::string> hosts;
@@ -189,7 +234,7 @@ Input::Step JobInput::readFrom(Member& member)
     member.end = firstOf<RunEndRecord>(step.chunk);
     if (step.state == State::Ended || step.chunk.type == ChunkType::RunEnd) {
         if (!member.end && m_cutCause.empty())
-            m_cutCause = member.file.path + " is incomplete" + (step.cause.empty() ? "" : " (" + step.cause + ')');
+            m_cutCause = member.file.name + " is incomplete" + (step.cause.empty() ? "" : " (" + step.cause + ')');
         member.done = true;
         member.file.input.reset();
         if (++m_done == m_members.size())

@@ -38,8 +38,8 @@ private:
 
 class TraceInput final : public Input, private ChunkSink {
 public:
-    TraceInput(const std::string& path, Importer importer, std::shared_ptr<ImportBudget> budget)
-        : m_budget(std::move(budget)), m_thread([this, path, importer] { push(run(path, importer)); })
+    TraceInput(const InputFile& file, Importer importer, std::shared_ptr<ImportBudget> budget)
+        : m_budget(std::move(budget)), m_thread([this, file, importer] { push(run(file, importer)); })
     {}
 
     ~TraceInput() override
@@ -84,25 +84,37 @@ public:
         return static_cast<std::uint64_t>(m_progress.fraction() * 1000) + m_bytesPassed;
     }
 
+    FileContents contents() const override { return m_contents; }
+
 private:
-    Step run(const std::string& path, Importer importer)
+    Step run(const InputFile& file, Importer importer)
     {
         try {
             Trace trace;
             {
                 const ParserSeat seat(*m_budget, m_progress);
-                importer(path, trace, m_progress);
+                importer(file.path, trace, m_progress);
                 settle(trace, m_progress);
             }
+            describe(trace);
             writeTrace(trace, *this, m_fractionWritten);
             return {State::Ended, {}, trace.cutCause};
         } catch (const TraceRefusal& refusal) {
-            return {State::Refused, {}, path + ' ' + refusal.problem};
+            return {State::Refused, {}, file.name + ' ' + refusal.problem, refusal.isOutOfMemory};
         } catch (const ImportCancelled&) {
             return {State::Ended, {}, "reading was cancelled"};
         } catch (const std::bad_alloc&) {
-            return {State::Refused, {}, path + " is too large for this machine's memory"};
+            return {State::Refused, {}, file.name + " is too large for this machine's memory", true};
         }
+    }
+
+    void describe(const Trace& trace)
+    {
+        const TimeRange span = trace.span.value_or(TimeRange());
+        m_contents = {trace.start, trace.baseNs + span.end};
+        m_contents.start.startNs = trace.baseNs + span.begin;
+        for (const auto& [key, process] : trace.processes)
+            m_contents.processes.push_back(process.record);
     }
 
     void write(Chunk chunk) override
@@ -123,6 +135,7 @@ private:
     ImportProgress m_progress{*m_budget};
     std::atomic<double> m_fractionWritten = 0;
     std::uint64_t m_bytesPassed = 0;
+    FileContents m_contents; ///< Set before the first chunk is queued.
     std::mutex m_mutex;
     std::condition_variable m_changed;
     std::deque<Step> m_steps;
@@ -131,11 +144,12 @@ private:
 
 } // namespace
 
-Result<std::unique_ptr<Input>> startImport(const std::string& path, Importer importer,
+Result<std::unique_ptr<Input>> startImport(const InputFile& file, Importer importer,
                                            std::shared_ptr<ImportBudget> budget, DurationNs patienceNs)
 {
-    auto input = std::make_unique<TraceInput>(path, importer, std::move(budget));
-    WG_TRY(input->awaitRefusal(patienceNs));
+    auto input = std::make_unique<TraceInput>(file, importer, std::move(budget));
+    if (patienceNs > 0)
+        WG_TRY(input->awaitRefusal(patienceNs));
     return std::unique_ptr<Input>(std::move(input));
 }
 

@@ -78,7 +78,9 @@ def test_any_other_file_is_refused_by_name(tmp_path, content, looks):
     assert "other.wgp" in line and looks in line
 
 
-@pytest.mark.parametrize("make", [os.mkdir, os.mkfifo, lambda _: None], ids=["folder", "pipe", "missing"])
+@pytest.mark.parametrize(
+    "make", [os.mkdir, lambda name: os.symlink("/dev/zero", name), lambda _: None], ids=["folder", "device", "missing"]
+)
 def test_what_is_no_file_is_refused_by_name(make):
     make("thing.wgp")
     assert "thing.wgp" in refusal(warpglass("report", "thing.wgp"))

@@ -72,7 +72,7 @@ def test_names_stay_text(record):
     assert report(export(save("a.json", [kernel(AWKWARD, 0, 1)]), "perfetto"))["kernels"][0]["name"] == AWKWARD
     assert query("a.json", "SELECT name FROM kernels") == [(AWKWARD,)]
     table = output_of(warpglass("report", "a.json", "--format", "csv"))
-    assert next(csv.DictReader(io.StringIO(table)))["name"] == "'" + AWKWARD
+    assert next(csv.DictReader(io.StringIO(table)))["name"] == "'" + AWKWARD.replace("\x1b", "\\x1b")
 
     invalid = record(os.fsdecode(b"launch bad\xffname"), errors="replace").path
     os.remove("perfetto")

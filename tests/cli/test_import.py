@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import lzma
+import pickle
 import sqlite3
 from pathlib import Path
 
@@ -251,15 +253,21 @@ def test_recordings_join_too(record):
 
 def test_a_job_names_the_file_that_is_wrong():
     good = save("good.json", pytorch())
-    assert "bad.json" in refusal(warpglass("report", good, save("bad.json", "{}")))
-    assert "twice" in refusal(warpglass("report", good, "./good.json"))
+    assert "missing.json" in refusal(warpglass("report", good, "missing.json"))
     assert "days apart" in refusal(warpglass("report", good, save("old.json", pytorch(base_ns=0))))
-    cut = report(good, save("cut.json", json.dumps(pytorch(), sort_keys=True)[:-9]))
+    cut = report(good, save("cut.json", json.dumps(pytorch(1), sort_keys=True)[:-9]))
     assert cut["summary"]["kernels"] == 4 and "cut.json" in cut["notices"][0]["message"]
 
 
 REFUSED = {
-    "nsys export --type sqlite": lambda: b"NVIDIA Tegra Profiler Report 2025",
+    "Nsight Compute's CSV": lambda: 'hello\n"ID","Process ID","Process Name","Host Name","Kernel Name"\n',
+    "is rocprof's": lambda: '"Kind","Agent_Id","Queue_Id","Kernel_Id"\n',
+    "rocprof's output": lambda: '{ "traceEvents":[{}\n,{"args":{"name":"CPU HIP API"},"ph":"M","pid":2}]}',
+    "of ROCm": lambda: {"rocprofiler-sdk-tool": [{"metadata": {}}]},
+    "database of rocprof": lambda: Path(save_database("rocpd.db", rocpd_string_0a1b=[{"id": 1}])).read_bytes(),
+    "Proton": lambda: json.dumps([{"children": [], "frame": {"name": "ROOT"}, "metrics": {}}], indent=4),
+    "memory snapshot": lambda: pickle.dumps({"segments": [], "device_traces": [[]]}),
+    "unxz": lambda: lzma.compress(b"[]"),
     "neither JSON": lambda: "// saved today\n[]",
     "Nsight Compute": lambda: b"NVR\0\0\0\0",
     "iconv": lambda: json.dumps(pytorch()).encode("utf-16"),
@@ -298,5 +306,5 @@ def test_the_window_takes_a_job_and_tells_of_a_late_refusal():
     files = [save("r0.json", pytorch(0)), save("r1.json", pytorch(1))]
     output_of(run(WINDOW, *files, "--page", "timeline", "--screenshot", "job.png"))
     assert Path("job.png").read_bytes().startswith(b"\x89PNG")
-    done = run(WINDOW, files[0], save("large", REFUSED["64.0 MiB"]()), "--screenshot", "large.png")
+    done = run(WINDOW, save("large", REFUSED["64.0 MiB"]()), "--screenshot", "large.png")
     assert done.returncode == 2 and "large has an event" in done.stderr

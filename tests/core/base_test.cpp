@@ -35,7 +35,9 @@ TEST(Units, WhatWasNotMeasuredOrIsTinyIsNotZero)
 TEST(Text, PrintableEscapesControlsAndKeepsAccents)
 {
     EXPECT_EQ(printable("é\x1B[2J\n\xC2\x9B\xFF"), "é\\x1b[2J\\x0a\\x9b\xEF\xBF\xBD");
-    EXPECT_EQ(validUtf8("\xED\xA0\x80").size(), 9U); // A surrogate: three replacement characters.
+    EXPECT_EQ(validUtf8("a\xED\xA0\x80z"), "a\uFFFDz"); // A surrogate.
+    EXPECT_EQ(validUtf8("cut \xE2\x82"), "cut \uFFFD");
+    EXPECT_EQ(utf8Of({U'é', 0xDC80, U'😀', 0x110000}), "é\uFFFD😀\uFFFD");
 }
 
 TEST(Text, AQuotedCommandReachesAShellUnchanged)

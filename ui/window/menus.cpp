@@ -74,7 +74,8 @@ void addFileMenu(QMenu& menu, MainWindow& window)
     menu.addAction("&Open…", QKeySequence::Open, &window, [&window] {
         const QStringList paths =
             QFileDialog::getOpenFileNames(&window, "Open", QFileInfo(recentFiles().value(0)).path(),
-                                          "Recordings and traces (*.wgp *.json *.json.gz *.sqlite);;All files (*)");
+                                          "Recordings and traces (*.wgp *.json *.json.gz *.sqlite *.nsys-rep *.zip "
+                                          "*.tar *.tar.* *.tgz);;All files (*)");
         if (!paths.isEmpty())
             (void)window.openJob(paths);
     });

@@ -205,18 +205,19 @@ class Run:
 def open(
     path: FilePath | Iterable[FilePath], *more: FilePath, step_range: str = "", step_level: int | None = None
 ) -> Run:
-    """Opens a recording or another profiler's trace, or a job's files as one run. It needs no GPU.
+    """Opens a recording or another profiler's trace, or a job's files, folder or archive as one run.
 
     `step_range` names the range that marks a step. `step_level` takes a row of the section "step_levels" instead.
 
     Raises OSError for a file that cannot be read, and ValueError for one of another kind.
     """
     first = [path] if isinstance(path, str | os.PathLike) else path
-    paths = [Path(os.path.abspath(each)) for each in (*first, *more)]
+    paths = [Path(each if each == "-" else os.path.abspath(each)) for each in (*first, *more)]
     if not paths:
         raise ValueError("there is no file to open: the list is empty")
     for each in paths:
-        os.close(os.open(each, os.O_RDONLY | os.O_NONBLOCK))
+        if each.is_absolute() and not each.is_fifo():  # To open a pipe and close it again would end its writer.
+            os.close(os.open(each, os.O_RDONLY | os.O_NONBLOCK))
     if step_level is not None and (step_range or step_level < 1):
         raise ValueError("step_level counts from 1, and cannot be given with step_range")
     run = Run(paths)

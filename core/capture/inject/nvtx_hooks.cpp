@@ -1,6 +1,7 @@
 #include "core/capture/inject/nvtx_hooks.h"
 
 #include "core/base/caught_exceptions.h"
+#include "core/base/text.h"
 #include "core/capture/inject/nvtx_schemas.h"
 #include "core/capture/inject/session.h"
 
@@ -33,15 +34,8 @@ std::string_view textOf(const char* text)
 
 std::string textOf(const wchar_t* text)
 {
-    std::string utf8;
-    for (; text && *text != 0; ++text) {
-        const auto code = static_cast<std::uint32_t>(*text) & 0x1FFFFF;
-        const int trailing = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-        utf8 += static_cast<char>(trailing == 0 ? code : (0xFF80U >> trailing) | (code >> (6 * trailing)));
-        for (int shift = 6 * (trailing - 1); shift >= 0; shift -= 6)
-            utf8 += static_cast<char>(0x80 | ((code >> shift) & 0x3F));
-    }
-    return utf8;
+    const std::wstring_view wide = text ? text : L"";
+    return utf8Of({wide.begin(), wide.end()});
 }
 
 std::string textOf(const nvtxEventAttributes_t* event)

@@ -12,16 +12,7 @@ constexpr std::uint8_t firstEntryOwner = 3;
 /// 3.14 keeps flags in the low bits of a frame's references.
 constexpr std::uintptr_t referenceMask = ~std::uintptr_t{3};
 
-void appendUtf8(std::string& text, std::uint32_t codePoint)
-{
-    const int following = codePoint < 0x80 ? 0 : codePoint < 0x800 ? 1 : codePoint < 0x10000 ? 2 : 3;
-    const std::uint32_t lead = following == 0 ? 0 : 0xFF80U >> following;
-    text += static_cast<char>(lead | codePoint >> (6 * following));
-    for (int shift = 6 * (following - 1); shift >= 0; shift -= 6)
-        text += static_cast<char>(0x80 | (codePoint >> shift & 63));
-}
-
-TorchRole roleOf(const FrameRecord& frame)
+TorchRole roleOfFrame(const FrameRecord& frame)
 {
     if (contains(frame.file, "/torch/autograd/"))
         return TorchRole::Autograd;
@@ -103,7 +94,7 @@ PythonFrame PythonUnwinder::describe(std::uintptr_t frame, std::uintptr_t code, 
         // The interpreter's own stubs, such as the one that 3.13 puts under a constructor.
         if (record.function.empty() || record.file == "__init__" || record.file == "<shim>")
             return {};
-        const TorchRole role = roleOf(record);
+        const TorchRole role = roleOfFrame(record);
         const bool lasting = contains(record.file, "-packages/") && record.function != "<module>";
         return {{m_table.frame(std::move(record)), role}, lasting};
     };
@@ -152,14 +143,12 @@ PythonUnwinder::Content PythonUnwinder::bytesContent(std::uintptr_t object, Memo
 std::string PythonUnwinder::readString(std::uintptr_t object, MemoryReader& memory) const
 {
     const Content content = stringContent(object, memory);
-    std::string text;
+    std::u32string text(content.length, 0);
     for (std::size_t i = 0; i < content.length; ++i) {
-        std::uint32_t codePoint = 0;
-        if (!memory.copy(content.address + i * content.width, &codePoint, content.width))
+        if (!memory.copy(content.address + i * content.width, &text[i], content.width))
             return "";
-        appendUtf8(text, codePoint);
     }
-    return validUtf8(text);
+    return utf8Of(std::move(text));
 }
 
 std::string PythonUnwinder::readBytes(std::uintptr_t object, MemoryReader& memory) const

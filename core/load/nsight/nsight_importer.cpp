@@ -301,6 +301,9 @@ void NsightImporter::run()
 {
     if (m_tables.has("StringTable"))
         throw TraceRefusal{"is a file of nvprof, which Warpglass does not read"};
+    if (m_tables.hasTableLike("rocpd_%"))
+        throw TraceRefusal{"is a database of rocprof, which Warpglass does not read. It does read torch.profiler's "
+                           "traces of ROCm"};
     if (m_tables.has("launches"))
         throw TraceRefusal{"is Warpglass's own SQL export, which is for queries. Open the file that it was made from"};
     if (!m_tables.has("StringIds"))

@@ -24,6 +24,12 @@ public:
 
     bool has(const std::string& table) { return !m_database.columnsOf(table).empty(); }
 
+    /// `pattern` is for SQL's LIKE, and is never the user's.
+    bool hasTableLike(const std::string& pattern)
+    {
+        return m_database.prepare("SELECT 1 FROM sqlite_master WHERE name LIKE '" + pattern + "'").step();
+    }
+
     /// `columns` are parted by spaces, and the row has them in that order.
     void forEach(const std::string& table, std::string_view columns,
                  const std::function<void(const Statement&)>& onRow);

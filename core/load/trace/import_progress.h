@@ -9,6 +9,7 @@ namespace wg {
 /// Thrown inside an importer for a file that it will not read. The text follows the file's name in the error.
 struct TraceRefusal {
     std::string problem;
+    bool isOutOfMemory = false;
 };
 
 /// Thrown inside an importer once its reader has gone.
