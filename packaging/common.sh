@@ -80,36 +80,28 @@ python_tools() {
 clang_version=22.1.0
 clang=${WARPGLASS_CLANG:-$cache/clang-$clang_version}
 
+# conda_environment FOLDER PACKAGE...: installs conda-forge's packages there, unless the same ones are there already.
+conda_environment() {
+    local prefix=$1
+    shift
+    [[ -e $prefix/installed && $(<"$prefix/installed") == "$*" ]] && return
+    command -v micromamba >/dev/null ||
+        die "micromamba is needed to install $*. See \"Micromamba Installation\" in the Mamba manual."
+    say "will install with micromamba, into $prefix: $*"
+    rm -rf "$prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 ||
+        die "micromamba failed"
+    echo "$*" >"$prefix/installed"
+}
+
 # Sets WARPGLASS_TORCH_PYTHONS to the oldest and the newest PyTorch that the operators collector is tested against.
 need_pytorch() {
     [[ -n ${WARPGLASS_TORCH_PYTHONS:-} ]] && return
-    command -v micromamba >/dev/null ||
-        die "PyTorch's CPU builds come through micromamba, which is missing. Install it, or set" \
-            "WARPGLASS_TORCH_PYTHONS to Python programs that have PyTorch, separated by colons."
-    local versions prefix pythons=()
-    for versions in "2.4 3.11" "2.14 3.13"; do
-        prefix=$cache/pytorch-${versions% *}
-        pythons+=("$prefix/bin/python")
-        [[ -e $prefix/installed ]] && continue
-        say "will install with micromamba, into $prefix: pytorch-cpu ${versions% *}"
-        rm -rf "$prefix"
-        micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-            "pytorch-cpu=${versions% *}" "python=${versions#* }" numpy || die "micromamba failed"
-        touch "$prefix/installed"
-    done
-    WARPGLASS_TORCH_PYTHONS=$(IFS=: && echo "${pythons[*]}")
-    export WARPGLASS_TORCH_PYTHONS
+    conda_environment "$cache/pytorch-2.4" pytorch-cpu=2.4 python=3.11 numpy
+    conda_environment "$cache/pytorch-2.14" pytorch-cpu=2.14 python=3.13 numpy
+    export WARPGLASS_TORCH_PYTHONS=$cache/pytorch-2.4/bin/python:$cache/pytorch-2.14/bin/python
 }
 
 need_clang() {
-    [[ -n ${WARPGLASS_CLANG:-} || -e $clang/installed ]] && return
-    command -v micromamba >/dev/null ||
-        die "clang-tools $clang_version comes through micromamba, which is missing. Install it (see \"Micromamba" \
-            "Installation\" in the Mamba manual), or set WARPGLASS_CLANG to a folder whose bin/ has clang-format and" \
-            "clang-tidy 22."
-    say "will install with micromamba, into $clang: clang-tools and clang-22 $clang_version"
-    rm -rf "$clang"
-    micromamba create --yes --quiet --prefix "$clang" --override-channels --channel conda-forge \
-        "clang-tools=$clang_version" "clang-22=$clang_version" || die "micromamba failed"
-    touch "$clang/installed"
+    [[ -n ${WARPGLASS_CLANG:-} ]] || conda_environment "$clang" "clang-tools=$clang_version" "clang-22=$clang_version"
 }

@@ -2,7 +2,7 @@
 set(package "${PROJECT_BINARY_DIR}/python/warpglass")
 
 wg_sources(sources native)
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE wg_record wg_capture_plan wg_export)
 # Frameworks bring their own copies of common libraries, so nothing but the module's entry point is exported.
 target_link_options(_core PRIVATE -Wl,--exclude-libs,ALL)
@@ -18,6 +18,9 @@ if(SKBUILD)
     install(TARGETS warpglass RUNTIME DESTINATION warpglass/bin COMPONENT python)
     install(TARGETS warpglass-inject warpglass-mpi warpglass-openmp
         LIBRARY DESTINATION warpglass/lib/warpglass COMPONENT python)
+    if(WARPGLASS_THIRD_PARTY_LICENCES)
+        install(DIRECTORY "${WARPGLASS_THIRD_PARTY_LICENCES}/" DESTINATION warpglass/third-party COMPONENT python)
+    endif()
     foreach(file ${files})
         cmake_path(GET file PARENT_PATH folder)
         install(FILES ${file} DESTINATION "./${folder}" COMPONENT python)

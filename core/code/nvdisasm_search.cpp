@@ -5,24 +5,7 @@
 #include "core/base/process.h"
 #include "core/base/text.h"
 
-#include <dlfcn.h>
-
 namespace wg {
-namespace {
-
-/// The Python environment that holds this code, whether or not it is active; empty outside of one.
-std::string ownPackagesFolder()
-{
-    Dl_info info{};
-    if (dladdr(reinterpret_cast<const void*>(&ownPackagesFolder), &info) == 0 || !info.dli_fname)
-        return {};
-    const std::string path = realPath(info.dli_fname);
-    constexpr std::string_view ending = "-packages";
-    const std::size_t at = path.rfind(std::string(ending) + "/warpglass/");
-    return at == std::string::npos ? "" : path.substr(0, at + ending.size());
-}
-
-} // namespace
 
 std::optional<std::string> findNvdisasm()
 {

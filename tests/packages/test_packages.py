@@ -1,22 +1,27 @@
-"""The packages that packaging/package made, used as a user would, outside the checkout.
+"""The packages that packaging/package and packaging/wheel made, used as a user would, outside the checkout.
 
-WARPGLASS_PACKAGES  the folder that holds them
-WARPGLASS_INSTALL   set to 1 to install the .deb on this machine for the test (as root); otherwise it is unpacked
+WARPGLASS_PACKAGES      the folder that holds them
+WARPGLASS_INSTALL       set to 1 to install the .deb on this machine for the test (as root); otherwise it is unpacked
+WARPGLASS_WHEEL_PYTHON  a Python of version 3.12 or later, for the wheel
 """
 
 import fcntl
 import json
 import os
+import platform
+import re
 import shutil
 import subprocess
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 STANDIN = Path(os.environ.get("WARPGLASS_BUILD", ROOT / "build/release")).resolve() / "standin"
-SYSTEM_LIBRARIES = ("libc.so", "libm.so", "libstdc++.so", "libgcc_s.so", "libresolv.so")
+SYSTEM_LIBRARIES = ("libc.so", "libm.so", "libstdc++.so", "libgcc_s.so", "libresolv.so", "libexpat.so")
+SYSTEM_LIBRARIES += ("libdl.so", "libpthread.so", "librt.so")
 
 
 def run(*command, **variables):
@@ -114,6 +119,64 @@ def test_an_archive_needs_only_the_c_and_cpp_runtimes(request, kind):
         outside = [line.strip() for line in lines if "=>" in line and str(prefix) not in line]
         assert outside and all(line.startswith(SYSTEM_LIBRARIES) for line in outside), outside
         assert sum("libqxcb" in line for line in lines) == (kind == "window")
+
+
+def binaries(folder):
+    found = [file for file in folder.rglob("*") if file.is_file() and file.read_bytes()[:4] == b"\x7fELF"]
+    assert len(found) > 5
+    return found
+
+
+def newest_needed(files, library):
+    """The highest symbol version of a library, such as GLIBC, that any of the files needs, and which file that is."""
+    needs = ((run("objdump", "--private-headers", file).partition("Version References")[2], file) for file in files)
+    pattern = rf"\b{library}_([\d.]+)"
+    return max((tuple(map(int, v.split("."))), file) for text, file in needs for v in re.findall(pattern, text))
+
+
+@pytest.fixture(scope="module")
+def unpacked_wheels(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheels")
+    for wheel in package("*.whl").parent.glob("*.whl"):
+        assert wheel.name.endswith("-manylinux_2_28_x86_64.whl")
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(folder / wheel.stem)
+    return folder
+
+
+@pytest.mark.parametrize("kind", ["recorder", "unpacked_wheels"])
+def test_what_goes_to_a_server_needs_nothing_newer_than_rhel_8_has(request, kind):
+    files = binaries(request.getfixturevalue(kind))
+    for library, newest in (("GLIBC", (2, 28)), ("GLIBCXX", (3, 4, 25)), ("CXXABI", (1, 3, 11))):
+        version, file = newest_needed(files, library)
+        assert version <= newest, file
+    for file in files:
+        assert not re.search(r"R(UN)?PATH +(.*:)?/", run("objdump", "--private-headers", file)), file
+
+
+@pytest.mark.skipif(platform.libc_ver()[1] != "2.36", reason="the window's archive is released from Debian 12")
+def test_the_window_needs_nothing_newer_than_ubuntu_22_04_has(window):
+    for library, newest in (("GLIBC", (2, 35)), ("GLIBCXX", (3, 4, 30))):
+        version, file = newest_needed(binaries(window), library)
+        assert version <= newest, file
+    assert newest_needed(window.glob("lib/warpglass/*.so"), "GLIBC")[0] <= (2, 28)
+
+
+def test_the_wheel_records_and_reads(tmp_path):
+    python = os.environ.get("WARPGLASS_WHEEL_PYTHON") or pytest.skip("WARPGLASS_WHEEL_PYTHON is not set")
+    run(python, "-m", "venv", tmp_path)
+    run(tmp_path / "bin/pip", "install", "--no-deps", "--no-index", package("*-abi3-*.whl"))
+    (installed,) = tmp_path.glob("lib/python3.??/site-packages/warpglass")
+    for binary in ("_core.abi3.so", "bin/warpglass"):
+        outside = [line for line in run("ldd", installed / binary).splitlines() if "=>" in line]
+        outside = [line.strip() for line in outside if "warpglass.libs" not in line]
+        assert all(line.startswith((*SYSTEM_LIBRARIES, "libz.so")) for line in outside), outside
+    assert (installed / "third-party/elfutils").is_dir()
+    program = [STANDIN / "standin-program", "launch saxpy count=3"]
+    run(tmp_path / "bin/warpglass", "record", "-o", tmp_path / "a.wgp", "--", *program, LD_LIBRARY_PATH=str(STANDIN))
+    script = "import sys, activity_trace, autorange_profiling, pc_sampling, warpglass as w\n"
+    script += "print(w.open(sys.argv[1]).summary['kernels'])"
+    assert run(tmp_path / "bin/python", "-I", "-c", script, tmp_path / "a.wgp") == "3\n"
 
 
 def test_the_archive_draws_text_on_a_machine_without_fonts(window, tmp_path):

@@ -20,7 +20,7 @@ PYTHONS = [path for path in os.environ.get("WARPGLASS_TORCH_PYTHONS", "").split(
 ENVIRONMENT = {"PYTHONPATH": HERE / "site-packages", "PYTHONWARNINGS": "ignore", "PYTHONDONTWRITEBYTECODE": 1}
 
 
-@pytest.fixture(scope="module", params=PYTHONS, ids=lambda path: Path(path).parents[1].name)
+@pytest.fixture(scope="module", params=PYTHONS, ids=[Path(path).parents[1].name for path in PYTHONS])
 def python(request):
     return request.param
 

@@ -1,6 +1,7 @@
 #include "core/capture/cupti/cupti_search.h"
 
 #include "core/base/file.h"
+#include "core/base/install.h"
 #include "core/base/process.h"
 #include "core/base/shared_library.h"
 #include "core/base/text.h"
@@ -48,6 +49,8 @@ Patterns pythonFolders(const std::vector<std::string>& loaded)
 Patterns installedFolders(const std::string& libraryFolder)
 {
     Patterns folders;
+    if (const std::string own = ownPackagesFolder(); !own.empty())
+        addSitePackages(folders, escapePattern(own));
     for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"}) {
         if (const std::string prefix = environmentValue(variable); !prefix.empty())
             addPrefix(folders, escapePattern(prefix));
