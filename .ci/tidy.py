@@ -99,7 +99,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", type=Path, default=[ROOT], help="files or folders (default: all)")
     parser.add_argument("--clang-tidy", default="clang-tidy")
-    parser.add_argument("--build", type=Path, default=ROOT / "build/release")
+    parser.add_argument("--build", type=Path, default=ROOT / "build/lint")
     parser.add_argument("--cache", type=Path, default=os.environ.get("WARPGLASS_CACHE") or user_cache / "warpglass")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--list", action="store_true", help="only name the files that have not passed yet")

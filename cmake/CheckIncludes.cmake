@@ -5,6 +5,6 @@ foreach(file ${FILES})
     list(FILTER includes EXCLUDE REGEX "^#include \"(${allowed})\"")
     if(includes)
         message(SEND_ERROR "${file} has ${includes}, but ${LIBRARY} does not depend on that folder. "
-            "Move the code, or add the dependency if it makes no cycle (docs/architecture.md).")
+            "Move the code, or add the dependency if it makes no cycle (core/README.md).")
     endif()
 endforeach()

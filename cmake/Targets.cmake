@@ -9,6 +9,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # The build tree has the layout of an install, so programs find their library and examples the same way in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
@@ -31,6 +32,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GRE
     # It reports any function that takes a temporary and returns a reference.
     target_compile_options(wg_options INTERFACE -Wno-dangling-reference)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # In a unity build it takes each source file for a header.
+    target_compile_options(wg_options INTERFACE -Wno-subobject-linkage)
+    if(WARPGLASS_UNITY)
+        # Collecting its garbage only from 700 MB on saves a tenth of the time.
+        target_compile_options(wg_options INTERFACE --param=ggc-min-heapsize=700000)
+    endif()
+endif()
 target_link_options(wg_options INTERFACE -Wl,--as-needed)
 
 # Sets `out` to the C++ sources in the given folders.
@@ -40,11 +49,19 @@ function(wg_sources out)
     set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
-# wg_library(folder [RECURSE] [QT] [PUBLIC targets...] [PRIVATE targets...]) makes a static library of a folder, with
-# its subfolders for RECURSE. core/store gives wg_store, core/capture/trace wg_capture_trace, ui/flame wg_ui_flame.
+# For code that handles rows and widgets, not events: -O1 compiles a third faster.
+function(wg_optimize_less)
+    foreach(target ${ARGN})
+        target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+    endforeach()
+endfunction()
+
+# wg_library(folder [RECURSE] [QT] [NO_UNITY] [PUBLIC targets...] [PRIVATE targets...]) makes a static library of a
+# folder, with its subfolders for RECURSE. core/store gives wg_store, core/capture/trace wg_capture_trace.
 # The build fails if one of its files includes a header of a library that it does not depend on.
+# The files of each folder are compiled as one, so names in their anonymous namespaces must differ.
 function(wg_library folder)
-    cmake_parse_arguments(ARG "RECURSE;QT" "" "PUBLIC;PRIVATE" ${ARGN})
+    cmake_parse_arguments(ARG "RECURSE;QT;NO_UNITY" "" "PUBLIC;PRIVATE" ${ARGN})
     file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/${folder}")
     string(REGEX REPLACE "^(core|tests)/" "" name "${path}")
     string(REPLACE / _ target "wg_${name}")
@@ -69,5 +86,13 @@ function(wg_library folder)
         DEPENDS ${files} "${script}" COMMENT "Checking the includes of ${path}" VERBATIM)
     add_library(${target} STATIC ${files} ${target}.checked)
     set_target_properties(${target} PROPERTIES AUTOMOC ${ARG_QT})
+    if(WARPGLASS_UNITY AND NOT ARG_NO_UNITY)
+        set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+        foreach(file ${files})
+            cmake_path(GET file PARENT_PATH group)
+            cmake_path(GET group FILENAME group)
+            set_source_files_properties("${file}" PROPERTIES UNITY_GROUP ${group})
+        endforeach()
+    endif()
     target_link_libraries(${target} PUBLIC wg_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()

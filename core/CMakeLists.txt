@@ -1,7 +1,10 @@
-wg_library(base PUBLIC Threads::Threads fmt::fmt PRIVATE ${CMAKE_DL_LIBS} ${WARPGLASS_IBERTY})
+# The injected library takes only some files of these two. The others need shared libraries.
+wg_library(base NO_UNITY PUBLIC Threads::Threads fmt::fmt PRIVATE ${CMAKE_DL_LIBS} ${WARPGLASS_IBERTY})
+target_include_directories(wg_base SYSTEM PUBLIC "${WARPGLASS_XXHASH_INCLUDE}"
+    PRIVATE "${WARPGLASS_UTF8_INCLUDE}" "${WARPGLASS_IBERTY_INCLUDE}")
 set_source_files_properties(base/install.cpp PROPERTIES COMPILE_DEFINITIONS WARPGLASS_VERSION="${PROJECT_VERSION}")
+wg_library(format RECURSE NO_UNITY PUBLIC wg_base PRIVATE PkgConfig::zstd)
 
-wg_library(format RECURSE PUBLIC wg_base PRIVATE PkgConfig::zstd)
 wg_library(code PUBLIC wg_format PRIVATE PkgConfig::elfutils)
 
 wg_library(capture/cupti PUBLIC wg_format wg_nvidia_headers)
@@ -28,6 +31,7 @@ wg_library(advice RECURSE PUBLIC wg_analysis)
 wg_library(compare PUBLIC wg_advice)
 wg_library(tables PUBLIC wg_advice)
 wg_library(export PUBLIC wg_tables wg_compare wg_load PRIVATE nlohmann_json::nlohmann_json)
+wg_optimize_less(wg_tables wg_record_remote)
 
 # The library that the CUDA driver loads into the target. It carries its own C++ runtime and exports only its entry
 # points, so it cannot clash with the target's libraries. It is never unloaded: CUPTI and NVTX hold its callbacks.

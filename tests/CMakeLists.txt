@@ -1,4 +1,3 @@
-find_package(GTest REQUIRED)
 include(Pytest)
 
 wg_library(support PUBLIC wg_load wg_code GTest::gtest GTest::gmock)

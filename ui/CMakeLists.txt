@@ -17,3 +17,6 @@ wg_library(overview QT PUBLIC wg_ui_advice wg_ui_operators wg_ui_ranks wg_ui_ste
 wg_library(compare QT PUBLIC wg_ui_advice wg_ui_flame wg_ui_metrics wg_ui_timeline)
 
 wg_library(window QT PUBLIC wg_ui_compare wg_ui_hotspots wg_ui_launch wg_ui_memory wg_ui_overview)
+
+wg_optimize_less(wg_ui_kit_widgets wg_ui_kit_charts wg_ui_document wg_ui_page wg_ui_advice wg_ui_kernels wg_ui_launch
+    wg_ui_metrics wg_ui_operators wg_ui_overview wg_ui_compare wg_ui_window)

@@ -1,5 +1,7 @@
 wg_sources(sources .)
 add_executable(warpglass ${sources})
+set_target_properties(warpglass PROPERTIES UNITY_BUILD ${WARPGLASS_UNITY})
 target_link_libraries(warpglass PRIVATE wg_record_remote wg_export CLI11::CLI11)
+wg_optimize_less(warpglass)
 add_dependencies(warpglass warpglass-inject)
 install(TARGETS warpglass)

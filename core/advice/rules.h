@@ -2,7 +2,7 @@
 
 #include "core/advice/rule.h"
 
-// docs/advice.md gives each rule's model.
+// core/advice/README.md gives each rule's model.
 
 namespace wg::rules {
 

@@ -53,10 +53,9 @@ void addRegisters(std::string_view operand, std::size_t width, RegisterSet& set)
 /// How many of the leading operands are written.
 std::size_t destinationCount(std::string_view opcode, const std::vector<std::string>& operands)
 {
-    using Kind = InstructionKind;
-    const Kind kind = opcodeFacts(opcode).kind;
-    if (operands.size() < 2 || kind == Kind::Branch || kind == Kind::Converge || kind == Kind::Call ||
-        opcode == "BAR" || !(isPredicate(operands[0]) || isRegister(operands[0])))
+    const InstructionKind kind = opcodeFacts(opcode).kind;
+    if (operands.size() < 2 || kind == InstructionKind::Branch || kind == InstructionKind::Converge ||
+        kind == InstructionKind::Call || opcode == "BAR" || !(isPredicate(operands[0]) || isRegister(operands[0])))
         return 0;
     if (isPredicate(operands[0]))
         return (isPredicate(operands[1]) && operands.size() > 2) || isOneOf(predicateFirst, opcode) ? 2 : 1;

@@ -23,15 +23,14 @@ std::optional<std::uint64_t> hexadecimal(std::string_view digits)
 /// `origin` is the address that the function's first instruction would have had.
 void readInstruction(std::string_view text, std::uint64_t origin, Instruction& instruction)
 {
-    using Kind = InstructionKind;
     const InstructionParts parts = splitInstruction(text);
     instruction.text = text;
     instruction.kind = opcodeFacts(parts.opcode).kind;
     // A branch can have a second condition as an operand, or in a modifier, as BRA.DIV and BRA.U.ANY do.
-    instruction.conditional =
-        (!parts.guard.empty() && parts.guard != "@PT") ||
-        (instruction.kind == Kind::Branch && (contains(parts.operands, ",") || parts.modifiers.size() > 2)) ||
-        (instruction.kind == Kind::Leave && contains(parts.operands, "P"));
+    instruction.conditional = (!parts.guard.empty() && parts.guard != "@PT") ||
+                              (instruction.kind == InstructionKind::Branch &&
+                               (contains(parts.operands, ",") || parts.modifiers.size() > 2)) ||
+                              (instruction.kind == InstructionKind::Leave && contains(parts.operands, "P"));
 
     const std::size_t prefix = text.rfind(" 0x");
     const auto address = prefix == std::string_view::npos ? std::nullopt : hexadecimal(text.substr(prefix + 3));
@@ -40,7 +39,8 @@ void readInstruction(std::string_view text, std::uint64_t origin, Instruction& i
         return;
     instruction.text.resize(prefix);
     instruction.text += fmt::format(" {:#x}", static_cast<std::int64_t>(*address - origin));
-    if (*address >= origin && (instruction.kind == Kind::Branch || instruction.kind == Kind::Call))
+    if (*address >= origin &&
+        (instruction.kind == InstructionKind::Branch || instruction.kind == InstructionKind::Call))
         instruction.target = static_cast<std::uint32_t>(*address - origin);
 }
 

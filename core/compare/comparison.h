@@ -4,7 +4,7 @@
 #include "core/compare/timings.h"
 
 // Two versions of a program, each with one recording or more: is the new one faster, and where? The cost is three
-// passes over each recording's GPU events, with the two sides in parallel. docs/compare.md gives the method.
+// passes over each recording's GPU events, with the two sides in parallel. README.md gives the method.
 
 namespace wg {
 

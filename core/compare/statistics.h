@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-// From timings to a verdict. All errors are relative: they are those of the logarithm. docs/compare.md gives the
+// From timings to a verdict. All errors are relative: they are those of the logarithm. README.md gives the
 // method.
 
 namespace wg {

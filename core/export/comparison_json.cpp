@@ -10,12 +10,12 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json orNull(const std::optional<double>& value)
+Json jsonOrNull(const std::optional<double>& value)
 {
     return value ? Json(*value) : Json();
 }
 
-Json orNull(const std::string& text)
+Json jsonOrNull(const std::string& text)
 {
     return text.empty() ? Json() : Json(text);
 }
@@ -27,7 +27,7 @@ Json wholeNs(double ns)
 
 void addChange(Json& object, const Change& change)
 {
-    object["ratio"] = orNull(change.ratio);
+    object["ratio"] = jsonOrNull(change.ratio);
     object["ratio_low"] = change.interval ? Json(change.interval->low) : Json();
     object["ratio_high"] = change.interval ? Json(change.interval->high) : Json();
 }
@@ -38,8 +38,8 @@ Json movedValues(std::span<const PairedValue> values)
     for (const PairedValue& pair : values) {
         list.push_back({{"name", pair.name},
                         {"unit", pair.unit},
-                        {"base", orNull(pair.value.base)},
-                        {"new", orNull(pair.value.next)},
+                        {"base", jsonOrNull(pair.value.base)},
+                        {"new", jsonOrNull(pair.value.next)},
                         {"moved", pair.moved}});
     }
     return list;
@@ -57,7 +57,7 @@ Json linesJson(std::span<const LinePair> pairs)
         if (counts)
             list.push_back({{"base_place", line.base ? Json(line.base->place) : Json()},
                             {"new_place", line.next ? Json(line.next->place) : Json()},
-                            {"source", orNull((line.next ? line.next : line.base).value_or(LineCost()).text)},
+                            {"source", jsonOrNull((line.next ? line.next : line.base).value_or(LineCost()).text)},
                             {"base", countsJson(counts->base)},
                             {"new", countsJson(counts->next)}});
     }
@@ -73,8 +73,8 @@ Json kernelJson(const ComparedKernel& kernel, const KernelExplanation& explanati
     object["verdict"] = verdictName(kernel.change.verdict);
     object["change_ns"] = kernel.lostNs ? wholeNs(*kernel.lostNs) : Json();
     object["short_name"] = kernel.kernel().shortName;
-    object["base_name"] = orNull(kernel.match.kernels.base.name);
-    object["matched_by"] = orNull(std::string(matchName(kernel.match.how)));
+    object["base_name"] = jsonOrNull(kernel.match.kernels.base.name);
+    object["matched_by"] = jsonOrNull(std::string(matchName(kernel.match.how)));
     object["base_launches"] = kernel.launches.base;
     object["new_launches"] = kernel.launches.next;
     object["moved"] = explanation.whatMoved();

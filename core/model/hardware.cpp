@@ -119,7 +119,7 @@ std::uint32_t clockKhz(const Track* track, TimeRange work, std::uint32_t nominal
                                                                     : nominalKhz;
 }
 
-Hardware describe(const Run& run, DeviceId device)
+Hardware describeHardware(const Run& run, DeviceId device)
 {
     Hardware hardware{run[device]};
     DeviceRecord& gpu = hardware.gpu;
@@ -172,7 +172,7 @@ const Hardware& Hardware::of(const Run& run, DeviceId device)
     return run.derived.get<std::vector<Hardware>>([&] {
         std::vector<Hardware> all;
         for (std::size_t i = 0; i < run.devices.size(); ++i)
-            all.push_back(describe(run, DeviceId(i)));
+            all.push_back(describeHardware(run, DeviceId(i)));
         return all;
     })[device.index()];
 }

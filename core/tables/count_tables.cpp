@@ -30,13 +30,8 @@ Table ofEachListing(ReportContext& context, const char* title, const Fields<Row>
     return tabulate(title, fields, context.run, rows, context.options.top);
 }
 
-const ListedInstruction& instructionOf(const HotPlace& place)
-{
-    return place.listing->instructions[place.index];
-}
-
 /// A loop is known by the line of its branch back, which is that of its `for` or `while`.
-LineId lineOf(const LoopCost& loop)
+LineId loopLine(const LoopCost& loop)
 {
     return loop.listing->instructions[loop.loop.last].line;
 }
@@ -91,9 +86,9 @@ const Fields<LoopCost>& loopFields()
             {{{"pc_offset", "PC", Style::Hex},
               [](const LoopCost& l) { return l.listing->instructions[l.loop.head].offset; }},
              {{"last_pc_offset"}, [](const LoopCost& l) { return l.listing->instructions[l.loop.last].offset; }},
-             {{"file"}, [](const LoopCost& l) { return fileCell(*l.listing, lineOf(l)); }},
-             {{"line"}, [](const LoopCost& l) { return lineCell(*l.listing, lineOf(l)); }},
-             {{"place", "Line"}, [](const LoopCost& l) { return textOrNull(l.listing->place(lineOf(l))); }},
+             {{"file"}, [](const LoopCost& l) { return fileCell(*l.listing, loopLine(l)); }},
+             {{"line"}, [](const LoopCost& l) { return lineCell(*l.listing, loopLine(l)); }},
+             {{"place", "Line"}, [](const LoopCost& l) { return textOrNull(l.listing->place(loopLine(l))); }},
              {{"kernel_share", "Of kernel", Style::Percent, "The share of the kernel's samples that were taken in it."},
               [](const LoopCost& l) {
                   const HotFunction& function = l.listing->function;

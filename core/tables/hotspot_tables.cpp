@@ -43,11 +43,6 @@ const ListedLine& lineOf(const HotPlace& place)
     return (*place.listing)[LineId(place.index)];
 }
 
-const ListedInstruction& instructionOf(const HotPlace& place)
-{
-    return place.listing->instructions[place.index];
-}
-
 /// A field of the instruction that a place mostly waits for.
 auto ofCause(auto get)
 {

@@ -30,8 +30,8 @@ struct AllocationRow {
     const MemoryUse::Life* life;
 };
 
-constexpr auto pidOf = [](const Run& run, const auto& row) { return run[row.process].pid; };
-constexpr auto gpuOf = [](const Run& run, const auto& row) { return deviceLabel(run, row.device); };
+constexpr auto rowPid = [](const Run& run, const auto& row) { return run[row.process].pid; };
+constexpr auto rowGpu = [](const Run& run, const auto& row) { return deviceLabel(run, row.device); };
 
 Cell fileOf(const Run& run, FrameId line)
 {
@@ -85,8 +85,8 @@ Table memoryTable(ReportContext& context)
 {
     using Each = const MemoryRow&;
     static const Fields<MemoryRow> fields{
-        {{"pid"}, pidOf},
-        {{"gpu"}, gpuOf},
+        {{"pid"}, rowPid},
+        {{"gpu"}, rowGpu},
         {{"peak_bytes"}, [](Each row) { return row.use->peakProcessBytes(); }},
         {{"peak_allocated_bytes"}, [](Each row) { return row.use->peakAllocatedBytes(); }},
         {{"peak_reserved_bytes"},
@@ -142,8 +142,8 @@ const Fields<MemoryOwner>& memoryOwnerFields()
         {{"file"}, [](const Run& run, Each row) { return fileOf(run, row.line); }},
         {{"line"}, [](const Run& run, Each row) { return numberOf(run, row.line); }},
         {{"library"}, [](Each row) { return textOrNull(std::string(row.library)); }},
-        {{"pid"}, pidOf},
-        {{"gpu"}, gpuOf}};
+        {{"pid"}, rowPid},
+        {{"gpu"}, rowGpu}};
     return fields;
 }
 
@@ -181,8 +181,8 @@ Table allocationsTable(ReportContext& context)
         {{"line", "Line", Style::Count},
          [=](const Run& run, Each row) { return numberOf(run, siteOf(run, row).line); }},
         {{"file", "File"}, [=](const Run& run, Each row) { return fileOf(run, siteOf(run, row).line); }},
-        {{"pid"}, pidOf},
-        {{"gpu"}, gpuOf}};
+        {{"pid"}, rowPid},
+        {{"gpu"}, rowGpu}};
     // Only the largest are kept on the way, since there can be tens of millions.
     const std::size_t top = context.options.top.value_or(SIZE_MAX / 2);
     const auto isLarger = [](Each a, Each b) {

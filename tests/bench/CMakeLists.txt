@@ -1,4 +1,4 @@
-# Measurements, not tests: CTest runs only advice-score, which times nothing. docs/benchmarks.md has the commands.
+# Measurements, not tests: CTest runs only advice-score, which times nothing. README.md has the commands.
 add_executable(live-latency live_latency.cpp stage.cpp)
 target_link_libraries(live-latency PRIVATE wg_ui_window)
 add_dependencies(live-latency warpglass warpglass-inject)

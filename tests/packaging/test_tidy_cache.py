@@ -20,7 +20,7 @@ def project(checkout, flag="-DFIRST", version="22.1.0"):
         {"file": str(source), "command": shlex.join(["cc", f"-I{checkout.root}", flag, "-c", str(source)])}
         for source in checkout.root.glob("core/*.cpp")
     ]
-    checkout.write("build/release/compile_commands.json", json.dumps(entries))
+    checkout.write("build/lint/compile_commands.json", json.dumps(entries))
     return checkout
 
 

@@ -7,7 +7,7 @@
 namespace wg::ui {
 namespace {
 
-TableCell cellOf(const FindingChange& change, int column)
+TableCell findingCell(const FindingChange& change, int column)
 {
     const Finding& finding = change.finding;
     if (column == 0)
@@ -62,7 +62,7 @@ void FindingsPanel::present(const CompareSubject& subject)
             m_changes = std::move(changes);
             m_table->setPlaceholder("There are no findings to compare.");
             m_table->setRows(m_changes.size(), [changes = m_changes](int row, int column) {
-                return cellOf(changes[static_cast<std::size_t>(row)], column);
+                return findingCell(changes[static_cast<std::size_t>(row)], column);
             });
         });
 }

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int columnsPerSide = 3;
 
-std::vector<TableColumn> columns(bool withCounts)
+std::vector<TableColumn> lineColumns(bool withCounts)
 {
     std::vector<TableColumn> all;
     for (std::size_t side = 0; side < 2; ++side) {
@@ -34,7 +34,7 @@ std::vector<TableColumn> columns(bool withCounts)
     return all;
 }
 
-TableCell changeCell(const LinePair& pair)
+TableCell lineChangeCell(const LinePair& pair)
 {
     const double changeNs =
         (pair.line.next ? pair.line.next->launchNs : 0) - (pair.line.base ? pair.line.base->launchNs : 0);
@@ -42,8 +42,8 @@ TableCell changeCell(const LinePair& pair)
 }
 
 /// `fullNs` is the time that fills a bar.
-TableCell cellOf(const std::optional<LineCost>& line, std::size_t side, int column, double fullNs,
-                 const QString& whyNot)
+TableCell lineCostCell(const std::optional<LineCost>& line, std::size_t side, int column, double fullNs,
+                       const QString& whyNot)
 {
     if (!line)
         return column == 1 ? TableCell() : absentCell(whyNot);
@@ -64,7 +64,7 @@ TableCell cellOf(const std::optional<LineCost>& line, std::size_t side, int colu
 } // namespace
 
 LinesPanel::LinesPanel(Document& document)
-    : m_job(document), m_table(new TableView("lines-comparison", columns(false))),
+    : m_job(document), m_table(new TableView("lines-comparison", lineColumns(false))),
       m_note(makeLabel({}, Font::Body, Tone::Muted))
 {
     fillWith(m_table);
@@ -108,16 +108,16 @@ void LinesPanel::present(const CompareSubject& subject)
     m_job.start(work, [this, whyNot, hasBothTimes](const RunPtr&, const std::vector<LinePair>& pairs) {
         m_table->setPlaceholder("The recordings have no line information for this kernel. Build it with -lineinfo.");
         const double fullNs = pairs.empty() ? 1 : std::max(pairs.front().largerNs(), 1.0);
-        m_table->setColumns(columns(!pairs.empty() && pairs.front().counts));
+        m_table->setColumns(lineColumns(!pairs.empty() && pairs.front().counts));
         m_table->setRows(pairs.size(), [pairs, fullNs, whyNot, hasBothTimes](int row, int column) {
             const LinePair& pair = pairs[static_cast<std::size_t>(row)];
             if (column == 2 * columnsPerSide)
-                return hasBothTimes ? changeCell(pair) : absentCell("It has no samples on one side.");
+                return hasBothTimes ? lineChangeCell(pair) : absentCell("It has no samples on one side.");
             if (column > 2 * columnsPerSide)
                 return TableCell{.text = toQt(pair.describeCountChanges()),
                                  .toolTip = toQt(pair.describeCountChanges())};
             const auto side = static_cast<std::size_t>(column / columnsPerSide);
-            return cellOf(pair.line[side], side, column % columnsPerSide, fullNs, whyNot[side]);
+            return lineCostCell(pair.line[side], side, column % columnsPerSide, fullNs, whyNot[side]);
         });
     });
 }

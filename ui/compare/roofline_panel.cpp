@@ -20,7 +20,7 @@ QPointF placeOf(const Roofline::Point& point)
     return {point.intensity, point.operationsPerSecond};
 }
 
-QString describe(const RooflineMove& move)
+QString describeMove(const RooflineMove& move)
 {
     QStringList lines;
     for (std::size_t side = 0; side < 2; ++side) {
@@ -74,7 +74,7 @@ void RooflinePanel::present(const CompareSubject& subject)
                       .diameter = 11,
                       .selected = chosen,
                       .label = rank <= mostLabels || chosen ? toQt(move.kernel->kernel().shortName) : QString(),
-                      .toolTip = describe(move),
+                      .toolTip = describeMove(move),
                       .onClick = [this, kernel = move.kernel] { m_picked(*kernel); }};
         dots.insert(chosen ? dots.begin() : dots.end(), dot);
         if (base && next) {

@@ -12,7 +12,7 @@
 namespace wg::ui {
 namespace {
 
-constexpr int pollMilliseconds = 50;
+constexpr int answerPollMilliseconds = 50;
 
 /// A recorder listens a moment after it has made its file. One on another machine never does.
 constexpr int triesToReach = 100;
@@ -21,7 +21,7 @@ constexpr int triesToReach = 100;
 
 PauseSwitch::PauseSwitch(Document& document, RecordSession& session) : m_document(document), m_session(session)
 {
-    m_timer.setInterval(pollMilliseconds);
+    m_timer.setInterval(answerPollMilliseconds);
     connect(&m_timer, &QTimer::timeout, this, &PauseSwitch::poll);
     connect(&document, &Document::stateChanged, this, &PauseSwitch::follow);
     for (const auto signal : {&RecordSession::started, &RecordSession::ticked, &RecordSession::finished})

@@ -10,7 +10,7 @@
 namespace wg::ui {
 namespace {
 
-constexpr int stripHeight = 22;
+constexpr int stepStripHeight = 22;
 constexpr double narrowestCell = 4;
 
 /// The longest text that fits.
@@ -43,7 +43,7 @@ QColor colorOf(const Steps& steps, std::size_t step)
 
 StepStrip::StepStrip(TimelineView& view) : m_view(view)
 {
-    setFixedHeight(stripHeight);
+    setFixedHeight(stepStripHeight);
     setAccessibleName(tr("Steps"));
     setToolTip(plainToolTip(tr(
         "The steps, as the GPU ran them. Timings come from the blue ones. Amber ones had call stacks or PC sampling "

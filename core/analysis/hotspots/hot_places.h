@@ -12,6 +12,11 @@ struct HotPlace {
     Estimate estimate;
 };
 
+inline const ListedInstruction& instructionOf(const HotPlace& place)
+{
+    return place.listing->instructions[place.index];
+}
+
 /// The lines with counts or with samples on either side, ranked by one side. Only functions with line info are
 /// disassembled.
 std::vector<HotPlace> hotLines(const Run& run, std::span<const HotFunction* const> functions, Side side,

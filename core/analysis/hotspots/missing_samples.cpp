@@ -26,7 +26,7 @@ bool isExplained(const Run& run)
     });
 }
 
-MissingSamples find(const Run& run)
+MissingSamples findMissingSamples(const Run& run)
 {
     if (!run.isComplete() || run.sampleIntervals.empty() || isExplained(run))
         return {};
@@ -81,7 +81,7 @@ MissingSamples find(const Run& run)
 
 const MissingSamples& MissingSamples::of(const Run& run)
 {
-    return run.derived.get<MissingSamples>([&] { return find(run); });
+    return run.derived.get<MissingSamples>([&] { return findMissingSamples(run); });
 }
 
 } // namespace wg

@@ -5,7 +5,7 @@
 namespace wg {
 namespace {
 
-SampledWork find(const Run& run)
+SampledWork findSampledWork(const Run& run)
 {
     SampledWork work{std::vector<TypeSum>(run.kernels.size())};
     const auto add = [&](const EventType& type, std::uint64_t count, DurationNs totalNs) {
@@ -32,7 +32,7 @@ SampledWork find(const Run& run)
 
 const SampledWork& SampledWork::of(const Run& run)
 {
-    return run.derived.get<SampledWork>([&] { return find(run); });
+    return run.derived.get<SampledWork>([&] { return findSampledWork(run); });
 }
 
 } // namespace wg

@@ -11,7 +11,7 @@
 namespace wg {
 namespace {
 
-std::string listOf(std::vector<std::string> labels)
+std::string listInWords(std::vector<std::string> labels)
 {
     constexpr std::size_t mostNamed = 4;
     if (labels.size() > mostNamed) {
@@ -116,10 +116,11 @@ std::optional<JobProgress> judgeCalls(std::span<const Reached> rows, const std::
         if (!stuck.contains(i))
             others.push_back(labels[i]);
     }
-    return JobProgress{.verdict = fmt::format("When the job ended, {}{} had been in {} for over {}.{}",
-                                              others.empty() ? "all " : "", formatCounted(stuck.size(), "rank"),
-                                              listOf({calls.begin(), calls.end()}), formatDuration(longCallNs),
-                                              others.empty() ? "" : " Look at " + listOf(others) + ", which had not."),
+    return JobProgress{.verdict =
+                           fmt::format("When the job ended, {}{} had been in {} for over {}.{}",
+                                       others.empty() ? "all " : "", formatCounted(stuck.size(), "rank"),
+                                       listInWords({calls.begin(), calls.end()}), formatDuration(longCallNs),
+                                       others.empty() ? "" : " Look at " + listInWords(others) + ", which had not."),
                        .namesRank = true};
 }
 
@@ -150,7 +151,7 @@ std::optional<JobProgress> judge(const Run& run, const JobModel& job, std::span<
     }
     return JobProgress{.verdict = fmt::format("{} began {}, and waited in vain for {}, which began only {}.{}",
                                               formatCounted(rows.size() - late.size(), "rank"), collective,
-                                              listOf(late), formatCount(rows.front().number),
+                                              listInWords(late), formatCount(rows.front().number),
                                               firstDisagreement(run, job, rows.front(), ahead)),
                        .namesRank = true};
 }

@@ -36,7 +36,7 @@ void forEachTotal(const Run& run, const Lane& lane, TimeRange range, const auto&
         row.forEachTotal(range, [&](const TypeTotal& total) { visit(run[total.type], total); });
 }
 
-std::vector<RankTotal> mpiTotals(const Run& run, std::span<const Lane* const> lanes)
+std::vector<RankTotal> mpiTotalsOfLanes(const Run& run, std::span<const Lane* const> lanes)
 {
     Totals totals;
     for (const Lane* lane : lanes) {
@@ -65,7 +65,7 @@ struct Team {
         shortestWaitsNs; ///< By barrier. That of the thread that came last is the barrier's own cost.
 };
 
-std::vector<RankTotal> openMpTotals(const Run& run, std::span<const Lane* const> lanes)
+std::vector<RankTotal> openMpTotalsOfLanes(const Run& run, std::span<const Lane* const> lanes)
 {
     std::unordered_map<std::uint32_t, Team> teams;
     for (const Lane* lane : lanes) {
@@ -154,7 +154,8 @@ std::vector<RankTotal> callTotalsOf(const Run& run, const JobModel& job, std::si
         return storedTotals(its, [&](TotalKind each) { return each == kind; });
     if (rank > 0 && job.ranks[rank - 1]->time.process == its.time.process)
         return {};
-    return (kind == TotalKind::MpiCall ? mpiTotals : openMpTotals)(run, lanesByProcess(run)[its.time.process.index()]);
+    return (kind == TotalKind::MpiCall ? mpiTotalsOfLanes
+                                       : openMpTotalsOfLanes)(run, lanesByProcess(run)[its.time.process.index()]);
 }
 
 std::vector<RankTotal> activitiesOf(const Run& run, const JobModel& job, std::size_t rank)

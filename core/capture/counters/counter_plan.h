@@ -7,7 +7,7 @@
 
 #include <optional>
 
-// Chooses what the `counters` collector does at each launch. It knows nothing of CUPTI. docs/metrics.md has the rules.
+// Chooses what the `counters` collector does at each launch. It knows nothing of CUPTI. See core/capture/README.md.
 //
 // Once a loop has settled, one step counts the instructions of the kernels with the most time. Then comes a round: the
 // first launch of each variant in a step takes one counter pass, step after step. CUPTI joins passes by the order of

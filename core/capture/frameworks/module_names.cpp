@@ -8,7 +8,7 @@
 namespace wg {
 namespace {
 
-constexpr int deepest = 64;
+constexpr int deepestModule = 64;
 
 void* object(std::uintptr_t address)
 {
@@ -111,7 +111,8 @@ std::uintptr_t ModuleNames::moduleIn(std::uintptr_t slot) const
                             memory.read(memory.read(slot + m_python.layout.type) + nameAt)) == std::to_array("cell");
     const std::uintptr_t candidate = isCell ? memory.read(slot + m_python.layout.length) : slot;
     std::uintptr_t type = memory.read(candidate + m_python.layout.type);
-    for (int depth = 0; type != 0 && depth < deepest; ++depth, type = memory.read(type + nameAt + 29 * sizeof type)) {
+    for (int depth = 0; type != 0 && depth < deepestModule;
+         ++depth, type = memory.read(type + nameAt + 29 * sizeof type)) {
         if (memory.read<std::array<char, 7>>(memory.read(type + nameAt)) == std::to_array("Module"))
             return childrenOf(candidate) ? candidate : 0;
     }
@@ -179,7 +180,7 @@ void ModuleNames::name(std::uintptr_t module, const Known& place, int depth)
 /// A module keeps its first name, unless its model turns out to be a part of a larger one.
 void ModuleNames::nameChildren(std::uintptr_t module, const Known& place, const std::string& formerRoot, int depth)
 {
-    for (const auto& [key, child] : depth < deepest ? childrenOf(module).value_or(Children()) : Children()) {
+    for (const auto& [key, child] : depth < deepestModule ? childrenOf(module).value_or(Children()) : Children()) {
         const std::optional<Known> known = lookUp(child);
         const std::string path = place.path.empty() ? key : place.path + '.' + key;
         if (!known || (known->root != place.root && (known->path.empty() || known->root == formerRoot)))

@@ -18,7 +18,7 @@ constexpr DurationNs idleNoticedWithinNs = 15 * millisecond;
 constexpr DurationNs pausePieceNs = 200 * millisecond;
 
 /// The trace goes off after this much of a pause.
-constexpr DurationNs longPauseNs = second;
+constexpr DurationNs traceOffAfterNs = second;
 
 /// It comes back this long before a window, so that the wait for a full queue lies outside it.
 constexpr DurationNs windowLeadNs = 1500 * millisecond;
@@ -373,7 +373,7 @@ void CaptureSwitch::updateLongPause()
     if (m_keepsSoon)
         m_lastKeptNs = now;
     const bool isLong =
-        now - m_lastKeptNs >= longPauseNs && (m_inLongPause || untilWindowNs >= windowLeadNs + longPauseNs);
+        now - m_lastKeptNs >= traceOffAfterNs && (m_inLongPause || untilWindowNs >= windowLeadNs + traceOffAfterNs);
     const char* obstacle = whyTraceStaysOn();
     if (isLong && obstacle && m_traceOn)
         m_context.out.notice("trace-stays-on",

@@ -10,7 +10,7 @@ namespace {
 
 // The layers of a model also repeat, but the host launches them quickly and does not wait between them. A graph that
 // repeats is no layer.
-constexpr DurationNs settledAfterNs = 50 * millisecond;
+constexpr DurationNs loopSettledAfterNs = 50 * millisecond;
 constexpr std::uint64_t settledAfterWaits = 2;
 
 // A program with so few kernels has no layers.
@@ -43,7 +43,7 @@ std::optional<std::uint64_t> LoopCounter::launched(const void* handle, bool isGr
             launches.inWindow == 1 ? ++m_unrepeated : --m_unrepeated;
         const bool isSimple = m_launches.size() <= fewKernels && ++m_windowLaunches >= settledAfterLaunches;
         if (m_unrepeated == 0 &&
-            (isGraph || isSimple || now - m_windowBeginNs >= settledAfterNs || m_waits >= settledAfterWaits))
+            (isGraph || isSimple || now - m_windowBeginNs >= loopSettledAfterNs || m_waits >= settledAfterWaits))
             settle();
     }
     return m_anchor == handle ? std::optional(launches.inAll - 1) : std::nullopt;

@@ -5,7 +5,7 @@
 #include <span>
 
 // The rank that the others wait for. It holds them up by as much as they wait, and as it had more work of its own since
-// they last met. So a rank that is late only because it waited for another is not blamed. docs/jobs.md gives the
+// they last met. So a rank that is late only because it waited for another is not blamed. ../README.md gives the
 // method.
 
 namespace wg {

@@ -14,7 +14,7 @@ using Kind = MarkSeries::Kind;
 constexpr std::size_t mostSeries = 8;
 constexpr std::uint64_t fewestRepeats = 3;
 
-std::optional<std::pair<Kind, std::string>> classify(const EventType& type, const std::string& name)
+std::optional<std::pair<Kind, std::string>> classifyMark(const EventType& type, const std::string& name)
 {
     const std::optional<StepName> step = asStepName(name);
     if (step && step->by != StepName::By::Program)
@@ -70,7 +70,7 @@ std::vector<MarkSeries> findMarks(const Run& run)
         if (sums[i].count == 0 || (busiest && process != busiest->process) ||
             (type.range == RangeKind::Operator && run.isPlanned("operators")))
             continue;
-        if (const auto key = classify(type, run[type.name]))
+        if (const auto key = classifyMark(type, run[type.name]))
             addType(found[*key].try_emplace(process, MarkSeries{key->first, key->second, process}).first->second,
                     TypeId(i), sums[i]);
     }

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace memory_layout {
 
 enum Cure : std::uint8_t { ConvertAll, ConvertRest };
 
@@ -82,8 +83,10 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return {changes.propose(std::move(finding), {2 * convertedNs > convolutionNs ? ConvertRest : ConvertAll})};
 }
 
+} // namespace memory_layout
 } // namespace
 
-const Rule rules::memoryLayout{.id = "memory-layout", .symptoms = {&smallGrid}, .fixes = fixes, .ofRun = propose};
+const Rule rules::memoryLayout{
+    .id = "memory-layout", .symptoms = {&smallGrid}, .fixes = memory_layout::fixes, .ofRun = memory_layout::propose};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace recompilation {
 
 enum Cure : std::uint8_t { Dynamo, Kernels, Xla, Plans, Other };
 
@@ -68,8 +69,9 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return proposals;
 }
 
+} // namespace recompilation
 } // namespace
 
-const Rule rules::recompilation{.id = "recompilation", .fixes = fixes, .ofRun = propose};
+const Rule rules::recompilation{.id = "recompilation", .fixes = recompilation::fixes, .ofRun = recompilation::propose};
 
 } // namespace wg

@@ -8,6 +8,7 @@
 
 namespace wg {
 namespace {
+namespace recomputation {
 
 enum Cure : std::uint8_t { KeepActivations, CacheKeys };
 
@@ -130,8 +131,9 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return proposals;
 }
 
+} // namespace recomputation
 } // namespace
 
-const Rule rules::recomputation{.id = "recomputation", .fixes = fixes, .ofRun = propose};
+const Rule rules::recomputation{.id = "recomputation", .fixes = recomputation::fixes, .ofRun = recomputation::propose};
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace redundant_collective {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, PyTorch, "Add up the gradients locally, under `no_sync()`, and all-reduce only those of the last micro-batch.",
@@ -59,9 +60,12 @@ std::vector<Proposal> propose(const Evidence& evidence)
          .isMeasured = true})};
 }
 
+} // namespace redundant_collective
 } // namespace
 
-const Rule rules::redundantCollective{
-    .id = "redundant-collective", .symptoms = {&noOverlap}, .fixes = fixes, .ofRun = propose};
+const Rule rules::redundantCollective{.id = "redundant-collective",
+                                      .symptoms = {&noOverlap},
+                                      .fixes = redundant_collective::fixes,
+                                      .ofRun = redundant_collective::propose};
 
 } // namespace wg

@@ -8,6 +8,7 @@
 
 namespace wg {
 namespace {
+namespace tensor_cores_unused {
 
 enum Cure : std::uint8_t { AllowTf32, OnlyTf32, HalfPrecision, SinglePrecision, OwnKernel };
 
@@ -218,9 +219,13 @@ std::optional<KernelFinding> ofOwnKernel(const KernelFacts& kernel)
                          kernel.leftWith({1 / offer->advantage, kernel.load.dram, kernel.load.l1 / 2})};
 }
 
+} // namespace tensor_cores_unused
 } // namespace
 
-const Rule rules::tensorCoresUnused{
-    .id = "tensor-cores-unused", .fixes = fixes, .isRewrite = true, .ofRun = ofLibraries, .ofKernel = ofOwnKernel};
+const Rule rules::tensorCoresUnused{.id = "tensor-cores-unused",
+                                    .fixes = tensor_cores_unused::fixes,
+                                    .isRewrite = true,
+                                    .ofRun = tensor_cores_unused::ofLibraries,
+                                    .ofKernel = tensor_cores_unused::ofOwnKernel};
 
 } // namespace wg

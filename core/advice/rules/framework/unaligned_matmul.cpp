@@ -8,6 +8,7 @@
 
 namespace wg {
 namespace {
+namespace unaligned_matmul {
 
 enum Cure : std::uint8_t { PadSize, PadUnknown };
 
@@ -88,8 +89,12 @@ std::vector<Proposal> propose(const Evidence& evidence)
                                                  : FixChoice{PadUnknown})};
 }
 
+} // namespace unaligned_matmul
 } // namespace
 
-const Rule rules::unalignedMatmul{.id = "unaligned-matmul", .symptoms = {&smallGrid}, .fixes = fixes, .ofRun = propose};
+const Rule rules::unalignedMatmul{.id = "unaligned-matmul",
+                                  .symptoms = {&smallGrid},
+                                  .fixes = unaligned_matmul::fixes,
+                                  .ofRun = unaligned_matmul::propose};
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace unfused_attention {
 
 enum Cure : std::uint8_t { CallSdpa, ChooseSdpa, DropWeights, LeaveMath };
 
@@ -73,9 +74,12 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return {std::move(proposal)};
 }
 
+} // namespace unfused_attention
 } // namespace
 
-const Rule rules::unfusedAttention{
-    .id = "unfused-attention", .symptoms = {&smallGrid}, .fixes = fixes, .ofRun = propose};
+const Rule rules::unfusedAttention{.id = "unfused-attention",
+                                   .symptoms = {&smallGrid},
+                                   .fixes = unfused_attention::fixes,
+                                   .ofRun = unfused_attention::propose};
 
 } // namespace wg

@@ -11,6 +11,7 @@
 
 namespace wg {
 namespace {
+namespace unfused_elementwise {
 
 enum Cure : std::uint8_t { Compile, FuseOptimiser };
 
@@ -218,12 +219,13 @@ std::optional<KernelFinding> ofOwnKernel(const KernelFacts& kernel)
                          .spansKernels = true};
 }
 
+} // namespace unfused_elementwise
 } // namespace
 
 const Rule rules::unfusedElementwise{.id = "unfused-elementwise",
                                      .symptoms = {&smallGrid, &uncoalescedAccess},
-                                     .fixes = fixes,
-                                     .ofRun = propose,
-                                     .ofKernel = ofOwnKernel};
+                                     .fixes = unfused_elementwise::fixes,
+                                     .ofRun = unfused_elementwise::propose,
+                                     .ofKernel = unfused_elementwise::ofOwnKernel};
 
 } // namespace wg

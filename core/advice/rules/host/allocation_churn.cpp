@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace allocation_churn {
 
 enum Cure : std::uint8_t { Reuse, KeepCache };
 
@@ -66,9 +67,12 @@ std::vector<Proposal> propose(const Evidence& evidence)
         }}};
 }
 
+} // namespace allocation_churn
 } // namespace
 
-const Rule rules::allocationChurn{
-    .id = "allocation-churn", .symptoms = {&launchBound}, .fixes = fixes, .ofRun = propose};
+const Rule rules::allocationChurn{.id = "allocation-churn",
+                                  .symptoms = {&launchBound},
+                                  .fixes = allocation_churn::fixes,
+                                  .ofRun = allocation_churn::propose};
 
 } // namespace wg

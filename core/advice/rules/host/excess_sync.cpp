@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace excess_sync {
 
 enum Cure : std::uint8_t { WaitLess, StopAnomalyDetection };
 
@@ -157,8 +158,10 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return {std::move(proposal)};
 }
 
+} // namespace excess_sync
 } // namespace
 
-const Rule rules::excessSync{.id = "excess-sync", .symptoms = {&launchBound}, .fixes = fixes, .ofRun = propose};
+const Rule rules::excessSync{
+    .id = "excess-sync", .symptoms = {&launchBound}, .fixes = excess_sync::fixes, .ofRun = excess_sync::propose};
 
 } // namespace wg

@@ -8,6 +8,7 @@
 
 namespace wg {
 namespace {
+namespace gpu_idle {
 
 enum Cure : std::uint8_t { Overlap, Spread, MakeOnGpu, UnknownInput, MoveOut, AddWorkers, MoreWorkers, SaveLess };
 
@@ -152,8 +153,9 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return proposals;
 }
 
+} // namespace gpu_idle
 } // namespace
 
-const Rule rules::gpuIdle{.id = "gpu-idle", .fixes = fixes, .ofRun = propose};
+const Rule rules::gpuIdle{.id = "gpu-idle", .fixes = gpu_idle::fixes, .ofRun = gpu_idle::propose};
 
 } // namespace wg

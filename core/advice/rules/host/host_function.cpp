@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace host_function {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda | PyTorch,
@@ -52,8 +53,10 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return {Proposal{.finding = std::move(finding), .edit = shortenedTo(0), .least = beside}};
 }
 
+} // namespace host_function
 } // namespace
 
-const Rule rules::hostFunction{.id = "host-function", .symptoms = {&launchBound}, .fixes = fixes, .ofRun = propose};
+const Rule rules::hostFunction{
+    .id = "host-function", .symptoms = {&launchBound}, .fixes = host_function::fixes, .ofRun = host_function::propose};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace launch_bound {
 
 enum Cure : std::uint8_t { Capture, CaptureMore, StaticCache };
 
@@ -123,8 +124,9 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return {Proposal{std::move(finding), {cureFor(evidence)}, std::bind_front(captureInGraphs, std::cref(evidence))}};
 }
 
+} // namespace launch_bound
 } // namespace
 
-const Rule rules::launchBound{.id = "launch-bound", .fixes = fixes, .ofRun = propose};
+const Rule rules::launchBound{.id = "launch-bound", .fixes = launch_bound::fixes, .ofRun = launch_bound::propose};
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace page_migration {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda | PyTorch,
@@ -131,11 +132,12 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return {Proposal{.finding = std::move(finding), .edit = bothWays, .least = oneWay}};
 }
 
+} // namespace page_migration
 } // namespace
 
 const Rule rules::pageMigration{.id = "page-migration",
                                 .symptoms = {&gpuIdle, &memoryLatency, &uncoalescedAccess, &narrowAccess, &slowMath},
-                                .fixes = fixes,
-                                .ofRun = propose};
+                                .fixes = page_migration::fixes,
+                                .ofRun = page_migration::propose};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace pageable_copy {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda,
@@ -113,8 +114,9 @@ std::vector<Proposal> propose(const Evidence& evidence)
                      .upperBound = pinnedAt(run, std::numeric_limits<float>::infinity())}};
 }
 
+} // namespace pageable_copy
 } // namespace
 
-const Rule rules::pageableCopy{.id = "pageable-copy", .fixes = fixes, .ofRun = propose};
+const Rule rules::pageableCopy{.id = "pageable-copy", .fixes = pageable_copy::fixes, .ofRun = pageable_copy::propose};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace small_copies {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda,
@@ -74,9 +75,12 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return {Proposal{.finding = std::move(finding), .edit = edit}};
 }
 
+} // namespace small_copies
 } // namespace
 
-const Rule rules::smallCopies{
-    .id = "small-copies", .symptoms = {&excessSync, &launchBound}, .fixes = fixes, .ofRun = propose};
+const Rule rules::smallCopies{.id = "small-copies",
+                              .symptoms = {&excessSync, &launchBound},
+                              .fixes = small_copies::fixes,
+                              .ofRun = small_copies::propose};
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace straggler {
 
 constexpr std::uint8_t cureFor(Lateness::Cause cause)
 {
@@ -126,12 +127,13 @@ std::vector<Proposal> propose(const Evidence& evidence)
     return {std::move(*proposal)};
 }
 
+} // namespace straggler
 } // namespace
 
 const Rule rules::straggler{.id = "straggler",
                             .symptoms = {&gpuIdle, &noOverlap, &excessSync, &launchBound},
-                            .fixes = fixes,
-                            .ofRun = propose,
-                            .ofJob = ofJob};
+                            .fixes = straggler::fixes,
+                            .ofRun = straggler::propose,
+                            .ofJob = straggler::ofJob};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace atomic_contention {
 
 enum Cure : std::uint8_t { Global, Shared };
 
@@ -65,12 +66,13 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
                              kernel.leftWith({load.compute(), load.dram, attainable * (1 - blamed * (1 - latency))})};
 }
 
+} // namespace atomic_contention
 } // namespace
 
 const Rule rules::atomicContention{
     .id = "atomic-contention",
     .symptoms = {&memoryLatency, &barrierStall, &uncoalescedAccess, &lowOccupancy, &divergence, &narrowAccess},
-    .fixes = fixes,
-    .ofKernel = judge};
+    .fixes = atomic_contention::fixes,
+    .ofKernel = atomic_contention::judge};
 
 } // namespace wg

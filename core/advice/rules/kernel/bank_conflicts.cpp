@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace bank_conflicts {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda,
@@ -112,12 +113,13 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     return found ? found : byCode(kernel);
 }
 
+} // namespace bank_conflicts
 } // namespace
 
 const Rule rules::bankConflicts{
     .id = "bank-conflicts",
     .symptoms = {&memoryLatency, &barrierStall, &poorLocality, &lowOccupancy, &narrowAccess},
-    .fixes = fixes,
-    .ofKernel = judge};
+    .fixes = bank_conflicts::fixes,
+    .ofKernel = bank_conflicts::judge};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace barrier_stall {
 
 enum Cure : std::uint8_t { EvenOut, Shuffle };
 
@@ -72,8 +73,9 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     return KernelFinding{.finding = std::move(finding), .left = kernel.leftOfStalls(kernel.load.most(), stalled)};
 }
 
+} // namespace barrier_stall
 } // namespace
 
-const Rule rules::barrierStall{.id = "barrier-stall", .fixes = fixes, .ofKernel = judge};
+const Rule rules::barrierStall{.id = "barrier-stall", .fixes = barrier_stall::fixes, .ofKernel = barrier_stall::judge};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace block_size {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda, "Use blocks of 128 or 256 threads, and always a multiple of 32.", "work<<<n / 16, 16>>>(x);",
@@ -53,11 +54,12 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     return KernelFinding{.finding = std::move(finding), .left = left};
 }
 
+} // namespace block_size
 } // namespace
 
 const Rule rules::blockSize{.id = "block-size",
                             .symptoms = {&memoryLatency, &uncoalescedAccess, &narrowAccess},
-                            .fixes = fixes,
-                            .ofKernel = judge};
+                            .fixes = block_size::fixes,
+                            .ofKernel = block_size::judge};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace divergence {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda,
@@ -50,8 +51,10 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
                                  attainable * kernel.stalled(memoryStalls), kernel.load.dram, kernel.load.l2})};
 }
 
+} // namespace divergence
 } // namespace
 
-const Rule rules::divergence{.id = "divergence", .symptoms = {&barrierStall}, .fixes = fixes, .ofKernel = judge};
+const Rule rules::divergence{
+    .id = "divergence", .symptoms = {&barrierStall}, .fixes = divergence::fixes, .ofKernel = divergence::judge};
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace low_occupancy {
 
 enum Cure : std::uint8_t { FewerRegisters, LessShared, MoreThreads };
 
@@ -115,9 +116,12 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     return result;
 }
 
+} // namespace low_occupancy
 } // namespace
 
-const Rule rules::lowOccupancy{
-    .id = "low-occupancy", .symptoms = {&memoryLatency, &narrowAccess}, .fixes = fixes, .ofKernel = judge};
+const Rule rules::lowOccupancy{.id = "low-occupancy",
+                               .symptoms = {&memoryLatency, &narrowAccess},
+                               .fixes = low_occupancy::fixes,
+                               .ofKernel = low_occupancy::judge};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace memory_latency {
 
 enum Cure : std::uint8_t { Unroll, DoubleBuffer };
 
@@ -91,8 +92,10 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     return KernelFinding{.finding = std::move(finding), .left = kernel.leftOfStalls(reachable, stalled)};
 }
 
+} // namespace memory_latency
 } // namespace
 
-const Rule rules::memoryLatency{.id = "memory-latency", .fixes = fixes, .ofKernel = judge};
+const Rule rules::memoryLatency{
+    .id = "memory-latency", .fixes = memory_latency::fixes, .ofKernel = memory_latency::judge};
 
 } // namespace wg

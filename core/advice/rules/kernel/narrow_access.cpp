@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace narrow_access {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda,
@@ -66,8 +67,12 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
                                  load.fp32, load.fp64, load.special, load.l2 * pattern.efficiency})};
 }
 
+} // namespace narrow_access
 } // namespace
 
-const Rule rules::narrowAccess{.id = "narrow-access", .symptoms = {&memoryLatency}, .fixes = fixes, .ofKernel = judge};
+const Rule rules::narrowAccess{.id = "narrow-access",
+                               .symptoms = {&memoryLatency},
+                               .fixes = narrow_access::fixes,
+                               .ofKernel = narrow_access::judge};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace poor_locality {
 
 enum Cure : std::uint8_t { SharedTile, RegisterTile, WarpTile };
 
@@ -149,12 +150,13 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     return found || !kernel.mix ? found : fromSharedMemory(kernel);
 }
 
+} // namespace poor_locality
 } // namespace
 
 const Rule rules::poorLocality{.id = "poor-locality",
                                .symptoms = {&memoryLatency, &narrowAccess},
-                               .fixes = fixes,
+                               .fixes = poor_locality::fixes,
                                .isRewrite = true,
-                               .ofKernel = judge};
+                               .ofKernel = poor_locality::judge};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace register_spill {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda,
@@ -51,12 +52,13 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     return result;
 }
 
+} // namespace register_spill
 } // namespace
 
 const Rule rules::registerSpill{
     .id = "register-spill",
     .symptoms = {&memoryLatency, &barrierStall, &uncoalescedAccess, &poorLocality, &narrowAccess},
-    .fixes = fixes,
-    .ofKernel = judge};
+    .fixes = register_spill::fixes,
+    .ofKernel = register_spill::judge};
 
 } // namespace wg

@@ -6,6 +6,7 @@
 
 namespace wg {
 namespace {
+namespace slow_math {
 
 enum Cure : std::uint8_t { Single, Reciprocal, FewerCalls };
 
@@ -116,8 +117,10 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     return kernel.load.special >= busySpecialLoad ? std::optional(specialFunctions(kernel)) : std::nullopt;
 }
 
+} // namespace slow_math
 } // namespace
 
-const Rule rules::slowMath{.id = "slow-math", .symptoms = {&barrierStall}, .fixes = fixes, .ofKernel = judge};
+const Rule rules::slowMath{
+    .id = "slow-math", .symptoms = {&barrierStall}, .fixes = slow_math::fixes, .ofKernel = slow_math::judge};
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace small_grid {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda,
@@ -63,11 +64,12 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
                          .needsIdleSms = true};
 }
 
+} // namespace small_grid
 } // namespace
 
 const Rule rules::smallGrid{.id = "small-grid",
                             .symptoms = {&memoryLatency, &barrierStall, &narrowAccess, &lowOccupancy},
-                            .fixes = fixes,
-                            .ofKernel = judge};
+                            .fixes = small_grid::fixes,
+                            .ofKernel = small_grid::judge};
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace tail_wave {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda,
@@ -50,8 +51,9 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
         .finding = std::move(finding), .fix = {0, {fmt::format("{}", perWave)}}, .left = left, .needsIdleSms = true};
 }
 
+} // namespace tail_wave
 } // namespace
 
-const Rule rules::tailWave{.id = "tail-wave", .fixes = fixes, .ofKernel = judge};
+const Rule rules::tailWave{.id = "tail-wave", .fixes = tail_wave::fixes, .ofKernel = tail_wave::judge};
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace uncoalesced_access {
 
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda,
@@ -173,12 +174,13 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     return pattern.isScattered() ? byCode(kernel, pattern) : byWaits(kernel);
 }
 
+} // namespace uncoalesced_access
 } // namespace
 
 const Rule rules::uncoalescedAccess{
     .id = "uncoalesced-access",
     .symptoms = {&memoryLatency, &barrierStall, &poorLocality, &lowOccupancy, &narrowAccess},
-    .fixes = fixes,
-    .ofKernel = judge};
+    .fixes = uncoalesced_access::fixes,
+    .ofKernel = uncoalesced_access::judge};
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace fragmentation {
 
 constexpr std::size_t fewestRetries = 3;
 
@@ -48,8 +49,9 @@ std::optional<Finding> judge(const Model&, const MemoryUse& use)
     return finding;
 }
 
+} // namespace fragmentation
 } // namespace
 
-const Rule rules::fragmentation{.id = "fragmentation", .ofMemory = judge};
+const Rule rules::fragmentation{.id = "fragmentation", .ofMemory = fragmentation::judge};
 
 } // namespace wg

@@ -7,6 +7,7 @@
 
 namespace wg {
 namespace {
+namespace memory_growth {
 
 constexpr double mostStepsLeft = 1e6;
 constexpr std::int64_t mostHarmlessBytes = 16 << 20;
@@ -94,8 +95,9 @@ std::optional<Finding> judge(const Model& model, const MemoryUse& use)
     return finding;
 }
 
+} // namespace memory_growth
 } // namespace
 
-const Rule rules::memoryGrowth{.id = "memory-growth", .ofMemory = judge};
+const Rule rules::memoryGrowth{.id = "memory-growth", .ofMemory = memory_growth::judge};
 
 } // namespace wg

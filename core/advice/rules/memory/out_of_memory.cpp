@@ -8,6 +8,7 @@
 
 namespace wg {
 namespace {
+namespace out_of_memory {
 
 bool isModelState(const MemoryOwner& owner)
 {
@@ -76,8 +77,9 @@ std::optional<Finding> judge(const Model& model, const MemoryUse& use)
     return describe(use, *end);
 }
 
+} // namespace out_of_memory
 } // namespace
 
-const Rule rules::outOfMemory{.id = "out-of-memory", .ofMemory = judge};
+const Rule rules::outOfMemory{.id = "out-of-memory", .ofMemory = out_of_memory::judge};
 
 } // namespace wg
