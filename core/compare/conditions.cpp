@@ -15,6 +15,9 @@ namespace {
 
 constexpr double clockTolerance = 0.02;
 
+/// `export --strip` numbers the GPUs from 1 after this, so their UUIDs no longer tell which card it was.
+constexpr std::string_view strippedUuidPrefix = "GPU-00000000-0000-0000-0000-";
+
 /// The different things that a side's recordings say; empty texts are not known.
 using Facts = std::set<std::string>;
 
@@ -38,7 +41,7 @@ SideFacts factsOf(const Comparison& comparison, std::size_t side)
         for (const GpuLoad& load : gpuLoads(*run, isFirst ? comparison.range(side) : TimeRange::all())) {
             const Device& gpu = (*run)[load.device];
             ++gpus[gpu.name];
-            facts.cards.insert(gpu.uuid);
+            facts.cards.insert(gpu.uuid.starts_with(strippedUuidPrefix) ? "" : gpu.uuid);
             facts.memoryClocks.insert(gpu.memoryClockKhz > 0 ? formatQuantity(gpu.memoryClockKhz * 1e3, "Hz") : "");
             facts.throttles.insert(load.throttleReasons.begin(), load.throttleReasons.end());
             if (load.meanSmClockHz)

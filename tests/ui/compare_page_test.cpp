@@ -1,3 +1,5 @@
+#include "core/export/recording_copy.h"
+#include "core/format/recording_writer.h"
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
@@ -101,6 +103,21 @@ TEST(ComparePage, RanksKernelsAndSharesTheSelection)
     EXPECT_TRUE(shown.says("Faster by 9.9%"));
     shown.press("Forget the baseline");
     EXPECT_TRUE(shown.says("There is no baseline yet"));
+}
+
+TEST(ComparePage, AStrippedCopyIsNotTakenForAnotherCard)
+{
+    const QTemporaryDir folder;
+    const QString original = folder.filePath("original.wgp");
+    const QString stripped = folder.filePath("stripped.wgp");
+    wg::test::writeRunFromText(loop(1, 100), original.toStdString());
+    ASSERT_TRUE(copyRecording({original.toStdString()}, **RecordingWriter::create(stripped.toStdString(), false),
+                              Stripping::All));
+    ShownPage<ComparePage> shown(runFromText(loop(1, 100)));
+    ASSERT_FALSE(shown.document.run()->devices.front().uuid.empty());
+    ASSERT_TRUE(Baseline::of(shown.document).open({stripped}));
+    ASSERT_TRUE(waitUntil([&] { return visibleText(shown.page).contains("Against stripped.wgp"); }));
+    EXPECT_FALSE(visibleText(shown.page).contains("different cards"));
 }
 
 TEST(ComparePage, TakesSeveralRecordingsASide)
