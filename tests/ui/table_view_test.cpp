@@ -83,5 +83,26 @@ TEST_F(TableViewTest, TextIsNeitherMarkupNorAFormula)
     EXPECT_TRUE(view.toCsv().contains("\"'=SUM(1,2)\",\r\n")) << view.toCsv().toStdString();
 }
 
+TEST_F(TableViewTest, ANarrowTableGivesUpBarsAndSpareWidthForItsNames)
+{
+    view.setColumns({{"Name"}, {"Kind", {}, false, 200}, {"Share", {}, true, 160}, {"Time", {}, true, 100}});
+    view.setRows(1, [](int, int column) {
+        return std::array{TableCell{.text = QString(80, 'x')}, TableCell{.text = "own"}, shareCell(0.5),
+                          durationCell(1000)}
+            .at(static_cast<std::size_t>(column));
+    });
+    view.resize(520, 200);
+    QCoreApplication::processEvents();
+    EXPECT_GE(view.columnWidth(0), 240);
+    EXPECT_EQ(view.columnWidth(3), 100);
+    EXPECT_LE(view.horizontalHeader()->length(), view.viewport()->width());
+
+    view.setColumnWidth(1, 150);
+    view.resize(1000, 200);
+    QCoreApplication::processEvents();
+    EXPECT_EQ(view.columnWidth(1), 150);
+    EXPECT_EQ(view.columnWidth(2), 160);
+}
+
 } // namespace
 } // namespace wg::ui::test

@@ -40,7 +40,7 @@ protected:
         face.setUnderline(underMouse() || hasFocus());
         painter.setFont(face);
         painter.setPen(theme().accent);
-        painter.drawText(rect(), Qt::AlignVCenter, fontMetrics().elidedText(text(), Qt::ElideRight, width()));
+        painter.drawText(rect(), Qt::AlignVCenter, elidedKeepingLine(fontMetrics(), text(), width()));
     }
 };
 

@@ -70,7 +70,8 @@ std::vector<Tick> ticksOf(const Plot::Axis& axis, int count)
         if (value <= axis.max && (ticks.empty() || ticks.back().label != label))
             ticks.push_back({value, label});
     }
-    return ticks;
+    // One tick alone gives no scale. With room for five, a round step always gives two.
+    return ticks.size() < 2 && count < 5 ? ticksOf(axis, count + 1) : ticks;
 }
 
 Plot::Axis axisAround(double low, double high, const std::string& unit, bool logarithmic)

@@ -61,7 +61,9 @@ QColor kernelColor(std::string_view shortName)
 {
     // Three shades of each hue make it rare for two of a run's main kernels to look the same.
     const std::size_t hash = stableHash(shortName);
-    const QColor base = seriesColor(hash);
+    constexpr std::size_t colorOfCopies = 1;
+    const bool looksLikeCopy = hash % series.size() == colorOfCopies;
+    const QColor base = seriesColor(looksLikeCopy ? colorOfCopies + 1 + hash % (series.size() - 1) : hash);
     const std::size_t shade = hash / series.size() % 3;
     return shade == 0 ? base : shade == 1 ? mix(base, Qt::white, 0.25) : mix(base, Qt::black, 0.18);
 }

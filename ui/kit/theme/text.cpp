@@ -1,7 +1,10 @@
 #include "ui/kit/theme/text.h"
 
+#include <QHelpEvent>
 #include <QLabel>
 #include <QPainter>
+#include <QRegularExpression>
+#include <QToolTip>
 
 namespace wg::ui {
 namespace {
@@ -32,10 +35,19 @@ public:
     QSize sizeHint() const override { return {fontMetrics().horizontalAdvance(text()) + 2, fontMetrics().height()}; }
 
 protected:
+    bool event(QEvent* event) override
+    {
+        const bool hasOtherTip = !toolTip().isEmpty() || (parentWidget() && !parentWidget()->toolTip().isEmpty());
+        if (event->type() != QEvent::ToolTip || hasOtherTip || fontMetrics().horizontalAdvance(text()) <= width())
+            return QLabel::event(event);
+        QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plainToolTip(text()), this);
+        return true;
+    }
+
     void paintEvent(QPaintEvent*) override
     {
         QPainter(this).drawText(rect(), static_cast<int>(alignment()) | Qt::TextSingleLine,
-                                fontMetrics().elidedText(text(), Qt::ElideRight, width()));
+                                elidedKeepingLine(fontMetrics(), text(), width()));
     }
 };
 
@@ -61,6 +73,31 @@ QString plainToolTip(const QString& text, const QString& title)
 QString plainCaption(QString text)
 {
     return text.replace('&', "&&");
+}
+
+QString elidedKeepingLine(const QFontMetrics& metrics, const QString& text, int width)
+{
+    static const QRegularExpression place(R"(\.[A-Za-z]\w*(:\d+\)?))");
+    QString elided = metrics.elidedText(text, Qt::ElideRight, width);
+    if (elided == text)
+        return elided;
+    const QRegularExpressionMatch match = place.match(text);
+    if (!match.hasMatch() || elided.size() > match.capturedEnd())
+        return elided;
+    const QString line = match.captured(1) + (match.capturedEnd() < text.size() ? "…" : "");
+    return metrics.elidedText(text.left(match.capturedStart(1)), Qt::ElideRight,
+                              width - metrics.horizontalAdvance(line) - 1) +
+           line;
+}
+
+QString withShortWords(const QString& text, qsizetype most)
+{
+    QStringList words = text.split(' ');
+    for (QString& word : words) {
+        if (word.size() > most)
+            word = word.left(most - most / 3 - 1) + "…" + word.right(most / 3);
+    }
+    return words.join(' ');
 }
 
 QLabel* makeLabel(const QString& text, Font role, Tone tone)

@@ -4,6 +4,7 @@
 
 #include <QString>
 
+class QFontMetrics;
 class QLabel;
 
 // Text from a recording is never taken for markup.
@@ -23,6 +24,13 @@ QString plainToolTip(const QString& text, const QString& title = {});
 /// Text made safe for a button, menu item or tab, where & would mark a shortcut.
 QString plainCaption(QString text);
 
+/// Cuts the end off a text that is wider than `width`, but never the line number of a place such as "train.py:46".
+QString elidedKeepingLine(const QFontMetrics& metrics, const QString& text, int width);
+
+/// Takes the middle out of each word with over `most` characters. In a sentence that cuts the kernel's name, and keeps
+/// what is said about it.
+QString withShortWords(const QString& text, qsizetype most);
+
 enum class Tone : std::uint8_t { Normal, Muted };
 
 /// A plain-text label on one line.
@@ -34,7 +42,7 @@ QLabel* makeParagraph(const QString& text, Tone tone = Tone::Normal);
 /// Sets the text of such a paragraph. What stands between backticks is set as code; nothing else is markup.
 void setMessageText(QLabel& paragraph, const QString& text);
 
-/// A plain-text label that ends in an ellipsis rather than widen its layout.
+/// A plain-text label that ends in an ellipsis rather than widen its layout. Its tooltip then has the whole text.
 QLabel* makeElidedLabel(const QString& text, Font role = Font::Body, Tone tone = Tone::Normal);
 
 } // namespace wg::ui

@@ -38,7 +38,9 @@ Card::Card(const QString& title, Padding padding)
 
 void Card::setTitle(const QString& title)
 {
+    constexpr int widestUncutTitle = 72;
     m_title->setText(title);
+    m_title->setMinimumWidth(std::min(m_title->sizeHint().width(), widestUncutTitle));
     m_title->setVisible(!title.isEmpty());
     setAccessibleName(title);
     m_header->show();

@@ -36,7 +36,7 @@ EmptyState::EmptyState(QWidget* parent)
 void EmptyState::setText(const QString& title, const QString& explanation)
 {
     m_title->setText(title);
-    m_explanation->setText(explanation);
+    setMessageText(*m_explanation, explanation);
 }
 
 QString EmptyState::title() const

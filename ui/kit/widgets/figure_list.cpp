@@ -82,8 +82,9 @@ void FigureList::paintEvent(QPaintEvent*)
     painter.setRenderHint(QPainter::Antialiasing);
     QRect line(0, 0, width(), lineHeight);
     for (const Figure& figure : m_figures) {
+        const int besideValue = std::max(width() - metrics.horizontalAdvance(figure.value) - gap - 1, width() / 2);
         const QString label =
-            metrics.elidedText(figure.label, Qt::ElideRight, figure.fraction ? labelWidth : width() * 2 / 3);
+            metrics.elidedText(figure.label, Qt::ElideRight, figure.fraction ? labelWidth : besideValue);
         const int room = figure.fraction ? valueWidth : width() - metrics.horizontalAdvance(label) - gap;
         painter.setPen(theme().mutedText);
         painter.drawText(line, Qt::AlignVCenter | Qt::TextSingleLine, label);

@@ -13,6 +13,7 @@ namespace {
 class Segment : public QAbstractButton {
 public:
     QSize sizeHint() const override { return {fontMetrics().horizontalAdvance(text()) + 20, 24}; }
+    QSize minimumSizeHint() const override { return sizeHint() - QSize(10, 0); }
 
 protected:
     void paintEvent(QPaintEvent*) override
@@ -34,7 +35,7 @@ protected:
 SegmentedControl::SegmentedControl(const std::vector<Choice>& choices, const std::function<void(int)>& chosen)
     : m_group(new QButtonGroup(this))
 {
-    setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+    setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(2, 2, 2, 2);
     layout->setSpacing(0);
@@ -42,6 +43,7 @@ SegmentedControl::SegmentedControl(const std::vector<Choice>& choices, const std
         auto* segment = new Segment;
         segment->setText(choice.text);
         segment->setToolTip(plainToolTip(choice.toolTip));
+        segment->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
         segment->setCheckable(true);
         segment->setFocusPolicy(Qt::TabFocus);
         segment->setAttribute(Qt::WA_Hover);

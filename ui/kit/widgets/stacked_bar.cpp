@@ -7,6 +7,8 @@
 #include <QPainter>
 #include <QToolTip>
 
+#include <numeric>
+
 namespace wg::ui {
 namespace {
 
@@ -14,6 +16,11 @@ constexpr int barHeight = 22;
 constexpr int legendLine = 18;
 constexpr int legendIndent = 16;
 constexpr int legendTop = barHeight + 8;
+
+QString legendFigure(const StackedBar::Part& part, double total, bool withShare)
+{
+    return withShare ? toQt(formatPercent(part.size / total)) + " · " + part.value : part.value;
+}
 
 } // namespace
 
@@ -46,10 +53,33 @@ QRectF StackedBar::barOf(std::size_t part) const
     return {before * scale, 0, m_parts[part].size * scale, barHeight};
 }
 
+std::vector<double> StackedBar::legendWidths(bool withShares) const
+{
+    std::vector<double> widths;
+    widths.reserve(m_parts.size());
+    for (const Part& part : m_parts)
+        widths.push_back(legendIndent + 4 +
+                         std::max(fontMetrics().horizontalAdvance(part.label),
+                                  fontMetrics().horizontalAdvance(legendFigure(part, m_total, withShares))));
+    return widths;
+}
+
+bool StackedBar::hasRoomForShares() const
+{
+    const std::vector<double> widths = legendWidths(true);
+    return std::accumulate(widths.begin(), widths.end(), 0.0) <= width();
+}
+
 QRectF StackedBar::legendOf(std::size_t part) const
 {
-    const double each = std::min(width() / static_cast<double>(m_parts.size()), 170.0);
-    return {each * static_cast<double>(part), legendTop, each, 2 * legendLine};
+    const std::vector<double> widths = legendWidths(hasRoomForShares());
+    // Equal columns if every text fits in one, and otherwise each in proportion to its text.
+    const double equal = std::min(width() / static_cast<double>(m_parts.size()), 170.0);
+    if (std::ranges::max(widths) <= equal)
+        return {equal * static_cast<double>(part), legendTop, equal, 2 * legendLine};
+    const double scale = std::min(width() / std::accumulate(widths.begin(), widths.end(), 0.0), 1.5);
+    const double before = std::accumulate(widths.begin(), widths.begin() + static_cast<std::ptrdiff_t>(part), 0.0);
+    return {before * scale, legendTop, widths[part] * scale, 2 * legendLine};
 }
 
 bool StackedBar::event(QEvent* event)
@@ -71,12 +101,7 @@ void StackedBar::paintEvent(QPaintEvent*)
 {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
-    const auto withShare = [&](const Part& part) {
-        return toQt(formatPercent(part.size / m_total)) + " · " + part.value;
-    };
-    const bool showsShares = std::ranges::all_of(m_parts, [&](const Part& part) {
-        return fontMetrics().horizontalAdvance(withShare(part)) <= legendOf(0).width() - legendIndent - 2;
-    });
+    const bool showsShares = hasRoomForShares();
     for (std::size_t i = 0; i < m_parts.size(); ++i) {
         const Part& part = m_parts[i];
         const QRectF bar = barOf(i);
@@ -93,7 +118,7 @@ void StackedBar::paintEvent(QPaintEvent*)
                              fontMetrics().elidedText(text, Qt::ElideRight, static_cast<int>(area.width())));
         };
         write(part.label, 0, theme().mutedText);
-        write(showsShares ? withShare(part) : part.value, 1, theme().text);
+        write(legendFigure(part, m_total, showsShares), 1, theme().text);
     }
 }
 

@@ -26,6 +26,8 @@ protected:
 
 private:
     QRectF barOf(std::size_t part) const;
+    std::vector<double> legendWidths(bool withShares) const;
+    bool hasRoomForShares() const;
     QRectF legendOf(std::size_t part) const;
 
     std::vector<Part> m_parts;

@@ -1,6 +1,6 @@
 #include "ui/kit/widgets/table_view.h"
 
-#include "ui/kit/theme/theme.h"
+#include "ui/kit/theme/text.h"
 #include "ui/kit/widgets/saving.h"
 
 #include <QClipboard>
@@ -11,6 +11,7 @@
 #include <QPainter>
 #include <QPainterPath>
 #include <QScopedValueRollback>
+#include <QScrollBar>
 
 #include <numeric>
 
@@ -19,7 +20,38 @@ namespace {
 
 constexpr int cellPadding = 10;
 constexpr int treeIndent = 16;
-constexpr int narrowestSharedColumn = 140;
+constexpr int swatchWidth = 18;
+constexpr int narrowestSharedColumn = 110;
+/// Until the shared columns have this much, or all that their texts need, the others give up their spare width.
+constexpr int roomySharedColumn = 240;
+/// Below this, other columns of text are cut as well.
+constexpr int crampedSharedColumn = 180;
+constexpr int narrowestCutColumn = 120;
+constexpr int shortestBar = 16;
+
+/// The width that a column's title and a sample of its rows need, without any bars. A column of plain figures keeps its
+/// width, since another row may have a longer one.
+int neededColumnWidth(const TableView& view, int index)
+{
+    constexpr int mostRowsMeasured = 40;
+    constexpr int sortArrowWidth = 14;
+    const TableModel& table = view.table();
+    const TableColumn& column = table.columns()[index];
+    const QFontMetrics metrics(column.code ? font(Font::Code) : view.font());
+    int width = view.fontMetrics().horizontalAdvance(column.title) + sortArrowWidth;
+    bool hasBars = false;
+    for (int row = 0; row < table.rowCount(); row += table.rowCount() / mostRowsMeasured + 1) {
+        const QModelIndex place = table.index(row, index);
+        const TableCell cell = table.cell(place);
+        const int indent = table.isTree() && index == 0 ? treeIndent * (table.depthOf(table.rowAt(place)) + 1) : 0;
+        hasBars = hasBars || !cell.bar.empty();
+        width = std::max(width, indent + (cell.swatch.isValid() ? swatchWidth : 0) +
+                                    metrics.horizontalAdvance(cell.text.left(100)));
+    }
+    if (hasBars)
+        width = std::max(width, metrics.horizontalAdvance("00.0 MB/s"));
+    return column.numeric && !hasBars ? column.width : width + 2 * cellPadding + (index == 0 ? 7 : 2);
+}
 
 class CellDelegate : public QAbstractItemDelegate {
 public:
@@ -53,7 +85,7 @@ public:
             painter->setPen(Qt::NoPen);
             painter->setBrush(cell.swatch);
             painter->drawRoundedRect(QRectF(area.left(), area.center().y() - 5, 10, 10), 3, 3);
-            area.setLeft(area.left() + 18);
+            area.setLeft(area.left() + swatchWidth);
         }
         if (!cell.bar.empty()) {
             const QFontMetrics metrics = painter->fontMetrics();
@@ -68,7 +100,7 @@ public:
         const bool right = column.numeric || !cell.bar.empty();
         painter->drawText(
             area, Qt::AlignVCenter | Qt::TextSingleLine | (right ? Qt::AlignRight : Qt::AlignLeft),
-            painter->fontMetrics().elidedText(cell.text.left(400), Qt::ElideRight, static_cast<int>(area.width())));
+            elidedKeepingLine(painter->fontMetrics(), cell.text.left(400), static_cast<int>(area.width())));
         painter->restore();
     }
 
@@ -84,7 +116,7 @@ private:
 
     static void paintBar(QPainter& painter, const QRectF& area, const std::vector<BarSegment>& segments)
     {
-        if (area.width() < 8)
+        if (area.width() < shortestBar)
             return;
         const double height = segments.size() > 1 ? 10 : 6;
         QRectF part(area.left(), std::round(area.center().y() - height / 2), area.width(), height);
@@ -132,6 +164,10 @@ TableView::TableView(const QString& name, std::vector<TableColumn> columns)
     header.setTextElideMode(Qt::ElideRight);
     connect(&header, &QHeaderView::sortIndicatorChanged, this,
             [this](int column, Qt::SortOrder order) { rearrange([&] { m_table->sort(column, order); }); });
+    connect(&header, &QHeaderView::sectionResized, this, [this](int column, int, int width) {
+        if (!m_sharingWidth && std::cmp_less(column, m_widths.size()) && m_widths[column] > 0)
+            m_widths[column] = width;
+    });
     // QTableView would select the column on a press.
     disconnect(&header, &QHeaderView::sectionPressed, this, nullptr);
     connect(this, &QTableView::doubleClicked, this,
@@ -143,8 +179,9 @@ void TableView::setColumns(std::vector<TableColumn> columns)
 {
     m_currentRow = -1;
     rearrange([&] { m_table->setColumns(std::move(columns)); });
-    for (int i = 0; i < m_table->columnCount(); ++i)
-        setColumnWidth(i, m_table->columns()[i].width);
+    m_widths.clear();
+    for (const TableColumn& column : m_table->columns())
+        m_widths.push_back(column.width);
     shareWidth();
 }
 
@@ -154,6 +191,7 @@ void TableView::setRows(std::size_t count, TableModel::CellFunction cells)
         m_currentRow = -1;
     m_table->setTree({});
     rearrange([&] { m_table->setRows(count, std::move(cells)); });
+    shareWidth();
 }
 
 void TableView::setTreeRows(std::vector<TreeRow> rows, TableModel::CellFunction cells)
@@ -162,6 +200,7 @@ void TableView::setTreeRows(std::vector<TreeRow> rows, TableModel::CellFunction 
     m_currentRow = -1;
     m_table->setTree(std::move(rows));
     rearrange([&] { m_table->setRows(count, std::move(cells)); });
+    shareWidth();
 }
 
 void TableView::setOpen(int row, bool open)
@@ -209,6 +248,13 @@ void TableView::setCurrentRow(int row, bool scrollToIt)
     setAutoScroll(true);
     if (scrollToIt && index.isValid())
         scrollTo(index);
+}
+
+void TableView::fitHeight(int most)
+{
+    m_fittedRows = most;
+    const bool scrollsSideways = horizontalHeader()->length() > viewport()->width();
+    setFixedHeight(heightOfRows(most) + (scrollsSideways ? horizontalScrollBar()->sizeHint().height() : 0));
 }
 
 int TableView::heightOfRows(int most) const
@@ -291,20 +337,41 @@ void TableView::resizeEvent(QResizeEvent* event)
 {
     QTableView::resizeEvent(event);
     shareWidth();
+    if (m_fittedRows > 0 && event->size().width() != event->oldSize().width())
+        fitHeight(m_fittedRows);
 }
 
 void TableView::shareWidth()
 {
-    int left = viewport()->width();
-    std::vector<int> sharing;
-    for (int i = 0; i < m_table->columnCount(); ++i) {
-        if (m_table->columns()[i].width > 0)
-            left -= columnWidth(i);
-        else if (!isColumnHidden(i))
-            sharing.push_back(i);
+    const QScopedValueRollback sharing(m_sharingWidth, true);
+    std::vector<int> widths = m_widths;
+    const int count = static_cast<int>(widths.size());
+    const int sharers = static_cast<int>(std::ranges::count(widths, 0));
+    const auto leftOver = [&] { return viewport()->width() - std::accumulate(widths.begin(), widths.end(), 0); };
+    // Frees `each` for every shared column, from the others in proportion to what they have beyond `least`.
+    const auto makeRoom = [&](int each, const auto& least) {
+        std::vector<int> spare(widths.size());
+        for (int i = 1; i < count; ++i) {                                      // The first column names the row.
+            if (m_widths[i] > 0 && m_widths[i] == m_table->columns()[i].width) // One that the user dragged stays so.
+                spare[i] = std::max(widths[i] - least(i), 0);
+        }
+        const int allSpare = std::accumulate(spare.begin(), spare.end(), 0);
+        const int taken = std::clamp(sharers * each - leftOver(), 0, allSpare);
+        for (int i = 0; taken > 0 && i < count; ++i)
+            widths[i] -= (spare[i] * taken + allSpare - 1) / allSpare;
+    };
+    int wanted = narrowestSharedColumn;
+    if (leftOver() < sharers * roomySharedColumn) {
+        for (int i = 0; i < count; ++i)
+            wanted = widths[i] == 0 ? std::clamp(neededColumnWidth(*this, i), wanted, roomySharedColumn) : wanted;
+        makeRoom(wanted, [&](int i) { return neededColumnWidth(*this, i); });
+        wanted = std::min(wanted, crampedSharedColumn);
+        makeRoom(wanted, [&](int i) { return m_table->columns()[i].numeric ? widths[i] : narrowestCutColumn; });
     }
-    for (const int i : sharing)
-        setColumnWidth(i, std::max(left / static_cast<int>(sharing.size()), narrowestSharedColumn));
+    // A table that scrolls sideways in any case need not cut its names so short.
+    const int shared = leftOver() >= sharers * narrowestSharedColumn ? leftOver() / std::max(sharers, 1) : wanted;
+    for (int i = 0; i < count; ++i)
+        setColumnWidth(i, widths[i] > 0 ? widths[i] : shared);
 }
 
 void TableView::paintEvent(QPaintEvent* event)

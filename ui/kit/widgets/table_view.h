@@ -33,7 +33,7 @@ public:
     void setCurrentRow(int row, bool scrollToIt = true);
 
     /// Makes it just tall enough for its rows, or for `most` of them.
-    void fitHeight(int most) { setFixedHeight(heightOfRows(most)); }
+    void fitHeight(int most);
     int heightOfRows(int most) const;
 
     /// Shown in place of rows when there are none.
@@ -68,7 +68,10 @@ private:
     TableModel* m_table;
     QString m_name;
     QString m_placeholder;
+    std::vector<int> m_widths; ///< Of the columns when there is room: as declared, or as the user has dragged them.
+    int m_fittedRows = 0;
     int m_currentRow = -1;
+    bool m_sharingWidth = false;
     bool m_quiet = false;
 };
 
