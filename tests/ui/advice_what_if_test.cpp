@@ -35,6 +35,7 @@ TEST_F(AdviceExtras, TheSliderAnswersWhatIf)
     QTest::keyClick(slider, Qt::Key_End);
     EXPECT_THAT(text(), HasSubstr("the run would take 300 ms, not 400 ms,\nand a step 3.00 ms, not 4.00 ms"));
     QTest::keyClick(slider, Qt::Key_Home);
+    EXPECT_THAT(text(), HasSubstr("the run would take 400 ms, as now"));
     for (int i = 0; i < 5; ++i)
         QTest::keyClick(slider, Qt::Key_Right);
     EXPECT_THAT(text(), HasSubstr("If this were 2× faster"));

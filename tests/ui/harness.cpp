@@ -5,6 +5,7 @@
 #include <QAbstractButton>
 #include <QApplication>
 #include <QLabel>
+#include <QScrollArea>
 #include <QTemporaryDir>
 #include <QTextDocumentFragment>
 #include <QtCore/qtestsupport_core.h>
@@ -30,6 +31,14 @@ void showActive(QWidget& widget)
     widget.show();
     widget.activateWindow();
     ASSERT_TRUE(QTest::qWaitForWindowActive(&widget));
+}
+
+int neededWidth(const Page& page)
+{
+    int width = 0;
+    for (const QScrollArea* area : page.findChildren<QScrollArea*>())
+        width = std::max(width, area->widget()->minimumSizeHint().width());
+    return width;
 }
 
 QString visibleText(const QWidget& root)

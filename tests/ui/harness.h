@@ -18,6 +18,9 @@ void showActive(QWidget& widget);
 /// The text of every visible label and button under `root`, a line each.
 QString visibleText(const QWidget& root);
 
+/// The width below which the page scrolls sideways.
+int neededWidth(const Page& page);
+
 /// A page on screen, filled from a run.
 template <class PageType>
 struct ShownPage {

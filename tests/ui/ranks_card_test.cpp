@@ -54,8 +54,9 @@ TEST_F(RanksCardTest, NamesTheStragglerAndShowsItsLongestWait)
 {
     EXPECT_THAT(visibleText(window).toStdString(), HasSubstr("The straggler is pid 213: the others wait 126 ms"));
     EXPECT_EQ(ranks().currentRow(), 13);
+    EXPECT_THAT(visibleText(window).toStdString(), HasSubstr("24 in all, over the whole run"));
     EXPECT_THAT(visibleText(window).toStdString(), HasSubstr("the mean of 24 GPUs"));
-    EXPECT_LE(window.currentPage()->minimumSizeHint().width(), 1160);
+    EXPECT_LE(neededWidth(*window.currentPage()), 1160);
     clickButton(window, "Show the longest wait");
     EXPECT_EQ(pidOnScreen(), 213U);
     const Viewport& view = timeline().viewport();

@@ -3,16 +3,19 @@
 #include "tests/ui/harness.h"
 #include "tests/ui/widget_lookup.h"
 #include "ui/advice/advice_page.h"
+#include "ui/advice/finding_views.h"
 #include "ui/kernels/kernels_page.h"
 #include "ui/kit/charts/chart.h"
 #include "ui/kit/widgets/banner.h"
 #include "ui/kit/widgets/figure_list.h"
+#include "ui/kit/widgets/stacked_bar.h"
 #include "ui/kit/widgets/table_view.h"
 #include "ui/metrics/metrics_page.h"
 #include "ui/overview/overview_page.h"
 #include "ui/window/page_list.h"
 
 #include <QApplication>
+#include <QLabel>
 #include <QSignalSpy>
 #include <QSpinBox>
 #include <QTabWidget>
@@ -80,6 +83,37 @@ TEST(OverviewPage, AFindingLeadsToItsKernel)
     clickButton(shown.page, "lonely");
     EXPECT_EQ(shown.document.page(), "kernels");
     EXPECT_EQ(shown.document.selection().kernel, kernelNamed(*shown.document.run(), "lonely"));
+}
+
+TEST(OverviewPage, AFindingCutsTheKernelsNameAndWrapsTheDiagnosis)
+{
+    ShownPage<OverviewPage> shown(runFromText("kernel " + std::string(300, 'x') + " 0 1ms grid=1 repeat=60 every=1ms"));
+    shown.page.resize(860, 700);
+    QTest::qWait(20);
+    const QLabel* title = nullptr;
+    for (const QAbstractButton* button : shown.page.findChildren<QAbstractButton*>()) {
+        if (title == nullptr && dynamic_cast<const FindingRow*>(button) != nullptr)
+            title = button->findChild<QLabel*>();
+    }
+    ASSERT_NE(title, nullptr);
+    EXPECT_THAT(title->text().toStdString(), testing::MatchesRegex("x+…x+ runs on 1 of 132 SMs"));
+    EXPECT_LE(title->fontMetrics().horizontalAdvance(title->text().section(' ', 0, 0)), title->width());
+    EXPECT_GE(title->height(), title->heightForWidth(title->width()));
+    EXPECT_LT(named<Chart>(shown.page, "gpu-activity").height(), 200) << "wrapping must not stretch the page";
+}
+
+TEST(OverviewPage, GivesOneTimeForCopiesAndNoStartUpInSteadySteps)
+{
+    const ShownPage<OverviewPage> shown(runFromText(R"(
+        range step 0 10ms repeat=21 every=10ms
+        copy h2d 1ms 1ms bytes=1048576 repeat=21 every=10ms
+        copy memset 2ms 2ms repeat=21 every=10ms
+        kernel a 4ms 3ms repeat=21 every=10ms)"));
+    EXPECT_THAT(visibleText(shown.page).toStdString(), testing::ContainsRegex("Copied\n2[01].0 MiB\nin 2[01] copies"));
+    QString parts;
+    for (const QWidget* widget : shown.page.findChildren<QWidget*>())
+        parts += dynamic_cast<const StackedBar*>(widget) != nullptr ? widget->accessibleDescription() : QString();
+    EXPECT_THAT(parts.toStdString(), AllOf(HasSubstr("Copies and memsets: 6"), Not(HasSubstr("Start-up"))));
 }
 
 TEST(OverviewPage, SaysWhyItIsEmpty)
@@ -153,7 +187,7 @@ TEST(KernelsPage, FollowsARunThatGrows)
 TEST(KernelsPage, ALongNameDoesNotWidenThePage)
 {
     const ShownPage<KernelsPage> shown(runFromText("kernel " + std::string(5000, 'x') + " 0 1ms"));
-    EXPECT_LT(shown.page.minimumSizeHint().width(), 1000);
+    EXPECT_LT(neededWidth(shown.page), 1000);
     EXPECT_TRUE(named<TableView>(shown.page, "kernels").toCsv().contains(QByteArray(5000, 'x')));
 }
 
@@ -288,6 +322,15 @@ TEST(Plot, TicksTellNearDurationsApart)
     EXPECT_EQ(labels.join(", ").toStdString(), "1.030 ms, 1.032 ms, 1.034 ms");
     EXPECT_EQ(ticksOf({5e11, 2e13, "FLOP/s", true}, 5).back().label, "10 TFLOP/s");
     EXPECT_TRUE(ticksOf({0, 1, "", true}, 5).empty());
+}
+
+TEST(AdvicePage, CountsTheCardsThatAreForLater)
+{
+    const ShownPage<AdvicePage> shown(wg::test::openRecording("resources/examples/train.wgp"));
+    const QString text = visibleText(shown.page);
+    ASSERT_GT(text.count("Later saves about"), 0);
+    EXPECT_THAT(text.toStdString(),
+                HasSubstr("now and " + std::to_string(text.count("Later saves about")) + " for later"));
 }
 
 } // namespace

@@ -166,6 +166,8 @@ void AdvicePage::fill()
     m_verdict->setMessage(Severity::Info, toQt(m_advice.verdict));
     QString summary =
         m_advice.findings.empty() ? "No findings" : toQt(formatCounted(m_advice.findings.size(), "finding"));
+    if (const std::size_t forLater = m_advice.minor.size() - folded; forLater > 0)
+        summary += QString(" now and %1 for later").arg(forLater);
     const bool leadsWithMemory = !m_advice.findings.empty() && m_advice.findings.front().isAboutMemory;
     summary += m_advice.findings.size() < 2 ? "."
                : leadsWithMemory ? ": memory first, then by the time that each saves. No time is counted twice."

@@ -18,8 +18,9 @@ CodeExample::CodeExample()
     grid->setColumnStretch(1, 1);
     for (int row = 0; QLabel*& code : m_code) {
         code = makeLabel({}, Font::Code, row == 0 ? Tone::Muted : Tone::Normal);
+        code->setWordWrap(true);
         code->setTextInteractionFlags(Qt::TextSelectableByMouse);
-        code->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred); // A long line must not widen the page.
+        code->setMinimumWidth(40); // A long line must not widen the page.
         grid->addWidget(makeLabel(row == 0 ? "Before" : "After", Font::Small, Tone::Muted), row, 0, Qt::AlignTop);
         grid->addWidget(code, row++, 1, Qt::AlignTop);
     }

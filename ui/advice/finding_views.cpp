@@ -88,21 +88,22 @@ FindingCard::FindingCard(Document& document, std::function<void(const std::strin
     for (QPushButton* button : {m_code, m_operator, m_memory, m_kernel, m_timeline, m_measure})
         places->addWidget(button);
     places->addStretch();
-    words->addLayout(places);
+    places->addWidget(ignore, 0, Qt::AlignBottom);
     auto* side = new QVBoxLayout;
     side->addWidget(m_bars);
     side->addWidget(m_whatIf);
     side->addStretch();
-    side->addWidget(ignore, 0, Qt::AlignRight);
 
     auto* grid = new QGridLayout;
     grid->setContentsMargins(4, 4, 4, 2);
     grid->setHorizontalSpacing(24);
+    grid->setVerticalSpacing(spacing::small + 2);
     grid->addLayout(gain, 0, 0);
     grid->addLayout(words, 0, 1);
     grid->addLayout(side, 0, 2);
+    grid->addLayout(places, 1, 1, 1, 2);
     grid->setColumnMinimumWidth(0, 128);
-    grid->setColumnMinimumWidth(2, 300);
+    grid->setColumnMinimumWidth(2, 270);
     grid->setColumnStretch(1, 8);
     grid->setColumnStretch(2, 5);
     for (QLayout* column : std::initializer_list<QLayout*>{words, side, places, fix})
@@ -130,7 +131,7 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
     const auto wholeNs = static_cast<double>(finding.isForLater ? finding.laterNs : finding.savingNs.value_or(0));
     m_saving->setText(finding.savingNs ? durationText(isByStep ? finding.steadyShare * advice.stepNs() : wholeNs)
                                        : "–");
-    QString shares = "in the run, once\nthose above are fixed";
+    QString shares = "in the run, after\nthe fixes above";
     if (!finding.isForLater)
         shares = finding.steadyShare == 0
                      ? "outside the loop"
@@ -153,8 +154,8 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
         *m_note, (origin + toQt(' ' + basis + ' ' + describeOverlap(finding) + ' ' + finding.toConfirm)).simplified());
     m_note->setHidden(m_note->text().isEmpty());
     m_whatIf->setFinding(advice, finding);
-    m_headline->setText(QString::number(rank) + ". " + toQt(finding.title));
-    m_headline->setToolTip(plainToolTip("Rule: " + toQt(finding.rule)));
+    m_headline->setText(QString::number(rank) + ". " + withShortWords(toQt(finding.title), 44));
+    m_headline->setToolTip(plainToolTip("Rule: " + toQt(finding.rule), toQt(finding.title)));
     setMessageText(*m_evidence, toQt(finding.evidence));
     setMessageText(
         *m_fix,
@@ -173,22 +174,35 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
     m_timeline->setVisible(finding.range || !finding.kernels.empty());
 }
 
-FindingRow::FindingRow(Document& document)
+FindingRow::FindingRow(Document& document) : m_title(makeParagraph({})), m_saving(makeParagraph({}, Tone::Muted))
 {
     setAttribute(Qt::WA_Hover);
     setCursor(Qt::PointingHandCursor);
     setFocusPolicy(Qt::TabFocus);
-    setFixedHeight(50);
+    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred); // A fixed height would not follow the wrapping.
+    m_title->setFont(ui::font(Font::Strong));
+    auto* lines = new QVBoxLayout(this);
+    lines->setContentsMargins(44, 8, 30, 8);
+    lines->setSpacing(2);
+    for (QLabel* label : {m_title, m_saving}) {
+        label->setTextInteractionFlags(Qt::NoTextInteraction);
+        label->setAttribute(Qt::WA_TransparentForMouseEvents);
+        lines->addWidget(label);
+    }
     connect(this, &QAbstractButton::clicked, this, [this, &document] { goToFinding(document, m_finding); });
 }
 
 void FindingRow::setFinding(const Advice& advice, const Finding& finding, std::size_t rank)
 {
-    m_saving = toQt(describeSaving(advice, finding));
+    m_title->setText(withShortWords(toQt(finding.title), 26));
+    const QString saving = finding.savingNs || finding.isAboutMemory ? "Saves " + toQt(describeSaving(advice, finding))
+                                                                     : "The saving is not estimated";
+    m_saving->setText(saving.section(" (", 0, 0)); // Its range is in the tooltip.
     m_finding = finding;
     m_rank = rank;
     setText(plainCaption(toQt(finding.title)));
-    setToolTip(plainToolTip(toQt(finding.evidence + "\n\nFix: " + finding.fix), toQt(finding.title)));
+    setToolTip(plainToolTip(saving + ".\n\n" + toQt(finding.evidence + "\n\nFix: " + finding.fix).remove('`'),
+                            toQt(finding.title)));
     update();
 }
 
@@ -199,7 +213,7 @@ void FindingRow::paintEvent(QPaintEvent*)
     painter.setPen(hasFocus() ? theme().accent : Qt::transparent);
     painter.setBrush(underMouse() ? mix(theme().raised, theme().accent, 0.1) : withAlpha(theme().raised, 0.75));
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 7, 7);
-    const QRect badge(10, 13, 24, 24);
+    const QRect badge(10, height() / 2 - 12, 24, 24);
     painter.setPen(Qt::NoPen);
     painter.setBrush(theme().selection);
     painter.drawEllipse(badge);
@@ -207,19 +221,6 @@ void FindingRow::paintEvent(QPaintEvent*)
     painter.setPen(theme().accent);
     painter.drawText(badge, Qt::AlignCenter, QString::number(m_rank));
     paintIcon(painter, "forward", QRectF(width() - 26, 0, 16, height()), theme().mutedText);
-
-    const QRect line(44, 7, width() - 74, 18);
-    painter.setPen(theme().text);
-    painter.drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
-                     painter.fontMetrics().elidedText(toQt(m_finding.title), Qt::ElideMiddle, line.width()));
-    painter.setFont(font());
-    painter.setPen(theme().mutedText);
-    QString saving =
-        m_finding.savingNs || m_finding.isAboutMemory ? "Saves " + m_saving : "The saving is not estimated";
-    if (fontMetrics().horizontalAdvance(saving) > line.width())
-        saving = saving.section(" (", 0, 0); // Without its range.
-    painter.drawText(line.translated(0, 18), Qt::AlignVCenter,
-                     fontMetrics().elidedText(saving, Qt::ElideRight, line.width()));
 }
 
 } // namespace wg::ui

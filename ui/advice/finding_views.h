@@ -47,7 +47,7 @@ private:
     Document& m_document;
 };
 
-/// A finding in two lines, which leads to its place.
+/// A finding's title and saving, which lead to its place.
 class FindingRow : public QAbstractButton {
 public:
     explicit FindingRow(Document& document);
@@ -59,7 +59,8 @@ protected:
 
 private:
     Finding m_finding;
-    QString m_saving;
+    QLabel* m_title;
+    QLabel* m_saving;
     std::size_t m_rank = 0;
 };
 

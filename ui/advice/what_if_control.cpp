@@ -81,10 +81,13 @@ void WhatIfControl::showResult()
     const double speedUp = speedUps.at(static_cast<std::size_t>(m_slider->value()));
     const WhatIf result = whatIf(m_totals, m_finding, speedUp);
     m_question->setText(std::isinf(speedUp) ? "If this took no time" : QString("If this were %1× faster").arg(speedUp));
-    QString answer =
-        QString("the run would take %1, not %2").arg(durationText(result.runNs), durationText(m_totals.runNs));
+    const auto against = [](double ns, double beforeNs) {
+        const QString time = durationText(ns);
+        return time + (time == durationText(beforeNs) ? ", as now" : ", not " + durationText(beforeNs));
+    };
+    QString answer = "the run would take " + against(result.runNs, m_totals.runNs);
     if (m_totals.steps > 0)
-        answer += QString(",\nand a step %1, not %2").arg(durationText(result.stepNs), durationText(m_totals.stepNs()));
+        answer += ",\nand a step " + against(result.stepNs, m_totals.stepNs());
     m_answer->setText(answer + (result.isCapped ? ". Other work is then the limit." : "."));
 }
 

@@ -4,6 +4,7 @@
 #include "core/analysis/kernels/kernel_table.h"
 #include "core/analysis/time/copied_bytes.h"
 #include "core/analysis/time/notices.h"
+#include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/tables/kernel_tables.h"
@@ -51,6 +52,15 @@ const FieldColumns<OperatorTotal>& operatorColumns()
 std::optional<TimeRange> rangeToShow(const Model& model, std::optional<TimeRange> selected, bool wholeRun)
 {
     return selected || wholeRun || model.steps().empty() ? selected : model.steps().steadyRange;
+}
+
+QString commandWithoutFolders(const Run& run)
+{
+    std::vector<std::string> words;
+    words.reserve(run.start.command.size());
+    for (const std::string& word : run.start.command)
+        words.emplace_back(word.starts_with('/') && !word.ends_with('/') ? fileName(word) : std::string_view(word));
+    return toQt(printable(shellQuote(words))).left(200);
 }
 
 void addLink(Card& card, Document& document, const QString& text, const QString& page)
@@ -201,6 +211,11 @@ void OverviewPage::refresh(Changes changes)
                                 kernelTotals(run, range).rows,
                                 noticesOf(run),
                                 operatorTotals(run, operatorLaunches(run, range)).byInputs()};
+                // Steady steps have no start-up: the wait for their first kernel is idle time like any other.
+                if (part && !selected) {
+                    for (GpuTime& gpu : figures.summary.gpus)
+                        gpu.idleNs += std::exchange(gpu.outsideNs, 0);
+                }
                 figures.operators.resize(std::min(figures.operators.size(), topKernels));
                 figures.kernels.resize(std::min(figures.kernels.size(), topKernels));
                 return figures;
@@ -214,7 +229,7 @@ void OverviewPage::refresh(Changes changes)
                 const JobModel job = JobModel::within(run, range, [&] { return cancelled.load(); });
                 return cancelled ? RankTable() : rankTable(run, job);
             },
-            [this](const RunPtr& run, RankTable table) { m_ranks->fill(run, std::move(table)); });
+            [this](const RunPtr& run, RankTable table) { m_ranks->fill(run, std::move(table), !selection().range); });
     }
     if (changes.newRun || changes.grew || changes.steps)
         m_adviceJob.start(changes, m_adviser.work(changes, document().stepChoice()),
@@ -228,7 +243,7 @@ void OverviewPage::clear()
     m_operators->clear();
     m_operatorRows.clear();
     m_shownRun.reset();
-    m_ranks->fill({}, {});
+    m_ranks->fill({}, {}, true);
     fillFindings({.verdict = "Looking…"});
 }
 
@@ -271,18 +286,24 @@ void OverviewPage::fillTiles(const Run& run, const Figures& figures)
 {
     const Summary& summary = figures.summary;
     const QString command = toQt(printable(shellQuote(run.start.command))).left(2000);
-    m_tiles[0]->fill(figures.scope, durationText(summary.wallNs), command,
+    m_tiles[0]->fill(figures.scope, durationText(summary.wallNs), commandWithoutFolders(run),
                      command + toQt("\nIt " + describeEnd(run) + ". " +
                                     formatCounted(summary.processes, "process", "processes") + " used CUDA."));
     m_tiles[1]->fill("GPU busy", percentText(busyShare(summary)),
-                     durationText(summary.gpuBusyNs) + toQt(" on " + formatCounted(summary.gpus.size(), "GPU")),
+                     durationText(summary.gpuBusyNs) + toQt(" on " + formatCounted(summary.gpus.size(), "GPU")) +
+                         (summary.pausedNs > summary.wallNs / 100 ? ", between pauses" : ""),
                      "The share of the time in which a kernel, copy or memset ran, without the profiler's pauses.");
+    DurationNs withKernelNs = 0;
+    for (const GpuTime& gpu : summary.gpus)
+        withKernelNs += gpu.kernelNs;
+    const bool overlaps = summary.kernelTimeNs - withKernelNs > withKernelNs / 100;
     m_tiles[2]->fill("Sum of kernel times", durationText(summary.kernelTimeNs),
-                     toQt(formatCounted(summary.kernels, "launch", "launches")),
+                     toQt(formatCounted(summary.kernels, "launch", "launches")) + (overlaps ? "; some overlap" : ""),
                      "The sum of the launches' durations. Kernels that overlap count twice.");
-    m_tiles[3]->fill("Sum of copy times", durationText(summary.memcpyTimeNs),
-                     toQt(copiedText(summary) + " in " + formatCounted(summary.memcpys, "copy", "copies")),
-                     "The sum of the copies' durations.");
+    m_tiles[3]->fill("Copied", toQt(copiedText(summary)),
+                     toQt("in " + formatCounted(summary.memcpys, "copy", "copies")),
+                     "Without memsets. The durations of the copies add up to " + durationText(summary.memcpyTimeNs) +
+                         ", with the time in which kernels ran too.");
 }
 
 void OverviewPage::fillFindings(const Advice& advice)

@@ -6,7 +6,6 @@
 #include "ui/ranks/straggler_view.h"
 
 #include <QBoxLayout>
-#include <QHeaderView>
 
 namespace wg::ui {
 
@@ -20,19 +19,18 @@ RanksCard::RanksCard(Document& document)
     body().addWidget(m_list);
 }
 
-void RanksCard::fill(const RunPtr& run, RankTable table)
+void RanksCard::fill(const RunPtr& run, RankTable table, bool isWholeRun)
 {
     constexpr int mostRowsShown = 8;
     const auto shown = std::make_shared<const RankTable>(std::move(table));
     setVisible(!shown->rows.empty());
     if (!run)
         return m_list->clear();
-    setNote(
-        toQt(formatCount(shown->rows.size()) + " in all" + (run->digests.empty() ? "; click one for its lanes" : "")));
+    setNote(toQt(formatCount(shown->rows.size()) + (isWholeRun ? " in all, over the whole run" : " in all") +
+                 (run->digests.empty() ? "; click one for its lanes" : "")));
     m_verdict->fill(*run, shown);
     m_list->fill(run, shown);
-    const int rowsShown = std::min(static_cast<int>(shown->rows.size()), mostRowsShown);
-    m_list->setFixedHeight(m_list->horizontalHeader()->sizeHint().height() + rowsShown * spacing::rowHeight);
+    m_list->fitHeight(mostRowsShown);
 }
 
 } // namespace wg::ui

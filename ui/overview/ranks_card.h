@@ -14,7 +14,7 @@ class RanksCard : public Card {
 public:
     explicit RanksCard(Document& document);
 
-    void fill(const RunPtr& run, RankTable table);
+    void fill(const RunPtr& run, RankTable table, bool isWholeRun);
 
 private:
     StragglerView* m_verdict;

@@ -45,7 +45,7 @@ StepCard::StepCard()
 
 void StepCard::fill(const Figures& figures)
 {
-    setNote(toQt(printable(figures.level)).left(90));
+    setNote(withShortWords(toQt(printable(figures.level)), 48));
     m_time->setText(durationText(figures.stepNs));
     m_cost->setText(figures.recordedNs > 1.005 * figures.stepNs ? durationText(figures.recordedNs) + " with tracing"
                                                                 : "on average");

@@ -1,6 +1,7 @@
 #include "ui/page/page.h"
 
 #include "ui/kit/theme/theme.h"
+#include "ui/kit/widgets/controls.h"
 #include "ui/kit/widgets/empty_state.h"
 
 #include <QStackedLayout>
@@ -22,11 +23,29 @@ void showIn(QWidget& page, QStackedLayout& stack, QWidget* shown, bool isContent
 
 } // namespace
 
+class Page::Content : public QWidget {
+public:
+    void setLeastHeight(int height) { m_leastHeight = height; }
+
+    QSize minimumSizeHint() const override { return QWidget::minimumSizeHint().expandedTo({0, m_leastHeight}); }
+
+    /// With wrapped text in it, a scroll area would otherwise scroll as soon as the preferred height does not fit.
+    int heightForWidth(int width) const override
+    {
+        return m_leastHeight > 0 || layout() == nullptr ? minimumSizeHint().height()
+                                                        : layout()->totalMinimumHeightForWidth(width);
+    }
+
+private:
+    int m_leastHeight = 0;
+};
+
 Page::Page(Document& document)
-    : m_document(document), m_stack(new QStackedLayout(this)), m_content(new QWidget), m_empty(new EmptyState),
-      m_pace(new QTimer(this))
+    : m_document(document), m_stack(new QStackedLayout(this)), m_content(new Content),
+      m_contentArea(makeScrollable(m_content)), m_empty(new EmptyState), m_pace(new QTimer(this))
 {
-    m_stack->addWidget(m_content);
+    m_contentArea->setFocusPolicy(Qt::NoFocus);
+    m_stack->addWidget(m_contentArea);
     m_stack->addWidget(m_empty);
     m_pace->setSingleShot(true);
     m_pace->setInterval(250);
@@ -61,9 +80,14 @@ QString Page::emptyTitle() const
     return m_stack->currentWidget() == m_empty ? m_empty->title() : QString();
 }
 
+QWidget* Page::content() const
+{
+    return m_content;
+}
+
 void Page::showContent()
 {
-    showIn(*this, *m_stack, m_content, true);
+    showIn(*this, *m_stack, m_contentArea, true);
 }
 
 void Page::showEmpty(const QString& title, const QString& explanation, const QString& collector)
@@ -77,6 +101,11 @@ void Page::showEmpty(const QString& title, const QString& explanation, const QSt
 void Page::setLiveInterval(int milliseconds)
 {
     m_pace->setInterval(milliseconds);
+}
+
+void Page::scrollWhenShort()
+{
+    m_content->setLeastHeight(600); // What a maximised window leaves on a screen of 1366×768.
 }
 
 void Page::setNeedsRun(bool needsRun)

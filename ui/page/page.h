@@ -42,7 +42,7 @@ protected:
     const Selection& selection() const { return m_document.selection(); }
 
     /// The parent for the page's layout. The window puts the page's margins around it.
-    QWidget* content() const { return m_content; }
+    QWidget* content() const;
 
     /// The content is on show at the start of each run.
     void showContent();
@@ -53,19 +53,25 @@ protected:
     /// While a run grows, refresh at most this often: 250 ms unless set. With 0, on every snapshot.
     void setLiveInterval(int milliseconds);
 
+    /// For a page of several panes: in a short window it scrolls, instead of squeezing each to a row or two.
+    void scrollWhenShort();
+
     /// For a page that is of use with no recording open.
     void setNeedsRun(bool needsRun);
 
     void showEvent(QShowEvent* event) override;
 
 private:
+    class Content;
+
     void startOver();
     void flush();
     Changes pending() const;
 
     Document& m_document;
     QStackedLayout* m_stack;
-    QWidget* m_content;
+    Content* m_content;
+    QWidget* m_contentArea;
     EmptyState* m_empty;
     QTimer* m_pace;
     Changes m_changes{.newRun = true};
