@@ -119,7 +119,7 @@ TEST(HotspotsPage, OpensOnTheLineToBlameAndLinksToTheOneThatWaits)
     EXPECT_TRUE(std::ranges::any_of(shown.sass().marks().linked,
                                     [&](int row) { return rowText(shown.sass(), row).starts_with("LDG"); }));
     EXPECT_THAT(shown.text(), HasSubstr("Holds up"));
-    EXPECT_THAT(shown.text(), HasSubstr("long_scoreboard: The warp waits for a global"));
+    EXPECT_THAT(shown.text(), HasSubstr("Global memory (long_scoreboard): The warp waits for a global"));
 
     shown.press(QString("planted.cu:%1").arg(shown.source().currentRow() + 2));
     EXPECT_THAT(shown.currentLine(), HasSubstr("value * 2.0F"));

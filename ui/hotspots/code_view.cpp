@@ -87,14 +87,17 @@ CodeView::Columns CodeView::columns() const
     constexpr int figureWidth = 50;
     constexpr int barWidth = 58;
     constexpr int registersWidth = 34;
+    constexpr int narrowestWithAllColumns = 460;
     const bool sampled = m_listing && m_listing->function.samples() > 0;
+    // A narrow pane leaves out the counts and the registers, so that there is room for the code.
+    const bool isNarrow = viewport()->width() < narrowestWithAllColumns;
     const bool counted = m_listing && m_listing->function.counts;
     Columns x{.waits = 12 + std::max(m_labelLength, 4) * fontMetrics().horizontalAdvance('0')};
     x.caused = x.waits + (sampled ? figureWidth : 0);
     x.bar = x.caused + (sampled && m_listing->code->hasSass() ? figureWidth : 0);
-    x.executed = x.bar + (sampled ? (counted ? barWidth * 2 / 3 : barWidth) : 6);
-    x.registers = x.executed + (counted ? figureWidth + 4 : 0);
-    x.gutter = x.registers + (mostLiveRegisters() > 0 ? registersWidth : 0);
+    x.executed = x.bar + (sampled ? (counted || isNarrow ? barWidth * 2 / 3 : barWidth) : 6);
+    x.registers = x.executed + (counted && !isNarrow ? figureWidth + 4 : 0);
+    x.gutter = x.registers + (mostLiveRegisters() > 0 && !isNarrow ? registersWidth : 0);
     x.text = x.gutter + gutterWidth();
     return x;
 }

@@ -80,7 +80,7 @@ void CodeView::paintFigures(QPainter& painter, const Cost& cost, const QRect& ar
                          share < smallestWrittenShare ? "·" : toQt(formatPercent(share)));
     }
 
-    if (cost.counts.executed > 0) {
+    if (cost.counts.executed > 0 && x.registers > x.executed) {
         painter.setPen(theme().mutedText);
         painter.drawText(QRect(x.executed, area.top(), x.registers - x.executed, area.height()),
                          Qt::AlignRight | Qt::AlignVCenter,
@@ -125,7 +125,7 @@ void CodeView::paintRow(QPainter& painter, int index, const Columns& x) const
     painter.drawText(QRect(0, area.top(), x.waits, rowHeight), Qt::AlignRight | Qt::AlignVCenter, content.label);
     if (content.cost)
         paintFigures(painter, *content.cost, area, x);
-    if (content.liveRegisters > 0) {
+    if (content.liveRegisters > 0 && x.gutter > x.registers) {
         painter.setFont(ui::font(Font::Small));
         painter.setPen(content.liveRegisters == mostLiveRegisters() ? theme().warning : theme().faintText);
         painter.drawText(QRect(x.registers, area.top(), x.gutter - x.registers - 2, rowHeight),

@@ -16,11 +16,11 @@
 #include <QBoxLayout>
 #include <QLabel>
 #include <QLineEdit>
-#include <QPushButton>
 #include <QShortcut>
 #include <QSplitter>
 #include <QStackedLayout>
 #include <QTimer>
+#include <QToolButton>
 
 namespace wg::ui {
 namespace {
@@ -73,16 +73,30 @@ HotspotsPage::HotspotsPage(Document& document)
       m_tables{new TableView("hot-kernels", functionColumns()), new TableView("hot-lines", lineColumns()),
                new TableView("hot-instructions", instructionColumns())},
       m_chart(new StallChart), m_counts(new CountTables), m_functionNotes(new Banner),
-      m_isolate(new QPushButton("Run isolated")), m_panel(new CodePanel)
+      m_isolate(makeLinkButton("Run isolated")), m_panel(new CodePanel)
 {
-    QSplitter* top = makeSplitter(Qt::Horizontal, "hotspots-top");
-    top->addWidget(makeRankingCard());
-    top->addWidget(makeStallCard());
-    top->setSizes({1330, 670});
+    scrollWhenShort();
+    QLabel* explanation = makeParagraph({}, Tone::Muted);
+    QSplitter* cards = makeSplitter(Qt::Horizontal, "hotspots-top");
+    cards->addWidget(makeRankingCard());
+    cards->addWidget(makeStallCard(explanation));
+    cards->setSizes({1330, 670});
+    cards->setMinimumHeight(156);
+    // Under both cards: in the stall card it would take the room of most of the bars.
+    auto* help = new QHBoxLayout;
+    help->setContentsMargins(spacing::large, 0, 0, 0);
+    help->addWidget(explanation, 1);
+    help->addWidget(m_isolate);
+    auto* top = new QWidget;
+    auto* column = new QVBoxLayout(top);
+    column->setContentsMargins({});
+    column->setSpacing(spacing::small);
+    column->addWidget(cards, 1);
+    column->addLayout(help);
     QSplitter* halves = makeSplitter(Qt::Vertical, "hotspots");
     halves->addWidget(top);
     halves->addWidget(m_panel);
-    halves->setSizes({560, 1440});
+    halves->setSizes({650, 1350});
     auto* layout = new QVBoxLayout(content());
     layout->setContentsMargins({});
     layout->setSpacing(spacing::small + 2);
@@ -107,7 +121,8 @@ QWidget* HotspotsPage::makeRankingCard()
                              [this](int index) { showRanking(index); }));
     m_rankingCard->addTool(m_sides);
     m_rankingCard->addTool(m_search);
-    m_search->setFixedWidth(150);
+    m_search->setMinimumWidth(96);
+    m_search->setMaximumWidth(150);
     m_rankingCard->body().addLayout(m_stack);
     for (TableView* table : m_tables)
         m_stack->addWidget(table);
@@ -128,28 +143,24 @@ QWidget* HotspotsPage::makeRankingCard()
     return m_rankingCard;
 }
 
-QWidget* HotspotsPage::makeStallCard()
+QWidget* HotspotsPage::makeStallCard(QLabel* explanation)
 {
-    QLabel* explanation = makeParagraph({}, Tone::Muted);
     explanation->setObjectName("stall-explanation");
     explanation->setFont(ui::font(Font::Small));
     m_functionNotes->setFont(ui::font(Font::Small));
     m_isolate->hide();
-    connect(m_isolate, &QPushButton::clicked, this, [this] { document().requestRunAgain("isolated"); });
-    m_stallCard->addTool(m_isolate);
+    connect(m_isolate, &QToolButton::clicked, this, [this] { document().requestRunAgain("isolated"); });
     m_stallCard->body().setSpacing(spacing::small);
     m_stallCard->body().addWidget(m_functionNotes);
     m_stallCard->body().addWidget(m_chart, 1);
-    m_stallCard->body().addWidget(explanation);
     m_stallCard->body().addWidget(m_counts, 1);
     m_counts->hide();
     m_counts->chosen = [this](std::uint32_t instruction) {
         if (const ListingPtr listing = m_panel->listing())
             choose(listing->function, listing->instructions.at(instruction).offset, LineId(), Step::New);
     };
-    const auto showView = [this, explanation](int index) {
+    const auto showView = [this](int index) {
         m_chart->setVisible(index == 0);
-        explanation->setVisible(index == 0);
         m_counts->setVisible(index > 0);
         m_counts->setCurrentIndex(std::max(index - 1, 0));
     };
@@ -162,9 +173,11 @@ QWidget* HotspotsPage::makeStallCard()
     m_stallCard->addTool(m_views);
     m_chart->chosen = [explanation](const std::string& name) {
         const StallReason reason = stallReason(name);
-        explanation->setText(name.empty()
-                                 ? "No samples, so no stall reasons."
-                                 : toQt(name).left(60) + ": " + toQt(reason.meaning) + ' ' + toQt(reason.cure));
+        QString title = toQt(reason.title).left(60);
+        if (title.compare(toQt(name).left(60), Qt::CaseInsensitive) != 0)
+            title += " (" + toQt(name).left(60) + ')';
+        explanation->setText(name.empty() ? "No samples, so no stall reasons."
+                                          : title + ": " + toQt(reason.meaning) + ' ' + toQt(reason.cure));
     };
     return m_stallCard;
 }
@@ -274,9 +287,10 @@ void HotspotsPage::showFunction(Changes changes)
         coarse->message = "rough shares";
         std::rotate(notes.begin(), coarse, coarse + 1);
     }
-    std::string caption = (*m_shownRun)[function->names.shortName];
+    std::string caption; // The name comes last, so that it is what gets cut.
     for (const NoticeRecord& note : notes)
-        caption += note.severity == Severity::Info ? " · " + note.message : "";
+        caption += note.severity == Severity::Info ? note.message + " · " : "";
+    caption += (*m_shownRun)[function->names.shortName];
     std::erase_if(notes, [](const NoticeRecord& note) { return note.severity == Severity::Info; });
     m_stallCard->setNote(toQt(caption));
     showNotices(*m_functionNotes, notes);

@@ -5,8 +5,9 @@
 #include "ui/hotspots/inspector.h"
 #include "ui/page/page.h"
 
+class QLabel;
 class QLineEdit;
-class QPushButton;
+class QToolButton;
 class QStackedLayout;
 
 namespace wg::ui {
@@ -34,7 +35,7 @@ private:
     enum Ranking : int { Kernels, Lines, Instructions };
 
     QWidget* makeRankingCard();
-    QWidget* makeStallCard();
+    QWidget* makeStallCard(QLabel* explanation);
     void showRanking(int ranking);
     void setSide(Side side);
 
@@ -75,7 +76,7 @@ private:
     SegmentedControl* m_views = nullptr; ///< Chooses between the stalls and the tables of counts.
     CountTables* m_counts;
     Banner* m_functionNotes;
-    QPushButton* m_isolate;
+    QToolButton* m_isolate;
     CodePanel* m_panel;
 };
 

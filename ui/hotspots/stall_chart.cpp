@@ -72,7 +72,7 @@ void StallChart::paintEvent(QPaintEvent*)
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setFont(ui::font(Font::Body));
     const int width = viewport()->width();
-    const int nameWidth = std::min(width * 46 / 100, 210);
+    const int nameWidth = std::clamp(width * 46 / 100, 142, 210);
     const int figureWidth = 58;
     const int first = verticalScrollBar()->value();
     for (int i = first; i < std::min(first + verticalScrollBar()->pageStep(), static_cast<int>(m_bars.size())); ++i) {
@@ -82,7 +82,7 @@ void StallChart::paintEvent(QPaintEvent*)
         painter.setBrush(mix(theme().surface, theme().accent, hasFocus() ? 0.2 : 0.1));
         if (i == m_current)
             painter.drawRoundedRect(row, 5, 5);
-        const double room = width - nameWidth - figureWidth - 8;
+        const double room = std::max(width - nameWidth - figureWidth - 8, 0);
         for (const auto& [part, alpha] : {std::pair(&bar.all, 0.35), std::pair(&bar.notIssued, 1.0)}) {
             painter.setBrush(withAlpha(stallColor(bar.reason), alpha));
             const double length = room * part->ofFunction / m_bars.front().all.ofFunction;
