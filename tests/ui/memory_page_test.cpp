@@ -1,3 +1,4 @@
+#include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
 #include "tests/ui/widget_lookup.h"
@@ -89,6 +90,13 @@ TEST(MemoryPage, SaysWhyARunHasNone)
 {
     const ShownPage<MemoryPage> shown(wg::test::runFromText("kernel k 0 1ms"));
     EXPECT_EQ(shown.page.emptyTitle(), "No allocations in this run");
+}
+
+TEST(MemoryPage, NamesWhatTheChartHasBeyondPyTorchsPeak)
+{
+    const ShownPage<MemoryPage> shown(wg::test::openRecording("tests/fixtures/memory/growing_bank.wgp"));
+    EXPECT_THAT(visibleText(shown.page).toStdString(),
+                AllOf(HasSubstr("Peak of 143 MiB allocated by PyTorch"), HasSubstr("128 MiB more outside PyTorch")));
 }
 
 } // namespace

@@ -147,6 +147,7 @@ MemoryPage::MemoryPage(Document& document)
       m_flame(new FlameView), m_growth(new TableView("memory-growth", growthColumns()))
 {
     setLiveInterval(1000);
+    scrollWhenShort();
     m_flame->setObjectName("memory-flame");
     m_processes->setAccessibleName("Process and GPU");
     m_chartCard->addTool(m_reset);
@@ -245,7 +246,7 @@ void MemoryPage::fill()
     const Run& run = *m_shown->run;
     if (!m_shown->use)
         return showEmpty(run.state == RunState::Growing ? "Waiting for allocations" : "No allocations in this run",
-                         toQt(whyNoMemory(run)).remove('`'));
+                         toQt(whyNoMemory(run)));
     showContent();
     if (const auto count = static_cast<int>(run.memory.size());
         m_processes->count() != count || !m_processes->hasFocus()) {
@@ -283,12 +284,17 @@ void MemoryPage::fillChart()
     QStringList others;
     if (use.peakSegmentBytes() > 0)
         others << bytesText(use.peakSegmentBytes()) + " reserved";
+    // The chart and the owners have this part too, so they add up to more than the title.
+    if (const std::int64_t outsideBytes = held.point.allocatedBytes - held.point.tensorBytes;
+        use.hasTensors() && outsideBytes > 0)
+        others << bytesText(outsideBytes) + " more outside PyTorch";
     const std::optional<std::int64_t> contextBytes = use.contextBytesAt(held.point.timeNs);
     if (contextBytes)
         others << bytesText(use.peakProcessBytes()) + " for the whole process";
     if (const std::uint64_t capacity = use.run()[use.log().device].memoryBytes; capacity > 0)
         others << "the GPU has " + toQt(formatBytes(static_cast<double>(capacity)));
-    m_chartCard->setTitle("Peak of " + bytesText(use.peakAllocatedBytes()) + " allocated");
+    m_chartCard->setTitle("Peak of " + bytesText(use.peakAllocatedBytes()) +
+                          (use.hasTensors() ? " allocated by PyTorch" : " allocated"));
     m_chartCard->setNote(others.join("; "));
 
     Plot plot = memoryPlot(use, m_shown->columns, m_shown->range, held.point.timeNs);
