@@ -311,7 +311,7 @@ TEST_F(MainWindowTest, OpensWhatIsDroppedAndReachesEveryPageByKeyboard)
         press(QKeySequence(entry.shortcut)[0].key());
         EXPECT_EQ(document.page(), entry.name);
         waitUntilFilled(*window.currentPage());
-        EXPECT_LE(window.currentPage()->minimumSizeHint().width(), 1160) << entry.name;
+        EXPECT_LE(neededWidth(*window.currentPage()), 1160) << entry.name;
     }
     press(Qt::Key_Left, Qt::AltModifier);
     EXPECT_EQ(document.page(), pageList()[pageList().size() - 2].name);

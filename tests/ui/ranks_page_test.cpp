@@ -57,7 +57,7 @@ TEST_F(RanksPageTest, TheHeatMapShowsWhoHoldsUpAndWhoWaits)
     clickButton(window, "Collectives");
     EXPECT_THAT(named<TableView>(*window.currentPage(), "collectives").toCsv().toStdString(),
                 HasSubstr("AllReduce,6,40,"));
-    EXPECT_LE(window.currentPage()->minimumSizeHint().width(), 1160);
+    EXPECT_LE(neededWidth(*window.currentPage()), 1160);
 }
 
 TEST_F(RanksPageTest, ACellLeadsToItsRankAndStepWithArrowsFromTheStraggler)
@@ -100,7 +100,7 @@ TEST_F(RanksPageTest, AHungJobOpensOnWhereItsRanksWere)
 TEST_F(RanksPageTest, ARunOfOneRankSaysSo)
 {
     show(wg::test::runFromText("kernel a 0 1ms"));
-    EXPECT_EQ(window.currentPage()->emptyTitle(), "This run is no parallel job");
+    EXPECT_EQ(window.currentPage()->emptyTitle(), "This run is not a parallel job");
 }
 
 } // namespace

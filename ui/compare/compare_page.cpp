@@ -57,6 +57,7 @@ ComparePage::ComparePage(Document& document)
           compare();
       }))
 {
+    scrollWhenShort();
     m_stack->addWidget(makeWaiting());
     m_stack->addWidget(makeResults());
     connect(&m_baseline, &Baseline::changed, this, [this] {
@@ -104,11 +105,11 @@ QWidget* ComparePage::makeResults()
                        {"Metrics", "Its counters; those that moved come first", new PairedPanel(Part::Metrics)}}),
         new PanelCard(
             {{"Timelines", "Both runs, with linked zoom", new TimelinesPanel(chooseKernel)},
-             {"Operators", "Operators and modules that gained or lost time", new OperatorsPanel(document())},
+             {"Operators", "Operators and modules that got faster or slower", new OperatorsPanel(document())},
              {"Memory", "The peaks of memory, and their owners", new MemoryPanel(document())},
              {"Lines", "The chosen kernel's hotspots by source line", new LinesPanel(document())},
              {"Roofline", "An arrow from each kernel's old place to its new", new RooflinePanel(chooseKernel)},
-             {"Flame graph", "Which callers gained or lost time", new FlamePanel(document())},
+             {"Flame graph", "Which callers got faster or slower", new FlamePanel(document())},
              {"Findings", "Advice that is resolved or new", new FindingsPanel(document())}})};
     QSplitter* kernels = makeSplitter(Qt::Horizontal, "compare-kernels");
     kernels->addWidget(m_ranking);

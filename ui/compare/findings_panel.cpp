@@ -16,7 +16,9 @@ TableCell cellOf(const FindingChange& change, int column)
                                        : change.status == FindingStatus::Resolved ? Verdict::Removed
                                                                                   : Verdict::Same)};
     if (column == 1)
-        return {.text = toQt(finding.title), .toolTip = toQt(finding.evidence + "\n\n" + finding.fix)};
+        return {.text = withShortWords(toQt(finding.title), 32),
+                .fullText = toQt(finding.title),
+                .toolTip = toQt(finding.evidence + "\n\n" + finding.fix).remove('`')};
     const std::optional<double> timeNs = column == 2 ? change.predictedNs : change.measuredNs;
     TableCell cell = timeNs ? durationCell(*timeNs) : absentCell();
     cell.toolTip = toQt(describeOutcome(change));

@@ -47,7 +47,7 @@ FlamePanel::FlamePanel(Document& document)
     m_grouping->setAccessibleName("Group by");
     auto* tools = new QHBoxLayout(m_tools);
     tools->setContentsMargins({});
-    tools->addWidget(makeLabel("Red lost time, blue gained it.", Font::Body, Tone::Muted));
+    tools->addWidget(makeLabel("Red is slower, blue faster.", Font::Body, Tone::Muted));
     tools->addWidget(m_grouping);
     m_grouping->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     connect(m_grouping, &QComboBox::activated, this, &FlamePanel::compute);

@@ -123,7 +123,7 @@ void DurationsPanel::clear()
 PairedPanel::PairedPanel(Part part) : m_part(part)
 {
     const QString name = part == Part::Launch ? "Launch" : part == Part::Stalls ? "Stall" : "Metric";
-    const int width = part == Part::Launch ? 110 : 132;
+    const int width = part == Part::Launch ? 104 : 132;
     m_table =
         new TableView(name.toLower() + "-comparison", {{.title = name},
                                                        {.title = sideCaption(0), .numeric = true, .width = width},

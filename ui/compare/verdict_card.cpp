@@ -162,11 +162,11 @@ void VerdictCard::present(const Comparison& comparison)
     m_headline->setPalette(colors);
     m_headline->setText(toQt(headline(comparison)));
     m_evidence->setText(toQt(headlineEvidence(comparison)));
-    const QString basis = toQt(describeBasis(comparison)) + ' ' + noiseText(comparison.noise);
+    const QString basis = noiseText(comparison.noise) + ' ' + toQt(describeBasis(comparison));
     m_basis->setText(basis);
     m_basis->setToolTip(plainToolTip(basis + (comparison.noise == RunNoise::Measured
                                                   ? ""
-                                                  : " Three recordings a side measure it: add them with +.")));
+                                                  : " Three recordings a side measure the noise: add them with +.")));
     const auto [base, next] = m_baseline.paths();
     const QString first = base.value(0).isEmpty() ? "the baseline" : QFileInfo(base.front()).fileName();
     m_against->setText("Against " + first + (base.size() > 1 ? QString(" and %1 more").arg(base.size() - 1) : ""));

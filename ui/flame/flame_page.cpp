@@ -76,6 +76,7 @@ FlamePage::FlamePage(Document& document)
                                          {.title = "Time", .numeric = true, .width = 90, .unit = "ns"},
                                          {.title = "Launches", .numeric = true, .width = 90}}))
 {
+    scrollWhenShort();
     makeActions();
     QSplitter* below = makeSplitter(Qt::Horizontal, "flame-details");
     below->addWidget(makeNodeCard());

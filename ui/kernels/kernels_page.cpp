@@ -116,6 +116,7 @@ KernelsPage::KernelsPage(Document& document)
       m_variants(new KernelTableView(document, "kernel-variants", variantColumns().columns())),
       m_details(new KernelDetails(document))
 {
+    scrollWhenShort();
     std::vector<SegmentedControl::Choice> tabs{{"Kernels"}};
     for (const TotalsTab& tab : totalsTabs())
         tabs.push_back({tab.title});
@@ -125,6 +126,7 @@ KernelsPage::KernelsPage(Document& document)
     m_card->body().addWidget(m_names);
     m_card->body().addWidget(m_totals);
     m_names->setPlaceholder("No kernel matches the search and the selected time range.");
+    m_names->setMinimumHeight(5 * spacing::rowHeight);
     m_totals->hide();
     m_variantsCard->body().addWidget(m_variants);
     m_variantsCard->hide();
@@ -230,7 +232,7 @@ void KernelsPage::showFocusedKernel(Changes changes)
         std::ranges::copy_if(m_variantRows, std::back_inserter(rows),
                              [&](const KernelRow& row) { return shown[row.kernel].name == shown[focused].name; });
         m_variantsCard->setNote(toQt(formatCounted(rows.size(), "launch shape")) + " of " +
-                                shortNameOf(shown, focused).left(80));
+                                withShortWords(shortNameOf(shown, focused), 80));
     }
     m_variantsCard->setVisible(rows.size() > 1);
     setKernelRows(*m_variants, variantColumns(), m_shownRun, std::move(rows));

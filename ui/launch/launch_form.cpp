@@ -126,10 +126,17 @@ LaunchForm::LaunchForm(std::function<void()> onRun)
         box->setToolTip(plainToolTip("In every step, which is slower. Automatic takes them from a few steps."));
         extras->addWidget(box);
     }
-    for (const auto& [name, box] : m_parallel)
-        extras->addWidget(box);
     extras->addStretch();
-    footer->addLayout(extras, 0, 0, 1, 3);
+    auto* parallel = new QHBoxLayout;
+    parallel->setSpacing(spacing::medium);
+    for (const auto& [name, box] : m_parallel)
+        parallel->addWidget(box);
+    parallel->addStretch();
+    m_extras = new QHBoxLayout;
+    m_extras->setSpacing(spacing::medium);
+    m_extras->addLayout(extras);
+    m_extras->addLayout(parallel, 1);
+    footer->addLayout(m_extras, 0, 0, 1, 3);
     footer->addWidget(m_isolated, 1, 0);
     footer->addWidget(
         makeElidedLabel("For finer Hotspots. GPU work takes 5 to 10 times as long.", Font::Body, Tone::Muted), 1, 1);
@@ -168,19 +175,37 @@ QLineEdit* LaunchForm::addField(const QString& label, const QString& hint, QWidg
 
 void LaunchForm::addPresets()
 {
-    auto* tiles = new QGridLayout;
-    tiles->setContentsMargins(0, spacing::small, 0, spacing::small);
+    m_tiles = new QGridLayout;
+    m_tiles->setContentsMargins(0, spacing::small, 0, spacing::small);
     const int row = m_grid->rowCount();
     QLabel* label = makeLabel("Collect", Font::Body, Tone::Muted);
     label->setContentsMargins(0, spacing::large, 0, 0);
     m_grid->addWidget(label, row, 0, Qt::AlignTop);
-    m_grid->addLayout(tiles, row, 1, 1, 2);
-    for (int i = 0; const Preset& preset : presets()) {
-        auto* tile = new PresetTile(preset);
-        m_presets->addButton(tile, i);
-        i == 0 ? tiles->addWidget(tile, 0, 0, 1, 2) : tiles->addWidget(tile, (i + 1) / 2, (i + 1) % 2);
+    m_grid->addLayout(m_tiles, row, 1, 1, 2);
+    for (int i = 0; const Preset& preset : presets())
+        m_presets->addButton(new PresetTile(preset), i++);
+    placePresets(m_tilesInPairs);
+}
+
+void LaunchForm::placePresets(bool inPairs)
+{
+    m_tilesInPairs = inPairs;
+    for (int i = 0; QAbstractButton* tile : m_presets->buttons()) {
+        m_tiles->removeWidget(tile);
+        if (inPairs && i > 0)
+            m_tiles->addWidget(tile, (i + 1) / 2, (i + 1) % 2);
+        else
+            m_tiles->addWidget(tile, i, 0, 1, 2);
         ++i;
     }
+}
+
+void LaunchForm::resizeEvent(QResizeEvent*)
+{
+    constexpr int narrowestWithPairs = 720; // In less, the costs and the check boxes would be cut off.
+    if (const bool inPairs = width() >= narrowestWithPairs; inPairs != m_tilesInPairs)
+        placePresets(inPairs);
+    m_extras->setDirection(m_tilesInPairs ? QBoxLayout::LeftToRight : QBoxLayout::TopToBottom);
 }
 
 void LaunchForm::addMetrics()

@@ -7,6 +7,7 @@
 
 #include <functional>
 
+class QBoxLayout;
 class QButtonGroup;
 class QCheckBox;
 class QGridLayout;
@@ -31,9 +32,13 @@ public:
     /// Marks the presets that will give only a timeline.
     void setCountersRefused(bool refused);
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     QLineEdit* addField(const QString& label, const QString& hint, QWidget* tool = nullptr);
     void addPresets();
+    void placePresets(bool inPairs);
     void addMetrics();
     void countPasses();
     QStringList collectors() const;
@@ -52,6 +57,9 @@ private:
     QLabel* m_passes;
     QPointer<QObject> m_counting;
     QButtonGroup* m_presets;
+    QBoxLayout* m_extras = nullptr; ///< The check boxes, in one row or two.
+    QGridLayout* m_tiles = nullptr;
+    bool m_tilesInPairs = true;
     QCheckBox* m_isolated;
     QCheckBox* m_stacks;
     QCheckBox* m_operators;

@@ -13,7 +13,7 @@ namespace wg::ui {
 namespace {
 
 constexpr auto allPresets = std::to_array<Preset>({
-    {"Automatic", "trace,auto", "The timeline, with operators, stacks and hotspots from a few steps.",
+    {"Automatic", "trace,auto", "The timeline, and a few steps of operators, stacks and hotspots.",
      "After those it adds under 1% if GPU-bound, 17% if launch-bound.", false},
     {"Timeline", "trace", "Kernels, copies, CUDA calls and NVTX ranges.",
      "Adds under 1% if GPU-bound, 13 to 20% if not.", false},

@@ -15,6 +15,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
+#include <QScreen>
 
 namespace wg::ui {
 namespace {
@@ -52,7 +53,7 @@ MetricPicker::MetricPicker(QWidget* parent, QStringList chosen)
       m_names(makeElidedLabel({})), m_cost(makeElidedLabel({}, Font::Body, Tone::Muted))
 {
     setWindowTitle("Choose Metrics");
-    resize(980, 600);
+    resize(QSize(980, 600).boundedTo(screen()->availableSize() * 0.92));
     QLineEdit* search = makeSearchField("Find by name or description");
     search->setFixedWidth(320);
     m_chip->setAccessibleName("Chip");

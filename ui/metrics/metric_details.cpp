@@ -109,17 +109,30 @@ MetricDetails::MetricDetails(Document& document, std::function<void(const std::s
     auto* tabsCard = new Card({}, Card::Padding::Flush);
     tabsCard->body().addWidget(m_tabs);
 
+    for (Card* card : {m_speedCard, m_memoryCard, tabsCard})
+        card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    auto* limits = new QHBoxLayout;
+    limits->addWidget(m_speedCard, 5);
+    limits->addWidget(m_memoryCard, 8);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(spacing::medium);
-    for (const auto& [card, stretch] : {std::pair{m_speedCard, 5}, {m_memoryCard, 8}, {tabsCard, 7}}) {
-        card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-        layout->addWidget(card, stretch);
-    }
+    layout->addLayout(limits, 13);
+    layout->addWidget(tabsCard, 7);
     connect(m_search, &QLineEdit::textChanged, m_values, &TableView::setFilter);
     connect(m_values, &TableView::rowChosen, this,
             [this, onChosen = std::move(onChosen)](int row) { onChosen(m_table->metrics[row].name); });
     connect(m_values, &TableView::rowActivated, this, [this] { m_tabs->setCurrentIndex(1); });
+}
+
+void MetricDetails::resizeEvent(QResizeEvent*)
+{
+    // In less, the memory diagram has no room for its figures beside the two other cards.
+    constexpr int narrowestInOneRow = 1040;
+    const bool isNarrow = width() < narrowestInOneRow;
+    static_cast<QBoxLayout*>(layout())->setDirection(isNarrow ? QBoxLayout::TopToBottom : QBoxLayout::LeftToRight);
+    m_memoryCard->setMinimumHeight(isNarrow ? 290 : 0);
+    m_tabs->setMinimumHeight(isNarrow ? 260 : 0);
 }
 
 void MetricDetails::findMetric()

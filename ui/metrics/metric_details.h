@@ -31,6 +31,9 @@ public:
     void showKernel(const MetricTablePtr& table, KernelId kernel, const MetricInfo& metric, Changes changes);
     void findMetric();
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     void fillLimits(const KernelMetrics* kernel);
     void fillTensor(const KernelMetrics* kernel);

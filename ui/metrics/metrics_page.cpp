@@ -72,10 +72,12 @@ MetricsPage::MetricsPage(Document& document)
       m_conditions(makeElidedLabel({}, Font::Small, Tone::Muted)), m_hint(new Banner)
 {
     setLiveInterval(700);
+    scrollWhenShort();
     m_choice->setAccessibleName("Metric");
     m_choice->setFixedWidth(200);
     m_choice->setMaxVisibleItems(20);
-    m_search->setFixedWidth(170);
+    m_search->setMinimumWidth(110);
+    m_search->setMaximumWidth(170);
     m_kernels->setPlaceholder("No kernel matches the search and the selected time range.");
     auto* tableCard = new Card("By kernel", Card::Padding::Flush);
     tableCard->addTool(m_choice);
@@ -96,6 +98,7 @@ MetricsPage::MetricsPage(Document& document)
     top->addWidget(tableCard);
     top->addWidget(m_rooflineCard);
     top->setSizes({5600, 4400});
+    top->setMinimumHeight(260);
     QSplitter* rows = makeSplitter(Qt::Vertical, "metrics");
     rows->addWidget(top);
     rows->addWidget(m_details);

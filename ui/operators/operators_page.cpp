@@ -81,6 +81,7 @@ OperatorsPage::OperatorsPage(Document& document)
       m_roofline(new Chart("operator-roofline"))
 {
     setLiveInterval(1000);
+    scrollWhenShort();
     m_summary->body().addWidget(m_categories);
     m_search->setFixedWidth(200);
     m_tableCard->addTool(new SegmentedControl(
@@ -181,8 +182,7 @@ void OperatorsPage::fill()
         showEmpty("No operators in this range", "No GPU work that has an operator starts in the selected time range.");
     else
         showEmpty(run.state == RunState::Growing ? "Waiting for operators" : "No operators in this run",
-                  toQt(whyNoOperators(run)).remove('`'),
-                  run.wasImported() || run.asked("operators") ? "" : "operators");
+                  toQt(whyNoOperators(run)), run.wasImported() || run.asked("operators") ? "" : "operators");
     fillSummary();
     fillTable();
     followSelection();

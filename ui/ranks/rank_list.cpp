@@ -73,6 +73,7 @@ public:
             width += widthOf(part);
         return {width, 22};
     }
+    QSize minimumSizeHint() const override { return sizeHint(); }
 
 protected:
     void paintEvent(QPaintEvent*) override

@@ -12,6 +12,7 @@
 #include "ui/ranks/straggler_view.h"
 
 #include <QBoxLayout>
+#include <QScrollBar>
 #include <QStackedWidget>
 
 namespace wg::ui {
@@ -165,8 +166,13 @@ void RanksPage::showTab(int tab)
     m_tabs->setCurrent(tab);
     m_views->setCurrentIndex(tab);
     constexpr int mostRows = 200;
-    m_tablesCard->setMaximumHeight(m_tablesCard->sizeHint().height() - m_views->sizeHint().height() +
-                                   m_tables.at(static_cast<std::size_t>(tab))->heightOfRows(mostRows));
+    constexpr int fewestRows = 6;
+    const TableView& table = *m_tables.at(static_cast<std::size_t>(tab));
+    const int scrollBarHeight = table.horizontalScrollBar()->sizeHint().height();
+    m_views->setMinimumHeight(table.heightOfRows(fewestRows) + scrollBarHeight);
+    const int headingHeight =
+        m_tablesCard->sizeHint().height() - std::max(m_views->sizeHint().height(), m_views->minimumHeight());
+    m_tablesCard->setMaximumHeight(headingHeight + table.heightOfRows(mostRows) + scrollBarHeight);
     m_legend->setVisible(tab == Ranks && m_table && !m_table->rows.empty() &&
                          m_table->rows.front().time.device.valid());
 }
@@ -208,7 +214,7 @@ void RanksPage::fill(const RunPtr& run, Figures figures)
     const auto first = std::ranges::find(has, true);
     if (first == has.end())
         return showEmpty(
-            run->state == RunState::Growing ? "Waiting for ranks" : "This run is no parallel job",
+            run->state == RunState::Growing ? "Waiting for ranks" : "This run is not a parallel job",
             "Record a job through its launcher, such as torchrun or mpirun, or open the files of its ranks "
             "together. MPI, OpenMP and CPU counters each have a collector.",
             run->asked("cpu") ? "" : "cpu");

@@ -74,7 +74,7 @@ StepsPage::StepsPage(Document& document)
     m_stepsCard->body().addWidget(m_noSteps);
 
     auto* bars = new QVBoxLayout;
-    bars->setContentsMargins(spacing::large, 0, spacing::large, 0);
+    bars->setContentsMargins(spacing::large, 0, spacing::large, spacing::small);
     bars->setSpacing(2);
     for (QWidget* widget : std::initializer_list<QWidget*>{m_chosenName, m_chosenBar, m_typicalName, m_typicalBar})
         bars->addWidget(widget);

@@ -11,7 +11,8 @@
 namespace wg::ui {
 namespace {
 
-constexpr int factColumns = 4;
+constexpr int mostFactColumns = 4;
+constexpr int factColumnWidth = 270;
 constexpr std::size_t maxStackLines = 64;
 
 Facts hints()
@@ -48,8 +49,6 @@ DetailsPanel::DetailsPanel(Document& document, TimelineView& view)
 
     m_facts->setHorizontalSpacing(spacing::medium);
     m_facts->setVerticalSpacing(3);
-    for (int column = 0; column < factColumns; ++column)
-        m_facts->setColumnStretch(2 * column + 1, 1);
     m_stack->setTextInteractionFlags(Qt::TextSelectableByMouse);
     m_stack->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
 
@@ -74,6 +73,25 @@ DetailsPanel::DetailsPanel(Document& document, TimelineView& view)
     }
     connect(&view, &TimelineView::pickChanged, this, [this] { describe({}); });
     describe({});
+}
+
+void DetailsPanel::resizeEvent(QResizeEvent*)
+{
+    const int columns = std::clamp(width() / factColumnWidth, 1, mostFactColumns);
+    for (int column = 0; column < mostFactColumns; ++column)
+        m_facts->setColumnStretch(2 * column + 1, column < columns ? 1 : 0);
+    if (std::exchange(m_factColumns, columns) == columns)
+        return;
+    std::vector<QWidget*> labels;
+    while (const std::unique_ptr<QLayoutItem> item{m_facts->takeAt(0)})
+        labels.push_back(item->widget());
+    for (QWidget* label : labels)
+        addFactLabel(label);
+}
+
+void DetailsPanel::addFactLabel(QWidget* label)
+{
+    m_facts->addWidget(label, m_facts->count() / (2 * m_factColumns), m_facts->count() % (2 * m_factColumns));
 }
 
 void DetailsPanel::refresh(Changes changes)
@@ -127,9 +145,9 @@ void DetailsPanel::show(const Facts& facts, const std::vector<std::string>& stac
 
     // The labels are kept, so that a live run's updates do not flicker.
     const int count = static_cast<int>(facts.facts.size());
-    for (int i = m_facts->count() / 2; i < count; ++i) {
-        m_facts->addWidget(makeLabel({}, Font::Body, Tone::Muted), i / factColumns, 2 * (i % factColumns));
-        m_facts->addWidget(makeElidedLabel({}), i / factColumns, 2 * (i % factColumns) + 1);
+    while (m_facts->count() < 2 * count) {
+        addFactLabel(makeLabel({}, Font::Body, Tone::Muted));
+        addFactLabel(makeElidedLabel({}));
     }
     for (int i = 0; i < m_facts->count(); ++i) {
         auto* label = static_cast<QLabel*>(m_facts->itemAt(i)->widget());

@@ -17,7 +17,11 @@ public:
 
     void refresh(Changes changes);
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
+    void addFactLabel(QWidget* label);
     void describe(Changes changes);
     void show(const Facts& facts, const std::vector<std::string>& stack);
     void showButtons();
@@ -29,6 +33,7 @@ private:
     QLabel* m_text;
     QLabel* m_stack;
     QGridLayout* m_facts;
+    int m_factColumns = 1;
     QPushButton* m_zoom;
     QPushButton* m_link;
     QPushButton* m_kernel;

@@ -251,7 +251,11 @@ void ScenePainter::paintRuler(const DrawList& list)
         if (x < 0)
             continue;
         m_raster.fill(plotBox({x, x + 1}, tick.label.empty() ? height - 5 : 6, height), theme().border.rgb());
-        m_raster.text(plotBox({x + pixels(5), x + pixels(120)}, 0, height - 4), tick.label, Font::Small, muted);
+        // Cut at the edge, "+1050 ms" would read as "+10".
+        if (const QRect room = plotBox({x + pixels(5), x + pixels(120)}, 0, height - 4);
+            !tick.label.empty() &&
+            room.left() + m_raster.textWidth(tick.label, Font::Small) <= m_raster.image().width())
+            m_raster.text(room, tick.label, Font::Small, muted);
     }
     for (const Band& band : list.bands)
         m_raster.fill(plotBox(band.extent, height - 4, height), bandColor(band.kind).rgb());

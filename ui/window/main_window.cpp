@@ -61,7 +61,7 @@ MainWindow::MainWindow(Document& document)
     row->addLayout(column, 1);
     addMenus(*this);
     setAcceptDrops(true);
-    setMinimumSize(900, 560);
+    setMinimumSize(900, 480); // A 1080p screen at 200% has 540, less its panel and the title bar.
     resize(QSize(1440, 900).boundedTo(screen()->availableSize().expandedTo(minimumSize())));
 
     connect(&document, &Document::pageChanged, this, &MainWindow::showCurrentPage);
@@ -160,9 +160,11 @@ void MainWindow::rememberState()
     restoreGeometry(QSettings().value("geometry").toByteArray());
 }
 
-void MainWindow::setCompactSideBar(bool compact)
+void MainWindow::resizeEvent(QResizeEvent* event)
 {
-    m_sideBar->setCompact(compact);
+    constexpr int narrowestWithFullSideBar = 1200;
+    m_sideBar->setShortOfRoom(width() < narrowestWithFullSideBar);
+    QMainWindow::resizeEvent(event);
 }
 
 void MainWindow::closeEvent(QCloseEvent* event)

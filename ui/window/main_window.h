@@ -33,13 +33,14 @@ public:
 
     /// Takes up the size and recent files of the last time, and keeps them for the next.
     void rememberState();
-    void setCompactSideBar(bool compact);
+    SideBar& sideBar() const { return *m_sideBar; }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
     Page* pageNamed(const QString& name);

@@ -10,6 +10,7 @@
 #include "ui/window/file_copy.h"
 #include "ui/window/main_window.h"
 #include "ui/window/page_list.h"
+#include "ui/window/side_bar.h"
 
 #include <QActionGroup>
 #include <QApplication>
@@ -153,13 +154,12 @@ void addViewMenu(QMenu& menu, MainWindow& window)
         action->setChecked(rememberedTheme() == static_cast<ThemeChoice>(i));
         group->addAction(action);
     }
-    QAction* compact = menu.addAction("&Narrow Side Bar", QKeySequence("Ctrl+B"), &window, [&window](bool on) {
-        QSettings().setValue("narrowSideBar", on);
-        window.setCompactSideBar(on);
-    });
+    SideBar& sideBar = window.sideBar();
+    QAction* compact = menu.addAction("&Narrow Side Bar", QKeySequence("Ctrl+B"), &window,
+                                      [&sideBar] { sideBar.chooseCompact(!sideBar.isCompact()); });
     compact->setCheckable(true);
-    compact->setChecked(QSettings().value("narrowSideBar").toBool());
-    window.setCompactSideBar(compact->isChecked());
+    QObject::connect(&menu, &QMenu::aboutToShow, compact,
+                     [compact, &sideBar] { compact->setChecked(sideBar.isCompact()); });
     menu.addAction("Full &Screen", QKeySequence("F11"), &window,
                    [&window] { window.setWindowState(window.windowState() ^ Qt::WindowFullScreen); });
 }

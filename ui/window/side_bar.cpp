@@ -9,6 +9,7 @@
 #include <QBoxLayout>
 #include <QGuiApplication>
 #include <QPainter>
+#include <QSettings>
 
 namespace wg::ui {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 constexpr int fullWidth = 168;
 constexpr int compactWidth = 59;
 constexpr int brandHeight = 56;
+constexpr const char* compactSetting = "narrowSideBar";
 
 class PageButton : public QAbstractButton {
 public:
@@ -27,8 +29,11 @@ public:
         setAutoExclusive(true);
         setFocusPolicy(Qt::TabFocus);
         setAttribute(Qt::WA_Hover);
-        setFixedHeight(34);
+        setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
     }
+
+    QSize sizeHint() const override { return {0, 34}; }
+    QSize minimumSizeHint() const override { return {0, 22}; }
 
 protected:
     void paintEvent(QPaintEvent*) override
@@ -78,7 +83,24 @@ SideBar::SideBar(Document& document)
     layout->addStretch();
     connect(&document, &Document::runReplaced, this, [this] { update(); });
     connect(&document, &Document::runGrew, this, [this] { update(); });
-    setCompact(false);
+    setCompact(QSettings().value(compactSetting).toBool());
+}
+
+bool SideBar::isCompact() const
+{
+    return width() < fullWidth;
+}
+
+void SideBar::chooseCompact(bool compact)
+{
+    QSettings().setValue(compactSetting, compact);
+    setCompact(compact);
+}
+
+void SideBar::setShortOfRoom(bool isShort)
+{
+    if (std::exchange(m_isShortOfRoom, isShort) != isShort)
+        setCompact(isShort || QSettings().value(compactSetting).toBool());
 }
 
 void SideBar::setCompact(bool compact)
@@ -92,7 +114,7 @@ void SideBar::paintEvent(QPaintEvent*)
     painter.fillRect(rect(), theme().surface);
     painter.fillRect(width() - 1, 0, 1, height(), theme().border);
     QGuiApplication::windowIcon().paint(&painter, QRect(16, (brandHeight - 26) / 2, 26, 26));
-    if (width() < fullWidth)
+    if (isCompact())
         return;
     QFont brand = ui::font(Font::Heading);
     brand.setPixelSize(15);
