@@ -52,7 +52,7 @@ std::optional<Proposal> ofJob(const Run& run)
     };
     Finding finding{
         .title =
-            fmt::format("The other ranks wait for {} {} of the time", late->label, formatPercent(table.costShare())),
+            fmt::format("The other ranks wait for {}, {} of the time", late->label, formatPercent(table.costShare())),
         .evidence = table.evidence,
         .isMeasured = true,
         .bars = {bar("Waiting for " + late->label, late->waits->causedNs, true),
