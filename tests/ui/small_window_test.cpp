@@ -11,6 +11,7 @@
 
 #include <QCheckBox>
 #include <QLabel>
+#include <QLayout>
 #include <QRadioButton>
 #include <QScrollArea>
 #include <QScrollBar>
@@ -89,10 +90,12 @@ TEST_F(SmallWindow, APageScrollsInsteadOfSqueezingItsTable)
     EXPECT_EQ(bar.maximum(), 0);
 }
 
-TEST_F(SmallWindow, WrappedTextDoesNotPushTheHeatMapOutOfItsCard)
+TEST_F(SmallWindow, APageGrowsByTheLinesOfItsWrappedText)
 {
-    const QWidget& card = *named<QWidget>(open("ranks", "tests/fixtures/jobs/ddp-slow.wgp"), "heat-map").parentWidget();
-    EXPECT_GE(card.height(), card.minimumSizeHint().height());
+    const QWidget& content = *open("ranks", "tests/fixtures/jobs/ddp-slow.wgp").findChild<QScrollArea*>()->widget();
+    const int neededHeight = content.layout()->totalMinimumHeightForWidth(content.width());
+    ASSERT_GT(neededHeight, content.parentWidget()->height());
+    EXPECT_GE(content.height(), neededHeight);
 }
 
 TEST_F(SmallWindow, TheHelpForAStallLeavesRoomForTheBars)
