@@ -26,19 +26,16 @@ target_include_directories(wg_options INTERFACE "${PROJECT_SOURCE_DIR}")
 target_compile_options(wg_options INTERFACE
     -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual
     -Wno-missing-field-initializers # Designated initialisers leave fields at their defaults on purpose.
-    -Wno-restrict                   # GCC 12 reports std::string concatenation (GCC bug 105651).
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> # GCC 12 reports std::string concatenation (GCC bug 105651).
     $<$<BOOL:${WARPGLASS_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
     # It reports any function that takes a temporary and returns a reference.
     target_compile_options(wg_options INTERFACE -Wno-dangling-reference)
 endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    # In a unity build it takes each source file for a header.
-    target_compile_options(wg_options INTERFACE -Wno-subobject-linkage)
-    if(WARPGLASS_UNITY)
-        # Collecting its garbage only from 700 MB on saves a tenth of the time.
-        target_compile_options(wg_options INTERFACE --param=ggc-min-heapsize=700000)
-    endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND WARPGLASS_UNITY)
+    target_compile_options(wg_options INTERFACE
+        -Wno-subobject-linkage           # It takes each included source file for a header.
+        --param=ggc-min-heapsize=700000) # Collecting garbage only from 700 MB on saves a tenth of the time.
 endif()
 target_link_options(wg_options INTERFACE -Wl,--as-needed)
 

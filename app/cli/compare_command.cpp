@@ -3,7 +3,7 @@
 #include "core/compare/wording.h"
 #include "core/export/comparison_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

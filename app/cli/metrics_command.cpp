@@ -8,7 +8,7 @@
 #include "core/record/metric_catalog.h"
 
 #include <algorithm>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg::cli {
 namespace {

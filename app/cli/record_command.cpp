@@ -13,7 +13,7 @@
 #include "core/record/remote/server.h"
 
 #include <csignal>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace wg::cli {

@@ -6,7 +6,7 @@
 #include "core/base/units.h"
 #include "core/code/nvdisasm_search.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 

@@ -4,7 +4,7 @@
 #include "core/base/units.h"
 #include "core/model/steps/autotuning.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <set>
 
 namespace wg {

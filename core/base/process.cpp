@@ -13,6 +13,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -105,6 +106,11 @@ std::optional<ProcessStatus> processStatus(int pid)
             status.threads = numberIn(fields.back());
     }
     return status;
+}
+
+std::uint32_t currentThreadId()
+{
+    return static_cast<std::uint32_t>(syscall(SYS_gettid));
 }
 
 std::set<int> threadIds(int pid)

@@ -33,6 +33,9 @@ struct ProcessStatus {
 /// Nothing once the process is gone.
 std::optional<ProcessStatus> processStatus(int pid);
 
+/// gettid(), which glibc has only from 2.30 on.
+std::uint32_t currentThreadId();
+
 std::set<int> threadIds(int pid);
 
 /// By thread id.

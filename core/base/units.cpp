@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <span>
 
 namespace wg {

@@ -6,7 +6,7 @@
 #include "core/code/sass_parser.h"
 
 #include <algorithm>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <future>
 #include <mutex>
 #include <sched.h>

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

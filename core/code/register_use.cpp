@@ -12,7 +12,7 @@ namespace wg {
 namespace {
 
 constexpr std::size_t bankSize = 256;
-constexpr auto banks = std::to_array<std::string_view>({"R", "UR", "P", "UP"});
+constexpr auto registerBanks = std::to_array<std::string_view>({"R", "UR", "P", "UP"});
 constexpr auto doublePrecision = std::to_array<std::string_view>({"DADD", "DFMA", "DMUL", "DSETP"});
 
 /// These write a predicate and then a register. After any other leading predicate, a register is a source.
@@ -146,12 +146,12 @@ Widths widthsOf(const InstructionParts& parts, const std::vector<std::string>& o
 
 std::optional<std::size_t> registerIndex(std::string_view name)
 {
-    for (std::size_t bank = 0; bank < banks.size(); ++bank) {
-        if (!name.starts_with(banks[bank]))
+    for (std::size_t bank = 0; bank < registerBanks.size(); ++bank) {
+        if (!name.starts_with(registerBanks[bank]))
             continue;
         const char* end = name.data() + name.size();
         std::size_t number = 0;
-        const auto parsed = std::from_chars(name.data() + banks[bank].size(), end, number);
+        const auto parsed = std::from_chars(name.data() + registerBanks[bank].size(), end, number);
         if (parsed.ec == std::errc() && parsed.ptr == end && number < bankSize)
             return bank * bankSize + number;
     }

@@ -5,7 +5,7 @@
 #include "core/compare/conditions.h"
 
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <future>
 #include <utility>
 

@@ -4,7 +4,7 @@
 #include "core/analysis/kernels/occupancy.h"
 #include "core/base/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

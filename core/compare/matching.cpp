@@ -4,7 +4,7 @@
 #include "core/compare/step_places.h"
 #include "core/store/type_sums.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <functional>
 #include <set>
 

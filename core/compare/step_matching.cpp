@@ -2,7 +2,7 @@
 
 #include "core/base/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <set>
 
 namespace wg {

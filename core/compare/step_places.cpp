@@ -2,7 +2,7 @@
 
 #include "core/model/steps/launch_order.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

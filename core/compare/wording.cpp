@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -5,7 +5,7 @@
 #include "core/compare/wording.h"
 #include "core/export/writers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/load/trace/transfer_names.h"
 #include "core/tables/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace wg {

@@ -6,7 +6,7 @@
 #include "core/model/job/clock_offsets.h"
 #include "core/store/column_stock.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utility>
 
 namespace wg {

@@ -5,7 +5,7 @@
 #include "core/model/profiler_cost.h"
 
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <set>
 
 namespace wg {

@@ -10,7 +10,7 @@
 #include "core/record/nvml_api.h"
 #include "core/record/recorder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

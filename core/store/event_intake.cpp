@@ -2,7 +2,7 @@
 
 #include "core/base/file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utility>
 
 namespace wg {

@@ -5,7 +5,7 @@
 #include "core/tables/operator_tables.h"
 #include "core/tables/text_layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

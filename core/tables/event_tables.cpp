@@ -64,7 +64,7 @@ const Fields<NamedTotal>& copyFields()
     static const Fields<NamedTotal> fields =
         totalFields("Kind", "The sum of their durations on the GPU.",
                     {{{"bytes", "Size", Style::Bytes, "Of all of them together."}, bytesOf},
-                     {{"bytes_per_second", "A second", Style::Bytes, "Their size over their time."}, rateOf}});
+                     {{"bytes_per_second", "Rate", Style::Bandwidth, "Their size over their time."}, rateOf}});
     return fields;
 }
 

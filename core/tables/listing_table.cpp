@@ -6,7 +6,7 @@
 #include "core/tables/hotspot_tables.h"
 #include "core/tables/text_layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <numeric>
 
 namespace wg {

@@ -6,7 +6,7 @@
 #include "core/format/names/named_metrics.h"
 #include "core/tables/text_layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

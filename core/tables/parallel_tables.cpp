@@ -37,26 +37,29 @@ Cell communicatorCell(std::int64_t id)
 
 const Fields<CollectiveTotal>& collectiveFields()
 {
-    using Total = CollectiveTotal;
-    static const Fields<Total> fields{
-        {{"operation", "Operation"}, &Total::operation},
+    static const Fields<CollectiveTotal> fields{
+        {{"operation", "Operation"}, &CollectiveTotal::operation},
         {{"ranks", "Group size", Style::Count,
           "The ranks of its communicator. If the run does not say, those that it has."},
-         [](const Total& row) { return row.ranks > 1 ? integer(row.ranks) : Cell(); }},
-        {{"count", "Count", Style::Count, "Each collective counts once, not once for each rank."}, &Total::count},
+         [](const CollectiveTotal& row) { return row.ranks > 1 ? integer(row.ranks) : Cell(); }},
+        {{"count", "Count", Style::Count, "Each collective counts once, not once for each rank."},
+         &CollectiveTotal::count},
         {{"bytes", "Bytes", Style::Bytes, "The sum of their message sizes, as the program passed them."},
-         [](const Total& row) { return bytesOrNull(row.bytes); }},
-        {{"total_ns", "Total", Style::Duration, "The time in them, summed over the ranks."}, &Total::totalNs},
-        {{"wait_ns", "Waiting", Style::Duration, "The part of that before the last rank had arrived."}, &Total::waitNs},
-        {{"transfer_ns", "Transfer", Style::Duration, "The rest."}, &Total::transferNs},
+         [](const CollectiveTotal& row) { return bytesOrNull(row.bytes); }},
+        {{"total_ns", "Total", Style::Duration, "The time in them, summed over the ranks."}, &CollectiveTotal::totalNs},
+        {{"wait_ns", "Waiting", Style::Duration, "The part of that before the last rank had arrived."},
+         &CollectiveTotal::waitNs},
+        {{"transfer_ns", "Transfer", Style::Duration, "The rest."}, &CollectiveTotal::transferNs},
         {{"algorithm_bandwidth", "Alg. bandwidth", Style::Bandwidth,
           "The size of the data over the time of its transfer.", false},
-         &Total::algorithmBandwidth},
+         &CollectiveTotal::algorithmBandwidth},
         {{"bus_bandwidth", "Bus bandwidth", Style::Bandwidth,
           "What the busiest link carried, as nccl-tests reports it. Compare it with the link's speed."},
-         &Total::busBandwidth},
-        {{"communicator", "Communicator"}, [](const Total& row) { return communicatorCell(row.communicator); }},
-        {{"kernel", "Kernel", Style::Text, "", false}, [](const Total& row) { return textOrNull(row.kernelName); }}};
+         &CollectiveTotal::busBandwidth},
+        {{"communicator", "Communicator"},
+         [](const CollectiveTotal& row) { return communicatorCell(row.communicator); }},
+        {{"kernel", "Kernel", Style::Text, "", false},
+         [](const CollectiveTotal& row) { return textOrNull(row.kernelName); }}};
     return fields;
 }
 

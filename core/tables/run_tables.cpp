@@ -11,7 +11,7 @@
 #include "core/store/type_sums.h"
 #include "core/tables/text_layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

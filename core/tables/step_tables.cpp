@@ -5,7 +5,7 @@
 #include "core/base/units.h"
 #include "core/tables/text_layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <numeric>
 
 namespace wg {
@@ -221,7 +221,8 @@ const Fields<StepDifference>& stepDifferenceFields()
          [](const Run& run, const StepDifference& row) {
              return row.kernel.valid() ? shortKernelName(run, row) : row.name;
          }},
-        {{"typical_ns", "Typical", Style::Duration, "In the step whose duration is the median."},
+        {{"typical_ns", "Typical", Style::Duration,
+          "In the step whose duration is the median. Kernels and copies are summed over all GPUs and streams."},
          &StepDifference::typicalNs},
         {{"chosen_ns", "This step", Style::Duration}, &StepDifference::chosenNs},
         {{"extra_ns", "Extra", Style::Change}, &StepDifference::extraNs}};

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utility>
 
 namespace wg {
@@ -138,7 +138,7 @@ std::string labelledLine(std::string_view label, std::string_view text)
 
 std::string writeText(std::span<const Table> tables)
 {
-    std::vector<std::string> sections;
+    std::vector<std::string> blocks;
     for (const Table& table : tables) {
         std::string body = table.text.value_or(table.rows.empty() ? "" : rowsText(table));
         if (table.omittedRows > 0)
@@ -146,11 +146,11 @@ std::string writeText(std::span<const Table> tables)
         if (!table.note.empty())
             body += "  " + printable(table.note) + '\n';
         if (!body.empty())
-            sections.push_back(table.title + '\n' + body);
+            blocks.push_back(table.title + '\n' + body);
     }
-    if (sections.empty() && !tables.empty())
+    if (blocks.empty() && !tables.empty())
         return tables.front().title + "\n  None.\n";
-    return join(sections, "\n");
+    return join(blocks, "\n");
 }
 
 } // namespace wg

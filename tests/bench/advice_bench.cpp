@@ -4,7 +4,7 @@
 #include "core/store/run_builder.h"
 #include "tests/bench/generated_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 int main(int argc, char** argv)
 {

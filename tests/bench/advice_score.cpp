@@ -8,7 +8,7 @@
 #include "core/load/run_loader.h"
 
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <random>
 #include <set>

@@ -3,7 +3,7 @@
 #include "core/format/names/track_names.h"
 #include "core/format/source_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

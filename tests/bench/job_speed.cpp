@@ -15,7 +15,7 @@
 #include "ui/ranks/ranks_page.h"
 
 #include <QApplication>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 

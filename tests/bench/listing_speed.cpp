@@ -17,7 +17,7 @@
 #include <QFile>
 #include <QScrollBar>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

@@ -9,7 +9,7 @@
 
 #include <QApplication>
 #include <QProcess>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -12,7 +12,7 @@
 #include "ui/memory/memory_page.h"
 
 #include <QApplication>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <random>
 
 namespace wg::bench {

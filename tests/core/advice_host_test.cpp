@@ -1,7 +1,7 @@
 #include "core/advice/advice.h"
 #include "tests/support/text_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 // Loops whose savings can be worked out by hand.

@@ -2,7 +2,7 @@
 
 #include "tests/support/text_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 namespace wg::test {

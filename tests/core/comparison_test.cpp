@@ -5,7 +5,7 @@
 #include "core/export/comparison_report.h"
 #include "tests/support/text_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 namespace wg::test {

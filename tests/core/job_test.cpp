@@ -2,6 +2,7 @@
 #include "core/analysis/ranks/rank_steps.h"
 #include "core/base/file.h"
 #include "core/base/name_pattern.h"
+#include "core/base/process.h"
 #include "core/export/digest_export.h"
 #include "core/load/run_loader.h"
 #include "core/model/critical_path.h"
@@ -18,7 +19,6 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 namespace wg::test {
 namespace {
@@ -191,7 +191,8 @@ TEST(Job, AWindowWithoutWorkTakesItsOwnTime)
 
 TEST(PerfCounter, CountsAThreadsEvents)
 {
-    const auto counter = PerfCounter::open(gettid(), PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+    const auto counter =
+        PerfCounter::open(static_cast<int>(currentThreadId()), PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
     if (!counter)
         GTEST_SKIP() << counter.error().message;
     constexpr std::size_t pages = 100;

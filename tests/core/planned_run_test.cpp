@@ -6,7 +6,7 @@
 #include "tests/support/test_files.h"
 #include "tests/support/text_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 // How a run is read in which the capture plan had the costly collectors on for only a few steps.

@@ -9,7 +9,7 @@
 #include "tests/support/test_files.h"
 #include "tests/support/tiny_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include "tests/support/text_run.h"
 
 #include <deque>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <map>
 #include <utility>
 

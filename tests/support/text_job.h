@@ -3,7 +3,7 @@
 #include "core/base/time.h"
 
 #include <algorithm>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <functional>
 #include <random>
 

@@ -4,7 +4,7 @@
 #include "core/code/sass_parser.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg::test {
 namespace {

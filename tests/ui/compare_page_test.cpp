@@ -20,7 +20,7 @@
 #include <QSettings>
 #include <QTemporaryDir>
 #include <QTest>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 namespace wg::ui::test {

@@ -23,7 +23,7 @@ struct Option {
 constexpr const char* wholeRun = "The whole run";
 constexpr const char* timeWindow = "A time window";
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto collectorOptions = std::to_array<Option>({
     {"Some steps", "--steps", "Steps", "10:20 captures steps 10 to 19"},
     {"An NVTX range", "--capture-nvtx", "Name", "Or a part of it"},
     {timeWindow, "--delay", "After", "0 seconds"},
@@ -44,7 +44,7 @@ CaptureChooser::CaptureChooser() : m_choice(new QComboBox)
     row->setContentsMargins({});
     row->setSpacing(spacing::small + 2);
     row->addWidget(m_choice);
-    for (const Option& option : options) {
+    for (const Option& option : collectorOptions) {
         if (m_choice->findText(option.choice) < 0)
             m_choice->addItem(option.choice);
         QLineEdit* field = m_fields.emplace_back(option.label ? new QLineEdit : nullptr);
@@ -67,7 +67,7 @@ CaptureChooser::CaptureChooser() : m_choice(new QComboBox)
 
 void CaptureChooser::showFields()
 {
-    for (qsizetype i = 0; const Option& option : options) {
+    for (qsizetype i = 0; const Option& option : collectorOptions) {
         if (const QLineEdit* field = m_fields[i++])
             field->parentWidget()->setVisible(m_choice->currentText() == option.choice);
     }
@@ -76,7 +76,7 @@ void CaptureChooser::showFields()
 Result<QStringList> CaptureChooser::words() const
 {
     QStringList words;
-    for (qsizetype i = 0; const Option& option : options) {
+    for (qsizetype i = 0; const Option& option : collectorOptions) {
         const QLineEdit* field = m_fields[i++];
         if (m_choice->currentText() == option.choice && (!field || !field->text().trimmed().isEmpty()))
             words << option.flag + (field ? '=' + field->text().trimmed() : QString());
@@ -89,7 +89,7 @@ Result<QStringList> CaptureChooser::words() const
 void CaptureChooser::setWords(const QStringList& words)
 {
     m_choice->setCurrentText(wholeRun);
-    for (qsizetype i = 0; const Option& option : options) {
+    for (qsizetype i = 0; const Option& option : collectorOptions) {
         const auto word =
             std::ranges::find(words, QString(option.flag), [](const QString& each) { return each.section('=', 0, 0); });
         if (word != words.end())

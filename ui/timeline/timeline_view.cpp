@@ -12,7 +12,7 @@ namespace wg::ui {
 namespace {
 
 constexpr DurationNs liveWindowNs = 5 * second;
-constexpr double margin = 0.02;
+constexpr double zoomMargin = 0.02;
 constexpr double homeMargin = 0.08;
 
 } // namespace
@@ -75,8 +75,9 @@ void TimelineView::setRun(RunPtr run, bool live)
 void TimelineView::goHome()
 {
     const Run& run = *m_scene.run();
-    changeView(m_home ? Viewport::of(*m_home, homeMargin)
-                      : Viewport::of(Coverage::of(run).workSpan().value_or(run.span).intersected(run.span), margin));
+    changeView(m_home
+                   ? Viewport::of(*m_home, homeMargin)
+                   : Viewport::of(Coverage::of(run).workSpan().value_or(run.span).intersected(run.span), zoomMargin));
 }
 
 void TimelineView::setHome(std::optional<TimeRange> range)
@@ -138,7 +139,7 @@ void TimelineView::setViewport(const Viewport& view)
 void TimelineView::showAll()
 {
     if (m_scene.run())
-        setViewport(Viewport::of(m_scene.run()->span, margin));
+        setViewport(Viewport::of(m_scene.run()->span, zoomMargin));
 }
 
 void TimelineView::zoomToSelection()
@@ -164,8 +165,8 @@ void TimelineView::follow()
         m_moved ? m_view.lengthNs : static_cast<double>(std::clamp(run.span.length(), second, liveWindowNs));
     // Work is reported a moment after it ends, so a short window at the present would always be empty.
     const TimeNs end = length < second ? Coverage::of(run).workSpan().value_or(run.span).end : run.span.end;
-    changeView({std::max(static_cast<double>(end) - length * (1 - margin),
-                         static_cast<double>(run.span.begin) - length * margin),
+    changeView({std::max(static_cast<double>(end) - length * (1 - zoomMargin),
+                         static_cast<double>(run.span.begin) - length * zoomMargin),
                 length});
 }
 

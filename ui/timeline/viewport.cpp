@@ -2,7 +2,7 @@
 
 #include "core/analysis/screen/event_facts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg::ui {
 namespace {

@@ -9,7 +9,7 @@
 #include "core/model/hardware.h"
 
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

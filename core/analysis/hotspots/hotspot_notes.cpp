@@ -9,7 +9,7 @@
 
 #include <bit>
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

@@ -1,6 +1,6 @@
 #include "core/analysis/hotspots/instruction_counts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/format/names/cupti_release.h"
 
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

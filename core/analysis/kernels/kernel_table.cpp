@@ -2,7 +2,7 @@
 
 #include "core/store/type_sums.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <numeric>
 
 namespace wg {

@@ -3,7 +3,7 @@
 #include "core/analysis/memory/out_of_memory.h"
 #include "core/store/launch_links.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utility>
 
 namespace wg {

@@ -3,7 +3,7 @@
 #include "core/base/file.h"
 #include "core/format/names/operator_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

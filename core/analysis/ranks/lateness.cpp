@@ -4,7 +4,7 @@
 #include "core/base/file.h"
 #include "core/base/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

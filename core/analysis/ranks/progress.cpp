@@ -5,7 +5,7 @@
 #include "core/base/units.h"
 #include "core/format/names/communication.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <set>
 
 namespace wg {

@@ -4,7 +4,7 @@
 #include "core/base/units.h"
 #include "core/format/job_hosts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <numeric>
 #include <set>
 

@@ -11,7 +11,7 @@
 #include "core/format/names/communication.h"
 #include "core/store/launch_links.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utility>
 
 namespace wg {

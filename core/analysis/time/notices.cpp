@@ -6,7 +6,7 @@
 #include "core/format/names/cupti_release.h"
 
 #include <cstring>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

@@ -1,9 +1,8 @@
 #include "core/capture/counters/counter_collector.h"
 
 #include "core/base/caught_exceptions.h"
+#include "core/base/process.h"
 #include "core/base/symbol_names.h"
-
-#include <unistd.h>
 
 namespace wg {
 namespace {
@@ -327,7 +326,7 @@ void CounterCollector::setWatched(const std::string& symbol)
 void CounterCollector::writePause(TimeNs sinceNs, const std::string& name, Action action)
 {
     const DurationNs pauseNs = wallClockNs() - sinceNs;
-    m_context.writePause({sinceNs, sinceNs + pauseNs}, name, static_cast<std::uint32_t>(gettid()));
+    m_context.writePause({sinceNs, sinceNs + pauseNs}, name, currentThreadId());
     const std::scoped_lock lock(m_planMutex);
     m_plan.spend(action, pauseNs);
     m_pausedNs += pauseNs;

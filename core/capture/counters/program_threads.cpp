@@ -45,7 +45,9 @@ bool hasOtherProgramThreads()
 {
     const std::map<int, std::string> threads = threadNames(getpid());
     return threads.empty() || // Without /proc nothing is known.
-           std::ranges::any_of(threads, [](const auto& t) { return t.first != gettid() && !isToolThread(t.second); });
+           std::ranges::any_of(threads, [](const auto& t) {
+               return t.first != static_cast<int>(currentThreadId()) && !isToolThread(t.second);
+           });
 }
 
 } // namespace wg

@@ -1,6 +1,7 @@
 #include "core/capture/frameworks/operator_tracker.h"
 
 #include "core/base/caught_exceptions.h"
+#include "core/base/process.h"
 #include "core/base/text.h"
 #include "core/capture/frameworks/operator_inputs.h"
 #include "core/format/names/operator_names.h"
@@ -8,7 +9,6 @@
 #include <algorithm>
 #include <pthread.h>
 #include <ranges>
-#include <unistd.h>
 
 namespace wg {
 namespace {
@@ -61,7 +61,7 @@ struct OperatorTracker::Call {
 
 struct OperatorTracker::Thread {
     std::uint64_t tracker = 0;
-    std::uint32_t id = static_cast<std::uint32_t>(gettid());
+    std::uint32_t id = currentThreadId();
     std::vector<Call> calls; ///< Outermost first.
     std::vector<std::int64_t> words;
     std::vector<std::uint32_t> labels;

@@ -1,9 +1,9 @@
 #include "core/capture/inject/nvtx_ranges.h"
 
+#include "core/base/process.h"
 #include "core/format/names/communication.h"
 
 #include <algorithm>
-#include <unistd.h>
 
 namespace wg {
 namespace {
@@ -21,7 +21,7 @@ std::uint32_t threadId(const NvtxRanges* owner)
     thread_local const NvtxRanges* cachedFor = nullptr;
     thread_local std::uint32_t id = 0;
     if (std::exchange(cachedFor, owner) != owner)
-        id = static_cast<std::uint32_t>(gettid());
+        id = currentThreadId();
     return id;
 }
 

@@ -2,13 +2,13 @@
 
 #include "core/base/caught_exceptions.h"
 #include "core/base/file.h"
+#include "core/base/process.h"
 #include "core/base/shared_library.h"
 #include "core/base/symbol_hooks.h"
 
 #include <algorithm>
 #include <cerrno>
 #include <pthread.h>
-#include <unistd.h>
 
 namespace wg {
 namespace {
@@ -131,7 +131,7 @@ void TensorWatcher::note(std::uint64_t address, std::int64_t bytes, TensorTotals
     if (isTaken)
         m_recorded.put(address, {});
     const std::uint32_t stack = isTaken ? m_stacks(hasGrown) : 0; // Native frames tell a library's workspace.
-    thread_local const auto thread = static_cast<std::uint32_t>(gettid());
+    thread_local const auto thread = currentThreadId();
     m_log.add({.startNs = capturing ? totals.startNs : wallClockNs(),
                .bytes = bytes,
                .device = totals.device,

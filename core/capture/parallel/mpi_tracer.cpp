@@ -2,10 +2,10 @@
 
 #include "core/base/caught_exceptions.h"
 #include "core/base/hash.h"
+#include "core/base/process.h"
 #include "core/format/names/communication.h"
 
 #include <numeric>
-#include <unistd.h>
 
 namespace wg {
 
@@ -44,7 +44,7 @@ MpiTracer::Caller& MpiTracer::caller()
     thread_local std::pair<const MpiTracer*, Caller*> own; // A forked child has another tracer.
     if (own.first != this) {
         const std::scoped_lock lock(m_mutex);
-        own = {this, &m_callers.emplace_back(static_cast<std::uint32_t>(gettid()))};
+        own = {this, &m_callers.emplace_back(currentThreadId())};
         if (m_entries.empty())
             clearForReuse(m_entries);
     }

@@ -1,5 +1,6 @@
 #include "core/capture/parallel/openmp_tracer.h"
 
+#include "core/base/process.h"
 #include "core/capture/stacks/code_place.h"
 #include "core/format/names/communication.h"
 
@@ -15,7 +16,7 @@ void OpenMpTracer::add(const Entry& entry)
     thread_local ThreadLog* log = nullptr;
     if (owner != this) {
         const std::scoped_lock lock(m_logsMutex);
-        log = &m_logs.emplace_back(static_cast<std::uint32_t>(gettid()));
+        log = &m_logs.emplace_back(currentThreadId());
         clearForReuse(log->entries);
         owner = this;
     }

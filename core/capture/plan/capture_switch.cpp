@@ -1,8 +1,7 @@
 #include "core/capture/plan/capture_switch.h"
 
+#include "core/base/process.h"
 #include "core/format/pause_protocol.h"
-
-#include <unistd.h>
 
 namespace wg {
 namespace {
@@ -216,7 +215,7 @@ bool CaptureSwitch::switchWhenIdle(DurationNs patienceNs)
         m_context.out.writeOne(RangeRecord{.startNs = sinceNs,
                                            .durationNs = pausedNs - sinceNs,
                                            .name = m_context.out.string("Warpglass waits for the GPU"),
-                                           .thread = static_cast<std::uint32_t>(gettid()),
+                                           .thread = currentThreadId(),
                                            .kind = RangeKind::FullQueue});
     writeSwitch(pausedNs);
     return !m_due;

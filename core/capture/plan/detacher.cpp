@@ -1,10 +1,9 @@
 #include "core/capture/plan/detacher.h"
 
+#include "core/base/process.h"
 #include "core/capture/context/process_description.h"
 #include "core/capture/cupti/launch_calls.h"
 #include "core/capture/stacks/thread_probe.h"
-
-#include <unistd.h>
 
 namespace wg {
 namespace {
@@ -50,7 +49,7 @@ void Detacher::noteThread()
         return;
     const std::scoped_lock lock(m_threadsMutex);
     if (m_threads.size() < mostThreads)
-        m_threads.insert(static_cast<std::uint32_t>(gettid()));
+        m_threads.insert(currentThreadId());
 }
 
 const char* Detacher::obstacle()
@@ -74,7 +73,7 @@ const char* Detacher::obstacle()
 
 bool Detacher::areOthersAsleep()
 {
-    const auto self = static_cast<std::uint32_t>(gettid());
+    const auto self = currentThreadId();
     const std::scoped_lock lock(m_threadsMutex);
     return !isAutogradThread(threadName(self)) && std::ranges::all_of(m_threads, [self](std::uint32_t id) {
         return id == self || ThreadProbe(id).status().value_or(ThreadStatus()).waiting;
@@ -116,7 +115,7 @@ void Detacher::detachAfterWait(CUcontext context)
     m_detachedFrom = context;
     const TimeNs sinceNs = wallClockNs();
     m_context.subscription.finalize();
-    m_context.writePause({sinceNs, wallClockNs()}, "Detaching from CUPTI", static_cast<std::uint32_t>(gettid()));
+    m_context.writePause({sinceNs, wallClockNs()}, "Detaching from CUPTI", currentThreadId());
     m_detachedNs = steadyClockNs();
 }
 

@@ -1,12 +1,12 @@
 #include "core/capture/sampling/pc_sampler.h"
 
+#include "core/base/process.h"
 #include "core/capture/context/process_description.h"
 #include "core/capture/cupti/launch_calls.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <unistd.h>
 
 namespace wg {
 namespace {
@@ -217,8 +217,7 @@ void PcSampler::restartAfterWait(CUcontext context)
         const bool stillIdle = m_isIdle();
         if (const auto lock = lockFromCallback(); lock && stillIdle && hasFailed()) {
             restart(context, m_targets.at(context));
-            m_context.writePause({sinceNs, wallClockNs()}, "Restarting PC sampling",
-                                 static_cast<std::uint32_t>(gettid()));
+            m_context.writePause({sinceNs, wallClockNs()}, "Restarting PC sampling", currentThreadId());
         }
     });
 }
@@ -270,7 +269,7 @@ void PcSampler::pace(CUcontext context, bool samples)
         target.catchUpAtNs = steadyClockNs() + std::llround(cycles / target.cyclesPerNs);
     }
     m_context.writePause({sinceNs, wallClockNs()}, wasRunning ? "Reading PC samples" : "Starting PC sampling",
-                         static_cast<std::uint32_t>(gettid()));
+                         currentThreadId());
 }
 
 void PcSampler::drain()

@@ -1,10 +1,10 @@
 #include "core/capture/stacks/stack_tracker.h"
 
+#include "core/base/process.h"
 #include "core/capture/context/process_description.h"
 
 #include <algorithm>
 #include <pthread.h>
-#include <unistd.h>
 
 namespace wg {
 namespace {
@@ -39,7 +39,7 @@ AddressRange ownStackBounds()
 std::shared_ptr<SampledThread> describeThisThread()
 {
     auto thread = std::make_shared<SampledThread>();
-    thread->id = static_cast<std::uint32_t>(gettid());
+    thread->id = currentThreadId();
     thread->handle = pthread_self();
     pthread_getcpuclockid(pthread_self(), &thread->cpuClock);
     std::array<char, 16> name{};

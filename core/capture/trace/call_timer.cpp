@@ -1,6 +1,6 @@
 #include "core/capture/trace/call_timer.h"
 
-#include <unistd.h>
+#include "core/base/process.h"
 
 namespace wg {
 namespace {
@@ -54,7 +54,7 @@ void CallTimer::handle(const ApiFunction& function, const CUpti_CallbackData& ca
     if (call.callbackSite == CUPTI_API_ENTER) {
         if (isInCall)
             return;
-        const std::uint32_t thread = open.call.thread != 0 ? open.call.thread : static_cast<std::uint32_t>(gettid());
+        const std::uint32_t thread = open.call.thread != 0 ? open.call.thread : currentThreadId();
         const int repeats = call.correlationId == open.call.correlation ? std::min(open.repeats + 1, mostRepeats) : 0;
         if (repeats == mostRepeats)
             m_hasMetRepeatedId = true;

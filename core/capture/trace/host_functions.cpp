@@ -1,11 +1,11 @@
 #include "core/capture/trace/host_functions.h"
 
 #include "core/base/caught_exceptions.h"
+#include "core/base/process.h"
 #include "core/format/call_kinds.h"
 
 #include <algorithm>
 #include <cupti.h>
-#include <unistd.h>
 #include <utility>
 
 namespace wg {
@@ -47,7 +47,7 @@ struct Launches {
             queued, [&](const Queued& each) { return each.slot == slot && each.userData == userData; });
         if (launch == queued.end())
             return;
-        pushBounded(finished, {ran.begin, ran.length(), launch->correlation, 0, static_cast<std::uint32_t>(gettid())});
+        pushBounded(finished, {ran.begin, ran.length(), launch->correlation, 0, currentThreadId()});
         queued.erase(launch);
     } catch (...) {
         noteCaughtException("timing a host function");

@@ -3,7 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 namespace wg {

@@ -6,7 +6,7 @@
 #include "core/model/job/meetings.h"
 #include "core/store/job/clock_shift.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <set>
 
 namespace wg {

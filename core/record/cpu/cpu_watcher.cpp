@@ -4,7 +4,7 @@
 #include "core/base/text.h"
 
 #include <charconv>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 #include <sys/resource.h>
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdio>
 #include <map>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace standin {
@@ -124,7 +125,7 @@ CUresult ApiCall::end(CUresult result)
             attached->callEnded(m_domain, {.cbid = m_id,
                                            .start = m_startNs,
                                            .end = nowNs(),
-                                           .threadId = static_cast<std::uint32_t>(gettid()),
+                                           .threadId = static_cast<std::uint32_t>(syscall(SYS_gettid)),
                                            .correlationId = correlation(),
                                            .returnValue = static_cast<std::uint32_t>(result)});
     }

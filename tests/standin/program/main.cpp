@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <map>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -53,7 +54,7 @@ void startThread(const Step& step)
 {
     threads.emplace_back([&step] {
         if (!step.operand().empty())
-            nvtxNameOsThreadA(static_cast<std::uint32_t>(gettid()), step.operand().c_str());
+            nvtxNameOsThreadA(static_cast<std::uint32_t>(syscall(SYS_gettid)), step.operand().c_str());
         run(step.body);
         join();
     });
@@ -136,7 +137,9 @@ void raiseSignal(const Step& step)
 
 void closeFiles(const Step& /*step*/)
 {
-    closefrom(STDERR_FILENO + 1);
+    constexpr int mostFiles = 4096; // closefrom() needs glibc 2.34.
+    for (int file = STDERR_FILENO + 1; file < mostFiles; ++file)
+        close(file);
 }
 
 } // namespace

@@ -4,7 +4,7 @@
 #include "core/base/units.h"
 
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

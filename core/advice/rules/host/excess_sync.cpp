@@ -3,7 +3,7 @@
 #include "core/advice/rules.h"
 #include "core/base/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

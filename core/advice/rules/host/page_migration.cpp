@@ -3,7 +3,7 @@
 #include "core/base/units.h"
 
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/analysis/ranks/rank_table.h"
 #include "core/base/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace wg {
 namespace {
