@@ -150,14 +150,14 @@ TEST_F(RecordedAdvice, ATritonKernelsFixIsInTritonsTerms)
 TEST(TrainingAdvice, OnlyHostWorkThatEndsInAnUploadIsBlamedOnTheLoader)
 {
     EXPECT_THAT(adviseOn(pair("torch-slow-loader")).findings.at(0).fix, HasSubstr("num_workers"));
-    const Advice training = adviseOn(*test::openRecording("resources/examples/train.wgp"));
+    const Advice training = adviseOn(*test::openRecording("tests/fixtures/train-stacks.wgp"));
     for (const Finding& finding : training.findings)
         EXPECT_NE(finding.rule, "gpu-idle") << "Python between the operators is the cost of launching";
 }
 
 TEST(TrainingAdvice, PythonsStartUpIsNotIdleTime)
 {
-    const Advice advice = adviseOn(*test::openRecording("resources/examples/train.wgp"));
+    const Advice advice = adviseOn(*test::openRecording("tests/fixtures/train-stacks.wgp"));
     EXPECT_GE(advice.steps, 25U);
     EXPECT_LT(advice.steadyNs, advice.runNs / 4);
     EXPECT_EQ(advice.findings.at(0).rule, "launch-bound");

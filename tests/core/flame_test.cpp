@@ -194,7 +194,7 @@ TEST(Flame, SearchAndTotalsCountRecursionOnce)
 
 TEST(Flame, ARealTrainingLoopBelongsToPythonLinesAndAutogradNodes)
 {
-    const Flame flame = flameOf(*test::openRecording("resources/examples/train.wgp"), {});
+    const Flame flame = flameOf(*test::openRecording("tests/fixtures/train-stacks.wgp"), {});
     EXPECT_GE(searchFlame(flame, "(train.py:").share, 0.95);
     const double backward = searchFlame(flame, "_engine_run_backward").share;
     EXPECT_GT(backward, 0.3);

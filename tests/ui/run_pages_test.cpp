@@ -326,7 +326,7 @@ TEST(Plot, TicksTellNearDurationsApart)
 
 TEST(AdvicePage, CountsTheCardsThatAreForLater)
 {
-    const ShownPage<AdvicePage> shown(wg::test::openRecording("resources/examples/train.wgp"));
+    const ShownPage<AdvicePage> shown(wg::test::openRecording("tests/fixtures/train-stacks.wgp"));
     const QString text = visibleText(shown.page);
     ASSERT_GT(text.count("Later saves about"), 0);
     EXPECT_THAT(text.toStdString(),

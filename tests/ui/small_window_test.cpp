@@ -81,7 +81,7 @@ TEST_F(SmallWindow, TheSideBarTurnsNarrowUntilThereIsRoomOrTheUserSaysOtherwise)
 
 TEST_F(SmallWindow, APageScrollsInsteadOfSqueezingItsTable)
 {
-    const Page& page = open("kernels", "resources/examples/train.wgp");
+    const Page& page = open("kernels", "tests/fixtures/train-stacks.wgp");
     const QScrollBar& bar = *page.findChild<QScrollArea*>()->verticalScrollBar();
     EXPECT_GE(named<TableView>(page, "kernels").viewport()->height(), 3 * 28);
     EXPECT_GT(bar.maximum(), 0);

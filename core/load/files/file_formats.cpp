@@ -68,6 +68,8 @@ constexpr auto unreadableFormats = std::to_array<UnreadableFormat>({
      "an XLA profile. Open the .trace.json.gz that was written beside it"},
     {[](const FileStart& s) { return s.isNamed({".qdrep"}); }, "an old Nsight Systems report",
      "nsys export --type sqlite"},
+    {[](const FileStart& s) { return s.isNamed({".qdstrm"}); }, "an Nsight Systems capture that was not imported",
+     "QdstrmImporter --input-file"},
     {[](const FileStart& s) { return s.isNamed({".pftrace"}); }, "a binary Perfetto trace", "traceconv json"},
     {[](const FileStart& s) { return s.opensWith({"\xFF\xFE", "\xFE\xFF"}); }, "UTF-16 text",
      "iconv -f UTF-16 -t UTF-8 -o trace.json"},

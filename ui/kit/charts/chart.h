@@ -9,6 +9,8 @@ namespace wg::ui {
 /// Draws a Plot with Qt Charts, with tooltips, clicks, and a context menu to save it. A plot holds colours, so set it
 /// again when the theme changes.
 class Chart : public QWidget {
+    Q_OBJECT
+
 public:
     /// `name` is suggested for a saved picture.
     explicit Chart(const QString& name);
