@@ -43,7 +43,7 @@ Result<CompareOptions> optionsOf(const CompareArguments& a)
 }
 
 /// The reason goes to standard error, where a CI log shows it even if the report goes to a file.
-int gate(const Comparison& comparison, const CompareArguments& a)
+int gate(const Comparison& comparison, const BothSides<Recordings>& runs, const CompareArguments& a)
 {
     const auto fails = [&](const std::string& what, const Change& change) {
         const bool found = isRegression(change, *a.failAbove / 100);
@@ -52,6 +52,16 @@ int gate(const Comparison& comparison, const CompareArguments& a)
                             formatInterval(*change.interval)));
         return found;
     };
+    // A gate that passes because the recording failed would hide every regression.
+    for (std::size_t side = 0; side < 2; ++side) {
+        for (const RunPtr& run : runs[side]) {
+            if (run->kernels.empty())
+                return fail({fmt::format("--fail-above cannot judge: a {} recording has no kernels", sideName(side))});
+            if (std::ranges::find(run->notices, "file-skipped", &NoticeRecord::code) != run->notices.end())
+                return fail(
+                    {fmt::format("--fail-above cannot judge: a file of the {} job is left out", sideName(side))});
+        }
+    }
     if (a.failOn != "kernels" && fails("the run", comparison.change))
         return regressionFound;
     // A kernel often slows down because it took over work, or now overlaps with some.
@@ -82,7 +92,7 @@ int runCompare(const CompareArguments& arguments)
             runs[side].push_back(*run);
         }
     }
-    const auto comparison = compareRuns(std::move(runs), *options);
+    const auto comparison = compareRuns(runs, *options);
     if (!comparison)
         return fail(comparison.error());
 
@@ -92,7 +102,7 @@ int runCompare(const CompareArguments& arguments)
                        : arguments.format == "text" ? writeComparisonText
                                                     : writeComparisonMarkdown;
     const int status = print(write(report));
-    return status == 0 && arguments.failAbove ? gate(*comparison, arguments) : status;
+    return status == 0 && arguments.failAbove ? gate(*comparison, runs, arguments) : status;
 }
 
 } // namespace wg::cli

@@ -37,6 +37,7 @@ Status writeRecording(const ExportArguments& arguments, const std::string& path)
     WG_TRY(copied);
     if (const Status written = (*file)->status(); !written)
         return Error{arguments.output + ": " + written.error().message};
+    warnAboutFiles(copied->fileNotices);
     if (!copied->complete)
         say(inputName(arguments) + " is incomplete; the copy holds all of it that can be read");
     if (arguments.keepOwnCode)
@@ -62,6 +63,7 @@ Status writeFolded(const ExportArguments& arguments, const std::string& path)
 {
     const auto run = openRun(arguments.files);
     WG_TRY(run);
+    warnAboutFiles((*run)->notices);
     if (!(*run)->digests.empty())
         return Error{"a digest has no stacks. Export the recording that it was made from"};
     if (arguments.time != "gpu") {
@@ -90,6 +92,7 @@ Status writeRun(const ExportArguments& arguments, const std::string& path)
 {
     const auto run = openRun(arguments.files);
     WG_TRY(run);
+    warnAboutFiles((*run)->notices);
     if (const Status written = Write(**run, path); !written)
         return Error{arguments.output + ": " + written.error().message};
     if (!(*run)->digests.empty())
@@ -103,6 +106,7 @@ Status writeDigest(const ExportArguments& arguments, const std::string& path)
 {
     const auto run = openRun(arguments.files);
     WG_TRY(run);
+    warnAboutFiles((*run)->notices);
     return exportDigest(**run, arguments.files.size() == 1 ? realPath(arguments.files.front()) : "", path);
 }
 

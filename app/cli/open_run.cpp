@@ -1,5 +1,7 @@
 #include "app/cli/open_run.h"
 
+#include "core/analysis/time/notices.h"
+
 #include <atomic>
 #include <csignal>
 #include <cstdio>
@@ -51,6 +53,14 @@ Result<RunPtr> openRun(const std::vector<std::string>& files, const LoadOptions&
     if (width > 0)
         std::fprintf(stderr, "\r%*s\r", width, "");
     return run;
+}
+
+void warnAboutFiles(std::span<const NoticeRecord> notices)
+{
+    for (const NoticeRecord& notice : notices) {
+        if (isAboutFiles(notice) || notice.code == recordingCutCode)
+            say(notice.message);
+    }
 }
 
 StepChoice stepChoiceOf(const StepArguments& arguments)

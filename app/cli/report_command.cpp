@@ -33,6 +33,8 @@ int runReport(const ReportArguments& arguments)
     const auto tables = buildReport(**run, sections, options);
     if (!tables)
         return fail(tables.error());
+    if (!sections.empty() && std::ranges::find(*tables, "notices", &Table::name) == tables->end())
+        warnAboutFiles((*run)->notices);
     if (csv)
         return print(writeCsv(*tables));
     return print(options.forText ? writeText(*tables) : writeJson(*tables));

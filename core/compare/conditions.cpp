@@ -119,6 +119,14 @@ void addDamage(const Comparison& comparison, std::size_t side, std::vector<Notic
         const Run& run = *runs[i];
         const std::string which = runs.size() == 1 ? fmt::format("The {} recording", sideName(side))
                                                    : fmt::format("Recording {} of the {} side", i + 1, sideName(side));
+        for (const NoticeRecord& notice : run.notices) {
+            if (notice.code == "files-apart")
+                notices.push_back({notice.code, which +
+                                                    " is made of files that end before others begin, and they are "
+                                                    "taken as one job. Give repeats of a run to --base and --new."});
+            else if (isAboutFiles(notice))
+                notices.push_back({notice.code, which + ": " + notice.message});
+        }
         if (run.state != RunState::Complete)
             notices.push_back({recordingCutCode, which + describeCut(run) + ". It is compared as far as it goes."});
         else if (run.end && (run.end->exitCode != 0 || run.end->signal != 0))

@@ -1,5 +1,6 @@
 #include "core/export/recording_copy.h"
 
+#include "core/analysis/time/notices.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/code/line_table.h"
@@ -213,7 +214,11 @@ public:
 
     void write(Chunk chunk) override
     {
-        forEachRecord<NoticeRecord>(chunk, [&](const auto& notice) { m_isCut |= notice.code == recordingCutCode; });
+        forEachRecord<NoticeRecord>(chunk, [&](const auto& notice) {
+            m_isCut |= notice.code == recordingCutCode;
+            if (isAboutFiles(notice))
+                m_outcome.fileNotices.push_back(notice);
+        });
         if (chunk.type == ChunkType::RunEnd)
             m_outcome.complete = !m_isCut;
         m_outcome.cubins += chunk.type == ChunkType::Cubins ? recordCount(chunk) : 0;

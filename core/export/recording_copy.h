@@ -2,6 +2,7 @@
 
 #include "core/base/result.h"
 #include "core/format/chunk.h"
+#include "core/format/run_records.h"
 
 #include <vector>
 
@@ -17,6 +18,7 @@ struct CopyOutcome {
     bool complete = false; ///< Otherwise the original is cut or damaged, and so is the copy.
     std::size_t cubins = 0;
     std::size_t sourceFiles = 0;
+    std::vector<NoticeRecord> fileNotices; ///< About files that were left out.
 };
 
 /// Copies a recording a chunk at a time, so its size does not matter; traces and jobs become one. When stripping,

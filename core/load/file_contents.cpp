@@ -40,7 +40,10 @@ FileContents contentsOfRecording(const std::string& path)
             contents.endNs = start.startNs;
         });
         forEachRecord<ProcessRecord>(chunk, [&](const ProcessRecord& process) { processes[chunk.source] = process; });
-        forEachRecord<RunEndRecord>(chunk, [&](const RunEndRecord& end) { contents.endNs = end.endNs; });
+        forEachRecord<RunEndRecord>(chunk, [&](const RunEndRecord& end) {
+            contents.endNs = end.endNs;
+            contents.isWhole = true;
+        });
     });
     for (auto& [source, process] : processes)
         contents.processes.push_back(std::move(process));
@@ -53,7 +56,8 @@ std::vector<DuplicateFile> findDuplicates(std::span<const FileContents> files)
     std::vector<std::size_t> order(files.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) {
-        return std::tuple(!files[i].isDigest, files[i].processes.size(), files[i].endNs > files[i].start.startNs);
+        const FileContents& file = files[i];
+        return std::tuple(file.isWhole, !file.isDigest, file.processes.size(), !file.isTrace);
     });
 
     std::map<ProcessKey, std::vector<std::size_t>> holders;

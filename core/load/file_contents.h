@@ -11,7 +11,9 @@ struct FileContents {
     RunStartRecord start;
     TimeNs endNs = 0; ///< The start, if the run has no end.
     std::vector<ProcessRecord> processes;
+    bool isWhole = false;
     bool isDigest = false;
+    bool isTrace = false;
 };
 
 /// Takes a read for each of the file's chunks, and unpacks only a few.

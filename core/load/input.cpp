@@ -1,5 +1,6 @@
 #include "core/load/input.h"
 
+#include "core/format/codec.h"
 #include "core/format/recording_reader.h"
 #include "core/load/files/file_formats.h"
 #include "core/load/files/gather_files.h"
@@ -19,6 +20,8 @@ public:
 
     Step next() override
     {
+        if (m_end)
+            return {State::Chunk, *std::exchange(m_end, std::nullopt)};
         auto read = m_reader.next();
         if (read && !*read) {
             if (m_reader.isBeingWritten())
@@ -32,6 +35,13 @@ public:
                     {},
                     "the recorder was stopped, its disk was full, its ssh connection was lost, or the file was not "
                     "copied whole"};
+        if ((*read)->type == ChunkType::RunEnd && m_reader.position() < m_reader.fileSize()) {
+            m_end = std::move(*read);
+            const std::string message = m_file.name +
+                                        " goes on after the end of its run, and that part is left out. If "
+                                        "recordings were joined with cat, name them one by one or use tar.";
+            return {State::Chunk, encodeOne(NoticeRecord{"file-skipped", message})};
+        }
         return {State::Chunk, std::move(**read)};
     }
 
@@ -48,6 +58,7 @@ public:
 private:
     InputFile m_file;
     RecordingReader m_reader;
+    std::optional<Chunk> m_end; ///< Held back behind a notice.
 };
 
 using OpenedInput = Result<std::unique_ptr<Input>>;

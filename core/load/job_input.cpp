@@ -176,7 +176,7 @@ void JobInput::leaveOutUnusable()
     for (const DuplicateFile& duplicate : findDuplicates(std::exchange(m_contents, {}))) {
         JobFile& file = m_members[duplicate.file].file;
         file.problem = file.name + " holds " +
-                       (duplicate.rank >= 0 ? "rank " + std::to_string(duplicate.rank) : "a process") + ", which " +
+                       (duplicate.rank >= 0 ? "rank " + std::to_string(duplicate.rank) : "a process") + " that " +
                        m_members[duplicate.original].file.name + " holds too, and its work would count twice";
     }
     leaveOut("duplicate-rank");

@@ -111,7 +111,8 @@ private:
     void describe(const Trace& trace)
     {
         const TimeRange span = trace.span.value_or(TimeRange());
-        m_contents = {trace.start, trace.baseNs + span.end};
+        m_contents = {
+            .start = trace.start, .endNs = trace.baseNs + span.end, .isWhole = trace.cutCause.empty(), .isTrace = true};
         m_contents.start.startNs = trace.baseNs + span.begin;
         for (const auto& [key, process] : trace.processes)
             m_contents.processes.push_back(process.record);

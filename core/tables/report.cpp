@@ -90,10 +90,12 @@ constexpr std::size_t mostUnaskedRows = 10'000;
 /// About two screens: the step, what to fix, and the first rows of what most often matters.
 std::vector<Choice> shortReport(const Run& run, const ReportOptions& options)
 {
-    std::vector<Choice> chosen{{"steps"},     {"what_if"},   {"advice", 3},        {"notices"},         {"progress", 8},
-                               {"summary"},   {"straggler"}, {"ranks", 8},         {"collectives", 5},  {"mpi", 5},
-                               {"openmp", 5}, {"cpu", 5},    {"critical_path", 5}, {"kernel_totals", 8}};
-    if (hasOperators(run) && options.kernel.empty())
+    std::vector<Choice> chosen{{"steps"},     {"what_if"},   {"advice", 3},       {"notices"},        {"progress", 8},
+                               {"summary"},   {"straggler"}, {"ranks", 8},        {"collectives", 5}, {"mpi", 5},
+                               {"openmp", 5}, {"cpu", 5},    {"critical_path", 5}};
+    const bool showsOperators = hasOperators(run) && options.kernel.empty();
+    chosen.push_back({"kernel_totals", showsOperators ? 5 : 8});
+    if (showsOperators)
         chosen.push_back({"operators", 5});
     if (!run.memory.empty() && options.kernel.empty())
         chosen.push_back({"memory", 1});

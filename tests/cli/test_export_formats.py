@@ -100,7 +100,7 @@ def test_an_export_that_does_not_fit_leaves_the_old_file(kind):
 
 @pytest.mark.parametrize("kind", ["wgp", "perfetto", "sqlite", "folded"])
 def test_a_failed_export_names_the_output_and_not_its_temporary_file(kind):
-    arguments = ["export", EXAMPLES / "train.wgp", "--to", kind, "-o", "mine"]
+    arguments = ["export", EXAMPLES / "tour.wgp", "--to", kind, "-o", "mine"]
     line = refusal(warpglass(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))))
     assert "mine: " in line and "warpglass-export" not in line and os.listdir() == []
 

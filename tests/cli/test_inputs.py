@@ -4,16 +4,18 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import os
 import shutil
 import signal
 import subprocess
 import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WARPGLASS, output_of, refusal, run, wait_for, warpglass
-from traces import BASE_NS, kernel, pytorch, report, save, save_database
+from harness import BUILD, WARPGLASS, comparison, output_of, refusal, run, wait_for, warpglass
+from traces import BASE_NS, event, kernel, pytorch, report, save, save_database
 
 
 @pytest.fixture(autouse=True)
@@ -44,8 +46,38 @@ def test_a_folder_is_one_job_and_its_other_files_do_not_matter():
     save("job/train.log", "[rank 0] step 1")
     save("job/.rank2.json", pytorch(2))
     save("job/rank3.json.gz", gzip.compress(json.dumps(pytorch(3)).encode()))
-    ranks("job/older")
     assert outcome("job") == (6, [])
+
+
+def test_what_a_folder_holds_and_is_not_read_is_named():
+    ranks("job")
+    ranks("job/older")
+    os.symlink("nowhere", "job/rank2.json")
+    save("job/rank3.JSON.xz", lzma.compress(b"[]"))
+    assert outcome("job") == (4, ["file-skipped"] * 3)
+    for words in ("job/older/rank0.json and 1 more lie deeper", "rank2.json is a link", "rank3.JSON.xz is compressed"):
+        assert words in messages("job")
+
+
+def test_a_stray_json_file_does_not_hide_the_subfolders():
+    ranks("job/traces")
+    save("job/config.json", {"layers": 12})
+    assert outcome("job") == (4, ["file-skipped"])
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_members_of_an_archive_that_share_a_name_all_count():
+    with tarfile.open("a.tar", "w") as tar, zipfile.ZipFile("a.zip", "w") as zipped:
+        for file in ranks(".", 3):
+            tar.add(file, "trace.json")
+            zipped.write(file, "trace.json")
+    assert outcome("a.tar") == outcome("a.zip") == (6, [])
+
+
+def test_recordings_joined_with_cat_are_not_taken_for_one():
+    for rank, file in enumerate(ranks(".")):
+        output_of(warpglass("export", file, "--to", "wgp", "-o", f"{rank}.wgp"))
+    assert outcome(save("both.wgp", Path("0.wgp").read_bytes() + Path("1.wgp").read_bytes())) == (2, ["file-skipped"])
 
 
 def test_a_folder_with_no_traces_of_its_own_gives_those_below_it():
@@ -74,7 +106,7 @@ def test_an_archive_cannot_reach_outside_itself():
         link = tarfile.TarInfo("job/link.json")
         link.type, link.linkname = tarfile.SYMTYPE, str(outside)
         archive.addfile(link)
-    assert outcome("job.tar") == (2, [])
+    assert outcome("job.tar") == (2, ["file-skipped"])
     with tarfile.open("up.tar", "w") as archive:
         archive.add(outside, "../escaped.json")
     assert "up.tar" in refusal(warpglass("report", "up.tar"))
@@ -125,8 +157,34 @@ def test_a_rank_counts_once_in_whatever_forms_it_is_given():
     output_of(warpglass("export", first, second, "--to", "wgp", "-o", "job.wgp"))
     for twice in (first, "rank0.wgp", "digest.wgp"):
         assert outcome(twice, first, second) == (4, ["duplicate-rank"]), twice
-    assert "digest.wgp holds rank 0, which ./rank0.json holds too" in messages("digest.wgp", first, second)
+    assert "digest.wgp holds rank 0 that ./rank0.json holds too" in messages("digest.wgp", first, second)
     assert outcome(second, "job.wgp") == (4, ["duplicate-rank"])
+
+
+def test_of_two_copies_the_whole_one_and_the_recording_are_kept():
+    whole = save("whole.json", json.dumps(pytorch(), sort_keys=True))
+    cut = save("cut.json", Path(whole).read_text()[:-200])
+    assert outcome(cut, whole) == (2, ["duplicate-rank"]) and "left out: cut.json" in messages(cut, whole)
+    output_of(warpglass("export", whole, "--to", "wgp", "-o", "a.wgp"))
+    assert "left out: whole.json" in messages(whole, "a.wgp")
+
+
+def test_every_command_tells_of_a_file_that_is_left_out():
+    ranks("good")
+    save(ranks("bad")[1], "")
+    commands = [["export", "bad", "--to", kind, "-o", kind] for kind in ("wgp", "digest", "perfetto", "sqlite")]
+    for command in (*commands, ["report", "bad", "--format", "csv"], ["report", "bad", "--section", "kernels"]):
+        done = warpglass(*command)
+        assert done.returncode == 0 and "left out: bad/rank1.json" in done.stderr, command
+    assert "file-skipped" in [notice["code"] for notice in comparison("good", "bad")["notices"]]
+
+
+def test_a_gate_does_not_pass_on_a_missing_rank_or_an_empty_run():
+    ranks("good")
+    save(ranks("bad")[1], "")
+    for new in ("bad", save("idle.json", [event("cpu_op", "op", 0, 1)])):
+        done = warpglass("compare", "good", new, "--fail-above", "3")
+        assert done.returncode == 2 and "cannot judge" in done.stderr, new
 
 
 def test_a_recording_without_a_rank_counts_once(record):

@@ -105,7 +105,9 @@ def test_a_kernels_name_stays_text(record):
     name = '=cmd|"a,b"\x1b[2J\ufffd'
     assert run.counts == {name: 1}
     assert "\x1b" not in report(run) + run.done.stderr
-    assert next(csv.DictReader(io.StringIO(report(run, "--format", "csv"))))["name"] == "'" + name
+    assert next(csv.DictReader(io.StringIO(report(run, "--format", "csv"))))["name"] == "'" + name.replace(
+        "\x1b", "\\x1b"
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ BUSY = "print ready; repeat 100000; launch saxpy us=500; sync; sleep 5; end"
 
 
 def own_home():
-    return {"HOME": Path.cwd()}
+    return {"HOME": Path.cwd(), "LANG": "C.UTF-8"}  # From 6.5 on, Qt warns of any other encoding.
 
 
 def gui(*arguments):

@@ -284,7 +284,7 @@ void HotspotsPage::showFunction(Changes changes)
                           m_shownRun->state != RunState::Growing);
     if (!m_isolate->isHidden()) {
         m_isolate->setToolTip(plainToolTip(toQt(coarse->message), "Run again with each kernel isolated"));
-        coarse->message = "rough shares";
+        coarse->message = "rough";
         std::rotate(notes.begin(), coarse, coarse + 1);
     }
     std::string caption; // The name comes last, so that it is what gets cut.

@@ -66,6 +66,7 @@ MainWindow::MainWindow(Document& document)
 
     connect(&document, &Document::pageChanged, this, &MainWindow::showCurrentPage);
     connect(&document, &Document::runReplaced, this, &MainWindow::showRun);
+    connect(&m_document, &Document::stateChanged, this, &MainWindow::showMissingFiles);
     connect(&document, &Document::problem, this, &MainWindow::showProblem);
     connect(&document, &Document::refused, this, &MainWindow::showRefusal);
     connect(m_launchPage, &LaunchPage::openRequested, this, [this](const QString& path) { (void)openFile(path); });
@@ -113,6 +114,19 @@ void MainWindow::showRun()
     m_banner->setMessage(Severity::Info, {});
     if (m_remembers && m_document.paths().size() == 1)
         addRecentFile(path);
+}
+
+void MainWindow::showMissingFiles()
+{
+    const RunPtr run = m_document.run();
+    if (m_document.state() != Document::State::Ready || !run)
+        return;
+    const bool isJob = m_document.paths().size() > 1 || QFileInfo(m_document.path()).isDir();
+    const auto missing = std::ranges::find_if(run->notices, [&](const NoticeRecord& notice) {
+        return notice.code == "file-skipped" || (isJob && notice.code == recordingCutCode);
+    });
+    if (missing != run->notices.end())
+        m_banner->setMessage(Severity::Warning, toQt(missing->message));
 }
 
 void MainWindow::showEnding()

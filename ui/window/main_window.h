@@ -46,6 +46,7 @@ private:
     Page* pageNamed(const QString& name);
     void showCurrentPage();
     void showRun();
+    void showMissingFiles();
     void showEnding();
     void showRefusal(const QString& message, TimeRange fitting);
 

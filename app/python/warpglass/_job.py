@@ -16,7 +16,9 @@ def digest(path: FilePath) -> bytes:
         return output.read_bytes()
 
 
-def reduce(paths: Iterable[FilePath], executor: Executor | None = None, folder: FilePath | None = None) -> Run:
+def reduce(
+    paths: FilePath | Iterable[FilePath], executor: Executor | None = None, folder: FilePath | None = None
+) -> Run:
     """Reduces each rank's recording or trace to a digest, and opens the digests as one job.
 
     The files are read where `executor` runs, and only the digests come back. For a Dask cluster, pass
@@ -24,7 +26,7 @@ def reduce(paths: Iterable[FilePath], executor: Executor | None = None, folder: 
 
     The digests are kept in `folder`, as 0.digest, 1.digest and so on, or else for as long as the run is.
     """
-    files = list(paths)
+    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not files:
         raise ValueError("there is no file to reduce: the list is empty")
     temporary = tempfile.TemporaryDirectory(prefix="warpglass-") if folder is None else None

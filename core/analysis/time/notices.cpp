@@ -135,4 +135,9 @@ std::string describeEnd(const Run& run)
     return fmt::format("was ended by signal {} ({})", run.end->signal, strsignal(run.end->signal));
 }
 
+bool isAboutFiles(const NoticeRecord& notice)
+{
+    return notice.code == "file-skipped" || notice.code == "duplicate-rank" || notice.code == "files-apart";
+}
+
 } // namespace wg

@@ -12,4 +12,7 @@ std::vector<NoticeRecord> noticesOf(const Run& run);
 /// or "has no recorded end".
 std::string describeEnd(const Run& run);
 
+/// Whether it says that a file was left out, or does not belong with the others. Every result then needs it beside it.
+bool isAboutFiles(const NoticeRecord& notice);
+
 } // namespace wg

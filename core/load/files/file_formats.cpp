@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 namespace wg {
 namespace {
@@ -142,7 +143,20 @@ Result<FileFormat> formatOf(const InputFile& file)
 
 bool hasTraceName(std::string_view path)
 {
-    return FileStart{path}.isNamed({".wgp", ".digest", ".json", ".json.gz", ".sqlite", ".nsys-rep"});
+    std::string name(fileName(path));
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    if (FileStart{name}.isNamed({".gz", ".xz", ".zst", ".bz2"}))
+        name.resize(name.rfind('.'));
+    return FileStart{name}.isNamed({".wgp", ".digest", ".json", ".sqlite", ".nsys-rep"});
+}
+
+bool isUnrelatedJson(const std::string& path)
+{
+    auto stream = TextStream::open(path);
+    std::string start(4096, '\0');
+    start.resize(stream ? stream->read(start) : 0);
+    return (trim(start).starts_with('{') || trim(start).starts_with('[')) &&
+           !containsAny(start, {"traceEvents", "schemaVersion", "deviceProperties", "displayTimeUnit", "\"ph\""});
 }
 
 } // namespace wg

@@ -27,4 +27,7 @@ Result<FileFormat> formatOf(const InputFile& file);
 /// Whether a file of this name, found in a folder or an archive, is meant to be a recording or a trace.
 bool hasTraceName(std::string_view path);
 
+/// Whether it is JSON that does not begin as traces do, such as a model's config.json.
+bool isUnrelatedJson(const std::string& path);
+
 } // namespace wg

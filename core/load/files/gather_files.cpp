@@ -30,31 +30,44 @@ bool isBeforeByNumber(const std::string& a, const std::string& b)
     return strverscmp(a.c_str(), b.c_str()) < 0;
 }
 
-/// The traces nearest to the top of a folder: those in it, or else those in its subfolders, and so on.
-std::vector<std::string> tracesIn(const std::string& top, bool followLinks)
+struct FolderListing {
+    std::vector<std::string> traces; ///< Those in the folder, or else those in its subfolders, and so on.
+    std::vector<std::string> deeper; ///< Those of the levels below, which are often other runs.
+};
+
+FolderListing listFolder(const std::string& top, bool isUnpacked)
 {
     constexpr int deepest = 6; // XLA writes to LOGS/plugins/profile/DATE.
-    std::vector<std::string> traces;
+    FolderListing listing;
     std::vector<fs::path> folders{top};
-    for (int depth = 0; depth < deepest && traces.empty(); ++depth) {
+    bool hasTraces = false;
+    for (int depth = 0; depth < deepest; ++depth) {
+        std::vector<std::string>& found = hasTraces ? listing.deeper : listing.traces;
         for (const fs::path& folder : std::exchange(folders, {})) {
             std::error_code error;
             for (fs::directory_iterator at(folder, error), end; at != end; at.increment(error)) {
-                const bool isLink = at->is_symlink(error);
-                if (at->path().filename().native().starts_with('.') || (isLink && !followLinks))
+                std::string name = at->path().filename();
+                // Of an archive's members with one name, the earlier ones become NAME.~1~ or NAME~1.
+                if (const std::size_t tilde = name.find('~');
+                    isUnpacked && !hasTraceName(name) && tilde != std::string::npos)
+                    name.resize(std::min(name.find(".~"), tilde));
+                if (name.starts_with('.'))
                     continue;
-                if (at->is_directory(error) && !isLink)
+                if (at->is_directory(error) && !at->is_symlink(error))
                     folders.push_back(at->path());
-                else if (at->is_regular_file(error) && hasTraceName(at->path().native()))
-                    traces.push_back(at->path());
+                else if (hasTraceName(name) && (at->is_regular_file(error) || at->is_symlink(error)))
+                    found.push_back(at->path());
             }
         }
+        hasTraces = hasTraces || !std::ranges::all_of(listing.traces, isUnrelatedJson);
     }
-    std::erase_if(traces, [](const fs::path& path) {
+    std::erase_if(listing.traces, [](const fs::path& path) {
         return path.extension() == ".nsys-rep" && fileExists(fs::path(path).replace_extension(".sqlite"));
     });
-    std::ranges::sort(traces, isBeforeByNumber);
-    return traces;
+    std::erase_if(listing.deeper, isUnrelatedJson);
+    std::ranges::sort(listing.traces, isBeforeByNumber);
+    std::ranges::sort(listing.deeper);
+    return listing;
 }
 
 /// Gives the file a plain name, since nsys goes by its ending and unzip takes it for a pattern.
@@ -106,19 +119,29 @@ private:
 
     Status addFolder(const InputFile& folder)
     {
-        // A link in an archive could lead to any file of this machine.
-        const std::vector<std::string> traces = tracesIn(folder.path, !folder.temporary);
+        const auto [traces, deeper] = listFolder(folder.path, folder.temporary != nullptr);
         if (traces.empty())
-            return Error{folder.name + " holds no recording or trace (.wgp, .json, .json.gz, .sqlite or .nsys-rep)"};
+            return Error{folder.name + " holds no recording or trace (.wgp, .digest, .json, .json.gz, .sqlite or "
+                                       ".nsys-rep). Archives in it must be named one by one"};
+        const auto nameOf = [&](const std::string& path) { return folder.name + path.substr(folder.path.size()); };
+        const auto leaveOut = [&](const std::string& path, const std::string& why) {
+            files.push_back({.name = nameOf(path), .problem = nameOf(path) + why});
+        };
         for (const std::string& path : traces) {
-            const InputFile file{path, folder.name + path.substr(folder.path.size()), folder.temporary};
-            // An archive that holds itself would never end.
-            if (const auto format = formatOf(file);
-                format && (*format == FileFormat::Tar || *format == FileFormat::Zip))
-                files.push_back({.name = file.name, .problem = file.name + " is an archive: open it by itself"});
+            const InputFile file{path, nameOf(path), folder.temporary};
+            std::error_code error;
+            if (fs::is_symlink(path, error) && (folder.temporary || !fs::is_regular_file(path, error)))
+                leaveOut(path, " is a link to no file, or is a link in an archive, which could lead anywhere");
+            else if (const auto format = formatOf(file);
+                     format && (*format == FileFormat::Tar || *format == FileFormat::Zip))
+                leaveOut(path, " is an archive: open it by itself"); // One that holds itself would never end.
             else
                 add(file);
         }
+        if (!deeper.empty())
+            leaveOut(deeper.front(),
+                     (deeper.size() > 1 ? " and " + std::to_string(deeper.size() - 1) + " more lie" : " lies") +
+                         " deeper than the other traces. Name its folder too, if it is part of the job");
         return {};
     }
 
@@ -194,10 +217,12 @@ private:
         const auto link = linkTo(archive, made, ".archive");
         WG_TRY(link);
         made.path = made.temporary->path();
-        const auto command = format == FileFormat::Zip
-                                 ? std::vector<std::string>{"unzip", "-qq", "-n", "-P", "", *link, "-d", made.path}
-                                 : std::vector<std::string>{
-                                       "tar", "-xf", *link, "--no-same-owner", "--no-overwrite-dir", "-C", made.path};
+        const auto command =
+            format == FileFormat::Zip
+                ? std::vector<std::string>{"unzip", "-qq", "-o", "-B", "-P", "", *link, "-d", made.path}
+                : std::vector<std::string>{
+                      "tar", "-xf",    *link, "--no-same-owner", "--no-overwrite-dir", "--backup=numbered",
+                      "-C",  made.path};
         if (!findProgram(command[0]))
             return Error{archive.name + " is an archive, and opening it needs " + command[0] +
                          ", which is not on PATH"};
