@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/open_run.h"
+#include "core/compare/conditions.h"
 #include "core/compare/wording.h"
 #include "core/export/comparison_report.h"
 
