@@ -154,6 +154,7 @@ TEST(StackCapture, OnePlaceGivesOneIdAndAnotherPlaceAnother)
 {
     Recorded recorded;
     std::vector<std::uint32_t> stacks;
+#pragma GCC unroll 1 // Unrolled, each turn would be a place of its own.
     for (const int depth : std::vector{3, 3, 4})
         Chain(1, [&] { stacks.push_back(recorded.tracker.capture()); }).descend(depth);
     EXPECT_EQ(stacks[0], stacks[1]);

@@ -219,7 +219,7 @@ private:
         made.path = made.temporary->path();
         const auto command =
             format == FileFormat::Zip
-                ? std::vector<std::string>{"unzip", "-qq", "-o", "-B", "-P", "", *link, "-d", made.path}
+                ? std::vector<std::string>{"unzip", "-qq", "-B", "-P", "", *link, "-d", made.path}
                 : std::vector<std::string>{
                       "tar", "-xf",    *link, "--no-same-owner", "--no-overwrite-dir", "--backup=numbered",
                       "-C",  made.path};

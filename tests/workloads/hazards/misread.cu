@@ -139,7 +139,11 @@ void greenContext(int* count)
     checkDriver(DRIVER(cuDevSmResourceSplitByCount)(&part, &parts, &all, nullptr, 0, 16));
     checkDriver(DRIVER(cuDevResourceGenerateDesc)(&description, &part, 1));
     checkDriver(DRIVER(cuGreenCtxCreate)(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+#if CUDA_VERSION >= 12050
     checkDriver(DRIVER(cuGreenCtxStreamCreate)(&stream, green, CU_STREAM_NON_BLOCKING, 0));
+#else
+    checkDriver(CUDA_ERROR_NOT_SUPPORTED);
+#endif
     for (int i = 0; i < 50; ++i)
         inContext<1><<<16, 1024, 0, stream>>>(count);
     check(cudaStreamSynchronize(stream));
