@@ -85,7 +85,7 @@ void WhatIfControl::showResult()
         const QString time = durationText(ns);
         return time + (time == durationText(beforeNs) ? ", as now" : ", not " + durationText(beforeNs));
     };
-    QString answer = "the run would take " + against(result.runNs, m_totals.runNs);
+    QString answer = "the run would take " + against(result.runNs, static_cast<double>(m_totals.runNs));
     if (m_totals.steps > 0)
         answer += ",\nand a step " + against(result.stepNs, m_totals.stepNs());
     m_answer->setText(answer + (result.isCapped ? ". Other work is then the limit." : "."));
