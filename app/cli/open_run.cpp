@@ -55,10 +55,10 @@ Result<RunPtr> openRun(const std::vector<std::string>& files, const LoadOptions&
     return run;
 }
 
-void warnAboutFiles(std::span<const NoticeRecord> notices)
+void warnAboutFiles(std::span<const NoticeRecord> notices, bool withCuts)
 {
     for (const NoticeRecord& notice : notices) {
-        if (isAboutFiles(notice) || notice.code == recordingCutCode)
+        if (isAboutFiles(notice) || (withCuts && notice.code == recordingCutCode))
             say(notice.message);
     }
 }

@@ -9,8 +9,8 @@ namespace wg::cli {
 /// loadRun(), with its progress on standard error if that is a terminal and the reading takes a while.
 Result<RunPtr> openRun(const std::vector<std::string>& files, const LoadOptions& options = {});
 
-/// Says on standard error which files were left out or cut short, for output that has no place for notices.
-void warnAboutFiles(std::span<const NoticeRecord> notices);
+/// Says on standard error which files were left out, for output that has no place for notices.
+void warnAboutFiles(std::span<const NoticeRecord> notices, bool withCuts = false);
 
 StepChoice stepChoiceOf(const StepArguments& arguments);
 

@@ -34,7 +34,7 @@ int runReport(const ReportArguments& arguments)
     if (!tables)
         return fail(tables.error());
     if (!sections.empty() && std::ranges::find(*tables, "notices", &Table::name) == tables->end())
-        warnAboutFiles((*run)->notices);
+        warnAboutFiles((*run)->notices, true);
     if (csv)
         return print(writeCsv(*tables));
     return print(options.forText ? writeText(*tables) : writeJson(*tables));
