@@ -11,8 +11,13 @@ namespace {
 /// For how long calls are watched for other threads first.
 constexpr DurationNs watchNs = 200 * millisecond;
 
-/// For the call in which we detached to return. Subscribing inside it crashes.
-constexpr DurationNs detachedNs = 20 * millisecond;
+/// CUPTI finishes its work only after our callback, and subscribing before that crashes. So we wait for the call in
+/// which we detached to return, and take it to have done so after this long.
+constexpr DurationNs longestDetachingNs = 2 * second;
+constexpr DurationNs returnCheckIntervalNs = millisecond;
+
+/// For the runtime's call around the driver's to return too.
+constexpr DurationNs runtimeReturnNs = 20 * millisecond;
 
 constexpr std::size_t mostThreads = 16;
 
@@ -114,17 +119,19 @@ void Detacher::detachAfterWait(CUcontext context)
     m_watching.set(false);
     m_detachedFrom = context;
     const TimeNs sinceNs = wallClockNs();
+    m_detachingCall.emplace();
     m_context.subscription.finalize();
     m_context.writePause({sinceNs, wallClockNs()}, "Detaching from CUPTI", currentThreadId());
-    m_detachedNs = steadyClockNs();
 }
 
 std::unique_lock<std::mutex> Detacher::attach()
 {
     std::unique_lock lock(m_mutex);
-    if (m_detachedNs != 0) {
-        std::this_thread::sleep_for(
-            std::chrono::nanoseconds(std::exchange(m_detachedNs, 0) + detachedNs - steadyClockNs()));
+    if (const std::optional<OpenDriverCall> call = std::exchange(m_detachingCall, std::nullopt)) {
+        const TimeNs deadline = steadyClockNs() + longestDetachingNs;
+        while (!call->hasReturned() && steadyClockNs() < deadline)
+            std::this_thread::sleep_for(std::chrono::nanoseconds(returnCheckIntervalNs));
+        std::this_thread::sleep_for(std::chrono::nanoseconds(runtimeReturnNs));
         m_switch.noteDetached();
         m_context.launchGate.assumeStreamCapture();
         m_catchingUp.set(true);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/capture/plan/capture_switch.h"
+#include "core/capture/stacks/open_driver_call.h"
 #include "core/capture/trace/migrations.h"
 
 #include <set>
@@ -53,7 +54,7 @@ private:
 
     std::mutex m_mutex; ///< Guards what follows, and is held while detaching.
     TimeNs m_wantedSinceNs = 0;
-    TimeNs m_detachedNs = 0;
+    std::optional<OpenDriverCall> m_detachingCall;
     bool m_isUnsafe = false;
     bool m_isDue = false;
 };

@@ -33,6 +33,7 @@ thread_local bool inExitCallback = false;
 
 std::atomic<std::uint64_t> busyUntilNs = 0;
 std::atomic<bool> hasRunGraph = false;
+std::atomic<bool> isFinalizing = false;
 
 struct Callers {
     std::mutex mutex;
@@ -74,6 +75,10 @@ public:
         inExitCallback = domain == CUPTI_CB_DOMAIN_DRIVER_API &&
                          static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_EXIT;
         function(subscriber.argument, domain, id, data);
+        if (isFinalizing && inExitCallback) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(150));
+            isFinalizing = false;
+        }
         inCallback = inExitCallback = false;
     }
 
@@ -213,6 +218,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc fu
         return CUPTI_ERROR_NOT_INITIALIZED;
     if (subscriber.function || hasFault("subscribed"))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (isFinalizing)
+        misuse("cuptiSubscribe was called before the call with cuptiFinalize had returned");
     subscriber.argument = argument;
     subscriber.function = function;
     *handle = &subscriber;
@@ -231,6 +238,7 @@ CUptiResult cuptiFinalize()
     subscriber.function = nullptr;
     for (auto& domain : subscriber.enabled)
         std::ranges::fill(domain, false);
+    isFinalizing = true;
     forgetBuffers();
     forgetTrace();
     restartCorrelation();
