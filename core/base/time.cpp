@@ -17,11 +17,15 @@ TimeNs readClock(clockid_t clock)
 /// Less than this is taken for a delay between the readings of two clocks.
 constexpr DurationNs smallestStepNs = 20 * millisecond;
 
+/// Operators and tensors read the clock thousands of times a step, so it looks for a step only this often.
+constexpr DurationNs checkIntervalNs = millisecond;
+
 // No lock, since signal handlers and forked children read the clock too.
 std::atomic<DurationNs> anchorNs = systemClockOffsetNs();
 std::atomic<DurationNs> stepsNs = 0;
 std::atomic<DurationNs> stepsBeforeLastNs = 0;
 std::atomic<TimeNs> lastStepSeenNs = 0;
+std::atomic<TimeNs> lastCheckedNs = 0;
 
 } // namespace
 
@@ -48,15 +52,20 @@ DurationNs systemClockOffsetNs()
 void anchorWallClock(DurationNs offsetNs)
 {
     anchorNs = offsetNs;
-    stepsNs = stepsBeforeLastNs = lastStepSeenNs = 0;
+    stepsNs = stepsBeforeLastNs = lastStepSeenNs = lastCheckedNs = 0;
 }
 
 TimeNs wallClockNs()
 {
     const TimeNs system = systemClockNs();
     const DurationNs knownNs = stepsNs;
-    if (std::abs(system - steadyClockNs() - anchorNs - knownNs) < smallestStepNs)
-        return system - knownNs;
+    const TimeNs now = system - knownNs;
+    if (std::abs(now - lastCheckedNs) < checkIntervalNs)
+        return now;
+    if (std::abs(now - steadyClockNs() - anchorNs) < smallestStepNs) {
+        lastCheckedNs = now;
+        return now;
+    }
     if (const DurationNs measuredNs = systemClockOffsetNs() - anchorNs;
         std::abs(measuredNs - knownNs) >= smallestStepNs) {
         stepsBeforeLastNs = knownNs;

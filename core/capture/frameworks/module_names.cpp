@@ -47,25 +47,47 @@ bool ModuleNames::isAlive(std::uintptr_t module, const Known& known) const
 }
 
 /// A module that outlives its model is named anew.
-bool ModuleNames::isCurrent(std::uintptr_t module, const Known& known) const
+const ModuleNames::Known* ModuleNames::findCurrent(std::uintptr_t module) const
 {
+    const auto found = m_known.find(module);
+    if (found == m_known.end() || !isAlive(module, found->second))
+        return nullptr;
+    const Known& known = found->second;
     const auto model = m_known.find(known.model);
-    return isAlive(module, known) && model != m_known.end() && isAlive(known.model, model->second) &&
-           model->second.root == known.root;
+    return model != m_known.end() && isAlive(known.model, model->second) && model->second.root == known.root ? &known
+                                                                                                             : nullptr;
 }
 
-ModuleNames::Name ModuleNames::find(std::uintptr_t module)
+bool ModuleNames::isNamed(std::uintptr_t module)
 {
     const std::scoped_lock lock(m_mutex);
-    const auto found = m_known.find(module);
-    return found != m_known.end() && isCurrent(module, found->second) ? found->second.name : Name();
+    return findCurrent(module) != nullptr;
+}
+
+bool ModuleNames::replaceCalls(std::span<PythonFrame> frames, std::vector<std::uint32_t>& labels)
+{
+    bool areNamed = true;
+    std::unique_lock lock(m_mutex, std::defer_lock);
+    for (PythonFrame& frame : std::views::reverse(frames)) {
+        if (frame.role != TorchRole::ModuleCall)
+            continue;
+        if (!lock)
+            lock.lock();
+        if (const Known* known = findCurrent(frame.self)) {
+            frame.id = known->name.frame;
+            labels.push_back(known->name.label);
+        } else {
+            areNamed = false;
+        }
+    }
+    return areNamed;
 }
 
 std::optional<ModuleNames::Known> ModuleNames::lookUp(std::uintptr_t module)
 {
     const std::scoped_lock lock(m_mutex);
-    const auto found = m_known.find(module);
-    return found != m_known.end() && isCurrent(module, found->second) ? std::optional(found->second) : std::nullopt;
+    const Known* known = findCurrent(module);
+    return known ? std::optional(*known) : std::nullopt;
 }
 
 void ModuleNames::learn(std::span<const PythonFrame> frames)

@@ -14,20 +14,24 @@ namespace wg {
 
 class ModuleNames {
 public:
-    struct Name {
-        std::uint32_t frame = 0;
-        std::uint32_t label = 0; ///< A string, for its range on the timeline.
-    };
-
     ModuleNames(const PythonRuntime& python, StackTable& table, SourceWriter& out);
 
-    /// The name of a module that the calling thread is in; zeros if it has none yet.
-    Name find(std::uintptr_t module);
+    /// Of a module that the calling thread is in.
+    bool isNamed(std::uintptr_t module);
+
+    /// A module takes the place of the frame of its call, which says nothing more. Appends the modules' labels,
+    /// outermost first, and returns false if one has no name yet.
+    bool replaceCalls(std::span<PythonFrame> frames, std::vector<std::uint32_t>& labels);
 
     /// Names the modules of the calling thread's frames. It must hold no lock that another thread could wait for.
     void learn(std::span<const PythonFrame> frames);
 
 private:
+    struct Name {
+        std::uint32_t frame = 0;
+        std::uint32_t label = 0; ///< A string, for its range on the timeline.
+    };
+
     struct Known {
         Name name;
         void* weakReference = nullptr;
@@ -52,8 +56,8 @@ private:
 
     using Children = std::vector<std::pair<std::string, std::uintptr_t>>;
 
-    bool isCurrent(std::uintptr_t module, const Known& known) const;
     bool isAlive(std::uintptr_t module, const Known& known) const;
+    const Known* findCurrent(std::uintptr_t module) const;
     std::optional<Known> lookUp(std::uintptr_t module);
     std::optional<Children> childrenOf(std::uintptr_t module) const;
     std::uintptr_t moduleIn(std::uintptr_t slot) const;

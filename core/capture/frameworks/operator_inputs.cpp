@@ -62,9 +62,13 @@ void copyTensor(const TorchLibrary::Tensor& tensor, std::vector<std::int64_t>& w
 {
     if (tensor.dtype >= dtypeNames.size() && tensor.sizes.size() == 1 && tensor.sizes[0] == 0) // It is undefined.
         return words.push_back(Nothing);
-    words.insert(words.end(), {Tensor, tensor.dtype, std::ssize(tensor.sizes)});
-    words.insert(words.end(), tensor.sizes.begin(), tensor.sizes.end());
-    words.insert(words.end(), tensor.strides.begin(), tensor.strides.end());
+    // One by one: for so few words, a call to memmove costs more.
+    for (const std::int64_t word : {std::int64_t{Tensor}, std::int64_t{tensor.dtype}, std::ssize(tensor.sizes)})
+        words.push_back(word);
+    for (const auto& numbers : {tensor.sizes, tensor.strides}) {
+        for (const std::int64_t number : numbers)
+            words.push_back(number);
+    }
 }
 
 std::int64_t numberOf(const TorchLibrary& torch, const TorchValue& value)

@@ -13,7 +13,7 @@ constexpr std::size_t mostFinished = std::size_t{1} << 20;
 ModulePath OperatorLog::pathOf(const std::vector<std::uint32_t>& labels)
 {
     const std::scoped_lock lock(m_mutex);
-    return &*m_paths.insert(labels).first;
+    return &*m_paths.try_emplace(labels).first;
 }
 
 void OperatorLog::add(const RangeRecord& range)
@@ -39,13 +39,14 @@ void OperatorLog::noteModules(std::uint32_t thread, ModulePath path, TimeRange t
             endModules(m_openModules[other], 0);
     }
     std::vector<RangeRecord>& open = m_openModules[thread];
-    const std::size_t count = path ? path->size() : 0;
+    const std::size_t count = path ? path->first.size() : 0;
     std::size_t same = 0;
-    while (same < std::min(count, open.size()) && open[same].name == (*path)[same])
+    while (same < std::min(count, open.size()) && open[same].name == path->first[same])
         ++same;
     endModules(open, same);
     for (std::size_t depth = same; depth < count; ++depth)
-        open.push_back({time.begin, 0, (*path)[depth], thread, static_cast<std::uint32_t>(depth), RangeKind::Module});
+        open.push_back(
+            {time.begin, 0, path->first[depth], thread, static_cast<std::uint32_t>(depth), RangeKind::Module});
     for (RangeRecord& range : open)
         range.durationNs = std::max(range.durationNs, time.end - range.startNs);
 }
@@ -53,7 +54,8 @@ void OperatorLog::noteModules(std::uint32_t thread, ModulePath path, TimeRange t
 void OperatorLog::countVisit(Visit visit)
 {
     constexpr int longestStay = 64; // A loop may never leave its one module.
-    if (visit.first && !visit.first->empty() && m_visited.insert(visit).second) {
+    const auto [path, isBackward] = visit;
+    if (path && !path->first.empty() && !std::exchange(path->second.at(isBackward ? 1 : 0), true)) {
         m_newest = visit;
         m_repeatsLeft = 2;
         m_stay = 1;
@@ -79,6 +81,7 @@ void OperatorLog::flush(bool endsModules)
         m_openModules.clear();
     }
     std::vector<RangeRecord> ranges = std::exchange(m_finished, {});
+    m_finished.reserve(ranges.size()); // The program's threads then seldom allocate.
     lock.unlock();
     std::ranges::sort(ranges, {}, &RangeRecord::startNs);
     m_out.write(ranges);

@@ -2,13 +2,15 @@
 
 #include "core/format/source_writer.h"
 
+#include <array>
 #include <atomic>
 #include <set>
 
 namespace wg {
 
-/// The labels of the modules around a call, outermost first. Equal paths share an address.
-using ModulePath = const std::vector<std::uint32_t>*;
+/// The labels of the modules around a call, outermost first, and whether the log has seen them launch work in the
+/// forward and in the backward pass. Equal paths share an address.
+using ModulePath = std::pair<const std::vector<std::uint32_t>, std::array<bool, 2>>*;
 
 /// Keeps the ranges of operators and modules for the timeline until flush(). Any thread.
 class OperatorLog {
@@ -38,11 +40,10 @@ private:
 
     SourceWriter& m_out;
     std::mutex m_mutex;
-    std::set<std::vector<std::uint32_t>> m_paths;
+    std::map<std::vector<std::uint32_t>, std::array<bool, 2>> m_paths;
     std::map<std::uint32_t, std::vector<RangeRecord>> m_openModules; ///< By thread.
     std::set<std::uint32_t> m_inBackward;                            ///< Threads.
     std::vector<RangeRecord> m_finished;
-    std::set<Visit> m_visited;
     Visit m_newest;
     int m_stay = 0; ///< Operators in a row in `m_newest`.
     std::atomic<int> m_repeatsLeft = 0;

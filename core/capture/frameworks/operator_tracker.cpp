@@ -7,6 +7,7 @@
 #include "core/format/names/operator_names.h"
 
 #include <algorithm>
+#include <numeric>
 #include <pthread.h>
 #include <ranges>
 
@@ -34,6 +35,15 @@ std::uint64_t keyOf(TorchLibrary::Node node)
     return (node.thread * 0x9E3779B97F4A7C15) + node.number;
 }
 
+/// These only make a view or answer a question. Half of the operators that others call are among them.
+bool onlyViews(std::string_view name)
+{
+    constexpr auto names = std::to_array<std::string_view>(
+        {"aten::as_strided", "aten::transpose", "aten::t", "aten::view", "aten::_unsafe_view", "aten::expand",
+         "aten::permute", "aten::slice", "aten::select", "aten::squeeze", "aten::unsqueeze", "aten::result_type"});
+    return std::ranges::find(names, name) != names.end();
+}
+
 /// What is written of an operator with one set of inputs.
 struct Description {
     std::uint32_t frame = 0;
@@ -49,8 +59,9 @@ struct OperatorTracker::Call {
     const TorchRecord* record = nullptr; ///< Unless it is an annotation, this lies on the native stack.
     std::string_view name;
     Kind kind{};
-    TimeNs startNs = 0;
+    TimeNs startNs = 0; ///< 0 for an operator that is not expected to launch, until it does.
     std::size_t firstWord = 0;
+    std::uint64_t inputsHash = 0;           ///< With the name. 0 until it is needed.
     std::optional<std::uint64_t> firstNode; ///< Set unless it is a part of one of PyTorch's own operators.
     Forward forward;                        ///< Of a backward node. Otherwise only its modules, once it has launched.
     Description description;
@@ -66,7 +77,8 @@ struct OperatorTracker::Thread {
     std::vector<std::int64_t> words;
     std::vector<std::uint32_t> labels;
     std::vector<PythonFrame> frames;
-    FlatCache<Description, 13> descriptions;
+    FlatCache<Description, 14> descriptions;
+    FlatCache<ModulePath, 14> paths;
     Forward lastForward;
     DurationNs costNs = 0;
     unsigned callbacks = 0;
@@ -89,6 +101,7 @@ OperatorTracker::OperatorTracker(const TorchLibrary& torch, StackTracker& stacks
 
 OperatorTracker::~OperatorTracker()
 {
+    keepCallbacks(0);
     OperatorTracker* self = this;
     activeTracker.compare_exchange_strong(self, nullptr);
 }
@@ -97,17 +110,27 @@ void OperatorTracker::setMode(Mode mode)
 {
     using Scope = TorchLibrary::Scope;
     constexpr auto atEnd = dispatch<&OperatorTracker::end>;
-    static const std::array handles{
-        m_torch.addCallback<dispatch<&OperatorTracker::beginOperator>, atEnd>(Scope::Operator),
-        m_torch.addCallback<dispatch<&OperatorTracker::beginBackwardNode>, atEnd>(Scope::BackwardNode),
-        m_torch.addCallback<dispatch<&OperatorTracker::beginAnnotation>, atEnd>(Scope::Annotation)};
     const Mode former = m_mode.exchange(mode);
     if (former == mode)
         return;
-    for (const std::uint64_t handle : handles)
-        m_torch.setOn(handle, mode == Mode::On || (mode == Mode::Naming && handle == handles.front()));
+    if (former == Mode::Off)
+        m_callbacks.push_back(m_torch.addCallback<dispatch<&OperatorTracker::beginOperator>, atEnd>(Scope::Operator));
+    if (mode == Mode::On) {
+        m_callbacks.push_back(
+            m_torch.addCallback<dispatch<&OperatorTracker::beginBackwardNode>, atEnd>(Scope::BackwardNode));
+        m_callbacks.push_back(
+            m_torch.addCallback<dispatch<&OperatorTracker::beginAnnotation>, atEnd>(Scope::Annotation));
+    } else {
+        keepCallbacks(mode == Mode::Naming ? 1 : 0);
+    }
     if (former == Mode::On)
         m_log.flush(true);
+}
+
+void OperatorTracker::keepCallbacks(std::size_t count)
+{
+    for (; m_callbacks.size() > count; m_callbacks.pop_back())
+        m_torch.removeCallback(m_callbacks.back());
 }
 
 template <void (OperatorTracker::*Handle)(OperatorTracker::Thread&, const TorchRecord&)>
@@ -162,8 +185,11 @@ void OperatorTracker::beginOperator(Thread& thread, const TorchRecord& record)
     if (thread.calls.size() >= deepest || name == "PythonDispatchMode" || name == "PythonSubclass")
         return;
     const bool isInside = !thread.calls.empty() && thread.calls.back().name.starts_with("aten::");
-    Call& call =
-        thread.calls.emplace_back(Call{&record, name, Call::Kind::Operator, wallClockNs(), thread.words.size()});
+    const bool views = onlyViews(name);
+    if (isInside && views)
+        return;
+    const TimeNs startNs = views || name.starts_with("aten::empty") || name == "aten::detach" ? 0 : wallClockNs();
+    Call& call = thread.calls.emplace_back(Call{&record, name, Call::Kind::Operator, startNs, thread.words.size()});
     if (call.name.starts_with(backwardNodePrefix)) {
         call.name.remove_prefix(backwardNodePrefix.size());
         call.kind = Call::Kind::Backward;
@@ -183,7 +209,7 @@ void OperatorTracker::learnModules(Thread& thread)
     m_stacks.readPythonFrames(thread.frames, PythonUnwinder::Extent::ToModule);
     const std::uintptr_t innermost =
         !thread.frames.empty() && thread.frames.back().role == TorchRole::ModuleCall ? thread.frames.back().self : 0;
-    if (!std::exchange(thread.hasMetNewModule, false) && (innermost == 0 || m_modules->find(innermost).frame != 0))
+    if (!std::exchange(thread.hasMetNewModule, false) && (innermost == 0 || m_modules->isNamed(innermost)))
         return;
     m_stacks.readPythonFrames(thread.frames, PythonUnwinder::Extent::All);
     m_hasMetNewModule = true;
@@ -290,11 +316,12 @@ OperatorTracker::Forward OperatorTracker::walk(Thread& thread, Site site, bool w
             first = i;
             request.caller = call.forward.stack;
             request.callerEnd = addressOf(call);
-            thread.labels = *call.forward.modules;
+            thread.labels = call.forward.modules->first;
         }
     }
-    request.addFrames = [&](std::vector<PythonFrame>& frames) {
-        addModules(thread, frames);
+    const auto addFrames = [&](std::vector<PythonFrame>& frames) {
+        if (m_modules && !m_modules->replaceCalls(frames, thread.labels))
+            m_hasMetNewModule = thread.hasMetNewModule = true;
         const std::size_t kind = site == Site::Launch ? 0 : 1;
         bool isInnermost = true;
         auto place = frames.begin();
@@ -306,30 +333,18 @@ OperatorTracker::Forward OperatorTracker::walk(Thread& thread, Site site, bool w
             const bool isFirstOwn =
                 std::exchange(isInnermost, false) && counts && !std::exchange(call.hasOwn.at(kind), true);
             const bool isFirstInside = counts && !std::exchange(call.hasInside.at(kind), true);
+            if (counts && call.startNs == 0)
+                call.startNs = wallClockNs();
             place = std::find_if(place, frames.end(),
                                  [&](const PythonFrame& f) { return f.nativeAddress > addressOf(call); });
             place = frames.insert(
                 place, {.id = frameOf(thread, i, isFirstOwn, isFirstInside), .nativeAddress = addressOf(call)});
         }
     };
+    request.addFrames = std::ref(addFrames); // A copy would be allocated.
     const std::uint32_t stack = m_stacks.capture(std::move(request));
-    return {.stack = stack, .modules = m_log.pathOf(thread.labels)};
-}
-
-/// A module takes the place of the frame of its call, which says nothing more.
-void OperatorTracker::addModules(Thread& thread, std::vector<PythonFrame>& frames)
-{
-    for (PythonFrame& frame : std::views::reverse(frames)) {
-        const auto name =
-            frame.role == TorchRole::ModuleCall && m_modules ? m_modules->find(frame.self) : ModuleNames::Name();
-        if (name.frame != 0) {
-            frame.id = name.frame;
-            thread.labels.push_back(name.label);
-        } else if (frame.role == TorchRole::ModuleCall) {
-            thread.hasMetNewModule = true;
-            m_hasMetNewModule = true;
-        }
-    }
+    const std::uint64_t key = std::accumulate(thread.labels.begin(), thread.labels.end(), std::uint64_t{1}, mixHash);
+    return {.stack = stack, .modules = thread.paths.get(key, [&] { return m_log.pathOf(thread.labels); })};
 }
 
 std::uint32_t OperatorTracker::frameOf(Thread& thread, std::size_t index, bool isFirstOwn, bool isFirstInside)
@@ -337,10 +352,10 @@ std::uint32_t OperatorTracker::frameOf(Thread& thread, std::size_t index, bool i
     Call& call = thread.calls[index];
     const std::size_t end = index + 1 < thread.calls.size() ? thread.calls[index + 1].firstWord : thread.words.size();
     const auto words = std::span(thread.words).first(end).subspan(call.firstWord);
-    std::uint64_t key =
-        mixHash(std::hash<std::string_view>{}(call.name), (isFirstOwn ? 1U : 0U) + (isFirstInside ? 2U : 0U));
-    for (const std::int64_t word : words)
-        key = mixHash(key, static_cast<std::uint64_t>(word));
+    if (call.inputsHash == 0)
+        call.inputsHash =
+            std::accumulate(words.begin(), words.end(), std::hash<std::string_view>{}(call.name), mixHash);
+    const std::uint64_t key = mixHash(call.inputsHash, (isFirstOwn ? 1U : 0U) + (isFirstInside ? 2U : 0U));
     call.description = thread.descriptions.get(key, [&] {
         FrameRecord frame{.kind = call.kind == Call::Kind::Backward ? FrameKind::Backward : FrameKind::Operator,
                           .function = std::string(call.name),

@@ -26,7 +26,7 @@ public:
     ~OperatorTracker();
 
     enum class Mode : std::uint8_t {
-        Off,    ///< PyTorch runs as if there were no callbacks. Stacks still have the modules that are known.
+        Off,    ///< PyTorch has no callbacks of ours. Stacks still have the modules that are known.
         Naming, ///< Operators only look for new modules.
         On,
     };
@@ -62,6 +62,7 @@ private:
 
     template <void (OperatorTracker::*Handle)(Thread&, const TorchRecord&)>
     static void dispatch(const TorchRecord& record);
+    void keepCallbacks(std::size_t count);
     Thread& thisThread();
     void beginOperator(Thread& thread, const TorchRecord& record);
     void beginBackwardNode(Thread& thread, const TorchRecord& record);
@@ -69,7 +70,6 @@ private:
     void end(Thread& thread, const TorchRecord& record);
     void keepForward(Thread& thread, const Call& call);
     Forward walk(Thread& thread, Site site, bool withNativeFrames);
-    void addModules(Thread& thread, std::vector<PythonFrame>& frames);
     std::uint32_t frameOf(Thread& thread, std::size_t index, bool isFirstOwn, bool isFirstInside);
     void learnModules(Thread& thread);
 
@@ -80,6 +80,7 @@ private:
     const std::uint64_t m_number;
     std::optional<ModuleNames> m_modules;
     OperatorLog m_log{m_out};
+    std::vector<std::uint64_t> m_callbacks; ///< PyTorch's handles, with that of operators first.
     std::atomic<Mode> m_mode = Mode::Off;
     std::atomic<bool> m_hasMetNewModule = false;
     std::atomic<bool> m_withNativeFrames = false;

@@ -85,7 +85,6 @@ Status TorchLibrary::open(const std::string& path)
     WG_TRY(library);
     void (*construct)(void*, Scope) = nullptr;
     void (*destroy)(void*) = nullptr;
-    void (*remove)(std::uint64_t) = nullptr;
     std::int32_t (*emptyTensor)(std::int64_t, const std::int64_t*, const std::int64_t*, std::int32_t, std::int32_t,
                                 std::int32_t, std::uintptr_t*) = nullptr;
     Returned (*amax)(std::uintptr_t, IntegerArray, bool) = nullptr;
@@ -99,9 +98,7 @@ Status TorchLibrary::open(const std::string& path)
     bind(m_isAsync, "_ZNK2at14RecordFunction7isAsyncEv");
     bind(m_currentThread, "_ZN2at14RecordFunction15currentThreadIdEv");
     bind(m_nextSequence, "_ZN2at15sequence_number4peekEv");
-    bind(m_enable, "_ZN2at16reenableCallbackEm");
-    bind(m_disable, "_ZN2at15disableCallbackEm");
-    bind(remove, "_ZN2at14removeCallbackEm");
+    bind(m_remove, "_ZN2at14removeCallbackEm");
     bind(emptyTensor, "aoti_torch_empty_strided");
     bind(amax, "_ZN2at4_ops4amax4callERKNS_6TensorEN3c108ArrayRefIlEEb");
     bind(m_add, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
@@ -127,8 +124,7 @@ Status TorchLibrary::open(const std::string& path)
     } catch (...) {
         m_listTag = 0;
     }
-    if (const std::scoped_lock lock(changing); !isExiting)
-        remove(handle);
+    removeCallback(handle);
     onTrial = nullptr;
     return m_listTag != 0 ? Status() : unknown;
 }
@@ -193,10 +189,10 @@ std::uint64_t TorchLibrary::add(Scope scope, Returned (*begin)(const TorchRecord
     return isExiting ? 0 : m_add(entry);
 }
 
-void TorchLibrary::setOn(std::uint64_t handle, bool on) const
+void TorchLibrary::removeCallback(std::uint64_t handle) const
 {
     if (const std::scoped_lock lock(changing); !isExiting)
-        (on ? m_enable : m_disable)(handle);
+        m_remove(handle);
 }
 
 std::span<const TorchValue> TorchLibrary::inputs(const TorchRecord& record) const

@@ -41,7 +41,7 @@ public:
 
     using Callback = void (*)(const TorchRecord&);
 
-    /// Has `Begin` and `End` called around each call in the scope, on all threads. It is off at first.
+    /// Has `Begin` and `End` called around each call in the scope, on all threads. Returns a handle.
     template <Callback Begin, Callback End>
     std::uint64_t addCallback(Scope scope) const
     {
@@ -49,13 +49,12 @@ public:
             Begin(record);
             return Returned();
         };
-        const std::uint64_t handle = add(scope, begin, [](const TorchRecord& record, void*) { End(record); });
-        setOn(handle, false);
-        return handle;
+        return add(scope, begin, [](const TorchRecord& record, void*) { End(record); });
     }
 
-    /// A call that has begun gets its end whatever happens here meanwhile.
-    void setOn(std::uint64_t handle, bool on) const;
+    /// A call that has begun still gets its end. Only disabling a callback would leave a cost: autograd copies the list
+    /// of callbacks twice for each node.
+    void removeCallback(std::uint64_t handle) const;
 
     const char* name(const TorchRecord& record) const { return m_name(&record); }
     bool isAsync(const TorchRecord& record) const { return m_isAsync(&record); }
@@ -91,8 +90,7 @@ private:
     std::uint64_t add(Scope scope, Returned (*begin)(const TorchRecord&), void (*end)(const TorchRecord&, void*)) const;
 
     std::uint64_t (*m_add)(CallbackEntry) = nullptr;
-    void (*m_enable)(std::uint64_t) = nullptr;
-    void (*m_disable)(std::uint64_t) = nullptr;
+    void (*m_remove)(std::uint64_t) = nullptr;
     const char* (*m_name)(const TorchRecord*) = nullptr;
     bool (*m_isAsync)(const TorchRecord*) = nullptr;
     std::uint64_t (*m_currentThread)() = nullptr;

@@ -52,7 +52,7 @@ private:
     std::uintptr_t guessFp(const Registers& registers, const UnwindRule& rule, MemoryReader& memory);
 
     StackTable& m_table;
-    FlatCache<Step, 14> m_steps;
+    FlatCache<Step, 15> m_steps;
     std::uint64_t m_unloads = 0;
 };
 

@@ -108,6 +108,9 @@ Result<std::unique_ptr<PythonRuntime>> PythonRuntime::find()
     if (!layout || runtime->codeType == 0 || !runtime->isInitialized || !runtime->thisThreadState)
         return Error{"this is Python " + version + ", and frames can be read from CPython 3.10 to 3.15"};
     runtime->layout = *layout;
+    // The table for debuggers lacks co_version. It follows the first line and five counts.
+    if (layout->minor >= 12 && layout->minor <= 14)
+        runtime->layout.codeVersion = layout->firstLine + 6 * sizeof(std::int32_t);
     return runtime;
 }
 

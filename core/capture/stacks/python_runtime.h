@@ -32,6 +32,7 @@ struct PythonLayout {
     std::size_t name = 0;
     std::size_t lineTable = 0;
     std::size_t firstLine = 0;
+    std::size_t codeVersion = 0; ///< From 3.12 to 3.14: a number that no other code object gets, or 0.
     std::size_t bytecode = 0;
     std::size_t bytecodeCopies = 0;
 

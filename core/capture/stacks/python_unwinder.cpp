@@ -66,7 +66,8 @@ PythonUnwinder::Outcome PythonUnwinder::unwind(PythonThread thread, MemoryReader
     return reachedRoot || frame != 0 ? Outcome::Whole : Outcome::Short;
 }
 
-std::int64_t PythonUnwinder::instructionOffset(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory) const
+inline std::int64_t PythonUnwinder::instructionOffset(std::uintptr_t frame, std::uintptr_t code,
+                                                      MemoryReader& memory) const
 {
     if (m_layout.minor == 10)
         return 2 * std::int64_t{memory.read<std::int32_t>(frame + m_layout.instruction)};
@@ -78,27 +79,39 @@ std::int64_t PythonUnwinder::instructionOffset(std::uintptr_t frame, std::uintpt
     return static_cast<std::int64_t>(memory.read(frame + m_layout.instruction) - bytecode);
 }
 
-PythonFrame PythonUnwinder::describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory)
+inline PythonFrame PythonUnwinder::describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory)
 {
     const std::int64_t byteOffset = instructionOffset(frame, code, memory);
+    const std::uint64_t version =
+        m_layout.codeVersion != 0 ? memory.read<std::uint32_t>(code + m_layout.codeVersion) : 0;
+    if (version == 0)
+        return describeUnversioned(code, byteOffset, memory);
+    const std::uint64_t key = mixHash(mixHash(1, code), version << 32 | static_cast<std::uint32_t>(byteOffset));
+    return m_known.get(key, [&] { return readFrame(code, byteOffset, memory); }).frame;
+}
+
+PythonUnwinder::Known PythonUnwinder::readFrame(std::uintptr_t code, std::int64_t byteOffset, MemoryReader& memory)
+{
+    FrameRecord record{.kind = FrameKind::Python,
+                       .function = readString(memory.read(code + m_layout.name), memory),
+                       .file = readString(memory.read(code + m_layout.file), memory),
+                       .line = pythonLine(m_layout.minor, readBytes(memory.read(code + m_layout.lineTable), memory),
+                                          memory.read<std::int32_t>(code + m_layout.firstLine), byteOffset)};
+    // The interpreter's own stubs, such as the one that 3.13 puts under a constructor.
+    if (record.function.empty() || record.file == "__init__" || record.file == "<shim>")
+        return {};
+    const TorchRole role = roleOfFrame(record);
+    const bool lasting = contains(record.file, "-packages/") && record.function != "<module>";
+    return {{m_table.frame(std::move(record)), role}, lasting};
+}
+
+PythonFrame PythonUnwinder::describeUnversioned(std::uintptr_t code, std::int64_t byteOffset, MemoryReader& memory)
+{
     const std::uintptr_t name = memory.read(code + m_layout.name);
     const std::uintptr_t file = memory.read(code + m_layout.file);
     const std::uintptr_t lineTable = memory.read(code + m_layout.lineTable);
-    const auto firstLine = memory.read<std::int32_t>(code + m_layout.firstLine);
-
-    const auto read = [&]() -> Known {
-        FrameRecord record{.kind = FrameKind::Python,
-                           .function = readString(name, memory),
-                           .file = readString(file, memory),
-                           .line = pythonLine(m_layout.minor, readBytes(lineTable, memory), firstLine, byteOffset)};
-        // The interpreter's own stubs, such as the one that 3.13 puts under a constructor.
-        if (record.function.empty() || record.file == "__init__" || record.file == "<shim>")
-            return {};
-        const TorchRole role = roleOfFrame(record);
-        const bool lasting = contains(record.file, "-packages/") && record.function != "<module>";
-        return {{m_table.frame(std::move(record)), role}, lasting};
-    };
-    std::uint64_t key = mixHash(static_cast<std::uint32_t>(firstLine), code);
+    const auto read = [&] { return readFrame(code, byteOffset, memory); };
+    std::uint64_t key = mixHash(memory.read<std::uint32_t>(code + m_layout.firstLine), code);
     for (const std::uint64_t word : {name, file, lineTable, static_cast<std::uint64_t>(byteOffset)})
         key = mixHash(key, word);
     if (const Known known = m_known.get(key, read); known.lasting)

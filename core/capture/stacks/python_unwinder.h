@@ -63,6 +63,8 @@ private:
 
     std::int64_t instructionOffset(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory) const;
     PythonFrame describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory);
+    PythonFrame describeUnversioned(std::uintptr_t code, std::int64_t byteOffset, MemoryReader& memory);
+    Known readFrame(std::uintptr_t code, std::int64_t byteOffset, MemoryReader& memory);
     Content stringContent(std::uintptr_t object, MemoryReader& memory) const;
     Content bytesContent(std::uintptr_t object, MemoryReader& memory) const;
     std::string readString(std::uintptr_t object, MemoryReader& memory) const;
@@ -71,7 +73,7 @@ private:
     const PythonRuntime& m_runtime;
     const PythonLayout m_layout;
     StackTable& m_table;
-    FlatCache<Known, 14> m_known;
+    FlatCache<Known, 15> m_known;
 };
 
 } // namespace wg

@@ -20,6 +20,18 @@ constexpr DurationNs sampleRestFactor = 20;
 /// Each costs a file descriptor, and a share of the sampling thread's time.
 constexpr std::size_t maxSampledThreads = 64;
 
+/// A thread that has taken this many stacks keeps its walker, and so takes no lock for the next.
+constexpr unsigned walksOfBusyThread = 256;
+constexpr std::size_t mostOwnedWalkers = 16;
+
+struct OwnWalker {
+    std::uint64_t tracker = 0;
+    StackWalker* walker = nullptr;
+    unsigned walks = 0;
+};
+
+thread_local OwnWalker ownWalker;
+
 std::atomic<std::uint64_t> trackersMade = 0;
 std::atomic<std::uint64_t> workingTracker = 0; ///< None in a forked child, where our locks may be held for ever.
 
@@ -106,22 +118,39 @@ std::unique_ptr<StackWalker> StackTracker::takeWalker()
     return std::make_unique<StackWalker>(m_table, m_python.get());
 }
 
+void StackTracker::withWalker(const auto& use)
+{
+    OwnWalker& own = ownWalker;
+    if (own.tracker != m_number)
+        own = {m_number};
+    if (own.walker)
+        return use(*own.walker);
+    std::unique_ptr<StackWalker> walker = takeWalker();
+    use(*walker);
+    const std::scoped_lock lock(m_mutex);
+    if (++own.walks >= walksOfBusyThread && m_ownedWalkers.size() < mostOwnedWalkers)
+        own.walker = m_ownedWalkers.emplace_back(std::move(walker)).get();
+    else
+        m_idleWalkers.push_back(std::move(walker));
+}
+
 std::uint32_t StackTracker::capture(StackRequest request)
 {
     if (workingTracker.load(std::memory_order_relaxed) != m_number)
         return 0;
     ThreadState& state = thisThread();
     const PythonThread python{m_python ? m_python->threadState() : 0, pthread_self()};
-    std::unique_ptr<StackWalker> walker = takeWalker();
-    if (state.watched) {
-        state.watched->pythonState.store(python.state, std::memory_order_relaxed);
-        if (!state.watched->runsAutograd)
-            m_moves.fetch_add(1, std::memory_order_relaxed);
-        else if (request.caller == 0)
-            request.caller = backwardCaller(*walker, state);
-    }
-    const std::uint32_t stack = walker->ownStack(state.bounds, python, request);
-    returnWalker(std::move(walker));
+    std::uint32_t stack = 0;
+    withWalker([&](StackWalker& walker) {
+        if (state.watched) {
+            state.watched->pythonState.store(python.state, std::memory_order_relaxed);
+            if (!state.watched->runsAutograd)
+                m_moves.fetch_add(1, std::memory_order_relaxed);
+            else if (request.caller == 0)
+                request.caller = backwardCaller(walker, state);
+        }
+        stack = walker.ownStack(state.bounds, python, request);
+    });
     return stack;
 }
 
@@ -130,15 +159,9 @@ void StackTracker::readPythonFrames(std::vector<PythonFrame>& frames, PythonUnwi
     frames.clear();
     if (!m_python || workingTracker.load(std::memory_order_relaxed) != m_number)
         return;
-    std::unique_ptr<StackWalker> walker = takeWalker();
-    frames = walker->ownPythonFrames({m_python->threadState(), pthread_self()}, extent);
-    returnWalker(std::move(walker));
-}
-
-void StackTracker::returnWalker(std::unique_ptr<StackWalker> walker)
-{
-    const std::scoped_lock lock(m_mutex);
-    m_idleWalkers.push_back(std::move(walker));
+    withWalker([&](StackWalker& walker) {
+        frames = walker.ownPythonFrames({m_python->threadState(), pthread_self()}, extent);
+    });
 }
 
 /// PyTorch runs a backward pass on a thread of its own while the thread that asked for it waits. If just one thread

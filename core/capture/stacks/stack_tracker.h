@@ -40,7 +40,7 @@ private:
 
     ThreadState& thisThread();
     std::unique_ptr<StackWalker> takeWalker();
-    void returnWalker(std::unique_ptr<StackWalker> walker);
+    void withWalker(const auto& use);
     std::uint32_t backwardCaller(StackWalker& walker, ThreadState& state);
     void adoptThreads();
 
@@ -52,8 +52,9 @@ private:
     /// Changes whenever a thread that may call backward() is seen to have moved.
     std::atomic<std::uint64_t> m_moves = 1;
 
-    std::mutex m_mutex; ///< Guards the next three.
+    std::mutex m_mutex; ///< Guards the next four.
     std::vector<std::unique_ptr<StackWalker>> m_idleWalkers;
+    std::vector<std::unique_ptr<StackWalker>> m_ownedWalkers; ///< Each is one busy thread's alone.
     std::vector<std::shared_ptr<SampledThread>> m_threads;
     std::size_t m_adopted = 0; ///< How many of them have a sampler.
 

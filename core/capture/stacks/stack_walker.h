@@ -20,7 +20,7 @@ struct StackRequest {
 };
 
 /// Turns the state of a thread into a stack id: native and Python frames in the order of their calls, without those of
-/// the interpreter, the driver, CUPTI and ourselves. It keeps about 2 MB of caches. One thread at a time.
+/// the interpreter, the driver, CUPTI and ourselves. Its caches grow to 4 MB at most. One thread at a time.
 class StackWalker {
 public:
     /// `python` may be null.
@@ -48,7 +48,7 @@ private:
     MemoryReader m_memory;
     NativeUnwinder m_native;
     std::optional<PythonUnwinder> m_python;
-    FlatCache<std::uint32_t, 15> m_stacks;
+    FlatCache<std::uint32_t, 16> m_stacks;
     std::vector<NativeFrame> m_nativeFrames;
     std::vector<PythonFrame> m_pythonFrames;
     std::vector<std::uint32_t> m_merged;
