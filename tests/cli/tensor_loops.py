@@ -113,4 +113,18 @@ def paused():
     leak(MIB, 20, 99)
 
 
+def long_pause():
+    early = take(2 * GIB)
+    print("ready", flush=True)
+    input()
+    while ctypes.CDLL("libcupti.so.13").standinCostsLaunches() == 2:
+        step()
+    free(early)
+    take(256 * MIB)
+    print("allocated", flush=True)
+    input()
+    cuda.standinLaunch(b"resumed", 1, 1, 1)
+    time.sleep(0.2)
+
+
 globals()[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -67,6 +67,14 @@ def test_launches_are_free_after_the_last_step(start):
     assert live.finish().counts == {"first": 3}
 
 
+def test_launches_are_free_in_a_program_that_has_unloaded_a_module(start):
+    live = start([*LOOP, "unload"], "--duration", "0.5")
+    await_line(live, "free")
+    paused_ns = live.so_far().summary["paused_ns"]
+    wait_for(lambda: live.so_far().summary["paused_ns"] > paused_ns + SECOND)
+    assert "cheap" not in live.finish().done.stdout
+
+
 def test_launches_are_free_between_windows_and_each_window_is_captured(start):
     live = start(LOOP, "--duration", "1", "--every", "5")
     for _ in range(2):

@@ -185,6 +185,20 @@ def test_what_a_pause_leaves_alive_is_known_after_it(start):
     assert memory(recording)["peak_allocated_bytes"] == 6 * GIB + 64 * MIB
 
 
+def test_releases_and_totals_are_followed_while_the_trace_is_off(start):
+    live = start(loop("long_pause"), "--collect", "memory")
+    assert live.line() == "ready"
+    live.control("pause")
+    live.go_on()
+    assert live.line() == "allocated"
+    live.control("resume")
+    live.go_on()
+    recording = live.finish()
+    (early,) = (row for row in recording.report["allocations"] if row["allocator"] == "PyTorch" and row["bytes"] > GIB)
+    assert early["end_ns"] is not None
+    assert recording.dump["tracks"]["trace.memory_allocated"][-1] == 256 * MIB
+
+
 def test_a_part_of_a_run_has_what_was_alive_when_it_began(record):
     recording = record(f"alloc bytes={GIB}; alloc bytes=4096 free; sleep 1500; alloc bytes={MIB}; launch k; sync")
     begin = max(row["begin_ns"] for row in recording.report["allocations"]) - 500_000_000

@@ -19,9 +19,8 @@ thread_local bool holdingHere = false;
 LaunchGate::LaunchGate(Subscription& subscription)
     : m_whileStarved(subscription), m_whileHeld(subscription), m_afterWaits(subscription)
 {
-    const std::vector<ApiFunction> calls = beforeSubmission(subscription, [this] { stepAside(); });
-    m_whileStarved.add(calls);
-    m_whileHeld.add(calls);
+    for (CallbackSwitch* reason : {&m_whileStarved, &m_whileHeld})
+        reason->own(beforeSubmission(subscription, [this] { stepAside(); }));
     subscription.onDriverCall(beginCapturePrefix, [this](const CUpti_CallbackData& call) {
         if (call.callbackSite == CUPTI_API_ENTER) {
             stepAside();
@@ -46,10 +45,9 @@ bool LaunchGate::isStarved() const
     return sinceNs != 0 && steadyClockNs() - sinceNs > starvedAfterNs;
 }
 
-void LaunchGate::watch()
+void LaunchGate::watch(bool isSampling)
 {
-    if (isStarved())
-        m_whileStarved.set(true);
+    m_whileStarved.set(isSampling && (m_whileStarved.isOn() || isStarved()));
 }
 
 bool LaunchGate::holdFor(const std::function<void()>& change)

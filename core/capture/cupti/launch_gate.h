@@ -21,7 +21,7 @@ public:
     void flushEnds() { m_flushingSinceNs = 0; }
 
     /// Call it from a timer, on another thread than the flush's.
-    void watch();
+    void watch(bool isSampling);
 
     /// Keeps other threads from giving the GPU new work while `change` runs, for a few seconds at most. It does
     /// nothing, and returns false, during a stream capture, which any wait for the GPU would spoil.
@@ -39,7 +39,7 @@ private:
     bool isStarved() const;
     void stepAside();
 
-    CallbackSwitch m_whileStarved; ///< Once on, it stays on.
+    CallbackSwitch m_whileStarved; ///< Once on, it stays on for as long as sampling does.
     CallbackSwitch m_whileHeld;
     CallbackSwitch m_afterWaits;
     std::atomic<TimeNs> m_flushingSinceNs = 0;

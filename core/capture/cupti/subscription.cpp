@@ -64,7 +64,7 @@ void Subscription::on(CUpti_CallbackDomain domain, CUpti_CallbackId id, Handler 
     std::deque<Slot>& slots = m_slots.at(domain);
     while (slots.size() <= id)
         slots.emplace_back();
-    slots[id].handlers.push_back(std::move(handler));
+    slots[id].handlers.push_back({.handler = std::move(handler)});
     slots[id].users += dormant ? 0 : 1;
 }
 
@@ -136,7 +136,9 @@ void Subscription::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_Callb
         data = &call;
     }
     const int programErrno = errno;
-    for (const Handler& handler : slots[domain][id].handlers) {
+    for (const auto& [isOn, handler] : slots[domain][id].handlers) {
+        if (isOn && !*isOn)
+            continue;
         try {
             handler(id, data);
         } catch (...) {
@@ -149,6 +151,13 @@ void Subscription::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_Callb
 void CallbackSwitch::add(const std::vector<ApiFunction>& functions)
 {
     m_functions.insert(m_functions.end(), functions.begin(), functions.end());
+}
+
+void CallbackSwitch::own(const std::vector<ApiFunction>& functions)
+{
+    add(functions);
+    for (const ApiFunction& function : functions)
+        m_subscription.m_slots.at(function.domain).at(function.id).handlers.back().isOn = &m_on;
 }
 
 bool CallbackSwitch::set(bool on)

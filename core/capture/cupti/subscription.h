@@ -68,8 +68,13 @@ public:
 private:
     friend class CallbackSwitch;
 
+    struct Entry {
+        const std::atomic<bool>* isOn = nullptr; ///< Of the switch that owns it, if one does.
+        Handler handler;
+    };
+
     struct Slot {
-        std::vector<Handler> handlers;
+        std::vector<Entry> handlers;
         std::atomic<int> users = 0; ///< The handlers that are not dormant, and the switches that are on.
         bool enabled = false;       ///< In CUPTI.
     };
@@ -87,13 +92,18 @@ private:
 };
 
 /// Turns the callbacks of dormant handlers on and off. A callback stays on while anyone needs it, and the driver's stay
-/// on for good, so a handler can be called while its own switch is off. Any thread may use it, and it takes no lock.
+/// on for good, so a handler that no switch owns can be called while its switch is off. Any thread may use it, and it
+/// takes no lock.
 class CallbackSwitch {
 public:
     explicit CallbackSwitch(Subscription& subscription) : m_subscription(subscription) {}
 
     /// Before the subscription starts. Each function must have a handler.
     void add(const std::vector<ApiFunction>& functions);
+
+    /// The same, and the handler that each function got last is called only while this switch is on. That spares
+    /// every launch a chain of calls that end in doing nothing.
+    void own(const std::vector<ApiFunction>& functions);
 
     /// Returns whether that changed it.
     bool set(bool on);

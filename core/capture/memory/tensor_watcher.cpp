@@ -5,6 +5,7 @@
 #include "core/base/process.h"
 #include "core/base/shared_library.h"
 #include "core/base/symbol_hooks.h"
+#include "core/capture/memory/tensor_filter.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -26,6 +27,8 @@ constexpr DurationNs restAfterBurstNs = second;
 std::mutex watching;
 std::atomic<TensorWatcher*> activeWatcher = nullptr; ///< None in a forked child, where the lock may be held for ever.
 
+TensorFilter tensorFilter; ///< Not a member: it is used without the lock, so it must outlive the watcher.
+
 std::atomic<void (*)()> originalUsage = nullptr;
 std::atomic<void (*)()> originalFailure = nullptr;
 
@@ -42,7 +45,13 @@ TensorWatcher::TensorWatcher(CollectContext& context, AllocationLog& log, Alloca
 {
     [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { activeWatcher = nullptr; });
     activeWatcher = this;
+    tensorFilter.reset();
     look();
+}
+
+void TensorWatcher::setTraced(bool traced)
+{
+    tensorFilter.setOn(!traced);
 }
 
 void TensorWatcher::look()
@@ -89,9 +98,10 @@ void TensorWatcher::withActive(const auto& handle)
 void TensorWatcher::reportUsage(void* address, std::int64_t bytes, std::size_t allocated, std::size_t reserved,
                                 TorchDevice device)
 {
-    withActive([&](TensorWatcher& self) {
-        self.note(reinterpret_cast<std::uintptr_t>(address), bytes, totalsOf(device.index, allocated, reserved));
-    });
+    const auto key = reinterpret_cast<std::uintptr_t>(address);
+    const TensorTotalsRecord totals = totalsOf(device.index, allocated, reserved);
+    if (!tensorFilter.absorb(device.index, key, bytes, totals.allocatedBytes, totals.reservedBytes))
+        withActive([&](TensorWatcher& self) { self.note(key, bytes, totals); });
     reinterpret_cast<decltype(&reportUsage)>(originalUsage.load())(address, bytes, allocated, reserved, device);
 }
 
@@ -128,8 +138,8 @@ void TensorWatcher::note(std::uint64_t address, std::int64_t bytes, TensorTotals
     updateTotals(interval, totals);
     if (!isRecorded)
         return;
-    if (isTaken)
-        m_recorded.put(address, {});
+    if (!isTaken || !m_recorded.put(address, {}))
+        tensorFilter.setRecorded(address, isTaken);
     const std::uint32_t stack = isTaken ? m_stacks(hasGrown) : 0; // Native frames tell a library's workspace.
     thread_local const auto thread = currentThreadId();
     m_log.add({.startNs = capturing ? totals.startNs : wallClockNs(),
@@ -156,7 +166,12 @@ TensorWatcher::Interval& TensorWatcher::intervalOf(std::uint32_t device)
 {
     if (device >= m_intervals.size())
         m_intervals.resize(device + 1);
-    return m_intervals[device];
+    Interval& interval = m_intervals[device];
+    if (const auto allocatedBytes = tensorFilter.takeAllocatedBytes(static_cast<std::uint8_t>(device))) {
+        interval.hasUnrecorded = true;
+        updateTotals(interval, {0, device, *allocatedBytes, interval.last.reservedBytes});
+    }
+    return interval;
 }
 
 /// Outside the capture the totals have no time.
@@ -192,7 +207,8 @@ void TensorWatcher::endInterval(Interval& interval)
 void TensorWatcher::flush()
 {
     const std::scoped_lock lock(watching);
-    for (Interval& interval : m_intervals) {
+    for (std::uint32_t device = 0; device < m_intervals.size(); ++device) {
+        Interval& interval = intervalOf(device);
         if (interval.last.startNs == 0 && interval.last.reservedBytes != 0 && m_context.capturing) {
             interval.last.startNs = wallClockNs(); // As the capture found them.
             m_log.add(interval.last);

@@ -26,6 +26,9 @@ public:
     /// forked while the loader's list is being read can hang.
     void look();
 
+    /// Call it before the trace goes on or off. It begins off.
+    static void setTraced(bool traced);
+
     /// Gives the log the latest totals.
     void flush();
     void stop();

@@ -41,7 +41,7 @@ void CaptureSwitch::control(PcSampler* sampler, KernelIsolation* isolation)
             retry();
     }));
     if (sampler && !isolation)
-        m_restarting.add(
+        m_restarting.own(
             onLaunch(m_context.subscription, [this](const LaunchCall& launch) { markRestart(launch); }, true));
 }
 
@@ -288,6 +288,7 @@ Status CaptureSwitch::follow(bool idle)
     const bool isFirst = !std::exchange(m_hasFollowed, true);
     if (traces && !m_traceOn.exchange(true)) {
         m_hasTraced = true;
+        onTraceSwitched(true);
         WG_TRY(m_trace.setEnabled(true));
     }
     if (!traces)
@@ -303,6 +304,7 @@ Status CaptureSwitch::follow(bool idle)
     }
     if (!traces && idle && m_traceOn.exchange(false)) {
         m_trace.flush(); // CUPTI gives wrong ends to the nodes of a graph whose times it has not read by now.
+        onTraceSwitched(false);
         WG_TRY(m_trace.setEnabled(false));
     }
     updateDue();

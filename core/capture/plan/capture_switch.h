@@ -30,6 +30,9 @@ public:
     /// Called whenever the capture begins or ends. Set it before start().
     std::function<void()> onCaptureChanged = [] {};
 
+    /// Called just before the trace goes on or off. Set it before start().
+    std::function<void(bool on)> onTraceSwitched = [](bool) {};
+
     /// Called on the thread that is about to make a switch. Set it before start().
     std::function<void()> beforeSwitch = [] {};
 

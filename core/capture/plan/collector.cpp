@@ -93,6 +93,10 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
     if (m_context.settings.counters && !m_throughput)
         m_counters.emplace(m_context, m_trace, m_sampler ? &*m_sampler : nullptr);
     m_switch.control(m_sampler ? &*m_sampler : nullptr, m_isolation ? &*m_isolation : nullptr);
+    m_switch.onTraceSwitched = [this](bool on) {
+        m_modules.setTraced(on);
+        TensorWatcher::setTraced(on);
+    };
     addPlan();
     m_scheduler.emplace(m_context, m_switch);
     m_trace.watchCalls();
@@ -120,7 +124,7 @@ Status CuptiCollector::start(LiveContexts* contexts, RangeFinder* finder)
 
 void CuptiCollector::drain()
 {
-    m_context.launchGate.watch();
+    m_context.launchGate.watch(!m_sampler || m_sampler->hasSession());
     m_sampler ? m_sampler->drain() : m_throughput->drain();
 }
 

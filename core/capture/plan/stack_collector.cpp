@@ -46,7 +46,7 @@ StackCollector::StackCollector(CollectContext& context) : m_context(context)
                     call(*static_cast<const CUpti_CallbackData*>(data), site);
                 },
                 true);
-            m_calls.add({function});
+            m_calls.own({function});
         }
     }
     if (context.cupti.cuptiGetGraphNodeId && (context.settings.stacks || context.settings.operators))
@@ -180,7 +180,7 @@ std::uint32_t StackCollector::capture(Site site)
 
 void StackCollector::call(const CUpti_CallbackData& call, Site site)
 {
-    if (call.callbackSite != CUPTI_API_ENTER || !m_context.capturing || !m_calls.isOn() ||
+    if (call.callbackSite != CUPTI_API_ENTER || !m_context.capturing ||
         std::exchange(lastCorrelation, call.correlationId) == call.correlationId)
         return;
     const TimeNs sinceNs = steadyClockNs();

@@ -23,7 +23,7 @@ SwitchScheduler::SwitchScheduler(CollectContext& context, CaptureSwitch& capture
         if (m_waits.set(false)) // A try costs a flush, so there is one for each poll.
             m_switch.switchIfIdle();
     }));
-    m_launches.add(beforeSubmission(context.subscription, [this] { switchInLaunch(); }));
+    m_launches.own(beforeSubmission(context.subscription, [this] { switchInLaunch(); }));
 }
 
 void SwitchScheduler::poll()

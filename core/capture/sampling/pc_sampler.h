@@ -42,6 +42,9 @@ public:
     /// Whether any context is sampled, apart from this one.
     bool isSampling(CUcontext apartFrom = nullptr);
 
+    /// The same for all contexts, without a lock.
+    bool hasSession() const { return m_hasSession; }
+
     /// Whether a GPU has refused to be sampled and none is, so that switching would be of no use. It takes no lock.
     bool isRefused() const { return m_refused && !m_hasSession; }
 

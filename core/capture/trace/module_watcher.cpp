@@ -32,14 +32,27 @@ ModuleWatcher::ModuleWatcher(CollectContext& context, std::string cubinFolder)
     for (const char* family : {"cuModuleUnload", "cuLibraryUnload", "cuCtxCreate", "cuDevicePrimaryCtxRetain"}) {
         subscription.onDriverCall(family, [this](const CUpti_CallbackData& call) {
             if (m_hasUnloaded && call.callbackSite == CUPTI_API_EXIT)
-                m_launches.set(true);
+                noteLaunches();
         });
     }
     subscription.onDriverCall("cuModuleLoad", [this](const CUpti_CallbackData& call) { loadCall(call); });
     subscription.on(
         CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction,
         [this](CUpti_CallbackId, const void* call) { getFunctionCall(*static_cast<const CUpti_CallbackData*>(call)); });
-    m_launches.add(onLaunch(subscription, [this](const LaunchCall& launch) { launching(launch); }, true));
+    m_launches.own(onLaunch(subscription, [this](const LaunchCall& launch) { launching(launch); }, true));
+}
+
+void ModuleWatcher::setTraced(bool traced)
+{
+    m_isTraced = traced;
+    m_launches.set(traced && m_notesLaunches);
+}
+
+void ModuleWatcher::noteLaunches()
+{
+    m_notesLaunches = true;
+    if (m_isTraced)
+        m_launches.set(true);
 }
 
 void ModuleWatcher::launching(const LaunchCall& launch)
@@ -48,8 +61,6 @@ void ModuleWatcher::launching(const LaunchCall& launch)
     if (!launch.entering() || !symbol)
         return;
     std::unique_lock lock(m_mutex);
-    if (m_laterVariants.empty() && !m_hasUnloaded) // Another collector has woken the callback.
-        return;
     const auto found = m_laterVariants.find(launch.function);
     const std::uint64_t variant = found != m_laterVariants.end() ? found->second : 0;
     lock.unlock();
@@ -106,7 +117,7 @@ void ModuleWatcher::getFunctionCall(const CUpti_CallbackData& call)
             return;
         m_laterVariants[*params.hfunc] = cubin;
     }
-    m_launches.set(true);
+    noteLaunches();
 }
 
 } // namespace wg

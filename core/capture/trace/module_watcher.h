@@ -18,7 +18,11 @@ public:
     /// With an empty `cubinFolder` no cubin is saved.
     ModuleWatcher(CollectContext& context, std::string cubinFolder);
 
+    /// Launches are noted only while they are traced, so that they cost nothing in a long pause.
+    void setTraced(bool traced);
+
 private:
+    void noteLaunches();
     void moduleLoaded(const CUpti_ModuleResourceData& module);
     void launching(const LaunchCall& launch);
     void loadCall(const CUpti_CallbackData& call);
@@ -27,6 +31,8 @@ private:
     CollectContext& m_context;
     const std::string m_cubinFolder;
     CallbackSwitch m_launches{m_context.subscription};
+    std::atomic<bool> m_notesLaunches = false;
+    std::atomic<bool> m_isTraced = false;
     std::atomic<bool> m_hasUnloaded = false;
     std::mutex m_mutex;
     std::set<std::uint64_t> m_saved;
