@@ -3,7 +3,8 @@
 launches      the time of an empty launch
 training      the time of a launch-bound and of a GPU-bound step
 plan          what the default adds to a launch-bound step once its steps are light
-models        the same for ResNet-50, decoding and GPU-bound training
+decoding      the same for GPT-2's decoding
+models        the same for ResNet-50 and GPU-bound training
 pause         what is added during a pause
 operators     what operators add for a whole capture, beside torch.profiler with shapes and stacks
 memory        what recording every tensor adds to the trace, in time and on disk
@@ -32,8 +33,9 @@ TRAINER = [sys.executable, ROOT / "tests/workloads/train_turns.py"]
 SAMPLING = "trace,hotspots"
 
 
-def interval(base, other):
-    """The 95% bootstrap interval of `other`'s time less `base`'s. Each is a list of turns for each process."""
+def difference(base, other):
+    """`other`'s time less `base`'s: the median over pairs of turns that were close in time, and its 95% bootstrap
+    interval. Each is a list of turns for each process."""
     draw = random.Random(0).choices
 
     def once():
@@ -43,7 +45,7 @@ def interval(base, other):
         )
 
     cuts = statistics.quantiles([once() for _ in range(2000)], n=40)
-    return cuts[0], cuts[-1]
+    return statistics.median(b - a for a, b in zip(chain(*base), chain(*other), strict=True)), cuts[0], cuts[-1]
 
 
 def print_times(title, of_mode):
@@ -52,7 +54,7 @@ def print_times(title, of_mode):
     bare = statistics.median(chain(*next(iter(of_mode.values()))))
     for mode, values in of_mode.items():
         low, median, high = statistics.quantiles(chain(*values))
-        over = " to ".join(f"{end / bare:+.1%}" for end in interval(of_mode[base], values))
+        over = "{:+.1%} ({:+.1%} to {:+.1%})".format(*(each / bare for each in difference(of_mode[base], values)))
         print(
             f"  {mode:31}{median:8.2f} ({low:.2f} to {high:.2f}) {median - bare:+7.2f} {median / bare - 1:+7.1%}",
             over,
@@ -81,12 +83,12 @@ def start_all(stack, options, modes):
     return [stack.enter_context(Player(options.build, mode, [*TRAINER, mode])) for mode in modes * options.repeat]
 
 
-def launch_bound(options, modes, turns):
+def launch_bound(options, modes, turns, line="launch-bound 2", title="ms a launch-bound step"):
     # Short turns, and many: the host's speed changes within a second.
     times = {}
     with ExitStack() as stack:
-        play_round(start_all(stack, options, modes), "launch-bound 2", turns, times)
-    print_times("ms a launch-bound step", times)
+        play_round(start_all(stack, options, modes), line, turns, times)
+    print_times(title, times)
 
 
 def take_turns(options, modes, command, rounds):
@@ -122,12 +124,12 @@ def plan(options):
     launch_bound(options, ["bare", "trace", *PEERS, "auto"], 30)
 
 
+def decoding(options):
+    launch_bound(options, ["bare", "trace", *PEERS, "auto"], 15, "decoding 1", "ms for 8 tokens of GPT-2")
+
+
 def models(options):
-    rounds = [
-        ("ms a step of ResNet-50", "resnet 2", 10),
-        ("ms for 8 tokens of GPT-2", "decoding 1", 20),
-        ("ms a GPU-bound step", "gpu-bound 2", 14),
-    ]
+    rounds = [("ms a step of ResNet-50", "resnet 2", 14), ("ms a GPU-bound step", "gpu-bound 2", 20)]
     take_turns(options, ["bare", "trace", *PEERS, "auto"], TRAINER, rounds)
 
 
@@ -137,8 +139,11 @@ def pause(options):
         players = start_all(stack, options, ["bare", "auto"])
         for player in players[1::2]:
             player.play(line)
+            player.play_for(line, 0.3)
             player.pause(line)
-        play_round(players, line, 30, times)
+        play_round(players, line, 40, times)
+        for player in players[1::2]:
+            player.check_has_sampled()
         print("Notices:", *sorted({code for player in players[1::2] for code in player.notices()}))
     print_times("ms a launch-bound step", times)
 
@@ -215,7 +220,7 @@ def long(options):
 
 
 def main():
-    every = (launches, training, plan, models, pause, operators, memory, phases, dependencies, long)
+    every = (launches, training, plan, decoding, models, pause, operators, memory, phases, dependencies, long)
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)

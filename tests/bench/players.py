@@ -13,6 +13,8 @@ import time
 from pathlib import Path
 
 REDIRECT = 'exec <"$0/in" >"$0/out"; echo $$; exec "$@"'
+# A process keeps its claim on the GPU's counters for life. In network namespaces of their own, all can sample in turn.
+APART = ["unshare", *(["--map-root-user"] if os.geteuid() else []), "--net"]
 NSYS = shutil.which("nsys") or next(iter(glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")), None)
 
 
@@ -36,6 +38,7 @@ class Player:
             "Nsight Systems": [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-o", folder / "r"],
         }
         ours = [self.warpglass, "record", "-q", "-o", self.recording, "--collect", *mode.split(), "--"]
+        launchers["auto"] = [*ours, *APART]
         os.mkfifo(folder / "in")
         os.mkfifo(folder / "out")
         words = [*launchers.get(mode, ours), "sh", "-c", REDIRECT, folder, *command]
@@ -50,7 +53,7 @@ class Player:
             if select.select([self.output], [], [], 1)[0]:
                 line += os.read(self.output, 100)
             elif self.launcher.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"no answer from the program under {self.mode}")
+                raise RuntimeError(f"no answer from the program under {self.mode} (status {self.launcher.returncode})")
         return line
 
     def ask(self, line):
@@ -73,7 +76,7 @@ class Player:
             if steps and all(
                 s["kind"] in ("light", "partial") for s in steps if s["begin_ns"] > steps[-1]["begin_ns"] - 9e8
             ):
-                return
+                return self.check_has_sampled()
         raise RuntimeError("the steps do not become light")
 
     def pause(self, line):
@@ -84,7 +87,11 @@ class Player:
 
     def section(self, name):
         report = [self.warpglass, "report", self.recording, "--format", "json", "--section", name]
-        return json.loads(subprocess.check_output(report))[name]
+        return json.loads(subprocess.run(report, capture_output=True, check=True).stdout)[name]
+
+    def check_has_sampled(self):
+        if not self.section("stalls"):
+            raise RuntimeError(f"no PC samples under {self.mode}: {self.notices()}")
 
     def notices(self):
         return [notice["code"] for notice in self.section("notices")]
