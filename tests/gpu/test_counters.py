@@ -27,8 +27,9 @@ PERCENTAGES = [
 ]
 PLANTED = ["stridedCopy", "bankConflict", "hotAtomic", "unevenBarrier", "doubleDivision", "spilling", "inlinedGather"]
 
-# With the default stack size, the kernel that spills misses L1 more often under Nsight Compute than by itself.
-STACK_BYTES = 4096
+# Nsight Compute adds 528 bytes to each thread's local memory, which moves the lines of a kernel that spills to other
+# sets of L1. Our run gets them from its stack size, so that both tools measure the same layout.
+STACK_BYTES, ADDED_BY_NCU = 1024, 528
 
 
 def values_of(recording, kernel):
@@ -61,7 +62,7 @@ def test_counters_match_nsight_compute(record, workload, reference, request, maj
     cupti = ["--cupti", request.getfixturevalue("cupti12")] if major == 12 else []
     recording = record(
         f"planted-counters{major}",
-        workload("planted", "all", 60, STACK_BYTES),
+        workload("planted", "all", 60, STACK_BYTES + ADDED_BY_NCU),
         "--metrics",
         ",".join(COUNTS + PERCENTAGES),
         *cupti,

@@ -19,6 +19,11 @@ TOTALS = [
     "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
     "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
 ]
+CACHE_RATES = [
+    "l1tex__t_sector_hit_rate.pct",
+    "lts__t_sector_hit_rate.pct",
+    "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed",
+]
 WASTEFUL = ["stridedCopy", "bankConflict", "inlinedGather"]
 
 
@@ -61,11 +66,15 @@ def reference(bare, ncu, workload, keep):
 
 @pytest.fixture(scope="module")
 def kernels(libraries, reference, warpglass, keep):
-    """Our id of each kernel that a step launches once, with Nsight Compute's figures."""
-    ids = launch_order(libraries, warpglass, keep)[-len(reference) :]
-    names = {row["id"]: row["name"] for row in libraries.section("kernels")}
+    return launched_once(libraries, reference, warpglass, keep)
+
+
+def launched_once(recording, step, warpglass, keep):
+    """Our id of each kernel that a step launches once, with its entry in `step`."""
+    ids = launch_order(recording, warpglass, keep)[-len(step) :]
+    names = {row["id"]: row["name"] for row in recording.section("kernels")}
     launched = Counter(names[id] for id in ids)
-    return {id: theirs for id, theirs in zip(ids, reference, strict=True) if launched[names[id]] == 1}
+    return {id: theirs for id, theirs in zip(ids, step, strict=True) if launched[names[id]] == 1}
 
 
 def launch_order(recording, warpglass, keep):
@@ -87,6 +96,23 @@ def test_totals_from_passes_are_within_a_percent(libraries, kernels):
     print(f"{len(kernels)} kernels, {len(tensor)} with tensor cores")
     assert len(kernels) >= 20 and len(tensor) >= 5
     assert errors_over_one_percent(pairs) == {}
+
+
+def test_cache_rates_are_within_five_points_of_application_replay(libraries, bare, ncu, workload, warpglass, keep):
+    options = ["--profile-from-start", "off", "--replay-mode", "application", "--metrics", ",".join(CACHE_RATES)]
+    output = bare(*ncu, *options, "--csv", "--page", "raw", *workload("library_kernels.py", 3))
+    launches = list(csv.DictReader(output[output.index('"ID"') :].splitlines()))[1:]
+    ours = {(row["kernel_ids"][0], row["name"]): row["value"] for row in libraries.section("metrics")}
+    errors = {
+        (id, name): round(ours[id, name] - float(raw[name]), 1)
+        for id, raw in launched_once(libraries, launches, warpglass, keep).items()
+        for name in CACHE_RATES
+    }
+    off = {key: error for key, error in errors.items() if abs(error) > 5}
+    print(f"{len(off)} of {len(errors)} rates are off: {off}; the worst by {max(map(abs, errors.values()))} points")
+    (keep / "rates.txt").write_text(repr([launches, ours, errors]))
+    assert len(errors) >= 20 * len(CACHE_RATES)
+    assert off == {}
 
 
 def polls(listing):

@@ -22,10 +22,10 @@ def job(record, bare, tmp_path_factory):
     program = tmp_path_factory.mktemp("ranks") / "ranks"
     bare("nvcc", "-O2", "-g", "-arch=native", "-ccbin", "mpicxx", SOURCE, "-lnccl", "-o", program)
 
-    def recording(library, ranks, *words, run=0, before=(), status=0):
+    def recording(library, ranks, *words, run=0, before=(), status=0, collect="auto"):
         command = [*before, "mpirun", "--allow-run-as-root", "--oversubscribe", "-n", ranks, program, library, *words]
-        name = "-".join(str(word) for word in (library, ranks, *words, run))
-        return record(name, command, "--collect", "auto,mpi" if library == "mpi" else "auto", status=status)
+        name = "-".join(str(word) for word in (library, ranks, *words, run, collect))
+        return record(name, command, "--collect", f"{collect},mpi" if library == "mpi" else collect, status=status)
 
     return recording
 
@@ -67,6 +67,15 @@ def test_split_communicators_and_grouped_messages(job):
         ("Recv", 4, 4 * 8192),
         ("Send", 4, 4 * 8192),
     ]
+
+
+def test_counters_leave_collectives_out_and_hang_no_rank(job):
+    recorded = job("nccl", 2, collect="trace,counters")
+    assert [row["count"] for row in recorded.section("collectives")] == [STEPS]
+    rows = recorded.section("replays")
+    print([(row["kernel"], row["steps"], row["not_measured"]) for row in rows], recorded.notices)
+    assert all(row["not_measured"] for row in rows if "nccl" in row["kernel"].lower())
+    assert any(row["steps"] and row["steps"] == row["passes"] for row in rows)
 
 
 def test_pytorchs_straggler_has_its_line_and_exact_gradient_bytes(record, workload):
