@@ -111,8 +111,10 @@ void Subscription::tellCupti()
         CUpti_SubscriberHandle subscriber = m_subscriber; // finalize() may have come in between.
         for (std::size_t domain = 0; subscriber && domain < m_slots.size(); ++domain) {
             for (CUpti_CallbackId id = 0; Slot& slot : m_slots[domain]) {
-                // Turned off inside its call, a driver's callback leaves the thread with one correlation id for good.
-                const bool staysOn = slot.enabled && domain == CUPTI_CB_DOMAIN_DRIVER_API;
+                // Any thread may be inside the call. A driver's callback would then leave that thread one correlation
+                // id for good. A runtime's would stay registered, and write to freed memory after cuptiFinalize (13.0).
+                const bool staysOn =
+                    slot.enabled && (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API);
                 // An older CUPTI refuses the callbacks that it lacks, which is harmless.
                 if (const bool on = slot.users > 0 || staysOn; std::exchange(slot.enabled, on) != on)
                     m_cupti.cuptiEnableCallback(on ? 1 : 0, subscriber, static_cast<CUpti_CallbackDomain>(domain), id);

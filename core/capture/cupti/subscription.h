@@ -91,9 +91,8 @@ private:
     std::array<std::deque<Slot>, CUPTI_CB_DOMAIN_SIZE> m_slots;
 };
 
-/// Turns the callbacks of dormant handlers on and off. A callback stays on while anyone needs it, and the driver's stay
-/// on for good, so a handler that no switch owns can be called while its switch is off. Any thread may use it, and it
-/// takes no lock.
+/// Turns dormant handlers on and off. CUPTI's callback for an API call stays on until finalize(), so a handler that no
+/// switch owns can be called while its switch is off. Any thread may use it, and it takes no lock.
 class CallbackSwitch {
 public:
     explicit CallbackSwitch(Subscription& subscription) : m_subscription(subscription) {}

@@ -11,8 +11,7 @@ namespace {
 /// For how long calls are watched for other threads first.
 constexpr DurationNs watchNs = 200 * millisecond;
 
-/// CUPTI finishes its work only after our callback, and subscribing before that crashes. So we wait for the call in
-/// which we detached to return, and take it to have done so after this long.
+/// Subscribing inside the call in which we detached crashes. So we wait for it to return, but only for this long.
 constexpr DurationNs longestDetachingNs = 2 * second;
 constexpr DurationNs returnCheckIntervalNs = millisecond;
 

@@ -50,12 +50,12 @@ std::uint64_t otherThreadCalledNs(std::thread::id self)
     return latestNs;
 }
 
-void checkExit(const CUpti_CallbackData& call, bool enabled)
+void checkExit(CUpti_CallbackDomain domain, const CUpti_CallbackData& call, bool enabled)
 {
-    thread_local const CUpti_CallbackData* entered = nullptr;
+    thread_local std::array<const CUpti_CallbackData*, CUPTI_CB_DOMAIN_SIZE> entered{};
     if (call.callbackSite == CUPTI_API_ENTER)
-        entered = enabled ? &call : nullptr;
-    else if (std::exchange(entered, nullptr) == &call && !enabled)
+        entered.at(domain) = enabled ? &call : nullptr;
+    else if (std::exchange(entered.at(domain), nullptr) == &call && !enabled)
         misuse(std::string("the callback of ") + call.functionName + " was turned off inside the call");
 }
 
@@ -67,8 +67,8 @@ public:
         if (!function || inCallback)
             return;
         const bool enabled = subscriber.enabled.at(domain).at(id);
-        if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-            checkExit(*static_cast<const CUpti_CallbackData*>(data), enabled);
+        if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+            checkExit(domain, *static_cast<const CUpti_CallbackData*>(data), enabled);
         if (!enabled)
             return;
         inCallback = true;
@@ -146,10 +146,11 @@ int standinCostsLaunches()
     const auto callsBack = [](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
         return subscriber.function && subscriber.enabled.at(domain).at(id);
     };
-    if (isTracing() || isPcSampling() ||
-        callsBack(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000))
+    if (isTracing() || isPcSampling())
         return 2;
-    return hasTracedKernels() || callsBack(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ? 1 : 0;
+    const bool hasCallbacks = callsBack(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ||
+                              callsBack(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
+    return hasTracedKernels() || hasCallbacks ? 1 : 0;
 }
 
 CUptiResult cuptiGetVersion(std::uint32_t* version)
