@@ -98,23 +98,6 @@ def test_totals_from_passes_are_within_a_percent(libraries, kernels):
     assert errors_over_one_percent(pairs) == {}
 
 
-def test_cache_rates_are_within_five_points_of_application_replay(libraries, bare, ncu, workload, warpglass, keep):
-    options = ["--profile-from-start", "off", "--replay-mode", "application", "--metrics", ",".join(CACHE_RATES)]
-    output = bare(*ncu, *options, "--csv", "--page", "raw", *workload("library_kernels.py", 3))
-    launches = list(csv.DictReader(output[output.index('"ID"') :].splitlines()))[1:]
-    ours = {(row["kernel_ids"][0], row["name"]): row["value"] for row in libraries.section("metrics")}
-    errors = {
-        (id, name): round(ours[id, name] - float(raw[name]), 1)
-        for id, raw in launched_once(libraries, launches, warpglass, keep).items()
-        for name in CACHE_RATES
-    }
-    off = {key: error for key, error in errors.items() if abs(error) > 5}
-    print(f"{len(off)} of {len(errors)} rates are off: {off}; the worst by {max(map(abs, errors.values()))} points")
-    (keep / "rates.txt").write_text(repr([launches, ours, errors]))
-    assert len(errors) >= 20 * len(CACHE_RATES)
-    assert off == {}
-
-
 def polls(listing):
     """Whether warps spin on a barrier or a semaphore. How often depends on timing, so no two runs have equal counts."""
     return any(row["executed"] and ("NANOSLEEP.SYNCS" in row["sass"] or "CCTL.IVALL" in row["sass"]) for row in listing)
@@ -142,6 +125,22 @@ def test_instruction_counts_are_within_a_percent(libraries, kernels):
     assert errors_over_one_percent(exact) == {}
     assert [key for key in errors_over_one_percent(polling) if "wavefronts" in key[1]] == []
     assert all(abs(a - b) <= 0.05 * b for key, (a, b) in polling.items() if key[2] == "all")
+
+
+def test_cache_rates_are_within_five_points(libraries, kernels, bare, ncu, workload, warpglass, keep):
+    options = ["--profile-from-start", "off", "--replay-mode", "application", "--metrics", ",".join(CACHE_RATES)]
+    output = bare(*ncu, *options, "--csv", "--page", "raw", *workload("library_kernels.py", 3))
+    launches = list(csv.DictReader(output[output.index('"ID"') :].splitlines()))[1:]
+    ours = {(row["kernel_ids"][0], row["name"]): row["value"] for row in libraries.section("metrics")}
+    exact, polling = {}, {}
+    for id, raw in launched_once(libraries, launches, warpglass, keep).items():
+        errors = polling if polls(kernels[id][1]) else exact
+        errors |= {(id, name): round(abs(ours[id, name] - float(raw[name])), 1) for name in CACHE_RATES}
+    for name, errors in (("without", exact), ("with", polling)):
+        off = {key: error for key, error in errors.items() if error > 5}
+        print(f"{len(errors)} rates {name} polling loops differ by at most {max(errors.values())} points; {off}")
+    assert len(exact) >= 20 * len(CACHE_RATES) and max(exact.values()) <= 5
+    assert max(polling.values()) <= 10
 
 
 def test_padding_of_tiles_is_measured(libraries):

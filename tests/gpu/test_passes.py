@@ -43,6 +43,14 @@ def test_a_reset_during_a_round_keeps_its_passes(loop):
     assert [0 < row["steps"] < row["passes"] for row in loop("reset").values()] == [True, True]
 
 
+def test_three_launches_are_enough_for_the_main_metrics(record, workload):
+    run = record("passes-short", workload("planted", "stridedCopy", 3), "--collect", "counters", "--no-replay")
+    assert run.section("replays")[0]["steps"] == 1
+    values = {row["name"]: row["value"] for row in run.section("metrics")}
+    assert values["dram_throughput"] > 50 and values["achieved_occupancy"] > 50
+    assert values["global_load_bytes"] == pytest.approx(32 * (1 << 23), rel=0.01)  # A sector for each element.
+
+
 def test_a_round_goes_on_across_the_gaps_of_a_capture_range(record, workload):
     options = ["--collect", "trace,hotspots,counters", "--capture-range", "--no-replay", "--launch-skip", 40]
     run = record("passes-range", workload("harm", "rounds"), *options)

@@ -4,6 +4,7 @@
 #include "core/format/names/named_metrics.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace wg {
@@ -63,6 +64,17 @@ bool MetricRequest::takeCheck(std::vector<double>& values) const
     for (std::size_t i = 0; !counted && i < values.size(); ++i)
         values[i] = needsPatchedCode(metrics[i]) ? NAN : values[i];
     return counted;
+}
+
+bool belongsInFirstPass(std::string_view name)
+{
+    // Together they fill one pass on a GH100.
+    constexpr auto shortNames = std::to_array<std::string_view>(
+        {"duration", "sm_clock", "achieved_occupancy", "instructions", "ipc", "dram_throughput", "dram_read_bytes",
+         "dram_write_bytes", "l1_hit_rate", "global_load_bytes", "global_store_bytes", "tensor_pipe"});
+    return std::ranges::any_of(shortNames, [&](std::string_view shortName) {
+        return std::ranges::count(split(findNamedMetric(shortName)->source, '|'), name) > 0;
+    });
 }
 
 std::optional<MetricRecord> firstAvailable(std::string_view alternatives, const MetricLookup& lookUp)

@@ -30,6 +30,9 @@ struct MetricRequest {
 /// An empty list is the default set.
 MetricRequest resolveMetrics(const std::vector<std::string>& wanted, const MetricLookup& lookUp);
 
+/// Whether a hardware metric belongs in the first pass, which may be all that a short loop gives.
+bool belongsInFirstPass(std::string_view name);
+
 /// The first of "a|b|c" that the chip has.
 std::optional<MetricRecord> firstAvailable(std::string_view alternatives, const MetricLookup& lookUp);
 

@@ -3,11 +3,13 @@
 #include "core/base/file.h"
 #include "core/base/shared_library.h"
 #include "core/base/text.h"
+#include "core/capture/counters/metric_request.h"
 
 #include <nvperf_cuda_host.h>
 #include <nvperf_host.h>
 #include <nvperf_target.h>
 
+#include <algorithm>
 #include <array>
 
 /// Declares `variable` as the parameters of an nvperf function, with its size filled in.
@@ -48,8 +50,9 @@ private:
     Result<NVPW_MetricEvalRequest> requestFor(const std::string& name) const;
     std::string unitOf(const NVPW_MetricEvalRequest& request) const;
     Result<std::vector<NVPW_MetricEvalRequest>> requestsFor(const std::vector<std::string>& metrics) const;
-    Result<std::vector<NVPA_RawMetricRequest>> rawCounters(const std::vector<NVPW_MetricEvalRequest>& requests) const;
-    Status schedule(const std::vector<NVPA_RawMetricRequest>& counters, Config& config) const;
+    Result<std::vector<NVPA_RawMetricRequest>> rawCounters(const std::vector<std::string>& metrics) const;
+    Status schedule(const std::vector<std::string>& metrics, Config& config) const;
+    Status addCounters(NVPA_RawMetricsConfig* raw, const std::vector<std::string>& metrics) const;
     Status describeLayout(const std::vector<NVPA_RawMetricRequest>& counters, Config& config) const;
 
     SharedLibrary m_library;
@@ -110,11 +113,12 @@ std::optional<MetricRecord> Nvperf::describe(const std::string& name) const
     return std::nullopt;
 }
 
-Result<std::vector<NVPA_RawMetricRequest>>
-Nvperf::rawCounters(const std::vector<NVPW_MetricEvalRequest>& requests) const
+Result<std::vector<NVPA_RawMetricRequest>> Nvperf::rawCounters(const std::vector<std::string>& metrics) const
 {
-    WG_NVPW_PARAMS(needs, NVPW_MetricsEvaluator_GetMetricRawDependencies, m_evaluator, requests.data(), requests.size(),
-                   NVPW_MetricEvalRequest_STRUCT_SIZE, sizeof(NVPW_MetricEvalRequest));
+    const auto requests = requestsFor(metrics);
+    WG_TRY(requests);
+    WG_NVPW_PARAMS(needs, NVPW_MetricsEvaluator_GetMetricRawDependencies, m_evaluator, requests->data(),
+                   requests->size(), NVPW_MetricEvalRequest_STRUCT_SIZE, sizeof(NVPW_MetricEvalRequest));
     WG_TRY(WG_NVPW_CALL(NVPW_MetricsEvaluator_GetMetricRawDependencies, needs)); // The first call only counts.
     std::vector<const char*> names(needs.numRawDependencies + needs.numOptionalRawDependencies);
     needs.ppRawDependencies = names.data();
@@ -126,16 +130,30 @@ Nvperf::rawCounters(const std::vector<NVPW_MetricEvalRequest>& requests) const
     return counters;
 }
 
-Status Nvperf::schedule(const std::vector<NVPA_RawMetricRequest>& counters, Config& config) const
+Status Nvperf::addCounters(NVPA_RawMetricsConfig* raw, const std::vector<std::string>& metrics) const
 {
+    if (metrics.empty())
+        return {};
+    const auto counters = rawCounters(metrics);
+    WG_TRY(counters);
+    WG_NVPW_PARAMS(add, NVPW_RawMetricsConfig_AddMetrics, raw, counters->data(), counters->size());
+    return WG_NVPW_CALL(NVPW_RawMetricsConfig_AddMetrics, add);
+}
+
+/// Counters that are added first get the first pass. In the same group, the others still fill its gaps.
+Status Nvperf::schedule(const std::vector<std::string>& metrics, Config& config) const
+{
+    std::vector<std::string> first;
+    std::vector<std::string> later;
+    std::ranges::partition_copy(metrics, std::back_inserter(first), std::back_inserter(later), belongsInFirstPass);
     WG_NVPW_PARAMS(create, NVPW_CUDA_RawMetricsConfig_Create_V2, NVPA_ACTIVITY_KIND_PROFILER, m_chip.c_str());
     WG_TRY(WG_NVPW_CALL(NVPW_CUDA_RawMetricsConfig_Create_V2, create));
     NVPA_RawMetricsConfig* raw = create.pRawMetricsConfig;
     const auto generate = [&]() -> Status {
         WG_NVPW_PARAMS(open, NVPW_RawMetricsConfig_BeginPassGroup, raw);
         WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_BeginPassGroup, open));
-        WG_NVPW_PARAMS(add, NVPW_RawMetricsConfig_AddMetrics, raw, counters.data(), counters.size());
-        WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_AddMetrics, add));
+        WG_TRY(addCounters(raw, first));
+        WG_TRY(addCounters(raw, later));
         WG_NVPW_PARAMS(close, NVPW_RawMetricsConfig_EndPassGroup, raw);
         WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_EndPassGroup, close));
         WG_NVPW_PARAMS(build, NVPW_RawMetricsConfig_GenerateConfigImage, raw);
@@ -190,12 +208,8 @@ Result<std::vector<NVPW_MetricEvalRequest>> Nvperf::requestsFor(const std::vecto
 
 Result<std::uint32_t> Nvperf::passesFor(const std::vector<std::string>& metrics) const
 {
-    const auto requests = requestsFor(metrics);
-    WG_TRY(requests);
-    const auto counters = rawCounters(*requests);
-    WG_TRY(counters);
     Config config;
-    WG_TRY(schedule(*counters, config));
+    WG_TRY(schedule(metrics, config));
     return config.passes;
 }
 
@@ -204,10 +218,10 @@ Result<NvperfMetrics::Config> Nvperf::configure(const std::vector<std::string>& 
     auto requests = requestsFor(metrics);
     WG_TRY(requests);
     m_requests = std::move(*requests);
-    const auto counters = rawCounters(m_requests);
+    const auto counters = rawCounters(metrics);
     WG_TRY(counters);
     Config config;
-    WG_TRY(schedule(*counters, config));
+    WG_TRY(schedule(metrics, config));
     WG_TRY(describeLayout(*counters, config));
     return config;
 }
