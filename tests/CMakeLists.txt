@@ -8,6 +8,7 @@ wg_sources(core_tests core)
 add_executable(core-tests ${core_tests})
 target_link_libraries(core-tests PRIVATE wg_support wg_export wg_record wg_capture_plan GTest::gtest_main)
 add_test(NAME core COMMAND core-tests --gtest_brief=1)
+set_tests_properties(core PROPERTIES ENVIRONMENT "WARPGLASS_REAL_CUPTI=${WARPGLASS_CUPTI}")
 
 if(WARPGLASS_GUI)
     add_subdirectory(ui)

@@ -140,8 +140,8 @@ Result<MetricCatalog::Cost> MetricCatalog::costOf(const std::vector<std::string>
     WG_TRY(config);
     // The Profiler API, which is used where it can be, packs the counters less tightly.
     const auto nvperf = NvperfMetrics::open(*m_cupti, m_chip);
-    const auto passes = nvperf ? (*nvperf)->passesFor(request.names()) : Result<std::uint32_t>(nvperf.error());
-    return Cost{request.names(), request.missing, passes ? *passes : config->passes};
+    const auto scheduled = nvperf ? (*nvperf)->configure(request) : Result<NvperfMetrics::Config>(nvperf.error());
+    return Cost{request.names(), request.missing, scheduled ? scheduled->passes : config->passes};
 }
 
 } // namespace wg

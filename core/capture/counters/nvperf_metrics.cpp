@@ -3,7 +3,6 @@
 #include "core/base/file.h"
 #include "core/base/shared_library.h"
 #include "core/base/text.h"
-#include "core/capture/counters/metric_request.h"
 
 #include <nvperf_cuda_host.h>
 #include <nvperf_host.h>
@@ -25,14 +24,16 @@
 namespace wg {
 namespace {
 
+/// A first pass for the main metrics is usually one pass more, which is not worth it for so few.
+constexpr std::uint32_t fewPasses = 4;
+
 class Nvperf final : public NvperfMetrics {
 public:
     Nvperf(SharedLibrary library, std::string chip) : m_library(library), m_chip(std::move(chip)) {}
 
     Status start();
     std::optional<MetricRecord> describe(const std::string& name) const override;
-    Result<Config> configure(const std::vector<std::string>& metrics) override;
-    Result<std::uint32_t> passesFor(const std::vector<std::string>& metrics) const override;
+    Result<Config> configure(const MetricRequest& request) override;
     Result<std::vector<double>> evaluate(const Bytes& counterData, std::size_t range) const override;
 
 private:
@@ -51,8 +52,8 @@ private:
     std::string unitOf(const NVPW_MetricEvalRequest& request) const;
     Result<std::vector<NVPW_MetricEvalRequest>> requestsFor(const std::vector<std::string>& metrics) const;
     Result<std::vector<NVPA_RawMetricRequest>> rawCounters(const std::vector<std::string>& metrics) const;
-    Status schedule(const std::vector<std::string>& metrics, Config& config) const;
-    Status addCounters(NVPA_RawMetricsConfig* raw, const std::vector<std::string>& metrics) const;
+    Status schedule(const std::vector<std::string>& metrics, bool mainMetricsFirst, Config& config) const;
+    Status addPassGroup(NVPA_RawMetricsConfig* raw, const std::vector<std::string>& metrics) const;
     Status describeLayout(const std::vector<NVPA_RawMetricRequest>& counters, Config& config) const;
 
     SharedLibrary m_library;
@@ -130,32 +131,34 @@ Result<std::vector<NVPA_RawMetricRequest>> Nvperf::rawCounters(const std::vector
     return counters;
 }
 
-Status Nvperf::addCounters(NVPA_RawMetricsConfig* raw, const std::vector<std::string>& metrics) const
+Status Nvperf::addPassGroup(NVPA_RawMetricsConfig* raw, const std::vector<std::string>& metrics) const
 {
     if (metrics.empty())
         return {};
     const auto counters = rawCounters(metrics);
     WG_TRY(counters);
+    WG_NVPW_PARAMS(open, NVPW_RawMetricsConfig_BeginPassGroup, raw);
+    WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_BeginPassGroup, open));
     WG_NVPW_PARAMS(add, NVPW_RawMetricsConfig_AddMetrics, raw, counters->data(), counters->size());
-    return WG_NVPW_CALL(NVPW_RawMetricsConfig_AddMetrics, add);
+    WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_AddMetrics, add));
+    WG_NVPW_PARAMS(close, NVPW_RawMetricsConfig_EndPassGroup, raw);
+    return WG_NVPW_CALL(NVPW_RawMetricsConfig_EndPassGroup, close);
 }
 
-/// Counters that are added first get the first pass. In the same group, the others still fill its gaps.
-Status Nvperf::schedule(const std::vector<std::string>& metrics, Config& config) const
+/// Only a group of their own gets the main metrics the first pass: within a group, nvperf orders the passes as it
+/// likes.
+Status Nvperf::schedule(const std::vector<std::string>& metrics, bool mainMetricsFirst, Config& config) const
 {
     std::vector<std::string> first;
     std::vector<std::string> later;
-    std::ranges::partition_copy(metrics, std::back_inserter(first), std::back_inserter(later), belongsInFirstPass);
+    for (const std::string& name : metrics)
+        (mainMetricsFirst && belongsInFirstPass(name) ? first : later).push_back(name);
     WG_NVPW_PARAMS(create, NVPW_CUDA_RawMetricsConfig_Create_V2, NVPA_ACTIVITY_KIND_PROFILER, m_chip.c_str());
     WG_TRY(WG_NVPW_CALL(NVPW_CUDA_RawMetricsConfig_Create_V2, create));
     NVPA_RawMetricsConfig* raw = create.pRawMetricsConfig;
     const auto generate = [&]() -> Status {
-        WG_NVPW_PARAMS(open, NVPW_RawMetricsConfig_BeginPassGroup, raw);
-        WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_BeginPassGroup, open));
-        WG_TRY(addCounters(raw, first));
-        WG_TRY(addCounters(raw, later));
-        WG_NVPW_PARAMS(close, NVPW_RawMetricsConfig_EndPassGroup, raw);
-        WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_EndPassGroup, close));
+        WG_TRY(addPassGroup(raw, first));
+        WG_TRY(addPassGroup(raw, later));
         WG_NVPW_PARAMS(build, NVPW_RawMetricsConfig_GenerateConfigImage, raw);
         WG_TRY(WG_NVPW_CALL(NVPW_RawMetricsConfig_GenerateConfigImage, build));
         WG_NVPW_PARAMS(passes, NVPW_RawMetricsConfig_GetNumPasses, raw);
@@ -206,22 +209,23 @@ Result<std::vector<NVPW_MetricEvalRequest>> Nvperf::requestsFor(const std::vecto
     return requests;
 }
 
-Result<std::uint32_t> Nvperf::passesFor(const std::vector<std::string>& metrics) const
+Result<NvperfMetrics::Config> Nvperf::configure(const MetricRequest& request)
 {
-    Config config;
-    WG_TRY(schedule(metrics, config));
-    return config.passes;
-}
-
-Result<NvperfMetrics::Config> Nvperf::configure(const std::vector<std::string>& metrics)
-{
+    const std::vector<std::string> metrics = request.names();
     auto requests = requestsFor(metrics);
     WG_TRY(requests);
     m_requests = std::move(*requests);
+    Config config;
+    WG_TRY(schedule(metrics, false, config));
+    const bool mainMetricsFirst = config.passes > fewPasses && std::ranges::count_if(metrics, belongsInFirstPass) > 1;
+    if (mainMetricsFirst)
+        WG_TRY(schedule(metrics, true, config));
+    Config unpatched{.passes = config.passes};
+    if (!request.check.empty())
+        WG_TRY(schedule(request.unpatchedNames(), mainMetricsFirst, unpatched));
+    config.unpatchedPasses = unpatched.passes;
     const auto counters = rawCounters(metrics);
     WG_TRY(counters);
-    Config config;
-    WG_TRY(schedule(metrics, config));
     WG_TRY(describeLayout(*counters, config));
     return config;
 }

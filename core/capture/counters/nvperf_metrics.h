@@ -12,6 +12,7 @@ public:
         Bytes image;
         Bytes counterDataPrefix;
         std::uint32_t passes = 0;
+        std::uint32_t unpatchedPasses = 0; ///< The later ones run patched code.
     };
 
     /// Uses the library beside `cupti`.
@@ -19,9 +20,7 @@ public:
     virtual ~NvperfMetrics() = default;
 
     virtual std::optional<MetricRecord> describe(const std::string& name) const = 0;
-    virtual Result<Config> configure(const std::vector<std::string>& metrics) = 0;
-
-    virtual Result<std::uint32_t> passesFor(const std::vector<std::string>& metrics) const = 0;
+    virtual Result<Config> configure(const MetricRequest& request) = 0;
 
     /// The configured metrics of a range; none if there is no such range.
     virtual Result<std::vector<double>> evaluate(const Bytes& counterData, std::size_t range) const = 0;

@@ -7,9 +7,8 @@ namespace {
 class SessionBackend final : public CounterBackend, private PassCounter {
 public:
     SessionBackend(const Cupti& cupti, std::unique_ptr<NvperfMetrics> host, MetricRequest request,
-                   NvperfMetrics::Config config, std::uint32_t unpatchedPasses)
-        : m_cupti(cupti), m_host(std::move(host)), m_request(std::move(request)), m_config(std::move(config)),
-          m_unpatchedPasses(unpatchedPasses)
+                   NvperfMetrics::Config config)
+        : m_cupti(cupti), m_host(std::move(host)), m_request(std::move(request)), m_config(std::move(config))
     {}
 
     const MetricRequest& request() const override { return m_request; }
@@ -26,7 +25,7 @@ private:
     }
     Status beginLaunch() override;
     Status endLaunch() override;
-    std::uint32_t unpatchedPasses() const override { return m_unpatchedPasses; }
+    std::uint32_t unpatchedPasses() const override { return m_config.unpatchedPasses; }
     Result<std::vector<double>> valuesOf(std::size_t launch) const override
     {
         return m_host->evaluate(m_counterData, launch);
@@ -42,7 +41,6 @@ private:
     std::unique_ptr<NvperfMetrics> m_host;
     MetricRequest m_request;
     NvperfMetrics::Config m_config;
-    std::uint32_t m_unpatchedPasses;
     CUcontext m_context = nullptr; ///< Null outside a session.
     std::size_t m_launches = 0;
     std::size_t m_launchesInPass = 0;
@@ -189,12 +187,10 @@ Result<std::unique_ptr<CounterBackend>> makeSessionBackend(const Cupti& cupti, c
     WG_TRY(opened);
     NvperfMetrics& host = **opened;
     MetricRequest request = resolveMetrics(wanted, [&](const std::string& name) { return host.describe(name); });
-    auto config = host.configure(request.names());
+    auto config = host.configure(request);
     WG_TRY(config);
-    const auto unpatchedPasses = request.check.empty() ? config->passes : host.passesFor(request.unpatchedNames());
-    WG_TRY(unpatchedPasses);
-    return std::unique_ptr<CounterBackend>(std::make_unique<SessionBackend>(
-        cupti, std::move(*opened), std::move(request), std::move(*config), *unpatchedPasses));
+    return std::unique_ptr<CounterBackend>(
+        std::make_unique<SessionBackend>(cupti, std::move(*opened), std::move(request), std::move(*config)));
 }
 
 } // namespace wg

@@ -17,7 +17,7 @@ struct NVPW_MetricsEvaluator {
 };
 
 struct NVPA_RawMetricsConfig {
-    std::size_t counters = 0;
+    std::size_t passes = 0;
 };
 
 #define ALWAYS_SUCCEEDS(function)                                                                                      \
@@ -80,13 +80,13 @@ NVPA_Status NVPW_RawMetricsConfig_Destroy(NVPW_RawMetricsConfig_Destroy_Params* 
 
 NVPA_Status NVPW_RawMetricsConfig_AddMetrics(NVPW_RawMetricsConfig_AddMetrics_Params* params)
 {
-    params->pRawMetricsConfig->counters += params->numMetricRequests;
+    params->pRawMetricsConfig->passes += passesFor(params->numMetricRequests);
     return NVPA_STATUS_SUCCESS;
 }
 
 NVPA_Status NVPW_RawMetricsConfig_GetNumPasses(NVPW_RawMetricsConfig_GetNumPasses_Params* params)
 {
-    params->numIsolatedPasses = passesFor(params->pRawMetricsConfig->counters);
+    params->numIsolatedPasses = params->pRawMetricsConfig->passes;
     return NVPA_STATUS_SUCCESS;
 }
 
@@ -94,7 +94,7 @@ NVPA_Status NVPW_RawMetricsConfig_GetConfigImage(NVPW_RawMetricsConfig_GetConfig
 {
     params->bytesCopied = 1;
     if (params->pBuffer)
-        *params->pBuffer = static_cast<std::uint8_t>(passesFor(params->pRawMetricsConfig->counters));
+        *params->pBuffer = static_cast<std::uint8_t>(params->pRawMetricsConfig->passes);
     return NVPA_STATUS_SUCCESS;
 }
 
