@@ -1,6 +1,7 @@
 // An injection library that asks CUPTI for a trace of kernels and their launches, and throws it away. What it costs a
 // program, in time and in memory, is CUPTI's own share of what any tracer costs. With CUPTI_FLOOR_SAMPLES set, it asks
-// for PC samples too, as we do by default on an H100.
+// for PC samples too, as we do by default on an H100. With CUPTI_FLOOR_DETACH set, it detaches at the end of the
+// first cudaDeviceSynchronize, which shows what no pause can take out.
 
 #include <cupti.h>
 #include <cupti_pcsampling.h>
@@ -53,6 +54,23 @@ void sample(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*
     require(cuptiPCSamplingSetConfigurationAttribute(&configuration));
 }
 
+void detach(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* data)
+{
+    if (static_cast<const CUpti_CallbackData*>(data)->callbackSite != CUPTI_API_EXIT)
+        return;
+    require(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+    require(cuptiFinalize());
+}
+
+void subscribeIf(const char* variable, CUpti_CallbackFunc function, CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    if (!std::getenv(variable)) // NOLINT(concurrency-mt-unsafe): nothing here changes the environment
+        return;
+    CUpti_SubscriberHandle subscriber = nullptr;
+    require(cuptiSubscribe(&subscriber, function, nullptr));
+    require(cuptiEnableCallback(1, subscriber, domain, id));
+}
+
 } // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): the driver looks this name up.
@@ -62,10 +80,8 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection()
     cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     cuptiActivityEnableRuntimeApi(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, 1);
     cuptiActivityEnableDriverApi(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, 1);
-    if (std::getenv("CUPTI_FLOOR_SAMPLES")) { // NOLINT(concurrency-mt-unsafe): nothing here changes the environment
-        CUpti_SubscriberHandle subscriber = nullptr;
-        cuptiSubscribe(&subscriber, sample, nullptr);
-        cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
-    }
+    subscribeIf("CUPTI_FLOOR_SAMPLES", sample, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    subscribeIf("CUPTI_FLOOR_DETACH", detach, CUPTI_CB_DOMAIN_RUNTIME_API,
+                CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020);
     return 1;
 }

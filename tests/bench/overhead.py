@@ -5,7 +5,7 @@ training      the time of a launch-bound and of a GPU-bound step
 plan          what the default adds to a launch-bound step once its steps are light
 decoding      the same for GPT-2's decoding
 models        the same for ResNet-50 and GPU-bound training
-pause         what is added during a pause
+pause         what is added during a pause, beside what CUPTI leaves behind by itself
 operators     what operators add for a whole capture, beside torch.profiler with shapes and stacks
 memory        what recording every tensor adds to the trace, in time and on disk
 phases        what the default adds to a whole run, over `trace`
@@ -136,15 +136,16 @@ def models(options):
 def pause(options):
     line, times = "launch-bound 2", {}
     with ExitStack() as stack:
-        players = start_all(stack, options, ["bare", "auto"])
-        for player in players[1::2]:
+        players = start_all(stack, options, ["bare", "CUPTI alone, detached", "auto --start-paused", "auto"])
+        paused = [player for player in players if player.mode == "auto"]
+        for player in paused:
             player.play(line)
             player.play_for(line, 0.3)
             player.pause(line)
-        play_round(players, line, 40, times)
-        for player in players[1::2]:
+        play_round(players, line, 30, times)
+        for player in paused:
             player.check_has_sampled()
-        print("Notices:", *sorted({code for player in players[1::2] for code in player.notices()}))
+        print("Notices:", *sorted({code for player in paused for code in player.notices()}))
     print_times("ms a launch-bound step", times)
 
 

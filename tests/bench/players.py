@@ -35,6 +35,7 @@ class Player:
             "torch.profiler, shapes, stacks": [],
             "CUPTI alone": floor,
             "CUPTI alone, sampling": [*floor, "CUPTI_FLOOR_SAMPLES=1"],
+            "CUPTI alone, detached": [*floor, "CUPTI_FLOOR_DETACH=1"],
             "Nsight Systems": [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-o", folder / "r"],
         }
         ours = [self.warpglass, "record", "-q", "-o", self.recording, "--collect", *mode.split(), "--"]
