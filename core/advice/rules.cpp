@@ -36,7 +36,8 @@ std::span<const Rule* const> rules::all()
         &recomputation,   &redundantCollective, &smallGrid,         &tailWave,           &blockSize,
         &lowOccupancy,    &registerSpill,       &uncoalescedAccess, &narrowAccess,       &poorLocality,
         &bankConflicts,   &divergence,          &memoryLatency,     &barrierStall,       &atomicContention,
-        &slowMath,        &outOfMemory,         &memoryGrowth,      &fragmentation,      &straggler};
+        &slowMath,        &scatteredConstants,  &outOfMemory,       &memoryGrowth,       &fragmentation,
+        &straggler};
     return every;
 }
 

@@ -36,6 +36,7 @@ extern const Rule lowOccupancy;
 extern const Rule registerSpill;
 extern const Rule uncoalescedAccess;
 extern const Rule narrowAccess;
+extern const Rule scatteredConstants;
 extern const Rule poorLocality;
 extern const Rule bankConflicts;
 extern const Rule divergence;

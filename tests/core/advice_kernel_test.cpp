@@ -73,6 +73,13 @@ TEST(KernelAdvice, TooFewSamplesAreNotJudged)
                 ElementsAre("barrier-stall"));
 }
 
+TEST(KernelAdvice, BarriersAreNoFaultWhileOtherWarpsKeepTheSchedulersBusy)
+{
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000", "samples work 16 barrier 9000 not_issued=4500\n"
+                                                "samples work 0 not_selected 5000\nsamples work 32 selected 1500")),
+                IsEmpty());
+}
+
 TEST(KernelAdvice, ALibrarysKernelGetsOnlyWhatItsCallerCanChange)
 {
     EXPECT_THAT(rulesOf(adviceOn("grid=100000 block=8", "", "cudnn_winograd")), IsEmpty());
@@ -89,6 +96,9 @@ TEST(InstructionMix, ReadsOperationsAndWidths)
 {
     EXPECT_EQ(operationOf("@!P0 REDG.E.ADD.F32.FTZ.RN.STRONG.GPU desc[UR4][R2.64], R5"), Operation::GlobalAtomic);
     EXPECT_EQ(operationOf("HGMMA.64x128x16.F32.BF16 R24, gdesc[UR4], R24"), Operation::Tensor);
+    EXPECT_EQ(operationOf("LDC.U8 R5, c[0x3][R5]"), Operation::IndexedConstant);
+    EXPECT_EQ(operationOf("LDC R0, c[0x0][RZ]"), Operation::Other);
+    EXPECT_EQ(operationOf("LDC.64 R2, c[0x0][0x210]"), Operation::Other);
     EXPECT_EQ(accessBytes("LDG.E.128.CONSTANT R4, desc[UR4][R4.64]"), 16U);
     EXPECT_EQ(accessBytes("STG.E.U8 desc[UR4][R2.64], R5"), 1U);
     EXPECT_EQ(accessBytes("LDG.E R4, desc[UR4][R4.64]"), 4U);

@@ -250,7 +250,8 @@ bool InstructionMix::worksInRounds() const
     const InstructionMix& mix = *this;
     const double barriers = mix[Operation::Barrier].issued;
     return barriers >= 1.0 / 40 && mix[Operation::Shared].issued >= barriers / 2 &&
-           barriers >= 3 * mix[Operation::GlobalLoad].issued;
+           barriers >= 3 * mix[Operation::GlobalLoad].issued &&
+           mix[Operation::Fp32].issued + mix[Operation::Fp64].issued <= 3 * mix[Operation::Shared].issued;
 }
 
 Operation operationOf(std::string_view text)
@@ -268,6 +269,8 @@ Operation operationOf(std::string_view text)
         return Operation::SharedAtomic;
     if (isOneOf(opcode, {"LDL", "STL"}))
         return Operation::Local;
+    if (opcode == "LDC" && contains(text, "][R") && !contains(text, "][RZ"))
+        return Operation::IndexedConstant;
     if (opcode == "BAR")
         return Operation::Barrier;
     if (isOneOf(opcode, {"FFMA", "FADD", "FMUL"}))

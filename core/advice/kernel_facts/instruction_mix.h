@@ -20,8 +20,9 @@ enum class Operation : std::uint8_t {
     Fp64,
     Special, ///< Roots, exponentials and conversions, which share one narrow pipe.
     Tensor,
+    IndexedConstant, ///< A load from constant memory at an index that each thread has for itself.
 };
-constexpr std::size_t operationCount = 12;
+constexpr std::size_t operationCount = 13;
 
 /// `text` is an instruction as nvdisasm prints it.
 Operation operationOf(std::string_view text);
@@ -61,7 +62,8 @@ struct InstructionMix {
     double longestWaitCycles = 0;
     double sharedWaitCycles = 0;
 
-    /// Values pass through shared memory in many short rounds, as in a tree that sums or scans them.
+    /// Values pass through shared memory in many short rounds, with little arithmetic on each, as in a tree that sums
+    /// or scans them.
     bool worksInRounds() const;
 
     const Part& operator[](Operation operation) const { return parts.at(static_cast<std::size_t>(operation)); }

@@ -48,8 +48,9 @@ std::optional<KernelFinding> byPasses(const KernelFacts& kernel, double passes, 
     if (kernel.pattern().isCounted)
         finding.evidence += kernel.wasteAt(kernel.pattern().worstConflict);
     const Load& load = kernel.load;
-    // Warps gain no more than they now wait for shared memory.
-    const double waiting = kernel.code ? kernel.stalled({"short_scoreboard", "mio_throttle"}) : 1;
+    // Warps gain no more than they now wait for shared memory, or for other warps that do. A tree's barriers stay.
+    const double behindOthers = kernel.mix && !kernel.mix->worksInRounds() ? kernel.stalled({"barrier"}) : 0;
+    const double waiting = kernel.code ? kernel.stalled({"short_scoreboard", "mio_throttle"}) + behindOthers : 1;
     const double l1Left = std::max(load.l1, passes) - passes * share;
     return KernelFinding{.finding = std::move(finding),
                          .left = kernel.leftWith({load.compute(), l1Left, load.l2, load.dram,
@@ -89,13 +90,16 @@ std::optional<KernelFinding> byWaits(const KernelFacts& kernel)
     finding.bars = {shareBar("Waiting for shared memory", shared.caused, true),
                     shareBar("Its bandwidth put to use", asked)};
     finding.toConfirm = toConfirm;
-    return KernelFinding{.finding = std::move(finding), .left = kernel.leftWith({load.compute(), asked, load.dram})};
+    // Samples do not show how busy the tensor cores are, so only the waits are sure to go.
+    const double unseen = kernel.usesTensorCores() ? attainable * (1 - shared.caused) : 0;
+    return KernelFinding{.finding = std::move(finding),
+                         .left = kernel.leftWith({load.compute(), asked, load.dram, unseen})};
 }
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     if (!kernel.hasLoad)
-        return std::nullopt;
+        return kernel.mix && kernel.usesTensorCores() && !kernel.isLibrary ? byWaits(kernel) : std::nullopt;
     const auto wavefronts = kernel.counter("shared_wavefronts");
     if (const auto conflicts = kernel.counter("shared_bank_conflicts"); conflicts && wavefronts) {
         const AccessPattern pattern = kernel.pattern();

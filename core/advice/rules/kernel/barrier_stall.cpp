@@ -56,7 +56,8 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     if (kernel.mix && kernel.mix->worksInRounds())
         return inRounds(kernel);
     const double stalled = kernel.stalled({"barrier"});
-    if (stalled < smallestStallShare)
+    // While the other warps keep the schedulers busy, waiting costs little.
+    if (stalled < smallestStallShare || classify(kernel.load.compute(), 0) != KernelClass::LatencyBound)
         return std::nullopt;
 
     const double unhidden = kernel.unhidden({"barrier"});

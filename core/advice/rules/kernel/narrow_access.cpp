@@ -39,7 +39,9 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     const double blamed = loads.caused + stores.caused;
     // A loop of words can keep several in flight without wider loads, so it is left to `memory-latency`.
     const bool isOneEach = 2 * loads.inLoops < loads.issued;
-    const bool isDenseAndNarrow = pattern.isDense() && (width < 4 || (width < 5 && isOneEach));
+    // Where the code does not show the addresses, loads that do not queue cannot be scattered.
+    const bool isDense = pattern.isDense() || (width < 4 && pattern.known < 0.5 && !kernel.loadsQueue());
+    const bool isDenseAndNarrow = isDense && (width < 4 || (width < 5 && isOneEach));
     if (blamed < smallestBlame || classify(0, kernel.load.dram) == KernelClass::NearMemoryLimit ||
         !(isDenseAndNarrow || pattern.worstIsOfRun))
         return std::nullopt;
@@ -61,10 +63,12 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     }
     // By Little's law, throughput rises with the bytes in flight until some part is saturated.
     const Load& load = kernel.load;
-    return KernelFinding{
-        .finding = std::move(finding),
-        .left = kernel.leftWith({attainable * width / widestBytes, load.dram, load.issue * leftOfInstructions,
-                                 load.fp32, load.fp64, load.special, load.l2 * pattern.efficiency})};
+    const double conflictLoad = schedulersPerSm * load.issue * pattern.repeatedPasses;
+    const double lineShare = std::min(width / 4, 1.0); // L2 looks up a line for each request, however little it needs.
+    return KernelFinding{.finding = std::move(finding),
+                         .left = kernel.leftWith({attainable * width / widestBytes, load.dram,
+                                                  load.issue * leftOfInstructions, load.fp32, load.fp64, load.special,
+                                                  conflictLoad, load.l2 * pattern.efficiency * lineShare})};
 }
 
 } // namespace narrow_access

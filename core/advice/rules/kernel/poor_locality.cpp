@@ -154,7 +154,7 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
 } // namespace
 
 const Rule rules::poorLocality{.id = "poor-locality",
-                               .symptoms = {&memoryLatency, &narrowAccess},
+                               .symptoms = {&memoryLatency},
                                .fixes = poor_locality::fixes,
                                .isRewrite = true,
                                .ofKernel = poor_locality::judge};
