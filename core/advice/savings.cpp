@@ -87,10 +87,10 @@ std::string describeOverlap(const Finding& finding)
     if (finding.isForLater)
         return {};
     if (static_cast<double>(finding.aloneNs) > notable * savingNs)
-        return fmt::format("By itself it would save {}, but a finding above it saves some of the same time.",
+        return fmt::format("By itself it would save {} of the run, but a finding above it saves some of the same time.",
                            duration(finding.aloneNs));
     if (static_cast<double>(finding.laterNs) > notable * savingNs)
-        return fmt::format("It will save {} once the larger findings are fixed.", duration(finding.laterNs));
+        return fmt::format("It will save {} of the run once the larger findings are fixed.", duration(finding.laterNs));
     return {};
 }
 

@@ -149,3 +149,14 @@ def test_a_finding_whose_evidence_is_unchanged_is_not_resolved():
 def test_an_imported_trace_gets_the_framework_rules():
     top = report(Path(os.environ["WARPGLASS_TEST_TRACES"]) / "kineto_2025_h100_qwen_shapes.json.gz", "advice")[0]
     assert top["rule"] == "unfused-elementwise" and "torch.compile" in top["fix"]
+
+
+def test_a_table_in_constant_memory_that_each_thread_indexes(record):
+    """The stand-in's samples wait at 0x40. There, nvcc -arch=sm_90 -cubin put the load from the table in:
+
+    __constant__ unsigned char table[256];
+    extern "C" __global__ void lookup_mio_throttle(int* out) { out[0] = table[threadIdx.x]; }
+    """
+    launch = f"launch lookup_mio_throttle cubin={FIXTURES / 'constant_lookup.cubin'} us=5000 count=20"
+    top = record(f"{launch}; sync", "--collect", "hotspots").report["advice"][0]
+    assert top["rule"] == "scattered-constants" and 0.6 < top["kernel_gain"] <= 0.75

@@ -73,11 +73,13 @@ double dramLoad(const KernelFacts& facts)
 {
     const InstructionMix& mix = *facts.mix;
     const double load = std::min({facts.requestedRate, facts.allDataRate(), 1.0});
-    // Caches are at work if warps get more than DRAM can give, or if a few of them get it sooner than DRAM could
-    // answer. Then the wait tells, which rises with the load on DRAM from that of an idle one to that of a queue.
+    // The wait for a load rises with the load on DRAM, from that of an idle one to that of a queue. It tells where
+    // warps wait for each load, and where caches are at work: if warps get more than DRAM can give, or a few of them
+    // get it sooner than DRAM could answer.
     const double waitNs = facts.nanoseconds(mix.longestWaitCycles);
     const bool hasFewWarps = facts.occupancy && facts.occupancy->fill < 0.25;
-    if (facts.requestedRate > 1.2 || (hasFewWarps && waitNs < idleDramNs))
+    const bool waitsForEachLoad = facts.stalled({"long_scoreboard"}) > 0.5;
+    if (facts.requestedRate > 1.2 || waitsForEachLoad || (hasFewWarps && waitNs < idleDramNs))
         return std::min(load, waitNs / queueingNs);
     return load;
 }
