@@ -129,7 +129,7 @@ Status MetricCatalog::checkKnown(const std::string& name) const
                  "; `warpglass metrics` lists them all"};
 }
 
-Result<MetricCatalog::Cost> MetricCatalog::costOf(const std::vector<std::string>& wanted) const
+Result<MetricCatalog::Cost> MetricCatalog::costOf(const std::vector<std::string>& wanted, bool onlyReplays) const
 {
     auto host = MetricHost::open(*m_cupti, m_chip);
     WG_TRY(host);
@@ -138,7 +138,9 @@ Result<MetricCatalog::Cost> MetricCatalog::costOf(const std::vector<std::string>
         WG_TRY(checkKnown(name));
     const auto config = host->configure(request.names());
     WG_TRY(config);
-    // The Profiler API, which is used where it can be, packs the counters less tightly.
+    if (onlyReplays && m_cupti->canUseRangeProfiler())
+        return Cost{request.names(), request.missing, config->passes};
+    // The Profiler API, which is used otherwise, packs the counters less tightly.
     const auto nvperf = NvperfMetrics::open(*m_cupti, m_chip);
     const auto scheduled = nvperf ? (*nvperf)->configure(request) : Result<NvperfMetrics::Config>(nvperf.error());
     return Cost{request.names(), request.missing, scheduled ? scheduled->passes : config->passes};

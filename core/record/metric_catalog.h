@@ -31,7 +31,7 @@ public:
     std::vector<std::string> throughputTracks() const;
 
     /// Fails, with the nearest names, for a metric that no chip has.
-    Result<Cost> costOf(const std::vector<std::string>& wanted) const;
+    Result<Cost> costOf(const std::vector<std::string>& wanted, bool onlyReplays = false) const;
 
 private:
     Status checkKnown(const std::string& name) const;

@@ -48,7 +48,7 @@ Status checkMetrics(const RecordRequest& request)
     const auto catalog = MetricCatalog::open(settings);
     if (!catalog)
         return {};
-    const auto cost = catalog->costOf(settings.metrics);
+    const auto cost = catalog->costOf(settings.metrics, settings.launchCount != 0);
     WG_TRY(cost);
     const std::string budget = formatDuration(static_cast<double>(settings.replayBudgetNs));
     request.announce(

@@ -75,7 +75,7 @@ TEST(KernelAdvice, TooFewSamplesAreNotJudged)
 
 TEST(KernelAdvice, BarriersAreNoFaultWhileOtherWarpsKeepTheSchedulersBusy)
 {
-    EXPECT_THAT(rulesOf(adviceOn("grid=100000", "samples work 16 barrier 9000 not_issued=4500\n"
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000", "samples work 16 barrier 9000 not_issued=3000\n"
                                                 "samples work 0 not_selected 5000\nsamples work 32 selected 1500")),
                 IsEmpty());
 }

@@ -13,14 +13,14 @@ namespace {
 constexpr int emptyResultsTolerated = 2;
 
 /// A process can use only one of the two interfaces, so its first capture decides. The range profiler cannot take
-/// passes, but it is quicker from one replay to the next. In CUPTI 12 it gives no ranges on a newer driver.
+/// passes, but it is quicker from one replay to the next.
 Result<std::unique_ptr<CounterBackend>> makeBackend(CollectContext& context, std::uint32_t device)
 {
     WG_TRY(context.claim(device));
     const auto chip = MetricHost::chipOf(context.cupti, device);
     WG_TRY(chip);
     const std::string chosen = environmentValue("WARPGLASS_COUNTER_API");
-    const bool mayUseRange = chosen.empty() ? context.cupti.version >= 130000 : chosen == "range";
+    const bool mayUseRange = chosen.empty() ? context.cupti.canUseRangeProfiler() : chosen == "range";
     static const bool prefersRange = mayUseRange && (context.settings.launchCount != 0 || !chosen.empty());
     if (!prefersRange) {
         auto session = makeSessionBackend(context.cupti, *chip, context.settings.metrics);

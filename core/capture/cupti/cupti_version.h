@@ -25,6 +25,9 @@ struct CuptiVersion {
     /// Before 12.6, attaching again is reported to crash.
     bool canDetach() const { return version >= 24; }
 
+    /// In CUPTI 12 it gives no ranges on a newer driver.
+    bool canUseRangeProfiler() const { return version >= 130000; }
+
     /// Without a driver, CUPTI 13.2 crashes in its first call, and later ones fail.
     bool needsDriver() const { return version >= 130200; }
 
