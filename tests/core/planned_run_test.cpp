@@ -100,6 +100,24 @@ TEST(PlannedRun, TheStepIsTimedOnLightStepsAlone)
     EXPECT_THAT(model.limits(), testing::IsEmpty());
 }
 
+TEST(PlannedRun, StepsThatTakeTurnsShareTheLightStepsEvenly)
+{
+    // After the warm-up, the detailed steps are three of one model and two of the other.
+    const RunPtr run = test::runFromText(R"(
+        phase stacks 0 60ms
+        range step 0 10ms repeat=20 every=10ms
+        call cudaLaunchKernel 0 5us corr=1 repeat=3 every=20ms
+        kernel gemm 1ms 1ms corr=1 repeat=3 every=20ms stack=critic
+        call cudaLaunchKernel 10ms 5us corr=4 repeat=3 every=20ms
+        kernel gemm 11ms 1ms corr=4 repeat=3 every=20ms stack=generator
+        call cudaLaunchKernel 60ms 5us corr=7 repeat=14 every=10ms
+        kernel gemm 61ms 1ms corr=7 repeat=14 every=10ms
+    )");
+    const Flame flame = flameOf(*run, {});
+    EXPECT_EQ(flame.nodes[flame.follow({"critic"})].totalNs, 10 * millisecond);
+    EXPECT_EQ(flame.nodes[flame.follow({"generator"})].totalNs, 10 * millisecond);
+}
+
 TEST(PlannedRun, WithTooFewLightStepsOthersServeAndThatIsSaid)
 {
     const RunPtr run = plannedRun(2);

@@ -1,5 +1,6 @@
 #include "core/analysis/stacks/carried_stacks.h"
 
+#include "core/base/hash.h"
 #include "core/model/model.h"
 
 #include <cmath>
@@ -20,6 +21,28 @@ Number takeShare(Number& rest, Number part, Number& whole)
     whole -= std::min(part, whole);
     rest -= taken;
     return taken;
+}
+
+/// Steps may take turns, as a GAN's two models do. This cuts a phase to whole rounds of them, so that none counts more.
+TimeRange inWholeRounds(const Run& run, TimeRange phase)
+{
+    constexpr std::size_t mostSteps = 128;
+    const StepBounds& bounds = Model::of(run).steps().bounds;
+    const std::size_t first = bounds.firstEndingAfter(phase.begin);
+    const std::size_t count = bounds.firstEndingAfter(phase.end) - first;
+    if (count < 3 || count > mostSteps)
+        return phase;
+    std::vector<std::uint64_t> stacksOfStep(count);
+    for (std::size_t step = 0; step < count; ++step) {
+        const std::vector<TypeSum> sums = sumGpuWork(run, bounds[first + step]);
+        for (std::size_t i = 0; i < sums.size(); ++i)
+            stacksOfStep[step] = sums[i].count > 0 ? mixHash(stacksOfStep[step], i + 1) : stacksOfStep[step];
+    }
+    std::size_t period = 1;
+    while (!std::equal(stacksOfStep.begin() + static_cast<std::ptrdiff_t>(period), stacksOfStep.end(),
+                       stacksOfStep.begin()))
+        ++period;
+    return count % period == 0 ? phase : TimeRange{phase.begin, bounds[first + count - count % period - 1].end};
 }
 
 } // namespace
@@ -60,7 +83,7 @@ CarriedStacks::CarriedStacks(const Run& run) : m_run(run)
     const IntervalSet detailed = Model::of(run).detailedTime();
     std::vector<TypeSum> inSteps(run.types.size());
     for (const TimeRange range : detailed.ranges().first(std::min(detailed.ranges().size(), mostPhases))) {
-        const std::vector<TypeSum> sums = sumGpuWork(run, range);
+        const std::vector<TypeSum> sums = sumGpuWork(run, inWholeRounds(run, range));
         for (std::size_t i = 0; i < sums.size(); ++i)
             inSteps[i].add(sums[i]);
     }
