@@ -1,8 +1,8 @@
 """Repeats a step on the stand-in. Each line of input names the step's kernel from then on; the end of input ends it.
 
 With the argument "never-wait" it does not wait for the GPU, and with "second-thread" another thread launches too. With
-"tell-cost" it prints "free", "cheap" or "costly" whenever the cost of a launch changes. With "unload" it first unloads a
-module. At the end it prints how often it launched each kernel.
+"tell-cost" it prints "free", "cheap" or "costly" whenever the cost of a launch changes. With "unload" it first unloads
+a module. At the end it prints how often it launched each kernel.
 """
 
 import ctypes
