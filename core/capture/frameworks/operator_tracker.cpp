@@ -35,7 +35,7 @@ std::uint64_t keyOf(TorchLibrary::Node node)
     return (node.thread * 0x9E3779B97F4A7C15) + node.number;
 }
 
-/// These only make a view or answer a question. Half of the operators that others call are among them.
+/// These only make a view or answer a question. Other operators call them often.
 bool onlyViews(std::string_view name)
 {
     constexpr auto names = std::to_array<std::string_view>(
