@@ -171,29 +171,26 @@ def test_warm_up_a_cache_a_few_numbers_and_a_list_that_is_cleared_are_no_leaks(r
     assert findings(record(loop(*program), "--collect", "auto")) == []
 
 
-def test_what_a_pause_leaves_alive_is_known_after_it(start):
-    live = start(loop("paused"), "--collect", "memory")
+def paused_while_allocating(start, program):
+    live = start(loop(program), "--collect", "memory")
     assert live.line() == "ready"
     live.control("pause")
     live.go_on()
     assert live.line() == "allocated"
     live.control("resume")
     live.go_on()
-    recording = live.finish()
+    return live.finish()
+
+
+def test_what_a_pause_leaves_alive_is_known_after_it(start):
+    recording = paused_while_allocating(start, "paused")
     tensors = [row["bytes"] for row in recording.report["allocations"] if row["allocator"] == "PyTorch"]
     assert tensors[:3] == [4 * GIB, GIB, GIB]
     assert memory(recording)["peak_allocated_bytes"] == 6 * GIB + 64 * MIB
 
 
 def test_releases_and_totals_are_followed_while_the_trace_is_off(start):
-    live = start(loop("long_pause"), "--collect", "memory")
-    assert live.line() == "ready"
-    live.control("pause")
-    live.go_on()
-    assert live.line() == "allocated"
-    live.control("resume")
-    live.go_on()
-    recording = live.finish()
+    recording = paused_while_allocating(start, "long_pause")
     (early,) = (row for row in recording.report["allocations"] if row["allocator"] == "PyTorch" and row["bytes"] > GIB)
     assert early["end_ns"] is not None
     assert recording.dump["tracks"]["trace.memory_allocated"][-1] == 256 * MIB
