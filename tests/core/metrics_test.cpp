@@ -29,6 +29,17 @@ TEST(MetricRequest, TakesTheChipsOwnNameAndReportsWhatItLacks)
     EXPECT_THAT(request.missing, ElementsAre("ipc"));
 }
 
+TEST(MetricRequest, OverheadComesOffTimesAndRatesButNotOffCountsOrClocks)
+{
+    const MetricRequest request =
+        resolveMetrics({"sm__cycles_elapsed.max", "dram_throughput", "dram_read_throughput", "dram_read_bytes",
+                        "sm_clock", "achieved_occupancy", "dram__bytes.sum.peak_sustained_elapsed.per_second"},
+                       [](const std::string& name) { return MetricRecord{name}; });
+    std::vector<double> values{8000, 16000, 30, 3e11, 2400, 2e9, 50, 3e12};
+    request.subtractOverhead(values, 2000);
+    EXPECT_THAT(values, testing::Pointwise(testing::FloatEq(), {6e3, 12e3, 40.0, 4e11, 2400.0, 2e9, 50.0, 3e12}));
+}
+
 TEST(MetricTable, WorksOutNamedMetricsFromWarmLaunches)
 {
     const RunPtr run = test::runFromText(R"(

@@ -2,6 +2,7 @@
 
 import csv
 import sqlite3
+import statistics
 from collections import Counter
 
 import pytest
@@ -24,6 +25,7 @@ CACHE_RATES = [
     "lts__t_sector_hit_rate.pct",
     "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed",
 ]
+DURATION = "gpu__time_duration.sum"
 WASTEFUL = ["stridedCopy", "bankConflict", "inlinedGather"]
 
 
@@ -128,17 +130,21 @@ def test_instruction_counts_are_within_a_percent(libraries, kernels):
 
 
 def test_cache_rates_are_within_five_points(libraries, kernels, bare, ncu, workload, warpglass, keep):
-    options = ["--profile-from-start", "off", "--replay-mode", "application", "--metrics", ",".join(CACHE_RATES)]
-    output = bare(*ncu, *options, "--csv", "--page", "raw", *workload("library_kernels.py", 3))
+    options = ["--profile-from-start", "off", "--replay-mode", "application", "--print-units", "base", "--csv"]
+    metrics = ",".join([*CACHE_RATES, DURATION])
+    output = bare(*ncu, *options, "--metrics", metrics, "--page", "raw", *workload("library_kernels.py", 3))
+    (keep / "cache-rates.csv").write_text(output)
     launches = list(csv.DictReader(output[output.index('"ID"') :].splitlines()))[1:]
     ours = {(row["kernel_ids"][0], row["name"]): row["value"] for row in libraries.section("metrics")}
-    exact, polling = {}, {}
+    exact, polling, longer_ns = {}, {}, []
     for id, raw in launched_once(libraries, launches, warpglass, keep).items():
+        longer_ns.append(ours[id, DURATION] - number(raw[DURATION]))
         errors = polling if polls(kernels[id][1]) else exact
         errors |= {(id, name): round(abs(ours[id, name] - float(raw[name])), 1) for name in CACHE_RATES}
     for name, errors in (("without", exact), ("with", polling)):
         off = {key: error for key, error in errors.items() if error > 5}
         print(f"{len(errors)} rates {name} polling loops differ by at most {max(errors.values())} points; {off}")
+    print(f"our durations are {statistics.median(longer_ns):.0f} ns longer at the median")
     assert len(exact) >= 20 * len(CACHE_RATES) and max(exact.values()) <= 5
     assert max(polling.values()) <= 10
 

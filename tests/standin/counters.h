@@ -17,7 +17,8 @@ struct CounterData {
         std::uint64_t startNs;
         std::uint64_t endNs;
         bool busy;
-        bool isPartial = false; ///< Passes are missing, so that only the duration is known.
+        std::uint16_t overheadNs = 0; ///< What the trace adds to the duration.
+        bool isPartial = false;       ///< Passes are missing, so that only the duration is known.
     };
 
     bool sampled = false; ///< By PM sampling, not by a replay.
@@ -33,7 +34,9 @@ struct CounterData {
         const bool percentage = metric.find(".pct") != std::string_view::npos;
         if (sampled)
             return percentage && range.busy ? 80 : 0;
-        if (range.isPartial && !metric.starts_with("gpu__time_duration"))
+        if (metric.starts_with("gpu__time_duration"))
+            return static_cast<double>(range.endNs - range.startNs + range.overheadNs);
+        if (range.isPartial)
             return NAN;
         if (hasFault("no-patching") && metric.find("__sass_") != std::string_view::npos)
             return 0;

@@ -15,6 +15,15 @@ bool needsPatchedCode(const MetricRecord& metric)
     return contains(metric.name, "__sass_") && !metric.name.ends_with(".peak_sustained");
 }
 
+/// 1 for a metric that is proportional to the elapsed time, -1 for a rate over that time, and 0 for a count or a clock.
+int powerOfElapsedTime(std::string_view name)
+{
+    const std::string_view counter = name.substr(0, name.find('.'));
+    const bool isTime = counter == "gpu__time_duration" || counter.ends_with("__cycles_elapsed");
+    const bool isRate = name.ends_with("_elapsed") || name.ends_with(".per_second");
+    return contains(name, ".peak_sustained") ? 0 : static_cast<int>(isTime) - static_cast<int>(isRate);
+}
+
 /// Adds both parts of a ratio or neither. Returns whether the chip has them.
 bool add(MetricRequest& request, std::string_view source, std::string_view divisor, const MetricLookup& lookUp)
 {
@@ -64,6 +73,15 @@ bool MetricRequest::takeCheck(std::vector<double>& values) const
     for (std::size_t i = 0; !counted && i < values.size(); ++i)
         values[i] = needsPatchedCode(metrics[i]) ? NAN : values[i];
     return counted;
+}
+
+void MetricRequest::subtractOverhead(std::vector<double>& values, DurationNs overheadNs) const
+{
+    if (values.size() < metrics.size() || !(values[0] > 2.0 * static_cast<double>(overheadNs)))
+        return;
+    const double remaining = 1 - static_cast<double>(overheadNs) / values[0];
+    for (std::size_t i = 0; i < metrics.size(); ++i)
+        values[i] *= std::pow(remaining, powerOfElapsedTime(metrics[i].name));
 }
 
 bool belongsInFirstPass(std::string_view name)

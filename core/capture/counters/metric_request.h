@@ -25,6 +25,9 @@ struct MetricRequest {
 
     /// Takes the check off a launch's values. If it failed, turns the patched ones into NaN and returns false.
     bool takeCheck(std::vector<double>& values) const;
+
+    /// Corrects a launch's duration, and each metric that depends on it, for profiler overhead that it includes.
+    void subtractOverhead(std::vector<double>& values, DurationNs overheadNs) const;
 };
 
 /// An empty list is the default set.

@@ -4,6 +4,7 @@
 #include "core/capture/stacks/open_driver_call.h"
 #include "core/capture/trace/migrations.h"
 
+#include <forward_list>
 #include <set>
 
 // Takes CUPTI's hooks out of the program in a long pause. Once kernels have been traced, each launch pays over half of
@@ -29,11 +30,13 @@ public:
     void poll();
 
     /// Makes up for what the program did while detached. Call it on a thread of the program before any switch.
-    void catchUp();
+    /// Returns whether that was due.
+    bool catchUp();
 
 private:
     void noteThread();
     void detachAfterWait(CUcontext context);
+    void fillHeapHoles();
     void report(const Status& attached);
     const char* obstacle();
     bool areOthersAsleep();
@@ -48,6 +51,7 @@ private:
     std::atomic<CUcontext> m_detachedFrom = nullptr;
     std::atomic<bool> m_usesGraphs = false;
     std::atomic<bool> m_failed = false;
+    std::forward_list<char> m_heapFiller;
 
     std::mutex m_threadsMutex;
     std::set<std::uint32_t> m_threads; ///< Those that have used CUDA, up to a limit.

@@ -90,7 +90,7 @@ bool standin::takePass(const Work& kernel)
     if (!hasFault("no-ranges")) {
         CounterData::Range& range = profiler.data->ranges.at(profiler.next);
         if (profiler.pass == 0)
-            range = {kernel.startNs, kernel.endNs(), true};
+            range = {kernel.startNs, kernel.endNs(), true, 1200}; // As on an H100.;
         range.isPartial = profiler.pass + 1 < profiler.passes;
         profiler.data->count = profiler.names.size();
     }
