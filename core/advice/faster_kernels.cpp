@@ -8,18 +8,21 @@
 namespace wg {
 namespace {
 
-// These three are from the kernels on which the rules were tuned. A fix reaches a bound's speed-up to about this power,
+// These are from the kernels on which the rules were tuned. A fix reaches a bound's speed-up to about this power,
 constexpr double powerOfEdit = 0.95;
 constexpr double powerOfRewrite = 0.65;
 
 /// and three in four come this near to that, in shares of the kernel's time.
-constexpr double usualError = 0.12;
+constexpr double errorOfBounded = 0.12;
+constexpr double errorOfOthers = 0.25;
 
-std::map<KernelId, Remainder> shifted(std::map<KernelId, Remainder> left, double direction)
+/// A small gain can be halved or doubled.
+std::map<KernelId, Remainder> shifted(std::map<KernelId, Remainder> left, double error)
 {
-    for (auto& [kernel, remainder] : left)
-        remainder.time =
-            std::max(remainder.time + direction * std::min(usualError, (1 - remainder.time) / 2), remainder.time / 8);
+    for (auto& [kernel, remainder] : left) {
+        const double gain = std::max(1 - remainder.time, 0.0);
+        remainder.time = std::max(remainder.time + std::clamp(error, -gain, gain / 2), remainder.time / 8);
+    }
     return left;
 }
 
@@ -86,11 +89,13 @@ void speedUpKernels(const Evidence& evidence, const std::map<KernelId, Remainder
 void speedUpKernelsToBound(const Evidence& evidence, const std::map<KernelId, Remainder>& left, bool needsIdleSms,
                            Proposal& proposal)
 {
+    const KernelGain gain = proposal.rule->gain;
+    const double error = gain == KernelGain::Bounded ? errorOfBounded : errorOfOthers;
     const std::map<KernelId, Remainder> expected =
-        raised(left, proposal.rule->isRewrite ? powerOfRewrite : powerOfEdit);
+        raised(left, gain == KernelGain::Rewrite ? powerOfRewrite : powerOfEdit);
     speedUpKernels(evidence, expected, needsIdleSms, proposal);
-    proposal.least = editFor(evidence.run, shifted(expected, 1), needsIdleSms);
-    proposal.most = editFor(evidence.run, shifted(expected, -1), needsIdleSms);
+    proposal.least = editFor(evidence.run, shifted(expected, error), needsIdleSms);
+    proposal.most = editFor(evidence.run, shifted(expected, -error), needsIdleSms);
 }
 
 void LaunchChanges::add(const LaunchSite& site, Remainder left, std::optional<double> count)

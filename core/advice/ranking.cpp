@@ -26,9 +26,9 @@ double timeIn(const SteadyGraph& graph)
 bool waitsForExactFix(const Proposal& proposal, const Proposal& other)
 {
     constexpr double smallestGain = 0.1;
-    return proposal.rule->isRewrite && proposal.finding.changesResults && proposal.finding.function.valid() &&
-           !other.finding.changesResults && other.finding.function == proposal.finding.function &&
-           other.finding.kernelGain >= smallestGain;
+    return proposal.rule->gain == KernelGain::Rewrite && proposal.finding.changesResults &&
+           proposal.finding.function.valid() && !other.finding.changesResults &&
+           other.finding.function == proposal.finding.function && other.finding.kernelGain >= smallestGain;
 }
 
 bool isSymptomOf(const Proposal& proposal, const Proposal& cause)

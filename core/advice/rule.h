@@ -67,6 +67,13 @@ struct KernelFinding {
     bool spansKernels = false;  ///< One change fixes it in all the kernels that have it.
 };
 
+/// How well a rule can tell what its fix gains in a kernel.
+enum class KernelGain : std::uint8_t {
+    Bounded, ///< The fix removes known traffic or adds known warps, until another unit is at its peak.
+    Rough,   ///< It removes stalls or instructions, which hide what would limit the kernel next.
+    Rewrite, ///< It is a new algorithm, whose first version seldom comes near the model's bound.
+};
+
 struct Rule {
     std::string_view id;
 
@@ -74,8 +81,7 @@ struct Rule {
     std::array<const Rule*, 6> symptoms{};
     std::span<const Fix> fixes;
 
-    /// Its fix to a kernel is a new algorithm, whose first version seldom comes near the model's bound.
-    bool isRewrite = false;
+    KernelGain gain = KernelGain::Bounded;
 
     // It has one of these, or the first two.
     std::vector<Proposal> (*ofRun)(const Evidence&) = nullptr;

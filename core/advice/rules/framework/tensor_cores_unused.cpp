@@ -224,7 +224,7 @@ std::optional<KernelFinding> ofOwnKernel(const KernelFacts& kernel)
 
 const Rule rules::tensorCoresUnused{.id = "tensor-cores-unused",
                                     .fixes = tensor_cores_unused::fixes,
-                                    .isRewrite = true,
+                                    .gain = KernelGain::Rewrite,
                                     .ofRun = tensor_cores_unused::ofLibraries,
                                     .ofKernel = tensor_cores_unused::ofOwnKernel};
 

@@ -73,6 +73,7 @@ const Rule rules::atomicContention{
     .id = "atomic-contention",
     .symptoms = {&memoryLatency, &barrierStall, &uncoalescedAccess, &lowOccupancy, &divergence, &narrowAccess},
     .fixes = atomic_contention::fixes,
+    .gain = KernelGain::Rough,
     .ofKernel = atomic_contention::judge};
 
 } // namespace wg

@@ -54,7 +54,10 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
 } // namespace divergence
 } // namespace
 
-const Rule rules::divergence{
-    .id = "divergence", .symptoms = {&barrierStall}, .fixes = divergence::fixes, .ofKernel = divergence::judge};
+const Rule rules::divergence{.id = "divergence",
+                             .symptoms = {&barrierStall},
+                             .fixes = divergence::fixes,
+                             .gain = KernelGain::Rough,
+                             .ofKernel = divergence::judge};
 
 } // namespace wg

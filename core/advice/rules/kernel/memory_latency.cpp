@@ -95,7 +95,9 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
 } // namespace memory_latency
 } // namespace
 
-const Rule rules::memoryLatency{
-    .id = "memory-latency", .fixes = memory_latency::fixes, .ofKernel = memory_latency::judge};
+const Rule rules::memoryLatency{.id = "memory-latency",
+                                .fixes = memory_latency::fixes,
+                                .gain = KernelGain::Rough,
+                                .ofKernel = memory_latency::judge};
 
 } // namespace wg

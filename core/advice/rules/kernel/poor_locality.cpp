@@ -156,7 +156,7 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
 const Rule rules::poorLocality{.id = "poor-locality",
                                .symptoms = {&memoryLatency},
                                .fixes = poor_locality::fixes,
-                               .isRewrite = true,
+                               .gain = KernelGain::Rewrite,
                                .ofKernel = poor_locality::judge};
 
 } // namespace wg

@@ -59,6 +59,7 @@ const Rule rules::registerSpill{
     .id = "register-spill",
     .symptoms = {&memoryLatency, &barrierStall, &uncoalescedAccess, &poorLocality, &narrowAccess},
     .fixes = register_spill::fixes,
+    .gain = KernelGain::Rough,
     .ofKernel = register_spill::judge};
 
 } // namespace wg

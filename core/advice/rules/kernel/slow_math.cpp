@@ -120,7 +120,10 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
 } // namespace slow_math
 } // namespace
 
-const Rule rules::slowMath{
-    .id = "slow-math", .symptoms = {&barrierStall}, .fixes = slow_math::fixes, .ofKernel = slow_math::judge};
+const Rule rules::slowMath{.id = "slow-math",
+                           .symptoms = {&barrierStall},
+                           .fixes = slow_math::fixes,
+                           .gain = KernelGain::Rough,
+                           .ofKernel = slow_math::judge};
 
 } // namespace wg
