@@ -55,6 +55,34 @@ def test_where_detaching_is_not_safe_the_trace_goes_off_all_the_same(start, argu
     assert cause in run.notices["stays-attached"] and "free" not in run.done.stdout
 
 
+def test_a_paused_job_lets_another_run_sample_its_gpu(start, record):
+    same_gpu = {"STANDIN_SERIAL": os.getpid()}
+    live = start(LOOP, env=same_gpu)
+    wait_for(lambda: live.so_far().samples.get("first"))
+    assert "shares the GPU" in record("launch other us=400; sync", env=same_gpu).notices["hotspots-unavailable"]
+    live.control("pause")
+    await_line(live, "free")
+    assert record("launch other us=400; sync", env=same_gpu).samples == {"other": 400}
+    live.control("resume")
+    print("second", file=live.process.stdin, flush=True)
+    wait_for(lambda: live.so_far().samples.get("second"))
+    assert "hotspots-unavailable" not in live.finish().notices
+
+
+def test_a_job_samples_in_a_later_window_once_the_counters_are_free(start):
+    same_gpu = {"STANDIN_SERIAL": os.getpid()}
+    holder = start("launch k; sync; print sampling; read", env=same_gpu)
+    assert holder.line() == "sampling"
+    live = start(LOOP, env=same_gpu)
+    wait_for(lambda: "hotspots-unavailable" in live.so_far().notices)
+    live.control("pause")
+    await_line(live, "free")
+    holder.finish()
+    live.control("resume")
+    wait_for(lambda: live.so_far().samples.get("first"))
+    assert "shares the GPU" in live.finish().notices["hotspots-unavailable"]
+
+
 def test_a_program_with_graphs_stays_attached(start):
     live = start("graph count=2; launch node; end; repeat 100000; launch k; sync; sleep 5; end", "--duration", "0.5")
     wait_for(lambda: "stays-attached" in live.so_far().notices)

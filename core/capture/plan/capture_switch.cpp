@@ -305,6 +305,8 @@ Status CaptureSwitch::follow(bool idle)
     if (!traces && idle && m_traceOn.exchange(false)) {
         m_trace.flush(); // CUPTI gives wrong ends to the nodes of a graph whose times it has not read by now.
         onTraceSwitched(false);
+        if (m_sampler && m_inLongPause)
+            m_sampler->releaseClaims();
         WG_TRY(m_trace.setEnabled(false));
     }
     updateDue();

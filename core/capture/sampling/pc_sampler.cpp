@@ -82,7 +82,7 @@ bool PcSampler::claim(std::uint32_t device)
 {
     const Status claimed = m_context.claim(device);
     if (!claimed) {
-        m_refused = true;
+        m_lacksClaim = true;
         m_context.out.notice("hotspots-unavailable", "A process has no PC samples, because " + claimed.error().message +
                                                          ". Its trace is whole.");
     }
@@ -118,8 +118,6 @@ void PcSampler::contextCreated(CUcontext context)
     int gpus = 0;
     m_context.driver.deviceGetCount(&gpus);
     const bool awaitsWork = gpus > 1 && rankFromEnvironment() >= 0 && !m_context.settings.isolated;
-    if (!awaitsWork && !claim(device))
-        return;
     const DeviceRecord gpu = m_context.driver.describeDevice(device);
     std::uint32_t automatic = automaticPeriodLog2(gpu);
     if (m_context.settings.isolated && automatic != 0)
@@ -135,7 +133,7 @@ void PcSampler::contextCreated(CUcontext context)
 
 void PcSampler::begin(CUcontext context, Target& target, bool wasOurs)
 {
-    if (target.session || target.suspendedForReplay || target.awaitsWork || !m_on)
+    if (target.session || target.suspendedForReplay || target.awaitsWork || !m_on || !claim(target.device))
         return;
     auto session =
         PcSamplingSession::start(m_context.cupti, context, {target.periodLog2, m_context.settings.isolated, wasOurs});
@@ -337,6 +335,14 @@ void PcSampler::resumeAll()
         for (auto& [context, target] : m_targets)
             begin(context, target);
     }
+}
+
+void PcSampler::releaseClaims()
+{
+    if (m_hasSession) // suspendAll() gave up on its lock.
+        return;
+    m_context.claims.releaseAll();
+    m_lacksClaim = false;
 }
 
 void PcSampler::setKeeping(bool keeps)

@@ -28,6 +28,9 @@ public:
     void suspendAll();
     void resumeAll();
 
+    /// Lets other processes have the GPUs' counters until sampling resumes. Call it while all are suspended.
+    void releaseClaims();
+
     /// Samples are taken all the same, and dropped while this is off, as it is at first.
     void setKeeping(bool keeps);
 
@@ -46,7 +49,7 @@ public:
     bool hasSession() const { return m_hasSession; }
 
     /// Whether a GPU has refused to be sampled and none is, so that switching would be of no use. It takes no lock.
-    bool isRefused() const { return m_refused && !m_hasSession; }
+    bool isRefused() const { return (m_refused || m_lacksClaim) && !m_hasSession; }
 
     /// Whether a GPU was claimed since the last resumeAll(), which it needs to be sampled.
     bool hasNewTargets() const { return m_hasNewTargets; }
@@ -95,6 +98,7 @@ private:
     std::atomic<bool> m_moduleUnloaded = false;
     std::atomic<bool> m_failed = false; ///< Whether any target has, for those who have no lock.
     std::atomic<bool> m_refused = false;
+    std::atomic<bool> m_lacksClaim = false; ///< Another process has it. We ask again after a long pause.
     std::atomic<bool> m_hasSession = false;
     std::atomic<bool> m_hasNewTargets = false;
     CallbackSwitch m_waits{m_context.subscription};

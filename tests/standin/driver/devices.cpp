@@ -107,7 +107,8 @@ extern "C" CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device)
     // Under MIG all devices are slices of one card, which this first version does not tell apart.
     std::memset(uuid->bytes, 0xa0 + (hasFault("mig") ? 0 : device), sizeof uuid->bytes);
     // Each recording has GPUs of its own, so that tests which run at once do not compete for the counters.
-    const char* recording = std::getenv("WARPGLASS_CAPTURE");
+    const char* shared = std::getenv("STANDIN_SERIAL");
+    const char* recording = shared ? shared : std::getenv("WARPGLASS_CAPTURE");
     const std::size_t serial = std::hash<std::string>()(recording ? recording : std::to_string(getpid()));
     std::memcpy(uuid->bytes + sizeof uuid->bytes - sizeof serial, &serial, sizeof serial);
     return exists(device) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
