@@ -40,6 +40,19 @@ TEST(MetricRequest, OverheadComesOffTimesAndRatesButNotOffCountsOrClocks)
     EXPECT_THAT(values, testing::Pointwise(testing::FloatEq(), {6e3, 12e3, 40.0, 4e11, 2400.0, 2e9, 50.0, 3e12}));
 }
 
+TEST(MetricTable, TheL2HitRateComesFromHitsAndMissesWhereARecordingHasThem)
+{
+    const RunPtr run = test::runFromText(
+        "kernel varies 0 10\nkernel older 20 10\nmeasure older 20 lts__t_sector_hit_rate.pct=80\nmeasure varies 0 "
+        "lts__t_sector_hit_rate.pct=103 lts__t_sectors_lookup_hit.sum=950 lts__t_sectors_lookup_miss.sum=50");
+    EXPECT_EQ(valueOf(*run, "varies", "l2_hit_rate"), 95);
+    EXPECT_EQ(valueOf(*run, "varies", "lts__t_sector_hit_rate.pct"), 103);
+    EXPECT_EQ(valueOf(*run, "older", "l2_hit_rate"), 80);
+
+    const auto chip = [](const std::string& name) { return MetricRecord{name}; };
+    EXPECT_THAT(resolveMetrics({"l2_hit_rate"}, chip).names(), testing::Contains("lts__t_sectors_lookup_miss.sum"));
+}
+
 TEST(MetricTable, WorksOutNamedMetricsFromWarmLaunches)
 {
     const RunPtr run = test::runFromText(R"(

@@ -20,11 +20,9 @@ TOTALS = [
     "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
     "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
 ]
-CACHE_RATES = [
-    "l1tex__t_sector_hit_rate.pct",
-    "lts__t_sector_hit_rate.pct",
-    "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed",
-]
+CACHE_RATES = ["l1tex__t_sector_hit_rate.pct", "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed", "l2_hit_rate"]
+L2_HITS, L2_MISSES = "lts__t_sectors_lookup_hit.sum", "lts__t_sectors_lookup_miss.sum"
+L2_HITS_OF_ACCESSES = "lts__t_sector_hit_rate.pct"  # Its parts come from two launches, in both tools.
 DURATION = "gpu__time_duration.sum"
 WASTEFUL = ["stridedCopy", "bankConflict", "inlinedGather"]
 
@@ -131,19 +129,22 @@ def test_instruction_counts_are_within_a_percent(libraries, kernels):
 
 def test_cache_rates_are_within_five_points(libraries, kernels, bare, ncu, workload, warpglass, keep):
     options = ["--profile-from-start", "off", "--replay-mode", "application", "--print-units", "base", "--csv"]
-    metrics = ",".join([*CACHE_RATES, DURATION])
+    metrics = ",".join([*CACHE_RATES[:-1], L2_HITS, L2_MISSES, L2_HITS_OF_ACCESSES, DURATION])
     output = bare(*ncu, *options, "--metrics", metrics, "--page", "raw", *workload("library_kernels.py", 3))
     (keep / "cache-rates.csv").write_text(output)
     launches = list(csv.DictReader(output[output.index('"ID"') :].splitlines()))[1:]
     ours = {(row["kernel_ids"][0], row["name"]): row["value"] for row in libraries.section("metrics")}
-    exact, polling, longer_ns = {}, {}, []
+    exact, polling, longer_ns, of_accesses = {}, {}, [], []
     for id, raw in launched_once(libraries, launches, warpglass, keep).items():
         longer_ns.append(ours[id, DURATION] - number(raw[DURATION]))
+        of_accesses.append(abs(ours[id, L2_HITS_OF_ACCESSES] - float(raw[L2_HITS_OF_ACCESSES])))
+        raw["l2_hit_rate"] = 100 * number(raw[L2_HITS]) / (number(raw[L2_HITS]) + number(raw[L2_MISSES]))
         errors = polling if polls(kernels[id][1]) else exact
         errors |= {(id, name): round(abs(ours[id, name] - float(raw[name])), 1) for name in CACHE_RATES}
     for name, errors in (("without", exact), ("with", polling)):
         off = {key: error for key, error in errors.items() if error > 5}
         print(f"{len(errors)} rates {name} polling loops differ by at most {max(errors.values())} points; {off}")
+    print(f"{L2_HITS_OF_ACCESSES} differs by at most {max(of_accesses):.1f} points")
     print(f"our durations are {statistics.median(longer_ns):.0f} ns longer at the median")
     assert len(exact) >= 20 * len(CACHE_RATES) and max(exact.values()) <= 5
     assert max(polling.values()) <= 10

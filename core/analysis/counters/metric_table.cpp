@@ -21,6 +21,8 @@ struct Formula {
     std::vector<MetricId> divisor;
     double scale = 1;
     std::vector<double> densePeaks; ///< By GPU, for the peak of a tensor type; NaN where that is not known.
+    std::vector<MetricId> hits;
+    std::vector<MetricId> misses;
 
     double of(const Measurement& measurement) const
     {
@@ -31,6 +33,8 @@ struct Formula {
             }
             return NAN;
         };
+        if (const double lookups = read(hits) + read(misses); lookups > 0)
+            return 100 * read(hits) / lookups;
         const double value = scale * read(source) / (divisor.empty() ? 1 : read(divisor));
         if (!std::isfinite(value))
             return NAN;
@@ -78,7 +82,9 @@ std::vector<Formula> formulasOf(const Run& run)
             present(named.source),
             present(named.divisor),
             named.scale,
-            densePeaksOf(run, named.name)};
+            densePeaksOf(run, named.name),
+            present(named.hits),
+            present(named.misses)};
         if (!formula.source.empty() && formula.divisor.empty() == named.divisor.empty())
             formulas.push_back(std::move(formula));
     }

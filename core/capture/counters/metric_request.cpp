@@ -42,6 +42,13 @@ bool add(MetricRequest& request, std::string_view source, std::string_view divis
     return !parts.empty();
 }
 
+bool add(MetricRequest& request, const NamedMetric& named, const MetricLookup& lookUp)
+{
+    const bool has = add(request, named.source, named.divisor, lookUp);
+    add(request, named.hits, named.misses, lookUp);
+    return has;
+}
+
 } // namespace
 
 std::vector<std::string> MetricRequest::names() const
@@ -112,12 +119,12 @@ MetricRequest resolveMetrics(const std::vector<std::string>& wanted, const Metri
         if (const MetricSet* set = findMetricSet(name)) {
             for (const NamedMetric& member : namedMetrics()) {
                 if (isInSet(member, *set))
-                    add(request, member.source, member.divisor, lookUp);
+                    add(request, member, lookUp);
             }
             continue;
         }
         const NamedMetric* named = findNamedMetric(name);
-        if (!add(request, named ? named->source : name, named ? named->divisor : "", lookUp))
+        if (!(named ? add(request, *named, lookUp) : add(request, name, {}, lookUp)))
             request.missing.push_back(name);
     }
     if (const std::string check = "sm__sass_inst_executed.sum";

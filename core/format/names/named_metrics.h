@@ -23,6 +23,11 @@ struct NamedMetric {
     std::string_view meaning;
     double scale = 1;
     std::string_view divisor;
+
+    /// L2 cannot count its hits and its accesses in one pass, and its traffic varies by several percent between
+    /// launches. That hardly moves hits / (hits + misses), so a hit rate is that where a recording has both.
+    std::string_view hits;
+    std::string_view misses;
 };
 
 constexpr std::string_view defaultMetricSet = "full";

@@ -188,6 +188,7 @@ public:
             json::document document;
             if (!start(array, document)) {
                 // Names are the user's, and profilers copy their bytes into the file unchecked.
+                // Doing this for every batch would double the time of an import.
                 array = validUtf8(trim(array));
                 std::ranges::replace_if(array, [](unsigned char c) { return c < ' '; }, ' ');
                 if (!start(array, document))
