@@ -1,8 +1,8 @@
 # The injected library takes only some files of these two. The others need shared libraries.
-wg_library(base NO_UNITY PUBLIC Threads::Threads fmt::fmt PRIVATE ${CMAKE_DL_LIBS} ${WARPGLASS_IBERTY})
+wg_library(base RECURSE NO_UNITY PUBLIC Threads::Threads fmt::fmt PRIVATE ${CMAKE_DL_LIBS} ${WARPGLASS_IBERTY})
 target_include_directories(wg_base SYSTEM PUBLIC "${WARPGLASS_XXHASH_INCLUDE}"
     PRIVATE "${WARPGLASS_UTF8_INCLUDE}" "${WARPGLASS_IBERTY_INCLUDE}")
-set_source_files_properties(base/install.cpp PROPERTIES COMPILE_DEFINITIONS WARPGLASS_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(base/system/install.cpp PROPERTIES COMPILE_DEFINITIONS WARPGLASS_VERSION="${PROJECT_VERSION}")
 wg_library(format RECURSE NO_UNITY PUBLIC wg_base PRIVATE PkgConfig::zstd)
 
 wg_library(code PUBLIC wg_format PRIVATE PkgConfig::elfutils)

@@ -7,7 +7,7 @@ wg_library(page QT PUBLIC wg_ui_document wg_ui_kit_charts)
 
 # One folder for each page. A page names those whose widgets it shows.
 foreach(page advice flame hotspots kernels launch metrics timeline)
-    wg_library(${page} QT PUBLIC wg_ui_page)
+    wg_library(${page} RECURSE QT PUBLIC wg_ui_page)
 endforeach()
 wg_library(steps QT PUBLIC wg_ui_kernels)
 wg_library(operators QT PUBLIC wg_ui_metrics)

@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/open_run.h"
 #include "core/analysis/stacks/host_time.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/export/digest_export.h"

@@ -1,5 +1,5 @@
 #include "app/cli/commands.h"
-#include "core/base/install.h"
+#include "core/base/system/install.h"
 #include "core/base/text.h"
 #include "core/format/names/collectors.h"
 #include "core/tables/report.h"

@@ -1,6 +1,6 @@
 #include "app/cli/commands.h"
-#include "core/base/install.h"
 #include "core/base/name_pattern.h"
+#include "core/base/system/install.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/export/writers.h"

@@ -1,5 +1,5 @@
 #include "app/cli/commands.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 
 #include <unistd.h>

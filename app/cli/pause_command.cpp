@@ -1,5 +1,5 @@
 #include "app/cli/commands.h"
-#include "core/base/control_socket.h"
+#include "core/base/system/control_socket.h"
 #include "core/base/time.h"
 #include "core/format/pause_protocol.h"
 

@@ -4,7 +4,7 @@
 #include "core/analysis/memory/out_of_memory.h"
 #include "core/analysis/time/notices.h"
 #include "core/analysis/time/summary.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/load/run_loader.h"

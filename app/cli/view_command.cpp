@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
-#include "core/base/file.h"
-#include "core/base/install.h"
-#include "core/base/process.h"
+#include "core/base/system/file.h"
+#include "core/base/system/install.h"
+#include "core/base/system/process.h"
 
 #include <unistd.h>
 

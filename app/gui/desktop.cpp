@@ -1,7 +1,7 @@
 #include "app/gui/desktop.h"
 
-#include "core/base/file.h"
-#include "core/base/install.h"
+#include "core/base/system/file.h"
+#include "core/base/system/install.h"
 #include "ui/kit/theme/style.h"
 
 #include <QDBusConnection>

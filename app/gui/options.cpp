@@ -1,6 +1,6 @@
 #include "app/gui/options.h"
 
-#include "core/base/install.h"
+#include "core/base/system/install.h"
 #include "ui/window/page_list.h"
 
 #include <QCommandLineParser>

@@ -1,7 +1,7 @@
 #include "core/code/disassembler.h"
 
-#include "core/base/file.h"
-#include "core/base/process.h"
+#include "core/base/system/file.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 #include "core/code/sass_parser.h"
 

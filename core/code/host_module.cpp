@@ -1,7 +1,7 @@
 #include "core/code/host_module.h"
 
-#include "core/base/file.h"
 #include "core/base/symbol_names.h"
+#include "core/base/system/file.h"
 
 #include <algorithm>
 #include <dwarf.h>

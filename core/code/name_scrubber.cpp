@@ -1,6 +1,6 @@
 #include "core/code/name_scrubber.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 #include "core/code/line_table.h"
 #include "core/code/source_paths.h"

@@ -1,8 +1,8 @@
 #include "core/code/nvdisasm_search.h"
 
-#include "core/base/file.h"
-#include "core/base/install.h"
-#include "core/base/process.h"
+#include "core/base/system/file.h"
+#include "core/base/system/install.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 
 namespace wg {

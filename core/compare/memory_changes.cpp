@@ -1,6 +1,6 @@
 #include "core/compare/memory_changes.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/units.h"
 
 namespace wg {

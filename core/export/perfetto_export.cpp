@@ -2,8 +2,8 @@
 
 #include "core/analysis/stacks/stack_frames.h"
 #include "core/analysis/time/summary.h"
-#include "core/base/file.h"
-#include "core/base/install.h"
+#include "core/base/system/file.h"
+#include "core/base/system/install.h"
 #include "core/base/text.h"
 #include "core/format/names/operator_names.h"
 #include "core/format/names/track_names.h"

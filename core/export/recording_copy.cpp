@@ -1,7 +1,7 @@
 #include "core/export/recording_copy.h"
 
 #include "core/analysis/time/notices.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 #include "core/code/line_table.h"
 #include "core/code/name_scrubber.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/time.h"
 #include "core/format/chunk.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/load/input.h"
-#include "core/store/decoded_chunk.h"
+#include "core/store/intake/decoded_chunk.h"
 
 #include <deque>
 #include <future>

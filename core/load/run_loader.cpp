@@ -1,6 +1,6 @@
 #include "core/load/run_loader.h"
 
-#include "core/base/heap.h"
+#include "core/base/system/heap.h"
 #include "core/base/units.h"
 #include "core/load/chunk_feed.h"
 #include "core/model/job/clock_offsets.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/load/load_options.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 #include "core/record/code_embedder.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/code/line_table.h"
 #include "core/format/capture_settings.h"
 #include "core/format/code_records.h"

@@ -1,7 +1,7 @@
 #include "core/record/doctor.h"
 
-#include "core/base/file.h"
-#include "core/base/install.h"
+#include "core/base/system/file.h"
+#include "core/base/system/install.h"
 #include "core/base/text.h"
 #include "core/capture/cupti/cupti_search.h"
 #include "core/capture/cupti/driver_api.h"

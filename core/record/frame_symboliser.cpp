@@ -1,6 +1,6 @@
 #include "core/record/frame_symboliser.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/format/codec.h"
 #include "core/format/event_records.h"
 #include "core/format/memory_records.h"

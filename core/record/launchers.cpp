@@ -1,7 +1,7 @@
 #include "core/record/launchers.h"
 
-#include "core/base/file.h"
-#include "core/base/install.h"
+#include "core/base/system/file.h"
+#include "core/base/system/install.h"
 #include "core/base/text.h"
 
 #include <algorithm>

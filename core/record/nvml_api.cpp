@@ -1,7 +1,7 @@
 #include "core/record/nvml_api.h"
 
-#include "core/base/file.h"
-#include "core/base/shared_library.h"
+#include "core/base/system/file.h"
+#include "core/base/system/shared_library.h"
 #include "core/base/text.h"
 
 #include <cctype>

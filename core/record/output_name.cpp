@@ -1,6 +1,6 @@
 #include "core/record/output_name.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 
 #include <array>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/control_socket.h"
+#include "core/base/system/control_socket.h"
 #include "core/base/time.h"
 
 namespace wg {

@@ -1,8 +1,8 @@
 #include "core/record/recorder.h"
 
-#include "core/base/install.h"
-#include "core/base/process.h"
-#include "core/base/shared_library.h"
+#include "core/base/system/install.h"
+#include "core/base/system/process.h"
+#include "core/base/system/shared_library.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/capture/cupti/cupti_api.h"

@@ -1,7 +1,7 @@
 #include "core/record/run_description.h"
 
-#include "core/base/file.h"
-#include "core/base/install.h"
+#include "core/base/system/file.h"
+#include "core/base/system/install.h"
 #include "core/format/names/collectors.h"
 #include "core/record/nvml_api.h"
 #include "core/record/output_name.h"

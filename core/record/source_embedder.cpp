@@ -1,6 +1,6 @@
 #include "core/record/source_embedder.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/code/line_table.h"
 #include "core/code/source_paths.h"
 #include "core/format/code_records.h"

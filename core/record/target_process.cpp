@@ -1,6 +1,6 @@
 #include "core/record/target_process.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 
 #include <cerrno>
 #include <spawn.h>

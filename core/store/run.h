@@ -5,7 +5,7 @@
 #include "core/store/derived_values.h"
 #include "core/store/job/rank_digest.h"
 #include "core/store/lane.h"
-#include "core/store/memory/memory_log.h"
+#include "core/store/memory_log.h"
 #include "core/store/run_parts.h"
 
 namespace wg {

@@ -1,7 +1,7 @@
 // advice-bench [EVENTS]: how long the advice on a generated run takes.
 
 #include "core/advice/advice.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 #include "tests/bench/generated_run.h"
 
 #include <fmt/format.h>

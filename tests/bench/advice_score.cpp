@@ -3,7 +3,7 @@
 
 #include "core/advice/advice.h"
 #include "core/analysis/hotspots/source_lines.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/code/nvdisasm_search.h"
 #include "core/load/run_loader.h"
 

@@ -2,7 +2,7 @@
 
 #include "core/export/comparison_report.h"
 #include "core/format/source_writer.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 #include "tests/bench/generated_run.h"
 
 #include <benchmark/benchmark.h>

@@ -1,7 +1,7 @@
 // flame-bench [EVENTS]: how long the flame graph of a generated run takes to compute.
 
 #include "core/analysis/stacks/flame.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 #include "tests/bench/generated_run.h"
 
 #include <cstdio>

@@ -5,7 +5,7 @@
 //
 // The made-up job has hosts of 8 ranks whose clocks differ. Without numbers, each host's ranks are a group.
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/export/digest_export.h"
 #include "core/load/run_loader.h"
 #include "core/model/job/job_model.h"

@@ -6,7 +6,7 @@
 // function, with generated samples on every other instruction.
 
 #include "core/analysis/hotspots/hot_places.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/format/source_writer.h"
 #include "core/load/run_loader.h"
 #include "tests/bench/stage.h"

@@ -3,8 +3,8 @@
 //
 //   live-latency [OPTIONS OF warpglass record] -- PROGRAM [ARG...]
 
-#include "core/base/file.h"
-#include "core/base/install.h"
+#include "core/base/system/file.h"
+#include "core/base/system/install.h"
 #include "tests/bench/stage.h"
 
 #include <QApplication>

@@ -1,8 +1,8 @@
-#include "core/base/background_thread.h"
 #include "core/base/caught_exceptions.h"
 #include "core/base/name_pattern.h"
-#include "core/base/process.h"
 #include "core/base/symbol_names.h"
+#include "core/base/system/background_thread.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 

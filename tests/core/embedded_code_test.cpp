@@ -1,5 +1,5 @@
 #include "core/analysis/hotspots/source_lines.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/code/name_scrubber.h"
 #include "core/export/recording_copy.h"
 #include "core/format/capture_settings.h"

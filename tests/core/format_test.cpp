@@ -4,7 +4,7 @@
 #include "core/format/event_records.h"
 #include "core/format/memory_records.h"
 #include "core/format/run_records.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 #include "tests/support/text_run.h"
 
 #include <gmock/gmock.h>

@@ -1,11 +1,11 @@
 #include "core/analysis/stacks/stack_frames.h"
-#include "core/base/file.h"
-#include "core/base/process.h"
+#include "core/base/system/file.h"
+#include "core/base/system/process.h"
 #include "core/capture/context/recent_ids.h"
 #include "core/capture/stacks/code_place.h"
 #include "core/format/source_writer.h"
 #include "core/record/frame_symboliser.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 
 #include <dlfcn.h>
 #include <gmock/gmock.h>

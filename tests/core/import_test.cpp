@@ -1,4 +1,4 @@
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/load/json/json_numbers.h"
 #include "core/load/json/json_splitter.h"
 #include "core/load/nsight/database.h"

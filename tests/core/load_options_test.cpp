@@ -1,5 +1,5 @@
 #include "core/analysis/time/summary.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/load/run_loader.h"
 #include "tests/support/text_run.h"
 

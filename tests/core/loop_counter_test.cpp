@@ -1,6 +1,6 @@
 #include "core/capture/plan/loop_counter.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/model/steps/launch_pattern.h"
 #include "core/store/launch_links.h"
 #include "core/store/merged_cursor.h"

@@ -1,7 +1,7 @@
 #include "core/analysis/memory/memory_owners.h"
 #include "core/base/address_map.h"
 #include "core/format/source_writer.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 #include "tests/support/text_run.h"
 
 #include <gtest/gtest.h>

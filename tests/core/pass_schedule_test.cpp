@@ -1,8 +1,8 @@
 // NVIDIA's own library schedules the passes, which needs no GPU.
 
-#include "core/base/file.h"
-#include "core/base/process.h"
-#include "core/base/shared_library.h"
+#include "core/base/system/file.h"
+#include "core/base/system/process.h"
+#include "core/base/system/shared_library.h"
 #include "core/capture/counters/nvperf_metrics.h"
 
 #include <gmock/gmock.h>

@@ -1,4 +1,4 @@
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/code/live_registers.h"
 #include "core/code/register_use.h"
 #include "core/code/sass_parser.h"

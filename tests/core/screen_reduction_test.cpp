@@ -4,7 +4,7 @@
 #include "core/analysis/screen/density.h"
 #include "core/analysis/screen/track_index.h"
 #include "core/format/source_writer.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 
 #include <gtest/gtest.h>
 #include <numeric>

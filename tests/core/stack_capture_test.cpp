@@ -1,9 +1,9 @@
 #include "core/analysis/stacks/stack_frames.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/capture/stacks/code_place.h"
 #include "core/capture/stacks/stack_tracker.h"
 #include "core/record/frame_symboliser.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 
 #include <alloca.h>
 #include <execinfo.h>

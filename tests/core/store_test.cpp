@@ -1,4 +1,4 @@
-#include "core/store/lane_builder.h"
+#include "core/store/intake/lane_builder.h"
 #include "tests/support/text_run.h"
 
 #include <gtest/gtest.h>

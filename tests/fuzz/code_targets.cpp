@@ -1,6 +1,6 @@
 #include "core/advice/kernel_facts/instruction_mix.h"
 #include "core/analysis/hotspots/listing.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 #include "core/code/name_scrubber.h"
 #include "core/code/register_use.h"

@@ -13,7 +13,7 @@
 #include "core/analysis/stacks/callers.h"
 #include "core/analysis/time/busy_slices.h"
 #include "core/analysis/time/step_times.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 #include "core/export/comparison_report.h"
 #include "core/export/digest_export.h"

@@ -1,5 +1,5 @@
 #include "core/format/compression.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 #include "tests/fuzz/mutations.h"
 #include "tests/fuzz/recording_bytes.h"
 

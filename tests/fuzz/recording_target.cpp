@@ -1,4 +1,4 @@
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/export/digest_export.h"
 #include "core/export/recording_copy.h"
 #include "core/format/codec.h"

@@ -1,4 +1,4 @@
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/load/nsight/database.h"
 #include "tests/fuzz/mutations.h"
 #include "tests/fuzz/read_file.h"

@@ -4,7 +4,7 @@
 #include "core/format/memory_records.h"
 #include "core/format/recording_writer.h"
 #include "core/format/source_writer.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 
 #include <cmath>
 #include <stdexcept>

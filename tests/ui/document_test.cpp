@@ -1,4 +1,4 @@
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/format/recording_writer.h"
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"

@@ -1,4 +1,4 @@
-#include "core/base/install.h"
+#include "core/base/system/install.h"
 #include "tests/support/text_run.h"
 #include "tests/ui/harness.h"
 #include "tests/ui/widget_lookup.h"

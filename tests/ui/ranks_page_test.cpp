@@ -1,4 +1,4 @@
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/export/digest_export.h"
 #include "core/load/run_loader.h"
 #include "tests/support/made_job.h"

@@ -1,5 +1,5 @@
 #include "core/format/codec.h"
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 #include "tests/ui/timeline_fixture.h"
 
 namespace wg::ui {

@@ -1,4 +1,4 @@
-#include "core/store/run_builder.h"
+#include "core/store/intake/run_builder.h"
 #include "tests/support/test_files.h"
 #include "tests/ui/timeline_fixture.h"
 #include "ui/timeline/search_bar.h"

@@ -1,6 +1,6 @@
 #include "ui/advice/finding_views.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "ui/advice/code_example.h"
 #include "ui/advice/what_if_control.h"
 #include "ui/document/document.h"

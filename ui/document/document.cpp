@@ -1,6 +1,6 @@
 #include "ui/document/document.h"
 
-#include "core/base/heap.h"
+#include "core/base/system/heap.h"
 #include "ui/document/run_follower.h"
 
 #include <QFile>

@@ -3,7 +3,7 @@
 #include "core/analysis/hotspots/hot_places.h"
 #include "core/analysis/hotspots/hotspot_notes.h"
 #include "core/analysis/hotspots/instruction_counts.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/units.h"
 #include "ui/hotspots/sass_view.h"
 #include "ui/hotspots/source_view.h"

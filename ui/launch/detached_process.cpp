@@ -1,7 +1,7 @@
 #include "ui/launch/detached_process.h"
 
-#include "core/base/file.h"
-#include "core/base/process.h"
+#include "core/base/system/file.h"
+#include "core/base/system/process.h"
 
 #include <QFile>
 

@@ -1,6 +1,6 @@
 #include "ui/launch/own_recordings.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "ui/launch/launch_settings.h"
 
 #include <QDateTime>

@@ -1,6 +1,6 @@
 #include "ui/launch/recent_runs.h"
 
-#include "core/base/install.h"
+#include "core/base/system/install.h"
 #include "core/base/units.h"
 #include "ui/document/baseline.h"
 #include "ui/kit/theme/text.h"

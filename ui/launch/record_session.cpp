@@ -1,6 +1,6 @@
 #include "ui/launch/record_session.h"
 
-#include "core/base/install.h"
+#include "core/base/system/install.h"
 #include "core/format/capture_settings.h"
 #include "ui/document/document.h"
 #include "ui/launch/own_recordings.h"

@@ -1,6 +1,6 @@
 #include "ui/launch/tool_query.h"
 
-#include "core/base/install.h"
+#include "core/base/system/install.h"
 
 #include <QCoreApplication>
 #include <QFile>

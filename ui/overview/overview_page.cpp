@@ -4,7 +4,7 @@
 #include "core/analysis/kernels/kernel_table.h"
 #include "core/analysis/time/copied_bytes.h"
 #include "core/analysis/time/notices.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/tables/kernel_tables.h"

@@ -1,7 +1,7 @@
 #include "ui/ranks/rank_list.h"
 
 #include "core/analysis/time/summary.h"
-#include "core/base/install.h"
+#include "core/base/system/install.h"
 #include "core/base/units.h"
 #include "core/tables/rank_tables.h"
 #include "ui/document/document.h"

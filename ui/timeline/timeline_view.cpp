@@ -1,9 +1,9 @@
 #include "ui/timeline/timeline_view.h"
 
 #include "core/model/coverage.h"
-#include "ui/timeline/key_control.h"
-#include "ui/timeline/mouse_control.h"
-#include "ui/timeline/overlay.h"
+#include "ui/timeline/drawing/overlay.h"
+#include "ui/timeline/input/key_control.h"
+#include "ui/timeline/input/mouse_control.h"
 
 #include <QPainter>
 #include <QScrollBar>

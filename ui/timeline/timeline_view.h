@@ -2,8 +2,8 @@
 
 #include "core/model/critical_path.h"
 #include "core/model/job/rank_arrows.h"
-#include "ui/timeline/pick.h"
-#include "ui/timeline/scene_painter.h"
+#include "ui/timeline/drawing/scene_painter.h"
+#include "ui/timeline/input/pick.h"
 
 #include <QWidget>
 

@@ -1,7 +1,7 @@
 #include "ui/timeline/timeline_widget.h"
 
 #include "core/analysis/screen/busy_columns.h"
-#include "core/base/heap.h"
+#include "core/base/system/heap.h"
 #include "ui/timeline/rank_jump.h"
 #include "ui/timeline/step_strip.h"
 

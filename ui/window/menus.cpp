@@ -1,6 +1,6 @@
 #include "ui/window/menus.h"
 
-#include "core/base/install.h"
+#include "core/base/system/install.h"
 #include "ui/document/baseline.h"
 #include "ui/kit/theme/text.h"
 #include "ui/kit/widgets/editor.h"

@@ -1,6 +1,6 @@
 #include "app/python/native/bindings.h"
-#include "core/base/file.h"
-#include "core/base/process.h"
+#include "core/base/system/file.h"
+#include "core/base/system/process.h"
 #include "core/capture/cupti/live_contexts.h"
 #include "core/capture/trace/kernel_tracer.h"
 #include "core/format/names/collectors.h"

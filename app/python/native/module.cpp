@@ -1,5 +1,5 @@
 #include "app/python/native/bindings.h"
-#include "core/base/install.h"
+#include "core/base/system/install.h"
 #include "core/base/text.h"
 
 namespace wg::python {

@@ -1,7 +1,7 @@
 #include "app/python/native/bindings.h"
 #include "core/analysis/counters/metric_table.h"
 #include "core/analysis/hotspots/sample_profile.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/export/comparison_report.h"
 #include "core/export/digest_export.h"
 #include "core/export/writers.h"

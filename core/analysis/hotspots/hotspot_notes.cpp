@@ -1,7 +1,7 @@
 #include "core/analysis/hotspots/hotspot_notes.h"
 
 #include "core/analysis/hotspots/missing_samples.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/units.h"
 #include "core/code/nvdisasm_search.h"
 #include "core/code/source_paths.h"

@@ -1,7 +1,7 @@
 #include "core/analysis/hotspots/source_lines.h"
 
-#include "core/base/file.h"
 #include "core/base/symbol_names.h"
+#include "core/base/system/file.h"
 #include "core/code/source_paths.h"
 
 namespace wg {

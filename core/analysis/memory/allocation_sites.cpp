@@ -1,7 +1,7 @@
 #include "core/analysis/memory/allocation_sites.h"
 
 #include "core/analysis/operators/origins.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 
 #include <set>

@@ -1,6 +1,6 @@
 #include "core/analysis/memory/memory_owners.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/format/names/operator_names.h"
 
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 #include "core/analysis/memory/out_of_memory.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 

@@ -1,7 +1,7 @@
 #include "core/analysis/ranks/lateness.h"
 
 #include "core/analysis/ranks/rank_totals.h"
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/units.h"
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "core/analysis/screen/carried_ranges.h"
 
 #include "core/model/model.h"
-#include "core/store/lane_builder.h"
+#include "core/store/intake/lane_builder.h"
 #include "core/store/launch_links.h"
 #include "core/store/merged_cursor.h"
 

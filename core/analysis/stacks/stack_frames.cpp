@@ -1,6 +1,6 @@
 #include "core/analysis/stacks/stack_frames.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 #include "core/format/names/operator_names.h"
 #include "core/store/type_sums.h"

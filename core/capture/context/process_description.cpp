@@ -1,8 +1,8 @@
 #include "core/capture/context/process_description.h"
 
-#include "core/base/file.h"
-#include "core/base/process.h"
-#include "core/base/shared_library.h"
+#include "core/base/system/file.h"
+#include "core/base/system/process.h"
+#include "core/base/system/shared_library.h"
 #include "core/base/text.h"
 
 #include <cerrno>

@@ -1,8 +1,8 @@
 #include "core/capture/counters/counter_collector.h"
 
 #include "core/base/caught_exceptions.h"
-#include "core/base/process.h"
 #include "core/base/symbol_names.h"
+#include "core/base/system/process.h"
 
 namespace wg {
 namespace {

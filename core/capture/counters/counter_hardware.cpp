@@ -1,6 +1,6 @@
 #include "core/capture/counters/counter_hardware.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 #include "core/capture/counters/metric_host.h"
 

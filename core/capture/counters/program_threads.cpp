@@ -1,8 +1,8 @@
 #include "core/capture/counters/program_threads.h"
 
-#include "core/base/file.h"
-#include "core/base/process.h"
-#include "core/base/symbol_hooks.h"
+#include "core/base/system/file.h"
+#include "core/base/system/process.h"
+#include "core/base/system/symbol_hooks.h"
 #include "core/format/capture_settings.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "core/capture/cupti/counter_permission.h"
 
-#include "core/base/file.h"
-#include "core/base/process.h"
+#include "core/base/system/file.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 
 #include <cstdlib>

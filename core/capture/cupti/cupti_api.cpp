@@ -1,7 +1,7 @@
 #include "core/capture/cupti/cupti_api.h"
 
-#include "core/base/file.h"
-#include "core/base/shared_library.h"
+#include "core/base/system/file.h"
+#include "core/base/system/shared_library.h"
 #include "core/capture/cupti/counter_permission.h"
 #include "core/capture/cupti/driver_api.h"
 

@@ -1,9 +1,9 @@
 #include "core/capture/cupti/cupti_search.h"
 
-#include "core/base/file.h"
-#include "core/base/install.h"
-#include "core/base/process.h"
-#include "core/base/shared_library.h"
+#include "core/base/system/file.h"
+#include "core/base/system/install.h"
+#include "core/base/system/process.h"
+#include "core/base/system/shared_library.h"
 #include "core/base/text.h"
 #include "core/capture/cupti/cupti_version.h"
 #include "core/format/names/cupti_release.h"

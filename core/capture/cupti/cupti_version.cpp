@@ -1,6 +1,6 @@
 #include "core/capture/cupti/cupti_version.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 #include "core/format/names/cupti_release.h"
 

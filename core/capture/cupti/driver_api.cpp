@@ -1,6 +1,6 @@
 #include "core/capture/cupti/driver_api.h"
 
-#include "core/base/shared_library.h"
+#include "core/base/system/shared_library.h"
 
 #include <algorithm>
 #include <array>

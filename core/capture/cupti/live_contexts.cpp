@@ -1,6 +1,6 @@
 #include "core/capture/cupti/live_contexts.h"
 
-#include "core/base/shared_library.h"
+#include "core/base/system/shared_library.h"
 
 #include <algorithm>
 

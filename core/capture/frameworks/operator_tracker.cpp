@@ -1,7 +1,7 @@
 #include "core/capture/frameworks/operator_tracker.h"
 
 #include "core/base/caught_exceptions.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 #include "core/capture/frameworks/operator_inputs.h"
 #include "core/format/names/operator_names.h"

@@ -1,7 +1,7 @@
 #include "core/capture/frameworks/torch_library.h"
 
-#include "core/base/file.h"
-#include "core/base/shared_library.h"
+#include "core/base/system/file.h"
+#include "core/base/system/shared_library.h"
 #include "core/capture/stacks/memory_reader.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "core/capture/inject/exit_hook.h"
 
-#include "core/base/file.h"
-#include "core/base/symbol_hooks.h"
+#include "core/base/system/file.h"
+#include "core/base/system/symbol_hooks.h"
 
 #include <atomic>
 #include <csignal>

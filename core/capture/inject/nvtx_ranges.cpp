@@ -1,6 +1,6 @@
 #include "core/capture/inject/nvtx_ranges.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/format/names/communication.h"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 #include "core/base/caught_exceptions.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/capture/inject/session.h"
 #include "core/capture/parallel/function_lists.h"
 #include "core/capture/parallel/gomp_runtime.h"

@@ -1,7 +1,7 @@
 #include "core/capture/inject/other_profilers.h"
 
-#include "core/base/file.h"
-#include "core/base/symbol_hooks.h"
+#include "core/base/system/file.h"
+#include "core/base/system/symbol_hooks.h"
 #include "core/capture/cupti/cupti_api.h"
 #include "core/format/source_writer.h"
 

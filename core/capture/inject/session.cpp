@@ -1,7 +1,7 @@
 #include "core/capture/inject/session.h"
 
 #include "core/base/caught_exceptions.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/capture/context/process_description.h"
 #include "core/capture/inject/exit_hook.h"
 #include "core/capture/inject/other_profilers.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/base/background_thread.h"
-#include "core/base/file.h"
+#include "core/base/system/background_thread.h"
+#include "core/base/system/file.h"
 #include "core/format/run_records.h"
 
 #include <atomic>

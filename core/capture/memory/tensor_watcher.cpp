@@ -1,10 +1,10 @@
 #include "core/capture/memory/tensor_watcher.h"
 
 #include "core/base/caught_exceptions.h"
-#include "core/base/file.h"
-#include "core/base/process.h"
-#include "core/base/shared_library.h"
-#include "core/base/symbol_hooks.h"
+#include "core/base/system/file.h"
+#include "core/base/system/process.h"
+#include "core/base/system/shared_library.h"
+#include "core/base/system/symbol_hooks.h"
 #include "core/capture/memory/tensor_filter.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "core/capture/parallel/gomp_runtime.h"
 
-#include "core/base/shared_library.h"
-#include "core/base/symbol_hooks.h"
+#include "core/base/system/shared_library.h"
+#include "core/base/system/symbol_hooks.h"
 #include "core/capture/parallel/function_lists.h"
 
 #include <algorithm>

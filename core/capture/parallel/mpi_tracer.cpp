@@ -2,7 +2,7 @@
 
 #include "core/base/caught_exceptions.h"
 #include "core/base/hash.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/format/names/communication.h"
 
 #include <numeric>

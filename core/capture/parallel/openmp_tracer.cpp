@@ -1,6 +1,6 @@
 #include "core/capture/parallel/openmp_tracer.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/capture/stacks/code_place.h"
 #include "core/format/names/communication.h"
 

@@ -1,6 +1,6 @@
 #include "core/capture/plan/capture_switch.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/format/pause_protocol.h"
 
 namespace wg {

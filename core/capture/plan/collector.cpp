@@ -1,6 +1,6 @@
 #include "core/capture/plan/collector.h"
 
-#include "core/base/background_thread.h"
+#include "core/base/system/background_thread.h"
 #include "core/capture/counters/counter_collector.h"
 #include "core/capture/counters/throughput_sampler.h"
 #include "core/capture/cupti/cupti_search.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/background_thread.h"
+#include "core/base/system/background_thread.h"
 #include "core/capture/context/collect_context.h"
 #include "core/capture/context/phase_log.h"
 #include "core/capture/frameworks/operator_tracker.h"

@@ -1,6 +1,6 @@
 #include "core/capture/sampling/pc_sampler.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/capture/context/process_description.h"
 #include "core/capture/cupti/launch_calls.h"
 

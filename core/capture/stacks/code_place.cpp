@@ -1,6 +1,6 @@
 #include "core/capture/stacks/code_place.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 
 #include <array>
 #include <climits>

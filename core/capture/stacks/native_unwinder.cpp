@@ -1,6 +1,6 @@
 #include "core/capture/stacks/native_unwinder.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/capture/stacks/code_place.h"
 
 namespace wg {

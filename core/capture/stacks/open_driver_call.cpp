@@ -1,6 +1,6 @@
 #include "core/capture/stacks/open_driver_call.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/capture/stacks/code_place.h"
 #include "core/capture/stacks/memory_reader.h"
 

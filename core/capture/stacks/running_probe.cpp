@@ -1,6 +1,6 @@
 #include "core/capture/stacks/running_probe.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 
 #include <algorithm>
 #include <asm/perf_regs.h>

@@ -1,6 +1,6 @@
 #include "core/capture/stacks/stack_tracker.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/capture/context/process_description.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "core/capture/trace/call_timer.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 
 namespace wg {
 namespace {

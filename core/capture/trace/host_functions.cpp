@@ -1,7 +1,7 @@
 #include "core/capture/trace/host_functions.h"
 
 #include "core/base/caught_exceptions.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/format/call_kinds.h"
 
 #include <algorithm>

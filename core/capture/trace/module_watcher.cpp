@@ -1,6 +1,6 @@
 #include "core/capture/trace/module_watcher.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 
 #include <cupti.h>
 

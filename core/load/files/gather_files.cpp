@@ -1,6 +1,6 @@
 #include "core/load/files/gather_files.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 #include "core/load/files/file_formats.h"
 

@@ -1,6 +1,6 @@
 #include "core/load/json/text_stream.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 
 #include <algorithm>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "core/load/nsight/database.h"
 
-#include "core/base/file.h"
+#include "core/base/system/file.h"
 #include "core/base/text.h"
 
 #include <fmt/format.h>

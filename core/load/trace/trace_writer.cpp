@@ -1,4 +1,4 @@
-#include "core/base/heap.h"
+#include "core/base/system/heap.h"
 #include "core/format/source_writer.h"
 #include "core/load/trace/trace.h"
 

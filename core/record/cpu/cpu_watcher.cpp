@@ -1,6 +1,6 @@
 #include "core/record/cpu/cpu_watcher.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 
 #include <charconv>

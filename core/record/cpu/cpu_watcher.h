@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/background_thread.h"
+#include "core/base/system/background_thread.h"
 #include "core/format/names/track_names.h"
 #include "core/format/source_writer.h"
 #include "core/record/cpu/descendants.h"

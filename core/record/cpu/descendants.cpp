@@ -1,6 +1,6 @@
 #include "core/record/cpu/descendants.h"
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 
 namespace wg {
 

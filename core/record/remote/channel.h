@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/pipe.h"
+#include "core/base/system/pipe.h"
 #include "core/format/framing.h"
 
 #include <poll.h>

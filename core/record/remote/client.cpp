@@ -1,7 +1,7 @@
 #include "core/record/remote/client.h"
 
-#include "core/base/control_socket.h"
-#include "core/base/install.h"
+#include "core/base/system/control_socket.h"
+#include "core/base/system/install.h"
 #include "core/base/text.h"
 #include "core/format/codec.h"
 #include "core/format/compression.h"

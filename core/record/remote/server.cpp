@@ -1,8 +1,8 @@
 #include "core/record/remote/server.h"
 
-#include "core/base/control_socket.h"
-#include "core/base/install.h"
-#include "core/base/process.h"
+#include "core/base/system/control_socket.h"
+#include "core/base/system/install.h"
+#include "core/base/system/process.h"
 #include "core/format/codec.h"
 #include "core/record/recorder.h"
 #include "core/record/remote/channel.h"

@@ -1,7 +1,7 @@
 #include "core/record/remote/ssh_process.h"
 
-#include "core/base/pipe.h"
-#include "core/base/process.h"
+#include "core/base/system/pipe.h"
+#include "core/base/system/process.h"
 
 #include <cerrno>
 #include <spawn.h>

@@ -1,7 +1,7 @@
 // What libFuzzer calls. tests/fuzz/run sets the two variables that are read here.
 
-#include "core/base/file.h"
-#include "core/base/process.h"
+#include "core/base/system/file.h"
+#include "core/base/system/process.h"
 #include "tests/fuzz/target.h"
 
 #include <algorithm>
