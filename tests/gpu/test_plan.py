@@ -23,6 +23,7 @@ def test_resnet_is_timed_on_light_steps_and_not_called_launch_bound(resnet):
     run_ns = resnet.section("steps")["run_ns"]
     loop_ns = sum(step["duration_ns"] for step in resnet.section("step_list") if step["kind"] != "warm-up")
     savings = [f["saving_ns"] for f in resnet.section("advice") if f["rule"] == "launch-bound"]
+    print(f"launch-bound: {max(savings, default=0) / min(run_ns, loop_ns):.1%}", resnet.notices)
     assert max(savings, default=0) <= 0.04 * min(run_ns, loop_ns)
     assert resnet.notices == {}
 
