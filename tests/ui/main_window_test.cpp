@@ -321,6 +321,14 @@ TEST_F(MainWindowTest, OpensWhatIsDroppedAndReachesEveryPageByKeyboard)
     EXPECT_TRUE(document.run());
 }
 
+TEST_F(MainWindowTest, NamesAFileThatIsLeftOutOfAJob)
+{
+    const QString broken = folder.filePath("broken.wgp");
+    ASSERT_TRUE(writeFile(broken.toStdString(), "not a recording"));
+    ASSERT_TRUE(window.openJob({written("kernel a 0 1ms"), broken}));
+    EXPECT_TRUE(waitUntil([this] { return named<Banner>(window, "problemBanner").message().contains("broken.wgp"); }));
+}
+
 TEST_F(MainWindowTest, SavesACopyOrSaysWhyNot)
 {
     const QString from = written("kernel a 0 1ms");
