@@ -33,7 +33,7 @@ struct Formula {
             }
             return NAN;
         };
-        if (const double lookups = read(hits) + read(misses); lookups > 0)
+        if (const double lookups = misses.empty() ? 0 : read(hits) + read(misses); lookups > 0)
             return 100 * read(hits) / lookups;
         const double value = scale * read(source) / (divisor.empty() ? 1 : read(divisor));
         if (!std::isfinite(value))
