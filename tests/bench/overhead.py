@@ -6,6 +6,7 @@ plan          what the default adds to a launch-bound step once its steps are li
 decoding      the same for GPT-2's decoding
 models        the same for ResNet-50 and GPU-bound training
 pause         what is added during a pause, beside what CUPTI leaves behind by itself
+attached      the same in a program that cannot detach from CUPTI, because it has launched a CUDA graph
 operators     what operators add for a whole capture, beside torch.profiler with shapes and stacks
 memory        what recording every tensor adds to the trace, in time and on disk
 phases        what the default adds to a whole run, over `trace`
@@ -133,10 +134,12 @@ def models(options):
     take_turns(options, ["bare", "trace", *PEERS, "auto"], TRAINER, rounds)
 
 
-def pause(options):
+def paused_beside(options, modes, first_line=None):
     line, times = "launch-bound 2", {}
     with ExitStack() as stack:
-        players = start_all(stack, options, ["bare", "CUPTI alone, detached", "auto --start-paused", "auto"])
+        players = start_all(stack, options, [*modes, "auto"])
+        for player in players if first_line else []:
+            player.play(first_line)
         paused = [player for player in players if player.mode == "auto"]
         for player in paused:
             player.play(line)
@@ -147,6 +150,14 @@ def pause(options):
             player.check_has_sampled()
         print("Notices:", *sorted({code for player in paused for code in player.notices()}))
     print_times("ms a launch-bound step", times)
+
+
+def pause(options):
+    paused_beside(options, ["bare", "CUPTI alone, detached", "auto --start-paused"])
+
+
+def attached(options):
+    paused_beside(options, ["bare", "trace"], "graph 1")
 
 
 def operators(options):
@@ -221,7 +232,7 @@ def long(options):
 
 
 def main():
-    every = (launches, training, plan, decoding, models, pause, operators, memory, phases, dependencies, long)
+    every = (launches, training, plan, decoding, models, pause, attached, operators, memory, phases, dependencies, long)
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)

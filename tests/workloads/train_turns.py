@@ -1,6 +1,6 @@
 """Trains for a turn at each line of input, "MODEL STEPS", and prints the milliseconds that a step took.
 
-The model "imports" only loads the libraries, and does not start CUDA.
+The model "imports" only loads the libraries, and does not start CUDA. "graph" only captures and launches a CUDA graph.
 With the argument torch.profiler, each turn runs under it. Starting and stopping it are not timed.
 """
 
@@ -55,6 +55,17 @@ def prefetcher():
     return torch.cuda.Stream(), prepared("launch-bound")[2].cpu().pin_memory()
 
 
+def launch_a_graph():
+    values, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        values += 1
+    graph.replay()
+    torch.cuda.synchronize()
+
+
+UNTIMED = {"imports": lambda: importlib.import_module("resnet"), "graph": launch_a_graph}
+
+
 def main():
     profile = {
         "torch.profiler": torch.profiler.profile,
@@ -64,8 +75,8 @@ def main():
     }.get(" ".join(sys.argv[1:]), contextlib.nullcontext)
     torch.optim.AdamW([torch.zeros(1, requires_grad=True)])  # Its first use imports much.
     for name, steps in map(str.split, sys.stdin):
-        if name == "imports":
-            importlib.import_module("resnet")
+        if name in UNTIMED:
+            UNTIMED[name]()
             print(0, flush=True)
             continue
         with profile():
