@@ -54,7 +54,7 @@ def main():
 
     added_s = ours_s - bare_s
     print(f"{wanted}: {whole[0]['passes']} passes for {len(whole)} of a step's {len(in_step)} variants")
-    print(f"added to the bare run, instruction counts included: {added_s:.1f} s")
+    print(f"added to the bare run: {added_s:.1f} s, or {added_s - sum(counting_s):.1f} s without instruction counts")
     print(f"Nsight Compute for the step's {launches} launches, from {NCU_LAUNCHES} of them: {step_s:.0f} s")
     print(f"ours over that: {added_s / step_s:.3f}")
     mean_s = statistics.mean(counting_s)
