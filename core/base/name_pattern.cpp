@@ -46,7 +46,9 @@ bool isCommunicationKernel(const std::string& name)
         if (c != '_')
             letters += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     }
-    return std::any_of(marks.begin(), marks.end(), [&](const char* mark) { return contains(letters, mark); });
+    // The threads of a block or a warp have an all-reduce too.
+    return !containsAny(letters, {"blockallreduce", "warpallreduce"}) &&
+           std::ranges::any_of(marks, [&](const char* mark) { return contains(letters, mark); });
 }
 
 bool isOptimiserKernel(const std::string& name)

@@ -30,12 +30,20 @@ struct Value {
         return result;
     }
 
+    Value varying() const
+    {
+        Value result = *this;
+        result.at.isConstant = false;
+        return result;
+    }
+
     bool isUniform() const { return isKnown && at.strideBytes() == 0; }
 };
 
 Value combine(const Value& a, const Value& b, const Value& c, const auto& operation)
 {
-    Value result{.at = {.strideIsGuessed = a.at.strideIsGuessed || b.at.strideIsGuessed || c.at.strideIsGuessed},
+    Value result{.at = {.strideIsGuessed = a.at.strideIsGuessed || b.at.strideIsGuessed || c.at.strideIsGuessed,
+                        .isConstant = a.at.isConstant && b.at.isConstant && c.at.isConstant},
                  .isKnown = a.isKnown && b.isKnown && c.isKnown,
                  .isGuessed = a.isGuessed || b.isGuessed || c.isGuessed};
     for (std::size_t i = 0; i < laneCount; ++i)
@@ -45,13 +53,16 @@ Value combine(const Value& a, const Value& b, const Value& c, const auto& operat
 
 Value sum(const Value& a, const Value& b, const Value& c = {})
 {
-    return combine(a, b, c, [](std::uint32_t x, std::uint32_t y, std::uint32_t z) { return x + y + z; });
+    Value result = combine(a, b, c, [](std::uint32_t x, std::uint32_t y, std::uint32_t z) { return x + y + z; });
+    result.at.argument = std::max({a.at.argument, b.at.argument, c.at.argument});
+    return result;
 }
 
 Value multiplyAdd(const Value& a, const Value& b, const Value& c)
 {
     Value result = combine(a, b, c, [](std::uint32_t x, std::uint32_t y, std::uint32_t z) { return x * y + z; });
     result.at.strideIsGuessed |= (a.isGuessed && !b.isUniform()) || (b.isGuessed && !a.isUniform());
+    result.at.argument = std::max(c.at.argument, b.isUniform() && b.at.lanes[0] == 1 ? a.at.argument : 0);
     return result;
 }
 
@@ -128,7 +139,7 @@ private:
         Value value;
         for (std::uint32_t i = 0; i < laneCount; ++i)
             value.at.lanes.at(i) = axis == 'X' ? i % x : axis == 'Y' ? i / x % y : i / x / y;
-        return value;
+        return value.varying();
     }
 
     Value read(std::string_view operand) const
@@ -149,11 +160,16 @@ private:
                                    "c[0x0][0x360]", "c[0x0][0x364]", "c[0x0][0x368]"};
         if (const auto* size = std::ranges::find(sizes, operand); size != sizes.end())
             return Value::uniform(m_block.at(static_cast<std::size_t>(size - sizes.begin()) % 4 % 3));
-        if (operand.starts_with("c[") && !contains(operand, "[R"))
-            return m_pool[1];
+        if (operand.starts_with("c[") && !contains(operand, "[R")) {
+            Value argument = Value::uniform(guess, true);
+            argument.at.argument = std::hash<std::string_view>()(operand);
+            return argument;
+        }
         const std::string_view name = operand.substr(0, operand.find('.'));
-        if (name == "RZ" || name == "URZ" || name == "SR_CTAID" || name == "SR_CgaCtaId")
+        if (name == "RZ" || name == "URZ")
             return {};
+        if (name == "SR_CTAID" || name == "SR_CgaCtaId")
+            return Value().varying();
         if (std::uint32_t number = 0;
             name.starts_with("0x") &&
             std::from_chars(name.data() + 2, name.data() + name.size(), number, 16).ec == std::errc())
@@ -197,7 +213,7 @@ private:
     }
 
     std::array<std::uint32_t, 3> m_block;
-    std::vector<Value> m_pool{{.isKnown = false}, Value::uniform(guess, true)};
+    std::vector<Value> m_pool{{.isKnown = false}, Value::uniform(guess, true).varying()};
 };
 
 } // namespace
@@ -239,6 +255,7 @@ std::uint32_t WarpAddresses::strideBytes() const
 std::vector<std::optional<WarpAddresses>> warpAddresses(const FunctionCode& code,
                                                         const std::array<std::uint32_t, 3>& block)
 {
+    constexpr auto accesses = std::to_array<std::string_view>({"LDG", "STG", "LDS", "STS", "RED", "REDG", "ATOMG"});
     std::vector<std::optional<WarpAddresses>> addresses(code.instructions.size());
     Warp warp(block);
     std::vector<Warp::Registers> atEnds;
@@ -247,7 +264,7 @@ std::vector<std::optional<WarpAddresses>> warpAddresses(const FunctionCode& code
         warp.registers = earlier == each.entries.end() ? Warp::Registers{} : atEnds[code.flow.blockIndexOf(*earlier)];
         for (std::uint32_t i = each.begin; i < each.end; ++i) {
             const InstructionParts parts = splitInstruction(code.instructions[i].text);
-            if (parts.opcode == "LDG" || parts.opcode == "STG" || parts.opcode == "LDS" || parts.opcode == "STS")
+            if (std::ranges::count(accesses, parts.opcode) > 0)
                 addresses[i] = warp.addressIn(parts.operands);
             warp.execute(code.instructions[i].text);
         }

@@ -4,7 +4,7 @@
 
 #include <array>
 
-// Where the threads of a warp point in each access to global or shared memory, from the code alone.
+// Where the threads of a warp point in each access to global or shared memory, or global atomic, from the code alone.
 //
 // The first warp of the first block is run through the function's integer arithmetic, along one path to each basic
 // block and once through each loop, with every thread taking part. What is the same for all threads but not known,
@@ -15,6 +15,8 @@ namespace wg {
 struct WarpAddresses {
     std::array<std::uint32_t, 32> lanes{}; ///< Only their differences mean anything.
     bool strideIsGuessed = false;          ///< The thread's index was multiplied by a value that is not known.
+    std::size_t argument = 0;              ///< Equal for addresses that are offsets from one argument; 0 if unknown.
+    bool isConstant = true;                ///< Neither the thread's index nor the block's goes into it.
 
     /// The share of the touched 32-byte sectors that accesses of this size need.
     double efficiency(std::uint32_t accessBytes) const;

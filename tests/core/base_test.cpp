@@ -108,6 +108,7 @@ TEST(NamePattern, CollectivesAreKnownByTheirOwnName)
     EXPECT_TRUE(isCommunicationKernel("ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevComm*)"));
     EXPECT_TRUE(isCommunicationKernel("void vllm::cross_device_reduce_1stage<half, 2>(vllm::RankData*)"));
     EXPECT_FALSE(isCommunicationKernel("void reduce_kernel<512, AllReduceOp>(float*)"));
+    EXPECT_FALSE(isCommunicationKernel("void block_all_reduce_sum<256>(float*)"));
 }
 
 } // namespace

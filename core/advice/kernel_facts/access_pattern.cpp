@@ -1,5 +1,8 @@
 #include "core/advice/kernel_facts/access_pattern.h"
 
+#include <map>
+#include <ranges>
+
 namespace wg {
 namespace {
 
@@ -75,6 +78,38 @@ bool isOfRun(const FunctionCode& code, std::uint32_t instruction, std::uint32_t 
     return strideBytes > accessBytes(text) && strideBytes <= widestBytes && bytes >= strideBytes;
 }
 
+/// An unrolled loop and its remainder are one pass over the data. A barrier or shuffle outside them ends it.
+void findReloads(const FunctionCode& code, const InstructionMix& mix, std::span<const std::optional<WarpAddresses>> all,
+                 AccessPattern& pattern)
+{
+    struct Pass {
+        double bytes = 0;
+        std::uint32_t load = 0;
+    };
+    std::map<std::size_t, std::map<int, Pass>> byArgument;
+    int reductions = 0;
+    for (std::uint32_t i = 0; i < all.size(); ++i) {
+        const std::string& text = code.instructions[i].text;
+        const bool isInLoop = code.flow.blockOf(i).loopDepth > 0;
+        const std::optional<WarpAddresses>& addresses = all[i];
+        if (!isInLoop && (operationOf(text) == Operation::Barrier || splitInstruction(text).opcode == "SHFL"))
+            ++reductions;
+        if (!isInLoop || !addresses || addresses->argument == 0 || operationOf(text) != Operation::GlobalLoad)
+            continue;
+        Pass& pass = byArgument[addresses->argument].try_emplace(reductions, Pass{.load = i}).first->second;
+        pass.bytes += mix.shares[i] * accessBytes(text) * addresses->distinct() / 32;
+        pass.load = mix.shares[i] > mix.shares[pass.load] ? i : pass.load;
+    }
+    for (const auto& [argument, passes] : byArgument) {
+        const double first = passes.begin()->second.bytes;
+        for (const auto& [reduction, pass] : std::views::drop(passes, 1)) {
+            pattern.reloadedBytes += std::min(pass.bytes, first);
+            pattern.worstReload = pass.load;
+        }
+        pattern.firstLoadedBytes += passes.size() > 1 ? first : 0;
+    }
+}
+
 void useCounts(const Listing& listing, AccessPattern& pattern)
 {
     InstructionCounts all;
@@ -110,15 +145,20 @@ AccessPattern accessPattern(const Listing& listing, const InstructionMix& mix, c
     const FunctionCode& code = *listing.code;
     const auto all = warpAddresses(code, {shape.blockX, shape.blockY, shape.blockZ});
     PatternCounter counter;
+    std::optional<std::uint32_t> commonAtomic;
     for (std::uint32_t i = 0; i < all.size(); ++i) {
         const std::optional<WarpAddresses>& addresses = all[i];
         const std::string& text = code.instructions[i].text;
         if (operationOf(text) == Operation::Shared)
             counter.addShared(i, mix.shares[i], accessBytes(text), addresses);
-        else if (addresses)
+        else if (addresses && operationOf(text) != Operation::GlobalAtomic)
             counter.addGlobal(i, mix.shares[i], accessBytes(text), *addresses);
+        else if (addresses && addresses->isConstant && code.flow.blockOf(i).loopDepth == 0 && mix.shares[i] > 0)
+            commonAtomic = i;
     }
     AccessPattern pattern = counter.finish(mix[Operation::GlobalLoad].issued + mix[Operation::GlobalStore].issued);
+    pattern.commonAtomic = commonAtomic;
+    findReloads(code, mix, all, pattern);
     useCounts(listing, pattern);
     if (const std::optional<WarpAddresses>& worst = all[pattern.worst]; worst && pattern.isScattered())
         pattern.worstIsOfRun = !worst->strideIsGuessed && isOfRun(code, pattern.worst, worst->strideBytes());

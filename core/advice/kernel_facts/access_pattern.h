@@ -20,6 +20,15 @@ struct AccessPattern {
     /// Of InstructionMix::Part::bytes of the global accesses: those that other threads of the warp ask for too.
     double repeatedBytes = 0;
 
+    /// Of those bytes too: what a loop loads from an argument that an earlier loop went through before a reduction,
+    /// and what the first of those loops loads.
+    double reloadedBytes = 0;
+    double firstLoadedBytes = 0;
+    std::uint32_t worstReload = 0;
+
+    /// An atomic outside any loop whose address is the same in all blocks.
+    std::optional<std::uint32_t> commonAtomic;
+
     /// Passes through shared memory, averaged over all executed instructions.
     double neededPasses = 0;
     double repeatedPasses = 0;

@@ -249,9 +249,10 @@ bool InstructionMix::worksInRounds() const
 {
     const InstructionMix& mix = *this;
     const double barriers = mix[Operation::Barrier].issued;
-    return barriers >= 1.0 / 40 && mix[Operation::Shared].issued >= barriers / 2 &&
+    const double accesses = mix[Operation::Shared].issued;
+    return barriers >= 1.0 / 40 && accesses >= barriers / 2 && accesses <= 8 * barriers &&
            barriers >= 3 * mix[Operation::GlobalLoad].issued &&
-           mix[Operation::Fp32].issued + mix[Operation::Fp64].issued <= 3 * mix[Operation::Shared].issued;
+           mix[Operation::Fp32].issued + mix[Operation::Fp64].issued <= 3 * accesses;
 }
 
 Operation operationOf(std::string_view text)

@@ -66,6 +66,8 @@ struct InstructionMix {
     /// or scans them.
     bool worksInRounds() const;
 
+    bool dividesMuch() const { return exactMath >= 0.15; }
+
     const Part& operator[](Operation operation) const { return parts.at(static_cast<std::size_t>(operation)); }
 };
 

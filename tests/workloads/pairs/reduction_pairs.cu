@@ -283,6 +283,52 @@ void rmsNorm(bool, const Loop& loop)
     loop([&] { normaliseByRms<<<64 * mebi / 4096, threads>>>(in.as<float4>(), out.as<float4>()); });
 }
 
+/// Subtracts each row's mean, in two passes.
+__global__ void centreRows(const float4* in, float4* out, unsigned width)
+{
+    __shared__ float mean;
+    const unsigned first = blockIdx.x * width;
+    float sum = 0;
+    for (unsigned i = threadIdx.x; i < width; i += blockDim.x) {
+        const float4 v = in[first + i];
+        sum += v.x + v.y + v.z + v.w;
+    }
+    sum = blockSum(sum);
+    if (threadIdx.x == 0)
+        mean = sum / static_cast<float>(4 * width);
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < width; i += blockDim.x) {
+        const float4 v = in[first + i];
+        out[first + i] = {v.x - mean, v.y - mean, v.z - mean, v.w - mean};
+    }
+}
+
+template <unsigned Width, unsigned SlowThreads, unsigned FixedThreads>
+void centreWith(bool fixed, const Loop& loop)
+{
+    const Floats in(128 * mebi), out(128 * mebi);
+    const unsigned size = fixed ? FixedThreads : SlowThreads;
+    loop([&] { centreRows<<<128 * mebi / Width, size>>>(in.as<float4>(), out.as<float4>(), Width / 4); });
+}
+
+__global__ void addUp(const float* in, unsigned count, float* total)
+{
+    float sum = 0;
+    for (unsigned i = threadNumber(); i < count; i += threadCount())
+        sum += in[i];
+    sum = blockSum(sum);
+    if (threadIdx.x == 0)
+        atomicAdd(total, sum);
+}
+
+void atomicPerBlock(bool fixed, const Loop& loop)
+{
+    constexpr unsigned count = 64 * mebi;
+    const Floats in(count), total(1);
+    const unsigned blocks = fixed ? 16 * smCount() : count / 128;
+    loop([&] { addUp<<<blocks, 128>>>(in.get(), count, total.get()); });
+}
+
 } // namespace
 
 int main(int argc, char** argv)
@@ -297,5 +343,8 @@ int main(int argc, char** argv)
                      {"column-sums", columnSums},
                      {"shared-tally", sharedTally},
                      {"cluster-sums", clusterSums},
+                     {"short-rows", centreWith<1024, 1024, 256>},
+                     {"long-rows", centreWith<16384, 128, 1024>},
+                     {"atomic-per-block", atomicPerBlock},
                      {"rms-norm", rmsNorm}});
 }

@@ -8,7 +8,7 @@ namespace wg {
 namespace {
 namespace atomic_contention {
 
-enum Cure : std::uint8_t { Global, Shared };
+enum Cure : std::uint8_t { Global, Shared, FewerBlocks };
 
 constexpr auto fixes = std::to_array<Fix>({
     {Global, Cuda,
@@ -19,6 +19,12 @@ constexpr auto fixes = std::to_array<Fix>({
      "Add up within the warp first (`__shfl_xor_sync`, `__reduce_add_sync`), or give each warp its own copy of the "
      "counters.",
      "atomicAdd(&bins[b], 1);", "atomicAdd(&bins[threadIdx.x / 32][b], 1);"},
+    {FewerBlocks, Cuda,
+     "Launch only a few blocks for each SM, and let each thread add up many values in a loop before the block reduces "
+     "them.",
+     "v = x[i];", "for (; i < n; i += gridDim.x * blockDim.x)\n    v += x[i];"},
+    {FewerBlocks, Triton, "Launch fewer programs, and let each add up several blocks before its atomic update.",
+     "kernel[(n // 256,)](x, BLOCK=256)", "kernel[(n // 8192,)](x, BLOCK=8192)"},
     {Global, Triton, "Reduce the block first, and make one atomic update a program.", "tl.atomic_add(total + 0 * i, x)",
      "tl.atomic_add(total, tl.sum(x))"},
     {Global, PyTorch,
@@ -28,11 +34,34 @@ constexpr auto fixes = std::to_array<Fix>({
      "scatterAdd(keys, values, out);", "thrust::sort_by_key(...);\nthrust::reduce_by_key(...);"},
 });
 
+/// One atomic for each block is too few to show in the samples, but enough blocks keep one address busy all the time.
+std::optional<KernelFinding> ofManyBlocks(const KernelFacts& kernel)
+{
+    constexpr double updateNs = 1.9; // Of one address in L2, on an H100.
+    const std::optional<std::uint32_t> atomic = kernel.pattern().commonAtomic;
+    const double busy = kernel.kernel.blocks() * updateNs / kernel.row.meanNs();
+    // More updates than there is time for show that not all blocks make one. A real queue holds up the loads too.
+    if (!atomic || busy < 0.8 || busy > 1.25 || !kernel.hasLoad || !kernel.loadsQueue())
+        return std::nullopt;
+    Finding finding{
+        .title = fmt::format("{} queues for one atomic update in each block", kernel.name),
+        .evidence = fmt::format("All of its {} blocks update the same address. At about {} each, that takes {} of its "
+                                "time.",
+                                formatCount(static_cast<std::uint64_t>(kernel.kernel.blocks())),
+                                formatDuration(updateNs), formatPercent(std::min(busy, 1.0))),
+        .bars = {shareBar("That address is busy", std::min(busy, 1.0), true),
+                 shareBar("Memory bandwidth in use", kernel.load.dram)}};
+    kernel.placeAtInstruction(finding, *atomic);
+    return KernelFinding{std::move(finding), {FewerBlocks}, kernel.leftWith({kernel.load.issue / 2, kernel.load.dram})};
+}
+
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     constexpr double smallestShare = 0.3;
     if (!kernel.mix || kernel.usesTensorCores())
         return std::nullopt;
+    if (std::optional<KernelFinding> found = ofManyBlocks(kernel))
+        return found;
     const InstructionMix& mix = *kernel.mix;
     const bool inShared =
         mix[Operation::SharedAtomic].caused > std::max(mix[Operation::GlobalAtomic].caused, smallestShare);

@@ -53,8 +53,9 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     constexpr double smallestStallShare = 0.3;
     if (kernel.usesTensorCores())
         return std::nullopt;
+    // Rounds that divide are long for that reason, which `slow-math` reports.
     if (kernel.mix && kernel.mix->worksInRounds())
-        return inRounds(kernel);
+        return kernel.mix->dividesMuch() ? std::nullopt : std::optional(inRounds(kernel));
     const double stalled = kernel.stalled({"barrier"});
     // While the other warps keep the schedulers busy, waiting costs little.
     if (stalled < smallestStallShare || classify(kernel.load.compute(), 0) != KernelClass::LatencyBound)

@@ -8,17 +8,52 @@ namespace wg {
 namespace {
 namespace block_size {
 
+enum Cure : std::uint8_t { Larger, Smaller };
+
 constexpr auto fixes = std::to_array<Fix>({
-    {0, Cuda, "Use blocks of 128 or 256 threads, and always a multiple of 32.", "work<<<n / 16, 16>>>(x);",
+    {Smaller, Cuda, "Use blocks of about {0} threads, so that each warp has data and more blocks fit on an SM.",
+     "norm<<<rows, 1024>>>(x, width);", "norm<<<rows, min(1024, (width + 31) / 32 * 32)>>>(x, width);"},
+    {Larger, Cuda, "Use blocks of 128 or 256 threads, and always a multiple of 32.", "work<<<n / 16, 16>>>(x);",
      "work<<<n / 256, 256>>>(x);"},
-    {0, Triton, "Raise `num_warps` to 4, and the block with it.", "kernel[grid](x, BLOCK=32, num_warps=1)",
+    {Larger, Triton, "Raise `num_warps` to 4, and the block with it.", "kernel[grid](x, BLOCK=32, num_warps=1)",
      "kernel[grid](x, BLOCK=1024, num_warps=4)"},
 });
+
+/// Warps without data hold their slots while they wait at a barrier. Only counts show how many there are.
+std::optional<KernelFinding> ofSpareWarps(const KernelFacts& kernel, const InstructionMix& mix)
+{
+    constexpr double blockStartNs = 0.6; // For the whole GPU, on an H100.
+    double working = 0;
+    for (std::uint32_t i = 0; i < mix.shares.size(); ++i) {
+        const Operation operation = operationOf(kernel.code->listing->sass(i));
+        if (operation != Operation::Other && operation <= Operation::GlobalAtomic)
+            working = std::max(working, mix.shares[i] / mix.shares[0]);
+    }
+    // Warps that only compute from shared memory have work too.
+    const bool computes = mix[Operation::Shared].inLoops > 2 * mix[Operation::GlobalLoad].issued;
+    if (!(working > 0 && working <= 0.5) || (computes && !mix.worksInRounds()) || kernel.stalled({"barrier"}) < 0.2)
+        return std::nullopt;
+    const double threads = kernel.kernel.threadsPerBlock();
+    Finding finding{.title = fmt::format("{} has data for only {} of its warps", kernel.name, formatPercent(working)),
+                    .evidence = fmt::format("The other warps of its blocks of {} threads never read or write global "
+                                            "memory. Warps wait at a barrier in {} of its samples.",
+                                            threads, formatPercent(kernel.stalled({"barrier"}))),
+                    .isMeasured = true,
+                    .bars = {shareBar("Warps without data", 1 - working, true), shareBar("Warps with data", working)}};
+    const double starting = kernel.kernel.blocks() * blockStartNs / kernel.row.meanNs();
+    return KernelFinding{std::move(finding),
+                         {Smaller, {fmt::format("{}", 32 * std::ceil(working * threads / 32))}},
+                         kernel.leftWith({attainable * std::max(working, starting), kernel.load.dram})};
+}
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     if (!kernel.occupancy)
         return std::nullopt;
+    if (kernel.mix && kernel.pattern().isCounted && kernel.occupancy->waves > 1 && !kernel.usesTensorCores()) {
+        if (std::optional<KernelFinding> found = ofSpareWarps(kernel, *kernel.mix))
+            return found;
+    }
     const Occupancy& occupancy = *kernel.occupancy;
     const double lanes = kernel.laneShare();
     // An SM holds only so many blocks, so tiny ones leave warp slots empty. That costs only where latency

@@ -48,12 +48,14 @@ std::optional<KernelFinding> ofTileLoop(const KernelFacts& kernel)
         .bars = {shareBar("Waiting for a tile", waiting, true),
                  shareBar("Busiest part of the GPU", kernel.load.most())}};
     kernel.placeAt(finding, Operation::GlobalLoad);
-    return KernelFinding{std::move(finding), {DoubleBuffer}, kernel.leftOfStalls(kernel.load.most(), waiting)};
+    // Samples do not show how busy the tensor cores are, so some of that waiting may be hidden already.
+    const double removed = kernel.hasLoad ? waiting : waiting / 2;
+    return KernelFinding{std::move(finding), {DoubleBuffer}, kernel.leftOfStalls(kernel.load.most(), removed)};
 }
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
-    if (kernel.mix && kernel.hasLoad && kernel.occupancy && kernel.language() == Cuda) {
+    if (kernel.mix && kernel.occupancy && kernel.language() == Cuda) {
         if (std::optional<KernelFinding> found = ofTileLoop(kernel))
             return found;
     }

@@ -8,7 +8,7 @@ namespace wg {
 namespace {
 namespace poor_locality {
 
-enum Cure : std::uint8_t { SharedTile, RegisterTile, WarpTile };
+enum Cure : std::uint8_t { SharedTile, RegisterTile, WarpTile, KeepRow };
 
 constexpr auto fixes = std::to_array<Fix>({
     {SharedTile, Cuda,
@@ -27,6 +27,12 @@ constexpr auto fixes = std::to_array<Fix>({
      "products.",
      "mma_sync(c, a, b, c);",
      "for (int i = 0; i < 2; ++i)\n    for (int j = 0; j < 4; ++j)\n        mma_sync(c[i][j], a[i], b[j], c[i][j]);"},
+    {KeepRow, Cuda,
+     "Give each row more threads, so that fewer rows are in use at once and they stay in the cache. Or keep the row in "
+     "registers or shared memory, or find all of its statistics in one pass.",
+     "norm<<<rows, 32>>>(x, width);", "norm<<<rows, 1024>>>(x, width);"},
+    {KeepRow, Triton, "Load the row once, in a block that is as wide as the row, and raise `num_warps` with it.",
+     "kernel[grid](x, BLOCK=256)", "kernel[grid](x, BLOCK=triton.next_power_of_2(width), num_warps=16)"},
     {SharedTile, Triton,
      "Use larger blocks, so that each loaded value serves more outputs, and order the programs so that neighbours "
      "share their inputs.",
@@ -93,6 +99,37 @@ std::optional<KernelFinding> fromGlobalMemory(const KernelFacts& kernel)
                                                   load.special, l1Left, dramLeft, attainable / tileReuse})};
 }
 
+/// A second pass over a row finds it in L2 only if that holds all the rows that are in use at once.
+std::optional<KernelFinding> inSeveralPasses(const KernelFacts& kernel)
+{
+    const AccessPattern pattern = kernel.pattern();
+    if (pattern.reloadedBytes <= 0 || pattern.isScattered() || !kernel.occupancy || kernel.load.dram < busyShare)
+        return std::nullopt;
+    const double dramMostBytes = dramBytesPerNs(kernel.device) * kernel.row.meanNs();
+    const double asked =
+        (*kernel.mix)[Operation::GlobalLoad].bytes + (*kernel.mix)[Operation::GlobalStore].bytes - pattern.repeatedBytes;
+    const double scale = kernel.requestedRate * dramMostBytes / asked;
+    const double first = scale * pattern.firstLoadedBytes;
+    const double inUse = first / std::max(kernel.occupancy->waves, 1.0);
+    const auto fromDram = kernel.counter("dram_read_bytes");
+    const double again = std::min(scale * pattern.reloadedBytes, fromDram.value_or(INFINITY) - first);
+    if (inUse < kernel.device.l2Bytes || again <= 0)
+        return std::nullopt;
+
+    Finding finding{.title = fmt::format("{} reads its input from device memory more than once", kernel.name),
+                    .evidence = fmt::format("It goes through its data again after a reduction. The blocks that run at "
+                                            "once read {} in between, and L2 holds {}.",
+                                            formatBytes(inUse), formatBytes(kernel.device.l2Bytes)),
+                    .isMeasured = fromDram.has_value(),
+                    .bars = {{"Read again", again / std::max(again, first), formatBytes(again), true},
+                             {"Read in the first pass", first / std::max(again, first), formatBytes(first)}}};
+    kernel.placeAtInstruction(finding, pattern.worstReload);
+    const double traffic = std::min(kernel.load.dram, attainable) * dramMostBytes;
+    return KernelFinding{std::move(finding),
+                         {KeepRow},
+                         kernel.leftWith({kernel.load.compute(), std::max(traffic - again, first) / dramMostBytes})};
+}
+
 /// Shared memory gives an SM one operand for every four multiply-adds that it could do.
 std::optional<KernelFinding> fromSharedMemory(const KernelFacts& kernel)
 {
@@ -134,10 +171,11 @@ std::optional<KernelFinding> ofTensorCores(const KernelFacts& kernel)
                         formatNumber(loadsForEach), formatPercent(blamed)),
                     .bars = {shareBar("Held up by memory", blamed, true)}};
     kernel.placeAt(finding, loads.caused > shared.caused ? Operation::GlobalLoad : Operation::Shared);
+    const double loadsLeft = std::min(1 / tileReuse, 0.75 / loadsForEach);
     return KernelFinding{
         std::move(finding),
         {WarpTile},
-        kernel.leftWith({attainable * (1 - blamed * (1 - 1 / tileReuse)), kernel.load.tensor, kernel.load.dram})};
+        kernel.leftWith({attainable * (1 - blamed * (1 - loadsLeft)), kernel.load.tensor, kernel.load.dram})};
 }
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
@@ -146,7 +184,8 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
         return kernel.mix ? ofTensorCores(kernel) : std::nullopt;
     if (!kernel.hasLoad)
         return std::nullopt;
-    std::optional<KernelFinding> found = fromGlobalMemory(kernel);
+    std::optional<KernelFinding> found = inSeveralPasses(kernel);
+    found = found ? found : fromGlobalMemory(kernel);
     return found || !kernel.mix ? found : fromSharedMemory(kernel);
 }
 

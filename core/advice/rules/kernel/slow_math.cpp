@@ -37,7 +37,6 @@ constexpr auto fixes = std::to_array<Fix>({
 });
 
 constexpr double smallestFp64Load = 0.15;
-constexpr double smallestExactShare = 0.15;
 constexpr double busySpecialLoad = 0.6;
 
 /// Fewer instructions shorten the time spent on them and their short latencies, but not the wait for memory.
@@ -112,7 +111,7 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
         return std::nullopt;
     if (kernel.load.fp64 >= smallestFp64Load)
         return doublePrecision(kernel);
-    if (kernel.mix && kernel.mix->exactMath >= smallestExactShare)
+    if (kernel.mix && kernel.mix->dividesMuch())
         return exactMath(kernel);
     return kernel.load.special >= busySpecialLoad ? std::optional(specialFunctions(kernel)) : std::nullopt;
 }
@@ -121,7 +120,6 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
 } // namespace
 
 const Rule rules::slowMath{.id = "slow-math",
-                           .symptoms = {&barrierStall},
                            .fixes = slow_math::fixes,
                            .gain = KernelGain::Rough,
                            .ofKernel = slow_math::judge};
