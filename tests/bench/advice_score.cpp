@@ -94,8 +94,10 @@ public:
 
     Advice adviceOn(Run run, Level level)
     {
-        if (level < Level::Counters)
+        if (level < Level::Counters) {
             run.measurements = {};
+            run.countedFunctions = {};
+        }
         if (level < Level::Samples)
             run.sampleIntervals = level == Level::Trace ? AppendOnly<SampleInterval>() : thinned(run.sampleIntervals);
         return advise(Model::of(run), {.library = &m_library});

@@ -75,6 +75,12 @@ double KernelFacts::allDataRate() const
     return 2 * heldBytes / (dramBytesPerNs(device) * row.meanNs());
 }
 
+double KernelFacts::startingShare() const
+{
+    constexpr double blockStartNs = 0.6; // On an H100.
+    return kernel.blocks() * blockStartNs / row.meanNs();
+}
+
 double KernelFacts::laneShare() const
 {
     const double threads = kernel.threadsPerBlock();

@@ -90,6 +90,9 @@ struct KernelFacts {
     /// What moving all of the program's data once in each direction would take of DRAM's peak.
     double allDataRate() const;
 
+    /// The share of its time that the GPU needs just to start its blocks, which only a smaller grid shortens.
+    double startingShare() const;
+
     /// The share of a warp's lanes that the block's size fills.
     double laneShare() const;
 
@@ -115,6 +118,9 @@ constexpr double schedulersPerSm = 4;
 
 /// The share of its peak that a part reaches in a well-written kernel.
 constexpr double attainable = 0.9;
+
+/// A grid that reaches no more of the SMs than this is too small.
+constexpr double smallGridShare = 0.75;
 
 /// How long DRAM takes to answer an idle GPU, and the wait for a round of loads that shows them to be queueing.
 constexpr double idleDramNs = 350;

@@ -10,7 +10,17 @@ namespace wg {
 namespace {
 namespace gpu_idle {
 
-enum Cure : std::uint8_t { Overlap, Spread, MakeOnGpu, UnknownInput, MoveOut, AddWorkers, MoreWorkers, SaveLess };
+enum Cure : std::uint8_t {
+    Overlap,
+    Spread,
+    KeepOnGpu,
+    MakeOnGpu,
+    UnknownInput,
+    MoveOut,
+    AddWorkers,
+    MoreWorkers,
+    SaveLess
+};
 
 constexpr auto fixes = std::to_array<Fix>({
     {Overlap, Cuda,
@@ -21,6 +31,11 @@ constexpr auto fixes = std::to_array<Fix>({
      "The host needs longer than the GPU, so overlapping the two is not enough: prepare inputs ahead on several "
      "threads, make that code faster, or move it onto the GPU.",
      "launch(prepare(i));", "ahead.push(std::async(prepare, i + 8));\nlaunch(ahead.front().get());\nahead.pop();"},
+    {KeepOnGpu, Cuda,
+     "This code follows a large download. If it only sums, searches or checks that data, do so on the GPU and copy "
+     "back the answer, which saves the download too. Otherwise hand the data to another thread.",
+     "cudaMemcpy(host, dev, n * 4, kind);\nmost = *std::max_element(host, host + n);",
+     "cub::DeviceReduce::Max(tmp, bytes, dev, out, n);\ncudaMemcpy(&most, out, 4, kind);"},
     {AddWorkers, PyTorch | Jax,
      "The DataLoader prepares each batch in the process that trains. Give it worker processes with `num_workers`.",
      "DataLoader(data, batch_size)",
@@ -82,6 +97,38 @@ bool preparesInput(const Evidence& evidence)
     return evidence.graph.sumOfCalls(balance) >= 0;
 }
 
+/// The large download that the call before this one made, if any.
+std::int32_t downloadBefore(const Run& run, const Graph& graph, const Graph::Call& call)
+{
+    const std::int32_t work = &call == graph.calls.data() ? Graph::none : (&call - 1)->work;
+    if (work == Graph::none || graph.workAt(work).bytes < smallCopyBytes)
+        return Graph::none;
+    return run[graph.workAt(work).type].transfer == TransferKind::DeviceToHost ? work : Graph::none;
+}
+
+bool readsDownloads(const Evidence& evidence)
+{
+    const auto balance = [&](const Graph& graph, const Graph::Call& call) {
+        const bool follows = downloadBefore(evidence.run, graph, call) != Graph::none;
+        return (follows ? 1.0F : -1.0F) * evidence.hostWork.timeBefore(call, Activity::Other);
+    };
+    return evidence.graph.sumOfCalls(balance) > 0 && !preparesInput(evidence);
+}
+
+void removeOwnCodeAndDownloads(const Evidence& evidence, Graph& graph)
+{
+    for (const Graph::Call& call : graph.calls) {
+        const std::int32_t download = downloadBefore(evidence.run, graph, call);
+        if (download == Graph::none || evidence.hostWork.timeBefore(call, Activity::Other) <= 0)
+            continue;
+        Graph::Work& work = graph.workAt(download);
+        work.durationNs = std::min(work.durationNs, launchLatencyNs);
+        float& insideNs = graph.callAt(work.call).insideNs;
+        insideNs = std::clamp(insideNs, 0.0F, launchLatencyNs);
+    }
+    removeOwnCode(evidence, graph);
+}
+
 Finding waitingFor(const Evidence& evidence, std::string_view what, double waitingNs)
 {
     return {.topic = what,
@@ -133,6 +180,11 @@ Proposal forOwnCode(const Evidence& evidence)
         finding.toConfirm = "NVTX ranges or `--collect trace,stacks` would name the code.";
     if (place != idle.places.end())
         finding.range = place->longest;
+    if (evidence.language == Cuda && rareNs <= 0 && readsDownloads(evidence))
+        return {.finding = std::move(finding),
+                .fix = {KeepOnGpu},
+                .edit = std::bind_front(removeOwnCodeAndDownloads, std::cref(evidence)),
+                .least = edit};
     Cure cure = MoveOut;
     if (evidence.language == Cuda)
         cure = evidence.savedBy(removeWaits) > 0.8 * waitingNs ? Overlap : Spread;

@@ -55,6 +55,23 @@ std::optional<KernelFinding> ofManyBlocks(const KernelFacts& kernel)
     return KernelFinding{std::move(finding), {FewerBlocks}, kernel.leftWith({kernel.load.issue / 2, kernel.load.dram})};
 }
 
+/// Warps do not wait for atomics whose results are unused. They end, and the kernel lasts until L2 has done the rest.
+std::optional<KernelFinding> afterWarpsEnd(const KernelFacts& kernel)
+{
+    constexpr double smallestEmptyShare = 0.8;
+    const InstructionMix& mix = *kernel.mix;
+    if (kernel.emptyShare < smallestEmptyShare || mix[Operation::GlobalAtomic].issued <= mix[Operation::GlobalLoad].issued / 5)
+        return std::nullopt;
+    Finding finding{.title = fmt::format("{} queues for atomic updates", kernel.name),
+                    .evidence = fmt::format("For {} of its time the SMs have no warp left, while its atomics are "
+                                            "still being done. Updates of one address are done one at a time.",
+                                            formatPercent(kernel.emptyShare)),
+                    .bars = {shareBar("No warp left", kernel.emptyShare, true),
+                             shareBar("Warps running", 1 - kernel.emptyShare)}};
+    kernel.placeAt(finding, Operation::GlobalAtomic);
+    return KernelFinding{std::move(finding), {Global}, kernel.leftWith({attainable * (1 - kernel.emptyShare), kernel.load.dram})};
+}
+
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     constexpr double smallestShare = 0.3;
@@ -77,7 +94,7 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     const double queued = kernel.queuedForMemory();
     const double blamed = blocksQueue ? std::max(atomics.caused, queued) : atomics.caused;
     if (blamed < smallestShare || atomics.issued <= 0)
-        return std::nullopt;
+        return afterWarpsEnd(kernel);
 
     Finding finding{
         .title = fmt::format("{} queues for atomic updates", kernel.name),

@@ -22,7 +22,6 @@ constexpr auto fixes = std::to_array<Fix>({
 /// Warps without data hold their slots while they wait at a barrier. Only counts show how many there are.
 std::optional<KernelFinding> ofSpareWarps(const KernelFacts& kernel, const InstructionMix& mix)
 {
-    constexpr double blockStartNs = 0.6; // For the whole GPU, on an H100.
     double working = 0;
     for (std::uint32_t i = 0; i < mix.shares.size(); ++i) {
         const Operation operation = operationOf(kernel.code->listing->sass(i));
@@ -40,10 +39,9 @@ std::optional<KernelFinding> ofSpareWarps(const KernelFacts& kernel, const Instr
                                             threads, formatPercent(kernel.stalled({"barrier"}))),
                     .isMeasured = true,
                     .bars = {shareBar("Warps without data", 1 - working, true), shareBar("Warps with data", working)}};
-    const double starting = kernel.kernel.blocks() * blockStartNs / kernel.row.meanNs();
     return KernelFinding{std::move(finding),
                          {Smaller, {fmt::format("{}", 32 * std::ceil(working * threads / 32))}},
-                         kernel.leftWith({attainable * std::max(working, starting), kernel.load.dram})};
+                         kernel.leftWith({attainable * std::max(working, kernel.startingShare()), kernel.load.dram})};
 }
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)

@@ -48,9 +48,8 @@ std::optional<KernelFinding> ofTileLoop(const KernelFacts& kernel)
         .bars = {shareBar("Waiting for a tile", waiting, true),
                  shareBar("Busiest part of the GPU", kernel.load.most())}};
     kernel.placeAt(finding, Operation::GlobalLoad);
-    // Samples do not show how busy the tensor cores are, so some of that waiting may be hidden already.
-    const double removed = kernel.hasLoad ? waiting : waiting / 2;
-    return KernelFinding{std::move(finding), {DoubleBuffer}, kernel.leftOfStalls(kernel.load.most(), removed)};
+    // A second buffer hides only as much of a load as one tile's arithmetic lasts, so half of the wait is taken to stay.
+    return KernelFinding{std::move(finding), {DoubleBuffer}, kernel.leftOfStalls(kernel.load.most(), waiting / 2)};
 }
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)

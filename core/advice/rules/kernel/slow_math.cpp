@@ -44,7 +44,7 @@ double leftWithInstructions(const KernelFacts& kernel, double share, double issu
 {
     const double waiting = kernel.unhidden(memoryStalls);
     return kernel.leftWith({issue * share + attainable * waiting * (1 - share), kernel.load.memory(),
-                            attainable * kernel.stalled(memoryStalls)});
+                            attainable * kernel.stalled(memoryStalls), attainable * kernel.startingShare()});
 }
 
 KernelFinding doublePrecision(const KernelFacts& kernel)

@@ -42,10 +42,9 @@ bool growsWithBatch(const KernelFacts& kernel)
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
-    constexpr double largestSmShare = 0.75;
     const std::uint32_t smCount = kernel.device.smCount;
     const double smShare = kernel.kernel.blocks() / smCount;
-    if (!(smShare > 0 && smShare <= largestSmShare) || (kernel.isLibrary && !growsWithBatch(kernel)))
+    if (!(smShare > 0 && smShare <= smallGridShare) || (kernel.isLibrary && !growsWithBatch(kernel)))
         return std::nullopt;
 
     const auto blocks = static_cast<std::uint32_t>(kernel.kernel.blocks());
