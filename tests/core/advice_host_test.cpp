@@ -54,6 +54,24 @@ TEST(HostAdvice, HostWorkBetweenStepsIsIdleTime)
     EXPECT_THAT(adviceOn(takingTurns(3000, 4000)).findings.at(0).fix, HasSubstr("while the GPU is busy"));
 }
 
+TEST(HostAdvice, HostWorkOnADownloadMovesToTheGpuAndSavesTheCopyToo)
+{
+    const auto downloading = [](int bytes) {
+        return adviceOn(fmt::format("call cudaLaunchKernel 0 4us corr=1 repeat=50 every=5ms\n"
+                                    "kernel work 6us 1ms corr=1 repeat=50 every=5ms\n"
+                                    "call cudaMemcpy 5us 2005us corr=101 repeat=50 every=5ms\n"
+                                    "copy d2h 1008us 1ms corr=101 bytes={} repeat=50 every=5ms",
+                                    bytes))
+            .findings.at(0);
+    };
+    const Finding large = downloading(50'000'000);
+    EXPECT_EQ(large.rule, "gpu-idle");
+    EXPECT_THAT(large.fix, HasSubstr("follows a large download"));
+    EXPECT_NEAR(large.steadyShare, 0.8, 0.02);
+    EXPECT_LT(large.steadyShareOf(large.lowNs), 0.62) << "the copy may have to stay";
+    EXPECT_THAT(downloading(4).fix, Not(HasSubstr("download")));
+}
+
 TEST(HostAdvice, StartUpAndPausesAreNotIdleTime)
 {
     const Advice advice = adviceOn("kernel initialise 0 10us\n"

@@ -64,6 +64,12 @@ TEST(KernelAdvice, WaitingForMemoryIsNoFaultInAFullKernel)
     EXPECT_THAT(rulesOf(adviceOn("grid=132 block=128", waitingForLoads)), ElementsAre("low-occupancy"));
 }
 
+TEST(KernelAdvice, TooFewThreadsAreFoundInAGridThatJustMissesSomeSms)
+{
+    EXPECT_THAT(rulesOf(adviceOn("grid=128 block=128", waitingForLoads)), ElementsAre("low-occupancy"));
+    EXPECT_EQ(adviceOn("grid=64 block=128", waitingForLoads).findings.at(0).rule, "small-grid");
+}
+
 TEST(KernelAdvice, TooFewSamplesAreNotJudged)
 {
     const Advice advice = adviceOn("grid=100000", "samples work 16 barrier 90 not_issued=90");
@@ -90,6 +96,18 @@ TEST(KernelAdvice, ALibrarysKernelGetsOnlyWhatItsCallerCanChange)
 TEST(KernelAdvice, SmallGridsThatRunSideBySideFillTheGpu)
 {
     EXPECT_THAT(rulesOf(adviceOn("grid=66", "kernel work 1us 1ms grid=66 stream=8 repeat=100 every=1ms")), IsEmpty());
+}
+
+TEST(InstructionMix, ManySharedAccessesBetweenBarriersAreNoTree)
+{
+    const auto worksInRounds = [](double accessesPerBarrier) {
+        InstructionMix mix;
+        mix.parts.at(static_cast<std::size_t>(Operation::Barrier)).issued = 0.05;
+        mix.parts.at(static_cast<std::size_t>(Operation::Shared)).issued = 0.05 * accessesPerBarrier;
+        return mix.worksInRounds();
+    };
+    EXPECT_TRUE(worksInRounds(3));
+    EXPECT_FALSE(worksInRounds(12));
 }
 
 TEST(InstructionMix, ReadsOperationsAndWidths)

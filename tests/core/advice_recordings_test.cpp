@@ -1,4 +1,6 @@
 #include "core/advice/advice.h"
+#include "core/advice/kernel_facts/kernel_facts.h"
+#include "core/advice/rules.h"
 #include "core/analysis/hotspots/source_lines.h"
 #include "core/code/nvdisasm_search.h"
 #include "tests/support/test_files.h"
@@ -37,6 +39,26 @@ Finding findingOn(const Run& run, const Advice& advice, std::string_view kernel)
         }
     }
     return {.rule = "nothing"};
+}
+
+TEST_F(RecordedAdvice, AtomicsThatNoWarpWaitsForAreFoundByTheEmptySms)
+{
+    const RunPtr run = test::openRecording("tests/fixtures/pairs/one-total.wgp");
+    const Evidence evidence(Model::of(*run), summarize(*run));
+    const KernelEvidence kernels(evidence, {});
+    KernelFacts kernel = kernels.facts.at(0);
+    // The recorded kernel, as it would look if its warps ended without waiting.
+    InstructionMix mix = *kernel.mix;
+    mix.parts.at(static_cast<std::size_t>(Operation::GlobalAtomic)).caused = 0;
+    mix.globalWaitCycles = 0;
+    kernel.mix = &mix;
+
+    kernel.emptyShare = 0.3;
+    EXPECT_FALSE(rules::atomicContention.ofKernel(kernel));
+    kernel.emptyShare = 0.9;
+    const KernelFinding found = rules::atomicContention.ofKernel(kernel).value();
+    EXPECT_THAT(found.finding.evidence, HasSubstr("no warp left"));
+    EXPECT_NEAR(found.left.value(), 0.1, 0.02);
 }
 
 TEST_F(RecordedAdvice, EachPlantedFaultIsNamedAtItsLineWithAndWithoutCounters)

@@ -70,6 +70,22 @@ TEST(WarpAddresses, LoadedIndicesAndGuessedMasksAreNotKnown)
     EXPECT_TRUE(loadAfter("LDG.E R7, desc[UR8][R4.64]\nIADD3 R0, R0, R7, RZ\n")) << "all threads load one offset";
 }
 
+TEST(WarpAddresses, AnAddressIsConstantOnlyWithoutTheThreadsOrTheBlocksIndex)
+{
+    EXPECT_TRUE(loadAfter("MOV R0, 0x3\n").value().isConstant);
+    EXPECT_FALSE(loadAfter("MOV R0, UR4\n").value().isConstant);
+    EXPECT_FALSE(loadAfter("S2R R0, SR_TID.X\n").value().isConstant);
+    EXPECT_FALSE(loadAfter("LDG.E R0, desc[UR8][R4.64]\n").value().isConstant) << "another block may change it";
+}
+
+TEST(WarpAddresses, OffsetsFromOneArgumentShareIt)
+{
+    const std::size_t first = loadAfter("").value().argument;
+    EXPECT_NE(first, 0U);
+    EXPECT_EQ(loadAfter("SHF.L.U32 R0, R0, 0x2, RZ\nIADD3 R4, R4, 0x40, RZ\n").value().argument, first);
+    EXPECT_NE(loadAfter("LDC.64 R4, c[0x0][0x218]\n").value().argument, first);
+}
+
 TEST(WarpAddresses, ThreadsThatMeetInABankRepeatPasses)
 {
     const auto repeats = [](const std::string& pitch, const std::string& load, std::uint32_t bytes) {

@@ -48,7 +48,7 @@ std::optional<KernelFinding> ofTileLoop(const KernelFacts& kernel)
         .bars = {shareBar("Waiting for a tile", waiting, true),
                  shareBar("Busiest part of the GPU", kernel.load.most())}};
     kernel.placeAt(finding, Operation::GlobalLoad);
-    // A second buffer hides only as much of a load as one tile's arithmetic lasts, so half of the wait is taken to stay.
+    // A second buffer hides a load only for as long as one tile's arithmetic lasts. We assume half of the wait stays.
     return KernelFinding{std::move(finding), {DoubleBuffer}, kernel.leftOfStalls(kernel.load.most(), waiting / 2)};
 }
 
