@@ -17,6 +17,7 @@ long          memory in the target, file size, and the time from the program's e
 import argparse
 import json
 import random
+import signal
 import statistics
 import subprocess
 import sys
@@ -241,6 +242,7 @@ def main():
     parser.add_argument("--millions", type=int, default=20, help="launches of the long run")
     parser.add_argument("--modes", nargs="+", help="only these, in the long run")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # The programs must not outlive a time limit.
     for name in options.parts:
         parts[name](options)
 

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-REDIRECT = 'exec <"$0/in" >"$0/out"; echo $$; exec "$@"'
+REDIRECT = 'exec <"$0/in" >"$0/out"; echo $$; export PYTHONFAULTHANDLER=1; exec "$@"'
 # A process keeps its claim on the GPU's counters for life. In network namespaces of their own, all can sample in turn.
 APART = ["unshare", *(["--map-root-user"] if os.geteuid() else []), "--net"]
 NSYS = shutil.which("nsys") or next(iter(glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")), None)
@@ -54,8 +54,15 @@ class Player:
             if select.select([self.output], [], [], 1)[0]:
                 line += os.read(self.output, 100)
             elif self.launcher.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"no answer from the program under {self.mode} (status {self.launcher.returncode})")
+                raise self.failure()
         return line
+
+    def failure(self):
+        """Keeps the recording, which shows what the capture was doing when the program died or hung."""
+        problem = f"no answer from the program under {self.mode} (status {self.launcher.returncode})"
+        if self.recording.exists():
+            problem += f". Its recording is {shutil.copy(self.recording, tempfile.mkdtemp(prefix='warpglass-'))}"
+        return RuntimeError(problem)
 
     def ask(self, line):
         os.write(self.input, f"{line}\n".encode())
