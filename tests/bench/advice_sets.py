@@ -40,8 +40,12 @@ class Outcome:
 
 def judge(warpglass, case, recording, times):
     outcome = Outcome(case["name"], measured=100 * (1 - times["fast_ms"] / times["slow_ms"]) if case["rules"] else None)
-    report = [warpglass, "report", recording, "--format", "json", "--section", "advice"]
-    findings = [f for f in json.loads(subprocess.check_output(report))["advice"] if f["saving_ns"]]
+    command = [warpglass, "report", recording, "--format", "json", "--section", "advice", "--section", "notices"]
+    report = json.loads(subprocess.check_output(command))
+    # Most kernel rules would find nothing, and that would be scored as a miss.
+    if any("nvdisasm was not found" in notice["message"] for notice in report["notices"]):
+        raise SystemExit(f"{recording} cannot be scored: {warpglass} does not find nvdisasm")
+    findings = [f for f in report["advice"] if f["saving_ns"]]
     if not findings:
         return outcome
     top = findings[0]

@@ -47,6 +47,12 @@ def test_the_top_finding_is_the_known_fix_with_its_saving(case):
         assert outcome.predicted < advice_sets.LARGEST_IN_CONTROL
 
 
+def test_the_score_is_refused_without_nvdisasm(monkeypatch):
+    monkeypatch.setenv("WARPGLASS_NVDISASM", "/nowhere/nvdisasm")
+    with pytest.raises(SystemExit, match="does not find nvdisasm"):
+        advice_sets.judge(WARPGLASS, {"name": "planted", "rules": []}, FIXTURES / "planted.wgp", {})
+
+
 def test_one_fix_is_one_finding_with_its_kernels_line_and_example():
     (finding,) = (each for each in advice("gpt2_pretraining", "--all-findings") if each["rule"] == "unaligned-matmul")
     assert len(finding["kernel_ids"]) == 3 and "50,257 to 50,304" in finding["fix"]
