@@ -101,7 +101,7 @@ void Detacher::poll()
         m_isUnsafe = true;
         m_context.out.notice(
             "stays-attached",
-            std::string("Outside the capture the trace is off, but launches still pay over half of its cost. "
+            std::string("Outside the capture the trace is off, but launches still pay part of its cost. "
                         "Detaching from CUPTI is not safe, because ") +
                 cause + '.',
             Severity::Info);

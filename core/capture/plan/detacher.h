@@ -7,7 +7,7 @@
 #include <forward_list>
 #include <set>
 
-// Takes CUPTI's hooks out of the program in a long pause. Once kernels have been traced, each launch pays over half of
+// Takes CUPTI's hooks out of the program in a long pause. Once kernels have been traced, each launch pays part of
 // the trace's cost even while the trace is off, until cuptiFinalize.
 //
 // That call crashes the program beside another thread's CUDA call, and makes running kernels and traced graphs fault.
