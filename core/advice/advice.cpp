@@ -41,8 +41,10 @@ std::vector<KernelVerdict> verdictsOn(const KernelEvidence& kernels)
             continue;
         const double compute = counted ? counted->compute : kernel.load.compute();
         const double memory = counted ? counted->memory : kernel.load.memory();
-        verdicts.push_back({kernel.row.kernel, kernel.row.totalNs, kernel.row.share, classify(compute, memory), compute,
-                            memory, counted.has_value()});
+        const KernelClass kind = classify(compute, memory);
+        const bool streams = kind != KernelClass::LatencyBound && kernel.load.dram >= kernel.load.most();
+        verdicts.push_back({kernel.row.kernel, kernel.row.totalNs, kernel.row.share, kind, compute, memory,
+                            counted.has_value(), counted ? counted->limit : std::string(streams ? "DRAM" : "")});
     }
     return verdicts;
 }

@@ -19,6 +19,7 @@ struct KernelVerdict {
     double compute = 0; ///< The busiest unit of each sort, as a share of its peak.
     double memory = 0;
     bool fromCounters = false; ///< Otherwise both are estimated from PC samples and the code.
+    std::string limit;         ///< As in SpeedOfLight.
 };
 
 struct Advice {

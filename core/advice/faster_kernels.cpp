@@ -28,8 +28,10 @@ std::map<KernelId, Remainder> shifted(std::map<KernelId, Remainder> left, double
 
 std::map<KernelId, Remainder> raised(std::map<KernelId, Remainder> left, double power)
 {
-    for (auto& [kernel, remainder] : left)
+    for (auto& [kernel, remainder] : left) {
         remainder.time = remainder.time < 1 ? std::pow(remainder.time, power) : 1;
+        remainder.floor = std::pow(remainder.floor, power);
+    }
     return left;
 }
 
@@ -42,8 +44,12 @@ Edit editFor(const Run& run, const std::map<KernelId, Remainder>& left, bool nee
         for (Graph::Work& work : graph.work) {
             if (!work.kernel.valid())
                 continue;
-            const auto time = static_cast<float>((*byKernel)[work.kernel.index()].time);
-            const auto launches = static_cast<float>((*byKernel)[work.kernel.index()].launches);
+            const Remainder& remainder = (*byKernel)[work.kernel.index()];
+            const double floor = std::min(remainder.floor, remainder.time);
+            const auto time = static_cast<float>(
+                work.timeLeft * remainder.time < floor ? std::min(floor / work.timeLeft, 1.0) : remainder.time);
+            const auto launches = static_cast<float>(remainder.launches);
+            work.timeLeft *= time;
             work.durationNs -= std::min(needsIdleSms ? work.aloneNs : work.durationNs, work.durationNs) * (1 - time);
             work.aloneNs *= time;
             if (launches == 1)

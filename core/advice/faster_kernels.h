@@ -10,6 +10,7 @@ namespace wg {
 struct Remainder {
     double time = 1;
     double launches = 1;
+    double floor = 0; ///< Of its time: what stays even after the kernel's other fixes too.
 };
 
 /// Gives a proposal its edits. `left` is what the fix is expected to leave; with `needsIdleSms`, of the time in which

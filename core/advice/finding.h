@@ -27,6 +27,7 @@ struct Finding {
     std::string_view after;
     bool changesResults = false;
     std::string alternative; ///< If it does: the best fix for the same work that does not, in a sentence.
+    std::string instead;     ///< Another fix that would save the same time, and so is listed as minor. In a sentence.
 
     /// The trace or a counter measured the waste. Otherwise it is inferred from samples, code or shapes.
     bool isMeasured = false;

@@ -63,6 +63,14 @@ std::vector<Judged> judge(const KernelFacts& kernel, std::span<const Rule* const
     return causes;
 }
 
+/// However many of a kernel's fixes are made, it must still move its data, unless one of them saves on that.
+double floorOf(const KernelFacts& kernel, const std::vector<Judged>& all)
+{
+    const double floor = kernel.leftWith({kernel.load.dram});
+    const auto savesTraffic = [&](const Judged& each) { return each.found.left.value_or(1) < floor; };
+    return std::ranges::any_of(all, savesTraffic) ? 0 : floor;
+}
+
 /// One rule's findings on all the launch shapes of one kernel, or on all of a library's kernels.
 struct Group {
     Judged first;
@@ -106,11 +114,12 @@ std::vector<Proposal> kernelProposals(const Evidence& evidence, const KernelEvid
             !inLoop.contains(row.kernel) && evidence.graph.isWhole && kernel.kernel.device == evidence.device;
         if (isOneOff && (wasTuned || row.share < smallestOneOffShare))
             continue;
-        for (const Judged& each : judge(kernel, chosen)) {
+        const std::vector<Judged> all = judge(kernel, chosen);
+        for (const Judged& each : all) {
             const StringId code = kernel.isLibrary || each.found.spansKernels ? StringId() : kernel.kernel.symbol;
             Group& group = groups.try_emplace({code, each.rule->id}, Group{each}).first->second;
             group.first.found.finding.kernels.push_back(row.kernel);
-            group.left[row.kernel].time = each.found.left.value_or(1);
+            group.left[row.kernel] = {.time = each.found.left.value_or(1), .floor = floorOf(kernel, all)};
             group.launches += row.count;
             group.totalNs += static_cast<double>(row.totalNs);
             group.gainNs += each.gain() * static_cast<double>(row.totalNs);

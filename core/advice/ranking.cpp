@@ -15,6 +15,9 @@ constexpr float hostVariation = 1.4F;
 constexpr double leastPower = 0.75;
 constexpr double mostPower = 1.25;
 
+/// Of a replay's length. Its times are floats.
+constexpr double roundingError = 1e-6;
+
 double timeIn(const SteadyGraph& graph)
 {
     return graph.sumOfCalls([](const Graph&, const Graph::Call& call) { return call.beforeNs + call.insideNs; }) +
@@ -89,7 +92,8 @@ public:
                     continue;
                 fixed.apply(proposal.edit);
                 const double afterNs = fixed.lengthNs();
-                credit(proposal, m_seenShare * (std::exchange(lengthNs, afterNs) - afterNs), isLastResort);
+                const double savedNs = m_seenShare * (std::exchange(lengthNs, afterNs) - afterNs);
+                credit(proposal, savedNs > roundingError * m_evidence.steadyNs ? savedNs : 0, isLastResort);
             }
         }
     }
@@ -171,6 +175,20 @@ void nameAlternatives(std::vector<Proposal>& proposals)
     }
 }
 
+/// Where two fixes bring a kernel to the same limit, the second adds nothing, but it may be the easier one.
+void nameOtherWays(std::vector<Finding>& findings)
+{
+    for (Finding& finding : findings) {
+        const auto other = std::ranges::find_if(findings, [&](const Finding& each) {
+            return each.function.valid() && each.function == finding.function && each.steadyShare < minorShare &&
+                   !each.changesResults && 2 * each.aloneNs >= finding.aloneNs;
+        });
+        if (finding.steadyShare >= minorShare && finding.alternative.empty() && other != findings.end())
+            finding.instead = fmt::format("The fix for `{}` would save {} instead. {}", other->rule,
+                                          formatPercent(finding.steadyShareOf(other->aloneNs)), other->fix);
+    }
+}
+
 } // namespace
 
 std::vector<Finding> rank(const Evidence& evidence, std::vector<Proposal> proposals)
@@ -189,6 +207,7 @@ std::vector<Finding> rank(const Evidence& evidence, std::vector<Proposal> propos
     for (Proposal& proposal : proposals)
         findings.push_back(std::move(proposal.finding));
     std::ranges::stable_sort(findings, std::greater(), &Finding::savingNs);
+    nameOtherWays(findings);
     return findings;
 }
 

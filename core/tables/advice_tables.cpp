@@ -36,6 +36,8 @@ std::string findingText(const Advice& advice, const Finding& finding, std::size_
         text += labelledLine("   Mind", "This fix changes numerical results. " + finding.alternative);
     if (withExample)
         text += codeLines("Before", finding.before) + codeLines("After", finding.after);
+    if (!finding.instead.empty())
+        text += labelledLine("   Or", finding.instead);
     return finding.toConfirm.empty() ? text : text + labelledLine("   Check", finding.toConfirm);
 }
 
@@ -116,7 +118,8 @@ Table adviceTable(ReportContext& context)
             {{"changes_results"}, &Finding::changesResults},
             {{"alternative"}, [](const Finding& f) { return textOrNull(f.alternative); }},
             {{"before"}, [](const Finding& f) { return textOrNull(std::string(f.before)); }},
-            {{"after"}, [](const Finding& f) { return textOrNull(std::string(f.after)); }}},
+            {{"after"}, [](const Finding& f) { return textOrNull(std::string(f.after)); }},
+            {{"instead"}, [](const Finding& f) { return textOrNull(f.instead); }}},
         [](const Finding& f) { return std::span(f.kernels); }, "operator_");
     const Advice& advice = context.advice();
     const std::vector<Finding> findings = chosenFindings(context);
@@ -146,7 +149,9 @@ const Fields<KernelVerdict>& classFields()
         {{"source", "From"}, [](const KernelVerdict& row) { return row.fromCounters ? "counters" : "samples"; }},
         {{"short_name", "Kernel", Style::Kernel}, shortKernelName},
         {{"kernel"}, fullKernelName},
-        {{"total_ns", "Time", Style::Duration, "Of all its launches.", false}, &KernelVerdict::totalNs}};
+        {{"total_ns", "Time", Style::Duration, "Of all its launches.", false}, &KernelVerdict::totalNs},
+        {{"limit", "Limit", Style::Text, "The pipe or memory that gives the kernel its class."},
+         [](const KernelVerdict& row) { return textOrNull(row.limit); }}};
     return fields;
 }
 

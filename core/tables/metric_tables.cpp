@@ -48,7 +48,7 @@ std::string kernelText(const Run& run, const MetricTable& metrics, const KernelM
         lines += labelledLine("", tensor->describe());
     if (kernel.launches > 0)
         lines += labelledLine("", describeMeasurement(kernel));
-    return name + (speed ? ": " + speed->describe() : "") + '\n' + lines;
+    return name + (speed ? ": " + describeLimit(speed->kind, speed->limit) : "") + '\n' + lines;
 }
 
 struct MetricRow {

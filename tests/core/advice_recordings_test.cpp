@@ -1,5 +1,5 @@
 #include "core/advice/advice.h"
-#include "core/advice/kernel_facts/kernel_facts.h"
+#include "core/advice/kernel_facts/kernel_load.h"
 #include "core/advice/rules.h"
 #include "core/analysis/hotspots/source_lines.h"
 #include "core/code/nvdisasm_search.h"
@@ -59,6 +59,41 @@ TEST_F(RecordedAdvice, AtomicsThatNoWarpWaitsForAreFoundByTheEmptySms)
     const KernelFinding found = rules::atomicContention.ofKernel(kernel).value();
     EXPECT_THAT(found.finding.evidence, HasSubstr("no warp left"));
     EXPECT_NEAR(found.left.value(), 0.1, 0.02);
+}
+
+TEST_F(RecordedAdvice, TwoFixesOfAKernelDoNotMakeItFasterThanItsMemory)
+{
+    const RunPtr run = test::openRecording("tests/fixtures/pairs/short-rows.wgp");
+    const Advice advice = adviseOn(*run);
+    ASSERT_EQ(advice.findings.size(), 1U);
+    EXPECT_EQ(advice.findings[0].rule, "block-size");
+    EXPECT_GT(advice.findings[0].line, 0U);
+    const auto barrier = std::ranges::find(advice.minor, "barrier-stall", &Finding::rule);
+    ASSERT_NE(barrier, advice.minor.end());
+    EXPECT_GT(barrier->kernelGain, 0.4) << "by itself";
+    EXPECT_EQ(barrier->savingNs, 0);
+    EXPECT_THAT(advice.findings[0].instead, HasSubstr("`barrier-stall` would save 48"));
+}
+
+TEST_F(RecordedAdvice, ASecondPassIsCountedInMeasuredBytes)
+{
+    const RunPtr run = test::openRecording("tests/fixtures/pairs/long-rows.wgp");
+    const Advice advice = adviseOn(*run);
+    EXPECT_EQ(advice.findings.at(0).bars.at(1).value, "512 MiB");
+    EXPECT_EQ(advice.kernels.at(0).limit, "DRAM");
+}
+
+TEST_F(RecordedAdvice, SamplesCountASecondPassAsDramTrafficOnlyIfL2CannotHoldTheRows)
+{
+    for (const std::string name : {"short-rows", "long-rows"}) {
+        const RunPtr run = test::openRecording("tests/fixtures/pairs/" + name + ".wgp");
+        const Evidence evidence(Model::of(*run), summarize(*run));
+        const KernelEvidence kernels(evidence, {});
+        KernelFacts sampled = kernels.facts.at(0);
+        sampled.metrics = nullptr;
+        addSampledLoad(sampled, kernels.hot.periodLog2);
+        EXPECT_NEAR(sampled.load.dram, kernels.facts[0].counter("dram_throughput").value(), 0.1) << name;
+    }
 }
 
 TEST_F(RecordedAdvice, EachPlantedFaultIsNamedAtItsLineWithAndWithoutCounters)

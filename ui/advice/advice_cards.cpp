@@ -16,12 +16,13 @@ namespace wg::ui {
 namespace {
 
 constexpr int mostRowsShown = 8;
+constexpr int classColumn = 2;
 
 const FieldColumns<KernelVerdict>& classColumns()
 {
     static const FieldColumns<KernelVerdict> columns(
         classFields(),
-        {{"short_name"}, {"total_ns", 76}, {"class", 166}, {"compute", 116}, {"memory", 116}, {"source", 84}});
+        {{"short_name"}, {"total_ns", 76}, {"class", 206}, {"compute", 116}, {"memory", 116}, {"source", 84}});
     return columns;
 }
 
@@ -64,7 +65,13 @@ KernelClassCard::KernelClassCard(Document& document)
 void KernelClassCard::setKernels(const RunPtr& run, const std::vector<KernelVerdict>& kernels)
 {
     m_kernels = kernels;
-    m_table->setRows(kernels.size(), classColumns().cells(run, kernels));
+    m_table->setRows(kernels.size(), [run, kernels](int row, int column) {
+        const KernelVerdict& kernel = kernels[static_cast<std::size_t>(row)];
+        TableCell cell = classColumns().cell(*run, kernel, column);
+        if (column == classColumn)
+            cell.text = toQt(describeLimit(kernel.kind, kernel.limit));
+        return cell;
+    });
     m_table->fitHeight(mostRowsShown);
 }
 

@@ -150,8 +150,8 @@ void FindingCard::setFinding(const Advice& advice, const Finding& finding, std::
     if (!finding.operation.empty())
         origin = "It comes from " + toQt(finding.operation).left(300) + '.';
     const std::string basis = finding.savingNs ? describeBasis(finding) : "";
-    setMessageText(
-        *m_note, (origin + toQt(' ' + basis + ' ' + describeOverlap(finding) + ' ' + finding.toConfirm)).simplified());
+    const std::string remarks = describeOverlap(finding) + ' ' + finding.toConfirm + ' ' + finding.instead;
+    setMessageText(*m_note, (origin + toQt(' ' + basis + ' ' + remarks)).simplified());
     m_note->setHidden(m_note->text().isEmpty());
     m_whatIf->setFinding(advice, finding);
     m_headline->setText(QString::number(rank) + ". " + withShortWords(toQt(finding.title), 44));

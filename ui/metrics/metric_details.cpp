@@ -51,7 +51,7 @@ QString verdictOf(const KernelMetrics* kernel, const std::optional<SpeedOfLight>
         return "It has no launch in the selected time range.";
     if (kernel->launches == 0)
         return toQt(describeMeasurement(*kernel));
-    return (speed                 ? QString("It is %1. ").arg(toQt(speed->describe()))
+    return (speed                 ? QString("It is %1. ").arg(toQt(describeLimit(speed->kind, speed->limit)))
             : kernel->isPartial() ? ""
                                   : "This needs the speed_of_light set. ") +
            toQt(describeMeasurement(*kernel));

@@ -56,10 +56,7 @@ TableCell limitCell(const MetricTable& table, const KernelMetrics& kernel)
     const std::optional<SpeedOfLight> speed = speedOfLight(table, kernel);
     if (!speed)
         return metricCell({}, NAN, kernel.whyNot);
-    if (speed->limit.empty())
-        return {.text = className(speed->kind), .muted = true};
-    const bool isNear = speed->kind >= KernelClass::NearComputeLimit;
-    return {.text = toQt(isNear ? "near the " + speed->limit + " limit" : "bound by " + speed->limit), .muted = true};
+    return {.text = toQt(describeLimit(speed->kind, speed->limit)), .muted = true};
 }
 
 } // namespace

@@ -75,6 +75,20 @@ double KernelFacts::allDataRate() const
     return 2 * heldBytes / (dramBytesPerNs(device) * row.meanNs());
 }
 
+double KernelFacts::bytesOfLaunch(double mixBytes) const
+{
+    const double loads = (*mix)[Operation::GlobalLoad].bytes;
+    if (const std::optional<double> loaded = counter("global_load_bytes"))
+        return *loaded * mixBytes / loads;
+    const double asked = loads + (*mix)[Operation::GlobalStore].bytes - pattern().repeatedBytes;
+    return requestedRate * dramBytesPerNs(device) * row.meanNs() * mixBytes / asked;
+}
+
+double KernelFacts::bytesBetweenPasses() const
+{
+    return bytesOfLaunch(pattern().firstLoadedBytes) / std::max(occupancy->waves, 1.0);
+}
+
 double KernelFacts::startingShare() const
 {
     constexpr double blockStartNs = 0.6; // On an H100.

@@ -90,6 +90,12 @@ struct KernelFacts {
     /// What moving all of the program's data once in each direction would take of DRAM's peak.
     double allDataRate() const;
 
+    /// What one launch asks of global memory, for so many of InstructionMix::Part::bytes. Needs `mix`.
+    double bytesOfLaunch(double mixBytes) const;
+
+    /// What the blocks that run at once read between two passes over their data. Needs `mix` and `occupancy`.
+    double bytesBetweenPasses() const;
+
     /// The share of its time that the GPU needs just to start its blocks, which only a smaller grid shortens.
     double startingShare() const;
 

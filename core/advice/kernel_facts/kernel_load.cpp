@@ -72,7 +72,11 @@ double issueLoad(const KernelFacts& facts, double sampled)
 double dramLoad(const KernelFacts& facts)
 {
     const InstructionMix& mix = *facts.mix;
-    const double load = std::min({facts.requestedRate, facts.allDataRate(), 1.0});
+    const double reloaded = facts.pattern().reloadedBytes;
+    const bool isCached = reloaded > 0 && facts.occupancy && facts.bytesBetweenPasses() < facts.device.l2Bytes;
+    const double cachedRate =
+        isCached ? facts.bytesOfLaunch(reloaded) / (dramBytesPerNs(facts.device) * facts.row.meanNs()) : 0;
+    const double load = std::min({std::max(facts.requestedRate - cachedRate, 0.0), facts.allDataRate(), 1.0});
     // The wait for a load rises with the load on DRAM, from that of an idle one to that of a queue. It tells where
     // warps wait for each load, and where caches are at work: if warps get more than DRAM can give, or a few of them
     // get it sooner than DRAM could answer.

@@ -72,6 +72,13 @@ const char* className(KernelClass kind)
     return names.at(static_cast<std::size_t>(kind));
 }
 
+std::string describeLimit(KernelClass kind, const std::string& limit)
+{
+    if (limit.empty())
+        return className(kind);
+    return kind >= KernelClass::NearComputeLimit ? "near the " + limit + " limit" : "bound by " + limit;
+}
+
 KernelClass classify(double compute, double memory)
 {
     if (std::max(compute, memory) >= limitShare)

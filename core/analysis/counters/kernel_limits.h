@@ -11,6 +11,9 @@ enum class KernelClass : std::uint8_t { LatencyBound, ComputeBound, MemoryBound,
 /// "latency-bound", "near the memory limit", ...
 const char* className(KernelClass kind);
 
+/// "near the DRAM limit", "bound by FMA pipe", or without a `limit` the class's name.
+std::string describeLimit(KernelClass kind, const std::string& limit);
+
 /// Latency-bound with both under 60%; near the limit with either at 80% or more.
 KernelClass classify(double compute, double memory);
 
@@ -30,9 +33,6 @@ struct SpeedOfLight {
 
     /// The pipe or memory that gives the kernel its class, such as "shared memory". Empty if the load is elsewhere.
     std::string limit;
-
-    /// "near the memory limit (DRAM)".
-    std::string describe() const { return className(kind) + (limit.empty() ? "" : " (" + limit + ')'); }
 };
 
 std::optional<SpeedOfLight> speedOfLight(const MetricTable& table, const KernelMetrics& kernel);

@@ -66,6 +66,7 @@ struct Graph {
         float addedNs = 0; ///< As recorded: what it added to its GPU's busy time,
         float aloneNs = 0; ///< and the part of that with nothing beside it.
         float bytes = 0;
+        float timeLeft = 1; ///< The share of a kernel's time that the fixes applied so far have left.
         TimeRange recorded;
     };
 

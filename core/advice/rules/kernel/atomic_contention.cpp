@@ -60,16 +60,18 @@ std::optional<KernelFinding> afterWarpsEnd(const KernelFacts& kernel)
 {
     constexpr double smallestEmptyShare = 0.8;
     const InstructionMix& mix = *kernel.mix;
-    if (kernel.emptyShare < smallestEmptyShare || mix[Operation::GlobalAtomic].issued <= mix[Operation::GlobalLoad].issued / 5)
+    if (kernel.emptyShare < smallestEmptyShare ||
+        mix[Operation::GlobalAtomic].issued <= mix[Operation::GlobalLoad].issued / 5)
         return std::nullopt;
-    Finding finding{.title = fmt::format("{} queues for atomic updates", kernel.name),
-                    .evidence = fmt::format("For {} of its time the SMs have no warp left, while its atomics are "
-                                            "still being done. Updates of one address are done one at a time.",
-                                            formatPercent(kernel.emptyShare)),
-                    .bars = {shareBar("No warp left", kernel.emptyShare, true),
-                             shareBar("Warps running", 1 - kernel.emptyShare)}};
+    Finding finding{
+        .title = fmt::format("{} queues for atomic updates", kernel.name),
+        .evidence = fmt::format("For {} of its time the SMs have no warp left, while its atomics are "
+                                "still being done. Updates of one address are done one at a time.",
+                                formatPercent(kernel.emptyShare)),
+        .bars = {shareBar("No warp left", kernel.emptyShare, true), shareBar("Warps running", 1 - kernel.emptyShare)}};
     kernel.placeAt(finding, Operation::GlobalAtomic);
-    return KernelFinding{std::move(finding), {Global}, kernel.leftWith({attainable * (1 - kernel.emptyShare), kernel.load.dram})};
+    return KernelFinding{
+        std::move(finding), {Global}, kernel.leftWith({attainable * (1 - kernel.emptyShare), kernel.load.dram})};
 }
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)

@@ -39,6 +39,7 @@ std::optional<KernelFinding> ofSpareWarps(const KernelFacts& kernel, const Instr
                                             threads, formatPercent(kernel.stalled({"barrier"}))),
                     .isMeasured = true,
                     .bars = {shareBar("Warps without data", 1 - working, true), shareBar("Warps with data", working)}};
+    kernel.placeAt(finding, Operation::GlobalLoad);
     return KernelFinding{std::move(finding),
                          {Smaller, {fmt::format("{}", 32 * std::ceil(working * threads / 32))}},
                          kernel.leftWith({attainable * std::max(working, kernel.startingShare()), kernel.load.dram})};

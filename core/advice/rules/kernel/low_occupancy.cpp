@@ -56,7 +56,8 @@ std::optional<KernelFinding> ofFewThreads(const KernelFacts& kernel)
 {
     const double fill = kernel.occupancy->fill;
     const double waiting = kernel.unhidden({"long_scoreboard"});
-    if (fill > veryLowShare || kernel.occupancy->smShare <= smallGridShare || waiting < 0.5 || (kernel.mix && kernel.loadsQueue()))
+    if (fill > veryLowShare || kernel.occupancy->smShare <= smallGridShare || waiting < 0.5 ||
+        (kernel.mix && kernel.loadsQueue()))
         return std::nullopt;
     const double threads = kernel.kernel.blocks() * kernel.kernel.threadsPerBlock();
     Finding finding{.title =

@@ -106,13 +106,10 @@ std::optional<KernelFinding> inSeveralPasses(const KernelFacts& kernel)
     if (pattern.reloadedBytes <= 0 || pattern.isScattered() || !kernel.occupancy || kernel.load.dram < busyShare)
         return std::nullopt;
     const double dramMostBytes = dramBytesPerNs(kernel.device) * kernel.row.meanNs();
-    const double asked =
-        (*kernel.mix)[Operation::GlobalLoad].bytes + (*kernel.mix)[Operation::GlobalStore].bytes - pattern.repeatedBytes;
-    const double scale = kernel.requestedRate * dramMostBytes / asked;
-    const double first = scale * pattern.firstLoadedBytes;
-    const double inUse = first / std::max(kernel.occupancy->waves, 1.0);
+    const double first = kernel.bytesOfLaunch(pattern.firstLoadedBytes);
+    const double inUse = kernel.bytesBetweenPasses();
     const auto fromDram = kernel.counter("dram_read_bytes");
-    const double again = std::min(scale * pattern.reloadedBytes, fromDram.value_or(INFINITY) - first);
+    const double again = std::min(kernel.bytesOfLaunch(pattern.reloadedBytes), fromDram.value_or(INFINITY) - first);
     if (inUse < kernel.device.l2Bytes || again <= 0)
         return std::nullopt;
 

@@ -119,9 +119,7 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
 } // namespace slow_math
 } // namespace
 
-const Rule rules::slowMath{.id = "slow-math",
-                           .fixes = slow_math::fixes,
-                           .gain = KernelGain::Rough,
-                           .ofKernel = slow_math::judge};
+const Rule rules::slowMath{
+    .id = "slow-math", .fixes = slow_math::fixes, .gain = KernelGain::Rough, .ofKernel = slow_math::judge};
 
 } // namespace wg
