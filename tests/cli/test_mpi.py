@@ -39,6 +39,13 @@ def timed(run):
     return {int(rank): (1e9 * float(slept), 1e9 * float(talked)) for rank, slept, talked in found}
 
 
+def extra_work_ns(run):
+    """How much longer rank 1 says it worked than rank 0. On a busy machine that is not only its sleep."""
+    worked = dict(re.findall(r"rank (\d): .* worked(.*)", run.done.stdout))
+    steps = zip(worked["0"].split(), worked["1"].split(), strict=True)
+    return 1e9 * sum(max(float(slow) - float(fast), 0) for fast, slow in steps)
+
+
 def test_counts_and_bytes_are_exact_and_results_unchanged(record, launch):
     recorded = record(launch(RANKS, "mixed"), "--collect", "mpi", env=MPI_ENV)
     bare = output_of(run(*launch(RANKS, "mixed"), env=MPI_ENV))
@@ -87,7 +94,7 @@ def test_a_planted_straggler_is_named_and_measured(record, launch, gpu):
     (verdict,) = recorded.report["straggler"]
     times = timed(recorded)
     assert verdict["rank"] == 1
-    assert verdict["cost_ns"] == pytest.approx(times[1][0], rel=0.1)
+    assert verdict["cost_ns"] == pytest.approx(extra_work_ns(recorded), rel=0.05)
     call = by_name(recorded.report["mpi"])["MPI_Allreduce"]
     assert call["total_ns"] == pytest.approx(times[0][1] + times[1][1], rel=0.1)
     assert call["late_arrival_ns"] == call["wait_ns"] >= 0.9 * times[1][0]

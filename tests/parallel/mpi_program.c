@@ -81,8 +81,6 @@ static void mixed(void)
     printf("rank %d: %ld\n", rank, sum);
 }
 
-/* `slow` sleeps in each step, and `skip` leaves out one collective. `chain` only talks to its neighbours. Each rank
- * prints how long it slept and how long it communicated. */
 static void receiveAfter(const char* mode)
 {
     int isThere = 0;
@@ -95,12 +93,16 @@ static void receiveAfter(const char* mode)
     MPI_Recv(got, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+/* `slow` sleeps in each step, and `skip` leaves out one collective. `chain` only talks to its neighbours. Each rank
+ * prints how long it slept and communicated, and how long it worked in each step. */
 static void steps(const char* mode, int chosen)
 {
     double slept = 0;
     double communicated = 0;
+    char worked[24 * Steps] = "";
     MPI_Barrier(MPI_COMM_WORLD);
     for (int step = 0; step < Steps; ++step) {
+        const double start = now();
         launch();
         const double begin = now();
         if (rank == chosen && strcmp(mode, "skip") != 0)
@@ -137,8 +139,9 @@ static void steps(const char* mode, int chosen)
         }
         slept += middle - begin;
         communicated += now() - middle;
+        sprintf(worked + strlen(worked), " %f", middle - start);
     }
-    printf("rank %d: slept %f communicated %f\n", rank, slept, communicated);
+    printf("rank %d: slept %f communicated %f worked%s\n", rank, slept, communicated, worked);
     fflush(stdout);
 }
 
