@@ -1,5 +1,7 @@
 """--collect throughput. The stand-in's percentages are 80 while a kernel runs, and 0 otherwise."""
 
+from itertools import groupby
+
 import pytest
 from harness import wait_for
 
@@ -16,6 +18,12 @@ def test_tracks_and_averages_come_with_a_whole_trace_and_no_replay(record):
     assert averages == [pytest.approx(80, abs=1)] * 6
 
 
+def test_a_kernel_that_runs_until_sampling_ends_has_averages(record):
+    # With so long an interval, the program ends before there is an idle sample.
+    run = record("launch last us=1500000; sync", *THROUGHPUT, "--throughput-interval", "100000")
+    assert [row["value"] for row in run.report["metrics"] if row["unit"] == "%"] == [pytest.approx(80, abs=1)] * 6
+
+
 def test_tracks_are_live(start):
     live = start("launch k us=5000; sync; print ready; read", *THROUGHPUT)
     assert live.line() == "ready"
@@ -28,7 +36,7 @@ def test_a_short_capture_range_has_its_samples_and_no_others(record):
     inside = record(
         script.format("profiler start; launch in us=5000; sync; profiler stop"), "--capture-range", *THROUGHPUT
     )
-    assert inside.dump["tracks"]["pm.sm_activity"].count(80) == 1
+    assert [value for value, _ in groupby(inside.dump["tracks"]["pm.sm_activity"])].count(80) == 1
     after = record(script.format("sleep 2; profiler start; sleep 100"), "--capture-range", *THROUGHPUT)
     assert after.dump["tracks"]["pm.sm_activity"] == [0]
 

@@ -32,6 +32,9 @@ public:
     Status drain();
     void stop();
 
+    /// Points are written only where a value changes, so without this the last samples would have no end.
+    void repeatLastValues();
+
 private:
     Status enable(std::uint32_t device);
     Status clearCounterData();
@@ -44,6 +47,7 @@ private:
     ThroughputMetrics m_chosen;
     std::vector<const char*> m_names;
     std::vector<float> m_lastValues;
+    TimeNs m_lastEndNs = 0;
     std::vector<std::uint32_t> m_trackIds;
     CUpti_PmSampling_Object* m_sampler = nullptr;
     Bytes m_config;
@@ -155,6 +159,7 @@ Status ThroughputSampler::Gpu::readSamples(std::size_t count)
         const auto values = m_host.evaluate(m_counterData, i, m_names);
         WG_TRY(values);
         addPoints(startNs, *values);
+        m_lastEndNs = m_context.clock.timeOf(sample.endTimestamp);
     }
     m_context.out.write(std::exchange(m_points, {}));
     return {};
@@ -170,6 +175,15 @@ void ThroughputSampler::Gpu::addPoints(TimeNs timeNs, const std::vector<double>&
         if (std::isfinite(value) && std::exchange(m_lastValues[i], value) != value)
             m_points.push_back({timeNs, m_trackIds[i], value});
     }
+}
+
+void ThroughputSampler::Gpu::repeatLastValues()
+{
+    for (std::size_t i = 0; i < m_lastValues.size(); ++i) {
+        if (m_lastValues[i] > 0)
+            m_points.push_back({m_lastEndNs, m_trackIds[i], m_lastValues[i]});
+    }
+    m_context.out.write(std::exchange(m_points, {}));
 }
 
 void ThroughputSampler::Gpu::stop()
@@ -231,6 +245,10 @@ void ThroughputSampler::stop()
     }
     drain();
     const std::scoped_lock lock(m_mutex);
+    for (const auto& entry : m_gpus) {
+        if (entry.second)
+            entry.second->repeatLastValues();
+    }
     m_gpus.clear();
 }
 
