@@ -180,8 +180,9 @@ void nameOtherWays(std::vector<Finding>& findings)
 {
     for (Finding& finding : findings) {
         const auto other = std::ranges::find_if(findings, [&](const Finding& each) {
-            return each.function.valid() && each.function == finding.function && each.steadyShare < minorShare &&
-                   !each.changesResults && 2 * each.aloneNs >= finding.aloneNs;
+            const bool isDisplaced = each.steadyShare < minorShare && 2 * each.laterNs < each.aloneNs;
+            return isDisplaced && each.sharesKernels(finding) && !each.changesResults &&
+                   2 * each.aloneNs >= finding.aloneNs;
         });
         if (finding.steadyShare >= minorShare && finding.alternative.empty() && other != findings.end())
             finding.instead = fmt::format("The fix for `{}` would save {} instead. {}", other->rule,

@@ -1,5 +1,7 @@
 #include "core/advice/advice.h"
+#include "core/advice/faster_kernels.h"
 #include "core/advice/kernel_facts/checked_names.h"
+#include "core/advice/ranking.h"
 #include "core/advice/rules.h"
 #include "core/compare/finding_changes.h"
 #include "tests/support/test_files.h"
@@ -57,6 +59,23 @@ TEST(Rules, AFixThatChangesResultsNamesTheBestOneThatDoesNot)
     EXPECT_EQ(top.rule, "tensor-cores-unused");
     EXPECT_TRUE(top.changesResults);
     EXPECT_THAT(top.alternative, HasSubstr("small-grid"));
+}
+
+TEST(Rules, AnotherFixIsNamedOnlyIfTheFirstLeavesItNothingToSave)
+{
+    const RunPtr run = test::runFromText("kernel work 0 1ms repeat=100 every=1ms");
+    const Evidence evidence(Model::of(*run), summarize(*run));
+    const auto insteadOf = [&](Remainder first, Remainder second) {
+        std::vector<Proposal> proposals;
+        for (const Remainder& left : {first, second}) {
+            proposals.push_back(
+                {.finding = {.rule = "block-size", .kernels = {KernelId(0)}}, .rule = &rules::blockSize});
+            speedUpKernels(evidence, {{KernelId(0), left}}, false, proposals.back());
+        }
+        return rank(evidence, std::move(proposals)).at(0).instead;
+    };
+    EXPECT_THAT(insteadOf({.time = 0.5, .floor = 0.5}, {.time = 0.6, .floor = 0.5}), HasSubstr("would save 40"));
+    EXPECT_THAT(insteadOf({.time = 0.988}, {.time = 0.992}), IsEmpty()) << "these two add up";
 }
 
 TEST(Rules, InstructionCountsNameTheInstruction)
