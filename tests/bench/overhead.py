@@ -139,13 +139,14 @@ def paused_beside(options, modes, first_line=None):
     line, times = "launch-bound 2", {}
     with ExitStack() as stack:
         players = start_all(stack, options, [*modes, "auto"])
-        for player in players if first_line else []:
-            player.play(first_line)
         paused = [player for player in players if player.mode == "auto"]
-        for player in paused:
-            player.play(line)
-            player.play_for(line, 0.3)
-            player.pause(line)
+        for player in players:  # One at a time: each begins to sample the GPU with its first line.
+            if first_line:
+                player.play(first_line)
+            if player in paused:
+                player.play(line)
+                player.play_for(line, 0.3)
+                player.pause(line)
         play_round(players, line, 30, times)
         for player in paused:
             player.check_has_sampled()

@@ -20,8 +20,8 @@ constexpr DurationNs runtimeReturnNs = 20 * millisecond;
 
 constexpr std::size_t mostThreads = 16;
 
-/// Half a megabyte, in malloc's smallest blocks.
-constexpr std::size_t heapFillerBlocks = 16384;
+/// 4 MB, in malloc's smallest blocks. With an eighth of that, PyTorch's steps stay a point slower.
+constexpr std::size_t heapFillerBlocks = 131'072;
 
 } // namespace
 
