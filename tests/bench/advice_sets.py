@@ -3,6 +3,7 @@
 LABELS is a JSON list of cases, each with its `name` and the `rules` that name its fix, or none for a control. A case
 may also have a `set`, and a regular expression `mentions` that the advice's words must match.
 FOLDER holds NAME.wgp for each, and measured.json with each one's `slow_ms` and `fast_ms` without a profiler.
+Where a finding other than the known fix was tried, `built_ms` gives the time with that fix, by its rule.
 """
 
 import argparse
@@ -30,12 +31,14 @@ class Outcome:
     low: float = 0
     high: float = 0
     measured: float | None = None
+    is_built: bool = False  # It is right because its own fix saved at least as much as the known one.
 
     def line(self):
         found = f"{self.name:34}{self.rule:22}{self.predicted:4.0f} ({self.low:.0f} to {self.high:.0f})"
         if self.measured is None:
             return f"{found:74}control"
-        return f"{found:74}{self.measured:4.0f}  {'right' if self.is_right else 'WRONG'}"
+        verdict = "right, as built" if self.is_built else "right" if self.is_right else "WRONG"
+        return f"{found:74}{self.measured:4.0f}  {verdict}"
 
 
 def judge(warpglass, case, recording, times):
@@ -59,6 +62,10 @@ def judge(warpglass, case, recording, times):
     outcome.is_right = bool(has_words) and (
         top["rule"] in case["rules"] or case["rules"] == ["other"] and "mentions" in case
     )
+    built_ms = times.get("built_ms", {}).get(top["rule"])
+    if case["rules"] and not outcome.is_right and built_ms is not None and built_ms <= times["fast_ms"]:
+        outcome.is_right = outcome.is_built = True
+        outcome.measured = 100 * (1 - built_ms / times["slow_ms"])
     return outcome
 
 
@@ -80,7 +87,7 @@ def summary(outcomes):
     pairs = [each for each in outcomes if each.measured is not None]
     controls = [each for each in outcomes if each.measured is None]
     return (
-        f"{sum(p.is_right for p in pairs)} of {len(pairs)} right; "
+        f"{sum(p.is_right for p in pairs)} of {len(pairs)} right, {sum(p.is_built for p in pairs)} of them as built; "
         f"median error {statistics.median(abs(p.predicted - p.measured) for p in pairs):.1f} points; "
         f"{sum(p.low <= p.measured <= p.high for p in pairs)} in range; "
         f"median width {statistics.median(p.high - p.low for p in pairs):.1f} points; "

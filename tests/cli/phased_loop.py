@@ -2,7 +2,8 @@
 
 With the argument "never-wait" it does not wait for the GPU, and with "second-thread" another thread launches too. With
 "tell-cost" it prints "free", "cheap" or "costly" whenever the cost of a launch changes. With "unload" it first unloads
-a module. At the end it prints how often it launched each kernel.
+a module. With "holes" it leaves 50,000 holes in its heap, and prints "filled" once most are gone. At the end it prints
+how often it launched each kernel.
 """
 
 import ctypes
@@ -14,7 +15,25 @@ import time
 from collections import Counter
 
 cuda = ctypes.CDLL("libcuda.so.1")
+libc = ctypes.CDLL(None)
 launches = Counter()
+
+
+class HeapCounts(ctypes.Structure):
+    """struct mallinfo2"""
+
+    _fields_ = (
+        ("bytes", ctypes.c_size_t),
+        ("holes", ctypes.c_size_t),
+        ("small_holes", ctypes.c_size_t),
+        ("rest", ctypes.c_size_t * 7),
+    )
+
+
+def count_holes():
+    libc.mallinfo2.restype = HeapCounts
+    counts = libc.mallinfo2()
+    return counts.holes + counts.small_holes
 
 
 def load():
@@ -38,6 +57,12 @@ if "unload" in sys.argv:
     compute("first")
     module = ctypes.c_void_p()
     assert cuda.cuModuleLoadData(ctypes.byref(module), b"code") == cuda.cuModuleUnload(module) == 0
+if "holes" in sys.argv:
+    compute("first")
+    libc.malloc.restype = ctypes.c_void_p
+    for block in [libc.malloc(24) for _ in range(100_000)][::2]:
+        libc.free(ctypes.c_void_p(block))
+    assert count_holes() > 40_000
 kernel, cost = "first", 2
 while kernel:
     load()
@@ -47,6 +72,8 @@ while kernel:
     if "tell-cost" in sys.argv and cost != (now := ctypes.CDLL("libcupti.so.13").standinCostsLaunches()):
         cost = now
         print(["free", "cheap", "costly"][cost], flush=True)
+    if "holes" in sys.argv and count_holes() < 5000:
+        print("filled", flush=True)
     if select.select([sys.stdin], [], [], 0)[0]:
         kernel = sys.stdin.readline().strip()
 cuda.cuCtxSynchronize()

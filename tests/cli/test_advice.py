@@ -47,6 +47,16 @@ def test_the_top_finding_is_the_known_fix_with_its_saving(case):
         assert outcome.predicted < advice_sets.LARGEST_IN_CONTROL
 
 
+@pytest.mark.parametrize(
+    ("built_ms", "is_right", "measured"),
+    [({"unaligned-matmul": 4}, True, 60), ({"unaligned-matmul": 6}, False, 50), ({"divergence": 4}, False, 50)],
+)
+def test_another_finding_scores_only_if_its_own_fix_saves_as_much(built_ms, is_right, measured):
+    case, times = {"name": "other", "rules": ["gpu-idle"]}, {"slow_ms": 10, "fast_ms": 5, "built_ms": built_ms}
+    outcome = advice_sets.judge(WARPGLASS, case, FOLDER / "gpt2_pretraining.wgp", times)
+    assert (outcome.rule, outcome.is_right, outcome.measured) == ("unaligned-matmul", is_right, measured)
+
+
 def test_the_score_is_refused_without_nvdisasm(monkeypatch):
     monkeypatch.setenv("WARPGLASS_NVDISASM", "/nowhere/nvdisasm")
     with pytest.raises(SystemExit, match="does not find nvdisasm"):

@@ -89,6 +89,12 @@ def test_a_program_with_graphs_stays_attached(start):
     assert "graphs" in live.so_far().notices["stays-attached"]
 
 
+def test_holes_in_the_heap_are_filled_after_detaching(start):
+    live = start([*LOOP, "holes"], "--duration", "0.5")
+    await_line(live, "free")
+    await_line(live, "filled")
+
+
 def test_launches_are_free_after_the_last_step(start):
     live = start(LOOP, "--steps", "3:6", "--step-kernel", "first")
     await_line(live, "free")
