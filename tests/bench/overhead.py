@@ -74,8 +74,10 @@ def play_round(players, line, turns, of_mode):
             player.play_until_light(line)
         player.pin()
     times = {player: [] for player in players}
-    for player in players * turns:
-        times[player].append(player.play(line))
+    shuffled = random.Random(0).sample
+    for _ in range(turns):  # In ever new orders: a profiler may still be at work in the turn after its own.
+        for player in shuffled(players, len(players)):
+            times[player].append(player.play(line))
     for player in players:
         of_mode.setdefault(player.mode, []).append(times[player])
 
