@@ -78,7 +78,7 @@ std::vector<std::string> limitsOf(const Evidence& evidence, const KernelEvidence
         const double share = kernel.isLibrary ? 0 : kernel.row.share;
         own += kernel.hasCounters ? 0 : share;
         unread += kernel.code && !kernel.mix ? share : 0;
-        uncounted += kernel.code && !kernel.counter("warp_nonpred_execution_efficiency") ? share : 0;
+        uncounted += kernel.code && !kernel.counter("warp_execution_efficiency") ? share : 0;
     }
     std::vector<std::string> limits;
     for (const NoticeRecord& notice : adviceNotices(evidence.run))

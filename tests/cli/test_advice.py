@@ -176,3 +176,14 @@ def test_a_table_in_constant_memory_that_each_thread_indexes(record):
     launch = f"launch lookup_mio_throttle cubin={FIXTURES / 'constant_lookup.cubin'} us=5000 count=20"
     top = record(f"{launch}; sync", "--collect", "hotspots").report["advice"][0]
     assert top["rule"] == "scattered-constants" and 0.6 < top["kernel_gain"] <= 0.75
+
+
+def test_a_kernel_that_is_mostly_powf(record):
+    """The stand-in's samples issue in the first block of this, built with nvcc -arch=sm_90 -cubin:
+
+    extern "C" __global__ void power_selected(float* x) { x[0] = powf(x[0], x[1]); }
+    """
+    launch = f"launch power_selected cubin={FIXTURES / 'precise_power.cubin'} us=5000 count=20"
+    top = record(f"{launch}; sync", "--collect", "hotspots").report["advice"][0]
+    assert (top["rule"], top["changes_results"]) == ("slow-math", True)
+    assert "`powf`" in top["evidence"] and "__powf" in top["after"] and top["kernel_gain"] > 0.5

@@ -44,6 +44,25 @@ TEST(KernelAdvice, TheLaunchShapeAloneGivesFindings)
     EXPECT_THAT(rulesOf(adviceOn("grid=100000")), IsEmpty());
 }
 
+TEST(KernelAdvice, SmallerBlocksCannotSplitAWarpAmongSchedulers)
+{
+    const std::string busy = "samples work 0 selected 900000";
+    EXPECT_THAT(rulesOf(adviceOn("grid=133 block=1024", busy)), ElementsAre("tail-wave"));
+    EXPECT_THAT(rulesOf(adviceOn("grid=133 block=128", busy)), IsEmpty()) << "some scheduler must run two warps";
+}
+
+TEST(KernelAdvice, LanesThatAreOnlyPredicatedOffAreNoDivergence)
+{
+    const auto withActiveLanes = [](int lanes) {
+        const std::string counts = "smsp__inst_executed.sum=1000 smsp__thread_inst_executed_pred_on.sum=16000 "
+                                   "smsp__thread_inst_executed.sum=";
+        return rulesOf(
+            adviceOn("grid=100000", "measure work 5us grid=100000 " + counts + std::to_string(1000 * lanes)));
+    };
+    EXPECT_THAT(withActiveLanes(16), ElementsAre("divergence"));
+    EXPECT_THAT(withActiveLanes(32), IsEmpty());
+}
+
 TEST(KernelAdvice, LowOccupancyHasNoEstimateUntilSamplesShowThatItMatters)
 {
     const std::string shape = "grid=100000 block=128 shared=100000";
@@ -108,6 +127,14 @@ TEST(InstructionMix, ManySharedAccessesBetweenBarriersAreNoTree)
     };
     EXPECT_TRUE(worksInRounds(3));
     EXPECT_FALSE(worksInRounds(12));
+}
+
+TEST(InstructionMix, KnowsAPreciseFunctionByOneOfItsConstants)
+{
+    EXPECT_THAT(preciseFunctionOf("FSETP.GE.AND P0, PT, |R0|, 105615, PT")->names, HasSubstr("sinf"));
+    EXPECT_THAT(preciseFunctionOf("FFMA R7, R6.reuse, -R7, 0.14084610342979431152")->names, HasSubstr("logf"));
+    EXPECT_FALSE(preciseFunctionOf("FSETP.GE.AND P0, PT, |R0|, 1056150, PT"));
+    EXPECT_FALSE(preciseFunctionOf("FFMA R7, R6, R7, 0.5"));
 }
 
 TEST(InstructionMix, ReadsOperationsAndWidths)

@@ -15,6 +15,15 @@ constexpr double leastIssueSamples = 0.01;
 constexpr double floatDivisionInstructions = 9;
 constexpr double integerDivisionInstructions = 18;
 
+/// As nvcc 13.0 compiles them, for compute capabilities 7.5 to 12.0.
+constexpr auto preciseFunctions = std::to_array<PreciseFunction>({
+    {" 1.92513667", "`powf`", 68},
+    {" 0.140846103", "`logf` or `log10f`", 20},
+    {" 0.171688705", "`log2f`", 22},
+    {" 105615,", "`sinf`, `cosf` or `tanf`", 22},
+    {" 9.01091384", "`tanhf`", 15},
+});
+
 bool isOneOf(std::string_view opcode, std::initializer_list<std::string_view> opcodes)
 {
     return std::ranges::find(opcodes, opcode) != opcodes.end();
@@ -55,6 +64,7 @@ public:
         for (std::uint32_t i = 0; i < m_code.instructions.size(); ++i) {
             addInstruction(i);
             addExactMath(i);
+            addPreciseFunction(i);
             addBothSides(i);
         }
         findWorst();
@@ -109,8 +119,25 @@ private:
         const InstructionParts parts = splitInstruction(text);
         if (parts.opcode == "F2F" && contains(parts.modifiers, "F64"))
             m_mix.conversions += shareOf(i);
-        if (m_code.flow.blockOf(i).loopDepth > 0 && multipliesRegisters(parts))
-            m_mix.products += shareOf(i);
+        if (parts.opcode == "LDGSTS")
+            m_mix.asyncLoads += shareOf(i);
+        if (m_code.flow.blockOf(i).loopDepth == 0 || !multipliesRegisters(parts))
+            return;
+        if (m_mix.products == 0 || shareOf(i) > shareOf(m_mix.hottestProduct))
+            m_mix.hottestProduct = i;
+        m_mix.products += shareOf(i);
+        m_mix.halfProducts += parts.opcode == "HFMA2" ? shareOf(i) : 0;
+    }
+
+    void addPreciseFunction(std::uint32_t i)
+    {
+        const PreciseFunction* function = preciseFunctionOf(m_code.instructions[i].text);
+        const double cost = function ? shareOf(i) * function->extraInstructions : 0;
+        m_mix.preciseFunctions += cost;
+        if (cost > m_worstFunctionCost) {
+            m_worstFunctionCost = cost;
+            m_mix.worstPreciseFunction = i;
+        }
     }
 
     /// By line first, since unrolling spreads a hot line over many instructions.
@@ -240,6 +267,7 @@ private:
     std::vector<double> m_frequencies; ///< Issue samples an instruction, by block.
     double m_issued = 0;
     double m_worstCost = 0;
+    double m_worstFunctionCost = 0;
     InstructionMix m_mix;
 };
 
@@ -281,6 +309,13 @@ Operation operationOf(std::string_view text)
     if (isOneOf(opcode, {"MUFU", "F2F", "F2I", "I2F", "FRND", "POPC", "FLO", "BREV"}))
         return Operation::Special;
     return opcode.ends_with("MMA") ? Operation::Tensor : Operation::Other;
+}
+
+const PreciseFunction* preciseFunctionOf(std::string_view text)
+{
+    const auto found =
+        std::ranges::find_if(preciseFunctions, [&](const auto& f) { return contains(text, f.constant); });
+    return found != preciseFunctions.end() && splitInstruction(text).opcode.starts_with('F') ? &*found : nullptr;
 }
 
 std::uint32_t accessBytes(std::string_view text)

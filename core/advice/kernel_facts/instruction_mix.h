@@ -30,6 +30,16 @@ Operation operationOf(std::string_view text);
 /// What one thread's access moves.
 std::uint32_t accessBytes(std::string_view text);
 
+/// A function of CUDA's maths library that has a much shorter, approximate form.
+struct PreciseFunction {
+    std::string_view constant; ///< The first digits of an operand that occurs once in it, and in no other function.
+    std::string_view names;
+    double extraInstructions = 0;
+};
+
+/// The function that this instruction marks, if any. They are inlined, and have their caller's source line.
+const PreciseFunction* preciseFunctionOf(std::string_view text);
+
 struct InstructionMix {
     struct Part {
         double issued = 0;       ///< Its share of the executed instructions.
@@ -43,10 +53,15 @@ struct InstructionMix {
     std::vector<double> shares; ///< Each instruction's share of all that were executed.
 
     /// Shares of the executed instructions.
-    double exactMath = 0;   ///< Those that divide, or take a root, to the last bit.
-    double conversions = 0; ///< Between FP32 and FP64.
-    double products = 0;    ///< Multiply-adds of two registers into a running sum, in a loop.
+    double exactMath = 0;        ///< Those that divide, or take a root, to the last bit.
+    double preciseFunctions = 0; ///< Those that a PreciseFunction spends beyond its approximate form.
+    double conversions = 0;      ///< Between FP32 and FP64.
+    double products = 0;         ///< Multiply-adds of two registers into a running sum, in a loop.
+    double halfProducts = 0;     ///< The part of those in 16 bits.
+    double asyncLoads = 0;       ///< From global straight to shared memory, as by `cuda::memcpy_async`.
     std::uint32_t worstExactMath = 0;
+    std::uint32_t worstPreciseFunction = 0;
+    std::uint32_t hottestProduct = 0;
 
     /// The share that a warp would skip if it took only one side of the costliest branch whose sides it both runs.
     double bothSides = 0;

@@ -10,7 +10,7 @@ namespace wg {
 namespace {
 namespace tensor_cores_unused {
 
-enum Cure : std::uint8_t { AllowTf32, OnlyTf32, HalfPrecision, SinglePrecision, OwnKernel };
+enum Cure : std::uint8_t { AllowTf32, OnlyTf32, HalfPrecision, SinglePrecision, OwnKernel, OwnHalfKernel };
 
 constexpr auto fixes = std::to_array<Fix>({
     {AllowTf32, PyTorch,
@@ -38,6 +38,10 @@ constexpr auto fixes = std::to_array<Fix>({
      "Call cuBLAS or CUTLASS for this product, or use the tensor cores through `wmma` or `mma.sync`, if {0} inputs are "
      "precise enough.",
      "sum += a[y][k] * b[k][x];", "wmma::mma_sync(sum, a, b, sum);", changesResults},
+    {OwnHalfKernel, Cuda,
+     "Call cuBLAS or CUTLASS for this product, or use the tensor cores through `wmma` or `mma.sync`. They take its "
+     "16-bit inputs as they are.",
+     "sum = __hfma(a[y][k], b[k][x], sum);", "wmma::mma_sync(sum, a, b, sum);"},
     {OwnKernel, Triton,
      "Use `tl.dot` on BF16 or FP16 blocks. TF32 gains little unless both operands are contiguous along the summed "
      "dimension.",
@@ -202,20 +206,23 @@ std::vector<Proposal> ofLibraries(const Evidence& evidence)
 
 std::optional<KernelFinding> ofOwnKernel(const KernelFacts& kernel)
 {
-    const std::optional<Offer> offer = kernel.chip ? offerOf(*kernel.chip) : std::nullopt;
+    std::optional<Offer> offer = kernel.chip ? offerOf(*kernel.chip) : std::nullopt;
     if (kernel.isLibrary || !offer || !kernel.mix || kernel.usesTensorCores() || !looksLikeProduct(*kernel.mix))
         return std::nullopt;
+    const bool isHalf = kernel.language() == Cuda && 2 * kernel.mix->halfProducts > kernel.mix->products;
+    if (isHalf) // Its own instructions work on pairs.
+        offer = Offer{TensorType::Fp16, "FP16", kernel.chip->tensorAdvantage(TensorType::Fp16) / 2};
     Finding finding{.title = fmt::format("{} multiplies matrices without the tensor cores", kernel.name),
                     .evidence =
                         fmt::format("{} of its instructions add a product to a running sum, and none is a tensor "
                                     "instruction. This GPU's tensor cores are {} times as fast in {}.",
                                     formatPercent(kernel.mix->products), offer->advantage, offer->name),
-                    .bars = {{"Peak of plain FP32", 1 / offer->advantage, "1×", true},
-                             {"Peak of " + offer->name, 1, fmt::format("{}×", offer->advantage)}}};
-    kernel.placeAt(finding, Operation::Fp32);
+                    .bars = {{isHalf ? "Peak of plain FP16" : "Peak of plain FP32", 1 / offer->advantage, "1×", true},
+                             {"Tensor cores in " + offer->name, 1, fmt::format("{}×", offer->advantage)}}};
+    kernel.placeAtInstruction(finding, kernel.mix->hottestProduct);
     // The operands still pass through shared memory, though a warp then shares each.
     return KernelFinding{std::move(finding),
-                         {OwnKernel, {offer->name}},
+                         {isHalf ? OwnHalfKernel : OwnKernel, {offer->name}},
                          kernel.leftWith({1 / offer->advantage, kernel.load.dram, kernel.load.l1 / 2})};
 }
 

@@ -22,7 +22,8 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     // A tree idles half its threads in every round, however they are grouped.
     if (kernel.usesTensorCores() || (mix && mix->worksInRounds()))
         return std::nullopt;
-    const auto counted = kernel.counter("warp_nonpred_execution_efficiency");
+    // Lanes that are only predicated off do not count: a warp issues those instructions even if all of its lanes are.
+    const auto counted = kernel.counter("warp_execution_efficiency");
     const double bothSides = mix ? mix->bothSides : 0;
     // Lanes that the block's size leaves empty are the fault of that size.
     const double efficiency = counted ? std::min(*counted / kernel.laneShare(), 1.0) : 1 - bothSides;

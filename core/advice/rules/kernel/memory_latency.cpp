@@ -37,7 +37,8 @@ std::optional<KernelFinding> ofTileLoop(const KernelFacts& kernel)
     const InstructionMix& mix = *kernel.mix;
     const double waiting = kernel.stalled({"long_scoreboard", "barrier"});
     const auto isInLoop = [&](Operation operation) { return 2 * mix[operation].inLoops > mix[operation].issued; };
-    if (!isInLoop(Operation::GlobalLoad) || !isInLoop(Operation::Barrier) || mix.worksInRounds() ||
+    const bool isPipelined = 2 * mix.asyncLoads > mix[Operation::GlobalLoad].issued;
+    if (isPipelined || !isInLoop(Operation::GlobalLoad) || !isInLoop(Operation::Barrier) || mix.worksInRounds() ||
         kernel.occupancy->theoretical >= enoughFill || waiting < smallestWaitShare ||
         kernel.stalled({"long_scoreboard"}) < waiting / 2)
         return std::nullopt;

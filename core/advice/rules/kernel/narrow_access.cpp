@@ -28,6 +28,15 @@ constexpr double smallestBlame = 0.2;
 /// Each thread's addresses, bounds and share of a reduction are worked out once for all of its values.
 constexpr double leftOfInstructions = 0.5;
 
+std::string describeWidths(const InstructionMix::Part& loads, const InstructionMix::Part& stores)
+{
+    const auto widthOf = [](const auto& part) { return formatCounted(std::llround(part.bytes / part.issued), "byte"); };
+    const auto [fewer, more] = std::minmax(loads.issued, stores.issued);
+    if (fewer < more / 4 || widthOf(loads) == widthOf(stores))
+        return "moves " + widthOf(loads.issued == more ? loads : stores);
+    return fmt::format("loads {} and stores {}", widthOf(loads), widthOf(stores));
+}
+
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     if (!kernel.mix || !kernel.hasLoad || kernel.usesTensorCores() || kernel.mix->worksInRounds())
@@ -46,15 +55,15 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
         !(isDenseAndNarrow || pattern.worstIsOfRun))
         return std::nullopt;
 
-    Finding finding{
-        .title = fmt::format("{} moves {} at a time", kernel.name, formatCounted(std::llround(width), "byte")),
-        .evidence = fmt::format("A thread can move 16 bytes with one instruction. These accesses cause {} of its "
-                                "samples, while device memory runs at {} of its peak.",
-                                formatPercent(blamed), formatPercent(kernel.load.dram)),
-        .isMeasured = kernel.hasCounters,
-        .bars = {{"Bytes an access", width / widestBytes, formatNumber(width), true},
-                 shareBar("Memory bandwidth in use", kernel.load.dram)},
-        .toConfirm = kernel.hasCounters ? "" : "`--metrics speed_of_light` measures the memory's load."};
+    Finding finding{.title = fmt::format("{} {} at a time", kernel.name, describeWidths(loads, stores)),
+                    .evidence =
+                        fmt::format("A thread can move 16 bytes with one instruction. These accesses cause {} of its "
+                                    "samples, while device memory runs at {} of its peak.",
+                                    formatPercent(blamed), formatPercent(kernel.load.dram)),
+                    .isMeasured = kernel.hasCounters,
+                    .bars = {{"Bytes an access", width / widestBytes, formatNumber(width), true},
+                             shareBar("Memory bandwidth in use", kernel.load.dram)},
+                    .toConfirm = kernel.hasCounters ? "" : "`--metrics speed_of_light` measures the memory's load."};
     if (pattern.worstIsOfRun) {
         kernel.placeAtInstruction(finding, pattern.worst);
         finding.evidence += kernel.wasteAt(pattern.worst);

@@ -8,7 +8,7 @@ namespace wg {
 namespace {
 namespace slow_math {
 
-enum Cure : std::uint8_t { Single, Reciprocal, FewerCalls };
+enum Cure : std::uint8_t { Single, Reciprocal, Approximate, FewerCalls };
 
 constexpr auto fixes = std::to_array<Fix>({
     {Single, Cuda,
@@ -30,6 +30,11 @@ constexpr auto fixes = std::to_array<Fix>({
      "Make an integer divisor a `tl.constexpr`. For floats, multiply by a reciprocal that is computed once, which "
      "changes the last bits.",
      "y = x / total", "y = x * (1 / total)"},
+    {Approximate, Cuda,
+     "If fewer correct digits will do, call the hardware's forms, such as `__powf`, `__logf` and `__sinf`, or compile "
+     "with `--use_fast_math`. `__powf` needs a positive base, and `__sinf` an angle within a few turns. Write a small "
+     "whole power as a product.",
+     "y = powf(x, a) + powf(z, 2);", "y = __powf(x, a) + z * z;", changesResults},
     {FewerCalls, Cuda | Triton,
      "Move such calls out of the loop where their arguments allow it, and keep counters in the type in which they are "
      "used.",
@@ -37,6 +42,7 @@ constexpr auto fixes = std::to_array<Fix>({
 });
 
 constexpr double smallestFp64Load = 0.15;
+constexpr double smallestFunctionShare = 0.15;
 constexpr double busySpecialLoad = 0.6;
 
 /// Fewer instructions shorten the time spent on them and their short latencies, but not the wait for memory.
@@ -72,6 +78,13 @@ KernelFinding doublePrecision(const KernelFacts& kernel)
     return result;
 }
 
+/// What is left without this share of the instructions, in a kernel that may be waiting for their results.
+double leftWithout(const KernelFacts& kernel, double share)
+{
+    return leftWithInstructions(kernel, 1 - share,
+                                std::max(kernel.load.issue, attainable * (1 - kernel.unhidden(memoryStalls))));
+}
+
 KernelFinding exactMath(const KernelFacts& kernel)
 {
     const double share = std::min(kernel.mix->exactMath, 0.9);
@@ -83,10 +96,22 @@ KernelFinding exactMath(const KernelFacts& kernel)
         .bars = {shareBar("Dividing and taking roots", share, true), shareBar("Other instructions", 1 - share)}};
     kernel.placeAtInstruction(finding, kernel.mix->worstExactMath);
     finding.isMeasured = kernel.pattern().isCounted;
-    return {.finding = std::move(finding),
-            .fix = {Reciprocal},
-            .left = leftWithInstructions(
-                kernel, 1 - share, std::max(kernel.load.issue, attainable * (1 - kernel.unhidden(memoryStalls))))};
+    return {std::move(finding), {Reciprocal}, leftWithout(kernel, share)};
+}
+
+KernelFinding preciseFunctions(const KernelFacts& kernel)
+{
+    const InstructionMix& mix = *kernel.mix;
+    const double share = std::min(mix.preciseFunctions, 0.9);
+    const PreciseFunction& worst = *preciseFunctionOf(kernel.code->listing->sass(mix.worstPreciseFunction));
+    Finding finding{.title = fmt::format("{} spends its time on precise maths functions", kernel.name),
+                    .evidence =
+                        fmt::format("Each call of {} takes about {} more instructions than its approximate form. Such "
+                                    "instructions are {} of all that the kernel executes.",
+                                    worst.names, worst.extraInstructions, formatPercent(share)),
+                    .bars = {shareBar("Spent on precision", share, true), shareBar("Other instructions", 1 - share)}};
+    kernel.placeAtInstruction(finding, mix.worstPreciseFunction);
+    return {std::move(finding), {Approximate}, leftWithout(kernel, share)};
 }
 
 KernelFinding specialFunctions(const KernelFacts& kernel)
@@ -99,7 +124,7 @@ KernelFinding specialFunctions(const KernelFacts& kernel)
                                 formatPercent(load.special), formatPercent(load.issue)),
         .bars = {shareBar("Special function unit busy", load.special, true), shareBar("Issuing", load.issue)}};
     kernel.placeAt(finding, Operation::Special);
-    finding.isMeasured = kernel.hasCounters;
+    // Counters measure the unit's load, but not that any of the calls is needless. So this stays an estimate.
     return {.finding = std::move(finding),
             .fix = {FewerCalls},
             .left = kernel.leftWith({load.issue, load.special / 2, load.memory()})};
@@ -111,6 +136,9 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
         return std::nullopt;
     if (kernel.load.fp64 >= smallestFp64Load)
         return doublePrecision(kernel);
+    if (kernel.mix && kernel.language() == Cuda &&
+        kernel.mix->preciseFunctions >= std::max(smallestFunctionShare, kernel.mix->exactMath))
+        return preciseFunctions(kernel);
     if (kernel.mix && kernel.mix->dividesMuch())
         return exactMath(kernel);
     return kernel.load.special >= busySpecialLoad ? std::optional(specialFunctions(kernel)) : std::nullopt;

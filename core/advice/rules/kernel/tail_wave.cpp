@@ -32,7 +32,9 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     const bool saturates = kernel.load.compute() >= 0.6 * evenness;
     if (waves <= 1 && !saturates)
         return std::nullopt;
-    const double used = kernel.hasLoad && !saturates ? waves / std::ceil(waves) : evenness;
+    // However small the blocks become, a scheduler gets whole warps.
+    const double warps = blocksPerSm * std::ceil(kernel.kernel.threadsPerBlock() / 32) / schedulersPerSm;
+    const double used = kernel.hasLoad && !saturates ? waves / std::ceil(waves) : evenness * std::ceil(warps) / warps;
     const double left = kernel.leftWith({used * attainable, kernel.load.memory()});
     if (left > 1 - smallestGain)
         return std::nullopt;
