@@ -1,5 +1,6 @@
 #include "core/analysis/memory/memory_owners.h"
 #include "core/base/address_map.h"
+#include "core/capture/memory/tensor_filter.h"
 #include "core/format/source_writer.h"
 #include "core/store/intake/run_builder.h"
 #include "tests/support/text_run.h"
@@ -9,6 +10,20 @@
 
 namespace wg {
 namespace {
+
+TEST(TensorFilter, ARecordedTensorIsNotForgottenWithAnotherOfItsHash)
+{
+    constexpr std::uint64_t count = 40'000;
+    const auto filter = std::make_unique<TensorFilter>();
+    for (std::uint64_t i = 0; i < count; ++i)
+        filter->setRecorded(512 * i, true);
+    for (std::uint64_t i = 0; i < count; ++i) {
+        ASSERT_TRUE(filter->mayBeRecorded(512 * i));
+        filter->setRecorded(512 * i, false);
+    }
+    for (std::uint64_t i = 0; i < count; ++i)
+        ASSERT_FALSE(filter->mayBeRecorded(512 * i));
+}
 
 TEST(AddressMap, AgreesWithAnOrderedMap)
 {

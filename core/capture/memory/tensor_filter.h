@@ -18,7 +18,7 @@ public:
     {
         Totals& totals = m_totals[device];
         if (!m_isOn.load(relaxed) || totals.reservedBytes.load(relaxed) != reservedBytes ||
-            (bytes <= 0 && recordedLike(address).load(relaxed) != 0)) {
+            (bytes <= 0 && mayBeRecorded(address))) {
             totals.reservedBytes.store(reservedBytes, relaxed);
             return false;
         }
@@ -31,8 +31,17 @@ public:
     /// Whether the release of this address must get through. Not from two threads at once.
     void setRecorded(std::uint64_t address, bool isRecorded)
     {
-        std::atomic<std::int32_t>& count = recordedLike(address);
-        count.store(count.load(relaxed) + (isRecorded ? 1 : -1), relaxed);
+        const std::size_t slot = slotOf(address);
+        const std::uint64_t bit = std::uint64_t{1} << slot % 64;
+        m_counts[slot] += isRecorded ? 1 : -1;
+        m_counts[slot] != 0 ? m_taken[slot / 64].fetch_or(bit, relaxed) : m_taken[slot / 64].fetch_and(~bit, relaxed);
+    }
+
+    /// False for most addresses that are not recorded. Every release asks, so it reads a table that stays in the cache.
+    bool mayBeRecorded(std::uint64_t address) const
+    {
+        const std::size_t slot = slotOf(address);
+        return (m_taken[slot / 64].load(relaxed) >> slot % 64 & 1) != 0;
     }
 
     /// The total after the last tensor that was absorbed, if one was since this was last asked.
@@ -47,28 +56,28 @@ public:
     {
         for (Totals& totals : m_totals)
             totals.reservedBytes = totals.allocatedBytes = none;
-        for (std::atomic<std::int32_t>& count : m_recorded)
-            count = 0;
+        for (std::atomic<std::uint64_t>& bits : m_taken)
+            bits = 0;
+        m_counts = {};
         m_isOn = true;
     }
 
 private:
     static constexpr auto relaxed = std::memory_order_relaxed;
     static constexpr std::int64_t none = -1;
+    static constexpr std::size_t slots = 8192;
 
     struct Totals {
         std::atomic<std::int64_t> reservedBytes = none;
         std::atomic<std::int64_t> allocatedBytes = none;
     };
 
-    std::atomic<std::int32_t>& recordedLike(std::uint64_t address)
-    {
-        return m_recorded[(mixHash(1, address) >> 32) % m_recorded.size()];
-    }
+    static std::size_t slotOf(std::uint64_t address) { return (mixHash(1, address) >> 32) % slots; }
 
     std::atomic<bool> m_isOn = false;
+    std::array<std::atomic<std::uint64_t>, slots / 64> m_taken{}; ///< A bit for each count that is not 0.
     std::array<Totals, 256> m_totals;
-    std::array<std::atomic<std::int32_t>, 4096> m_recorded{}; ///< How many recorded tensors have each hash.
+    std::array<std::int32_t, slots> m_counts{}; ///< How many recorded tensors have each hash.
 };
 
 } // namespace wg

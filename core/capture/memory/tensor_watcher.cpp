@@ -131,7 +131,7 @@ void TensorWatcher::note(std::uint64_t address, std::int64_t bytes, TensorTotals
     const bool isTaken = bytes > 0 && address != 0;
     const bool isRecorded =
         isTaken ? m_stacks && ((capturing && (m_isDetailed || isInBurst(hasGrown, totals.startNs))) || hasGrown)
-                : m_recorded.take(address).has_value();
+                : tensorFilter.mayBeRecorded(address) && m_recorded.take(address);
     // A reader adds a recorded tensor to the last totals, so those must hold all the others.
     if (std::exchange(interval.hasUnrecorded, !isRecorded) && isRecorded)
         endInterval(interval);
