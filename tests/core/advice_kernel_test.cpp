@@ -89,6 +89,15 @@ TEST(KernelAdvice, TooFewThreadsAreFoundInAGridThatJustMissesSomeSms)
     EXPECT_EQ(adviceOn("grid=64 block=128", waitingForLoads).findings.at(0).rule, "small-grid");
 }
 
+TEST(KernelAdvice, TooFewThreadsCannotHideTheLatencyOfArithmeticEither)
+{
+    const std::string dependent = "samples work 16 wait 9000 not_issued=8000\nsamples work 0 selected 2000";
+    const Finding finding = adviceOn("grid=132 block=128", dependent).findings.at(0);
+    EXPECT_EQ(finding.rule, "low-occupancy");
+    EXPECT_THAT(finding.evidence, HasSubstr("its previous instruction"));
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000", dependent)), IsEmpty());
+}
+
 TEST(KernelAdvice, TooFewSamplesAreNotJudged)
 {
     const Advice advice = adviceOn("grid=100000", "samples work 16 barrier 90 not_issued=90");

@@ -55,18 +55,25 @@ FixChoice fixFor(const KernelFacts& kernel)
 std::optional<KernelFinding> ofFewThreads(const KernelFacts& kernel)
 {
     const double fill = kernel.occupancy->fill;
-    const double waiting = kernel.unhidden({"long_scoreboard"});
+    // Other warps would hide the latency of arithmetic and branches as well as that of loads.
+    const double forLoads = kernel.unhidden({"long_scoreboard"});
+    const double waiting = forLoads + kernel.unhidden({"wait", "branch_resolving"});
+    const bool isForLoads = 2 * forLoads >= waiting;
     if (fill > veryLowShare || kernel.occupancy->smShare <= smallGridShare || waiting < 0.5 ||
         (kernel.mix && kernel.loadsQueue()))
         return std::nullopt;
     const double threads = kernel.kernel.blocks() * kernel.kernel.threadsPerBlock();
-    Finding finding{.title =
-                        fmt::format("{} has threads for only {} of the warp slots", kernel.name, formatPercent(fill)),
-                    .evidence = fmt::format("Its {} threads are too few to hide the latency of memory: in {} of its "
-                                            "samples a warp waits for a load and no other can issue.",
-                                            formatCount(static_cast<std::uint64_t>(threads)), formatPercent(waiting)),
-                    .bars = {shareBar("Warp slots filled", fill, true), shareBar("Waiting for a load", waiting)}};
-    kernel.mix ? kernel.placeAt(finding, Operation::GlobalLoad) : kernel.placeAtStall(finding, "long_scoreboard");
+    Finding finding{
+        .title = fmt::format("{} has threads for only {} of the warp slots", kernel.name, formatPercent(fill)),
+        .evidence = fmt::format("Its {} threads are too few to hide latency: in {} of its samples a warp "
+                                "waits, mostly for {}, and no other can issue.",
+                                formatCount(static_cast<std::uint64_t>(threads)), formatPercent(waiting),
+                                isForLoads ? "a load" : "its previous instruction"),
+        .bars = {shareBar("Warp slots filled", fill, true), shareBar("Waiting with no other warp ready", waiting)}};
+    if (isForLoads && kernel.mix)
+        kernel.placeAt(finding, Operation::GlobalLoad);
+    else
+        kernel.placeAtStall(finding, isForLoads ? StallName("long_scoreboard") : StallName("wait"));
     const double reachable =
         kernel.hasLoad ? std::max(kernel.load.most(), attainable * fill) : attainable * fill / lowShare;
     return KernelFinding{
