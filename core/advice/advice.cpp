@@ -164,6 +164,8 @@ Advice adviseOnTime(const Model& model, const AdviceOptions& options, std::span<
     advice.runNs -= advice.tracingNs;
     advice.steadyNs = bounded(evidence.steadyNs);
     advice.steps = evidence.steps.steadyCount;
+    for (std::size_t step = 0; step < evidence.steps.size(); ++step)
+        advice.costlyNs += evidence.steps.isCostly(step) ? evidence.steps.durationNs(step) : 0;
 
     const KernelEvidence kernels(evidence, options);
     advice.kernels = verdictsOn(kernels);

@@ -31,7 +31,8 @@ struct Advice {
     bool judgedHost = false;
     std::string verdict; ///< When there are no findings: why not.
 
-    DurationNs steadyNs = 0;  ///< The part of `runNs` that is not start-up, warm-up or exit.
+    DurationNs steadyNs = 0;  ///< The part of `runNs` that is judged.
+    DurationNs costlyNs = 0;  ///< The part in steps that are left out because more than the trace was on.
     std::uint64_t steps = 0;  ///< In `steadyNs`; 0 if no loop was found.
     DurationNs tracingNs = 0; ///< By how much tracing is estimated to have lengthened the run.
     DurationNs pausedNs = 0;
@@ -39,7 +40,7 @@ struct Advice {
     std::vector<std::string> limits;    ///< What could not be judged, and what to collect for it.
 
     double stepNs() const { return steps == 0 ? 0 : static_cast<double>(steadyNs) / static_cast<double>(steps); }
-    DurationNs oneOffNs() const { return std::max<DurationNs>(runNs - steadyNs, 0); }
+    DurationNs oneOffNs() const { return std::max<DurationNs>(runNs - steadyNs - costlyNs, 0); }
     double shareOfRecording(DurationNs ns) const
     {
         return static_cast<double>(ns) / static_cast<double>(std::max<DurationNs>(runNs + tracingNs + pausedNs, 1));
@@ -90,7 +91,7 @@ std::string describeBasis(const Finding& finding);
 /// How the saving changes with the other findings; empty if it does not.
 std::string describeOverlap(const Finding& finding);
 
-/// The steady part, the step, the start-up and the profiler's own cost, in a sentence or two.
+/// Of a run without steps: its GPU work, its start-up and the profiler's own cost.
 std::string describeRun(const Advice& advice);
 
 } // namespace wg

@@ -96,14 +96,9 @@ std::string describeOverlap(const Finding& finding)
 
 std::string describeRun(const Advice& advice)
 {
-    if (advice.steadyNs == 0)
-        return {};
     std::string text =
-        advice.steps > 0
-            ? fmt::format("The run repeats a step of {} ({} after the warm-up).", formatDuration(advice.stepNs()),
-                          formatCounted(advice.steps, "step"))
-            : fmt::format("The run has no repeating step; its GPU work spans {}.", duration(advice.steadyNs));
-    text += fmt::format(" Start-up, warm-up and exit took {}.", duration(advice.oneOffNs()));
+        fmt::format("The run has no repeating step; its GPU work spans {}. Start-up, warm-up and exit took {}.",
+                    duration(advice.steadyNs), duration(advice.oneOffNs()));
     if (advice.tracingNs > advice.steadyNs / 1000)
         text += fmt::format(" Tracing added about {}, which is left out.", duration(advice.tracingNs));
     if (advice.pausedNs > 0)

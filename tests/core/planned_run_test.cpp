@@ -67,6 +67,15 @@ bool hasIdleFinding(const Advice& advice)
     return std::ranges::count(advice.findings, "gpu-idle", &Finding::rule) > 0;
 }
 
+TEST(PlannedRun, DetailedAndSampledStepsAreNotCalledStartUp)
+{
+    const RunPtr run = plannedRun(30);
+    const Advice advice = advise(Model::of(*run));
+    EXPECT_EQ(advice.steps, 30U);
+    EXPECT_GE(advice.costlyNs, 4 * (14 * millisecond) + 3 * (12 * millisecond));
+    EXPECT_LT(advice.oneOffNs(), 2 * (14 * millisecond)) << "the first step is the warm-up";
+}
+
 TEST(PlannedRun, TheTimeInWhichSamplesWereReadIsTakenOut)
 {
     for (const bool byReading : {true, false}) {

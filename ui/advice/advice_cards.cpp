@@ -43,6 +43,10 @@ void RunTimeCard::setAdvice(const Advice& advice)
         part("Start-up and exit", advice.oneOffNs(), theme().calls,
              "With the warm-up: creating the context, and loading, compiling and tuning kernels"),
         part("Added by tracing", advice.tracingNs, theme().copies, "An estimate. It is left out of every finding")};
+    if (advice.costlyNs > 0)
+        figures.insert(figures.begin() + 1,
+                       part("Detailed steps", advice.costlyNs, theme().copies,
+                            "Call stacks or PC samples were taken in them, so their times are not used"));
     if (advice.pausedNs > 0)
         figures.push_back(
             part("Profiler's pauses", advice.pausedNs, theme().copies, "They are left out of every finding"));

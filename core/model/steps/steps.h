@@ -54,6 +54,9 @@ struct Steps {
     /// Whether figures of "the step" are taken from this one.
     bool isSteady(std::size_t step) const { return kinds[step] <= costliestSteady; }
 
+    /// Whether it is one of `costlyCount`.
+    bool isCostly(std::size_t step) const { return !isSteady(step) && kinds[step] <= StepKind::Detailed; }
+
     /// Without the profiler's pauses.
     DurationNs durationNs(std::size_t step) const { return bounds[step].length() - paused.lengthWithin(bounds[step]); }
     TimeRange rangeOf(Streak streak) const

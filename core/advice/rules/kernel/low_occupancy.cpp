@@ -63,13 +63,13 @@ std::optional<KernelFinding> ofFewThreads(const KernelFacts& kernel)
         (kernel.mix && kernel.loadsQueue()))
         return std::nullopt;
     const double threads = kernel.kernel.blocks() * kernel.kernel.threadsPerBlock();
-    Finding finding{
-        .title = fmt::format("{} has threads for only {} of the warp slots", kernel.name, formatPercent(fill)),
-        .evidence = fmt::format("Its {} threads are too few to hide latency: in {} of its samples a warp "
-                                "waits, mostly for {}, and no other can issue.",
-                                formatCount(static_cast<std::uint64_t>(threads)), formatPercent(waiting),
-                                isForLoads ? "a load" : "its previous instruction"),
-        .bars = {shareBar("Warp slots filled", fill, true), shareBar("Waiting with no other warp ready", waiting)}};
+    Finding finding{.title =
+                        fmt::format("{} has threads for only {} of the warp slots", kernel.name, formatPercent(fill)),
+                    .evidence = fmt::format("Its {} threads are too few to hide latency: in {} of its samples a warp "
+                                            "waits, mostly for {}, and no other can issue.",
+                                            formatCount(static_cast<std::uint64_t>(threads)), formatPercent(waiting),
+                                            isForLoads ? "a load" : "its previous instruction"),
+                    .bars = {shareBar("Warp slots filled", fill, true), shareBar("No warp can issue", waiting)}};
     if (isForLoads && kernel.mix)
         kernel.placeAt(finding, Operation::GlobalLoad);
     else
