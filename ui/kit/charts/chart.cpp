@@ -145,11 +145,15 @@ protected:
             if (line.arrow && line.points.size() == 2)
                 paintArrowHead(*painter, {positionOf(line.points[1]), positionOf(line.points[0])}, line.color);
             if (const QPointF end = positionOf(line.points.value(line.points.size() - 1)); !line.label.isEmpty()) {
-                // Above the line or under it, and further off where a dot is in the way.
+                // Above the line or under it. Where a dot is in the way it moves along the line: further off, it would
+                // seem to name the next one.
+                const QPointF back = positionOf(line.points.value(line.points.size() - 2, line.points.back())) - end;
                 const qsizetype before = taken.size();
-                for (const int shift : {-8, 8, -22, 22}) {
-                    if (taken.size() == before)
-                        label(line.label, end + QPointF(0, shift), end + QPointF(-2, shift));
+                for (const double along : {0.0, 0.2, 0.4, 0.6}) {
+                    for (const int shift : {-8, 8}) {
+                        if (const QPointF at = end + along * back; taken.size() == before)
+                            label(line.label, at + QPointF(0, shift), at + QPointF(-2, shift));
+                    }
                 }
             }
         }
@@ -160,7 +164,7 @@ protected:
             if (dot.selected)
                 painter->drawEllipse(at, dot.diameter / 2 + 3, dot.diameter / 2 + 3);
             const qsizetype before = taken.size();
-            for (const QPointF shift : {QPointF(), QPointF(0, 12), QPointF(0, -12)}) {
+            for (const QPointF shift : {QPointF(), QPointF(0, 12), QPointF(0, -12), QPointF(0, -20)}) {
                 if (!dot.label.isEmpty() && taken.size() == before)
                     label(dot.label, at + gap + shift, at - gap + shift);
             }
