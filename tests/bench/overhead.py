@@ -73,10 +73,17 @@ def play_round(players, line, turns, of_mode):
         if player.mode == "auto":  # Only one process at a time can sample a GPU.
             player.play_until_light(line)
         player.pin()
+    play_turns(players, line, turns, of_mode)
+
+
+def play_turns(players, line, turns, of_mode):
+    """One process of each mode makes a group, which plays in a row: the host's speed changes within a second."""
+    modes = dict.fromkeys(player.mode for player in players)
+    groups = list(zip(*([player for player in players if player.mode == mode] for mode in modes), strict=True))
     times = {player: [] for player in players}
     shuffled = random.Random(0).sample
-    for _ in range(turns):  # In ever new orders: a profiler may still be at work in the turn after its own.
-        for player in shuffled(players, len(players)):
+    for group in groups * turns:
+        for player in shuffled(group, len(group)):  # A profiler may still be at work in the turn after its own.
             times[player].append(player.play(line))
     for player in players:
         of_mode.setdefault(player.mode, []).append(times[player])
@@ -87,12 +94,20 @@ def start_all(stack, options, modes):
     return [stack.enter_context(Player(options.build, mode, [*TRAINER, mode])) for mode in modes * options.repeat]
 
 
-def launch_bound(options, modes, turns, line="launch-bound 2", title="ms a launch-bound step"):
-    # Short turns, and many: the host's speed changes within a second.
+def print_turns(options, players, line, turns, title="ms a launch-bound step"):
     times = {}
-    with ExitStack() as stack:
-        play_round(start_all(stack, options, modes), line, turns, times)
+    play_round(players, line, turns, times)
     print_times(title, times)
+    if options.fill_heaps:
+        for player in players:
+            player.play("fill-heap 1")
+        play_turns(players, line, turns, times := {})
+        print_times("The same with every heap filled", times)
+
+
+def launch_bound(options, modes, turns, line="launch-bound 2", title="ms a launch-bound step"):
+    with ExitStack() as stack:
+        print_turns(options, start_all(stack, options, modes), line, turns, title)
 
 
 def take_turns(options, modes, command, rounds):
@@ -138,7 +153,7 @@ def models(options):
 
 
 def paused_beside(options, modes, first_line=None):
-    line, times = "launch-bound 2", {}
+    line = "launch-bound 2"
     with ExitStack() as stack:
         players = start_all(stack, options, [*modes, "auto"])
         paused = [player for player in players if player.mode == "auto"]
@@ -149,11 +164,10 @@ def paused_beside(options, modes, first_line=None):
                 player.play(line)
                 player.play_for(line, 0.3)
                 player.pause(line)
-        play_round(players, line, 30, times)
+        print_turns(options, players, line, 30)
         for player in paused:
             player.check_has_sampled()
         print("Notices:", *sorted({code for player in paused for code in player.notices()}))
-    print_times("ms a launch-bound step", times)
 
 
 def pause(options):
@@ -242,6 +256,7 @@ def main():
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")
     parser.add_argument("--repeat", type=int, default=3, help="processes for each mode")
+    parser.add_argument("--fill-heaps", action="store_true", help="measure again with no holes in any heap")
     parser.add_argument("--millions", type=int, default=20, help="launches of the long run")
     parser.add_argument("--modes", nargs="+", help="only these, in the long run")
     options = parser.parse_args()

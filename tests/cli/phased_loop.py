@@ -2,12 +2,13 @@
 
 With the argument "never-wait" it does not wait for the GPU, and with "second-thread" another thread launches too. With
 "tell-cost" it prints "free", "cheap" or "costly" whenever the cost of a launch changes. With "unload" it first unloads
-a module. With "holes" it leaves 50,000 holes in its heap, and prints "filled" once most are gone. At the end it prints
-how often it launched each kernel.
+a module. With "holes" it leaves 25,000 holes in the heap of each of two threads, and prints "filled" once most are
+gone. The second thread only takes tensors. At the end it prints how often it launched each kernel.
 """
 
 import ctypes
 import json
+import os
 import select
 import sys
 import threading
@@ -51,6 +52,20 @@ def compute(kernel):
     launches[kernel] += 1
 
 
+def leave_holes():
+    libc.malloc.restype = ctypes.c_void_p
+    for block in [libc.malloc(24) for _ in range(50_000)][::2]:
+        libc.free(ctypes.c_void_p(block))
+
+
+def take_tensors(has_holes):
+    leave_holes()
+    has_holes.set()
+    while True:
+        allocator.standinFreeTensor(ctypes.c_uint64(allocator.standinTensor(512)))
+        time.sleep(0.01)
+
+
 if "second-thread" in sys.argv:
     threading.Thread(target=keep_launching, daemon=True).start()
 if "unload" in sys.argv:
@@ -58,10 +73,13 @@ if "unload" in sys.argv:
     module = ctypes.c_void_p()
     assert cuda.cuModuleLoadData(ctypes.byref(module), b"code") == cuda.cuModuleUnload(module) == 0
 if "holes" in sys.argv:
+    allocator = ctypes.CDLL(os.environ["LD_LIBRARY_PATH"] + "/torch/libc10_cuda.so")
+    allocator.standinTensor.restype = ctypes.c_uint64
     compute("first")
-    libc.malloc.restype = ctypes.c_void_p
-    for block in [libc.malloc(24) for _ in range(100_000)][::2]:
-        libc.free(ctypes.c_void_p(block))
+    allocator.standinFreeTensor(ctypes.c_uint64(allocator.standinTensor(512)))  # The second thread needs no CUDA call.
+    leave_holes()
+    threading.Thread(target=take_tensors, args=[has_holes := threading.Event()], daemon=True).start()
+    has_holes.wait()
     assert count_holes() > 40_000
 kernel, cost = "first", 2
 while kernel:

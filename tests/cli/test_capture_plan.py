@@ -45,7 +45,7 @@ def test_a_loop_is_detailed_then_sampled_then_light_and_counted_exactly(start, w
     live = start([*LOOP, waits])
     await_steps(live, "l{100}")
     run = live.finish()
-    assert re.fullmatch("w+d+s*i+l{90,}", kinds(run))
+    assert re.fullmatch("w+d+s*i+(l+i+)?l{90,}", kinds(run))  # Filling the heap may be a second pause.
     assert (run.counts, run.notices) == (json.loads(run.done.stdout), {})
     assert run.report["steps"]["steps"] == kinds(run).count("l")
     assert 400_000 <= run.samples["first"] < 5000 * (run.counts["first"] - 90)
@@ -89,7 +89,7 @@ def test_without_permission_the_steps_become_light_all_the_same(start):
     live = start(LOOP, env={"STANDIN_FAULTS": "denied"})
     await_steps(live, "l{20}")
     run = live.finish()
-    assert re.fullmatch("w+d+l+", kinds(run)) and set(run.notices) == {"hotspots-unavailable"}
+    assert re.fullmatch("w+d+(l*i+)?l+", kinds(run)) and set(run.notices) == {"hotspots-unavailable"}
 
 
 def test_a_named_collector_covers_the_whole_capture(start):

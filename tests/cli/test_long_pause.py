@@ -95,6 +95,10 @@ def test_holes_in_the_heap_are_filled_after_detaching(start):
     await_line(live, "filled")
 
 
+def test_holes_in_the_heap_are_filled_before_the_light_steps(start):
+    await_line(start([*LOOP, "holes"], "--collect", "auto"), "filled")
+
+
 def test_launches_are_free_after_the_last_step(start):
     live = start(LOOP, "--steps", "3:6", "--step-kernel", "first")
     await_line(live, "free")

@@ -1,12 +1,15 @@
 """Trains for a turn at each line of input, "MODEL STEPS", and prints the milliseconds that a step took.
 
 The model "imports" only loads the libraries, and does not start CUDA. "graph" only captures and launches a CUDA graph.
+"fill-heap" fills the holes in the heaps of the main and the autograd thread, as the default does.
 With the argument torch.profiler, each turn runs under it. Starting and stopping it are not timed.
 """
 
 import contextlib
+import ctypes
 import functools
 import importlib
+import itertools
 import sys
 import time
 
@@ -63,7 +66,20 @@ def launch_a_graph():
     torch.cuda.synchronize()
 
 
-UNTIMED = {"imports": lambda: importlib.import_module("resnet"), "graph": launch_a_graph}
+def fill_heaps():
+    def fill(_gradient=None):
+        malloc = ctypes.CDLL(None).malloc
+        for size in itertools.chain([*range(24, 1040, 16)] * 7, itertools.repeat(24, 1 << 18)):
+            malloc(size)
+
+    fill()
+    value = torch.zeros(1, device="cuda", requires_grad=True)
+    doubled = value + value
+    doubled.register_hook(fill)
+    doubled.backward(value.detach())
+
+
+UNTIMED = {"imports": lambda: importlib.import_module("resnet"), "graph": launch_a_graph, "fill-heap": fill_heaps}
 
 
 def main():

@@ -2,6 +2,7 @@
 
 #include "core/capture/context/captured_times.h"
 #include "core/capture/context/code_index.h"
+#include "core/capture/context/heap_filler.h"
 #include "core/capture/context/ignored_calls.h"
 #include "core/capture/context/kernel_usage.h"
 #include "core/capture/context/launch_notes.h"
@@ -27,6 +28,7 @@ struct CollectContext {
     Subscription subscription{cupti};
     LaunchGate launchGate{subscription};
     GpuWait gpuWait{driver, subscription};
+    HeapFiller heapFiller{subscription, out};
     CodeIndex code;
     LaunchNotes notes;
     LaunchNotes dependencyNotes; ///< Apart, so that a launch's record costs no search while only these are in use.

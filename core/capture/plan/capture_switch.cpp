@@ -236,6 +236,12 @@ void CaptureSwitch::wantSamples(bool wanted)
     m_wantsSamples = wanted;
 }
 
+bool CaptureSwitch::isSampling()
+{
+    const std::scoped_lock lock(m_mutex);
+    return m_samplerOn && !m_sampler->isRefused();
+}
+
 CaptureSwitch::Due CaptureSwitch::due()
 {
     const std::scoped_lock lock(m_mutex);

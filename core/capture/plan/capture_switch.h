@@ -57,6 +57,7 @@ public:
 
     /// For the capture plan.
     void wantSamples(bool wanted);
+    bool isSampling();
 
     /// Whether the timer has asked for a switch. `Now` means that work would otherwise be missed.
     enum class Due : std::uint8_t { No, Soon, Now };

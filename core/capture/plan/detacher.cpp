@@ -20,9 +20,6 @@ constexpr DurationNs runtimeReturnNs = 20 * millisecond;
 
 constexpr std::size_t mostThreads = 16;
 
-/// 4 MB, in malloc's smallest blocks. With an eighth of that, PyTorch's steps stay a point slower.
-constexpr std::size_t heapFillerBlocks = 131'072;
-
 } // namespace
 
 Detacher::Detacher(CollectContext& context, ActivityTrace& trace, CaptureSwitch& captureSwitch,
@@ -43,8 +40,7 @@ Detacher::Detacher(CollectContext& context, ActivityTrace& trace, CaptureSwitch&
         m_watching.add({function});
     }
     m_catchingUp.add(afterWait(subscription, [this](CUcontext waited) {
-        if (catchUp())
-            fillHeapHoles();
+        catchUp();
         if (m_watching.isOn())
             detachAfterWait(waited);
     }));
@@ -143,10 +139,10 @@ std::unique_lock<std::mutex> Detacher::attach()
     return m_failed ? std::unique_lock<std::mutex>() : std::move(lock);
 }
 
-bool Detacher::catchUp()
+void Detacher::catchUp()
 {
     if (!m_catchingUp.set(false))
-        return false;
+        return;
     report(m_trace.restart());
     // The context may have been replaced, and others made. Either counts as several.
     const std::vector<CUdevice> devices = m_context.driver.devicesInUse();
@@ -158,15 +154,7 @@ bool Detacher::catchUp()
         m_context.subscription.announce(current);
     for (std::size_t i = 0; devices.size() > 1 && i < devices.size(); ++i)
         m_context.out.writeOne(m_context.driver.describeDevice(static_cast<std::uint32_t>(devices[i])));
-    return true;
-}
-
-/// What CUPTI has freed leaves thousands of small holes all over the program's heap. glibc hands those out first and in
-/// turn, so each step's short-lived objects would be spread over as many pages, at a cost of 2 to 3% of its time.
-void Detacher::fillHeapHoles()
-{
-    m_heapFiller.clear();
-    m_heapFiller.resize(heapFillerBlocks);
+    m_context.heapFiller.request();
 }
 
 void Detacher::report(const Status& attached)

@@ -4,7 +4,6 @@
 #include "core/capture/stacks/open_driver_call.h"
 #include "core/capture/trace/migrations.h"
 
-#include <forward_list>
 #include <set>
 
 // Takes CUPTI's hooks out of the program in a long pause. Once kernels have been traced, each launch pays part of
@@ -30,13 +29,11 @@ public:
     void poll();
 
     /// Makes up for what the program did while detached. Call it on a thread of the program before any switch.
-    /// Returns whether that was due.
-    bool catchUp();
+    void catchUp();
 
 private:
     void noteThread();
     void detachAfterWait(CUcontext context);
-    void fillHeapHoles();
     void report(const Status& attached);
     const char* obstacle();
     bool areOthersAsleep();
@@ -51,7 +48,6 @@ private:
     std::atomic<CUcontext> m_detachedFrom = nullptr;
     std::atomic<bool> m_usesGraphs = false;
     std::atomic<bool> m_failed = false;
-    std::forward_list<char> m_heapFiller;
 
     std::mutex m_threadsMutex;
     std::set<std::uint32_t> m_threads; ///< Those that have used CUDA, up to a limit.

@@ -27,6 +27,8 @@ void PlanRunner::poll()
     followCapture();
     if (m_context.settings.plansHotspots)
         askForSamples(now);
+    if (const bool isLight = !m_wantsStacks && !m_switch.isSampling(); !std::exchange(m_isLight, isLight) && isLight)
+        m_context.heapFiller.request();
 }
 
 void PlanRunner::followCapture()

@@ -28,6 +28,7 @@ private:
     TimeNs m_polledNs = steadyClockNs();
     TimeNs m_capturedNs = m_polledNs; ///< The last poll during the capture.
     TimeNs m_keptNs = 0;              ///< The last one outside a pause and inside the time window.
+    bool m_isLight = false;
     std::atomic<bool> m_wantsStacks = true;
 };
 
