@@ -8,8 +8,11 @@
 namespace wg {
 namespace {
 
-/// Long enough for a backward pass to come, in a program whose steps are so short that the heap matters.
-constexpr DurationNs roundNs = 200 * millisecond;
+/// Two steps, with two waits in each.
+constexpr int rounds = 4;
+
+/// The program may never wait again.
+constexpr int mostTensorsInRound = 20'000;
 constexpr std::size_t mostThreads = 4;
 
 /// A pause takes its step out of the statistics, which one shorter delay does not move.
@@ -24,38 +27,55 @@ constexpr std::size_t cachedOfEachSize = 7;
 
 /// The smallest holes go first. So once one is this large, those that are left do no harm.
 constexpr std::size_t harmlessHoleBytes = std::size_t{64} << 10;
-constexpr std::size_t mostBytesOfThread = std::size_t{16} << 20;
+constexpr std::size_t mostBytes = std::size_t{32} << 20; ///< In all. Another allocator may never give such a hole.
 
 } // namespace
 
 HeapFiller::HeapFiller(Subscription& subscription, SourceWriter& out) : m_out(out), m_waits(subscription)
 {
-    m_waits.own(afterWait(subscription, [this](CUcontext) {
-        if (!m_waits.set(false))
-            return;
-        beginRound();
-        fill();
-    }));
+    m_waits.own(afterWait(subscription, [this](CUcontext) { noteWait(); }));
 }
 
-/// The last round's blocks are freed, or a job that is captured every hour would grow for ever.
-void HeapFiller::beginRound()
+void HeapFiller::request()
 {
+    m_isRequested = true;
+    m_waits.set(true);
+}
+
+void HeapFiller::noteWait()
+{
+    if (!m_isRequested && !isRoundOpen)
+        return;
     const std::scoped_lock lock(m_mutex);
+    if (m_isRequested.exchange(false)) {
+        // Earlier blocks are freed, or a job that is captured every hour would grow for ever.
+        m_cachedBlocks.clear();
+        m_smallBlocks.clear();
+        m_bytes = 0;
+        m_roundsLeft = rounds;
+        fill();
+    } else if (m_tensors == 0 || !isRoundOpen) {
+        return;
+    }
+    m_tensors = 0;
     m_threads.clear();
-    m_cachedBlocks.clear();
-    m_smallBlocks.clear();
-    m_roundEndNs = steadyClockNs() + roundNs;
-    isRoundOpen = true;
+    isRoundOpen = m_roundsLeft-- > 0;
+}
+
+void HeapFiller::noteTensor()
+{
+    thread_local const std::uint32_t thread = currentThreadId();
+    const std::scoped_lock lock(m_mutex);
+    if (++m_tensors >= mostTensorsInRound)
+        isRoundOpen = false;
+    if (m_threads.size() == mostThreads || std::ranges::count(m_threads, thread) > 0)
+        return;
+    m_threads.push_back(thread);
+    fill();
 }
 
 void HeapFiller::fill()
 {
-    thread_local const std::uint32_t thread = currentThreadId();
-    const std::scoped_lock lock(m_mutex);
-    if (m_threads.size() == mostThreads || std::ranges::count(m_threads, thread) > 0)
-        return;
-    m_threads.push_back(thread);
     const TimeNs sinceNs = wallClockNs();
     takeCachedBlocks();
     takeHoles();
@@ -63,7 +83,7 @@ void HeapFiller::fill()
         m_out.writeOne(RangeRecord{.startNs = sinceNs,
                                    .durationNs = tookNs,
                                    .name = m_out.string("Filling holes in the heap"),
-                                   .thread = thread,
+                                   .thread = currentThreadId(),
                                    .kind = RangeKind::Pause});
 }
 
@@ -79,18 +99,13 @@ void HeapFiller::takeHoles()
 {
     std::uintptr_t last = 0;
     std::size_t holeBytes = 0;
-    for (std::size_t bytes = 0; bytes < mostBytesOfThread && holeBytes < harmlessHoleBytes; bytes += smallestBlock) {
+    for (; m_bytes < mostBytes && holeBytes < harmlessHoleBytes; m_bytes += smallestBlock) {
         const auto address = reinterpret_cast<std::uintptr_t>(&m_smallBlocks.emplace_front());
         holeBytes = address - std::exchange(last, address) == smallestBlock ? holeBytes + smallestBlock : 0;
     }
+    m_bytes -= holeBytes;
     for (; holeBytes > 0; holeBytes -= smallestBlock)
         m_smallBlocks.pop_front();
-}
-
-void HeapFiller::poll()
-{
-    if (const std::scoped_lock lock(m_mutex); steadyClockNs() >= m_roundEndNs)
-        isRoundOpen = false;
 }
 
 } // namespace wg

@@ -10,6 +10,9 @@
 // first, so each step's short-lived objects would be spread over as many pages, at a cost of 2 to 3% of its time.
 //
 // So the holes are filled with blocks that we keep. Each thread has a heap of its own, and can fill only that.
+//
+// An object that is alive meanwhile leaves its hole later. Fewest are alive as a step begins, which in PyTorch is at
+// the first tensor after a wait. Even then a kept loss holds its whole autograd graph, so there are several rounds.
 
 namespace wg {
 
@@ -17,22 +20,23 @@ class HeapFiller {
 public:
     /// Make it before the subscription starts.
     HeapFiller(Subscription& subscription, SourceWriter& out);
+    HeapFiller(const HeapFiller&) = delete;
+    HeapFiller& operator=(const HeapFiller&) = delete;
+    ~HeapFiller() { isRoundOpen = false; }
 
-    /// Call it when much has been freed. The next thread that waits for the GPU begins a round, because few of a
-    /// step's objects are alive then.
-    void request() { m_waits.set(true); }
+    /// Call it when much has been freed. Filling begins when the program next waits for the GPU, and takes up to some
+    /// 10 ms of each thread.
+    void request();
 
-    /// Whether other threads should call fill(), as they do for a moment after a round has begun. It costs one load.
-    static bool awaitsThreads() { return isRoundOpen.load(std::memory_order_relaxed); }
+    /// Whether noteTensor() is to be called. It costs one load.
+    static bool wantsTensors() { return isRoundOpen.load(std::memory_order_relaxed); }
 
-    /// Fills the calling thread's heap, once in a round. That takes up to some 10 ms.
-    void fill();
-
-    /// Call it often, from a timer.
-    void poll();
+    /// The calling thread has taken a tensor.
+    void noteTensor();
 
 private:
-    void beginRound();
+    void noteWait();
+    void fill();
     void takeCachedBlocks();
     void takeHoles();
 
@@ -40,11 +44,14 @@ private:
 
     SourceWriter& m_out;
     CallbackSwitch m_waits;
+    std::atomic<bool> m_isRequested = false;
     std::mutex m_mutex; ///< Guards what follows.
-    TimeNs m_roundEndNs = 0;
+    int m_roundsLeft = 0;
+    int m_tensors = 0;                    ///< In this round.
     std::vector<std::uint32_t> m_threads; ///< Those that have filled in this round.
     std::vector<std::vector<char>> m_cachedBlocks;
     std::forward_list<char> m_smallBlocks;
+    std::size_t m_bytes = 0; ///< Of the small blocks.
 };
 
 } // namespace wg

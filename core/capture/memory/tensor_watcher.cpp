@@ -102,8 +102,8 @@ void TensorWatcher::reportUsage(void* address, std::int64_t bytes, std::size_t a
     const TensorTotalsRecord totals = totalsOf(device.index, allocated, reserved);
     if (!tensorFilter.absorb(device.index, key, bytes, totals.allocatedBytes, totals.reservedBytes))
         withActive([&](TensorWatcher& self) { self.note(key, bytes, totals); });
-    if (HeapFiller::awaitsThreads()) // In a long pause, nothing else of ours runs on PyTorch's autograd threads.
-        withActive([](TensorWatcher& self) { self.m_context.heapFiller.fill(); });
+    if (bytes > 0 && HeapFiller::wantsTensors())
+        withActive([](TensorWatcher& self) { self.m_context.heapFiller.noteTensor(); });
     reinterpret_cast<decltype(&reportUsage)>(originalUsage.load())(address, bytes, allocated, reserved, device);
 }
 

@@ -205,7 +205,6 @@ void CuptiCollector::poll()
 {
     const auto attached = m_detacher ? m_detacher->attach() : std::unique_lock<std::mutex>();
     m_switch.poll();
-    m_context.heapFiller.poll();
     if (m_memory)
         m_memory->flush();
     if (m_detacher && !attached)
