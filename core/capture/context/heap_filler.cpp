@@ -89,6 +89,8 @@ void HeapFiller::fill()
 
 void HeapFiller::takeCachedBlocks()
 {
+    // A larger request makes glibc join the small blocks that were freed, and sort the holes by their size.
+    m_cachedBlocks.emplace_back(largestCachedBlock);
     for (std::size_t size = smallestBlock; size <= largestCachedBlock; size += blockStep) {
         for (std::size_t i = 0; i < cachedOfEachSize; ++i)
             m_cachedBlocks.emplace_back(size - blockHeader);
