@@ -122,7 +122,7 @@ std::string whyNothing(const Evidence& evidence, const std::vector<KernelVerdict
                                    formatPercent(std::min(evidence.busyNs / evidence.steadyNs, 1.0)));
     if (nearLimit >= 0.5)
         text += fmt::format(" Kernels with {} of the kernel time run near its limits, so only less work would make "
-                            "them faster.",
+                            "them much faster.",
                             formatPercent(nearLimit));
     return text;
 }

@@ -171,6 +171,42 @@ TEST_F(RecordedAdvice, PoorLocalityNamesTheLevelThatLacksReuse)
     EXPECT_THAT(direct.fix, HasSubstr("load a tile into shared memory"));
     EXPECT_EQ(tiled.rule, "poor-locality");
     EXPECT_THAT(tiled.fix, HasSubstr("small tile of outputs"));
+    EXPECT_THAT(adviseOn(pair("matching-tags")).findings.at(0).fix, HasSubstr("small tile of outputs"))
+        << "L1 already serves its loads";
+}
+
+TEST_F(RecordedAdvice, AProductInHalfPrecisionKeepsItsTypeOnTheTensorCores)
+{
+    const Finding finding = adviseOn(pair("half-product")).findings.at(0);
+    EXPECT_THAT(finding.evidence, HasSubstr("in FP16"));
+    EXPECT_THAT(finding.fix, HasSubstr("16-bit inputs"));
+}
+
+TEST_F(RecordedAdvice, ATileLoopIsToldToDoubleBufferUnlessItCopiesAsynchronously)
+{
+    const RunPtr run = test::openRecording("tests/fixtures/pairs/tile-at-a-time.wgp");
+    const Advice advice = adviseOn(*run);
+    ASSERT_EQ(advice.findings.size(), 1U) << "its registers are all needed";
+    EXPECT_THAT(advice.findings[0].title, HasSubstr("waits for each tile"));
+
+    // The same waits, with the instructions of the fixed kernel.
+    const RunPtr fixed = test::openRecording("tests/fixtures/pairs/tile-at-a-time-fixed.wgp");
+    const Evidence evidence(Model::of(*run), summarize(*run));
+    const Evidence fixedEvidence(Model::of(*fixed), summarize(*fixed));
+    const KernelEvidence kernels(evidence, {});
+    const KernelEvidence fixedKernels(fixedEvidence, {});
+    KernelFacts kernel = kernels.facts.at(0);
+    kernel.mix = fixedKernels.facts.at(0).mix;
+    EXPECT_FALSE(kernel.waitsForEachTile());
+}
+
+TEST_F(RecordedAdvice, ASmallGainNearTheMemoryLimitIsClaimedOnlyWithCounters)
+{
+    const Finding finding = adviseOn(pair("stream-triad")).findings.at(0);
+    EXPECT_EQ(finding.rule, "narrow-access");
+    EXPECT_LT(finding.steadyShareOf(finding.lowNs), 0.085) << "its twin saves that much";
+    EXPECT_GT(finding.steadyShareOf(finding.highNs), 0.085);
+    EXPECT_THAT(adviseOn(withoutCounters(pair("stream-triad"))).findings, IsEmpty());
 }
 
 TEST_F(RecordedAdvice, AScatteredStoreIsFoundInTheCodeThoughTheLoadsDoTheWaiting)
@@ -183,7 +219,8 @@ TEST_F(RecordedAdvice, AScatteredStoreIsFoundInTheCodeThoughTheLoadsDoTheWaiting
 
 TEST_F(RecordedAdvice, LoadsFromSamplesAreThoseOfTheCounters)
 {
-    for (const char* name : {"vector-copy", "stream-triad", "byte-at-a-time", "multiply-adds", "one-warp-works"}) {
+    for (const char* name :
+         {"vector-copy", "stream-triad", "byte-at-a-time", "multiply-adds", "one-warp-works", "random-bits"}) {
         const KernelVerdict counted = adviseOn(pair(name)).kernels.at(0);
         const KernelVerdict sampled = adviseOn(withoutCounters(pair(name))).kernels.at(0);
         ASSERT_TRUE(counted.fromCounters && !sampled.fromCounters) << name;

@@ -119,6 +119,9 @@ private:
         const InstructionParts parts = splitInstruction(text);
         if (parts.opcode == "F2F" && contains(parts.modifiers, "F64"))
             m_mix.conversions += shareOf(i);
+        if (isOneOf(parts.opcode, {"IADD3", "LOP3", "PLOP3", "SHF", "LEA", "PRMT", "ISETP", "FSETP", "SEL", "FSEL",
+                                   "IMNMX", "VIMNMX", "FMNMX", "IABS", "MOV", "F2FP"}))
+            m_mix.alu += shareOf(i);
         if (parts.opcode == "LDGSTS")
             m_mix.asyncLoads += shareOf(i);
         if (m_code.flow.blockOf(i).loopDepth == 0 || !multipliesRegisters(parts))

@@ -58,6 +58,7 @@ struct InstructionMix {
     double conversions = 0;      ///< Between FP32 and FP64.
     double products = 0;         ///< Multiply-adds of two registers into a running sum, in a loop.
     double halfProducts = 0;     ///< The part of those in 16 bits.
+    double alu = 0;              ///< Integer additions, logic, shifts, comparisons and selections.
     double asyncLoads = 0;       ///< From global straight to shared memory, as by `cuda::memcpy_async`.
     std::uint32_t worstExactMath = 0;
     std::uint32_t worstPreciseFunction = 0;

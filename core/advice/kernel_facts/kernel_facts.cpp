@@ -63,6 +63,18 @@ double KernelFacts::queuedForMemory() const
     return stalled(memoryStalls) + stalled({"short_scoreboard", "mio_throttle"});
 }
 
+bool KernelFacts::waitsForEachTile() const
+{
+    if (!mix || language() != Cuda)
+        return false;
+    constexpr double smallestWaitShare = 0.2;
+    const double waiting = stalled({"long_scoreboard", "barrier"});
+    const auto isInLoop = [&](Operation operation) { return 2 * (*mix)[operation].inLoops > (*mix)[operation].issued; };
+    const bool isPipelined = 2 * mix->asyncLoads > (*mix)[Operation::GlobalLoad].issued;
+    return !isPipelined && isInLoop(Operation::GlobalLoad) && isInLoop(Operation::Barrier) && !mix->worksInRounds() &&
+           waiting >= smallestWaitShare && stalled({"long_scoreboard"}) >= waiting / 2;
+}
+
 double KernelFacts::sharedLoad() const
 {
     if (const std::optional<double> wavefronts = counter("shared_wavefronts"))

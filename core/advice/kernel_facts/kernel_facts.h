@@ -15,6 +15,7 @@ namespace wg {
 /// else from samples and SASS. A fix leaves a kernel as long as the busiest part that it does not relieve.
 struct Load {
     double issue = 0;
+    double alu = 0;
     double fp32 = 0;
     double fp64 = 0;
     double special = 0;
@@ -23,7 +24,7 @@ struct Load {
     double l2 = 0;
     double dram = 0;
 
-    double compute() const { return std::max({issue, fp32, fp64, special, tensor}); }
+    double compute() const { return std::max({issue, alu, fp32, fp64, special, tensor}); }
     double memory() const { return std::max({l1, l2, dram}); }
     double most() const { return std::max(compute(), memory()); }
 };
@@ -83,6 +84,9 @@ struct KernelFacts {
     /// The share of its samples in which warps wait for global memory, or for the queue that its accesses share with
     /// shared memory, shuffles and special registers.
     double queuedForMemory() const;
+
+    /// Whether it is a loop that loads a tile, waits at a barrier and then computes, and spends much time in that wait.
+    bool waitsForEachTile() const;
 
     /// The passes through shared memory that an SM makes in a cycle, of which it can do one.
     double sharedLoad() const;

@@ -11,6 +11,7 @@ namespace {
 constexpr double lanes = 32;
 
 /// Warp instructions that an SM's pipe takes in a cycle.
+constexpr double aluPerCycle = 64 / lanes;
 constexpr double specialPerCycle = 16 / lanes;
 constexpr double l1BytesPerCycle = 128;
 
@@ -114,6 +115,7 @@ void addSampledLoad(KernelFacts& facts, std::uint32_t periodLog2)
         load.fp32 = std::min(perCycle * mix[Operation::Fp32].issued / (chip->fp32Lanes / lanes), 1.0);
         load.fp64 = std::min(perCycle * mix[Operation::Fp64].issued / (chip->fp64Lanes / lanes), 1.0);
     }
+    load.alu = std::min(perCycle * mix.alu / aluPerCycle, 1.0);
     load.special = std::min(perCycle * mix[Operation::Special].issued / specialPerCycle, 1.0);
     load.l1 =
         std::min(perCycle * (globalBytes + activeLanes * (mix[Operation::Shared].bytes + mix[Operation::Local].bytes)) /
@@ -140,6 +142,7 @@ void addCountedLoad(KernelFacts& facts)
     if (!facts.code)
         load.issue = compute.value_or(0);
     take(load.issue, "ipc_per_scheduler", active);
+    take(load.alu, "alu_pipe", active);
     take(load.fp32, "fma_pipe", active);
     take(load.fp64, "fp64_pipe", active);
     take(load.special, "special_pipe", active);

@@ -159,10 +159,21 @@ __global__ void triad(const float* a, const float* b, float* out)
     out[threadNumber()] = a[threadNumber()] + 3.0F * b[threadNumber()];
 }
 
-void streamTriad(bool, const Loop& loop)
+__global__ void triadOfFour(const float4* a, const float4* b, float4* out)
+{
+    const float4 x = a[threadNumber()], y = b[threadNumber()];
+    out[threadNumber()] = {x.x + 3.0F * y.x, x.y + 3.0F * y.y, x.z + 3.0F * y.z, x.w + 3.0F * y.w};
+}
+
+void streamTriad(bool fixed, const Loop& loop)
 {
     const Floats a(64 * mebi), b(64 * mebi), out(64 * mebi);
-    loop([&] { triad<<<64 * mebi / threads, threads>>>(a.get(), b.get(), out.get()); });
+    loop([&] {
+        if (fixed)
+            triadOfFour<<<16 * mebi / threads, threads>>>(a.as<float4>(), b.as<float4>(), out.as<float4>());
+        else
+            triad<<<64 * mebi / threads, threads>>>(a.get(), b.get(), out.get());
+    });
 }
 
 __global__ void dotProduct(const float4* a, const float4* b, unsigned count, float* total)

@@ -92,6 +92,8 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     if (occupancy.waves <= 1)
         return ofFewThreads(kernel);
     const bool byRegisters = occupancy.limiter == OccupancyLimiter::Registers;
+    if (byRegisters && kernel.waitsForEachTile()) // Its registers hold its results. A second buffer needs none.
+        return std::nullopt;
     const bool isMeasured = kernel.hasLoad || kernel.code;
     if ((!byRegisters && occupancy.limiter != OccupancyLimiter::SharedMemory) || occupancy.theoretical >= lowShare ||
         (!isMeasured && occupancy.theoretical > veryLowShare))

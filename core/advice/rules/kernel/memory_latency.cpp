@@ -30,18 +30,9 @@ constexpr double smallestStallShare = 0.3;
 /// With this share of the GPU's warp slots filled, loads can usually saturate device memory.
 constexpr double enoughFill = 0.5;
 
-/// A loop that loads a tile, waits at a barrier and then computes. With few blocks on an SM, none computes meanwhile.
-std::optional<KernelFinding> ofTileLoop(const KernelFacts& kernel)
+KernelFinding ofTileLoop(const KernelFacts& kernel)
 {
-    constexpr double smallestWaitShare = 0.2;
-    const InstructionMix& mix = *kernel.mix;
     const double waiting = kernel.stalled({"long_scoreboard", "barrier"});
-    const auto isInLoop = [&](Operation operation) { return 2 * mix[operation].inLoops > mix[operation].issued; };
-    const bool isPipelined = 2 * mix.asyncLoads > mix[Operation::GlobalLoad].issued;
-    if (isPipelined || !isInLoop(Operation::GlobalLoad) || !isInLoop(Operation::Barrier) || mix.worksInRounds() ||
-        kernel.occupancy->theoretical >= enoughFill || waiting < smallestWaitShare ||
-        kernel.stalled({"long_scoreboard"}) < waiting / 2)
-        return std::nullopt;
     Finding finding{
         .title = fmt::format("{} waits for each tile before it computes", kernel.name),
         .evidence = fmt::format("Warps wait for the tile's loads, or at the barrier behind them, in {} of its samples.",
@@ -50,15 +41,14 @@ std::optional<KernelFinding> ofTileLoop(const KernelFacts& kernel)
                  shareBar("Busiest part of the GPU", kernel.load.most())}};
     kernel.placeAt(finding, Operation::GlobalLoad);
     // A second buffer hides a load only for as long as one tile's arithmetic lasts. We assume half of the wait stays.
-    return KernelFinding{std::move(finding), {DoubleBuffer}, kernel.leftOfStalls(kernel.load.most(), waiting / 2)};
+    return {std::move(finding), {DoubleBuffer}, kernel.leftOfStalls(kernel.load.most(), waiting / 2)};
 }
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
-    if (kernel.mix && kernel.occupancy && kernel.language() == Cuda) {
-        if (std::optional<KernelFinding> found = ofTileLoop(kernel))
-            return found;
-    }
+    // With few blocks on an SM, none computes while another waits for its tile.
+    if (kernel.occupancy && kernel.occupancy->theoretical < enoughFill && kernel.waitsForEachTile())
+        return ofTileLoop(kernel);
     const double unhidden = kernel.unhidden({"long_scoreboard"});
     if (unhidden < smallestStallShare || !kernel.occupancy || kernel.usesTensorCores())
         return std::nullopt;

@@ -51,8 +51,9 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     // Where the code does not show the addresses, loads that do not queue cannot be scattered.
     const bool isDense = pattern.isDense() || (width < 4 && pattern.known < 0.5 && !kernel.loadsQueue());
     const bool isDenseAndNarrow = isDense && (width < 4 || (width < 5 && isOneEach));
-    if (blamed < smallestBlame || classify(0, kernel.load.dram) == KernelClass::NearMemoryLimit ||
-        !(isDenseAndNarrow || pattern.worstIsOfRun))
+    // Only counters can tell a load near the limit from one at it.
+    const bool mayBeAtLimit = !kernel.hasCounters && classify(0, kernel.load.dram) == KernelClass::NearMemoryLimit;
+    if (blamed < smallestBlame || mayBeAtLimit || !(isDenseAndNarrow || pattern.worstIsOfRun))
         return std::nullopt;
 
     Finding finding{.title = fmt::format("{} {} at a time", kernel.name, describeWidths(loads, stores)),
@@ -70,6 +71,8 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     } else {
         kernel.placeAt(finding, Operation::GlobalLoad);
     }
+    if (kernel.startingShare() >= attainable)
+        finding.evidence += " The GPU cannot start its many blocks any faster, so larger blocks would help too.";
     // By Little's law, throughput rises with the bytes in flight until some part is saturated.
     const Load& load = kernel.load;
     const double conflictLoad = schedulersPerSm * load.issue * pattern.repeatedPasses;
