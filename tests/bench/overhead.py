@@ -256,7 +256,11 @@ def main():
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")
     parser.add_argument("--repeat", type=int, default=3, help="processes for each mode")
-    parser.add_argument("--fill-heaps", action="store_true", help="measure again with no holes in any heap")
+    parser.add_argument(
+        "--fill-heaps",
+        action="store_true",
+        help="for plan, decoding, pause, attached and operators: measure again with no holes in any heap",
+    )
     parser.add_argument("--millions", type=int, default=20, help="launches of the long run")
     parser.add_argument("--modes", nargs="+", help="only these, in the long run")
     options = parser.parse_args()

@@ -11,6 +11,9 @@ namespace {
 /// Two steps, with two waits in each.
 constexpr int rounds = 4;
 
+/// A blocking upload is a tensor and a wait, and no step.
+constexpr int fewestTensorsInRound = 32;
+
 /// The program may never wait again.
 constexpr int mostTensorsInRound = 20'000;
 constexpr std::size_t mostThreads = 4;
@@ -42,19 +45,26 @@ void HeapFiller::request()
     m_waits.set(true);
 }
 
+void HeapFiller::stop()
+{
+    m_waits.set(false);
+    m_isRequested = isRoundOpen = false;
+}
+
 void HeapFiller::noteWait()
 {
     if (!m_isRequested && !isRoundOpen)
         return;
     const std::scoped_lock lock(m_mutex);
     if (m_isRequested.exchange(false)) {
+        const TimeNs sinceNs = wallClockNs();
         // Earlier blocks are freed, or a job that is captured every hour would grow for ever.
         m_cachedBlocks.clear();
         m_smallBlocks.clear();
         m_bytes = 0;
         m_roundsLeft = rounds;
-        fill();
-    } else if (m_tensors == 0 || !isRoundOpen) {
+        fill(sinceNs);
+    } else if (m_tensors < fewestTensorsInRound || !isRoundOpen) {
         return;
     }
     m_tensors = 0;
@@ -71,12 +81,11 @@ void HeapFiller::noteTensor()
     if (m_threads.size() == mostThreads || std::ranges::count(m_threads, thread) > 0)
         return;
     m_threads.push_back(thread);
-    fill();
+    fill(wallClockNs());
 }
 
-void HeapFiller::fill()
+void HeapFiller::fill(TimeNs sinceNs)
 {
-    const TimeNs sinceNs = wallClockNs();
     takeCachedBlocks();
     takeHoles();
     if (const DurationNs tookNs = wallClockNs() - sinceNs; tookNs >= shortestPauseNs)

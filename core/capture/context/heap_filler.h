@@ -3,6 +3,7 @@
 #include "core/capture/cupti/subscription.h"
 #include "core/format/source_writer.h"
 
+#include <array>
 #include <forward_list>
 #include <mutex>
 
@@ -20,13 +21,13 @@ class HeapFiller {
 public:
     /// Make it before the subscription starts.
     HeapFiller(Subscription& subscription, SourceWriter& out);
-    HeapFiller(const HeapFiller&) = delete;
-    HeapFiller& operator=(const HeapFiller&) = delete;
-    ~HeapFiller() { isRoundOpen = false; }
 
     /// Call it when much has been freed. Filling begins when the program next waits for the GPU, and takes up to some
     /// 10 ms of each thread.
     void request();
+
+    /// Fills no more. The blocks are kept for as long as this lives.
+    void stop();
 
     /// Whether noteTensor() is to be called. It costs one load.
     static bool wantsTensors() { return isRoundOpen.load(std::memory_order_relaxed); }
@@ -36,7 +37,7 @@ public:
 
 private:
     void noteWait();
-    void fill();
+    void fill(TimeNs sinceNs);
     void takeCachedBlocks();
     void takeHoles();
 
@@ -50,8 +51,8 @@ private:
     int m_tensors = 0;                    ///< In this round.
     std::vector<std::uint32_t> m_threads; ///< Those that have filled in this round.
     std::vector<std::vector<char>> m_cachedBlocks;
-    std::forward_list<char> m_smallBlocks;
-    std::size_t m_bytes = 0; ///< Of the small blocks.
+    std::forward_list<std::array<char, 16>> m_smallBlocks; ///< A node takes 32 bytes with any common allocator.
+    std::size_t m_bytes = 0;                               ///< Of the small blocks.
 };
 
 } // namespace wg

@@ -249,6 +249,7 @@ void CuptiCollector::stop(Then then)
     if (m_throughput)
         m_throughput->stop();
     m_context.claims.releaseAll();
+    m_context.heapFiller.stop();
     m_trace.flushForced();
     if (const auto betweenLaunches =
             m_counters ? m_counters->tryLockBetweenLaunches() : std::unique_lock<std::timed_mutex>())
