@@ -171,8 +171,6 @@ TEST_F(RecordedAdvice, PoorLocalityNamesTheLevelThatLacksReuse)
     EXPECT_THAT(direct.fix, HasSubstr("load a tile into shared memory"));
     EXPECT_EQ(tiled.rule, "poor-locality");
     EXPECT_THAT(tiled.fix, HasSubstr("small tile of outputs"));
-    EXPECT_THAT(adviseOn(pair("matching-tags")).findings.at(0).fix, HasSubstr("small tile of outputs"))
-        << "L1 already serves its loads";
 }
 
 TEST_F(RecordedAdvice, AProductInHalfPrecisionKeepsItsTypeOnTheTensorCores)

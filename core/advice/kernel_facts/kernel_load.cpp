@@ -49,11 +49,12 @@ double issueLoad(const KernelFacts& facts, double sampled)
     const auto samples = static_cast<double>(stalls.samples);
     const double issuing = std::min(atMost(stalls.samples - std::min(stalls.notIssued, stalls.samples)) / samples, 1.0);
 
-    // Missing samples must not read as idle SMs. Up to 60% go missing where schedulers are saturated and blocks keep
-    // arriving.
+    // Missing samples must not read as idle SMs. Up to 60% go missing where schedulers or ALUs are saturated and
+    // blocks keep arriving.
     const double blocksPerSm = facts.kernel.blocks() / facts.device.smCount;
     const double waves = facts.occupancy ? facts.occupancy->waves : 0;
-    const double least = (issuing > 0.9 && waves >= 2 ? 0.95 : 0.8) * blocksPerSm / std::ceil(blocksPerSm);
+    const double busiest = issuing * std::max(facts.mix ? schedulersPerSm * facts.mix->alu / aluPerCycle : 0, 1.0);
+    const double least = (busiest > 0.9 && waves >= 2 ? 0.95 : 0.8) * blocksPerSm / std::ceil(blocksPerSm);
     const double active = std::clamp(sampled, least, 1.0);
     double load = active * issuing;
     if (!facts.mix || !facts.occupancy)

@@ -74,8 +74,9 @@ std::optional<KernelFinding> fromGlobalMemory(const KernelFacts& kernel)
                                                  : kernel.unhidden(memoryStalls) > 0.3 && kernel.requestedRate > 1;
     // Loads that hit in L1 are not waited for, but take the place of arithmetic.
     const double loads = kernel.mix ? (*kernel.mix)[Operation::GlobalLoad].issued : 0;
-    const bool isBusyWithThem = loads > 0 && 2 * loads >= (*kernel.mix)[Operation::Fp32].issued &&
-                                (load.l1 >= 0.5 || (load.issue >= busyShare && loads >= manyLoads));
+    const bool issuesMany = load.issue >= busyShare && loads >= manyLoads && kernel.stalled(memoryStalls) < 0.5;
+    const bool isBusyWithThem =
+        loads > 0 && 2 * loads >= (*kernel.mix)[Operation::Fp32].issued && (load.l1 >= 0.5 || issuesMany);
     const bool loadsAreIt =
         !kernel.mix || (*kernel.mix)[Operation::GlobalLoad].caused > (*kernel.mix)[Operation::Shared].caused;
     if (device.l2Bytes == 0 || loaded < 2.5 * distinct || !(waitsForThem || isBusyWithThem) || !loadsAreIt)
@@ -96,11 +97,10 @@ std::optional<KernelFinding> fromGlobalMemory(const KernelFacts& kernel)
     // Data that L1 already holds costs as much from shared memory, so only the reuse in registers counts there.
     const double l1Left = load.l1 * (load.l1 > load.l2 ? 0.5 : 1 / tileReuse);
     const double dramLeft = kernel.hasCounters && fromDram > distinct ? load.dram * distinct / fromDram : load.dram;
-    return KernelFinding{
-        .finding = std::move(finding),
-        .fix = {waitsForThem ? SharedTile : RegisterTile, {kernel.mix && kernel.mix->products >= 0.1 ? ifProduct : ""}},
-        .left = kernel.leftWith({issueLeft(kernel, Operation::GlobalLoad), load.fp32, load.fp64, load.special, l1Left,
-                                 dramLeft, attainable / tileReuse})};
+    return KernelFinding{.finding = std::move(finding),
+                         .fix = {SharedTile, {kernel.mix && kernel.mix->products >= 0.1 ? ifProduct : ""}},
+                         .left = kernel.leftWith({issueLeft(kernel, Operation::GlobalLoad), load.fp32, load.fp64,
+                                                  load.special, l1Left, dramLeft, attainable / tileReuse})};
 }
 
 /// A second pass over a row finds it in L2 only if that holds all the rows that are in use at once.
