@@ -17,7 +17,7 @@ __global__ void shade(const float* angles, float* out, float shininess)
 {
     const float angle = angles[threadNumber()];
     float sum = 0;
-    for (float light = 0; light < 0.5F; light += 1.0F / 128) {
+    for (float light = 0; light < 0.5F; light += 1.0F / 128) { // NOLINT(bugprone-float-loop-counter): it is exact
         const float facing = 0.1F + light * angle;
         sum += IsApproximate ? __powf(facing, shininess) : powf(facing, shininess);
     }
@@ -187,8 +187,8 @@ __global__ void __launch_bounds__(threads) filterTiles(const float4* signal, uns
             __pipeline_memcpy_async(&buffers[(tile + 1) % 2][threadIdx.x], own + (tile + 1) * threads, sizeof(float4));
         const float4 values = buffers[tile % 2][threads - 1 - threadIdx.x];
 #pragma unroll
-        for (unsigned i = 0; i < filters; ++i)
-            states[i] = (((states[i] * 0.9F + values.x) * 0.8F + values.y) * 0.7F + values.z) * 0.6F + values.w;
+        for (float& state : states)
+            state = (((state * 0.9F + values.x) * 0.8F + values.y) * 0.7F + values.z) * 0.6F + values.w;
     }
     float sum = 0;
 #pragma unroll
