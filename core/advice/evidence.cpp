@@ -26,10 +26,13 @@ Language findLanguage(const Run& run)
 
 bool hasLibraryName(std::string_view name)
 {
-    return containsAny(name, {"at::native",    "at::cuda",    "at_cuda_detail", "cublas",      "cudnn", "cutlass",
-                              "nvjet",         "xmma",        "cufft",          "cusparse",    "cub::", "thrust::",
-                              "pytorch_flash", "ampere_",     "volta_",         "turing_",     "gemv2", "gemvx",
-                              "triton_poi_",   "triton_red_", "triton_per_",    "triton_tem_", "cunn_", "fmha_"});
+    // A user's kernel can take Thrust's or CUB's types as arguments.
+    return containsAny(name.substr(0, name.find_first_of("<(")), {"cub::", "thrust::"}) ||
+           containsAny(name,
+                       {"at::native",  "at::cuda",    "at_cuda_detail", "cublas",   "cudnn",         "cutlass",
+                        "nvjet",       "xmma",        "cufft",          "cusparse", "pytorch_flash", "ampere_",
+                        "volta_",      "turing_",     "gemv2",          "gemvx",    "triton_poi_",   "triton_red_",
+                        "triton_per_", "triton_tem_", "cunn_",          "fmha_"});
 }
 
 Graph detailedGraph(const Model& model)

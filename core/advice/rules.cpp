@@ -37,7 +37,7 @@ std::span<const Rule* const> rules::all()
         &lowOccupancy,    &registerSpill,       &uncoalescedAccess, &narrowAccess,       &poorLocality,
         &bankConflicts,   &divergence,          &memoryLatency,     &barrierStall,       &atomicContention,
         &slowMath,        &scatteredConstants,  &outOfMemory,       &memoryGrowth,       &fragmentation,
-        &straggler};
+        &straggler,       &emptyBlocks,         &loadImbalance};
     return every;
 }
 

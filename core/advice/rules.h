@@ -31,6 +31,8 @@ extern const Rule redundantCollective;
 // kernel/
 extern const Rule smallGrid;
 extern const Rule tailWave;
+extern const Rule emptyBlocks;
+extern const Rule loadImbalance;
 extern const Rule blockSize;
 extern const Rule lowOccupancy;
 extern const Rule registerSpill;

@@ -124,6 +124,12 @@ Scheduling decodeScheduling(std::string_view encoding)
     return {field(105, 4), field(110, 3), field(113, 3), field(116, 6)};
 }
 
+std::string_view addressRegister(std::string_view text)
+{
+    const std::string_view address = text.substr(text.rfind('[') + 1);
+    return address.substr(0, address.find_first_of("+]"));
+}
+
 InstructionParts splitInstruction(std::string_view text)
 {
     const auto takeUntil = [&](std::string_view ends) {

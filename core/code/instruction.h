@@ -62,6 +62,9 @@ struct InstructionParts {
 
 InstructionParts splitInstruction(std::string_view text);
 
+/// "R2.64" of "LDG.E R4, desc[UR4][R2.64+0x8]".
+std::string_view addressRegister(std::string_view text);
+
 struct OpcodeFacts {
     std::string_view opcode;
     InstructionKind kind = InstructionKind::Other;

@@ -121,6 +121,13 @@ TEST(KernelAdvice, ALibrarysKernelGetsOnlyWhatItsCallerCanChange)
     EXPECT_THAT(rulesOf(adviceOn("grid=100000", "", "ampere_sgemm_128x64_nn")), ElementsAre("tensor-cores-unused"));
 }
 
+TEST(KernelAdvice, AKernelThatTakesThrustsTypesIsTheUsers)
+{
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000 block=8", "", "mix(thrust::complex<float>*)")),
+                ElementsAre("block-size"));
+    EXPECT_THAT(rulesOf(adviceOn("grid=100000 block=8", "", "thrust::agent<int>(int*)")), IsEmpty());
+}
+
 TEST(KernelAdvice, SmallGridsThatRunSideBySideFillTheGpu)
 {
     EXPECT_THAT(rulesOf(adviceOn("grid=66", "kernel work 1us 1ms grid=66 stream=8 repeat=100 every=1ms")), IsEmpty());

@@ -57,13 +57,6 @@ private:
 /// The widest access that a thread can make.
 constexpr std::uint32_t widestBytes = 16;
 
-/// "R2.64" of "LDG.E R4, desc[UR4][R2.64+0x8]".
-std::string_view addressRegister(std::string_view text)
-{
-    const std::string_view address = text.substr(text.rfind('[') + 1);
-    return address.substr(0, address.find_first_of("+]"));
-}
-
 /// Whether the like accesses from the same register fill the gap between two threads, so that one could do for all.
 bool isOfRun(const FunctionCode& code, std::uint32_t instruction, std::uint32_t strideBytes)
 {

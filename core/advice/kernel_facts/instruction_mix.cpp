@@ -13,7 +13,8 @@ constexpr double leastIssueSamples = 0.01;
 
 // The instructions that the compiler spends, beyond the one or two of the approximate form.
 constexpr double floatDivisionInstructions = 9;
-constexpr double integerDivisionInstructions = 18;
+constexpr double integerReciprocalInstructions = 8;
+constexpr double integerQuotientInstructions = 10;
 
 /// As nvcc 13.0 compiles them, for compute capabilities 7.5 to 12.0.
 constexpr auto preciseFunctions = std::to_array<PreciseFunction>({
@@ -37,6 +38,19 @@ bool multipliesRegisters(const InstructionParts& parts)
            std::ranges::all_of(operands, [](const std::string& operand) { return trim(operand).starts_with('R'); });
 }
 
+/// An integer division begins with the divisor's reciprocal. The compiler computes that once for several divisions.
+bool beginsIntegerReciprocal(const InstructionParts& parts)
+{
+    return parts.opcode == "I2F" && contains(parts.modifiers, ".RP");
+}
+
+/// "IMAD.HI.U32 R5, R4, R20, RZ": the dividend times that reciprocal.
+bool estimatesQuotient(const InstructionParts& parts)
+{
+    return parts.opcode == "IMAD" && contains(parts.modifiers, "HI.U32") && parts.operands.ends_with("RZ") &&
+           !contains(parts.operands, "0x");
+}
+
 class MixCounter {
 public:
     MixCounter(const Run& run, const Listing& listing) : m_run(run), m_listing(listing), m_code(*listing.code)
@@ -55,6 +69,9 @@ public:
         useCounts();
         for (const Instruction& instruction : m_code.instructions)
             m_operations.push_back(operationOf(instruction.text));
+        m_dividesIntegers = std::ranges::any_of(m_code.instructions, [](const Instruction& instruction) {
+            return beginsIntegerReciprocal(splitInstruction(instruction.text));
+        });
     }
 
     std::optional<InstructionMix> count()
@@ -171,8 +188,10 @@ private:
         double instructions = 0;
         if (isInRoutine(i))
             instructions = 1;
-        else if (parts.opcode == "I2F" && contains(parts.modifiers, ".RP"))
-            instructions = integerDivisionInstructions;
+        else if (beginsIntegerReciprocal(parts))
+            instructions = integerReciprocalInstructions;
+        else if (m_dividesIntegers && estimatesQuotient(parts))
+            instructions = integerQuotientInstructions;
         else if (const auto test = testBefore(i))
             return addCost(*test, floatDivisionInstructions);
         addCost(i, instructions);
@@ -268,6 +287,7 @@ private:
     const FunctionCode& m_code;
     std::vector<Operation> m_operations;
     std::vector<double> m_frequencies; ///< Issue samples an instruction, by block.
+    bool m_dividesIntegers = false;
     double m_issued = 0;
     double m_worstCost = 0;
     double m_worstFunctionCost = 0;

@@ -75,6 +75,18 @@ bool KernelFacts::waitsForEachTile() const
            waiting >= smallestWaitShare && stalled({"long_scoreboard"}) >= waiting / 2;
 }
 
+bool KernelFacts::mayOutlastItsWarps() const
+{
+    // A whole GPU issues some 500 instructions in the time that L2 needs for one lane's atomic.
+    constexpr double fewestQueueing = 1.0 / (500 * 32);
+    const InstructionMix::Part& atomics = (*mix)[Operation::GlobalAtomic];
+    if (atomics.issued <= fewestQueueing)
+        return false;
+    // The queues are short. If the atomics at the end of many waves filled them, later warps would have to wait.
+    const bool followLoops = !code->listing->code->flow.loops().empty() && 2 * atomics.inLoops < atomics.issued;
+    return !(followLoops && occupancy && occupancy->waves > 2 && !pattern().commonAtomic);
+}
+
 double KernelFacts::sharedLoad() const
 {
     if (const std::optional<double> wavefronts = counter("shared_wavefronts"))

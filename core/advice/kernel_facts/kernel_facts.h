@@ -4,6 +4,7 @@
 #include "core/advice/evidence.h"
 #include "core/advice/kernel_facts/access_pattern.h"
 #include "core/advice/kernel_facts/checked_names.h"
+#include "core/advice/kernel_facts/retry_loop.h"
 #include "core/analysis/kernels/occupancy.h"
 #include "core/model/hardware.h"
 
@@ -63,6 +64,8 @@ struct KernelFacts {
 
     AccessPattern pattern() const { return code ? code->pattern.value_or(AccessPattern{}) : AccessPattern{}; }
 
+    RetryLoop retries() const { return mix ? retryLoop(*code->listing, *mix) : RetryLoop{}; }
+
     /// A named metric, with a percentage as a share.
     std::optional<double> counter(CounterName metric) const;
 
@@ -87,6 +90,10 @@ struct KernelFacts {
 
     /// Whether it is a loop that loads a tile, waits at a barrier and then computes, and spends much time in that wait.
     bool waitsForEachTile() const;
+
+    /// Whether its empty SMs may be waiting for atomics that its warps left behind, and not for a few long blocks.
+    /// Needs `mix`.
+    bool mayOutlastItsWarps() const;
 
     /// The passes through shared memory that an SM makes in a cycle, of which it can do one.
     double sharedLoad() const;

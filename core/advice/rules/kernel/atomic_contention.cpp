@@ -8,7 +8,9 @@ namespace wg {
 namespace {
 namespace atomic_contention {
 
-enum Cure : std::uint8_t { Global, Shared, FewerBlocks };
+enum Cure : std::uint8_t { Global, Shared, FewerBlocks, BuiltIn, WarpFirst };
+
+constexpr double smallestShare = 0.3;
 
 constexpr auto fixes = std::to_array<Fix>({
     {Global, Cuda,
@@ -19,6 +21,14 @@ constexpr auto fixes = std::to_array<Fix>({
      "Add up within the warp first (`__shfl_xor_sync`, `__reduce_add_sync`), or give each warp its own copy of the "
      "counters.",
      "atomicAdd(&bins[b], 1);", "atomicAdd(&bins[threadIdx.x / 32][b], 1);"},
+    {BuiltIn, Cuda,
+     "Call a built-in atomic such as `atomicAdd` or `atomicMax`, which never retries. If there is none for this "
+     "operation, combine the values within the block first, and let one thread do the update.",
+     "do {\n    old = seen;\n    seen = atomicCAS(p, old, old + v);\n} while (seen != old);", "atomicAdd(p, v);"},
+    {WarpFirst, Cuda,
+     "In shared memory, only 32-bit integer atomics are sure to need no retries. Combine the values within the warp "
+     "first (`__shfl_xor_sync`, `cub::BlockReduce`), or give each warp its own copy.",
+     "atomicAdd(&sum, v);", "v = WarpReduce(storage).Sum(v);\nif (threadIdx.x % 32 == 0)\n    atomicAdd(&sum, v);"},
     {FewerBlocks, Cuda,
      "Launch only a few blocks for each SM, and let each thread add up many values in a loop before the block reduces "
      "them.",
@@ -55,12 +65,33 @@ std::optional<KernelFinding> ofManyBlocks(const KernelFacts& kernel)
     return KernelFinding{std::move(finding), {FewerBlocks}, kernel.leftWith({kernel.load.issue / 2, kernel.load.dram})};
 }
 
+/// Of the threads that race for one address, only one succeeds in each round.
+std::optional<KernelFinding> ofRetries(const KernelFacts& kernel)
+{
+    const RetryLoop retries = kernel.retries();
+    if (retries.caused < smallestShare || kernel.language() != Cuda)
+        return std::nullopt;
+    Finding finding{.title = fmt::format("{} keeps retrying an atomic update", kernel.name),
+                    .evidence = fmt::format("The update of {} memory is a compare-and-swap loop. A warp goes round it "
+                                            "about {} times for each update, which causes {} of its samples.",
+                                            retries.isInShared ? "shared" : "global",
+                                            formatCount(static_cast<std::uint64_t>(retries.tries)),
+                                            formatPercent(retries.caused)),
+                    .isMeasured = kernel.pattern().isCounted,
+                    .bars = {shareBar("Retrying", retries.caused, true), shareBar("Other work", 1 - retries.caused)}};
+    kernel.placeAtInstruction(finding, retries.atomic);
+    return KernelFinding{
+        std::move(finding),
+        {retries.isInShared ? WarpFirst : BuiltIn},
+        kernel.leftWith({attainable * (1 - retries.caused * (1 - 1 / retries.tries)), kernel.load.dram})};
+}
+
 /// Warps do not wait for atomics whose results are unused. They end, and the kernel lasts until L2 has done the rest.
 std::optional<KernelFinding> afterWarpsEnd(const KernelFacts& kernel)
 {
     constexpr double smallestEmptyShare = 0.8;
     const InstructionMix& mix = *kernel.mix;
-    if (kernel.emptyShare < smallestEmptyShare ||
+    if (kernel.emptyShare < smallestEmptyShare || !kernel.mayOutlastItsWarps() ||
         mix[Operation::GlobalAtomic].issued <= mix[Operation::GlobalLoad].issued / 5)
         return std::nullopt;
     Finding finding{
@@ -76,10 +107,11 @@ std::optional<KernelFinding> afterWarpsEnd(const KernelFacts& kernel)
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
-    constexpr double smallestShare = 0.3;
     if (!kernel.mix || kernel.usesTensorCores())
         return std::nullopt;
     if (std::optional<KernelFinding> found = ofManyBlocks(kernel))
+        return found;
+    if (std::optional<KernelFinding> found = ofRetries(kernel))
         return found;
     const InstructionMix& mix = *kernel.mix;
     const bool inShared =

@@ -57,10 +57,14 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
         .bars = {{"SMs with a block", smShare, std::to_string(blocks), true},
                  {kernel.kernel.shape.smLimit != 0 ? "SMs of its green context" : "SMs on the GPU", 1,
                   std::to_string(smCount)}}};
-    return KernelFinding{.finding = std::move(finding),
-                         .fix = {0, {std::to_string(smCount)}},
-                         .left = kernel.leftWith({smShare * attainable, kernel.load.dram, kernel.load.l2}),
-                         .needsIdleSms = true};
+    // More SMs do not shorten a race for one address in global memory.
+    const RetryLoop retries = kernel.retries();
+    const double racing = retries.isInShared ? 0 : retries.caused;
+    return KernelFinding{
+        .finding = std::move(finding),
+        .fix = {0, {std::to_string(smCount)}},
+        .left = kernel.leftWith({std::max(smShare, racing) * attainable, kernel.load.dram, kernel.load.l2}),
+        .needsIdleSms = true};
 }
 
 } // namespace small_grid

@@ -1,0 +1,135 @@
+// Kernels whose time goes to blocks without work, to one long block, to retries or to indices.
+
+#include "pairs/pair.h"
+
+namespace {
+
+constexpr unsigned mebi = 1U << 20;
+constexpr unsigned threads = 256;
+
+__global__ void relax(float* values, unsigned count)
+{
+    if (threadNumber() < count)
+        values[threadNumber()] = iterate(values[threadNumber()], 512);
+}
+
+/// The slow version gives the number of elements as the number of blocks.
+void blockPerElement(bool fixed, const Loop& loop)
+{
+    const Floats values(mebi);
+    loop([&] { relax<<<fixed ? mebi / threads : mebi, threads>>>(values.get(), mebi); });
+}
+
+/// A block adds up one part of a row. Row 0 is much longer than the others.
+__global__ void sumRaggedRows(const float* values, unsigned longParts, unsigned partLength, float* sums)
+{
+    const bool isLong = blockIdx.x < longParts;
+    const unsigned length = isLong ? partLength : threads;
+    const float* part = values + blockIdx.x * length;
+    float sum = 0;
+    for (unsigned i = threadIdx.x; i < length; i += threads)
+        sum += iterate(part[i], 16);
+    sum = warpSum(sum);
+    if (threadIdx.x % 32 == 0)
+        atomicAdd(&sums[isLong ? 0 : blockIdx.x - longParts + 1], sum);
+}
+
+void oneLongRow(bool fixed, const Loop& loop)
+{
+    constexpr unsigned shortRows = 32768, longLength = mebi;
+    const unsigned parts = fixed ? 256 : 1;
+    const Floats values((parts + shortRows) * threads), sums(shortRows + 1);
+    loop([&] { sumRaggedRows<<<parts + shortRows, threads>>>(values.get(), parts, longLength / parts, sums.get()); });
+}
+
+/// Shared memory has no atomic addition of floats, so the compiler makes a compare-and-swap loop.
+template <bool ReducesFirst>
+__global__ void sumEnergies(const float* values, float* sums)
+{
+    __shared__ float total;
+    if (threadIdx.x == 0)
+        total = 0;
+    __syncthreads();
+    const float energy = iterate(values[threadNumber()], 128);
+    const float sum = ReducesFirst ? warpSum(energy) : energy;
+    if (!ReducesFirst || threadIdx.x % 32 == 0)
+        atomicAdd(&total, sum);
+    __syncthreads();
+    if (threadIdx.x == 0)
+        sums[blockIdx.x] = total;
+}
+
+void sharedTotal(bool fixed, const Loop& loop)
+{
+    constexpr unsigned blocks = 8 * mebi / threads;
+    const Floats values(blocks * threads), sums(blocks);
+    loop([&] { (fixed ? sumEnergies<true> : sumEnergies<false>)<<<blocks, threads>>>(values.get(), sums.get()); });
+}
+
+template <bool IsBuiltIn>
+__global__ void addToTotal(const float* values, float* total)
+{
+    const float value = values[threadNumber()];
+    if (IsBuiltIn) {
+        atomicAdd(total, value);
+        return;
+    }
+    int* bits = reinterpret_cast<int*>(total);
+    int seen = *bits;
+    for (int expected = ~seen; expected != seen;) {
+        expected = seen;
+        seen = atomicCAS(bits, expected, __float_as_int(__int_as_float(expected) + value));
+    }
+}
+
+void retriedSum(bool fixed, const Loop& loop)
+{
+    constexpr unsigned blocks = 8;
+    const Floats values(blocks * threads), total(1);
+    loop([&] { (fixed ? addToTotal<true> : addToTotal<false>)<<<blocks, threads>>>(values.get(), total.get()); });
+}
+
+/// The compiler moves the divisor's reciprocal out of the loop, but the rest of each division stays.
+template <bool IsPowerOfTwo>
+__global__ void sumRing(const float* ring, int length, int taps, float* out)
+{
+    float sum = 0;
+    for (int tap = 0; tap < taps; ++tap) {
+        const int position = static_cast<int>(threadNumber()) + 32 * tap;
+        sum += ring[IsPowerOfTwo ? position & (length - 1) : position % length];
+    }
+    out[threadNumber()] = sum;
+}
+
+void ringIndex(bool fixed, const Loop& loop)
+{
+    constexpr int length = 4096, taps = 256;
+    const Floats ring(length), out(2 * mebi);
+    const auto kernel = fixed ? sumRing<true> : sumRing<false>;
+    loop([&] { kernel<<<2 * mebi / threads, threads>>>(ring.get(), length, taps, out.get()); });
+}
+
+/// Its blocks are as short as empty ones, but each has work.
+__global__ void clear(float4* values)
+{
+    values[threadNumber()] = {};
+}
+
+void shortBlocks(bool /*fixed*/, const Loop& loop)
+{
+    const Floats values(256 * mebi);
+    loop([&] { clear<<<64 * mebi / threads, threads>>>(values.as<float4>()); });
+}
+
+} // namespace
+
+int main(int argc, char** argv)
+{
+    return runCases(argc, argv,
+                    {{"block-per-element", blockPerElement},
+                     {"one-long-row", oneLongRow},
+                     {"shared-total", sharedTotal},
+                     {"retried-sum", retriedSum},
+                     {"ring-index", ringIndex},
+                     {"short-blocks", shortBlocks}});
+}
