@@ -1,4 +1,5 @@
 #include "core/advice/advice.h"
+#include "core/advice/kernel_facts/early_exit.h"
 #include "core/advice/kernel_facts/instruction_mix.h"
 #include "tests/support/text_run.h"
 
@@ -131,6 +132,25 @@ TEST(KernelAdvice, AKernelThatTakesThrustsTypesIsTheUsers)
 TEST(KernelAdvice, SmallGridsThatRunSideBySideFillTheGpu)
 {
     EXPECT_THAT(rulesOf(adviceOn("grid=66", "kernel work 1us 1ms grid=66 stream=8 repeat=100 every=1ms")), IsEmpty());
+}
+
+TEST(EarlyExit, ACheckOfTheThreadIsToldFromOneOfTheBlock)
+{
+    const Instruction exit{"@P0 EXIT", InstructionKind::Leave, true};
+    const std::vector<Instruction> code{{"S2UR UR4, SR_CTAID.X"},
+                                        {"ISETP.LE.AND P0, PT, R9, UR4, PT"},
+                                        exit,
+                                        {"S2R R3, SR_TID.X"},
+                                        {"ISETP.GE.AND P0, PT, R3.reuse, UR6, PT"},
+                                        exit,
+                                        {"LDG.E R0, [R2.64]", InstructionKind::GlobalMemory},
+                                        exit,
+                                        {"NOP"}};
+    const EarlyExit ofThread = earlyExit(code, std::array{8.0, 8.0, 8.0, 8.0, 8.0, 8.0, 2.0, 2.0, 0.1}).value();
+    EXPECT_EQ(ofThread.instruction, 5U) << "the last exit depends on data";
+    EXPECT_FALSE(ofThread.dependsOnBlock);
+    EXPECT_EQ(ofThread.passing, 0.25);
+    EXPECT_TRUE(earlyExit(code, std::array{8.0, 8.0, 8.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0}).value().dependsOnBlock);
 }
 
 TEST(InstructionMix, ManySharedAccessesBetweenBarriersAreNoTree)

@@ -31,6 +31,16 @@ std::optional<double> KernelFacts::counter(CounterName metric) const
     return table->metrics[*table->indexOf(metric.name)].unit == "%" ? std::min(*value / 100, 1.0) : *value;
 }
 
+std::optional<EarlyExit> KernelFacts::exitOfMostWarps() const
+{
+    // In longer warps the start has few samples, and those are mostly of the first wave's cache misses.
+    constexpr double mostSampledInstructions = 1000;
+    if (!mix || (!pattern().isCounted && mix->mostPerWarp > mostSampledInstructions))
+        return std::nullopt;
+    const std::optional<EarlyExit> exit = earlyExit(code->listing->code->instructions, mix->shares);
+    return exit && exit->passing <= 0.5 ? exit : std::nullopt;
+}
+
 double KernelFacts::stalled(std::initializer_list<StallName> reasons) const
 {
     return shareOf(*this, reasons, &StallCounts::Count::samples);

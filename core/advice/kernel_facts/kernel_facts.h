@@ -4,6 +4,7 @@
 #include "core/advice/evidence.h"
 #include "core/advice/kernel_facts/access_pattern.h"
 #include "core/advice/kernel_facts/checked_names.h"
+#include "core/advice/kernel_facts/early_exit.h"
 #include "core/advice/kernel_facts/retry_loop.h"
 #include "core/analysis/kernels/occupancy.h"
 #include "core/model/hardware.h"
@@ -65,6 +66,9 @@ struct KernelFacts {
     AccessPattern pattern() const { return code ? code->pattern.value_or(AccessPattern{}) : AccessPattern{}; }
 
     RetryLoop retries() const { return mix ? retryLoop(*code->listing, *mix) : RetryLoop{}; }
+
+    /// The bounds check at its start, if most of its warps exit there.
+    std::optional<EarlyExit> exitOfMostWarps() const;
 
     /// A named metric, with a percentage as a share.
     std::optional<double> counter(CounterName metric) const;

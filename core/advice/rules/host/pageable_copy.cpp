@@ -11,7 +11,7 @@ namespace pageable_copy {
 constexpr auto fixes = std::to_array<Fix>({
     {0, Cuda,
      "Allocate the host buffers with `cudaMallocHost`, or pin them once with `cudaHostRegister`, and copy with "
-     "`cudaMemcpyAsync`.",
+     "`cudaMemcpyAsync`. Data that never changes can stay on the GPU.",
      "host = malloc(n);\ncudaMemcpy(dev, host, n, kind);",
      "cudaMallocHost(&host, n);\ncudaMemcpyAsync(dev, host, n, kind, s);"},
     {0, PyTorch,

@@ -19,6 +19,31 @@ constexpr auto fixes = std::to_array<Fix>({
      "kernel[grid](x, BLOCK=1024, num_warps=4)"},
 });
 
+KernelFinding smallerBlocks(const KernelFacts& kernel, double working, const std::string& evidence)
+{
+    const double threads = kernel.kernel.threadsPerBlock();
+    Finding finding{.title = fmt::format("{} has data for only {} of its warps", kernel.name, formatPercent(working)),
+                    .evidence = fmt::format("The other warps of its blocks of {} threads {}.", threads, evidence),
+                    .isMeasured = kernel.pattern().isCounted,
+                    .bars = {shareBar("Warps without data", 1 - working, true), shareBar("Warps with data", working)}};
+    kernel.placeAt(finding, Operation::GlobalLoad);
+    return {std::move(finding),
+            {Smaller, {fmt::format("{}", 32 * std::ceil(working * threads / 32))}},
+            kernel.leftWith({attainable * std::max(working, kernel.startingShare()), kernel.load.dram})};
+}
+
+/// The slots of warps that exit stay empty until another whole block fits. That costs only where latency shows.
+std::optional<KernelFinding> ofExitingWarps(const KernelFacts& kernel)
+{
+    const std::optional<EarlyExit> exit = kernel.exitOfMostWarps();
+    if (!exit || exit->dependsOnBlock || exit->passing <= 0 || !kernel.hasLoad)
+        return std::nullopt;
+    KernelFinding found = smallerBlocks(kernel, exit->passing, "exit at once");
+    found.left = std::max(found.left.value_or(1), kernel.leftWith({kernel.load.most()}));
+    kernel.placeAtInstruction(found.finding, exit->instruction);
+    return found;
+}
+
 /// Warps without data hold their slots while they wait at a barrier. Only counts show how many there are.
 std::optional<KernelFinding> ofSpareWarps(const KernelFacts& kernel, const InstructionMix& mix)
 {
@@ -32,25 +57,19 @@ std::optional<KernelFinding> ofSpareWarps(const KernelFacts& kernel, const Instr
     const bool computes = mix[Operation::Shared].inLoops > 2 * mix[Operation::GlobalLoad].issued;
     if (!(working > 0 && working <= 0.5) || (computes && !mix.worksInRounds()) || kernel.stalled({"barrier"}) < 0.2)
         return std::nullopt;
-    const double threads = kernel.kernel.threadsPerBlock();
-    Finding finding{.title = fmt::format("{} has data for only {} of its warps", kernel.name, formatPercent(working)),
-                    .evidence = fmt::format("The other warps of its blocks of {} threads never read or write global "
-                                            "memory. Warps wait at a barrier in {} of its samples.",
-                                            threads, formatPercent(kernel.stalled({"barrier"}))),
-                    .isMeasured = true,
-                    .bars = {shareBar("Warps without data", 1 - working, true), shareBar("Warps with data", working)}};
-    kernel.placeAt(finding, Operation::GlobalLoad);
-    return KernelFinding{std::move(finding),
-                         {Smaller, {fmt::format("{}", 32 * std::ceil(working * threads / 32))}},
-                         kernel.leftWith({attainable * std::max(working, kernel.startingShare()), kernel.load.dram})};
+    return smallerBlocks(kernel, working,
+                         fmt::format("never read or write global memory. Warps wait at a barrier in {} of its samples",
+                                     formatPercent(kernel.stalled({"barrier"}))));
 }
 
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     if (!kernel.occupancy)
         return std::nullopt;
-    if (kernel.mix && kernel.pattern().isCounted && kernel.occupancy->waves > 1 && !kernel.usesTensorCores()) {
-        if (std::optional<KernelFinding> found = ofSpareWarps(kernel, *kernel.mix))
+    if (kernel.mix && kernel.occupancy->waves > 1 && !kernel.usesTensorCores()) {
+        if (auto found = kernel.pattern().isCounted ? ofSpareWarps(kernel, *kernel.mix) : std::nullopt)
+            return found;
+        if (std::optional<KernelFinding> found = ofExitingWarps(kernel))
             return found;
     }
     const Occupancy& occupancy = *kernel.occupancy;
