@@ -11,7 +11,9 @@ namespace block_size {
 enum Cure : std::uint8_t { Larger, Smaller };
 
 constexpr auto fixes = std::to_array<Fix>({
-    {Smaller, Cuda, "Use blocks of about {0} threads, so that each warp has data and more blocks fit on an SM.",
+    {Smaller, Cuda,
+     "Use blocks of about {0} threads, so that each warp has data and more blocks fit on an SM. Take the exact number "
+     "from the size of the data, so that no element is left out.",
      "norm<<<rows, 1024>>>(x, width);", "norm<<<rows, min(1024, (width + 31) / 32 * 32)>>>(x, width);"},
     {Larger, Cuda, "Use blocks of 128 or 256 threads, and always a multiple of 32.", "work<<<n / 16, 16>>>(x);",
      "work<<<n / 256, 256>>>(x);"},
