@@ -16,10 +16,15 @@ ModulePath OperatorLog::pathOf(const std::vector<std::uint32_t>& labels)
     return &*m_paths.try_emplace(labels).first;
 }
 
-void OperatorLog::add(const RangeRecord& range)
+void OperatorLog::add(std::uint32_t thread, Batch& batch)
 {
     const std::scoped_lock lock(m_mutex);
-    keep(range);
+    for (const RangeRecord& range : batch.ranges)
+        keep(range);
+    for (const ModuleTime& spent : batch.modules)
+        noteModules(thread, spent);
+    batch.ranges.clear();
+    batch.modules.clear();
 }
 
 void OperatorLog::keep(const RangeRecord& range)
@@ -28,9 +33,9 @@ void OperatorLog::keep(const RangeRecord& range)
         m_finished.push_back(range);
 }
 
-void OperatorLog::noteModules(std::uint32_t thread, ModulePath path, TimeRange time, bool isBackward)
+void OperatorLog::noteModules(std::uint32_t thread, const ModuleTime& spent)
 {
-    const std::scoped_lock lock(m_mutex);
+    const auto& [path, time, isBackward] = spent;
     countVisit({path, isBackward});
     if (isBackward) {
         m_inBackward.insert(thread);
@@ -80,8 +85,8 @@ void OperatorLog::flush(bool endsModules)
             endModules(open, 0);
         m_openModules.clear();
     }
-    std::vector<RangeRecord> ranges = std::exchange(m_finished, {});
-    m_finished.reserve(ranges.size()); // The program's threads then seldom allocate.
+    std::vector<RangeRecord> ranges = m_finished;
+    m_finished.clear(); // It keeps its memory, so the program's threads seldom allocate or touch a new page.
     lock.unlock();
     std::ranges::sort(ranges, {}, &RangeRecord::startNs);
     m_out.write(ranges);

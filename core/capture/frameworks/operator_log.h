@@ -17,12 +17,26 @@ class OperatorLog {
 public:
     explicit OperatorLog(SourceWriter& out) : m_out(out) {}
 
-    ModulePath pathOf(const std::vector<std::uint32_t>& labels);
-    void add(const RangeRecord& range);
+    /// A thread spent this time inside these modules. A module's range lasts from the first of its operators that
+    /// launched work to the last.
+    struct ModuleTime {
+        ModulePath path;
+        TimeRange time;
+        bool isBackward;
+    };
 
-    /// The thread spent this time inside these modules. A module's range lasts from the first of its operators
-    /// that launched work to the last.
-    void noteModules(std::uint32_t thread, ModulePath path, TimeRange time, bool isBackward);
+    /// What one thread has finished. A lock for each entry would cost more than making it.
+    struct Batch {
+        std::vector<RangeRecord> ranges;
+        std::vector<ModuleTime> modules;
+
+        std::size_t size() const { return ranges.size() + modules.size(); }
+    };
+
+    ModulePath pathOf(const std::vector<std::uint32_t>& labels);
+
+    /// Empties the batch.
+    void add(std::uint32_t thread, Batch& batch);
 
     /// Whether the last modules that were new have yet to come twice more, by when a whole step has been seen. The
     /// layers of a model launch the same kernels, so those cannot tell.
@@ -34,6 +48,7 @@ public:
 private:
     using Visit = std::pair<ModulePath, bool>; ///< And whether in the backward pass.
 
+    void noteModules(std::uint32_t thread, const ModuleTime& spent);
     void countVisit(Visit visit);
     void keep(const RangeRecord& range);
     void endModules(std::vector<RangeRecord>& open, std::size_t depth);

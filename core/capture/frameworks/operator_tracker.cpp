@@ -2,8 +2,8 @@
 
 #include "core/base/caught_exceptions.h"
 #include "core/base/system/process.h"
-#include "core/base/text.h"
 #include "core/capture/frameworks/operator_inputs.h"
+#include "core/capture/frameworks/operator_traits.h"
 #include "core/format/names/operator_names.h"
 
 #include <algorithm>
@@ -16,9 +16,7 @@ namespace {
 
 constexpr std::size_t deepest = 256;
 constexpr std::ptrdiff_t mostAnnotations = 32;
-
-/// A step with more nodes than this loses the forward operators of its first ones.
-constexpr std::size_t forwardCount = std::size_t{1} << 17;
+constexpr std::size_t largestBatch = 32;
 
 /// The number of a node that adds a gradient to a parameter.
 constexpr std::uint64_t accumulatorNumber = UINT64_MAX;
@@ -29,20 +27,6 @@ constexpr DurationNs longestTimedNs = 20 * microsecond;
 std::atomic<std::uint64_t> trackersMade = 0;
 std::atomic<OperatorTracker*> activeTracker =
     nullptr; ///< None in a forked child, where our locks may be held for ever.
-
-std::uint64_t keyOf(TorchLibrary::Node node)
-{
-    return (node.thread * 0x9E3779B97F4A7C15) + node.number;
-}
-
-/// These only make a view or answer a question. Other operators call them often.
-bool onlyViews(std::string_view name)
-{
-    constexpr auto names = std::to_array<std::string_view>(
-        {"aten::as_strided", "aten::transpose", "aten::t", "aten::view", "aten::_unsafe_view", "aten::expand",
-         "aten::permute", "aten::slice", "aten::select", "aten::squeeze", "aten::unsqueeze", "aten::result_type"});
-    return std::ranges::find(names, name) != names.end();
-}
 
 /// What is written of an operator with one set of inputs.
 struct Description {
@@ -58,16 +42,17 @@ struct OperatorTracker::Call {
 
     const TorchRecord* record = nullptr; ///< Unless it is an annotation, this lies on the native stack.
     std::string_view name;
+    OperatorTraits traits;
     Kind kind{};
     TimeNs startNs = 0; ///< 0 for an operator that is not expected to launch, until it does.
     std::size_t firstWord = 0;
     std::uint64_t inputsHash = 0;           ///< With the name. 0 until it is needed.
     std::optional<std::uint64_t> firstNode; ///< Set unless it is a part of one of PyTorch's own operators.
-    Forward forward;                        ///< Of a backward node. Otherwise only its modules, once it has launched.
+    CallSite caller; ///< Stands for all frames above it, if it has a stack. A backward node's is its forward operator.
+    ModulePath launchedIn = nullptr; ///< Set once one of PyTorch's own operators has launched.
     Description description;
     std::array<bool, 2> hasOwn{}; ///< Whether it has launched work, and whether it has made a graph's node.
     std::array<bool, 2> hasInside{};
-    bool notesModules = false;
 };
 
 struct OperatorTracker::Thread {
@@ -77,21 +62,31 @@ struct OperatorTracker::Thread {
     std::vector<std::int64_t> words;
     std::vector<std::uint32_t> labels;
     std::vector<PythonFrame> frames;
+    OperatorTraitsCache traits;
     FlatCache<Description, 14> descriptions;
     FlatCache<ModulePath, 14> paths;
-    Forward lastForward;
+    OperatorLog::Batch finished;
+    CallSite lastForward;
     DurationNs costNs = 0;
     unsigned callbacks = 0;
+    bool hasLaunched = false;
     bool hasMetNewModule = false;
     bool isBusy = false; ///< Taking the GIL can run a finaliser, and that an operator.
 
     bool isInBackward() const { return std::ranges::count(calls, Call::Kind::Backward, &Call::kind) > 0; }
+
+    /// Or backward node.
+    Call* innermostOperator()
+    {
+        const auto found = std::ranges::find_if(std::views::reverse(calls),
+                                                [](const Call& call) { return call.kind != Call::Kind::Annotation; });
+        return found != calls.rend() ? &*found : nullptr;
+    }
 };
 
 OperatorTracker::OperatorTracker(const TorchLibrary& torch, StackTracker& stacks, SourceWriter& out,
                                  const std::atomic<bool>& capturing)
-    : m_torch(torch), m_stacks(stacks), m_out(out), m_capturing(capturing), m_number(++trackersMade),
-      m_forwards(forwardCount)
+    : m_torch(torch), m_stacks(stacks), m_out(out), m_capturing(capturing), m_number(++trackersMade)
 {
     [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { activeTracker = nullptr; });
     if (const PythonRuntime* python = stacks.python())
@@ -141,7 +136,7 @@ try {
     if (!thread || thread->isBusy)
         return;
     // Reading the clock costs as much as most callbacks do, so only some are timed.
-    constexpr unsigned timedEvery = 17;
+    constexpr unsigned timedEvery = 31;
     const TimeNs sinceNs = ++thread->callbacks % timedEvery == 0 ? steadyClockNs() : 0;
     (self->*Handle)(*thread, record);
     if (sinceNs != 0)
@@ -180,38 +175,49 @@ void OperatorTracker::beginOperator(Thread& thread, const TorchRecord& record)
     if (reinterpret_cast<std::uintptr_t>(&record) - reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) >
         nearby)
         return beginAnnotation(thread, record);
-    // In newer versions an operator's detour through Python has a range too.
+    using Role = OperatorTraits::Role;
     const std::string_view name = m_torch.name(record);
-    if (thread.calls.size() >= deepest || name == "PythonDispatchMode" || name == "PythonSubclass")
+    const OperatorTraits traits = thread.traits.of(name);
+    const bool isInside = !thread.calls.empty() && thread.calls.back().traits.isAten;
+    if (thread.calls.size() >= deepest || traits.role == Role::Detour || (isInside && traits.role == Role::Metadata))
         return;
-    const bool isInside = !thread.calls.empty() && thread.calls.back().name.starts_with("aten::");
-    const bool views = onlyViews(name);
-    if (isInside && views)
-        return;
-    const TimeNs startNs = views || name.starts_with("aten::empty") || name == "aten::detach" ? 0 : wallClockNs();
-    Call& call = thread.calls.emplace_back(Call{&record, name, Call::Kind::Operator, startNs, thread.words.size()});
-    if (call.name.starts_with(backwardNodePrefix)) {
-        call.name.remove_prefix(backwardNodePrefix.size());
-        call.kind = Call::Kind::Backward;
+    if (traits.role == Role::BackwardNode) {
+        thread.calls.push_back({&record, name.substr(backwardNodePrefix.size()), traits, Call::Kind::Backward,
+                                wallClockNs(), thread.words.size()});
         return;
     }
-    copyInputs(m_torch, record, contains(call.name, "convolution"), thread.words);
-    if (isInside)
-        return;
-    call.firstNode = m_torch.nextNode().number;
-    if (m_modules)
-        learnModules(thread);
+    const TimeNs startNs = traits.role == Role::Computes ? wallClockNs() : 0;
+    Call call{&record, name, traits, Call::Kind::Operator, startNs, thread.words.size()};
+    if (!isInside) {
+        call.firstNode = m_torch.nextNodeNumber();
+        call.caller = m_modules ? findCaller(thread, traits.role == Role::Computes) : CallSite();
+    }
+    thread.calls.push_back(call);
+    copyInputs(m_torch, record, traits.needsValues, thread.words);
+}
+
+/// An outermost operator's Python frames are read once, for all its launches and backward nodes. Native frames cost
+/// too much to read before it is known to launch.
+CallSite OperatorTracker::findCaller(Thread& thread, bool mayLaunch)
+{
+    if (mayLaunch && thread.hasLaunched && !m_withNativeFrames && !thread.innermostOperator()) {
+        const CallSite caller = walk(thread, Site::OtherCall, false);
+        if (!thread.hasMetNewModule)
+            return caller;
+    }
+    learnModules(thread);
+    return {};
 }
 
 /// A launch cannot take the GIL, since it may hold a library's lock. So each operator looks for new modules first.
 void OperatorTracker::learnModules(Thread& thread)
 {
-    m_stacks.readPythonFrames(thread.frames, PythonUnwinder::Extent::ToModule);
+    m_stacks.readPythonFrames(thread.frames, {.endsAtModule = true});
     const std::uintptr_t innermost =
         !thread.frames.empty() && thread.frames.back().role == TorchRole::ModuleCall ? thread.frames.back().self : 0;
     if (!std::exchange(thread.hasMetNewModule, false) && (innermost == 0 || m_modules->isNamed(innermost)))
         return;
-    m_stacks.readPythonFrames(thread.frames, PythonUnwinder::Extent::All);
+    m_stacks.readPythonFrames(thread.frames, {});
     m_hasMetNewModule = true;
     thread.isBusy = true;
     const std::unique_ptr<Thread, void (*)(Thread*)> done(&thread, [](Thread* t) { t->isBusy = false; });
@@ -224,12 +230,9 @@ void OperatorTracker::beginBackwardNode(Thread& thread, const TorchRecord& recor
     if (thread.calls.empty() || thread.calls.back().kind != Call::Kind::Backward)
         return;
     // The engine runs a parameter's node right after the last node that gives it a gradient.
-    if (const TorchLibrary::Node node = m_torch.nodeOf(record); node.number != accumulatorNumber) {
-        const std::scoped_lock lock(m_forwardMutex);
-        const Forward& kept = m_forwards[keyOf(node) % forwardCount];
-        thread.lastForward = kept.key == keyOf(node) ? kept : Forward();
-    }
-    thread.calls.back().forward = thread.lastForward;
+    if (const TorchLibrary::Node node = m_torch.nodeOf(record); node.number != accumulatorNumber)
+        thread.lastForward = m_forwards.find(node);
+    thread.calls.back().caller = thread.lastForward;
 }
 
 void OperatorTracker::beginAnnotation(Thread& thread, const TorchRecord& record)
@@ -254,48 +257,51 @@ void OperatorTracker::end(Thread& thread, const TorchRecord& record)
     const auto call = std::next(found).base();
     const auto depth = static_cast<std::uint32_t>(call - thread.calls.begin());
     const TimeNs now = call->hasInside[0] || call->kind == Call::Kind::Annotation ? wallClockNs() : 0;
-    if (call->firstNode && *call->firstNode != m_torch.nextNode().number)
+    if (call->firstNode && *call->firstNode != m_torch.nextNodeNumber())
         keepForward(thread, *call);
     if (now != 0 && call->description.name != 0 && m_capturing)
-        m_log.add({call->startNs, now - call->startNs, call->description.name, thread.id, depth, RangeKind::Operator,
-                   call->description.arguments});
+        thread.finished.ranges.push_back({call->startNs, now - call->startNs, call->description.name, thread.id, depth,
+                                          RangeKind::Operator, call->description.arguments});
+    if (call->launchedIn && m_capturing)
+        thread.finished.modules.push_back({call->launchedIn, {call->startNs, now}, thread.isInBackward()});
     if (call->kind == Call::Kind::Annotation) {
         thread.calls.erase(call);
-        return;
+    } else {
+        thread.words.resize(call->firstWord);
+        thread.calls.erase(call, thread.calls.end());
     }
-    if (call->notesModules && m_capturing)
-        m_log.noteModules(thread.id, call->forward.modules, {call->startNs, now}, thread.isInBackward());
-    thread.words.resize(call->firstWord);
-    thread.calls.erase(call, thread.calls.end());
+    logFinished(thread);
+}
+
+/// It can wait for the end of the outermost operator.
+void OperatorTracker::logFinished(Thread& thread)
+{
+    if (const std::size_t size = thread.finished.size();
+        size >= largestBatch || (size > 0 && !thread.innermostOperator()))
+        m_log.add(thread.id, thread.finished);
 }
 
 void OperatorTracker::keepForward(Thread& thread, const Call& call)
 {
-    Forward forward = walk(thread, Site::OtherCall, m_withNativeFrames);
+    const CallSite forward = walk(thread, Site::OtherCall, m_withNativeFrames);
     const TorchLibrary::Node next = m_torch.nextNode();
-    const std::scoped_lock lock(m_forwardMutex);
-    for (std::uint64_t number = call.firstNode.value_or(next.number); number < next.number; ++number) {
-        forward.key = keyOf({next.thread, number});
-        if (Forward& kept = m_forwards[forward.key % forwardCount]; kept.key != forward.key) // Else an inner call's.
-            kept = forward;
-    }
+    for (std::uint64_t number = call.firstNode.value_or(next.number); number < next.number; ++number)
+        m_forwards.keep({next.thread, number}, forward);
 }
 
 std::uint32_t OperatorTracker::capture(Site site)
 {
     Thread& thread = thisThread();
-    const Forward here = walk(thread, site, m_withNativeFrames);
+    const CallSite here = walk(thread, site, m_withNativeFrames);
     if (site != Site::Launch)
         return here.stack;
-    Call* innermost = nullptr;
-    for (Call& call : thread.calls)
-        innermost = call.kind != Call::Kind::Annotation ? &call : innermost;
-    if (innermost && innermost->kind == Call::Kind::Operator && innermost->name.starts_with("aten::")) {
-        innermost->forward.modules = here.modules;
-        innermost->notesModules = true;
+    thread.hasLaunched = true;
+    if (Call* innermost = thread.innermostOperator(); innermost && innermost->traits.isAten) {
+        innermost->launchedIn = here.modules;
     } else {
         const TimeNs now = wallClockNs();
-        m_log.noteModules(thread.id, here.modules, {now, now + microsecond}, thread.isInBackward());
+        thread.finished.modules.push_back({here.modules, {now, now + microsecond}, thread.isInBackward()});
+        logFinished(thread);
     }
     return here.stack;
 }
@@ -305,18 +311,19 @@ std::uint32_t OperatorTracker::captureForAllocation(bool withNativeFrames)
     return walk(thisThread(), Site::OtherCall, withNativeFrames).stack;
 }
 
-OperatorTracker::Forward OperatorTracker::walk(Thread& thread, Site site, bool withNativeFrames)
+CallSite OperatorTracker::walk(Thread& thread, Site site, bool withNativeFrames)
 {
     const auto addressOf = [](const Call& call) { return reinterpret_cast<std::uintptr_t>(call.record); };
     StackRequest request{.withNativeFrames = withNativeFrames};
     std::size_t first = 0;
     thread.labels.clear();
     for (std::size_t i = 0; i < thread.calls.size(); ++i) {
-        if (const Call& call = thread.calls[i]; call.kind == Call::Kind::Backward && call.forward.stack != 0) {
+        const Call& call = thread.calls[i];
+        if (call.caller.stack != 0 && (call.kind == Call::Kind::Backward || !withNativeFrames)) {
             first = i;
-            request.caller = call.forward.stack;
+            request.caller = call.caller.stack;
             request.callerEnd = addressOf(call);
-            thread.labels = call.forward.modules->first;
+            thread.labels = call.caller.modules->first;
         }
     }
     const auto addFrames = [&](std::vector<PythonFrame>& frames) {
@@ -324,6 +331,7 @@ OperatorTracker::Forward OperatorTracker::walk(Thread& thread, Site site, bool w
             m_hasMetNewModule = thread.hasMetNewModule = true;
         const std::size_t kind = site == Site::Launch ? 0 : 1;
         bool isInnermost = true;
+        TimeNs innerStartNs = 0;
         auto place = frames.begin();
         for (std::size_t i = thread.calls.size(); i-- > first;) {
             Call& call = thread.calls[i];
@@ -334,7 +342,8 @@ OperatorTracker::Forward OperatorTracker::walk(Thread& thread, Site site, bool w
                 std::exchange(isInnermost, false) && counts && !std::exchange(call.hasOwn.at(kind), true);
             const bool isFirstInside = counts && !std::exchange(call.hasInside.at(kind), true);
             if (counts && call.startNs == 0)
-                call.startNs = wallClockNs();
+                call.startNs = innerStartNs != 0 ? innerStartNs : wallClockNs();
+            innerStartNs = call.startNs;
             place = std::find_if(place, frames.end(),
                                  [&](const PythonFrame& f) { return f.nativeAddress > addressOf(call); });
             place = frames.insert(
@@ -353,8 +362,7 @@ std::uint32_t OperatorTracker::frameOf(Thread& thread, std::size_t index, bool i
     const std::size_t end = index + 1 < thread.calls.size() ? thread.calls[index + 1].firstWord : thread.words.size();
     const auto words = std::span(thread.words).first(end).subspan(call.firstWord);
     if (call.inputsHash == 0)
-        call.inputsHash =
-            std::accumulate(words.begin(), words.end(), std::hash<std::string_view>{}(call.name), mixHash);
+        call.inputsHash = std::accumulate(words.begin(), words.end(), call.traits.nameHash, mixHash);
     const std::uint64_t key = mixHash(call.inputsHash, (isFirstOwn ? 1U : 0U) + (isFirstInside ? 2U : 0U));
     call.description = thread.descriptions.get(key, [&] {
         FrameRecord frame{.kind = call.kind == Call::Kind::Backward ? FrameKind::Backward : FrameKind::Operator,

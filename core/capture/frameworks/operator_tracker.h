@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/capture/frameworks/forward_sites.h"
 #include "core/capture/frameworks/module_names.h"
 #include "core/capture/frameworks/operator_log.h"
 #include "core/capture/frameworks/torch_library.h"
@@ -51,12 +52,6 @@ public:
     void flush() { m_log.flush(false); }
 
 private:
-    struct Forward {
-        std::uint64_t key = 0;
-        std::uint32_t stack = 0;
-        ModulePath modules = nullptr;
-    };
-
     struct Call;
     struct Thread;
 
@@ -68,9 +63,11 @@ private:
     void beginBackwardNode(Thread& thread, const TorchRecord& record);
     void beginAnnotation(Thread& thread, const TorchRecord& record);
     void end(Thread& thread, const TorchRecord& record);
+    void logFinished(Thread& thread);
     void keepForward(Thread& thread, const Call& call);
-    Forward walk(Thread& thread, Site site, bool withNativeFrames);
+    CallSite walk(Thread& thread, Site site, bool withNativeFrames);
     std::uint32_t frameOf(Thread& thread, std::size_t index, bool isFirstOwn, bool isFirstInside);
+    CallSite findCaller(Thread& thread, bool mayLaunch);
     void learnModules(Thread& thread);
 
     const TorchLibrary& m_torch;
@@ -84,9 +81,7 @@ private:
     std::atomic<Mode> m_mode = Mode::Off;
     std::atomic<bool> m_hasMetNewModule = false;
     std::atomic<bool> m_withNativeFrames = false;
-
-    std::mutex m_forwardMutex;
-    std::vector<Forward> m_forwards; ///< A ring, by the node's number.
+    ForwardSites m_forwards;
 };
 
 } // namespace wg

@@ -71,7 +71,8 @@ public:
         std::uint64_t number = 0;
     };
 
-    Node nextNode() const { return {m_currentThread(), m_nextSequence()}; }
+    std::uint64_t nextNodeNumber() const { return m_nextSequence(); }
+    Node nextNode() const { return {m_currentThread(), nextNodeNumber()}; }
     Node nodeOf(const TorchRecord& backward) const;
 
 private:

@@ -10,6 +10,7 @@ MemoryReader::MemoryReader() : m_pid(getpid()) {}
 
 bool MemoryReader::copyGuarded(std::uintptr_t address, char* to, std::size_t size)
 {
+    m_hasBlocks = true;
     while (size > 0) {
         const std::size_t offset = address % blockSize;
         const std::uintptr_t blockAddress = address - offset;

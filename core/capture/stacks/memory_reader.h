@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 namespace wg {
 
@@ -36,7 +37,8 @@ public:
     {
         m_trusted = trusted;
         m_shift = copy ? reinterpret_cast<std::uintptr_t>(copy) - trusted.begin : 0;
-        m_addresses.fill(0);
+        if (std::exchange(m_hasBlocks, false))
+            m_addresses.fill(0);
     }
 
     /// Zero if it cannot be read.
@@ -68,6 +70,7 @@ private:
     const int m_pid;
     AddressRange m_trusted;
     std::uintptr_t m_shift = 0;
+    bool m_hasBlocks = false;
     std::array<std::uintptr_t, blockCount> m_addresses{};
     std::array<std::array<char, blockSize>, blockCount> m_blocks{};
 };

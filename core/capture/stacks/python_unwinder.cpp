@@ -40,19 +40,23 @@ PythonUnwinder::Outcome PythonUnwinder::unwind(PythonThread thread, MemoryReader
             frames[placed].nativeAddress = nativeAddress;
     };
     for (std::size_t depth = 0; frame != 0 && depth < maxStackDepth; ++depth) {
+        if (cFrame > extent.nativeEnd)
+            return Outcome::Short;
         const std::uint8_t mark = minor == 10 ? 1 : memory.read<std::uint8_t>(frame + m_layout.entryMark);
         if (minor >= 12 && mark >= firstEntryOwner) {
             placeAt(frame);
+            if (frame > extent.nativeEnd)
+                return Outcome::Short;
         } else {
             const std::uintptr_t code = memory.read(frame + m_layout.code) & referenceMask;
             if (memory.read(code + m_layout.type) != m_runtime.codeType)
                 return Outcome::Failed;
-            PythonFrame described = describe(frame, code, memory);
-            if (described.role == TorchRole::ModuleCall || described.role == TorchRole::ModelMethod)
-                described.self = memory.read(frame + m_layout.locals) & referenceMask;
+            const Known described = describe(frame, code, memory);
             if (described.id != 0)
-                frames.push_back(described);
-            if (described.role == TorchRole::ModuleCall && extent == Extent::ToModule)
+                frames.emplace_back(described.id, described.role);
+            if (described.role == TorchRole::ModuleCall || described.role == TorchRole::ModelMethod)
+                frames.back().self = memory.read(frame + m_layout.locals) & referenceMask;
+            if (described.role == TorchRole::ModuleCall && extent.endsAtModule)
                 return Outcome::Short;
         }
         if (minor < 12 && mark != 0 && cFrame != 0) {
@@ -79,7 +83,7 @@ inline std::int64_t PythonUnwinder::instructionOffset(std::uintptr_t frame, std:
     return static_cast<std::int64_t>(memory.read(frame + m_layout.instruction) - bytecode);
 }
 
-inline PythonFrame PythonUnwinder::describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory)
+inline PythonUnwinder::Known PythonUnwinder::describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory)
 {
     const std::int64_t byteOffset = instructionOffset(frame, code, memory);
     const std::uint64_t version =
@@ -87,7 +91,7 @@ inline PythonFrame PythonUnwinder::describe(std::uintptr_t frame, std::uintptr_t
     if (version == 0)
         return describeUnversioned(code, byteOffset, memory);
     const std::uint64_t key = mixHash(mixHash(1, code), version << 32 | static_cast<std::uint32_t>(byteOffset));
-    return m_known.get(key, [&] { return readFrame(code, byteOffset, memory); }).frame;
+    return m_known.get(key, [&] { return readFrame(code, byteOffset, memory); });
 }
 
 PythonUnwinder::Known PythonUnwinder::readFrame(std::uintptr_t code, std::int64_t byteOffset, MemoryReader& memory)
@@ -102,10 +106,11 @@ PythonUnwinder::Known PythonUnwinder::readFrame(std::uintptr_t code, std::int64_
         return {};
     const TorchRole role = roleOfFrame(record);
     const bool lasting = contains(record.file, "-packages/") && record.function != "<module>";
-    return {{m_table.frame(std::move(record)), role}, lasting};
+    return {m_table.frame(std::move(record)), role, lasting};
 }
 
-PythonFrame PythonUnwinder::describeUnversioned(std::uintptr_t code, std::int64_t byteOffset, MemoryReader& memory)
+PythonUnwinder::Known PythonUnwinder::describeUnversioned(std::uintptr_t code, std::int64_t byteOffset,
+                                                          MemoryReader& memory)
 {
     const std::uintptr_t name = memory.read(code + m_layout.name);
     const std::uintptr_t file = memory.read(code + m_layout.file);
@@ -115,7 +120,7 @@ PythonFrame PythonUnwinder::describeUnversioned(std::uintptr_t code, std::int64_
     for (const std::uint64_t word : {name, file, lineTable, static_cast<std::uint64_t>(byteOffset)})
         key = mixHash(key, word);
     if (const Known known = m_known.get(key, read); known.lasting)
-        return known.frame;
+        return known;
 
     // Other code comes and goes, as in a notebook, and new objects soon take the very same addresses.
     for (const Content content :
@@ -127,7 +132,7 @@ PythonFrame PythonUnwinder::describeUnversioned(std::uintptr_t code, std::int64_
         for (const std::uint64_t word : tail)
             key = mixHash(key + bytes, word);
     }
-    return m_known.get(key, read).frame;
+    return m_known.get(key, read);
 }
 
 PythonUnwinder::Content PythonUnwinder::stringContent(std::uintptr_t object, MemoryReader& memory) const

@@ -40,9 +40,10 @@ public:
         Failed,
     };
 
-    enum class Extent : std::uint8_t {
-        All,
-        ToModule, ///< Up to the innermost ModuleCall.
+    /// Where a walk may stop.
+    struct Extent {
+        bool endsAtModule = false;              ///< The innermost ModuleCall.
+        std::uintptr_t nativeEnd = UINTPTR_MAX; ///< Frames that lie above this on the native stack are not needed.
     };
 
     /// Appends the frames, innermost first.
@@ -50,7 +51,8 @@ public:
 
 private:
     struct Known {
-        PythonFrame frame;
+        std::uint32_t id = 0;
+        TorchRole role{};
         bool lasting = false; ///< A function of an installed package, which its addresses identify for good.
     };
 
@@ -62,8 +64,8 @@ private:
     };
 
     std::int64_t instructionOffset(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory) const;
-    PythonFrame describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory);
-    PythonFrame describeUnversioned(std::uintptr_t code, std::int64_t byteOffset, MemoryReader& memory);
+    Known describe(std::uintptr_t frame, std::uintptr_t code, MemoryReader& memory);
+    Known describeUnversioned(std::uintptr_t code, std::int64_t byteOffset, MemoryReader& memory);
     Known readFrame(std::uintptr_t code, std::int64_t byteOffset, MemoryReader& memory);
     Content stringContent(std::uintptr_t object, MemoryReader& memory) const;
     Content bytesContent(std::uintptr_t object, MemoryReader& memory) const;

@@ -20,7 +20,9 @@ std::uint32_t StackWalker::ownStack(AddressRange bounds, PythonThread python, co
     if (request.withNativeFrames)
         m_native.unwind(registers, m_memory, m_nativeFrames);
 
-    const bool hasPython = !ownPythonFrames(python, PythonUnwinder::Extent::All).empty();
+    // Which native frames are the interpreter's plumbing depends on whether there is any Python frame.
+    const bool hasPython =
+        !ownPythonFrames(python, {.nativeEnd = request.withNativeFrames ? UINTPTR_MAX : request.callerEnd}).empty();
     if (request.callerEnd != UINTPTR_MAX) {
         std::erase_if(m_nativeFrames, [&](const NativeFrame& frame) { return frame.endAddress > request.callerEnd; });
         std::erase_if(m_pythonFrames,
@@ -47,7 +49,7 @@ std::optional<std::uint32_t> StackWalker::otherStack(const std::optional<ThreadS
 {
     for (int triesLeft = 2;; --triesLeft) {
         m_memory.reset();
-        if (readPython(python) == PythonUnwinder::Outcome::Whole)
+        if (readPython(python, {}) == PythonUnwinder::Outcome::Whole)
             break;
         if (triesLeft == 0)
             return std::nullopt;

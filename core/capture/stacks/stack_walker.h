@@ -39,8 +39,7 @@ public:
     bool wasInAutograd() const { return !m_pythonFrames.empty() && m_pythonFrames.front().role == TorchRole::Autograd; }
 
 private:
-    PythonUnwinder::Outcome readPython(PythonThread python,
-                                       PythonUnwinder::Extent extent = PythonUnwinder::Extent::All);
+    PythonUnwinder::Outcome readPython(PythonThread python, PythonUnwinder::Extent extent);
     std::uint32_t merge(bool keepDriverEntry, bool hasPython, std::uint32_t caller);
 
     StackTable& m_table;
