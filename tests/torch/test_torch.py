@@ -87,6 +87,15 @@ def test_backward_work_belongs_to_its_forward_operator(training):
     assert {(row["line"], row["module"]) for row in steps} == {(line("optimiser"), None)}
 
 
+def test_native_frames_do_not_change_where_operators_belong(training, record):
+    # Without them, an outermost operator's Python frames are read once, and shared by all that it launches.
+    def places(recording):
+        keys = ("name", "shapes", "phase", "forward", "module", "modules", "file", "line", "count")
+        return sorted(str([row[key] for key in keys]) for row in recording.report["operators"])
+
+    assert places(training) == places(record("train", collect="operators,stacks")) != []
+
+
 def test_flops_are_those_of_pytorchs_counter(training):
     assert (
         sum(row["flops"] or 0 for row in training.report["operators"]) == 3 * json.loads(training.done.stdout)["flops"]
