@@ -14,7 +14,7 @@ namespace {
 
 constexpr auto allPresets = std::to_array<Preset>({
     {"Automatic", "trace,auto", "The timeline, and a few steps of operators, stacks and hotspots.",
-     "After those it adds 1% if GPU-bound, 19% if launch-bound.", false},
+     "After those it adds 1% if GPU-bound, 18% if launch-bound.", false},
     {"Timeline", "trace", "Kernels, copies, CUDA calls and NVTX ranges.", "Adds 1% if GPU-bound, 18% if launch-bound.",
      false},
     {"Hotspots", "trace,hotspots", "The timeline, and the lines where warps stall.",
