@@ -41,6 +41,16 @@ Finding findingOn(const Run& run, const Advice& advice, std::string_view kernel)
     return {.rule = "nothing"};
 }
 
+TEST_F(RecordedAdvice, SamplesGiveTheMemoryLoadOfBlocksSmallerThanAWarp)
+{
+    const RunPtr run = test::openRecording("tests/fixtures/pairs/half-warps.wgp");
+    const Evidence evidence(Model::of(*run), summarize(*run));
+    const KernelEvidence kernels(evidence, {});
+    const KernelFacts& kernel = kernels.facts.at(0);
+    EXPECT_EQ(kernel.pattern().repeatedBytes, 0);
+    EXPECT_NEAR(kernel.requestedRate, kernel.counter("dram_throughput").value(), 0.2);
+}
+
 TEST_F(RecordedAdvice, AtomicsThatNoWarpWaitsForAreFoundByTheEmptySms)
 {
     const RunPtr run = test::openRecording("tests/fixtures/pairs/one-total.wgp");

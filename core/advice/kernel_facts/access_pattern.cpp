@@ -6,11 +6,20 @@
 namespace wg {
 namespace {
 
+/// Among the lanes that have a thread. In a block of under 32 threads, the others only repeat their addresses.
+double distinctShare(const WarpAddresses& addresses, const ShapeRecord& shape)
+{
+    const double threads = std::clamp(1.0 * shape.blockX * shape.blockY * shape.blockZ, 1.0, 32.0);
+    return std::min(addresses.distinct() / threads, 1.0);
+}
+
 class PatternCounter {
 public:
+    explicit PatternCounter(const ShapeRecord& shape) : m_shape(shape) {}
+
     void addGlobal(std::uint32_t instruction, double share, std::uint32_t bytes, const WarpAddresses& addresses)
     {
-        const double distinct = addresses.distinct() / 32.0;
+        const double distinct = distinctShare(addresses, m_shape);
         const double needed = share * std::max(distinct * bytes, 1.0);
         const double touched = needed / addresses.efficiency(bytes);
         m_known += share;
@@ -46,6 +55,7 @@ public:
     }
 
 private:
+    const ShapeRecord& m_shape;
     AccessPattern m_pattern;
     double m_known = 0;
     double m_needed = 0;
@@ -73,7 +83,7 @@ bool isOfRun(const FunctionCode& code, std::uint32_t instruction, std::uint32_t 
 
 /// An unrolled loop and its remainder are one pass over the data. A barrier or shuffle outside them ends it.
 void findReloads(const FunctionCode& code, const InstructionMix& mix, std::span<const std::optional<WarpAddresses>> all,
-                 AccessPattern& pattern)
+                 const ShapeRecord& shape, AccessPattern& pattern)
 {
     struct Pass {
         double bytes = 0;
@@ -90,7 +100,7 @@ void findReloads(const FunctionCode& code, const InstructionMix& mix, std::span<
         if (!isInLoop || !addresses || addresses->argument == 0 || operationOf(text) != Operation::GlobalLoad)
             continue;
         Pass& pass = byArgument[addresses->argument].try_emplace(reductions, Pass{.load = i}).first->second;
-        pass.bytes += mix.shares[i] * accessBytes(text) * addresses->distinct() / 32;
+        pass.bytes += mix.shares[i] * accessBytes(text) * distinctShare(*addresses, shape);
         pass.load = mix.shares[i] > mix.shares[pass.load] ? i : pass.load;
     }
     for (const auto& [argument, passes] : byArgument) {
@@ -137,7 +147,7 @@ AccessPattern accessPattern(const Listing& listing, const InstructionMix& mix, c
 {
     const FunctionCode& code = *listing.code;
     const auto all = warpAddresses(code, {shape.blockX, shape.blockY, shape.blockZ});
-    PatternCounter counter;
+    PatternCounter counter(shape);
     std::optional<std::uint32_t> commonAtomic;
     for (std::uint32_t i = 0; i < all.size(); ++i) {
         const std::optional<WarpAddresses>& addresses = all[i];
@@ -151,7 +161,7 @@ AccessPattern accessPattern(const Listing& listing, const InstructionMix& mix, c
     }
     AccessPattern pattern = counter.finish(mix[Operation::GlobalLoad].issued + mix[Operation::GlobalStore].issued);
     pattern.commonAtomic = commonAtomic;
-    findReloads(code, mix, all, pattern);
+    findReloads(code, mix, all, shape, pattern);
     useCounts(listing, pattern);
     if (const std::optional<WarpAddresses>& worst = all[pattern.worst]; worst && pattern.isScattered())
         pattern.worstIsOfRun = !worst->strideIsGuessed && isOfRun(code, pattern.worst, worst->strideBytes());

@@ -1,4 +1,4 @@
-// Matrix products in cuBLAS: one that leaves the tensor cores idle, and a control.
+// Matrix products in cuBLAS: two that miss the fast kernels, and a control.
 
 #include "pairs/pair.h"
 
@@ -33,6 +33,26 @@ void singlePrecisionProduct(bool fixed, const Loop& loop)
     multiply(4096, CUDA_R_32F, fixed ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, loop);
 }
 
+/// The weights are constant, so the fixed version stores them transposed.
+void quantisedLayer(bool fixed, const Loop& loop)
+{
+    constexpr int outputs = 3072, tokens = 8192, inputs = 2048;
+    const DeviceArray<signed char> weights(outputs * inputs), x(tokens * inputs);
+    const DeviceArray<int> y(outputs * tokens);
+    check(cudaMemset(weights.get(), 3, outputs * inputs));
+    check(cudaMemset(x.get(), 5, tokens * inputs));
+    cublasHandle_t blas = nullptr;
+    checkBlas(cublasCreate(&blas));
+    const int one = 1;
+    const int zero = 0;
+    loop([&] {
+        checkBlas(cublasGemmEx(blas, fixed ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N, outputs, tokens, inputs, &one,
+                               weights.get(), CUDA_R_8I, fixed ? inputs : outputs, x.get(), CUDA_R_8I, inputs, &zero,
+                               y.get(), CUDA_R_32I, outputs, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT));
+    });
+    checkBlas(cublasDestroy(blas));
+}
+
 void largeProduct(bool, const Loop& loop)
 {
     multiply(8192, CUDA_R_16BF, CUBLAS_COMPUTE_32F, loop);
@@ -42,5 +62,7 @@ void largeProduct(bool, const Loop& loop)
 
 int main(int argc, char** argv)
 {
-    return runCases(argc, argv, {{"fp32-product", singlePrecisionProduct}, {"large-product", largeProduct}});
+    return runCases(
+        argc, argv,
+        {{"fp32-product", singlePrecisionProduct}, {"int8-layout", quantisedLayer}, {"large-product", largeProduct}});
 }

@@ -109,6 +109,52 @@ void ringIndex(bool fixed, const Loop& loop)
     loop([&] { kernel<<<2 * mebi / threads, threads>>>(ring.get(), length, taps, out.get()); });
 }
 
+__global__ void addBias(float* rows, const float* bias, unsigned width)
+{
+    if (threadIdx.x < width)
+        rows[blockIdx.x * width + threadIdx.x] += bias[threadIdx.x];
+}
+
+/// The slow version gives each row the largest block that there is.
+void oversizedBlocks(bool fixed, const Loop& loop)
+{
+    constexpr unsigned rows = 65536, width = 256;
+    const Floats values(rows * width), bias(width);
+    loop([&] { addBias<<<rows, fixed ? width : 1024>>>(values.get(), bias.get(), width); });
+}
+
+/// A block takes 512 values, whatever its size.
+__global__ void scaleTiles(float4* values)
+{
+    constexpr unsigned tile = 128;
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < tile; i += blockDim.x) {
+        const float4 value = values[blockIdx.x * tile + i];
+        values[blockIdx.x * tile + i] = {value.x / 2, value.y / 2, value.z / 2, value.w / 2};
+    }
+}
+
+void halfWarps(bool fixed, const Loop& loop)
+{
+    constexpr unsigned tiles = 131072;
+    const Floats values(tiles * 512);
+    loop([&] { scaleTiles<<<tiles, fixed ? 128 : 16>>>(values.as<float4>()); });
+}
+
+__global__ void gatherTwice(const float* table, unsigned mask, float* out, unsigned count)
+{
+    for (unsigned i = threadNumber(); i < count; i += gridDim.x * blockDim.x)
+        out[i] = table[(__float_as_uint(table[i & mask]) >> 18) + (i & mask / 2)];
+}
+
+/// The slow version keeps a grid that was chosen for a much smaller GPU.
+void fixedGrid(bool fixed, const Loop& loop)
+{
+    constexpr unsigned count = 16 * mebi;
+    const Floats table(mebi), out(count);
+    loop([&] { gatherTwice<<<fixed ? 1024 : 60, 128>>>(table.get(), mebi - 1, out.get(), count); });
+}
+
 /// Its blocks are as short as empty ones, but each has work.
 __global__ void clear(float4* values)
 {
@@ -131,5 +177,8 @@ int main(int argc, char** argv)
                      {"shared-total", sharedTotal},
                      {"retried-sum", retriedSum},
                      {"ring-index", ringIndex},
+                     {"oversized-blocks", oversizedBlocks},
+                     {"half-warps", halfWarps},
+                     {"fixed-grid", fixedGrid},
                      {"short-blocks", shortBlocks}});
 }

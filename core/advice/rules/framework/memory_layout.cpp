@@ -9,7 +9,7 @@ namespace wg {
 namespace {
 namespace memory_layout {
 
-enum Cure : std::uint8_t { ConvertAll, ConvertRest };
+enum Cure : std::uint8_t { ConvertAll, ConvertRest, TransposeOperand };
 
 constexpr auto fixes = std::to_array<Fix>({
     {ConvertAll, PyTorch,
@@ -23,10 +23,21 @@ constexpr auto fixes = std::to_array<Fix>({
     {ConvertAll, Cuda, "Describe the tensors to cuDNN as NHWC, and keep them so between layers.",
      "cudnnSetTensor4dDescriptor(d, CUDNN_TENSOR_NCHW, ...);",
      "cudnnSetTensor4dDescriptor(d, CUDNN_TENSOR_NHWC, ...);"},
+    {TransposeOperand, Cuda,
+     "Store both matrices with the summed dimension contiguous, which cuBLAS calls TN. Transpose a constant matrix "
+     "once, before the loop.",
+     "cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, ...);",
+     "cublasGemmEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, m, n, k, ...);"},
+    {TransposeOperand, PyTorch,
+     "Store the first matrix by rows and the second by columns. Transpose the weights once, before the loop.",
+     "y = torch._int_mm(x, w)", "w = w.t().contiguous().t()\ny = torch._int_mm(x, w)"},
 });
 
 /// Of the memory's peak, for the least bytes. Normalisation reads its input twice, and a stencil reads it in parts.
 constexpr double twoPassEfficiency = 0.3;
+
+/// What the kernels for INT8 products in other layouts reach of the rate in TN, on an H100.
+constexpr double otherLayoutRate = 0.1;
 
 bool isImage(const LaunchSite& site, std::string_view layout)
 {
@@ -40,7 +51,7 @@ bool isSlowInNchw(const LaunchSite& site)
            (contains(site.operation.inputs.name, "batch_norm") || contains(site.kernelName, "conv_depthwise"));
 }
 
-std::vector<Proposal> propose(const Evidence& evidence)
+std::optional<Proposal> ofConvolutions(const Evidence& evidence)
 {
     const std::vector<LaunchSite>& sites = evidence.launches.sites;
     LaunchChanges changes(evidence);
@@ -80,7 +91,35 @@ std::vector<Proposal> propose(const Evidence& evidence)
             "Tensor cores need the channels last, so cuDNN transposes around each "
             "convolution. That takes {} of the kernel time. With the layers that are slower in NCHW it is {}.",
             formatPercent(transposing), formatPercent(changes.share()))};
-    return {changes.propose(std::move(finding), {2 * convertedNs > convolutionNs ? ConvertRest : ConvertAll})};
+    return changes.propose(std::move(finding), {2 * convertedNs > convolutionNs ? ConvertRest : ConvertAll});
+}
+
+/// CUTLASS names a kernel for its type and for the layouts of its two operands.
+std::optional<Proposal> ofIntegerProducts(const Evidence& evidence)
+{
+    LaunchChanges changes(evidence);
+    for (const LaunchSite& site : evidence.launches.sites) {
+        if (contains(site.kernelName, "gemm_s8_") && containsAny(site.kernelName, {"_nn_", "_nt_", "_tt_"}))
+            changes.add(site, {otherLayoutRate + fixedKernelNs / site.meanNs()});
+    }
+    if (changes.empty())
+        return std::nullopt;
+    return changes.propose(
+        {.title = "The layout of INT8 matrices keeps their products off the fast kernels",
+         .evidence = fmt::format("The fast kernels for INT8 need both matrices to be contiguous along the summed "
+                                 "dimension. Products in other layouts take {} of the kernel time.",
+                                 formatPercent(changes.share()))},
+        {TransposeOperand});
+}
+
+std::vector<Proposal> propose(const Evidence& evidence)
+{
+    std::vector<Proposal> proposals;
+    for (const auto find : {ofConvolutions, ofIntegerProducts}) {
+        if (std::optional<Proposal> proposal = find(evidence))
+            proposals.push_back(std::move(*proposal));
+    }
+    return proposals;
 }
 
 } // namespace memory_layout

@@ -40,6 +40,15 @@ bool growsWithBatch(const KernelFacts& kernel)
     return kernel.evidence.language == Cuda || containsAny(kernel.evidence.run[kernel.kernel.name], {"gemm", "nvjet"});
 }
 
+/// Splitting the work of a user's kernel also gives each SM more warps, which hide each other's latency.
+double usedShare(const KernelFacts& kernel, double smShare)
+{
+    if (kernel.isLibrary || !kernel.hasLoad || !kernel.occupancy || kernel.usesTensorCores())
+        return smShare;
+    const double warpShare = kernel.occupancy->fill / kernel.occupancy->theoretical;
+    return std::min(smShare, std::max(warpShare, kernel.load.most() / attainable));
+}
+
 std::optional<KernelFinding> judge(const KernelFacts& kernel)
 {
     const std::uint32_t smCount = kernel.device.smCount;
@@ -60,11 +69,11 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
     // More SMs do not shorten a race for one address in global memory.
     const RetryLoop retries = kernel.retries();
     const double racing = retries.isInShared ? 0 : retries.caused;
-    return KernelFinding{
-        .finding = std::move(finding),
-        .fix = {0, {std::to_string(smCount)}},
-        .left = kernel.leftWith({std::max(smShare, racing) * attainable, kernel.load.dram, kernel.load.l2}),
-        .needsIdleSms = true};
+    return KernelFinding{.finding = std::move(finding),
+                         .fix = {0, {std::to_string(smCount)}},
+                         .left = kernel.leftWith({std::max(usedShare(kernel, smShare), racing) * attainable,
+                                                  kernel.load.dram, kernel.load.l2}),
+                         .needsIdleSms = true};
 }
 
 } // namespace small_grid
