@@ -12,7 +12,7 @@ namespace {
 constexpr double powerOfEdit = 0.95;
 constexpr double powerOfRewrite = 0.65;
 
-/// and three in four come this near to that, in shares of the kernel's time.
+/// and about two in three come this near to that, in shares of the kernel's time.
 constexpr double errorOfBounded = 0.12;
 constexpr double errorOfOthers = 0.25;
 

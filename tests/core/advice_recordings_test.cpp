@@ -51,6 +51,49 @@ TEST_F(RecordedAdvice, SamplesGiveTheMemoryLoadOfBlocksSmallerThanAWarp)
     EXPECT_NEAR(kernel.requestedRate, kernel.counter("dram_throughput").value(), 0.2);
 }
 
+TEST_F(RecordedAdvice, WarpsWithOneItemEachCannotBeSplitAmongMoreThreads)
+{
+    const RunPtr run = test::openRecording("tests/fixtures/pairs/few-chains.wgp");
+    const Evidence evidence(Model::of(*run), summarize(*run));
+    const KernelEvidence kernels(evidence, {});
+    KernelFacts kernel = kernels.facts.at(0);
+    EXPECT_TRUE(rules::lowOccupancy.ofKernel(kernel));
+
+    InstructionMix mix = *kernel.mix;
+    mix.mostPerWarp = 60;
+    kernel.mix = &mix;
+    EXPECT_FALSE(rules::lowOccupancy.ofKernel(kernel));
+}
+
+TEST_F(RecordedAdvice, LoadsOfOneValueForAWholeWarpNeedNoMoreBytesInFlight)
+{
+    const RunPtr run = test::openRecording("tests/fixtures/pairs/one-value-each.wgp");
+    const Evidence evidence(Model::of(*run), summarize(*run));
+    const KernelEvidence kernels(evidence, {});
+    KernelFacts kernel = kernels.facts.at(0);
+    EXPECT_TRUE(rules::memoryLatency.ofKernel(kernel));
+
+    SampledCode code = *kernel.code;
+    code.pattern = AccessPattern{.repeatedBytes = 0.9 * (*kernel.mix)[Operation::GlobalLoad].bytes};
+    kernel.code = &code;
+    EXPECT_FALSE(rules::memoryLatency.ofKernel(kernel));
+}
+
+TEST_F(RecordedAdvice, FusingSavesLittleAfterAMuchShorterKernel)
+{
+    const RunPtr run = test::openRecording("tests/fixtures/pairs/separate-passes.wgp");
+    const Evidence evidence(Model::of(*run), summarize(*run));
+    const KernelEvidence kernels(evidence, {});
+    const auto fusible = std::ranges::find_if(
+        kernels.facts, [](const KernelFacts& each) { return rules::unfusedElementwise.ofKernel(each).has_value(); });
+    ASSERT_NE(fusible, kernels.facts.end());
+    KernelFacts kernel = *fusible;
+    EXPECT_LT(rules::unfusedElementwise.ofKernel(kernel).value().left, 0.5);
+
+    kernel.row.totalNs *= 100;
+    EXPECT_GT(rules::unfusedElementwise.ofKernel(kernel).value().left, 0.9);
+}
+
 TEST_F(RecordedAdvice, AtomicsThatNoWarpWaitsForAreFoundByTheEmptySms)
 {
     const RunPtr run = test::openRecording("tests/fixtures/pairs/one-total.wgp");

@@ -1,4 +1,4 @@
-// Kernels whose time goes to blocks without work, to one long block, to retries or to indices.
+// Kernels whose time goes to idle blocks, warps or SMs, to retries, to indices or to a second pass.
 
 #include "pairs/pair.h"
 
@@ -155,6 +155,39 @@ void fixedGrid(bool fixed, const Loop& loop)
     loop([&] { gatherTwice<<<fixed ? 1024 : 60, 128>>>(table.get(), mebi - 1, out.get(), count); });
 }
 
+__device__ float4 scaled(float4 v)
+{
+    return {v.x * 0.5F, v.y * 0.5F, v.z * 0.5F, v.w * 0.5F};
+}
+
+__device__ float4 shifted(float4 v)
+{
+    return {v.x + 1, v.y + 1, v.z + 1, v.w + 1};
+}
+
+__global__ void scale(float4* values)
+{
+    values[threadNumber()] = scaled(values[threadNumber()]);
+}
+
+template <bool AlsoScales>
+__global__ void shift(float4* values)
+{
+    const float4 value = values[threadNumber()];
+    values[threadNumber()] = shifted(AlsoScales ? scaled(value) : value);
+}
+
+void separatePasses(bool fixed, const Loop& loop)
+{
+    constexpr unsigned blocks = 16 * mebi / threads;
+    const Floats values(64 * mebi);
+    loop([&] {
+        if (!fixed)
+            scale<<<blocks, threads>>>(values.as<float4>());
+        (fixed ? shift<true> : shift<false>)<<<blocks, threads>>>(values.as<float4>());
+    });
+}
+
 /// Its blocks are as short as empty ones, but each has work.
 __global__ void clear(float4* values)
 {
@@ -180,5 +213,6 @@ int main(int argc, char** argv)
                      {"oversized-blocks", oversizedBlocks},
                      {"half-warps", halfWarps},
                      {"fixed-grid", fixedGrid},
+                     {"separate-passes", separatePasses},
                      {"short-blocks", shortBlocks}});
 }

@@ -206,6 +206,10 @@ std::optional<KernelFinding> ofOwnKernel(const KernelFacts& kernel)
     const KernelId before = likePredecessor(kernel);
     if (!before.valid())
         return std::nullopt;
+    // At best, what the kernel before it wrote is neither written nor read, each of which takes about as long as that
+    // ran.
+    const auto row = std::ranges::find(kernel.evidence.kernels, before, &KernelRow::kernel);
+    const double mostSaved = row != kernel.evidence.kernels.end() ? 2 * row->meanNs() / kernel.row.meanNs() : 0;
     const Run& run = kernel.evidence.run;
     Finding finding{
         .title = fmt::format("{} goes through memory again after {}", kernel.name, run[run[before].shortName]),
@@ -214,9 +218,10 @@ std::optional<KernelFinding> ofOwnKernel(const KernelFacts& kernel)
         .bars = {shareBar("Waiting for memory", waiting, true)},
         .toConfirm = "The run does not show which buffers they share."};
     kernel.placeAt(finding, Operation::GlobalLoad);
-    return KernelFinding{.finding = std::move(finding),
-                         .left = kernel.leftWith({attainable * leftWhenFused, kernel.load.compute()}),
-                         .spansKernels = true};
+    return KernelFinding{
+        .finding = std::move(finding),
+        .left = std::max(kernel.leftWith({attainable * leftWhenFused, kernel.load.compute()}), 1 - mostSaved),
+        .spansKernels = true};
 }
 
 } // namespace unfused_elementwise

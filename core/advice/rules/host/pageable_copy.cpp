@@ -107,11 +107,13 @@ std::vector<Proposal> propose(const Evidence& evidence)
     evidence.placeAtCall(finding, [&](const Graph& graph, const Graph::Call& call) {
         return call.work != Graph::none && isLargeCopy(run, graph.workAt(call.work), MemoryKind::Pageable);
     });
+    // At best the copies overlap with kernels, or their data stays on the GPU.
+    const Edit withoutCopies = pinnedAt(run, std::numeric_limits<float>::infinity());
     return {Proposal{.finding = std::move(finding),
                      .edit = pinnedAt(run, static_cast<float>(pinnedRate)),
                      .least = pinnedAt(run, static_cast<float>((rate + pinnedRate) / 2)),
-                     .most = pinnedAt(run, static_cast<float>(2 * pinnedRate)), // Some of it then overlaps.
-                     .upperBound = pinnedAt(run, std::numeric_limits<float>::infinity())}};
+                     .most = withoutCopies,
+                     .upperBound = withoutCopies}};
 }
 
 } // namespace pageable_copy

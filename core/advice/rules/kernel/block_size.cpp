@@ -84,9 +84,11 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
         return std::nullopt;
 
     const Load& load = kernel.load;
+    const double l1Left =
+        kernel.pattern().isScattered() ? load.l1 : lanes * load.l1; // Scattered lanes share no sectors.
     std::optional<double> left;
     if (starves && kernel.hasLoad)
-        left = kernel.leftWith({lanes * load.compute(), lanes * load.l1, load.dram});
+        left = kernel.leftWith({lanes * load.compute(), l1Left, load.l2, load.dram});
     else if (starves && kernel.code && load.issue < 0.5)
         left = kernel.leftWith({lanes * occupancy.theoretical * attainable});
     else if (lanes < 1 || kernel.code)

@@ -40,6 +40,9 @@ constexpr double veryLowShare = 0.25;
 /// With warps ready to issue in this share of the samples, more of them would only wait their turn.
 constexpr double enoughReady = 0.25;
 
+/// A warp that runs fewer instructions has one item for each thread, and so no work to give to more threads.
+constexpr double fewestToSplit = 100;
+
 FixChoice fixFor(const KernelFacts& kernel)
 {
     const double threads = kernel.kernel.threadsPerBlock();
@@ -60,7 +63,7 @@ std::optional<KernelFinding> ofFewThreads(const KernelFacts& kernel)
     const double waiting = forLoads + kernel.unhidden({"wait", "branch_resolving"});
     const bool isForLoads = 2 * forLoads >= waiting;
     if (fill > veryLowShare || kernel.occupancy->smShare <= smallGridShare || waiting < 0.5 ||
-        (kernel.mix && kernel.loadsQueue()))
+        (kernel.mix && (kernel.loadsQueue() || kernel.mix->mostPerWarp < fewestToSplit)))
         return std::nullopt;
     const double threads = kernel.kernel.blocks() * kernel.kernel.threadsPerBlock();
     Finding finding{.title =

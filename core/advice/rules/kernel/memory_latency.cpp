@@ -60,6 +60,10 @@ std::optional<KernelFinding> judge(const KernelFacts& kernel)
         (!kernel.hasLoad && fill >= enoughFill))
         return std::nullopt;
 
+    // Where most loads give a whole warp one value, as from a small table, more of them in flight move few more bytes.
+    if (kernel.mix && 4 * kernel.pattern().repeatedBytes > 3 * (*kernel.mix)[Operation::GlobalLoad].bytes)
+        return std::nullopt;
+
     const double stalled = kernel.stalled({"long_scoreboard"});
     Finding finding{.title = fmt::format("{} waits for loads while memory has bandwidth to spare", kernel.name),
                     .evidence =
