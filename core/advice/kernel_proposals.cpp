@@ -71,13 +71,28 @@ double floorOf(const KernelFacts& kernel, const std::vector<Judged>& all)
     return std::ranges::any_of(all, savesTraffic) ? 0 : floor;
 }
 
-/// One rule's findings on all the launch shapes of one kernel, or on all of a library's kernels.
+/// One rule's findings on all the launch shapes of one kernel or template, or on all of a library's kernels.
 struct Group {
     Judged first;
     std::map<KernelId, Remainder> left;
     std::uint64_t launches = 0;
     double totalNs = 0;
     double gainNs = 0;
+};
+
+/// The instances of a template that have a fault on the same line need only one fix, and go by the first one's symbol.
+class SourceOwners {
+public:
+    StringId symbolFor(const KernelFacts& kernel, const Finding& finding)
+    {
+        if (finding.line == 0)
+            return kernel.kernel.symbol;
+        const std::string name = kernel.name.substr(0, kernel.name.find('<'));
+        return m_first.try_emplace({name, finding.file, finding.line}, kernel.kernel.symbol).first->second;
+    }
+
+private:
+    std::map<std::tuple<std::string, std::string, std::uint32_t>, StringId> m_first;
 };
 
 Proposal propose(const Evidence& evidence, Group group)
@@ -108,6 +123,7 @@ std::vector<Proposal> kernelProposals(const Evidence& evidence, const KernelEvid
     const bool wasTuned = !evidence.steps.empty() && hasAutotuning(evidence.run);
 
     std::map<std::pair<StringId, std::string_view>, Group> groups;
+    SourceOwners owners;
     for (const KernelFacts& kernel : kernels.facts) {
         const KernelRow& row = kernel.row;
         const bool isOneOff =
@@ -116,7 +132,8 @@ std::vector<Proposal> kernelProposals(const Evidence& evidence, const KernelEvid
             continue;
         const std::vector<Judged> all = judge(kernel, chosen);
         for (const Judged& each : all) {
-            const StringId code = kernel.isLibrary || each.found.spansKernels ? StringId() : kernel.kernel.symbol;
+            const StringId code =
+                kernel.isLibrary || each.found.spansKernels ? StringId() : owners.symbolFor(kernel, each.found.finding);
             Group& group = groups.try_emplace({code, each.rule->id}, Group{each}).first->second;
             group.first.found.finding.kernels.push_back(row.kernel);
             group.left[row.kernel] = {.time = each.found.left.value_or(1), .floor = floorOf(kernel, all)};

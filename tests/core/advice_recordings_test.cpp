@@ -1,5 +1,6 @@
 #include "core/advice/advice.h"
 #include "core/advice/kernel_facts/kernel_load.h"
+#include "core/advice/kernel_proposals.h"
 #include "core/advice/rules.h"
 #include "core/analysis/hotspots/source_lines.h"
 #include "core/code/nvdisasm_search.h"
@@ -92,6 +93,28 @@ TEST_F(RecordedAdvice, FusingSavesLittleAfterAMuchShorterKernel)
 
     kernel.row.totalNs *= 100;
     EXPECT_GT(rules::unfusedElementwise.ofKernel(kernel).value().left, 0.9);
+}
+
+TEST_F(RecordedAdvice, InstancesOfATemplateShareAFindingOnOneLine)
+{
+    const RunPtr run = test::openRecording("tests/fixtures/pairs/block-per-element.wgp");
+    const Evidence evidence(Model::of(*run), summarize(*run));
+    const auto proposalsBeside = [&](const std::string& name) {
+        KernelEvidence kernels(evidence, {});
+        const KernelFacts first = kernels.facts.at(0);
+        Kernel other = first.kernel;
+        other.symbol = other.shortName;
+        kernels.facts.push_back({.evidence = evidence,
+                                 .row = first.row,
+                                 .kernel = other,
+                                 .device = first.device,
+                                 .name = name,
+                                 .code = first.code,
+                                 .mix = first.mix});
+        return kernelProposals(evidence, kernels, std::array{&rules::emptyBlocks}).size();
+    };
+    EXPECT_EQ(proposalsBeside("relax<double>"), 1U);
+    EXPECT_EQ(proposalsBeside("smooth<double>"), 2U);
 }
 
 TEST_F(RecordedAdvice, AtomicsThatNoWarpWaitsForAreFoundByTheEmptySms)
