@@ -35,7 +35,7 @@ void OperatorLog::keep(const RangeRecord& range)
 
 void OperatorLog::noteModules(std::uint32_t thread, const ModuleTime& spent)
 {
-    const auto& [path, time, isBackward] = spent;
+    auto [path, time, isBackward] = spent;
     countVisit({path, isBackward});
     if (isBackward) {
         m_inBackward.insert(thread);
