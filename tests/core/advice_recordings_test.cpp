@@ -30,6 +30,16 @@ protected:
     }
 };
 
+/// One of the recordings in tests/fixtures/pairs, with what the kernel rules read.
+struct RecordedPair {
+    explicit RecordedPair(const std::string& name) : run(test::openRecording("tests/fixtures/pairs/" + name + ".wgp"))
+    {}
+
+    RunPtr run;
+    Evidence evidence{Model::of(*run), summarize(*run)};
+    KernelEvidence kernels{evidence, {}};
+};
+
 /// The first finding on a kernel, folded or not.
 Finding findingOn(const Run& run, const Advice& advice, std::string_view kernel)
 {
@@ -44,20 +54,16 @@ Finding findingOn(const Run& run, const Advice& advice, std::string_view kernel)
 
 TEST_F(RecordedAdvice, SamplesGiveTheMemoryLoadOfBlocksSmallerThanAWarp)
 {
-    const RunPtr run = test::openRecording("tests/fixtures/pairs/half-warps.wgp");
-    const Evidence evidence(Model::of(*run), summarize(*run));
-    const KernelEvidence kernels(evidence, {});
-    const KernelFacts& kernel = kernels.facts.at(0);
+    const RecordedPair pair("half-warps");
+    const KernelFacts& kernel = pair.kernels.facts.at(0);
     EXPECT_EQ(kernel.pattern().repeatedBytes, 0);
     EXPECT_NEAR(kernel.requestedRate, kernel.counter("dram_throughput").value(), 0.2);
 }
 
 TEST_F(RecordedAdvice, WarpsWithOneItemEachCannotBeSplitAmongMoreThreads)
 {
-    const RunPtr run = test::openRecording("tests/fixtures/pairs/few-chains.wgp");
-    const Evidence evidence(Model::of(*run), summarize(*run));
-    const KernelEvidence kernels(evidence, {});
-    KernelFacts kernel = kernels.facts.at(0);
+    const RecordedPair pair("few-chains");
+    KernelFacts kernel = pair.kernels.facts.at(0);
     EXPECT_TRUE(rules::lowOccupancy.ofKernel(kernel));
 
     InstructionMix mix = *kernel.mix;
@@ -68,10 +74,8 @@ TEST_F(RecordedAdvice, WarpsWithOneItemEachCannotBeSplitAmongMoreThreads)
 
 TEST_F(RecordedAdvice, LoadsOfOneValueForAWholeWarpNeedNoMoreBytesInFlight)
 {
-    const RunPtr run = test::openRecording("tests/fixtures/pairs/one-value-each.wgp");
-    const Evidence evidence(Model::of(*run), summarize(*run));
-    const KernelEvidence kernels(evidence, {});
-    KernelFacts kernel = kernels.facts.at(0);
+    const RecordedPair pair("one-value-each");
+    KernelFacts kernel = pair.kernels.facts.at(0);
     EXPECT_TRUE(rules::memoryLatency.ofKernel(kernel));
 
     SampledCode code = *kernel.code;
@@ -82,12 +86,11 @@ TEST_F(RecordedAdvice, LoadsOfOneValueForAWholeWarpNeedNoMoreBytesInFlight)
 
 TEST_F(RecordedAdvice, FusingSavesLittleAfterAMuchShorterKernel)
 {
-    const RunPtr run = test::openRecording("tests/fixtures/pairs/separate-passes.wgp");
-    const Evidence evidence(Model::of(*run), summarize(*run));
-    const KernelEvidence kernels(evidence, {});
-    const auto fusible = std::ranges::find_if(
-        kernels.facts, [](const KernelFacts& each) { return rules::unfusedElementwise.ofKernel(each).has_value(); });
-    ASSERT_NE(fusible, kernels.facts.end());
+    const RecordedPair pair("separate-passes");
+    const auto fusible = std::ranges::find_if(pair.kernels.facts, [](const KernelFacts& each) {
+        return rules::unfusedElementwise.ofKernel(each).has_value();
+    });
+    ASSERT_NE(fusible, pair.kernels.facts.end());
     KernelFacts kernel = *fusible;
     EXPECT_LT(rules::unfusedElementwise.ofKernel(kernel).value().left, 0.5);
 
@@ -119,10 +122,8 @@ TEST_F(RecordedAdvice, InstancesOfATemplateShareAFindingOnOneLine)
 
 TEST_F(RecordedAdvice, AtomicsThatNoWarpWaitsForAreFoundByTheEmptySms)
 {
-    const RunPtr run = test::openRecording("tests/fixtures/pairs/one-total.wgp");
-    const Evidence evidence(Model::of(*run), summarize(*run));
-    const KernelEvidence kernels(evidence, {});
-    KernelFacts kernel = kernels.facts.at(0);
+    const RecordedPair pair("one-total");
+    KernelFacts kernel = pair.kernels.facts.at(0);
     // The recorded kernel, as it would look if its warps ended without waiting.
     InstructionMix mix = *kernel.mix;
     mix.parts.at(static_cast<std::size_t>(Operation::GlobalAtomic)).caused = 0;
